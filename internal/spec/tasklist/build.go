@@ -62,6 +62,7 @@ func (l *List) build(p *page, found []*candidate) {
 		l.Tasks[i].finish(c, details[i])
 	}
 	l.assignPhases(found)
+	l.markMustFail(p, found)
 	l.index()
 }
 

@@ -42,6 +42,8 @@ type Task struct {
 	Stories []string `json:"-"`
 	// Optional tasks run only when they are asked for by id.
 	Optional bool `json:"-"`
+	// MustFail is set if the task writes tests that, by the list's words, fail until later tasks are done.
+	MustFail bool `json:"-"`
 	// Text is the Markdown of the task and of all that stands under it.
 	Text string `json:"-"`
 

@@ -2,6 +2,7 @@ package tasklist
 
 import (
 	"bytes"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -268,6 +269,22 @@ func (p *page) extent(i int) int {
 		}
 	}
 	return len(p.lines)
+}
+
+// outside yields the lines that belong to no task.
+func (p *page) outside(found []*candidate) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		next, until := 0, 0
+		for at, l := range p.lines {
+			if next < len(found) && found[next].index == at {
+				until = max(until, found[next].end)
+				next++
+			}
+			if at >= until && !yield(l) {
+				return
+			}
+		}
+	}
 }
 
 // unwrap adds to the title of the item on line i the lines that an editor wrapped it onto.
