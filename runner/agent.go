@@ -31,13 +31,15 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 
 	before := e.result.Usage
 	count := func(used agent.Usage) {
-		e.result.Usage = before.Add(job.Usage{Tokens: min(used.Tokens, maxTokens), Dollars: min(used.Dollars, maxDollars)})
+		e.result.Usage = before.Add(job.Usage{Tokens: min(used.Weighted(), maxTokens), Dollars: min(used.Dollars, maxDollars)})
 		e.report()
 	}
+	outage := outageReport{execution: e}
 	req.OnEvent = func(event agent.Event) {
 		if used, ok := event.(agent.Usage); ok {
 			count(used)
 		}
+		outage.follow(event)
 		e.follow(event)
 		e.traceEvent(event)
 	}

@@ -43,6 +43,8 @@ func (e *execution) classify(ctx context.Context, err error) (job.Cause, string)
 	_, noAgent := errors.AsType[*missingAgentError](err)
 	_, unstageable := errors.AsType[*git.UnstageableError](err)
 	switch {
+	case errors.Is(err, agent.ErrUnavailable):
+		return job.ModelUnavailable, err.Error()
 	// The end of the context makes what was running fail in other ways, which are not the reason.
 	case errors.Is(context.Cause(ctx), step.ErrTimeLimit):
 		return job.TimeLimit, fmt.Sprintf("the time limit of %s was reached. Last activity: %s", limits.Timeout, e.activity)
@@ -67,7 +69,7 @@ func (e *execution) classify(ctx context.Context, err error) (job.Cause, string)
 
 // blame gives an agent's error its cause, unless it is a limit.
 func (e *execution) blame(ctx context.Context, cause job.Cause, err error) error {
-	if ctx.Err() != nil || errors.Is(err, agent.ErrTokenLimit) || errors.Is(err, agent.ErrStalled) {
+	if ctx.Err() != nil || errors.Is(err, agent.ErrTokenLimit) || errors.Is(err, agent.ErrStalled) || errors.Is(err, agent.ErrUnavailable) {
 		return err
 	}
 	if errors.Is(err, agent.ErrMissing) {

@@ -53,22 +53,23 @@ type Cause string
 
 // The causes of a stop.
 const (
-	AgentMissing    Cause = "agent_missing"
-	NoSandbox       Cause = "no_sandbox"
-	SetupFailed     Cause = "setup_failed"
-	AgentFailed     Cause = "agent_failed"
-	NothingChanged  Cause = "nothing_changed"
-	NeedsPerson     Cause = "needs_person"
-	SameFailure     Cause = "same_failure"
-	StepLimit       Cause = "step_limit"
-	ReviewFailed    Cause = "review_failed" // the reviewing agent gave no verdict
-	TimeLimit       Cause = "time_limit"
-	Stalled         Cause = "stalled"
-	TokenLimit      Cause = "token_limit"
-	ContextOverflow Cause = "context_overflow" // even after fresh starts
-	SecretInWork    Cause = "secret_in_work"
-	Cancelled       Cause = "cancelled"
-	RunnerFailed    Cause = "runner_failed"
+	AgentMissing     Cause = "agent_missing"
+	NoSandbox        Cause = "no_sandbox"
+	SetupFailed      Cause = "setup_failed"
+	AgentFailed      Cause = "agent_failed"
+	NothingChanged   Cause = "nothing_changed"
+	NeedsPerson      Cause = "needs_person"
+	SameFailure      Cause = "same_failure"
+	StepLimit        Cause = "step_limit"
+	ReviewFailed     Cause = "review_failed" // the reviewing agent gave no verdict
+	TimeLimit        Cause = "time_limit"
+	Stalled          Cause = "stalled"
+	TokenLimit       Cause = "token_limit"
+	ContextOverflow  Cause = "context_overflow"  // even after fresh starts
+	ModelUnavailable Cause = "model_unavailable" // until the time ran out
+	SecretInWork     Cause = "secret_in_work"
+	Cancelled        Cause = "cancelled"
+	RunnerFailed     Cause = "runner_failed"
 )
 
 // Verification describes the last time that the job's checks ran.

@@ -43,6 +43,8 @@ func cause(r *run.Run) string {
 		return fmt.Sprintf("The work still failed its check at the limit of %s, `run.maxSteps`.", english.Plural(r.Limits.Steps, "attempt", ""))
 	case job.TimeLimit:
 		return fmt.Sprintf("The phase reached its time limit of %s, `run.timeout`.", r.Limits.Timeout)
+	case job.ModelUnavailable:
+		return fmt.Sprintf("The model was overloaded, rate-limited or out of reach, and the phase was still waiting for it at its time limit of %s, `run.timeout`.", r.Limits.Timeout)
 	case job.Stalled:
 		return fmt.Sprintf("The agent was silent for %s, the stall limit `run.stall`.", r.Limits.Stall)
 	case job.TokenLimit:

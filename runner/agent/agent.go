@@ -62,6 +62,8 @@ var (
 	ErrTokenLimit = errors.New("the token limit was reached")
 	// ErrContextOverflow means that the conversation outgrew the model. A fresh run may get further.
 	ErrContextOverflow = errors.New("the agent's context overflowed")
+	// ErrUnavailable means that the time ran out while the run was [Waiting] for the model.
+	ErrUnavailable = errors.New("the model is unavailable")
 	// ErrRefused means that the model declined the prompt.
 	ErrRefused = errors.New("the agent refused")
 )

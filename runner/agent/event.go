@@ -1,7 +1,9 @@
 package agent
 
+import "time"
+
 // An Event is one of [Start], [Text], [Thinking], [ToolCall], [ToolResult],
-// [Usage], [Narration], [Result], [Error] and [End]. Later versions may add more.
+// [Usage], [Waiting], [Resumed], [Narration], [Result], [Error] and [End]. Later versions may add more.
 //
 // Each run sends Start first, and ends with Result or Error and then End.
 // All text in an event is the agent's, and as untrusted as the agent.
@@ -45,12 +47,34 @@ type ToolResult struct {
 type Usage struct {
 	// Tokens counts input, cached or not, and output. Agents give the exact
 	// number only at the end; until then it is estimated from the context's size.
-	Tokens  int64   `json:"tokens"`
-	Dollars float64 `json:"dollars,omitempty"`
+	Tokens int64 `json:"tokens"`
+	// CacheReads is how many of Tokens the provider read from its cache.
+	CacheReads int64   `json:"cacheReads,omitempty"`
+	Dollars    float64 `json:"dollars,omitempty"`
 	// ContextUsed is how many tokens of the model's ContextSize are filled.
 	ContextUsed int64 `json:"contextUsed,omitempty"`
 	ContextSize int64 `json:"contextSize,omitempty"`
 }
+
+// cacheReadsPerToken is how many cache reads cost as much as one token of fresh input.
+const cacheReadsPerToken = 10
+
+// Weighted is Tokens with each cache read counted as a tenth. Token limits go by it.
+func (u Usage) Weighted() int64 {
+	reads := max(0, min(u.CacheReads, u.Tokens))
+	return u.Tokens - reads + reads/cacheReadsPerToken
+}
+
+// Waiting says that the model is overloaded, rate-limited or out of reach, and
+// will be tried again. It is sent for each failure that the agent reports.
+type Waiting struct {
+	Reason string `json:"reason"`
+	// Delay is the time until the next try, or zero if the agent does not tell.
+	Delay time.Duration `json:"delay,omitempty"`
+}
+
+// Resumed says that the model answers again, after [Waiting].
+type Resumed struct{}
 
 // Narration is a sentence about the run, in the first person. See [Narrate].
 type Narration struct {
@@ -79,6 +103,8 @@ func (Thinking) event()   {}
 func (ToolCall) event()   {}
 func (ToolResult) event() {}
 func (Usage) event()      {}
+func (Waiting) event()    {}
+func (Resumed) event()    {}
 func (Narration) event()  {}
 func (Result) event()     {}
 func (Error) event()      {}
