@@ -17,7 +17,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/agentprofile"
 	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/runner/internal/untrusted"
+	"github.com/agentharness/agent-harness/internal/untrusted"
 )
 
 const maxLoginBytes = 64 << 10

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/agentharness/agent-harness/runner/internal/untrusted"
+	"github.com/agentharness/agent-harness/internal/untrusted"
 )
 
 var errTooLarge = errors.New("too large")
