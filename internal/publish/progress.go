@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/recipe"
+	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -69,7 +70,7 @@ func (p *Publisher) commitEdit(ctx context.Context, on string, folder spec.Folde
 	if err != nil || !changes.Substantial {
 		return nil, err
 	}
-	c := git.Commit{Tree: parent.Tree, Parents: []string{on}, Message: message() + "\n\nSpec: " + folder.Name + "\n"}
+	c := git.Commit{Tree: parent.Tree, Parents: []string{on}, Message: render.CommitMessage(message(), render.Trailer{Key: "Spec", Value: folder.Name})}
 	for _, file := range changes.Files {
 		if c.Tree, err = p.Git.PutFile(ctx, c.Tree, file.Path, file.Data); err != nil {
 			return nil, err

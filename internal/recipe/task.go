@@ -9,14 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
-
-const maxSubjectRunes = 72
 
 var taskRecipe = Recipe{Job: taskJob, Record: RecordTasks}
 
@@ -85,18 +83,20 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 	for i, assignment := range briefing.Current {
 		if listed[i].Finished() {
 			// Its work is in the job's start. An agent that repairs or reviews it must know what was asked.
-			j.Context = fmt.Sprintf("Already done in this checkout: task %s, %s\n\n%s", assignment.ID, subject(assignment.Title), j.Context)
+			j.Context = fmt.Sprintf("Already done in this checkout: task %s, %s\n\n%s", assignment.ID, render.Subject(assignment.Title), j.Context)
 			continue
 		}
 		j.Tasks = append(j.Tasks, job.Task{ID: assignment.ID, Prompt: assignment.Prompt + withheldNote(listed[i]),
-			Message: subject(assignment.ID+": "+assignment.Title) + "\n\nSpec: " + s.Name + "\nTask: " + assignment.ID + "\n"})
+			Message: taskMessage(s, assignment)})
 	}
 	told := briefing.Injection(j.Agent)
 	in.Run.Briefing = run.Briefing{Commits: int(told.Commits), Pulls: int(told.PRs)}
 	return &j, holdToFeature(&j, s, in.Run, briefing.Current)
 }
 
-func subject(text string) string { return excerpt.Line(text, maxSubjectRunes) }
+func taskMessage(s *spec.Spec, task spec.Assignment) string {
+	return render.CommitMessage(render.Subject(task.ID+": "+task.Title), render.Trailer{Key: "Spec", Value: s.Name}, render.Trailer{Key: "Task", Value: task.ID})
+}
 
 func withheldNote(task run.Task) string {
 	if len(task.Withheld) == 0 {

@@ -81,7 +81,7 @@ func PlanTask(folder spec.Folder, brief mission.Brief, fault string) string {
 	return paragraphs(append(parts, fmt.Sprintf(interviewRules, mission.MaxQuestions, excerpt.Block("json", interviewExample)))...)
 }
 
-// PlanMessage is for the commit of a plan. It has nobody's words, on which a forge might act.
+// PlanMessage is for the commit of a plan.
 func PlanMessage(folder spec.Folder, brief mission.Brief) string {
 	subject := "Plan the mission with the answers"
 	if brief.Request != "" {
@@ -89,5 +89,5 @@ func PlanMessage(folder spec.Folder, brief mission.Brief) string {
 	} else if brief.Revision != "" {
 		subject = "Revise the plan"
 	}
-	return subject + "\n\nSpec: " + folder.Name + "\n"
+	return CommitMessage(subject, Trailer{"Spec", folder.Name})
 }

@@ -20,7 +20,7 @@ func planned(r *run.Run, live Live) string {
 
 // planPullBody describes the pull request of a mission that began on an issue.
 func planPullBody(r *run.Run) string {
-	return paragraphs("The mission in "+Code(r.Request.Spec)+", planned by "+Code(r.Request.Agent)+". "+r.Layer.Origin,
+	return paragraphs("The mission in "+Inert(Code(r.Request.Spec))+", planned by "+Code(r.Request.Agent)+". "+r.Layer.Origin,
 		"Its plan is in the comments. "+missionDraftNote, RunMarker(r))
 }
 

@@ -2,7 +2,6 @@ package render
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,21 +14,9 @@ const (
 	maxTitleRunes   = 120
 )
 
-// liveInTitle finds where a mention, a reference or an order to CI begins.
-var liveInTitle = regexp.MustCompile(`(?i)(@|[#!]|\bGH-|:/|\[)([\w/])`)
-
 // PullTitle is the title of a layer's pull request. The spec's name comes first, so that no task can begin it with "Draft:".
 func PullTitle(r *run.Run) string {
-	return Title(clip(path.Base(r.Request.Spec)+": "+r.Layer.Title, maxTitleRunes))
-}
-
-// Title makes text safe as a pull request's title. That has no code spans, and becomes a
-// squashed commit's subject, so an invisible word joiner breaks what a forge would act on.
-func Title(title string) string {
-	for liveInTitle.MatchString(title) {
-		title = liveInTitle.ReplaceAllString(title, "$1\u2060$2")
-	}
-	return title
+	return Inert(clip(path.Base(r.Request.Spec)+": "+r.Layer.Title, maxTitleRunes))
 }
 
 // RunMarker tells a run's pull request from any other of its branch.
@@ -44,7 +31,7 @@ func PullBody(r *run.Run, parent forge.Pull) string {
 	if r.Layer.Held {
 		note = DependsOn(parent)
 	}
-	return paragraphs(note, "Work of "+Code(r.Request.Agent)+" on "+Code(r.Request.Spec)+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
+	return paragraphs(note, "Work of "+Code(r.Request.Agent)+" on "+Inert(Code(r.Request.Spec))+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
 }
 
 // DependsOn is the note of a draft that waits for its parent.
@@ -74,7 +61,7 @@ func phaseAccount(r *run.Run, phase *run.Phase) string {
 	if phase.Name != "" {
 		name = "### " + Code(phase.Name)
 	}
-	return paragraphs(name, bullets(phase.Tasks, func(task run.Task) string { return taskLine(task, true, run.Done) }), verified(r, phase))
+	return Inert(paragraphs(name, bullets(phase.Tasks, func(task run.Task) string { return taskLine(task, true, run.Done) }), verified(r, phase)))
 }
 
 // WithoutDependsOn takes the bot's note out of a body that people may have added to.

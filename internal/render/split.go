@@ -59,13 +59,13 @@ var draftPrefixes = regexp.MustCompile(`(?i)^(\s*((wip|draft):|\[(wip|draft)\]|\
 
 // SplitTitle is the title of one part's pull request. Only the original says whether that is a draft.
 func SplitTitle(part split.Part) string {
-	return Title(cmp.Or(draftPrefixes.ReplaceAllString(part.Title, ""), "Changes on "+part.Branch))
+	return Inert(cmp.Or(draftPrefixes.ReplaceAllString(part.Title, ""), "Changes on "+part.Branch))
 }
 
 // SplitBody describes the pull request of one part.
 func SplitBody(original forge.Pull, part split.Part, n, of int) string {
 	return paragraphs(fmt.Sprintf("Part %d of %d, split from %s.", n, of, original.Link),
-		bullets(part.Commits, func(c split.Commit) string { return Code(c.Subject) }))
+		bullets(part.Commits, func(c split.Commit) string { return Inert(Code(c.Subject)) }))
 }
 
 // BadGrouping explains an error of split.Parse.

@@ -49,5 +49,5 @@ func TestAWordReachesTheShellWhole(t *testing.T) {
 }
 
 func TestATitleMentionsAndClosesNothing(t *testing.T) {
-	require.Equal(t, "Fixes #\u206012 for @\u2060team [\u2060skip ci]", Title("Fixes #12 for @team [skip ci]"))
+	require.Equal(t, "Fixes #\u206012 for @\u2060team [\u2060skip ci]", Inert("Fixes #12 for @team [skip ci]"))
 }

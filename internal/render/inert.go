@@ -1,0 +1,60 @@
+package render
+
+import (
+	"regexp"
+	"strings"
+)
+
+// joiner is an invisible character, which breaks what a forge would act on.
+const joiner = "\u2060"
+
+// maxSubjectRunes bounds the first line of a commit's message.
+const maxSubjectRunes = 72
+
+// orders are what a forge or a CI service acts on in plain text. Each has two groups, between which it is broken.
+var orders = []*regexp.Regexp{
+	// Mentions, and Gitea's time tracking. An email address is neither.
+	regexp.MustCompile(`((?:^|[^[:alnum:]])@)([\w.-])`),
+	// References. Without one, a closing keyword does nothing, whichever words a forge is set up to take.
+	regexp.MustCompile(`(#)(\w)`),
+	regexp.MustCompile(`(?i)([!&]|\bG[HL]-)(\d)`),
+	regexp.MustCompile(`(?i)(/(?:issues|incident|pulls?|merge_requests|work_items|epics)/)(\d)`),
+	// An outside tracker's keys look like the ids of tasks, so there it is the keyword that is broken.
+	regexp.MustCompile(`\b((?i:clos|fix|resolv|implement|reopen)[[:alpha:]]*)(:?\s+(?:(?i:issues?)\s+)?(?:[A-Z][A-Z\d_]*-\d|https?://))`),
+	// [skip ci] in its many spellings, and GitLab's [issue:1].
+	regexp.MustCompile(`(?i)(\[)((?:[^\[\]\x{2060}][^\[\]]*)?(?:skip|no[ _-]?ci|(?:issue|work_item|epic):))`),
+	regexp.MustCompile(`(?i)(skip-checks)(\s*:)`),
+	regexp.MustCompile(`(?i)(\*NO_)(CI\*)`),
+	// Git folds such a commit into another, and GitLab makes its merge request a draft.
+	regexp.MustCompile(`(?i)(fixup|squash|amend)(!)`),
+}
+
+// Inert leaves untrusted text looking the same, where no code span can protect it: in a commit's
+// message, and in a pull request's title and description, which a squash makes into one.
+func Inert(text string) string {
+	for _, order := range orders {
+		for order.MatchString(text) { // two can overlap
+			text = order.ReplaceAllString(text, "${1}"+joiner+"${2}")
+		}
+	}
+	return text
+}
+
+// Trailer is a line at the end of a commit's message.
+type Trailer struct{ Key, Value string }
+
+// CommitMessage makes a message of anyone's words. They stay on their lines, and order nothing.
+func CommitMessage(subject string, trailers ...Trailer) string {
+	subject = Inert(clip(subject, maxInlineRunes))
+	if draftPrefixes.MatchString(subject) {
+		subject = joiner + subject
+	}
+	var lines []string
+	for _, trailer := range trailers {
+		lines = append(lines, trailer.Key+": "+Inert(clip(trailer.Value, maxInlineRunes)))
+	}
+	return paragraphs(subject, strings.Join(lines, "\n")) + "\n"
+}
+
+// Subject fits text into the first line of a commit's message.
+func Subject(text string) string { return clip(text, maxSubjectRunes) }
