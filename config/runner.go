@@ -11,6 +11,11 @@ type Runner struct {
 	AgentCommand map[string]string `name:"agents" env:"HARNESS_AGENTS" mapsep:";" placeholder:"NAME=COMMAND" help:"The command lines that start agents, with semicolons between them. HARNESS_AGENT_<NAME> sets one too."`
 	Logins       map[string]string `env:"HARNESS_LOGINS" mapsep:"," placeholder:"AGENT=FILE" help:"The file of a subscription login for claude, codex or gemini. That agent can read it."`
 
+	JobMemory    string `env:"HARNESS_JOB_MEMORY" placeholder:"SIZE" help:"The most memory that a job may hold, such as 4GiB, or off. By default, a slot's share of the host's."`
+	JobDisk      string `env:"HARNESS_JOB_DISK" placeholder:"SIZE" help:"The most disk that a job may fill, or off. By default, a slot's share of what is free when it begins."`
+	JobProcesses string `env:"HARNESS_JOB_PROCESSES" placeholder:"N" help:"The most processes and threads that a job may have, or off. By default 4096, or what suits the host."`
+	DiskReserve  string `env:"HARNESS_DISK_RESERVE" placeholder:"SIZE" help:"No job begins while less is free in the data folder, unless this is off. By default 1GiB, or a tenth of a smaller disk."`
+
 	AnthropicKey     string `name:"anthropic-api-key" env:"HARNESS_ANTHROPIC_API_KEY,ANTHROPIC_API_KEY" placeholder:"KEY" help:"The model key for claude."`
 	AnthropicKeyFile string `name:"anthropic-api-key-file" env:"HARNESS_ANTHROPIC_API_KEY_FILE,ANTHROPIC_API_KEY_FILE" placeholder:"FILE" help:"A file that holds it."`
 	ClaudeToken      string `name:"claude-oauth-token" env:"HARNESS_CLAUDE_OAUTH_TOKEN,CLAUDE_CODE_OAUTH_TOKEN" placeholder:"TOKEN" help:"A subscription token from 'claude setup-token', used if there is no key."`

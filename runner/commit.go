@@ -15,6 +15,7 @@ type draft struct{ parent, message string }
 
 // commit makes the draft of the agent's changes, and reports whether there were any.
 func (e *execution) commit(ctx context.Context) (bool, error) {
+	e.watcher.settle(0) // on a disk that the job has filled, this makes room for git
 	// Git that is killed halfway leaves its lock, and the work could then not be saved at all.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
 	defer cancel()
@@ -34,7 +35,11 @@ func (e *execution) commit(ctx context.Context) (bool, error) {
 			e.leftovers.forget(change.Path)
 		}
 	}
-	if err := e.tree.Discard(ctx, reserved); err != nil {
+	work, bulk, err := e.withoutBulk(work)
+	if err != nil {
+		return false, err
+	}
+	if err := e.tree.Discard(ctx, append(reserved, bulk...)); err != nil {
 		return false, err
 	}
 	incomplete := e.tree.Stage(ctx, work)

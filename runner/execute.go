@@ -27,6 +27,7 @@ type execution struct {
 	runner *Runner
 	job    job.Job
 	*site
+	watcher *watcher
 
 	secrets    secrets
 	transcript *transcript
@@ -105,7 +106,10 @@ func (e *execution) open(ctx context.Context, remote git.Remote) (err error) {
 
 func (e *execution) run(ctx context.Context, bundle string) {
 	e.result.Worktree = job.Worktree{Path: e.tree.Dir, CreatedAt: time.Now()}
+	ctx, e.watcher = e.runner.watch(ctx, e.place)
+	e.watcher.add(e.box)
 	defer func() {
+		e.watcher.close()
 		e.closeSite()
 		e.result.Worktree.RemovedAt = time.Now()
 		e.runner.storage.tidyMirrorLater(e.job.Repo)

@@ -12,12 +12,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/agentprofile"
 	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/sandbox/quota"
 )
 
 // Runner executes jobs, several at once if asked to.
@@ -34,6 +36,9 @@ type Runner struct {
 	tools    []string
 	hidden   []string
 	owner    sandbox.Owner
+	quota    quota.Settings
+	// slots is how many jobs share the host, if it is more than one.
+	slots atomic.Int64
 
 	secretsMu sync.Mutex
 	secrets   secrets
@@ -74,12 +79,13 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 }
 
 func (r *Runner) readSettings() error {
-	var problems [5]error
+	var problems [6]error
 	r.commands, problems[0] = agentCommands(r.settings)
 	r.models, problems[1] = agentprofile.ReadProviders(r.settings)
 	r.logins, problems[2] = openLogins(r.settings.Logins)
 	r.allowed, problems[3] = sandbox.ParseAllowlist(r.settings.AllowedHosts)
 	r.tools, problems[4] = toolDirs(r.settings.ToolDirs)
+	r.quota, problems[5] = quota.Read(r.settings)
 	if err := errors.Join(problems[:]...); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/sandbox/quota"
 )
 
 // Server says whom a runner works for, and how much.
@@ -43,6 +44,7 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 	if server.Once {
 		server.Slots = 1
 	}
+	r.slots.Store(int64(server.Slots))
 	host, _ := os.Hostname()
 	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: job.Claim{Runner: host}}
 	for _, label := range r.settings.Labels {
@@ -61,6 +63,8 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 		case <-claiming.Done():
 		}
 	}()
+	s.disk = r.quota.Gauge("runner", r.storage.dir, r.log)
+	go s.disk.Watch(claiming)
 	r.log.Info().Int("slots", server.Slots).Strs("labels", s.claim.Labels).Msg("The runner is waiting for jobs")
 	for range server.Slots {
 		slots.Go(func() error { return s.fillSlot(ctx, claiming) })
@@ -75,6 +79,7 @@ type service struct {
 	token  string
 	claim  job.Claim
 	once   bool
+	disk   *quota.Gauge
 	// joined is set once the server has answered, and away while it does not.
 	joined, away atomic.Bool
 }
@@ -83,7 +88,7 @@ type service struct {
 func (s *service) fillSlot(ctx, claiming context.Context) error {
 	for failures := 0; !ended(claiming); {
 		asked := time.Now()
-		lease, err := s.client.claim(claiming, s.token, s.claim)
+		lease, err := s.claimWithRoom(claiming)
 		if err != nil {
 			if err := s.noteFailure(claiming, err); err != nil {
 				return err

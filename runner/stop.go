@@ -42,7 +42,10 @@ func (e *execution) classify(ctx context.Context, err error) (job.Cause, string)
 	_, noSandbox := errors.AsType[*sandbox.UnavailableError](err)
 	_, noAgent := errors.AsType[*missingAgentError](err)
 	_, unstageable := errors.AsType[*git.UnstageableError](err)
+	breach := breachIn(ctx)
 	switch {
+	case breach != nil:
+		return breach.Cause, fmt.Sprintf("%s. Last activity: %s", breach.Detail, e.activity)
 	case errors.Is(err, agent.ErrUnavailable):
 		return job.ModelUnavailable, err.Error()
 	// The end of the context makes what was running fail in other ways, which are not the reason.

@@ -65,6 +65,10 @@ const (
 	TimeLimit        Cause = "time_limit"
 	Stalled          Cause = "stalled"
 	TokenLimit       Cause = "token_limit"
+	MemoryLimit      Cause = "memory_limit"
+	DiskLimit        Cause = "disk_limit"
+	ProcessLimit     Cause = "process_limit"
+	DiskFull         Cause = "disk_full"         // before the job's own limit
 	ContextOverflow  Cause = "context_overflow"  // even after fresh starts
 	ModelUnavailable Cause = "model_unavailable" // until the time ran out
 	SecretInWork     Cause = "secret_in_work"

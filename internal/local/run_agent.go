@@ -82,7 +82,11 @@ func neighbours(dir string) (others []datadir.Dir) {
 
 // agentSettings applies agents.*Path, unless HARNESS_AGENT_<NAME> gives a whole command line.
 func (c *Checkout) agentSettings(agent string) (config.Runner, error) {
-	settings := config.Runner{Environ: git.UserEnv()}
+	settings := config.Runner{
+		Environ:   git.UserEnv(),
+		JobMemory: os.Getenv("HARNESS_JOB_MEMORY"), JobDisk: os.Getenv("HARNESS_JOB_DISK"), JobProcesses: os.Getenv("HARNESS_JOB_PROCESSES"),
+		DiskReserve: os.Getenv("HARNESS_DISK_RESERVE"),
+	}
 	given, err := agentprofile.Commands(settings)
 	paths := c.Config.Agents
 	path := map[string]string{"claude": paths.ClaudePath, "gemini": paths.GeminiPath, "codex": paths.CodexPath, "aider": paths.AiderPath}[agent]

@@ -13,8 +13,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -88,9 +90,15 @@ type Box struct {
 	// spawn starts a supervisor, which inherits its end of a control socket.
 	spawn    func(control *os.File) error
 	shutDown func()
+	// countsProcesses is set if the kernel can limit the processes of this box alone.
+	countsProcesses bool
+	maxProcesses    atomic.Int64
+	closing         sync.Once
 
-	mu        sync.Mutex
-	lingering []*Process
+	mu    sync.Mutex
+	roots []int
+	// running has the commands that have not ended, and those that linger.
+	running []*Process
 	// idle has the control sockets of supervisors that wait for a command.
 	idle   []*net.UnixConn
 	closed bool
@@ -106,26 +114,59 @@ func Unconfined(ctx context.Context) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	spawn := func(control *os.File) error {
+	b := &Box{Door: door, shutDown: func() {}}
+	b.spawn = func(control *os.File) error {
 		cmd := supervisorCommand(helper, control)
 		if err := cmd.Start(); err != nil {
 			return err
 		}
-		go cmd.Wait() //nolint:errcheck // A supervisor reports through its socket.
+		forget := b.addRoot(cmd.Process.Pid)
+		go func() {
+			_ = cmd.Wait() // A supervisor reports through its socket.
+			forget()
+		}()
 		return nil
 	}
-	return &Box{Door: door, spawn: spawn, shutDown: func() {}}, nil
+	return b, nil
 }
 
-// Close ends what lingers in the box, and returns when it is gone.
-func (b *Box) Close() {
+// Roots returns the host's ids of the helpers from which all else in the box descends.
+func (b *Box) Roots() []int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.roots)
+}
+
+func (b *Box) addRoot(pid int) (forget func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.roots = append(b.roots, pid)
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.roots = slices.DeleteFunc(b.roots, func(root int) bool { return root == pid })
+	}
+}
+
+// LimitProcesses has the kernel refuse later commands a process or a thread once the box has so many.
+// It does nothing in a box without walls, where all of the user's would count, nor for a count of zero.
+func (b *Box) LimitProcesses(count int64) {
+	if b.countsProcesses {
+		b.maxProcesses.Store(count)
+	}
+}
+
+// Close ends all that runs in the box, and returns when it is gone. Several may call it, at any time.
+func (b *Box) Close() { b.closing.Do(b.close) }
+
+func (b *Box) close() {
 	b.Door.Close()
 	b.shutDown()
 	b.mu.Lock()
-	lingering, idle := b.lingering, b.idle
-	b.lingering, b.idle, b.closed = nil, nil, true
+	running, idle := b.running, b.idle
+	b.roots, b.running, b.idle, b.closed = nil, nil, nil, true
 	b.mu.Unlock()
-	for _, process := range lingering {
+	for _, process := range running {
 		process.release()
 	}
 	for _, control := range idle {
@@ -169,10 +210,24 @@ func (b *Box) takeIdle() (control *net.UnixConn) {
 	return control
 }
 
-// dismiss keeps a supervisor that is idle. Any other ends with its command's last process.
-func (b *Box) dismiss(control *net.UnixConn, idle bool) {
+// admit ends a command that has started too late for Close to know of it.
+func (b *Box) admit(p *Process) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.closed {
+		p.hangUp()
+	} else {
+		b.running = append(b.running, p)
+	}
+}
+
+// dismiss keeps a supervisor that is idle. Any other ends with its command's last process.
+func (b *Box) dismiss(p *Process, control *net.UnixConn, idle bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !p.linger {
+		b.running = slices.DeleteFunc(b.running, func(other *Process) bool { return other == p })
+	}
 	if idle && !b.closed {
 		b.idle = append(b.idle, control)
 	} else {

@@ -61,7 +61,7 @@ func Open(ctx context.Context, walls Walls) (*Box, error) {
 		return nil, unavailable(cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
 	}
 	spawn := func(socket *os.File) error { return sendFiles(control, socket) }
-	return &Box{Door: door, owner: owner, spawn: spawn, shutDown: shutDown}, nil
+	return &Box{Door: door, owner: owner, spawn: spawn, shutDown: shutDown, roots: []int{cmd.Process.Pid}, countsProcesses: countsProcessesPerBox()}, nil
 }
 
 func bubblewrapCommand(bwrap string, mounts []string, owner Owner) *exec.Cmd {

@@ -28,11 +28,16 @@ func killChildren(int) {
 		if err != nil {
 			continue
 		}
-		// The line is "pid (name) state parent ...", and a name may hold anything.
+		// The line is "pid (name) state parent group ...", and a name may hold anything.
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > 1 && string(fields[1]) == self {
-			_ = unix.Kill(pid, unix.SIGKILL)
+		if len(fields) < 3 || string(fields[1]) != self {
+			continue
 		}
+		// No fork outruns a signal to a group. A command has a session of its own, so its groups hold nothing else.
+		if group, _ := strconv.Atoi(string(fields[2])); group > 1 && group != unix.Getpgrp() {
+			_ = unix.Kill(-group, unix.SIGKILL)
+		}
+		_ = unix.Kill(pid, unix.SIGKILL)
 	}
 }

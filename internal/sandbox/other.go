@@ -20,5 +20,10 @@ func adoptOrphans() error { return nil }
 
 func killChildren(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
 
+func yieldMemory() {}
+
+// No box has a user namespace here, so the limit would count all of the user's processes.
+func limitProcesses(int, int64) {}
+
 // hideMemory has no need to here, where no box has walls.
 func hideMemory() error { return nil }

@@ -37,8 +37,12 @@ func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 // ExitCode is as for exec.ExitError.
 func (e ExitError) ExitCode() int { return int(e) }
 
-// A supervisor is sent a Command, and answers with these two.
+// A supervisor is sent an order, and answers with the two reports.
 type (
+	order struct {
+		Command
+		MaxProcesses int64
+	}
 	startReport struct {
 		Problem  string
 		NotFound bool
@@ -105,25 +109,21 @@ func (b *Box) Start(ctx context.Context, cmd Command) (*Process, error) {
 		reports: json.NewDecoder(io.LimitReader(conn, maxReportBytes)),
 	}
 	unwatch := context.AfterFunc(ctx, p.hangUp)
-	if err := p.begin(cmd); err != nil {
+	if err := p.begin(order{Command: cmd, MaxProcesses: b.maxProcesses.Load()}); err != nil {
 		unwatch()
 		conn.Close()
 		control.Close()
 		return nil, err
 	}
+	b.admit(p)
 	go func() {
 		defer close(p.ended)
-		b.dismiss(control, p.await(unwatch))
+		b.dismiss(p, control, p.await(unwatch))
 	}()
-	if cmd.Linger {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.lingering = append(b.lingering, p)
-	}
 	return p, nil
 }
 
-func (p *Process) begin(cmd Command) error {
+func (p *Process) begin(cmd order) error {
 	var report startReport
 	err := json.NewEncoder(p.supervisor).Encode(cmd)
 	if err == nil {
@@ -179,7 +179,7 @@ func (p *Process) hangUp() {
 	_ = p.supervisor.SetDeadline(time.Now().Add(killTime))
 }
 
-// release ends what a lingering command left, and waits for its supervisor to go.
+// release ends a command and what it left, and waits for its supervisor to go.
 func (p *Process) release() {
 	p.hangUp()
 	<-p.ended

@@ -16,6 +16,9 @@ import (
 // A helper inherits its control socket as this descriptor.
 const socketFD = 3
 
+// supervisorThreads is a supervisor's room above its command's limit. Go ends a program that cannot start a thread.
+const supervisorThreads = 128
+
 // supervise runs one command after another, and adopts their orphans so that it can
 // end them. Agents put their shells in new process groups, where a signal would miss them.
 func supervise() error {
@@ -23,6 +26,7 @@ func supervise() error {
 	if err != nil {
 		return err
 	}
+	yieldMemory() // while this process may still write to its own files in /proc
 	if err := errors.Join(adoptOrphans(), hideMemory()); err != nil {
 		return err
 	}
@@ -46,7 +50,7 @@ func supervise() error {
 }
 
 func superviseOne(runner io.ReadWriter, stdio []*os.File) (idle bool, err error) {
-	var cmd Command
+	var cmd order
 	if err := json.NewDecoder(runner).Decode(&cmd); err != nil {
 		return false, err
 	}
@@ -72,13 +76,13 @@ func superviseOne(runner io.ReadWriter, stdio []*os.File) (idle bool, err error)
 	case <-hungUp:
 		cmd.Linger = false
 	}
-	idle = !cmd.Linger && tree.kill()
+	idle = !cmd.Linger && tree.kill(killTime/2)
 	_ = reports.Encode(exitReport{Status: status, Idle: idle})
 	if cmd.Linger {
 		<-hungUp
 	}
 	if !idle {
-		tree.kill()
+		tree.kill(time.Minute)
 	}
 	return idle, nil
 }
@@ -96,7 +100,7 @@ type processTree struct {
 	empty  chan struct{} // closed when no child is left
 }
 
-func startTree(cmd Command, stdio []*os.File) (*processTree, error) {
+func startTree(cmd order, stdio []*os.File) (*processTree, error) {
 	for _, file := range stdio {
 		defer file.Close()
 	}
@@ -112,11 +116,17 @@ func startTree(cmd Command, stdio []*os.File) (*processTree, error) {
 	}
 	// exec.Cmd lets the last of two values for a variable win; the kernel passes both.
 	env := (&exec.Cmd{Env: append([]string{}, cmd.Env...)}).Environ()
+	if cmd.MaxProcesses > 0 {
+		limitProcesses(0, cmd.MaxProcesses+supervisorThreads) // the command inherits this, until it has its own
+	}
 	leader, err := os.StartProcess(program, cmd.Argv, &os.ProcAttr{
 		Dir: cmd.Dir, Env: env, Files: stdio, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
 		return nil, err
+	}
+	if cmd.MaxProcesses > 0 {
+		limitProcesses(leader.Pid, cmd.MaxProcesses)
 	}
 	tree := &processTree{leader: leader.Pid, status: make(chan int, 1), empty: make(chan struct{})}
 	go tree.reap()
@@ -141,8 +151,8 @@ func (t *processTree) reap() {
 }
 
 // kill works down the generations: as each dies, the next becomes our children. It reports whether all are gone.
-func (t *processTree) kill() bool {
-	giveUp := time.After(killTime / 2)
+func (t *processTree) kill(patience time.Duration) bool {
+	giveUp := time.After(patience)
 	for {
 		killChildren(t.leader)
 		select {

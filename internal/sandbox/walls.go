@@ -51,7 +51,10 @@ var system = []string{
 	"/etc/fonts", "/etc/terminfo", "/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/perl", "/etc/php", "/etc/python3*",
 }
 
-const helperInside = "/run/harness/helper"
+// HelperName is what the kernel calls the helpers in a bubblewrap box.
+const HelperName = "helper"
+
+const helperInside = "/run/harness/" + HelperName
 
 // arguments prepares Dir and returns bwrap's options for the file system.
 func (w Walls) arguments(helper string, owner Owner) ([]string, error) {

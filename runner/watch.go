@@ -1,0 +1,216 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+)
+
+// A job is measured at the shortest interval, unless that would take too much of a core.
+const shortestInterval, longestInterval = 200 * time.Millisecond, 2 * time.Second
+
+// A watcher holds one job to its limits: the processes of all its boxes together, and its whole place.
+// Past a limit, it ends the job's context with a stopError, and closes the boxes.
+type watcher struct {
+	limits    quota.Limits
+	processes quota.Processes
+	disk      *quota.Disk
+	stopJob   context.CancelCauseFunc
+	// watching ends with the first breach, or with close. It outlasts a job that is cancelled, whose work is yet to be saved.
+	watching context.Context
+	finish   context.CancelFunc
+	loops    sync.WaitGroup
+
+	exempted atomic.Int64
+
+	mu      sync.Mutex
+	boxes   []*sandbox.Box
+	held    quota.Files
+	relieve func() bool
+
+	// deciding is held from a breach until it has been relieved, or until the job's processes are gone.
+	deciding sync.Mutex
+	reliefs  atomic.Int64
+	breach   *stopError
+}
+
+// watch begins to watch a job's place. The job must run in the context that it returns, and close the watcher.
+func (r *Runner) watch(ctx context.Context, p place) (context.Context, *watcher) {
+	space, err := quota.SpaceOf(string(p))
+	if err != nil {
+		r.log.Warn().Err(err).Msg("The free space of a job's disk is not known")
+		space = quota.Space{Size: quota.Unlimited, Free: quota.Unlimited}
+	}
+	limits := r.quota.For(quota.ThisHost(), space, int(r.slots.Load()))
+	w := &watcher{
+		limits: limits, disk: quota.NewDisk(string(p), limits, space),
+		processes: quota.Processes{Limits: limits, Began: time.Now(), Folder: string(p)},
+	}
+	w.watching, w.finish = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, w.stopJob = context.WithCancelCause(ctx)
+	w.loops.Go(func() { w.keepMeasuring(w.measureProcesses, 20) })
+	w.loops.Go(func() {
+		w.disk.Reserve()
+		w.keepMeasuring(func() *stopError { return w.measureDisk(0) }, 4)
+	})
+	return ctx, w
+}
+
+// close also ends the context that watch returned.
+func (w *watcher) close() {
+	w.finish()
+	w.loops.Wait()
+	w.disk.Release()
+	w.stopJob(nil)
+}
+
+// add counts a box until remove is called. It must come before the box's first command.
+// The box of the harness's own git is never added, since it saves the work after a breach.
+func (w *watcher) add(box *sandbox.Box) (remove func()) {
+	box.LimitProcesses(w.limits.Backstop)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.boxes = append(w.boxes, box)
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.boxes = slices.DeleteFunc(w.boxes, func(other *sandbox.Box) bool { return other == box })
+	}
+}
+
+// exempt keeps so many bytes of the place from counting, until undo is called. Declare them
+// before they are written, and undo that after they are gone. quota.FolderSize gives a folder's figure.
+func (w *watcher) exempt(bytes int64) (undo func()) {
+	w.exempted.Add(bytes)
+	return sync.OnceFunc(func() { w.exempted.Add(-bytes) })
+}
+
+// onBreach has relieve called before a job is stopped. If that has freed something, it returns true
+// once the processes and files are gone, and the job is measured again. It may add and remove boxes and
+// exemptions, but must not wait for a commit. A nil relieve takes it back.
+func (w *watcher) onBreach(relieve func() bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.relieve = relieve
+}
+
+// keepMeasuring rests for so many times as long as a measurement took.
+func (w *watcher) keepMeasuring(measure func() *stopError, rest time.Duration) {
+	for took := time.Duration(0); pause.For(w.watching, min(max(rest*took, shortestInterval), longestInterval)); {
+		began := time.Now()
+		w.enforce(measure)
+		took = time.Since(began)
+	}
+}
+
+func (w *watcher) enforce(measure func() *stopError) {
+	for !ended(w.watching) {
+		reliefs := w.reliefs.Load()
+		breach := measure()
+		if breach == nil {
+			return
+		}
+		w.decide(breach, reliefs)
+	}
+}
+
+// decide disregards a breach that was measured before the latest relief.
+func (w *watcher) decide(breach *stopError, reliefs int64) {
+	w.deciding.Lock()
+	defer w.deciding.Unlock()
+	if ended(w.watching) || reliefs != w.reliefs.Load() {
+		return
+	}
+	w.mu.Lock()
+	relieve := w.relieve
+	w.mu.Unlock()
+	if relieve != nil && relieve() {
+		w.hold(nil)
+		w.reliefs.Add(1)
+		return
+	}
+	w.breach = breach
+	w.stopJob(breach)
+	w.finish()
+	var closing sync.WaitGroup
+	for _, box := range w.openBoxes() {
+		closing.Go(box.Close)
+	}
+	closing.Wait()
+	w.disk.Release()
+}
+
+func (w *watcher) openBoxes() []*sandbox.Box {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.boxes)
+}
+
+func (w *watcher) hold(files quota.Files) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held = files
+}
+
+func (w *watcher) measureProcesses() *stopError {
+	var roots []int
+	for _, box := range w.openBoxes() {
+		roots = append(roots, box.Roots()...)
+	}
+	use := w.processes.Measure(roots)
+	if use.Memory > w.limits.Memory {
+		use = w.processes.Measure(roots) // a page counts twice if a process that shared it has just ended
+	}
+	w.hold(use.Files)
+	switch {
+	case use.Processes > w.limits.Processes:
+		return breachOf(job.ProcessLimit, "the job had %s processes and threads, and its limit is %s", humanize.Comma(use.Processes), humanize.Comma(w.limits.Processes))
+	case use.Memory > w.limits.Memory:
+		return breachOf(job.MemoryLimit, "the job held %s of memory, and its limit is %s", quota.Size(use.Memory), quota.Size(w.limits.Memory))
+	}
+	return nil
+}
+
+func (w *watcher) measureDisk(written int64) *stopError {
+	w.mu.Lock()
+	held := w.held
+	w.mu.Unlock()
+	switch w.disk.Judge(w.watching, held, written, w.exempted.Load) {
+	case quota.OverLimit:
+		return breachOf(job.DiskLimit, "the job's files took more than its limit of %s", quota.Size(w.limits.Disk))
+	case quota.FillingDisk:
+		return breachOf(job.DiskFull, "the job's files left too little of the disk free")
+	default:
+		return nil
+	}
+}
+
+func breachOf(cause job.Cause, format string, args ...any) *stopError {
+	return &stopError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
+}
+
+// settle looks at the disk now, since a huge file can be made between two measurements. written is what is
+// known to be new there. It returns the job's breach, if it has had one; the job's processes are then gone.
+func (w *watcher) settle(written int64) *stopError {
+	w.enforce(func() *stopError { return w.measureDisk(written) })
+	w.deciding.Lock()
+	defer w.deciding.Unlock()
+	return w.breach
+}
+
+// breachIn returns the breach that ended a job's context, or nil.
+func breachIn(ctx context.Context) *stopError {
+	breach, _ := errors.AsType[*stopError](context.Cause(ctx))
+	return breach
+}
