@@ -63,14 +63,14 @@ func startRun(ctx context.Context, req request) (string, error) {
 		return "", err
 	}
 	if len(selection.Phases) == 0 {
-		return render.NothingToRun(selection.PassedOver, s.Warnings()), nil
+		return render.NothingToRun(selection, s.Warnings()), nil
 	}
 	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: recipe.TaskPhases(selection),
 		Request: run.Request{Spec: s.Path, Agent: agent, NoVerify: req.Has("no-verify"), Force: req.Has("force"), Instructions: comment.Visible(req.Following)}}
 	if err := req.Runs.Admit(ctx, &r.Request, s); err != nil {
 		return "", err
 	}
-	r.Notice = render.RunNotice(snapshot.ConfigErr, s.Warnings())
+	r.Notice = render.RunNotice(snapshot.ConfigErr, selection, s.Warnings())
 	if opensPulls(req) {
 		return "", req.Runs.AddStack(ctx, stack.Plan(asLayer(req, *r, start.Branch), s, selection, shape))
 	}
@@ -91,12 +91,8 @@ func chooseAgent(req request, otherwise string) (string, error) {
 func assumeQueuedWork(ctx context.Context, req request, s *spec.Spec) error {
 	earlier, err := req.Runs.Active(ctx, req.pull.Number)
 	for _, r := range earlier {
-		for _, phase := range r.Phases {
-			for _, task := range phase.Tasks {
-				if r.Request.Spec == s.Path && r.Layer == nil {
-					_ = s.MarkDone(task.ID, r.CreatedAt) // one that has left the list is that run's concern
-				}
-			}
+		if r.Request.Spec == s.Path && r.Layer == nil {
+			recipe.AssumeDone(s, r)
 		}
 	}
 	return err

@@ -17,12 +17,15 @@ import (
 	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // RunReport is how a run ended. Without a Run, there was nothing to do.
 type RunReport struct {
 	Run        *run.Run    `json:"run"`
 	PassedOver []spec.Task `json:"passedOver,omitempty"`
+
+	selection tasklist.Selection
 }
 
 // Err is not nil if the run stopped short.
@@ -35,7 +38,7 @@ func (r RunReport) Err() error {
 
 func (r RunReport) print(p *printer) {
 	if r.Run == nil {
-		p.linef("%s", inTerminal(render.NothingToRun(r.PassedOver, nil))) // Load gave the warnings
+		p.linef("%s", inTerminal(render.NothingToRun(r.selection, nil))) // Load gave the warnings
 		return
 	}
 	p.linef("%s", inTerminal(render.Run(r.Run, render.Live{})))
@@ -50,7 +53,7 @@ func (c *Checkout) Run(ctx context.Context, specFlag, what string, request run.R
 	}
 	selection, err := s.Select(what, request.Force)
 	if err != nil || len(selection.Phases) == 0 {
-		return RunReport{PassedOver: selection.PassedOver}, err
+		return RunReport{PassedOver: selection.PassedOver, selection: selection}, err
 	}
 	if err := c.admit(&request, s); err != nil {
 		return RunReport{}, err
@@ -62,12 +65,12 @@ func (c *Checkout) Run(ctx context.Context, specFlag, what string, request run.R
 	request.Spec, request.Agent = s.Path, agentprofile.Name(cmp.Or(request.Agent, c.Config.Agents.Default))
 	r := &run.Run{ID: newRunID(), Kind: run.Tasks, Pull: forge.Pull{Branch: branch}, State: run.Active, CreatedAt: time.Now().UTC(), Phases: recipe.TaskPhases(selection)}
 	if stopped != nil && stopped.State == run.Cancelled && stopped.Request.Spec == s.Path && stopped.Kind == r.Kind && stopped.Request.Plan == request.Plan {
-		if again := stopped.Retry(r.ID); slices.Equal(taskIDs(again), taskIDs(r)) {
+		if again := stopped.Retry(r.ID); slices.Equal(taskKeys(again), taskKeys(r)) {
 			r = again
 		}
 	}
-	r.Request = request
-	return RunReport{Run: r}, c.carryOut(ctx, r)
+	r.Request, r.Notice = request, render.RunNotice(nil, selection, nil) // Load gave the warnings
+	return RunReport{Run: r, PassedOver: selection.PassedOver}, c.carryOut(ctx, r)
 }
 
 // Retry goes on from the kept work of this branch's last run.
@@ -87,13 +90,13 @@ func (c *Checkout) Retry(ctx context.Context, agent, instructions string) (RunRe
 
 func newRunID() string { return strings.ToLower(rand.Text()[:8]) }
 
-func taskIDs(r *run.Run) (ids []string) {
+func taskKeys(r *run.Run) (keys []tasklist.Label) {
 	for _, phase := range r.Phases {
 		for _, task := range phase.Tasks {
-			ids = append(ids, task.ID)
+			keys = append(keys, task.Key())
 		}
 	}
-	return ids
+	return keys
 }
 
 func (c *Checkout) lastStopped(ctx context.Context) (branch string, stopped *run.Run, err error) {

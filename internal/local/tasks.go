@@ -138,7 +138,7 @@ func (r DoneReport) print(p *printer) {
 		if task.Status.Finished() {
 			p.linef("%s was %s already.", task.ID, task.Status)
 		} else {
-			p.linef("%s is optional; name it to tick it.", task.ID)
+			p.linef("%s is optional, or part of a task that is skipped or optional; name it to tick it.", task.ID)
 		}
 	}
 	p.linef("%s: %s", r.Spec.Name, r.Headline)

@@ -12,7 +12,7 @@ func locate(s *spec.Spec, planned []run.Task, sameTask func(title, other string)
 	all := s.Tasks()
 	var sought, there []tasklist.Label
 	for _, task := range planned {
-		sought = append(sought, tasklist.Label{ID: task.ID, Title: task.Title})
+		sought = append(sought, task.Label())
 	}
 	for _, task := range all {
 		there = append(there, task.Label())
@@ -24,6 +24,17 @@ func locate(s *spec.Spec, planned []run.Task, sameTask func(title, other string)
 		}
 	}
 	return found
+}
+
+// AssumeDone ticks, in memory, the tasks that a run is to do. One that has left the list is that run's concern.
+func AssumeDone(s *spec.Spec, r *run.Run) {
+	for _, phase := range r.Phases {
+		for _, task := range locate(s, phase.Tasks, tasklist.AnyTitle) {
+			if task != nil {
+				_ = s.MarkDone(task.ID, r.CreatedAt) // it fails for an id that is doubled, which no run can take
+			}
+		}
+	}
 }
 
 // followList gives a phase's tasks the ids and titles that they have now. An open
@@ -38,7 +49,7 @@ func followList(s *spec.Spec, phase *run.Phase) error {
 		planned.Renumbered, planned.Unlisted = "", false
 		switch {
 		case task != nil && (!planned.Finished() || tasklist.Reworded(planned.Title, task.Title)):
-			planned.ID, planned.Title = task.ID, task.Title
+			planned.ID, planned.Title, planned.Anchor = task.ID, task.Title, task.Anchor
 		case planned.Finished():
 			planned.Unlisted = true
 		default:

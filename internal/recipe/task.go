@@ -24,7 +24,7 @@ func TaskPhases(selection tasklist.Selection) []run.Phase {
 	for _, selected := range selection.Phases {
 		phase := run.Phase{Name: selected.Title}
 		for _, task := range selected.Tasks {
-			phase.Tasks = append(phase.Tasks, run.Task{TaskResult: job.TaskResult{ID: task.ID}, Title: task.Title})
+			phase.Tasks = append(phase.Tasks, run.Task{TaskResult: job.TaskResult{ID: task.ID}, Title: task.Title, Anchor: task.Anchor})
 		}
 		phases = append(phases, phase)
 	}

@@ -2,13 +2,18 @@ package render
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentharness/agent-harness/internal/document"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // Status says where a spec stands, for someone who has been away.
@@ -67,22 +72,73 @@ func Recorded(commit *git.Commit, unchanged string) string {
 	return "Pushed " + short(commit.ID) + " " + Code(commit.Subject()) + "."
 }
 
-// NothingToRun answers a request for tasks that are all done or skipped.
-func NothingToRun(passedOver []spec.Task, problems []document.Problem) string {
-	return paragraphs("There is nothing to run.", bullets(passedOver, func(t spec.Task) string {
-		return fmt.Sprintf("%s is %s", Code(t.ID), t.Status)
-	}), warnings(problems))
+// NothingToRun answers a request for tasks that are all done, skipped or optional.
+func NothingToRun(selection tasklist.Selection, problems []document.Problem) string {
+	return paragraphs("There is nothing to run.", bullets(selection.PassedOver, func(t spec.Task) string {
+		return Code(t.ID) + " is " + whyPassedOver(t)
+	}), looseBoxes(selection.Loose), warnings(problems))
+}
+
+const (
+	optional  = "optional, and runs when named by its id"
+	underSuch = "part of a skipped or optional task, and runs when named by its id"
+)
+
+func whyPassedOver(t spec.Task) string {
+	switch {
+	case t.Status.Finished():
+		return string(t.Status)
+	case t.Optional:
+		return optional
+	}
+	return underSuch
+}
+
+// passedOver has a line for each reason. Work that is left undone comes first.
+func passedOver(tasks []spec.Task) string {
+	const mostUndone, mostCompleted = 100, 10
+	ids := map[string][]string{}
+	for _, task := range tasks {
+		ids[whyPassedOver(task)] = append(ids[whyPassedOver(task)], Code(task.ID))
+	}
+	reasons := slices.DeleteFunc([]string{optional, string(tasklist.Skipped), underSuch, string(tasklist.Completed)}, func(why string) bool { return ids[why] == nil })
+	return section("Passed over", reasons, func(why string) string {
+		if why == string(tasklist.Completed) {
+			return upTo(mostCompleted, ids[why]) + ": " + why
+		}
+		return upTo(mostUndone, ids[why]) + ": " + why
+	})
+}
+
+func upTo(most int, items []string) string {
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
+
+func looseBoxes(lines []int) string {
+	const most = 30
+	var numbers []string
+	for _, line := range lines {
+		numbers = append(numbers, strconv.Itoa(line))
+	}
+	if numbers == nil {
+		return ""
+	}
+	return fmt.Sprintf("No run does the open %s on %s %s of the list, outside all unfinished tasks.",
+		english.PluralWord(len(lines), "checkbox", "checkboxes"), english.PluralWord(len(lines), "line", ""), upTo(most, numbers))
 }
 
 // RunNotice says what a run had to pass over in the repository's files.
-func RunNotice(configErr error, problems []document.Problem) string {
+func RunNotice(configErr error, selection tasklist.Selection, problems []document.Problem) string {
 	var defaults string
 	if configErr != nil {
 		defaults = "The defaults apply: " + Code(configErr.Error())
 	}
 	// As a quote, its list does not run on into the run's checklist.
 	var quoted strings.Builder
-	for line := range strings.Lines(paragraphs(defaults, warnings(problems))) {
+	for line := range strings.Lines(paragraphs(defaults, passedOver(selection.PassedOver), looseBoxes(selection.Loose), warnings(problems))) {
 		quoted.WriteString("> " + line)
 	}
 	return quoted.String()

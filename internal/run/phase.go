@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // Phase is tasks that are verified and published together.
@@ -26,6 +27,8 @@ type Phase struct {
 type Task struct {
 	job.TaskResult
 	Title string `json:"title"`
+	// Anchor helps to find it again in a list that has no ids.
+	Anchor tasklist.Anchor `json:"anchor,omitzero"`
 	// Paths are some of those that its commits changed. While one of them differs from the branch, its work is there.
 	Paths []string `json:"paths,omitempty"`
 	// Withheld has the version that it gave each protected path, which was left out.
@@ -33,6 +36,22 @@ type Task struct {
 	// Renumbered is its id in the task list, if that is no longer ID. Unlisted means that the list no longer has it.
 	Renumbered string `json:"renumbered,omitempty"`
 	Unlisted   bool   `json:"unlisted,omitempty"`
+}
+
+// Label is what finds it in a version of its list.
+func (t Task) Label() tasklist.Label {
+	return tasklist.Label{ID: t.ID, Title: t.Title, Anchor: t.Anchor}
+}
+
+// Key is the same for one task in two runs. It is the id, unless that is only a place in the list.
+func (t Task) Key() tasklist.Label {
+	switch {
+	case t.Anchor.Recurs:
+		return tasklist.Label{Title: t.Title, Anchor: tasklist.Anchor{Under: t.Anchor.Under}}
+	case t.Anchor != tasklist.Anchor{}:
+		return tasklist.Label{Title: t.Title}
+	}
+	return tasklist.Label{ID: t.ID}
 }
 
 // Reopen has the task done again, since its work is not all there.

@@ -68,7 +68,7 @@ func withTasks(fsys fs.FS, folders []Folder, what string) ([]Folder, error) {
 		if err == nil {
 			list, err = tasklist.Parse(folder.File(TasksFile), data)
 		}
-		if err == nil && len(list.Tasks) == 0 {
+		if err == nil && (len(list.Tasks) == 0 || list.NamesByPlace()) {
 			s := Spec{Folder: folder, fsys: fsys, list: list}
 			err = s.loadMission()
 			list = s.list

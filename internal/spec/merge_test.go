@@ -57,6 +57,7 @@ func TestMergeTasks(t *testing.T) {
 	const gap = "|a|b|c|"
 	for name, c := range map[string]struct{ base, ours, theirs, want string }{
 		"neighbours":      {base, "- [x] T1 Make the shelf type|- [ ] T2 Load it|", "- [ ] T1 Make the shelf type|- [X] T2 Load it|", "- [x] T1 Make the shelf type|- [X] T2 Load it|"},
+		"no ids":          {"- [ ] Make it|- [ ] Test|## B|- [ ] Test|", "- [ ] Plan|- [ ] Make it|- [ ] Test|## B|- [ ] Test|", "- [x] Make it|- [ ] Test|## B|- [x] Test|", "- [ ] Plan|- [x] Make it|- [ ] Test|## B|- [x] Test|"},
 		"reworded":        {base, "- [ ] T1 Make the shelf type public|- [ ] T2 Load it|", "- [x] T1 Make the shelf type|- [ ] T2 Load it|", "- [x] T1 Make the shelf type public|- [ ] T2 Load it|"},
 		"renumbered":      {base, "- [ ] T1 New|- [ ] T2 Make the shelf type|- [ ] T3 Load it|", "- [ ] T1 Make the shelf type|- [x] T2 Load it|", "- [ ] T1 New|- [ ] T2 Make the shelf type|- [x] T3 Load it|"},
 		"replaced":        {base, "- [ ] T1 Make the door|- [ ] T2 Load it|", "- [x] T1 Make the shelf type|- [ ] T2 Load it|", conflict},

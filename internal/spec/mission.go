@@ -66,12 +66,12 @@ func features(file string, m *mission.Mission) *tasklist.List {
 	return list
 }
 
-// loadMission takes the tasks from mission.json, unless tasks.md has some.
+// loadMission takes the tasks from mission.json, unless tasks.md has some with ids.
 func (s *Spec) loadMission() (err error) {
 	file := s.File(MissionFile)
 	if s.list == nil {
 		return nil
-	} else if len(s.list.Tasks) > 0 {
+	} else if len(s.list.Tasks) > 0 && !s.list.NamesByPlace() {
 		if _, err := lstat(s.fsys, file); err == nil {
 			s.list.Warnings = append(s.list.Warnings, document.Problem{File: file, Message: "it is not used, since " + TasksFile + " has tasks; give it a folder of its own"})
 		}

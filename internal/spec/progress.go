@@ -22,9 +22,13 @@ func (s *Spec) reconcile() {
 	for i, task := range tasks {
 		labels[i] = task.Label()
 	}
+	recorded := stateLabels(s.loaded.Tasks)
+	if s.list.NamesByPlace() {
+		labels, recorded = tasklist.Reanchored(labels), tasklist.Reanchored(recorded)
+	}
 	s.entries = make([]TaskState, len(tasks))
 	matched := make([]bool, len(s.loaded.Tasks))
-	for i, j := range tasklist.Match(labels, stateLabels(s.loaded.Tasks), tasklist.AnyTitle) {
+	for i, j := range tasklist.Match(labels, recorded, tasklist.AnyTitle) {
 		task, entry := &tasks[i], &s.entries[i]
 		if j >= 0 {
 			*entry, matched[j] = s.loaded.Tasks[j], true
@@ -122,7 +126,7 @@ func (s *Spec) Complete(id string, at time.Time) error {
 // MarkDone ticks a task, and its open parts, on a person's word.
 func (s *Spec) MarkDone(id string, at time.Time) error {
 	i, err := s.find(id)
-	if err == nil && s.list.Tasks[i].Status != tasklist.Completed {
+	if err == nil && (s.list.Tasks[i].Status != tasklist.Completed || s.list.HasWork(i)) {
 		s.markDone(i, at)
 	}
 	return err
@@ -141,7 +145,11 @@ func (s *Spec) complete(i int, at time.Time) {
 	entry := &s.entries[i]
 	entry.set(tasklist.Completed)
 	entry.StartedAt, entry.CompletedAt = cmp.Or(entry.StartedAt, stamp(at)), cmp.Or(entry.CompletedAt, stamp(at))
-	if parent, ok := s.list.Parent(i); ok && !s.list.Tasks[parent].Status.Finished() && len(s.list.OpenParts(parent)) == 0 {
+	parent, ok := s.list.Parent(i)
+	for ok && s.list.Tasks[parent].Status == tasklist.Completed { // it was ticked before its parts
+		parent, ok = s.list.Parent(parent)
+	}
+	if ok && !s.list.Tasks[parent].Status.Finished() && len(s.list.OpenParts(parent)) == 0 {
 		s.complete(parent, at)
 	}
 }

@@ -387,3 +387,26 @@ func TestAReformattedJournalIsNamed(t *testing.T) {
 		assert.EqualError(t, err, journalPath+":1: a journal has one JSON object on each line, with no list around them and no line breaks inside")
 	}
 }
+
+func TestAPartUnderATickedTaskHoldsUpTheWhole(t *testing.T) {
+	s := files{tasksPath: "- [ ] 1. a\n  - [x] 1.1 b\n    - [ ] 1.1.1 c\n  - [ ] 1.2 d\n"}.load(t)
+	require.NoError(t, s.MarkDone("1.2", noon))
+	assert.Equal(t, "1 pending, 1.1 completed, 1.1.1 pending, 1.2 completed", statuses(s))
+	require.NoError(t, s.MarkDone("1.1", noon))
+	assert.Equal(t, "1 completed, 1.1 completed, 1.1.1 completed, 1.2 completed", statuses(s))
+}
+
+func TestTheStateOfAChecklistFollowsItsTitles(t *testing.T) {
+	repo := files{tasksPath: "- [ ] Build\n- [ ] Test\n- [ ] Ship\n- [ ] Test\n"}
+	s := repo.load(t)
+	require.NoError(t, s.Start("4", "claude", noon))
+	require.NoError(t, s.Block("4", "no network", noon))
+	repo.save(t, s)
+	repo[tasksPath] = "- [ ] Plan\n- [ ] Ask\n" + repo[tasksPath]
+	assert.Equal(t, "1 pending, 2 pending, 3 pending, 4 pending, 5 pending, 6 blocked", statuses(repo.load(t)))
+}
+
+func TestAChecklistBesideAMissionLeavesItInUse(t *testing.T) {
+	s := files{tasksPath: "- [ ] a note", missionPath: `{"mission": "m", "status": "planning", "tasks": []}`}.load(t)
+	assert.NotNil(t, s.Mission())
+}

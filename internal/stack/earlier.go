@@ -7,6 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/prgraph"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // Earlier is the runs of a conversation, oldest first, and what has become of their pull requests.
@@ -108,13 +109,13 @@ func (e Earlier) tops(ids []string) (tops []string) {
 }
 
 // dropHeld returns the holder of each task that it takes out of r.
-func dropHeld(r *run.Run, holderOf map[string]*run.Run) (holders []*run.Run) {
+func dropHeld(r *run.Run, holderOf map[tasklist.Label]*run.Run) (holders []*run.Run) {
 	for i := range r.Phases {
 		r.Phases[i].Tasks = slices.DeleteFunc(r.Phases[i].Tasks, func(task run.Task) bool {
-			if holderOf[task.ID] != nil {
-				holders = append(holders, holderOf[task.ID])
+			if holderOf[task.Key()] != nil {
+				holders = append(holders, holderOf[task.Key()])
 			}
-			return holderOf[task.ID] != nil
+			return holderOf[task.Key()] != nil
 		})
 	}
 	r.Phases = slices.DeleteFunc(r.Phases, func(phase run.Phase) bool { return len(phase.Tasks) == 0 })
@@ -122,12 +123,12 @@ func dropHeld(r *run.Run, holderOf map[string]*run.Run) (holders []*run.Run) {
 }
 
 // holders finds the layers that are at work on a spec's tasks, or whose work on them is in review.
-func (e Earlier) holders(specPath string) map[string]*run.Run {
-	holderOf := map[string]*run.Run{}
+func (e Earlier) holders(specPath string) map[tasklist.Label]*run.Run {
+	holderOf := map[tasklist.Label]*run.Run{}
 	for _, r := range e.Runs {
 		if r.Layer != nil && r.Request.Spec == specPath {
 			for _, task := range heldBy(r, e.Graph, r.Conversation()) {
-				holderOf[task.ID] = r
+				holderOf[task.Key()] = r
 			}
 		}
 	}
@@ -154,10 +155,10 @@ func heldBy(r *run.Run, graph prgraph.Graph, conversation int) (tasks []run.Task
 // Titles must match too, since the lists of two branches can give one id to different work.
 func Rivals(layers, all []*run.Run, graph prgraph.Graph) (rivals []run.Claim) {
 	first := layers[0]
-	wanted := map[string]string{}
+	wanted := map[tasklist.Label]string{}
 	for _, r := range layers {
 		for _, task := range heldBy(r, graph, r.Conversation()) {
-			wanted[task.ID] = task.Title
+			wanted[task.Key()] = task.Title
 		}
 	}
 	for _, r := range all {
@@ -166,7 +167,7 @@ func Rivals(layers, all []*run.Run, graph prgraph.Graph) (rivals []run.Claim) {
 		}
 		claim := run.Claim{Run: r}
 		for _, task := range heldBy(r, graph, first.Conversation()) {
-			if title, isWanted := wanted[task.ID]; isWanted && title == task.Title {
+			if title, isWanted := wanted[task.Key()]; isWanted && title == task.Title {
 				claim.Tasks = append(claim.Tasks, task.ID)
 			}
 		}

@@ -206,3 +206,10 @@ func TestRealListsGetEachTaskOnceAndBranchesOfTheirOwn(t *testing.T) {
 	}
 	require.Greater(t, planned, len(files)/2)
 }
+
+func TestAStackOverAChecklistKnowsItsTasksAfterAnEdit(t *testing.T) {
+	earlier := Earlier{Runs: plan(t, "a", "- [ ] Make it\n- [ ] Paint it\n", "1", Shape{Cut: ByTask})}
+	left, holders := earlier.Trim(plan(t, "b", "- [ ] Buy wood\n- [ ] Make it\n", "all", Shape{Cut: ByTask}))
+	require.Equal(t, []string{"b 1-buy-wood"}, outline(left))
+	require.Equal(t, earlier.Runs, holders)
+}

@@ -63,6 +63,9 @@ func (l *List) build(p *page, found []*candidate) {
 	}
 	l.assignPhases(found)
 	l.markMustFail(p, found)
+	if l.placed {
+		l.anchorTasks(found)
+	}
 	l.index()
 }
 
@@ -70,8 +73,9 @@ func (l *List) begin(p *page, i int, c *candidate, enclosing []int) {
 	task := &l.Tasks[i]
 	*task = Task{
 		ID: c.id, Line: cmp.Or(c.boxLine, c.number), Optional: c.optional, DependsOn: []string{},
-		Text: p.between(c.index, c.end), key: c.key, box: c.box, offset: c.lineStart, parent: -1,
+		key: c.key, box: c.box, offset: c.lineStart, end: c.lineStart + len(p.between(c.index, c.end)), parent: -1,
 	}
+	task.Text = l.spelling.between(task.offset, task.end)
 	task.describe(c.head)
 	c.notes = dependencyPhrases(c.rest, true)
 	if wholes := l.byKey[c.key.whole()]; !c.lettered() && wholes != nil {

@@ -65,7 +65,7 @@ func dependencyPhrases(text string, ownLine bool) []string {
 			if phrase := cutPhrase(rest); phrase != "" || rest == "" {
 				stated = append(stated, phrase)
 			}
-		} else if rest := impliedList(before, after); ownLine && scanID(rest) != "" {
+		} else if rest := impliedList(before, after); ownLine && (scanID(rest) != "" || hasPrefix(rest, "phase", "user story")) {
 			implied = append(implied, cutPhrase(rest))
 		}
 	}
@@ -161,35 +161,78 @@ func idsIn(phrase string) []string {
 	return ids
 }
 
-func (l *List) resolveDependencies(found []*candidate) error {
-	total := 0
-	listedBy := make([]int, len(l.Tasks)) // one more than the last task to list each
+// resolveDependencies gives each task what its own text names, and what is stated for a group that it is in.
+func (l *List) resolveDependencies(p *page, found []*candidate) error {
+	sections := extents(found)
+	groups := l.indexGroups(sections)
+	var statements []statement
 	for i, c := range found {
-		task := &l.Tasks[i]
-		listedBy[i] = i + 1
-		for _, id := range idsIn(strings.Join(c.notes, ", ")) {
-			needed := l.named(id, task.key)
+		if c.notes != nil {
+			statements = append(statements, statement{strings.Join(c.notes, ", "), l.Tasks[i].Line, i, i + 1})
+		}
+	}
+	own, total := len(statements), 0
+	for n, s := range append(statements, groupStatements(p, found, sections)...) {
+		needed, unknown := l.neededBy(s, groups, n >= own)
+		named := len(needed)
+		needed = slices.DeleteFunc(needed, func(i int) bool { return s.first <= i && i < s.end })
+		total += named - len(needed)
+		for i := s.first; i < s.end && (len(needed)+len(unknown) > 0 || total > maxDependencies); i++ {
+			task := &l.Tasks[i]
 			for _, other := range needed {
 				total += (1 + len(task.parts)) * (1 + len(l.Tasks[other].parts))
 			}
-			if total > maxDependencies {
-				return document.Errorf(l.File, task.Line, "the list states more than %d dependencies", maxDependencies)
+			if total += len(unknown); total > maxDependencies {
+				return document.Errorf(l.File, s.line, "the list states more than %d dependencies", maxDependencies)
 			}
-			if needed == nil && c.lettered() && keyOf(id).family() == task.key.family() {
-				task.DependsOn = append(task.DependsOn, id)
-				l.warnf(task.Line, "%s depends on %s, which is not in this list", task.ID, id)
-			}
-			for _, other := range needed {
-				if listedBy[other] != i+1 {
-					listedBy[other] = i + 1
-					task.needs = append(task.needs, other)
-					task.DependsOn = append(task.DependsOn, l.Tasks[other].ID)
-				}
-			}
+			task.needs, task.DependsOn = append(task.needs, needed...), append(task.DependsOn, unknown...)
 		}
-		task.DependsOn = slices.Compact(task.DependsOn)
 	}
+	l.nameDependencies()
 	return nil
+}
+
+// neededBy returns the tasks that a statement names, and the ids in it that no task has.
+func (l *List) neededBy(s statement, groups groupIndex, ofGroup bool) (needed []int, unknown []string) {
+	task := l.Tasks[s.first]
+	for _, id := range idsIn(s.phrase) {
+		if l.placed || len(needed) > maxDependencies {
+			break // the writer of a list with no ids means something else by a number
+		}
+		named := l.named(id, task.key)
+		switch {
+		case named == nil && groups.headings[keyOf(id)] != nil:
+			named = groups.headings[keyOf(id)]
+		case named == nil && isDigit(id[0]) && task.key.family() == "" && ofGroup:
+			named = s.among(groups.phase(id))
+		case named == nil && task.key.family() != "" && keyOf(id).family() == task.key.family():
+			unknown = append(unknown, id)
+			l.warnf(s.line, "%s depends on %s, which is not in this list", task.ID, id)
+		}
+		if ofGroup && isDigit(id[0]) && len(named) > 0 && named[0] >= s.end {
+			continue // "Requires: 8 GB"
+		}
+		needed = append(needed, named...)
+	}
+	return append(needed, groups.named(s, task.Phase)...), unknown
+}
+
+// nameDependencies lists each of a task's needs once, ahead of the ids that name nothing.
+func (l *List) nameDependencies() {
+	listedBy := make([]int, len(l.Tasks)) // one more than the last task to list each
+	for i := range l.Tasks {
+		task := &l.Tasks[i]
+		task.needs = slices.DeleteFunc(task.needs, func(other int) bool {
+			repeated := listedBy[other] == i+1
+			listedBy[other] = i + 1
+			return repeated
+		})
+		ids := make([]string, 0, len(task.needs))
+		for _, other := range task.needs {
+			ids = append(ids, l.Tasks[other].ID)
+		}
+		task.DependsOn = slices.Compact(append(ids, task.DependsOn...))
+	}
 }
 
 // named returns the tasks that an id or a range in the text of a task stands for.

@@ -27,11 +27,23 @@ func indentOf(text []byte) int { return len(text) - len(bytes.TrimLeft(text, " \
 
 // mendFences blanks what makes Markdown end a code block earlier than its writer
 // meant, after which the closing fence would open a block that hides the next
-// tasks: fences inside a sample of Markdown, and code left of its list item.
-func mendFences(markdown []byte) {
+// tasks: fences inside a sample, and code left of its list item. It reports whether all fences pair up.
+func mendFences(markdown []byte) (paired bool) {
+	misleading, paired := pairFences(markdown, func(fence) bool { return true })
+	if !paired { // then a fence with a language may be the next block after a forgotten end
+		misleading, paired = pairFences(markdown, func(outer fence) bool { return string(outer.info) == "markdown" || string(outer.info) == "md" })
+	}
+	for _, text := range misleading {
+		blank(text)
+	}
+	return paired
+}
+
+// pairFences takes a fence with a language for the start of an inner block, where the outer one may hold such.
+func pairFences(markdown []byte, mayHold func(outer fence) bool) (misleading [][]byte, paired bool) {
 	var open fence
 	var inner [][]byte
-	start, end, strayed := 0, 0, false
+	start, end, depth, strayed := 0, 0, 0, false
 	for text := range bytes.Lines(markdown) {
 		end += len(text)
 		f, isFence := fenceOn(text)
@@ -43,19 +55,22 @@ func mendFences(markdown []byte) {
 		switch {
 		case !isFence:
 		case open.marks == nil:
-			open, inner, start, strayed = f, nil, end-len(text), false
+			open, inner, start, depth, strayed = f, nil, end-len(text), 0, false
 		case !bytes.HasPrefix(f.marks, open.marks):
-		case len(inner)%2 == 1 || len(f.info) > 0 && (string(open.info) == "markdown" || string(open.info) == "md"):
-			inner = append(inner, text)
-		case len(f.info) == 0:
+		case len(f.info) > 0:
+			if mayHold(open) {
+				inner, depth = append(inner, text), depth+1
+			}
+		case depth > 0:
+			inner, depth = append(inner, text), depth-1
+		default:
 			if open = (fence{}); strayed {
-				blank(markdown[start:end])
+				misleading = append(misleading, markdown[start:end])
 			}
-			for _, text := range inner {
-				blank(text)
-			}
+			misleading = append(misleading, inner...)
 		}
 	}
+	return misleading, open.marks == nil
 }
 
 func blank(text []byte) {

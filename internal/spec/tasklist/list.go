@@ -4,6 +4,7 @@ package tasklist
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,13 +45,15 @@ type Task struct {
 	Optional bool `json:"-"`
 	// MustFail is set if the task writes tests that, by the list's words, fail until later tasks are done.
 	MustFail bool `json:"-"`
+	// Anchor is set if ID is no more than the task's place in the list.
+	Anchor Anchor `json:"-"`
 	// Text is the Markdown of the task and of all that stands under it.
 	Text string `json:"-"`
 
-	key        key
-	box        box
-	offset     int // of Text
-	phaseIntro string
+	key         key
+	box         box
+	offset, end int // of Text
+	phaseIntro  string
 	// parent is the index of the task that this one is a part of, or -1.
 	parent int
 	parts  []int
@@ -61,7 +64,7 @@ type Task struct {
 func (t Task) HasBox() bool { return t.box.present() }
 
 // Label is what tells a task from others when two versions of a list are compared.
-func (t Task) Label() Label { return Label{ID: t.ID, Title: t.Title} }
+func (t Task) Label() Label { return Label{ID: t.ID, Title: t.Title, Anchor: t.Anchor} }
 
 // List is a parsed file. Its methods take and return indexes into Tasks.
 type List struct {
@@ -70,11 +73,16 @@ type List struct {
 	// Warnings are oddities that do not stop the list from being used.
 	Warnings []document.Problem
 
-	source string
-	steps  []step
-	byKey  map[key][]int
-	sorted []int // by key
-	ticked []edit
+	// source is the file with plain spaces, which all offsets refer to.
+	source   string
+	spelling spelling
+	placed   bool
+	steps    []step
+	byKey    map[key][]int
+	sorted   []int // by key
+	ticked   []edit
+	// loose holds the lines of the open checkboxes that doing every task would not deal with.
+	loose []int
 	// given finds the tasks of a list that Of made, by their ids in lower case.
 	given map[string]int
 }
@@ -85,15 +93,32 @@ type step struct {
 	box   box
 }
 
-// Parse reads a task list. It fails only for a file that is too large or is not text.
+// Formats tells someone whose list is of another kind which kinds are read.
+const Formats = "harness reads a list in Markdown (the tasks.md of spec-kit, Kiro or OpenSpec, or any checklist) and its own mission.json"
+
+// NotAList is the fault of a file that cannot hold tasks, because it "is JSON" or the like.
+func NotAList(file, because string) error {
+	return document.Errorf(file, 0, "this %s; %s. %s", because, Formats, strings.TrimSuffix(Hint, "."))
+}
+
+// jsonStart also fits JSON with comments or a fault further on. It does not fit "[x] Done".
+var jsonStart = regexp.MustCompile(`\A\x{FEFF}?\s*(?://.*\s*)*(?:\[\s*)?(?:\{\s*(?://.*\s*)*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*[,\]]\s*(?:"|\z))`)
+
+func isJSON(data []byte) bool { return jsonStart.Match(data[:min(len(data), 4<<10)]) }
+
+// Parse reads a task list. It fails only for a file that is too large, or is not Markdown.
 func Parse(file string, data []byte) (*List, error) {
 	if err := document.CheckSize(file, int64(len(data)), document.MaxBytes); err != nil {
 		return nil, err
 	}
+	if isJSON(data) {
+		return nil, NotAList(file, "is JSON")
+	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, document.Errorf(file, 0, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8")
 	}
-	list := &List{File: file, Tasks: []Task{}, source: string(data)}
+	list := &List{File: file, Tasks: []Task{}}
+	list.source, list.spelling = plainSpaces(string(data))
 	page, err := outline(file, list.source)
 	if err != nil {
 		return nil, err
@@ -104,6 +129,9 @@ func Parse(file string, data []byte) (*List, error) {
 			found = numberedBoxes(page, bySection)
 		}
 	}
+	if list.placed = lacksIDs(page, found); list.placed {
+		found = placedBoxes(page)
+	}
 	if len(found) == 0 {
 		page.explainEmpty()
 	}
@@ -111,11 +139,15 @@ func Parse(file string, data []byte) (*List, error) {
 	readKiroMarks(page, found)
 	list.build(page, found)
 	list.warnOfMissed(page, found)
-	if err := list.resolveDependencies(found); err != nil {
+	list.noteLooseBoxes(page, found)
+	if err := list.resolveDependencies(page, found); err != nil {
 		return nil, err
 	}
 	return list, nil
 }
+
+// NamesByPlace reports whether the list has tasks, and no ids for them.
+func (l *List) NamesByPlace() bool { return l.placed && len(l.Tasks) > 0 }
 
 // Tick completes a task. If it has a checkbox, Bytes shows that ticked.
 func (l *List) Tick(i int) {
@@ -129,7 +161,7 @@ func (l *List) Tick(i int) {
 
 // Bytes returns the file with its new ticks, and whether there are any.
 func (l *List) Bytes() ([]byte, bool) {
-	return apply(l.source, l.ticked), len(l.ticked) > 0
+	return l.spelling.with(l.ticked), len(l.ticked) > 0
 }
 
 // Parent returns the task that task i is a part of, as 2.1 is of 2.
@@ -142,9 +174,13 @@ func (l *List) OpenParts(i int) []int {
 	return slices.DeleteFunc(slices.Clone(l.Tasks[i].parts), func(part int) bool { return !l.owed(part) })
 }
 
-// owed reports whether a task is unfinished and not optional.
-func (l *List) owed(i int) bool {
-	return !l.Tasks[i].Status.Finished() && !l.Tasks[i].Optional
+// owed reports whether a task has work left that is not optional.
+func (l *List) owed(i int) bool { return !l.Tasks[i].Optional && l.HasWork(i) }
+
+// HasWork reports whether a task is unfinished, or is ticked above a part that is not.
+func (l *List) HasWork(i int) bool {
+	task := &l.Tasks[i]
+	return !task.Status.Finished() || task.Status == Completed && slices.ContainsFunc(task.parts, l.owed)
 }
 
 // Background returns what the list says above a task: its phase's opening
@@ -153,29 +189,9 @@ func (l *List) Background(i int) string {
 	var texts []string
 	for at := l.Tasks[i].parent; at >= 0; at = l.Tasks[at].parent {
 		parent := l.Tasks[at]
-		length := min(len(parent.Text), l.Tasks[parent.parts[0]].offset-parent.offset)
-		texts = append(texts, strings.TrimSpace(parent.Text[:max(length, 0)]))
+		texts = append(texts, strings.TrimSpace(l.spelling.between(parent.offset, min(parent.end, l.Tasks[parent.parts[0]].offset))))
 	}
 	texts = append(texts, l.Tasks[i].phaseIntro)
 	slices.Reverse(texts)
 	return strings.TrimSpace(strings.Join(texts, "\n\n"))
-}
-
-// edit replaces a range of bytes.
-type edit struct {
-	start, end int
-	text       string
-}
-
-// apply passes over an edit that lies inside an earlier one.
-func apply(source string, edits []edit) []byte {
-	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })
-	out, at := make([]byte, 0, len(source)), 0
-	for _, e := range edits {
-		if e.start >= at {
-			out = append(append(out, source[at:e.start]...), e.text...)
-			at = e.end
-		}
-	}
-	return append(out, source[at:]...)
 }

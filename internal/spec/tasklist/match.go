@@ -8,11 +8,12 @@ import (
 // Label identifies a task across versions, in which it may have been renumbered or reworded.
 type Label struct {
 	ID, Title string
+	Anchor    Anchor
 }
 
 // Match returns for each label of a the index of the same task in b, or -1.
 // Id and title together decide; then a title that is unique on both sides;
-// then such an id, if sameTask accepts the two titles.
+// then such an id, if sameTask accepts the two titles. An anchor stands in for an id that is only a place.
 func Match(a, b []Label, sameTask func(title, other string) bool) []int {
 	matches := slices.Repeat([]int{-1}, len(a))
 	taken := make([]bool, len(b))
@@ -40,10 +41,31 @@ func Match(a, b []Label, sameTask func(title, other string) bool) []int {
 			}
 		}
 	}
-	pass(false, func(l Label) Label { return l }, AnyTitle)
-	pass(true, func(l Label) Label { return Label{Title: l.Title} }, AnyTitle)
-	pass(true, func(l Label) Label { return Label{ID: string(keyOf(l.ID))} }, sameTask)
+	pass(false, Label.whole, AnyTitle)
+	pass(true, Label.title, AnyTitle)
+	pass(true, Label.slot, sameTask)
 	return matches
+}
+
+func (l Label) whole() Label {
+	if l.Anchor == (Anchor{}) {
+		return l
+	}
+	return Label{Title: l.Title, Anchor: Anchor{Under: l.Anchor.Under}}
+}
+
+func (l Label) title() Label {
+	if l.Anchor.Recurs {
+		return Label{}
+	}
+	return Label{Title: l.Title}
+}
+
+func (l Label) slot() Label {
+	if l.Anchor == (Anchor{}) {
+		return Label{ID: string(keyOf(l.ID))}
+	}
+	return Label{Anchor: Anchor{Between: l.Anchor.Between}}
 }
 
 // AnyTitle makes Match trust an id alone.

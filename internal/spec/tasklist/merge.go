@@ -39,7 +39,7 @@ type side struct {
 }
 
 func (s *side) mark(b box) string { return s.list.source[b.start:b.end] }
-func (s *side) bytes() []byte     { return apply(s.list.source, s.edits) }
+func (s *side) bytes() []byte     { return s.list.spelling.with(s.edits) }
 
 func (s *side) set(b box, mark string) {
 	s.edits = append(s.edits, edit{b.start, b.end, mark})
@@ -146,10 +146,9 @@ func (l *List) withoutDoubles(ours, theirs *List) (merged []byte, clean bool) {
 				clean = false
 				continue
 			}
-			end := task.offset + len(task.Text)
-			rest, _, _ := strings.Cut(l.source[end:], "\n")
-			removals = append(removals, edit{task.offset, min(end+len(rest)+1, len(l.source)), ""})
+			rest, _, _ := strings.Cut(l.source[task.end:], "\n")
+			removals = append(removals, edit{task.offset, min(task.end+len(rest)+1, len(l.source)), ""})
 		}
 	}
-	return apply(l.source, removals), clean
+	return l.spelling.with(removals), clean
 }

@@ -18,7 +18,7 @@ func (l *List) warnOfMissed(p *page, found []*candidate) {
 			listed[c.list] = c
 		}
 	}
-	missing := func(id string) bool { return id != "" && families[keyOf(id).family()] && !l.mentions(id) }
+	missing := func(id string) bool { return id != "" && !l.placed && families[keyOf(id).family()] && !l.mentions(id) }
 	for at, line := range p.lines {
 		var h head
 		if own[at] != nil {
@@ -32,7 +32,7 @@ func (l *List) warnOfMissed(p *page, found []*candidate) {
 			l.warnf(line.number, "this line has a terminal's colour codes, which hide a task; remove them")
 		case i >= 0:
 			l.warnf(line.number, "%s is no task, since its checkbox and id do not start one line", buried[i])
-		case own[at] != nil || sibling == nil || !line.item || line.depth > 1 || h.struck || h.box.status.Finished():
+		case own[at] != nil || l.placed || sibling == nil || !line.item || line.depth > 1 || h.struck || h.box.status.Finished():
 		case h.box.present() && !l.mentions(h.id) && !isCriterion(keyOf(h.id)):
 			l.warnf(line.number, noID+"%s", sibling.id)
 		case !h.box.present() && missing(idAfterSigns(line.text)):
@@ -82,4 +82,26 @@ func idAfterSigns(text string) string {
 		return ""
 	}
 	return scanID(text[at:])
+}
+
+// noteLooseBoxes finds the open checkboxes that stand outside all tasks, or under a finished one.
+// Those that repeat a task are dealt with when it is.
+func (l *List) noteLooseBoxes(p *page, found []*candidate) {
+	var open []int
+	next := 0
+	for at, line := range p.lines {
+		for len(open) > 0 && found[open[len(open)-1]].end <= at {
+			open = open[:len(open)-1]
+		}
+		if next < len(found) && found[next].index == at {
+			open, next = append(open, next), next+1
+			continue
+		}
+		if len(open) > 0 && l.Tasks[open[len(open)-1]].Status != Completed {
+			continue
+		}
+		if h := parseHead(line); h.box.present() && !h.box.status.Finished() && !h.struck && !l.mentions(h.id) {
+			l.loose = append(l.loose, line.number)
+		}
+	}
 }

@@ -27,8 +27,8 @@ const (
 
 var (
 	frontMatter = regexp.MustCompile(`\A---[ \t]*\r?\n(?:#.*\n|\s*\n)*[\w-]+:(?s:.*?)\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\z)`)
-	hiddenTask  = regexp.MustCompile(`(?m)^\s*[-*+] \[[ xX]\] `)
-	reopened    = regexp.MustCompile("\\A```[^`](?s:.*)\n```\\w")
+	hiddenTask  = regexp.MustCompile(`(?m)^[ \t>]*(?:(?:[-*+]|\d+[.)]) +\[[ xX]\]\*? |#{2,6} +\W*(?:Task |T-?)\d|[-*+] +\W*T-?\d{2})`)
+	reopened    = regexp.MustCompile("\\A(?:```[^`](?s:.*)\n```|~~~[^~](?s:.*)\n~~~)\\w")
 	goesOn      = regexp.MustCompile("^[\\p{Ll}`(]")
 	fieldLine   = regexp.MustCompile(`^[\w ]{1,24}:(?:\s|$)`)
 
@@ -79,6 +79,10 @@ type page struct {
 	lines    []line
 	warnings []document.Problem
 
+	// firstHiding is the line of the first code block that holds something like a task.
+	firstHiding   int
+	warnedOfBlock bool
+
 	// Where the walk has come to.
 	markdown          []byte
 	scanned, lineFrom int
@@ -94,13 +98,17 @@ func outline(file, source string) (*page, error) {
 	if at := document.ConflictLine(p.markdown); at > 0 {
 		p.warn(at, "a merge conflict was left unresolved here")
 	}
+	paired := mendFences(p.markdown)
 	p.walk(blocks.Parse(text.NewReader(p.markdown)), 0)
+	if !paired && p.firstHiding > 0 && !p.warnedOfBlock {
+		p.warn(p.firstHiding, "the file's code fences do not pair up, so this block may hide tasks; close each, and put a longer fence around one that holds another")
+	}
 	return p, nil
 }
 
 // plainMarkdown overwrites what would mislead the parser, and moves no byte.
 func plainMarkdown(source string) []byte {
-	markdown := []byte(strings.ReplaceAll(source, "#\u00a0", "#  "))
+	markdown := []byte(source)
 	for i, c := range markdown {
 		if c == '\r' && (i+1 == len(markdown) || markdown[i+1] != '\n') {
 			markdown[i] = '\n'
@@ -111,7 +119,6 @@ func plainMarkdown(source string) []byte {
 	if bytes.HasPrefix(markdown[skip:], []byte("---")) {
 		blank(frontMatter.Find(markdown[skip:]))
 	}
-	mendFences(markdown)
 	return markdown
 }
 
@@ -220,15 +227,21 @@ func (p *page) add(l line) {
 	p.lines = append(p.lines, l)
 }
 
-// checkClosed warns of a fence or comment that swallows checkboxes, up to the end of the file or of the next code block.
+// checkClosed warns of a fence or comment that swallows tasks, up to the end of the file or of the next code block.
 func (p *page) checkClosed(node ast.Node) {
 	lines := node.Lines()
-	if node.Kind() == ast.KindCodeBlock || lines.Len() == 0 {
+	if lines.Len() == 0 {
 		return
 	}
 	end := lines.At(lines.Len() - 1).Stop
-	if block := p.markdown[p.scanned:end]; (end == len(p.markdown) || reopened.Match(block)) && hiddenTask.Match(block) {
+	block := p.markdown[p.scanned:end]
+	hides := hiddenTask.Match(block)
+	if hides && p.firstHiding == 0 && node.Kind() != ast.KindHTMLBlock {
+		p.firstHiding = p.number
+	}
+	if hides && node.Kind() != ast.KindCodeBlock && (end == len(p.markdown) || reopened.Match(block)) {
 		p.warn(p.number, "this code block or comment is never closed, so the checkboxes after it are not tasks")
+		p.warnedOfBlock = true
 	}
 }
 
@@ -238,12 +251,9 @@ func (p *page) explainEmpty() {
 		return
 	}
 	if i := slices.IndexFunc(p.lines, func(l line) bool { return l.item && parseHead(l).box.present() }); i >= 0 {
-		p.warn(p.lines[i].number, noID+"T001 or 1.1")
-		return
-	}
-	i := slices.IndexFunc(p.lines, func(l line) bool { return l.text == "" && strings.HasPrefix(p.source[l.start:], "```m") })
-	if i >= 0 && hiddenTask.MatchString(p.source[p.lines[i].start:]) {
-		p.warn(p.lines[i].number, "the checkboxes in this code block are not tasks; remove the fence if they are meant to be")
+		p.warn(p.lines[i].number, "this checkbox is no task, since it has no title or is a criterion")
+	} else if p.firstHiding > 0 {
+		p.warn(p.firstHiding, "the checkboxes in this code block are not tasks; remove the fence or the indent if they are meant to be")
 	}
 }
 

@@ -61,12 +61,16 @@ func TestHowTheFileWasSavedChangesNothing(t *testing.T) {
 		return fmt.Sprint(k.ID, k.Title, k.Status, k.Phase, k.Parallel, k.DependsOn, k.Line, k.Stories)
 	}
 	for name, text := range map[string]string{
-		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
-		"byte-order mark":  "\ufeff" + clean,
-		"no final newline": strings.TrimSpace(clean),
-		"trailing blanks":  strings.ReplaceAll(clean, "\n", "  \n"),
-		"no-break spaces":  strings.ReplaceAll(clean, "] ", "]\u00a0"),
+		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
+		"byte-order mark":   "\ufeff" + clean,
+		"no final newline":  strings.TrimSpace(clean),
+		"trailing blanks":   strings.ReplaceAll(clean, "\n", "  \n"),
+		"no-break spaces":   strings.ReplaceAll(clean, " ", "\u00a0"),
+		"narrow spaces":     strings.ReplaceAll(clean, " ", "\u202f"),
+		"wide spaces":       strings.ReplaceAll(clean, " ", "\u3000"),
+		"entities":          strings.ReplaceAll(clean, " ", "&nbsp;"),
+		"zero-width spaces": strings.ReplaceAll(clean, " ", " \u200b"),
 	} {
 		assert.Equal(t, show(parse(t, clean).Tasks, describe), show(parse(t, text).Tasks, describe), name)
 	}
@@ -122,9 +126,13 @@ func TestWhatCountsAsATask(t *testing.T) {
 		"a fence left open": {"- [ ] T1 a\n  ```sh\n  make\n- [ ] T2 b\n  ```\n  - [ ] T9 x\n  ```\n- [ ] T3 c", "T1 pending a; T2 pending b; T3 pending c"},
 		"a fence in a fence": {"### T1 a\n```markdown\n```sh\nmake\n```\n- [ ] T9 x\n```\n### T2 b\n````md\n```\n- [ ] T8 x\n````\n### T3 c",
 			"T1 pending a; T2 pending b; T3 pending c"},
-		"a range sums up": {"- [ ] T1 a\n- [ ] T2 b\n- [ ] T1-2 c\n## Sign-off\n- [ ] T1-T2 all done", "T1 pending a; T2 pending b; T1-2 pending c"},
-		"prefixed ids":    {"- [ ] [P1-T01] a\n- [ ] [P1] P1-T02 b", "P1-T01 pending a; P1-T02 pending [P1] b"},
-		"escaped boxes":   {"- \\[x\\] T1 a\n- \\[ \\] T2 b", "T1 completed a; T2 pending b"},
+		"fences in any fence": {"### T1 a\n```\n```sh\nmake\n```\n```\n### T2 b\n```python\ns = '''\n```json\n{}\n```\n'''\n```\n### T3 c\n```\ncode\n```\n### T4 d",
+			"T1 pending a; T2 pending b; T3 pending c; T4 pending d"},
+		"fences three deep": {"- [ ] T1 a\n~~~md\n~~~text\n~~~sh\n~~~\n- [ ] T9 x\n~~~\n~~~\n- [ ] T2 b", "T1 pending a; T2 pending b"},
+		"bare inner fences": {"- [ ] T1 a\n```markdown\n```\nb\n```\n```sh\nc\n```\n```\n- [ ] T2 b", "T1 pending a; T2 pending b"},
+		"a range sums up":   {"- [ ] T1 a\n- [ ] T2 b\n- [ ] T1-2 c\n## Sign-off\n- [ ] T1-T2 all done", "T1 pending a; T2 pending b; T1-2 pending c"},
+		"prefixed ids":      {"- [ ] [P1-T01] a\n- [ ] [P1] P1-T02 b", "P1-T01 pending a; P1-T02 pending [P1] b"},
+		"escaped boxes":     {"- \\[x\\] T1 a\n- \\[ \\] T2 b", "T1 completed a; T2 pending b"},
 		"more numbering": {"- [ ] 1.1 a\n- [ ] Subtask 1.2: b\n- [ ] 2b.1 c\n- [ ] 3、d\n- [ ] 4.\n  e\n- [ ] V.1 f",
 			"1.1 pending a; 1.2 pending b; 2b.1 pending c; 3 pending d; 4 pending e; V.1 pending f"},
 		"two kinds of id":                 {"- [ ] T1 a\n- [ ] T2 b\n## Later\n- [ ] 2.1 c\n- [ ] 2.2 d", "T1 pending a; T2 pending b; 2.1 pending c; 2.2 pending d"},
@@ -233,8 +241,8 @@ func TestParallelBeforeABox(t *testing.T) {
 
 func TestAListWithNoTasksSaysWhy(t *testing.T) {
 	for text, want := range map[string]string{
-		"# Tasks\n- [ ] Make a":               "tasks.md:2: this checkbox is no task",
-		"1. [ ] Make a\n1. [ ] Make b":        "tasks.md:1: this checkbox is no task",
+		"# Tasks\n- [ ] CHK001 Is it clear?":  "tasks.md:2: this checkbox is no task",
+		"# Tasks\n\n    - [ ] Make a":         "tasks.md:3: the checkboxes in this code block are not tasks",
 		"```markdown\n- [ ] T1 Make a\n```\n": "tasks.md:1: the checkboxes in this code block are not tasks",
 	} {
 		list := parse(t, text)
@@ -261,6 +269,9 @@ func TestRefusedFiles(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		strings.Repeat("a", 5<<20+1):           "the limit is 5 MiB",
+		`{"tasks": [{"id": 1, "title": "a"}]}`: "tasks.md: this is JSON; harness reads a list in Markdown",
+		"\ufeff[\n  {\n    \"id\": 1,":         "this is JSON",
+		`["a", "b"]`:                           "this is JSON",
 		"\xff\xfe-\x00 \x00":                   "save it as UTF-8",
 		"\n" + strings.Repeat("> ", 1000):      "tasks.md:2: this line is nested",
 		strings.Repeat("a\n", 400_001):         "tasks.md:400001: the file has more than 400000 lines",
@@ -301,6 +312,16 @@ func TestTickingChangesOneByte(t *testing.T) {
 	checkTicking(t, "\ufeff"+strings.ReplaceAll(read(t, "testdata/forms.md"), "\n", "\r\n")+"### T030 caf\xe9 [ ]\r\n>\t- [ ]\tT031 quoted\n- \\[ \\] T032 escaped", 1)
 }
 
+func TestTickingKeepsOddSpaces(t *testing.T) {
+	list := parse(t, "-\u00a0[\u00a0]\u00a0T1\u00a0a\u00a0:\n-\u200b [ ] T2 b&nbsp;`&nbsp;`\n")
+	list.Tick(0)
+	list.Tick(1)
+	ticked, _ := list.Bytes()
+	assert.Equal(t, "-\u00a0[x]\u00a0T1\u00a0a\u00a0:\n-\u200b [x] T2 b&nbsp;`&nbsp;`\n", string(ticked))
+	assert.Equal(t, "-\u00a0[\u00a0]\u00a0T1\u00a0a\u00a0:", list.Tasks[0].Text)
+	assert.Equal(t, "b `&nbsp;`", list.Tasks[1].Title)
+}
+
 func TestRealLists(t *testing.T) {
 	dir := testenv.Sample(t, "tasks")
 	files, err := filepath.Glob(filepath.Join(dir, "*.md"))
@@ -318,6 +339,7 @@ func TestRealLists(t *testing.T) {
 			found[fmt.Sprintf("%s\t%d\t%s\t%s", filepath.Base(file), task.Line, task.ID, task.Status)] = true
 		}
 		checkTicking(t, text, 25)
+		assert.False(t, list.NamesByPlace(), file)
 	}
 	expected := rows(read(t, filepath.Join(dir, "expected.tsv")))
 	require.NotEmpty(t, expected)
@@ -332,6 +354,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("| ID | a b | [ ] |\n|-|-|-|\n| T1 | c d | [ ] |\n**Phase 1**\n### Task 2 [x]\nStatus: done", "phases 1-2")
 	f.Add("### T1 a\n- \\[ \\] T1 b\n  ```md\n```sh\n  ```\n- [ ] T2 c\n- [ ] T1-T2 d", "t1")
 	f.Add("## Phase Two\n1. [ ] a\n## 3. b\n1. [-] c\n- [ ] V.1* d", "phase 2")
+	f.Add("## a\n- [ ] b\n  - [\u00a0] c\n- [x] b\n## Phase\u00a02 (after Phase 1)\n[ ] S3 d", "all")
 	f.Fuzz(checkAnyInput)
 }
 

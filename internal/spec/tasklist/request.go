@@ -26,12 +26,16 @@ type request struct {
 	tasks []int
 	// byID holds those that were named one by one.
 	byID map[int]bool
+	all  bool
 }
 
 // Names reports whether every term of what, as Select takes it, is in this list.
 func (l *List) Names(what string) bool {
 	for _, term := range l.termsOf(what) {
 		if _, _, err := l.term(term); err != nil && l.fitting(term) == nil {
+			return false
+		}
+		if l.placed && keyOf(scanID(term)).family() == "T" { // that is likelier meant for a list that has such ids
 			return false
 		}
 	}
@@ -59,6 +63,7 @@ func (l *List) request(what string) (request, error) {
 				break
 			}
 		}
+		r.all = r.all || strings.EqualFold(term, "all")
 		for _, i := range tasks {
 			asked[i], r.byID[i] = true, r.byID[i] || byID
 		}

@@ -122,7 +122,7 @@ func (l *List) assignPhases(found []*candidate) {
 		case headed && !named && c.section.numbered != nil:
 			phase = c.section.numbered
 			task.Phase = phase.label
-		case !headed && task.key.family() == "" && task.key.prefix() == "":
+		case !headed && !l.placed && task.key.family() == "" && task.key.prefix() == "":
 			l.phaseByNumber(i)
 			continue
 		default:

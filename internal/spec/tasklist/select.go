@@ -12,8 +12,10 @@ import (
 type Selection struct {
 	// Phases is in the order to work in. It is empty if nothing is left to do.
 	Phases []Phase
-	// PassedOver holds the tasks asked for that are done, skipped, or optional and not named.
+	// PassedOver holds the tasks asked for that are done, skipped, or optional and not named, and the parts of those.
 	PassedOver []Task
+	// Loose holds, if all was asked for, the lines of open checkboxes that are no task and in no task that is left to do.
+	Loose []int
 }
 
 // Phase is a run of tasks that are verified together.
@@ -34,7 +36,7 @@ func (l *List) Select(what string, force bool) (Selection, error) {
 	var selection Selection
 	chosen := make([]bool, len(l.Tasks))
 	for _, i := range asked.tasks {
-		if l.Tasks[i].Status.Finished() || (!asked.byID[i] && !l.wanted(i)) {
+		if !l.HasWork(i) || (!asked.byID[i] && !l.wanted(i)) {
 			continue
 		}
 		for _, part := range l.work(i) {
@@ -44,10 +46,9 @@ func (l *List) Select(what string, force bool) (Selection, error) {
 			chosen[part] = true
 		}
 	}
-	for _, i := range asked.tasks {
-		if !chosen[l.work(i)[0]] {
-			selection.PassedOver = append(selection.PassedOver, l.Tasks[i])
-		}
+	selection.PassedOver = l.passedOver(asked.tasks, chosen)
+	if asked.all {
+		selection.Loose = l.loose
 	}
 	order, err := l.order(chosen, force)
 	for _, i := range order {
@@ -58,6 +59,19 @@ func (l *List) Select(what string, force bool) (Selection, error) {
 		selection.Phases[last].Tasks = append(selection.Phases[last].Tasks, task)
 	}
 	return selection, err
+}
+
+// passedOver also lists the unfinished parts that a task which was asked for does not stand for.
+func (l *List) passedOver(asked []int, chosen []bool) (tasks []Task) {
+	within := make([]bool, len(l.Tasks))
+	for i, task := range l.Tasks {
+		_, named := slices.BinarySearch(asked, i)
+		within[i] = named || task.parent >= 0 && within[task.parent]
+		if (named || within[i] && task.Status != Completed) && !chosen[l.work(i)[0]] {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
 }
 
 // wanted reports whether a task is owed, and so is each task that it is a part of.

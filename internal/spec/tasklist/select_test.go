@@ -33,6 +33,15 @@ const kiro = `- [ ] 1. Model
 - [ ] 3. Checkpoint
 `
 
+const tickedAbove = `- [ ] 1. Model
+  - [x] 1.1 Types
+    - [x] 1.1.1 Shelf
+    - [ ] 1.1.2 Item
+  - [-] 1.2 Set aside
+    - [ ] 1.2.1 With it
+- [ ] 2. Views (depends on 1.1)
+`
+
 func phases(selection tasklist.Selection) string {
 	var all []string
 	for _, phase := range selection.Phases {
@@ -65,7 +74,13 @@ func TestSelect(t *testing.T) {
 		{"- [ ] T3 a\n- [ ] T003 b\n- [ ] T4 c\n- [ ] T4 d", "t003", "1: T003", ""},
 		{"### Task 1: a\n### Task 2: b", "T2", "2: 2", ""},
 		{kiro, "all", "1: 1.2 | 2: 2.1 | 3: 3", "1.1; 1.3"},
-		{kiro, "1", "1: 1.2", ""},
+		{kiro, "1", "1: 1.2", "1.3"},
+		{tickedAbove, "all", "1: 1.1.2 | 2: 2", "1.1.1; 1.2; 1.2.1"},
+		{tickedAbove, "1", "1: 1.1.2", "1.2; 1.2.1"},
+		{tickedAbove, "1.1", "1: 1.1.2", ""},
+		{tickedAbove, "next", "1: 1.1.2", ""},
+		{tickedAbove, "1.2.1", "1: 1.2.1", ""},
+		{"- [x] T1 a\n  - [ ] T1a b", "all", "1: T1a", ""},
 		{kiro, "1.3", "1: 1.3", ""},
 		{kiro, "1.1-1.3", "1: 1.2", "1.1; 1.3"},
 		{kiro, "next", "1: 1.2", ""},
@@ -96,7 +111,8 @@ func TestSelectRefuses(t *testing.T) {
 		{"- [ ] T4 c\n\n- [x] T4 d", "T4", "T4 fits more than one task in tasks.md: T4 on line 1, T4 on line 3."},
 		{"- [ ] T4 c\n- [ ] T4 d", "all", "T4 on line 1, T4 on line 2"},
 		{"- [ ] T3 a\n- [ ] T003 b", "T03", "T3 on line 1, T003 on line 2"},
-		{"- [ ] no id", "all", "tasks.md has no tasks."},
+		{"- no box", "all", "tasks.md has no tasks."},
+		{tickedAbove, "2", "depends on unfinished work: 1.1.2."},
 	} {
 		_, err := parse(t, c.list).Select(c.what, false)
 		assert.ErrorContains(t, err, c.want)
@@ -109,4 +125,13 @@ func TestSelectRefuses(t *testing.T) {
 	_, err := parse(t, cycle).Select("T4", false)
 	require.NoError(t, err, "a cycle elsewhere is no obstacle")
 	assert.ErrorContains(t, parse(t, cycle).CheckCycles(), "T1 → T3 → T2 → T1")
+}
+
+func TestAllNamesTheBoxesThatNoTaskDealsWith(t *testing.T) {
+	list := parse(t, "- [x] T1 a\n  - [ ] left open\n- [ ] T2 b\n  - [ ] a step\n## Checklist\n- [ ] It builds\n- [x] It runs\n- [ ] T2 b\n- [ ] SC-001 holds")
+	for what, want := range map[string][]int{"all": {2, 6, 9}, "T2": nil} {
+		selection, err := list.Select(what, false)
+		require.NoError(t, err)
+		assert.Equal(t, want, selection.Loose, what)
+	}
 }
