@@ -54,8 +54,12 @@ func Examine(ctx context.Context, settings config.Server, serverURL string) Repo
 	if err != nil {
 		report = append(report, badSettings(err))
 	}
+	if serverURL != "" {
+		settings.RunnerSlots = max(settings.RunnerSlots, 1)
+	}
+	report = append(report, checkLimits(settings.Runner, settings.DataDir, settings.RunnerSlots)...)
 	switch {
-	case settings.RunnerSlots > 0 || serverURL != "":
+	case settings.RunnerSlots > 0:
 		report = append(report, checkRunner(ctx, settings.Runner)...)
 	case settings.RunnerToken == "":
 		report = append(report, Finding{"runners", Warning, "there is no built-in runner and none can join, so runs are refused",
