@@ -4,7 +4,7 @@ name: harness
 x-confined: &confined
   restart: unless-stopped
   read_only: true
-  tmpfs: [/tmp]
+  tmpfs: ["/tmp:size=256m"]
   cap_drop: [ALL]
 
 services:
@@ -36,6 +36,8 @@ services:
     volumes: [server:/var/lib/harness]
     networks: [default, storage]
     security_opt: [no-new-privileges=true]
+    mem_limit: ${SERVER_MEMORY:-2g}
+    pids_limit: 4096
     stop_grace_period: 45s
     depends_on:
       database: {condition: service_healthy}
@@ -52,6 +54,9 @@ services:
       HARNESS_RUNNER_TOKEN: ${HARNESS_RUNNER_TOKEN}
     # bubblewrap must make namespaces, and mount a /proc of its own.
     security_opt: [no-new-privileges=true, seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    # The runner divides these among its jobs.
+    mem_limit: ${RUNNER_MEMORY:-8g}
+    pids_limit: 16384
     stop_grace_period: 65m
     depends_on:
       server: {condition: service_started} # a runner waits for it, also through a set-up

@@ -13,6 +13,7 @@ server:
   diskLimit: 20Gi
   resources:
     requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []
@@ -28,9 +29,13 @@ runner:
   replicas: 1
   # How long a pod that is told to stop may take to finish its jobs.
   drainSeconds: 3900
+  # The most that one pod's mirrors, caches and jobs may take. Kubernetes evicts a pod that takes more.
+  # A runner cannot see it, so its slots share 60% of it, unless env has HARNESS_JOB_DISK.
   diskLimit: 50Gi
+  # The runner divides the memory limit among its jobs.
   resources:
     requests: {cpu: "1", memory: 2Gi}
+    limits: {memory: 8Gi}
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []

@@ -41,7 +41,7 @@ volumes:
   - name: data
     emptyDir: {sizeLimit: {{ $values.diskLimit | quote }}}
   - name: tmp
-    emptyDir: {}
+    emptyDir: {sizeLimit: 1Gi}
 {{- end }}
 
 {{- define "harness.container" -}}
@@ -61,6 +61,13 @@ volumeMounts:
   - {name: tmp, mountPath: /tmp}
 envFrom:
   - secretRef: {name: {{ $values.secret | quote }}}
+{{- end }}
+
+{{/* This takes the runner's values, and keeps the unit of diskLimit. */}}
+{{- define "harness.jobDisk" -}}
+{{- $limit := toJson .diskLimit | trimAll "\"" }}
+{{- $number := regexFind "^[0-9.]+" $limit }}
+{{- printf "%.2f%s" (divf (mulf $number 0.6) .slots) (trimPrefix $number $limit) }}
 {{- end }}
 
 {{/* This takes a map. Helm reads each number as a float, which quote would write as 5e+06. */}}

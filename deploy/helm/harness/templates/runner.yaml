@@ -1,4 +1,8 @@
 {{- $runner := list . "runner" }}
+{{- $env := deepCopy .Values.runner.env }}
+{{- if not (hasKey $env "HARNESS_JOB_DISK") }}
+{{- $_ := set $env "HARNESS_JOB_DISK" (include "harness.jobDisk" .Values.runner) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -31,4 +35,4 @@ spec:
             - name: HARNESS_RUNNER_TOKEN
               valueFrom:
                 secretKeyRef: {name: {{ .Values.server.secret | quote }}, key: HARNESS_RUNNER_TOKEN}
-            {{- include "harness.env" .Values.runner.env | nindent 12 }}
+            {{- include "harness.env" $env | nindent 12 }}
