@@ -21,7 +21,7 @@ const maxBulkNames = 10
 func (e *execution) withoutBulk(changes []git.FileChange) (work, bulk []git.FileChange, err error) {
 	breach, stop := e.watcher.settle(weight(changes...)), e.result.Stop
 	if breach != nil && stop == nil {
-		return nil, nil, breach
+		return nil, nil, (*stopError)(breach)
 	}
 	if breach == nil || breach.Cause != job.DiskLimit && breach.Cause != job.DiskFull {
 		return changes, nil, nil

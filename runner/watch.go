@@ -106,8 +106,8 @@ func (w *watcher) onBreach(relieve func() bool) {
 }
 
 // keepMeasuring rests for so many times as long as a measurement took.
-func (w *watcher) keepMeasuring(measure func() *stopError, rest time.Duration) {
-	for took := time.Duration(0); pause.For(w.watching, min(max(rest*took, shortestInterval), longestInterval)); {
+func (w *watcher) keepMeasuring(measure func() *stopError, rest int) {
+	for took := time.Duration(0); pause.For(w.watching, min(max(time.Duration(rest)*took, shortestInterval), longestInterval)); {
 		began := time.Now()
 		w.enforce(measure)
 		took = time.Since(began)
@@ -202,11 +202,11 @@ func breachOf(cause job.Cause, format string, args ...any) *stopError {
 
 // settle looks at the disk now, since a huge file can be made between two measurements. written is what is
 // known to be new there. It returns the job's breach, if it has had one; the job's processes are then gone.
-func (w *watcher) settle(written int64) *stopError {
+func (w *watcher) settle(written int64) *job.Stop {
 	w.enforce(func() *stopError { return w.measureDisk(written) })
 	w.deciding.Lock()
 	defer w.deciding.Unlock()
-	return w.breach
+	return (*job.Stop)(w.breach)
 }
 
 // breachIn returns the breach that ended a job's context, or nil.
