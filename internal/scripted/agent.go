@@ -41,6 +41,8 @@ type agent struct {
 	ready   chan struct{} // closed once conn is set
 	crashed chan error
 	dir     atomic.Pointer[string]
+	// conversation has the session's prompts so far. A model would see them all.
+	conversation atomic.Pointer[string]
 }
 
 func (a *agent) handle(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
@@ -54,6 +56,7 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 			return nil, acp.NewInvalidParams(err.Error())
 		}
 		a.dir.Store(&request.Cwd)
+		a.conversation.Store(new(string))
 		return acp.NewSessionResponse{SessionId: sessionID}, nil
 	case acp.AgentMethodSessionPrompt:
 		var request acp.PromptRequest
@@ -64,12 +67,13 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 		if dir == nil {
 			return nil, acp.NewInvalidRequest("no session is open")
 		}
-		t := &turn{agent: a, dir: *dir}
+		t := &turn{agent: a, dir: *dir, prompt: *a.conversation.Load()}
 		for _, block := range request.Prompt {
 			if block.Text != nil {
 				t.prompt += block.Text.Text
 			}
 		}
+		a.conversation.Store(&t.prompt)
 		return t.play(ctx)
 	default:
 		return nil, acp.NewMethodNotFound(method)

@@ -18,7 +18,7 @@ type Script struct {
 	Rules []Rule `json:"rules"`
 }
 
-// Rule matches a prompt that contains all of When and none of Unless.
+// Rule matches a session whose prompts so far contain all of When and none of Unless.
 type Rule struct {
 	When   []string `json:"when,omitempty"`
 	Unless []string `json:"unless,omitempty"`

@@ -38,6 +38,12 @@ func Fail(message string) Action { return Action{Kind: fail, Text: message} }
 // Overflow fails as claude does when its context is full.
 func Overflow() Action { return Fail("Internal error: Prompt is too long") }
 
+// Overloaded fails as claude does when it has given up on its model.
+func Overloaded() Action { return Fail("Internal error: API Error: 529 Overloaded.") }
+
+// AfterOutage is in the prompt that follows such a failure, once a tool has run.
+const AfterOutage = "The connection to the model failed"
+
 // Stop ends the turn with one of ACP's stop reasons, such as "refusal".
 func Stop(reason string) Action { return Action{Kind: stop, Text: reason} }
 

@@ -30,6 +30,10 @@ type Answer struct {
 	Text           string
 	// Overflow answers with the provider's error for a full context.
 	Overflow bool
+	// Fault takes the place of any answer, and LateFault that of Text after the tool call.
+	Fault, LateFault Fault
+	// CacheReads are reported beside InputTokens, which are fresh.
+	CacheReads int
 }
 
 // Request is what the model was sent.
@@ -189,6 +193,13 @@ func (c conversation) call() (name string, input object) {
 		}
 	}
 	return "", nil
+}
+
+func (c conversation) fault() Fault {
+	if c.answered && c.answer.LateFault != "" {
+		return c.answer.LateFault
+	}
+	return c.answer.Fault
 }
 
 func (c conversation) text() string {

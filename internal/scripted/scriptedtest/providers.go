@@ -16,7 +16,10 @@ func (m *Model) anthropic(w http.ResponseWriter, r *http.Request) {
 	}
 	message := object{
 		"id": "msg_" + rand.Text(), "type": "message", "role": "assistant", "model": c.model, "content": []object{},
-		"usage": object{"input_tokens": InputTokens, "output_tokens": 1},
+		"usage": object{"input_tokens": InputTokens, "cache_read_input_tokens": c.answer.CacheReads, "output_tokens": 1},
+	}
+	if c.fault().failAnthropic(w, message, c.stream) {
+		return
 	}
 	if !c.stream {
 		message["content"], message["stop_reason"] = []object{{"type": "text", "text": c.text()}}, "end_turn"
@@ -54,6 +57,15 @@ func (m *Model) gemini(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	input := InputTokens + c.answer.CacheReads
+	usage := object{
+		"promptTokenCount": input, "cachedContentTokenCount": c.answer.CacheReads,
+		"candidatesTokenCount": OutputTokens, "totalTokenCount": input + OutputTokens,
+	}
+	if c.fault().failGemini(w, usage) {
+		return
+	}
+
 	part := object{"text": c.text()}
 	if name, input := c.call(); name != "" {
 		part = object{"functionCall": object{"name": name, "args": input}}
@@ -63,10 +75,8 @@ func (m *Model) gemini(w http.ResponseWriter, r *http.Request) {
 		part = object{"text": `{"complexity_reasoning":"scripted","complexity_score":1,"reasoning":"scripted","model_choice":"flash"}`}
 	}
 	response := object{
-		"candidates": []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
-		"usageMetadata": object{
-			"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens,
-		},
+		"candidates":    []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"usageMetadata": usage,
 	}
 	if method == "generateContent" {
 		sendJSON(w, http.StatusOK, response)
@@ -86,6 +96,15 @@ func (m *Model) responses(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	input := InputTokens + c.answer.CacheReads
+	usage := object{
+		"input_tokens": input, "input_tokens_details": object{"cached_tokens": c.answer.CacheReads},
+		"output_tokens": OutputTokens, "total_tokens": input + OutputTokens,
+	}
+	if c.fault().failOpenAI(w, usage) {
+		return
+	}
+
 	events := []object{created}
 	item := object{"type": "message", "id": "msg_" + id, "role": "assistant", "content": []object{{"type": "output_text", "text": c.text()}}}
 	switch name, input := c.call(); name {
@@ -102,8 +121,6 @@ func (m *Model) responses(w http.ResponseWriter, r *http.Request) {
 	}
 	sendEvents(w, append(events,
 		object{"type": "response.output_item.done", "item": item},
-		object{"type": "response.completed", "response": object{"id": "resp_" + id, "usage": object{
-			"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
-		}}},
+		object{"type": "response.completed", "response": object{"id": "resp_" + id, "usage": usage}},
 	)...)
 }
