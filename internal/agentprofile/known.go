@@ -29,8 +29,10 @@ func claude() Profile {
 		PathVariable: "CLAUDE_CODE_EXECUTABLE",
 		// Without these options a branch runs hooks and MCP commands, and can send the key elsewhere.
 		// The last one is never used, and merely offering it can keep claude from starting as root.
+		// The raw messages tell of retries and cache reads as they happen, which ACP does not.
 		SessionMeta: map[string]json.RawMessage{
-			"claudeCode": json.RawMessage(`{"options":{"settingSources":[],"strictMcpConfig":true,"allowDangerouslySkipPermissions":false}}`),
+			"claudeCode": json.RawMessage(`{"options":{"settingSources":[],"strictMcpConfig":true,"allowDangerouslySkipPermissions":false},` +
+				`"emitRawSDKMessages":[{"type":"system","subtype":"api_retry"},{"type":"stream_event"}]}`),
 		},
 		// Left to itself, claude pays a second model to judge each command, or starts in the branch's mode.
 		Mode: "default",
@@ -43,9 +45,8 @@ func claude() Profile {
 			Variable: "CLAUDE_CODE_OAUTH_TOKEN",
 			Hosts:    []string{"api.anthropic.com", "claude.ai", "platform.claude.com"},
 		},
-		model: func(name string) string { return "ANTHROPIC_MODEL=" + name },
-		// Ten retries, the default, take minutes to report a wrong key.
-		homeEnv: []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=5"},
+		model:   func(name string) string { return "ANTHROPIC_MODEL=" + name },
+		homeEnv: []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
 	}
 }
 

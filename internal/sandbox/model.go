@@ -3,21 +3,30 @@ package sandbox
 import (
 	"bytes"
 	"crypto/subtle"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
-const maxErrorBytes = 1 << 20
+const (
+	maxErrorBytes  = 1 << 20
+	maxReasonBytes = 2 << 10
+)
 
 // Model is a provider's API, which a box finds at the proxy's URL under /Name.
 type Model struct {
 	Name     string
 	Upstream *url.URL
 	Key      string
+	// OnFailure, if set, hears of each request that the provider fails or does not
+	// answer, with any wait that it asks for. It must not block.
+	OnFailure func(reason string, retryAfter time.Duration)
 }
 
 // keyHeaders are where providers expect a key, and what comes before it there.
@@ -33,9 +42,20 @@ func (m Model) handler(dummy string) http.Handler {
 				r.Out.Header.Set(name, keyHeaders[name]+m.Key)
 			}
 		},
-		ModifyResponse: func(response *http.Response) error { return m.removeKey(response, dummy) },
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, "the runner cannot reach the model: "+err.Error(), http.StatusBadGateway)
+		ModifyResponse: func(response *http.Response) error {
+			body, err := m.removeKey(response, dummy)
+			if response.StatusCode >= http.StatusBadRequest {
+				seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16) // providers send no dates
+				m.failed(response.StatusCode, string(body), time.Duration(seconds)*time.Second)
+			}
+			return err
+		},
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			words := "the runner cannot reach the model: " + err.Error()
+			if r.Context().Err() == nil {
+				m.failed(http.StatusBadGateway, words, 0)
+			}
+			http.Error(w, words, http.StatusBadGateway)
 		},
 		FlushInterval: -1,
 		ErrorLog:      quiet,
@@ -57,6 +77,12 @@ func (m Model) handler(dummy string) http.Handler {
 	}))
 }
 
+func (m Model) failed(status int, words string, retryAfter time.Duration) {
+	if m.OnFailure != nil {
+		m.OnFailure(fmt.Sprintf("status %d: %s", status, words[:min(len(words), maxReasonBytes)]), retryAfter)
+	}
+}
+
 func headersWith(header http.Header, key string) (names []string) {
 	for name, prefix := range keyHeaders {
 		if subtle.ConstantTimeCompare([]byte(header.Get(name)), []byte(prefix+key)) == 1 {
@@ -67,18 +93,20 @@ func headersWith(header http.Header, key string) (names []string) {
 }
 
 // removeKey mends the answers of gateways that quote a key when they refuse it.
-func (m Model) removeKey(response *http.Response, dummy string) error {
+// It returns the body of any answer but a success.
+func (m Model) removeKey(response *http.Response, dummy string) ([]byte, error) {
 	for _, values := range response.Header {
 		for i, value := range values {
 			values[i] = strings.ReplaceAll(value, m.Key, dummy)
 		}
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		return nil
+		return nil, nil
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
-	response.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(m.Key), []byte(dummy))))
+	body = bytes.ReplaceAll(body, []byte(m.Key), []byte(dummy))
+	response.Body = io.NopCloser(bytes.NewReader(body))
 	response.Header.Del("Content-Length")
-	return err
+	return body, err
 }

@@ -37,10 +37,14 @@ type Request struct {
 	// Otherwise all are allowed. It does not stop what an agent does without asking.
 	DenyTools bool
 
-	// Stall is the longest time that the agent may report nothing.
+	// Stall is the longest time that the agent may report nothing, unless it is [Waiting] for its model.
 	Stall time.Duration
-	// MaxTokens stops the agent once it has used more.
+	// MaxTokens stops the agent once it has used more, by [Usage.Weighted].
 	MaxTokens int64
+	// Outages is for a caller that sees the model's traffic, as a proxy does. A
+	// failed request that it sends here, with a Reason such as "status 529: …",
+	// explains the silence of an agent that retries without a word.
+	Outages <-chan Waiting
 
 	// OnEvent receives the run's events in order, one at a time, and none after
 	// Run returns. The agent waits while it runs. If it panics, the run fails.

@@ -43,13 +43,17 @@ func (p Program) runAider(ctx context.Context, req Request, events *stream) erro
 		options = append(options, "--message-file", path)
 	}
 
-	child, err := p.start(ctx, req, options...)
-	if err != nil {
-		return err
-	}
-	defer child.end()
-	child.closeStdin() // a question must not wait for an answer
-	return followAider(ctx, child, events)
+	// aider has no session to go on with, but each start reads the files as the last one left them.
+	report := &aiderReport{events: events}
+	return events.outlast(ctx, func() error {
+		child, err := p.start(ctx, req, events, options...)
+		if err != nil {
+			return err
+		}
+		defer child.end()
+		child.closeStdin() // a question must not wait for an answer
+		return report.follow(ctx, child)
+	})
 }
 
 // writeMessage uses the outbox if there is one, because a sandbox shows no other temporary folder.
@@ -70,44 +74,38 @@ func writeMessage(outbox, message string) (string, error) {
 
 var (
 	aiderEdit     = regexp.MustCompile(`^Applied edit to (.+)`)
-	aiderTokens   = regexp.MustCompile(`([\d.]+)(k?) (?:sent|received)`)
+	aiderTokens   = regexp.MustCompile(`([\d.]+)(k?) (sent|received|cache hit)`)
 	aiderCost     = regexp.MustCompile(`^(?:Tokens|Cost): .*\$([\d.]+) session`)
 	aiderOverflow = regexp.MustCompile(`^(Model \S+ has hit a token limit|litellm\.ContextWindowExceededError)`)
-	aiderFailure  = regexp.MustCompile(`^litellm\.\w+Error`)
+	aiderFailure  = regexp.MustCompile(`^litellm\.(\w+Error|Timeout)`)
+	aiderRetry    = regexp.MustCompile(`^Retrying in ([\d.]+) seconds\.\.\.$`)
+	// aiderUnusable is an empty answer, or the last of several whose edits did not apply.
+	aiderUnusable = regexp.MustCompile(`^(Empty response received from LLM\.|Only \d+ reflections allowed, stopping\.$)`)
 )
 
-// followAider reads aider's report. It exits with 0 even when the model failed.
-func followAider(ctx context.Context, child *child, events *stream) error {
-	var (
-		failed error
-		edits  int
-	)
+// An aiderReport reads what aider prints, over all its starts in one run.
+type aiderReport struct {
+	events *stream
+	edits  int
+	// earlierDollars is the cost of the starts before this one.
+	earlierDollars float64
+	// failed is the model's last failure, unless a retry got through.
+	failed, unusable string
+}
+
+// follow reads to the end. aider exits with 0 even when the model failed.
+func (r *aiderReport) follow(ctx context.Context, child *child) error {
+	r.earlierDollars, r.failed, r.unusable = r.events.usage.Dollars, "", ""
 	for {
 		next, err := child.read(ctx, child.stalled())
 		if errors.Is(err, io.EOF) {
 			break
 		}
+		if err == nil && !next.overheard {
+			err = r.take(strings.ToValidUTF8(string(next.data), "\uFFFD"))
+		}
 		if err != nil {
 			return err
-		}
-		text := strings.ToValidUTF8(string(next.data), "\uFFFD")
-		start := strings.TrimRight(firstBytes(text, maxTitle), "\r\n")
-		switch {
-		case aiderEdit.MatchString(start):
-			edits++
-			id := "edit-" + strconv.Itoa(edits)
-			path := aiderEdit.FindStringSubmatch(start)[1]
-			events.send(ToolCall{ID: id, Title: "Edit " + path, Kind: "edit", Paths: []string{path}})
-			events.send(ToolResult{ID: id})
-		case strings.HasPrefix(start, "Tokens: ") || aiderCost.MatchString(start):
-			failed = nil // a retry got through
-			events.send(addAiderUsage(events.usage, start))
-		case aiderOverflow.MatchString(start):
-			return fmt.Errorf("%w: %s", ErrContextOverflow, start)
-		case aiderFailure.MatchString(start):
-			failed = failure("the agent failed", start)
-		default:
-			events.send(Text{Text: text})
 		}
 	}
 
@@ -118,24 +116,64 @@ func followAider(ctx context.Context, child *child, events *stream) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if child.exitErr != nil {
+	switch {
+	case child.exitErr != nil:
 		return child.crash()
+	case r.failed != "":
+		return turnFailure(r.failed)
+	case r.unusable != "":
+		return failure("the agent failed", r.unusable)
+	default:
+		return nil
 	}
-	return failed
 }
 
-// addAiderUsage reads a line such as "Tokens: 2.4k sent, 96 received. Cost: $0.01 message, $0.03 session."
-func addAiderUsage(usage Usage, report string) Usage {
-	for _, match := range aiderTokens.FindAllStringSubmatch(strings.ReplaceAll(report, ",", ""), -1) {
+func (r *aiderReport) take(line string) error {
+	start := strings.TrimRight(firstBytes(line, maxTitle), "\r\n")
+	switch {
+	case aiderEdit.MatchString(start):
+		r.edits++
+		id := "edit-" + strconv.Itoa(r.edits)
+		path := aiderEdit.FindStringSubmatch(start)[1]
+		r.events.progress()
+		r.events.send(ToolCall{ID: id, Title: "Edit " + path, Kind: "edit", Paths: []string{path}})
+		r.events.send(ToolResult{ID: id})
+	case strings.HasPrefix(start, "Tokens: ") || aiderCost.MatchString(start):
+		r.failed = ""
+		r.events.resume()
+		r.events.send(r.usageAfter(start))
+	case aiderOverflow.MatchString(start):
+		return fmt.Errorf("%w: %s", ErrContextOverflow, start)
+	case aiderFailure.MatchString(start):
+		r.failed = start
+	case r.failed != "" && aiderRetry.MatchString(start):
+		delay, _ := strconv.ParseFloat(aiderRetry.FindStringSubmatch(start)[1], 64)
+		r.events.retrying(r.failed, seconds(delay))
+	case aiderUnusable.MatchString(start):
+		r.unusable = start
+	default:
+		r.events.send(Text{Text: line})
+	}
+	return nil
+}
+
+// usageAfter reads a line such as "Tokens: 2.4k sent, 1.1k cache hit, 96 received. Cost: $0.01 message, $0.03 session."
+func (r *aiderReport) usageAfter(line string) Usage {
+	usage := r.events.usage
+	for _, match := range aiderTokens.FindAllStringSubmatch(strings.ReplaceAll(line, ",", ""), -1) {
 		count, _ := strconv.ParseFloat(match[1], 64)
 		if match[2] == "k" {
 			count *= 1000
 		}
-		usage.Tokens = tally.Add(usage.Tokens, int64(min(count+0.5, 1e15)))
+		total := &usage.Tokens
+		if match[3] == "cache hit" { // they are among those sent
+			total = &usage.CacheReads
+		}
+		*total = tally.Add(*total, int64(min(count+0.5, 1e15)))
 	}
-	if match := aiderCost.FindStringSubmatch(report); match != nil {
+	if match := aiderCost.FindStringSubmatch(line); match != nil {
 		if dollars, err := strconv.ParseFloat(match[1], 64); err == nil {
-			usage.Dollars = dollars
+			usage.Dollars = r.earlierDollars + dollars
 		}
 	}
 	return usage

@@ -43,7 +43,7 @@ func TestAiderReportsBecomeEvents(t *testing.T) {
 	result, err := program.Run(t.Context(), agent.Request{Dir: dir, OnEvent: seen.add})
 
 	require.NoError(t, err)
-	assert.Equal(t, agent.Result{Text: "Done \uFFFD", Usage: agent.Usage{Tokens: 5500, Dollars: 0.03}}, result)
+	assert.Equal(t, agent.Result{Text: "Done \uFFFD", Usage: agent.Usage{Tokens: 5500, CacheReads: 1100, Dollars: 0.03}}, result)
 	assert.Equal(t, []agent.ToolCall{{ID: "edit-1", Title: "Edit src/a b.go", Kind: "edit", Paths: []string{"src/a b.go"}}}, only[agent.ToolCall](seen))
 	assert.Subset(t, strings.Fields(readFile(t, dir, "options")), []string{"--yes-always", "--no-auto-commits", "--no-gitignore", "--model=--sonnet"})
 }

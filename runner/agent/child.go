@@ -25,11 +25,16 @@ const (
 type line struct {
 	data []byte
 	cut  bool
+	// overheard is set in place of any data, for a failure of the model that came by Request.Outages.
+	overheard bool
 }
 
 // A child is a running Process. Its output is read only as fast as it is taken.
 type child struct {
-	stall time.Duration
+	stall   time.Duration
+	outages <-chan Waiting
+	events  *stream
+
 	lines chan line
 	input chan []byte
 
@@ -45,9 +50,11 @@ type child struct {
 }
 
 // watch takes charge of a process. The caller must call end, which leaves none of it running.
-func watch(ctx context.Context, process *Process, stall time.Duration) *child {
+func watch(ctx context.Context, process *Process, req Request, events *stream) *child {
 	c := &child{
-		stall:      stall,
+		stall:      req.Stall,
+		outages:    req.Outages,
+		events:     events,
 		lines:      make(chan line),
 		input:      make(chan []byte, 1),
 		exited:     make(chan struct{}),
@@ -158,6 +165,12 @@ func (c *child) read(ctx context.Context, stalled <-chan time.Time) (line, error
 				return line{}, io.EOF
 			}
 			return next, nil
+		case failed, open := <-c.outages:
+			if !open {
+				c.outages = nil
+			} else if c.events.overhear(failed) {
+				return line{overheard: true}, nil
+			}
 		case <-exited:
 			// Something that the agent started may be holding the pipe open.
 			c.kill()
@@ -177,7 +190,7 @@ func (c *child) stalled() <-chan time.Time {
 	if c.stall <= 0 {
 		return nil
 	}
-	return time.After(c.stall)
+	return time.After(max(c.stall, c.events.outage.excused()))
 }
 
 // crash ends a child whose output ended too soon, and says what became of it.

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"os"
-	"strings"
 	"sync"
 	"time"
 )
@@ -139,6 +138,6 @@ func narrate(ctx context.Context, narrator Agent, activity string) (Narration, b
 	defer cancel()
 
 	result, err := narrator.Run(ctx, Request{Dir: dir, Prompt: narratorRules + activity, DenyTools: true})
-	text := firstBytes(strings.Join(strings.Fields(result.Text), " "), maxNarration)
+	text := firstBytes(oneLine(result.Text), maxNarration)
 	return Narration{Text: text, Usage: result.Usage}, err == nil && text != ""
 }

@@ -34,6 +34,8 @@ type Program struct {
 }
 
 // Run starts the program, gives it the prompt and ends it, with whatever it started.
+// While the model is overloaded, rate-limited or out of reach, it waits and tries
+// again: until ctx's deadline, or for 15 minutes if there is none.
 func (p Program) Run(ctx context.Context, req Request) (Result, error) {
 	return streamed(ctx, req, Start{Agent: p.Name, Model: p.Model}, func(ctx context.Context, events *stream) error {
 		req, err := withAbsolutePaths(req)
@@ -46,7 +48,7 @@ func (p Program) Run(ctx context.Context, req Request) (Result, error) {
 			return p.runAider(ctx, req, events)
 		}
 
-		child, err := p.start(ctx, req)
+		child, err := p.start(ctx, req, events)
 		if err != nil {
 			return err
 		}
@@ -55,7 +57,7 @@ func (p Program) Run(ctx context.Context, req Request) (Result, error) {
 	})
 }
 
-func (p Program) start(ctx context.Context, req Request, options ...string) (*child, error) {
+func (p Program) start(ctx context.Context, req Request, events *stream, options ...string) (*child, error) {
 	profile := agentprofile.For(p.Name)
 	args, env, launch := p.Command, p.Env, p.Launch
 	if len(args) == 0 {
@@ -81,7 +83,7 @@ func (p Program) start(ctx context.Context, req Request, options ...string) (*ch
 	if err != nil {
 		return nil, err
 	}
-	return watch(ctx, process, req.Stall), nil
+	return watch(ctx, process, req, events), nil
 }
 
 // withAbsolutePaths also proves that Dir exists, since exec would blame the program for it.

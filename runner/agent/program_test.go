@@ -50,7 +50,7 @@ func TestRunStreamsTypedEvents(t *testing.T) {
 
 var sentinels = []error{
 	agent.ErrMissing, agent.ErrCrashed, agent.ErrProtocol, agent.ErrStalled,
-	agent.ErrTokenLimit, agent.ErrContextOverflow, agent.ErrRefused,
+	agent.ErrTokenLimit, agent.ErrContextOverflow, agent.ErrRefused, agent.ErrUnavailable,
 }
 
 // requireOnly checks that err is the wanted sentinel, or none for nil, and no other.

@@ -20,6 +20,8 @@ type entry struct {
 	ToolCall   *ToolCall   `json:"toolCall,omitempty"`
 	ToolResult *ToolResult `json:"toolResult,omitempty"`
 	Usage      *Usage      `json:"usage,omitempty"`
+	Waiting    *Waiting    `json:"waiting,omitempty"`
+	Resumed    *Resumed    `json:"resumed,omitempty"`
 	Narration  *Narration  `json:"narration,omitempty"`
 
 	Change *change `json:"change,omitempty"`
@@ -47,6 +49,10 @@ func entryFor(event Event) (entry, bool) {
 		return entry{ToolResult: &event}, true
 	case Usage:
 		return entry{Usage: &event}, true
+	case Waiting:
+		return entry{Waiting: &event}, true
+	case Resumed:
+		return entry{Resumed: &event}, true
 	case Narration:
 		return entry{Narration: &event}, true
 	default:
@@ -67,6 +73,10 @@ func (e entry) event() Event {
 		return *e.ToolResult
 	case e.Usage != nil:
 		return *e.Usage
+	case e.Waiting != nil:
+		return *e.Waiting
+	case e.Resumed != nil:
+		return *e.Resumed
 	case e.Narration != nil:
 		return *e.Narration
 	default:
@@ -125,6 +135,7 @@ var errorKinds = map[string]error{
 	"token_limit":      ErrTokenLimit,
 	"context_overflow": ErrContextOverflow,
 	"refused":          ErrRefused,
+	"unavailable":      ErrUnavailable,
 	"cancelled":        context.Canceled,
 	"deadline":         context.DeadlineExceeded,
 }
@@ -135,7 +146,8 @@ func recordError(err error) *recordedError {
 	}
 	recorded := &recordedError{Message: err.Error()}
 	for kind, sentinel := range errorKinds {
-		if errors.Is(err, sentinel) {
+		// An outage that lasted until the deadline matches both.
+		if errors.Is(err, sentinel) && recorded.Kind != "unavailable" {
 			recorded.Kind = kind
 		}
 	}

@@ -22,9 +22,9 @@ const maxBanner = 64 << 10
 // and starts a goroutine for each request. This one reads a message only when
 // it has dealt with the last, so a fast agent waits and memory stays flat.
 type connection struct {
-	child    *child
-	onUpdate func(*incoming)
-	onCall   func(*incoming) (any, *acp.RequestError)
+	child          *child
+	onNotification func(*incoming)
+	onCall         func(*incoming) (any, *acp.RequestError)
 
 	calls  int
 	spoke  bool
@@ -46,7 +46,8 @@ type incoming struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params struct {
-		Update update `json:"update"`
+		Update update        `json:"update"`
+		Claude claudeMessage `json:"message"`
 	} `json:"params"`
 	Result json.RawMessage   `json:"result"`
 	Error  *acp.RequestError `json:"error"`
@@ -98,9 +99,7 @@ func (c *connection) call(ctx context.Context, method string, params, result any
 
 func (c *connection) serve(ctx context.Context, msg *incoming) error {
 	if msg.ID == nil {
-		if msg.Method == acp.ClientMethodSessionUpdate {
-			c.onUpdate(msg)
-		}
+		c.onNotification(msg)
 		return nil
 	}
 	result, failure := c.onCall(msg)
@@ -116,7 +115,7 @@ func (c *connection) send(ctx context.Context, msg outgoing) error {
 	return c.child.write(ctx, append(data, '\n'))
 }
 
-var updateStart = regexp.MustCompile(`^\{[^{]*"method"\s*:\s*"session/update"`)
+var updateStart = regexp.MustCompile(`^\{[^{]*"method"\s*:\s*"(session/update|` + claudeMethod + `)"`)
 
 func (c *connection) receive(ctx context.Context) (*incoming, error) {
 	stalled := c.child.stalled()
@@ -127,6 +126,9 @@ func (c *connection) receive(ctx context.Context) (*incoming, error) {
 		}
 		data := bytes.TrimSpace(next.data)
 		switch {
+		case next.overheard:
+			stalled = c.child.stalled()
+			continue
 		case len(data) == 0:
 			continue
 		case next.cut && updateStart.Match(data[:min(len(data), 256)]):

@@ -3,30 +3,25 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/agentharness/agent-harness/internal/agentprofile"
 )
 
-// maxReason bounds an agent's words in an error.
-const maxReason = 2 << 10
-
-// A session is one ACP conversation of one prompt.
+// A session is one ACP conversation about one request.
 type session struct {
 	connection
 	updates   updates
 	denyTools bool
+	quirks    agentprofile.Quirks
 }
 
 func newSession(child *child, events *stream, denyTools bool) *session {
 	s := &session{updates: updates{events: events, running: map[string]*tail{}}, denyTools: denyTools}
-	s.connection = connection{child: child, onUpdate: s.updates.handle, onCall: s.answer}
+	s.connection = connection{child: child, onNotification: s.updates.handle, onCall: s.answer}
 	return s
 }
 
@@ -35,30 +30,7 @@ func (s *session) run(ctx context.Context, req Request, profile agentprofile.Pro
 	if err != nil {
 		return reported("the agent did not start", err)
 	}
-	var response acp.PromptResponse
-	prompt := acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(req.Prompt)}}
-	if err := s.call(ctx, acp.AgentMethodSessionPrompt, prompt, &response); err != nil {
-		return reported("the agent failed", err)
-	}
-	s.updates.settle(response)
-
-	lastWords := strings.TrimSpace(lastBytes(s.updates.events.message.String(), maxReason))
-	switch response.StopReason {
-	case acp.StopReasonEndTurn:
-		if s.updates.systemError {
-			return failure("the agent failed", lastWords)
-		}
-		return nil
-	case acp.StopReasonMaxTokens:
-		return ErrContextOverflow
-	case acp.StopReasonRefusal:
-		if lastWords == "" {
-			return ErrRefused
-		}
-		return fmt.Errorf("%w: %s", ErrRefused, lastWords)
-	default:
-		return fmt.Errorf("the agent stopped early, as %s", excerpt([]byte(response.StopReason)))
-	}
+	return s.converse(ctx, id, req.Prompt)
 }
 
 func (s *session) open(ctx context.Context, req Request, profile agentprofile.Profile, model string) (acp.SessionId, error) {
@@ -69,6 +41,9 @@ func (s *session) open(ctx context.Context, req Request, profile agentprofile.Pr
 	}
 	if agent.ProtocolVersion != acp.ProtocolVersionNumber {
 		return "", fmt.Errorf("the agent speaks version %d of ACP, not %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)
+	}
+	if agent.AgentInfo != nil {
+		s.quirks = agentprofile.QuirksOf(agent.AgentInfo.Name)
 	}
 
 	request := acp.NewSessionRequest{Cwd: req.Dir, McpServers: []acp.McpServer{}, Meta: profile.SessionMeta}
@@ -135,28 +110,4 @@ func (s *session) answer(msg *incoming) (any, *acp.RequestError) {
 		}
 	}
 	return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}, nil
-}
-
-// reported rewords an error that the agent sent, and leaves others as they are.
-func reported(what string, err error) error {
-	sent, ok := errors.AsType[*acp.RequestError](err)
-	if !ok {
-		return err
-	}
-	words := sent.Message
-	if len(sent.Data) > 0 && string(sent.Data) != "null" {
-		words += " " + string(sent.Data)
-	}
-	return failure(what, firstBytes(words, maxReason))
-}
-
-// overflow matches how the providers and agents word a full context. ACP has no code for it.
-var overflow = regexp.MustCompile(`(?i)prompt is too long|input token count.* exceeds|context_?length_?exceeded|` +
-	`context_?window_?exceeded|context_?overflow|maximum context length|(exceeds?|exceeded|ran out of room in) .{0,20}context (window|limit)`)
-
-func failure(what, words string) error {
-	if overflow.MatchString(words) {
-		return fmt.Errorf("%w: %s", ErrContextOverflow, words)
-	}
-	return fmt.Errorf("%s: %s", what, words)
 }

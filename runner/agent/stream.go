@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -11,13 +12,15 @@ const maxText = 64 << 10
 
 // A stream sends a run's events, holds the run to its token limit, and adds up its Result.
 type stream struct {
-	onEvent   func(Event)
-	maxTokens int64
-	stop      context.CancelCauseFunc
+	onEvent     func(Event)
+	maxTokens   int64
+	stop        context.CancelCauseFunc
+	hasDeadline bool
 
 	message     tail
 	messageOver bool
 	usage       Usage
+	outage      outage
 }
 
 // streamed frames work with the events that each run has.
@@ -25,6 +28,7 @@ func streamed(ctx context.Context, req Request, start Start, work func(context.C
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s := &stream{onEvent: req.OnEvent, maxTokens: req.MaxTokens, stop: stop, message: tail{limit: maxText}}
+	_, s.hasDeadline = ctx.Deadline()
 
 	s.send(start)
 	var err error
@@ -34,6 +38,9 @@ func streamed(ctx context.Context, req Request, start Start, work func(context.C
 	// Stopping the agent makes it fail in other ways, which are not the reason.
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && s.outage.reason != "" {
+		err = fmt.Errorf("%w (%w)", s.outage.err(), err)
 	}
 
 	result := Result{Text: s.message.String(), Usage: s.usage}
@@ -61,8 +68,8 @@ func (s *stream) send(event Event) {
 		s.messageOver = true
 	case Usage:
 		s.usage = event
-		if s.maxTokens > 0 && event.Tokens > s.maxTokens {
-			s.stop(fmt.Errorf("%w: %d used of %d", ErrTokenLimit, event.Tokens, s.maxTokens))
+		if s.maxTokens > 0 && event.Weighted() > s.maxTokens {
+			s.stop(fmt.Errorf("%w: %d used of %d", ErrTokenLimit, event.Weighted(), s.maxTokens))
 		}
 	}
 	if s.onEvent == nil {

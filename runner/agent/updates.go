@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
-
-	"github.com/agentharness/agent-harness/runner/internal/tally"
 )
 
 const (
@@ -17,11 +15,10 @@ const (
 
 // updates turns ACP's session updates into events.
 type updates struct {
-	events *stream
-	// earlierTokens is the estimate for the model's answers before the current one.
-	earlierTokens, currentTokens int64
-	// systemError is codex's only sign of a failed turn, which it ends as a success.
-	systemError bool
+	events    *stream
+	meter     meter
+	ending    turnEnding
+	toolCalls int
 	// running has the output so far of codex's commands, by tool call.
 	running map[string]*tail
 }
@@ -31,7 +28,8 @@ type updates struct {
 type update struct {
 	Kind string `json:"sessionUpdate"`
 	// Content stays empty for a tool call, which has a list here.
-	Content textBlock `json:"content"`
+	Content   textBlock `json:"content"`
+	MessageID string    `json:"messageId"`
 
 	ToolCallID string             `json:"toolCallId"`
 	Title      string             `json:"title"`
@@ -50,19 +48,12 @@ type update struct {
 
 	Meta struct {
 		Codex  codexMeta `json:"codex"`
+		Retry  bool      `json:"retry"` // gemini's
 		Output struct {
 			Data string `json:"data"`
 		} `json:"terminal_output_delta"`
 	} `json:"_meta"`
 }
-
-type codexMeta struct {
-	ThreadStatus struct {
-		Type string `json:"type"`
-	} `json:"threadStatus"`
-}
-
-func (m codexMeta) failed() bool { return m.ThreadStatus.Type == "systemError" }
 
 type textBlock struct {
 	Text string `json:"text"`
@@ -78,22 +69,46 @@ type toolContent struct {
 }
 
 func (u *updates) handle(msg *incoming) {
+	switch msg.Method {
+	case acp.ClientMethodSessionUpdate:
+		u.update(msg)
+	case claudeMethod:
+		u.claude(&msg.Params.Claude)
+	}
+}
+
+func (u *updates) update(msg *incoming) {
 	next := &msg.Params.Update
-	u.systemError = u.systemError || next.Meta.Codex.failed()
+	u.codex(next.Meta.Codex)
 
 	switch next.Kind {
 	case "agent_message_chunk":
-		if next.Content.Text != "" {
-			u.events.send(Text(next.Content))
-		}
+		u.text(next)
 	case "agent_thought_chunk":
-		if next.Content.Text != "" {
+		if next.Content.Text != "" && !u.geminiNotice(next) {
+			u.events.resume()
 			u.events.send(Thinking(next.Content))
 		}
 	case "tool_call", "tool_call_update":
 		u.tool(msg)
 	case "usage_update":
 		u.usage(next)
+	}
+}
+
+func (u *updates) text(next *update) {
+	text := next.Content.Text
+	warning := isCodexWarning(next)
+	if !warning && strings.TrimSpace(text) != "" {
+		u.ending.spoke, u.ending.unmetered = true, true
+		// codex and claude say why they give up as if their model did.
+		if !u.ending.systemError && !strings.HasPrefix(text, "API Error") {
+			u.events.resume()
+		}
+	}
+	if text != "" {
+		u.events.send(Text{Text: text})
+		u.events.messageOver = warning
 	}
 }
 
@@ -106,6 +121,11 @@ func (u *updates) tool(msg *incoming) {
 		}
 	}
 	over := next.Status == acp.ToolCallStatusCompleted || next.Status == acp.ToolCallStatusFailed
+	if next.Kind == "tool_call" {
+		u.toolCalls++
+		u.ending = turnEnding{systemError: u.ending.systemError}
+		u.events.progress()
+	}
 	if next.Kind == "tool_call" || !over && (call.Title != "" || call.Paths != nil) {
 		u.events.send(call)
 	}
@@ -129,33 +149,32 @@ func (u *updates) tool(msg *incoming) {
 		output.add(item.Content.Text)
 	}
 	u.events.send(ToolResult{ID: call.ID, Failed: next.Status == acp.ToolCallStatusFailed, Output: output.String()})
-	u.earlierTokens, u.currentTokens = tally.Add(u.earlierTokens, u.currentTokens), 0
+	u.meter.toolEnded()
 }
 
-// usage estimates the tokens spent. Each answer of the model costs the whole
-// context again, and a tool's result is what leads to another answer.
 func (u *updates) usage(next *update) {
-	u.currentTokens = max(u.currentTokens, next.Used)
+	u.meter.estimate(next.Used)
+	u.ending.unmetered = false
 	usage := u.events.usage
-	usage.Tokens = tally.Add(u.earlierTokens, u.currentTokens)
 	usage.ContextUsed, usage.ContextSize = max(next.Used, 0), max(next.Size, 0)
 	if strings.EqualFold(next.Cost.Currency, "USD") {
 		usage.Dollars = max(next.Cost.Amount, 0)
 	}
-	if usage != u.events.usage {
-		u.events.send(usage)
-	}
+	u.report(usage)
 }
 
 // settle takes in what the agent says at the end of its turn.
 func (u *updates) settle(response acp.PromptResponse) {
-	u.systemError = u.systemError || decode[codexMeta](response.Meta["codex"]).failed()
-	if response.Usage == nil {
-		return
-	}
-	usage := u.events.usage
-	usage.Tokens = max(response.Usage.TotalTokens, tally.Add(tally.Add(0, response.Usage.InputTokens), response.Usage.OutputTokens))
-	if usage.Tokens > 0 && usage != u.events.usage {
+	u.codex(decode[codexMeta](response.Meta["codex"]))
+	u.meter.endTurn(response.Usage)
+	u.report(u.events.usage)
+}
+
+// report sends usage with the meter's tokens, if that is news.
+func (u *updates) report(usage Usage) {
+	total := u.meter.total()
+	usage.Tokens, usage.CacheReads = total.tokens, total.cacheReads
+	if usage != u.events.usage {
 		u.events.send(usage)
 	}
 }

@@ -48,6 +48,7 @@ type Loop[S any] struct {
 type Constraints struct {
 	MaxSteps int
 	// MaxTokens is for all agents together that run through [Turn.Agent].
+	// It counts as [agent.Usage.Weighted] does, and so do the Tokens of Progress and Record.
 	MaxTokens int64
 	// Timeout is for the time spent in steps. Waiting between them is free.
 	Timeout time.Duration

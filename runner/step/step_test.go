@@ -153,6 +153,22 @@ func TestAgentsShareTheTokenLimit(t *testing.T) {
 	assert.EqualValues(t, 80, progress.History[0].Tokens)
 }
 
+func TestCacheReadsCountAsATenth(t *testing.T) {
+	var requests []agent.Request
+
+	progress, err := step.Loop[int]{
+		Constraints: step.Constraints{MaxTokens: 500},
+		Step: func(ctx context.Context, turn *step.Turn[int]) (string, error) {
+			_, err := turn.Agent(listener(&requests, agent.Usage{Tokens: 1100, CacheReads: 1000})).Run(ctx, agent.Request{})
+			return "", err
+		},
+	}.Run(t.Context())
+
+	require.ErrorIs(t, err, agent.ErrTokenLimit)
+	assert.Len(t, requests, 3)
+	assert.EqualValues(t, 600, progress.Tokens)
+}
+
 func TestTokenLimitStopsARunningAgent(t *testing.T) {
 	program := agent.Program{Command: scriptedtest.Command(t,
 		scripted.On("# Step 2", scripted.Use(60, 0), scripted.Hang()),

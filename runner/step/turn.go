@@ -56,7 +56,7 @@ func (t *Turn[S]) Agent(inner agent.Agent) agent.Agent {
 		t.spend(result.Usage)
 		if errors.Is(err, agent.ErrTokenLimit) {
 			// The agent knows only what was left, not the loop's limit.
-			err = cmp.Or(t.constraints.checkTokens(tally.Add(tokens, result.Usage.Tokens)), err)
+			err = cmp.Or(t.constraints.checkTokens(tally.Add(tokens, result.Usage.Weighted())), err)
 		}
 		return result, err
 	})
@@ -65,7 +65,7 @@ func (t *Turn[S]) Agent(inner agent.Agent) agent.Agent {
 func (t *Turn[S]) spend(usage agent.Usage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.tokens = tally.Add(t.tokens, usage.Tokens)
+	t.tokens = tally.Add(t.tokens, usage.Weighted())
 	t.dollars += usage.Dollars
 }
 

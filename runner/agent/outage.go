@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/pause"
+)
+
+const (
+	firstBackOff = time.Second
+	maxBackOff   = 30 * time.Second
+	// maxDelay bounds a wait that an agent or a provider names.
+	maxDelay = time.Hour
+	// defaultPatience is how long an outage may last when the context has no deadline.
+	defaultPatience = 15 * time.Minute
+	// quietRetries is how long an agent that has begun to retry may go on without a word.
+	// gemini says no more once it has turned to its second model, which it tries for four minutes.
+	quietRetries = 5 * time.Minute
+	// maxHopelessRetries leaves an agent room to renew its login.
+	maxHopelessRetries = 2
+	maxWaitingReason   = 300
+)
+
+// An outage is the model's failures since the agent last got any work done.
+// An answer that breaks off ends the wait, but not the outage, so the back-off goes on growing.
+type outage struct {
+	began time.Time
+	// reason is empty while the model answers.
+	reason string
+	// retryAt is when the agent means to try again by itself, or the provider lets it. It is zero if neither has spoken.
+	retryAt            time.Time
+	backOffs, hopeless int
+}
+
+// outlast calls try until it ends with anything but an outage.
+func (s *stream) outlast(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		failed, isOutage := errors.AsType[*outageError](err)
+		if !isOutage {
+			if err == nil {
+				s.resume()
+			}
+			return err
+		}
+		delay := max(s.outage.backOff(), time.Until(s.outage.retryAt))
+		s.message.reset() // it has the error, or half an answer
+		s.wait(failed.words, delay)
+		if !pause.For(ctx, delay) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// backOff is spread, so that the jobs of a server do not all come back at once.
+func (o *outage) backOff() time.Duration {
+	longest := min(firstBackOff<<min(o.backOffs, 10), maxBackOff)
+	o.backOffs++
+	return longest - rand.N(longest/4)
+}
+
+// retrying takes note that the agent tries the model again by itself.
+func (s *stream) retrying(words string, delay time.Duration) {
+	s.outage.retryAt = time.Now().Add(min(max(delay, 0), maxDelay))
+	s.messageOver = true
+	switch {
+	case lasting(words):
+		if s.outage.hopeless++; s.outage.hopeless > maxHopelessRetries {
+			s.stop(failure("the agent failed", firstBytes(words, maxReason)))
+		}
+	case !filtered.MatchString(words):
+		s.wait(words, delay)
+	}
+}
+
+// overhear takes in a failure from Request.Outages, and reports whether it is one.
+func (s *stream) overhear(failed Waiting) bool {
+	if !passing(failed.Reason) {
+		return false
+	}
+	s.outage.retryAt = time.Now().Add(min(max(failed.Delay, 0), maxDelay))
+	if s.outage.reason == "" {
+		s.wait(failed.Reason, failed.Delay)
+	}
+	return true
+}
+
+func (s *stream) wait(words string, delay time.Duration) {
+	if s.outage.began.IsZero() {
+		s.outage.began = time.Now()
+	}
+	s.outage.reason = gist(words)
+	s.send(Waiting{Reason: s.outage.reason, Delay: min(max(delay, 0), maxDelay)})
+	if !s.hasDeadline && time.Since(s.outage.began) >= defaultPatience {
+		s.stop(s.outage.err())
+	}
+}
+
+// resume is for each sign that the model answers.
+func (s *stream) resume() {
+	if s.outage.reason != "" {
+		s.outage.reason = ""
+		s.send(Resumed{})
+	}
+	s.outage.retryAt = time.Time{}
+}
+
+// progress is for each sign that the agent gets work done.
+func (s *stream) progress() {
+	s.resume()
+	s.outage = outage{}
+}
+
+// excused is how long the agent may be silent from now on, whatever the stall limit.
+func (o *outage) excused() time.Duration {
+	if o.retryAt.IsZero() {
+		return 0
+	}
+	return max(0, time.Until(o.retryAt)+quietRetries)
+}
+
+func (o *outage) err() error {
+	return fmt.Errorf("%w, and has been for %s: %s", ErrUnavailable, time.Since(o.began).Round(time.Second), o.reason)
+}
+
+var (
+	jsonMessage = regexp.MustCompile(`\{.*?"message":\s*("(?:[^"\\]|\\.)*").*`)
+	wrapping    = regexp.MustCompile(`^Internal error: | \{"errorKind":.*`)
+)
+
+// gist is a failure's words as a short line for people, without the JSON around the provider's message.
+func gist(words string) string {
+	words = wrapping.ReplaceAllString(oneLine(firstBytes(words, maxReason)), "")
+	if found := jsonMessage.FindStringSubmatchIndex(words); found != nil {
+		words = words[:found[0]] + decode[string]([]byte(words[found[2]:found[3]]))
+	}
+	if words = firstBytes(oneLine(words), maxWaitingReason); words == "" {
+		return "the request failed"
+	}
+	return words
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
