@@ -158,6 +158,8 @@ func recordSessions(s *spec.Spec, r *run.Run, phase *run.Phase) error {
 		if tree.Path == "" {
 			continue
 		}
+		// The journal is committed, so it has a name for the worktree, and not its place on a host.
+		tree.Path = "jobs/" + session.Job
 		inject := spec.Begin(spec.ContextInject{Agent: r.Request.Agent, SpecPath: s.Path,
 			Commits: spec.Count(session.Briefing.Commits), PRs: spec.Count(session.Briefing.Pulls)}, tree.CreatedAt)
 		last := i == len(phase.Sessions)-1

@@ -134,8 +134,3 @@ func Deleted(conversation int) string {
 func pastRetry(r *run.Run) bool {
 	return r.Stop != nil && r.Stop.Cause == run.CannotGoOn && strings.Contains(r.Stop.Detail, noRetry)
 }
-
-// Delayed says that work is owed and why it is not done yet.
-func Delayed(what string, why error) string {
-	return paragraphs("⏳ **"+what+" is delayed.** Nothing is lost, and the bot keeps trying. The cause:", Block(why.Error()))
-}
