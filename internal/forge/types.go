@@ -99,8 +99,10 @@ const (
 	Pending StatusState = "pending"
 	Success StatusState = "success"
 	Failure StatusState = "failure"
-	// Neutral is only written, and is no verdict. Where a forge has no such state, it is a success, which holds up no merge.
+	// Neutral and Stopped are only written, and are no verdict. Where a forge has no such state,
+	// Neutral is a success and Stopped an error.
 	Neutral StatusState = "neutral"
+	Stopped StatusState = "stopped"
 )
 
 // Status is a one-line verdict on a commit. Adapters shorten a long description.

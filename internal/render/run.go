@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/run"
 )
@@ -45,19 +44,6 @@ func Run(r *run.Run, live Live) string {
 		parts = append(parts, WayOn(r))
 	}
 	return paragraphs(append(parts, footer(r, live))...)
-}
-
-// RunCheck mirrors a run's comment on a commit. A run that stops adds nothing to that commit, and so does not fail it.
-func RunCheck(r *run.Run, commit, text string) forge.Check {
-	status := forge.Status{Commit: commit, Name: forge.RunStatus, State: forge.Neutral, Description: "The run was " + string(r.State)}
-	switch r.State {
-	case run.Active:
-		status.State, status.Description = forge.Pending, "A run is under way"
-	case run.Done:
-		status.State, status.Description = forge.Success, "Done"
-	default:
-	}
-	return forge.Check{Status: status, Key: r.ID, Summary: text}
 }
 
 func headline(r *run.Run, live Live) string {
@@ -204,10 +190,7 @@ func omitted(phase *run.Phase) string {
 }
 
 func published(r *run.Run) string {
-	var commits []run.Commit
-	for _, phase := range r.Phases {
-		commits = append(commits, phase.Commits...)
-	}
+	commits := pushedBy(r)
 	heading := "Commits:"
 	if r.Layer != nil {
 		heading = "Commits in " + r.Pull.Link + ", which is aimed at " + Code(r.Pull.Base) + ":"

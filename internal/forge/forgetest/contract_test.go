@@ -281,10 +281,12 @@ func reviewsAndStatuses(t *testing.T, w world) {
 		require.NoError(t, w.client.SetCheck(ctx, forge.Check{Status: status, Key: "run-1", Summary: strings.Repeat("é", 40000)}))
 		assert.Equal(t, state, w.verdict(head, status.Name))
 	}
-	for _, state := range []forge.StatusState{forge.Pending, forge.Neutral} {
+	for _, state := range []forge.StatusState{forge.Pending, forge.Neutral, forge.Pending, forge.Stopped} {
 		require.NoError(t, w.client.SetCheck(ctx, forge.Check{Status: forge.Status{Commit: head, Name: forge.RunStatus, State: state, Description: "Stopped"}, Key: "run-1"}))
 	}
-	assert.Contains(t, []forge.StatusState{forge.Neutral, forge.Success}, w.verdict(head, forge.RunStatus))
+	assert.Contains(t, []forge.StatusState{forge.Neutral, "skipped", "error"}, w.verdict(head, forge.RunStatus))
+	assert.Empty(t, got(w.client.FailedChecks(ctx, a, head))(t))
+	assert.Empty(t, got(w.client.Readiness(ctx, a))(t).Checks)
 }
 
 func botCheckout(t *testing.T, w world) *forgetest.Checkout {

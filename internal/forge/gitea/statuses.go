@@ -12,8 +12,8 @@ import (
 const maxDescriptionRunes = 255
 
 func (c *client) SetStatus(ctx context.Context, status forge.Status) error {
-	if status.State == forge.Neutral {
-		status.State = forge.Success // a "warning" would count against a merge
+	if status.State == forge.Neutral || status.State == forge.Stopped {
+		status.State = "skipped" // an error would hold up a merge under a rule that all statuses pass
 	}
 	_, _, err := c.api(ctx).CreateStatus(c.owner, c.name, status.Commit, sdk.CreateStatusOption{
 		State: sdk.StatusState(status.State), Context: status.Name, Description: excerpt.Line(status.Description, maxDescriptionRunes),

@@ -16,10 +16,15 @@ const (
 	maxSummaryBytes     = 65535
 )
 
-func (c *client) SetStatus(ctx context.Context, status forge.Status) error {
-	if status.State == forge.Neutral {
-		status.State = forge.Success
+// A check run can end with no verdict, and a status cannot.
+var (
+	conclusions = map[forge.StatusState]string{forge.Success: "success", forge.Failure: "failure", forge.Neutral: "neutral", forge.Stopped: "neutral"}
+	states      = map[forge.StatusState]string{
+		forge.Pending: "pending", forge.Success: "success", forge.Failure: "failure", forge.Neutral: "success", forge.Stopped: "error",
 	}
+)
+
+func (c *client) SetStatus(ctx context.Context, status forge.Status) error {
 	// GitHub refuses a description with a character of four bytes, as most emoji are.
 	description := strings.Map(func(r rune) rune {
 		if r > 0xFFFF {
@@ -28,7 +33,7 @@ func (c *client) SetStatus(ctx context.Context, status forge.Status) error {
 		return r
 	}, excerpt.Line(status.Description, maxDescriptionRunes))
 	_, _, err := c.api.Repositories.CreateStatus(ctx, c.owner, c.name, status.Commit,
-		&gh.RepoStatus{Context: &status.Name, State: new(string(status.State)), Description: &description})
+		&gh.RepoStatus{Context: &status.Name, State: new(states[status.State]), Description: &description})
 	return err
 }
 
@@ -53,7 +58,7 @@ func (c *client) SetCheck(ctx context.Context, check forge.Check) error {
 		summary = strings.ToValidUTF8(summary[:maxSummaryBytes], "")
 	}
 	output := &gh.CheckRunOutput{Title: new(excerpt.Line(check.Description, maxDescriptionRunes)), Summary: &summary}
-	progress, conclusion := new("completed"), new(string(check.State))
+	progress, conclusion := new("completed"), new(conclusions[check.State])
 	if check.State == forge.Pending {
 		progress, conclusion = new("in_progress"), nil
 	}

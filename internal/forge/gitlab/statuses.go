@@ -13,7 +13,9 @@ import (
 
 const maxDescriptionRunes = 255
 
-var states = map[forge.StatusState]gl.BuildStateValue{forge.Pending: gl.Pending, forge.Success: gl.Success, forge.Failure: gl.Failed, forge.Neutral: gl.Skipped}
+var states = map[forge.StatusState]gl.BuildStateValue{
+	forge.Pending: gl.Pending, forge.Success: gl.Success, forge.Failure: gl.Failed, forge.Neutral: gl.Skipped, forge.Stopped: gl.Skipped,
+}
 
 func (c *client) SetStatus(ctx context.Context, status forge.Status) error {
 	_, _, err := c.api.Commits.SetCommitStatus(c.id, status.Commit, &gl.SetCommitStatusOptions{

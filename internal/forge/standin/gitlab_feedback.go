@@ -8,7 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-var gitlabStates = map[forge.StatusState]string{forge.Pending: "running", forge.Success: "success", forge.Failure: "failed"}
+var gitlabStates = map[forge.StatusState]string{forge.Pending: "running", forge.Success: "success", forge.Failure: "failed", forge.Neutral: "skipped"}
 
 // listStatuses has the pipeline's jobs too, those that have not begun included.
 func (g gitlab) listStatuses(c *call) reply {

@@ -53,6 +53,7 @@ func TestOnRealGitea(t *testing.T) {
 		"a split is landed":                  splitIsLandedOnGitea,
 		"the API budget":                     budgetOnGitea,
 		"a run":                              runOnGitea,
+		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,
 		"titles close nothing":               titlesCloseNothingOnGitea,
 	})
 }

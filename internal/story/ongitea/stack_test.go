@@ -16,6 +16,7 @@ var stackRulesOnGitea = []scripted.Rule{
 	story.Task("T101", scripted.Write("T101", "done\n")),
 	story.Task("T102", scripted.Write("label", "sorted\n")),
 	story.Task("T103", scripted.Write("label", "printed\n")),
+	story.Task("T104", scripted.NeedsPerson("Which colour?")),
 	scripted.On("# Resolve a restack conflict", scripted.Write("label", "sorted and printed\n")),
 }
 
