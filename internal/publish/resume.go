@@ -19,7 +19,7 @@ import (
 func (p *Publisher) Resume(ctx context.Context, r *run.Run, head string, branches map[string]string) (run.Work, error) {
 	fresh := run.Work{Base: head, Head: head}
 	if r.Earlier == nil {
-		return fresh, nil
+		return fresh, p.reopenWithheld(ctx, r.Current(), head)
 	}
 	earlier, has, err := p.findKept(ctx, *r.Earlier, head, branches)
 	if err != nil {

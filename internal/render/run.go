@@ -36,7 +36,7 @@ func Run(r *run.Run, live Live) string {
 	}
 	parts := []string{"### " + headline(r, live), situation(r, live), r.Notice, checklist(r, live), r.Account, published(r)}
 	if r.Stop != nil {
-		parts = append(parts, protectedPatch(r.Patch))
+		parts = append(parts, protectedPatch(r))
 	}
 	if r.State != run.Active && live.Delay != nil {
 		parts = append(parts, Delayed("Its last write to the forge", live.Delay))

@@ -115,7 +115,7 @@ func layerDetail(r *run.Run, live Live) string {
 	if r.Job == "" && !delayed && (r.Stop == nil || notReached(r) || r.State == run.Cancelled && !begun) {
 		return ""
 	}
-	parts := []string{"#### " + Code(r.Layer.Title), situation(r, live), checklist(r, live), protectedPatch(r.Patch)}
+	parts := []string{"#### " + Code(r.Layer.Title), situation(r, live), checklist(r, live), protectedPatch(r)}
 	if r.Kept != nil && r.Kept.Branch != "" {
 		parts = append(parts, "Its work so far is kept on "+Code(r.Kept.Branch)+".")
 	}

@@ -90,34 +90,7 @@ func explainStop(r *run.Run) string {
 	if failed && verify.FailedBefore {
 		parts = append(parts, "It already failed before the agent began.")
 	}
-	return paragraphs(parts...)
-}
-
-func protectedPatch(patch *run.Patch) string {
-	if patch == nil {
-		return ""
-	}
-	text := paragraphs("Only a person may change these paths, so their change was left out:", bullets(patch.Paths, Code))
-	if patch.Text == "" {
-		return paragraphs(text, "It is too long to show here, or was taken back by a later commit.")
-	}
-	// What is shown must be what is applied, so nothing invisible stays in it.
-	return paragraphs(text, "Read it, and apply it with `git apply` if it is right:", excerpt.Block("diff", strings.TrimSuffix(printable(patch.Text), "\n")))
-}
-
-// WayOn says, in Markdown, how to go on from a run that stopped.
-func WayOn(r *run.Run) string {
-	switch {
-	case pastRetry(r) && r.Kept != nil && r.Kept.Branch != "":
-		return "The work so far is kept on " + Code(r.Kept.Branch) + "."
-	case pastRetry(r):
-		return ""
-	case r.Kept == nil:
-		return "`/harness retry` tries again."
-	case r.Kept.Branch == "":
-		return "The forge did not take a branch for the work so far, so it is kept on the server. `/harness retry` goes on from it."
-	}
-	return "The work so far is kept on " + Code(r.Kept.Branch) + ". `/harness retry` goes on from there, with any lines after it as instructions."
+	return paragraphs(append(parts, howToAnswer(r))...)
 }
 
 const noRetry = "A retry would stop here again."

@@ -4,7 +4,6 @@ package run
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -190,27 +189,8 @@ func (r *Run) PassOver(head string) {
 	r.Published()
 }
 
-// Retry returns a run that goes on where r stopped.
-func (r *Run) Retry(id string) *Run {
-	again := &Run{ID: id, Pull: r.Pull, Request: r.Request, Kind: r.Kind, Details: r.Details, Subject: r.Subject,
-		State: Active, Retries: r.ID, Earlier: r.Kept, Unheard: r.Unheard, CreatedAt: time.Now().UTC()}
-	for _, phase := range r.Phases {
-		if !phase.Published {
-			again.Phases = append(again.Phases, Phase{Name: phase.Name, Tasks: phase.With(nil)})
-		}
-	}
-	if r.Kept == nil && again.Phases != nil {
-		again.Phases[0].Restart()
-	}
-	return again
-}
-
-// Instruct adds a person's words to those of the request.
-func (r *Run) Instruct(words string) {
-	if words = strings.TrimSpace(words); words != "" {
-		r.Request.Instructions, r.Unheard = strings.TrimSpace(r.Request.Instructions+"\n\n"+words), true
-	}
-}
+// InCheckout reports whether the run works on a branch of a checkout, with no pull request.
+func (r *Run) InCheckout() bool { return r.Layer == nil && r.Pull.Number == 0 }
 
 // Superseded returns the earlier run's kept work, if this one has now published or kept it.
 func (r *Run) Superseded() *Work {

@@ -1,0 +1,42 @@
+package run
+
+import (
+	"strings"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/excerpt"
+	"github.com/agentharness/agent-harness/internal/job"
+)
+
+// Retry returns a run that goes on where r stopped.
+func (r *Run) Retry(id string) *Run {
+	again := &Run{ID: id, Pull: r.Pull, Request: r.Request, Kind: r.Kind, Details: r.Details, Subject: r.Subject,
+		State: Active, Retries: r.ID, Earlier: r.Kept, Unheard: r.Unheard, CreatedAt: time.Now().UTC()}
+	for _, phase := range r.Phases {
+		if !phase.Published {
+			again.Phases = append(again.Phases, Phase{Name: phase.Name, Tasks: phase.With(nil)})
+		}
+	}
+	// Work that is all in protected paths is not kept, and not lost either: a person applies it.
+	if r.Kept == nil && again.Phases != nil && !r.stoppedFor(ProtectedPath) {
+		again.Phases[0].Restart()
+	}
+	if r.stoppedFor(job.NeedsPerson) {
+		again.Request.add("An earlier agent stopped to ask a person the following. The answer is below it, or else in the comments.\n\n" + excerpt.Quoted(r.Stop.Detail))
+	}
+	return again
+}
+
+func (r *Run) stoppedFor(cause job.Cause) bool { return r.Stop != nil && r.Stop.Cause == cause }
+
+// Instruct adds a person's words to those of the request.
+func (r *Run) Instruct(words string) {
+	if words = strings.TrimSpace(words); words != "" {
+		r.Request.add(words)
+		r.Unheard = true
+	}
+}
+
+func (r *Request) add(instructions string) {
+	r.Instructions = strings.TrimSpace(r.Instructions + "\n\n" + instructions)
+}
