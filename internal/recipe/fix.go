@@ -2,10 +2,6 @@ package recipe
 
 import (
 	"context"
-	"errors"
-	"slices"
-
-	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -19,7 +15,7 @@ import (
 // Fix is the kind of run that mends failing checks and does what reviewers ask.
 const Fix run.Kind = "fix"
 
-var fixRecipe = Recipe{Job: fixJob, Finish: answerThreads}
+var fixRecipe = Recipe{Job: fixJob, Adopt: rewordFix, Finish: answerThreads}
 
 // These bound what one run takes on. A thread is given whole or not at all, since it is answered.
 const (
@@ -140,50 +136,6 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 	}
 	j, err := mendingJob(ctx, in, g.paths(), render.FixBriefing(f.Checks, f.Threads))
 	r.Subject = f.Subject()
-	assign(j, r, f.Subject(), "Fix "+f.Subject(), render.FixTask())
+	assign(j, r, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), render.FixTask())
 	return j, err
-}
-
-// answerThreads waits for work that is published. A run that stopped leaves its threads to its retry.
-func answerThreads(ctx context.Context, site Site, r *run.Run) error {
-	g, err := Details[given](r)
-	if err != nil || r.State != run.Done {
-		return err
-	}
-	var labels, outcomes []string
-	for i := range max(len(g.Checks), len(g.Threads)) {
-		labels = append(labels, render.CheckLabel(i), render.ThreadLabel(i))
-	}
-	task := onlyTask(r)
-	said := answers(task.TaskResult, labels)
-	answer := func(label string) string {
-		if len(said) == 0 {
-			return task.Reason // why it changed nothing at all
-		}
-		return said[label]
-	}
-	for i, name := range g.Checks {
-		outcomes = append(outcomes, render.CheckOutcome(name, answer(render.CheckLabel(i))))
-	}
-	open, self, err := openThreads(ctx, site.Repo.Forge, r.Pull.Number)
-	if err != nil && !errors.Is(err, forge.ErrNotFound) {
-		return err
-	}
-	for i, thread := range g.Threads {
-		how, marker, words := "has its answer", comment.AnswerMarker(thread.UpTo, r.ID), answer(render.ThreadLabel(i))
-		if at := slices.IndexFunc(open, func(t forge.Thread) bool { return t.ID == thread.ID }); at < 0 {
-			how = "is no longer open"
-		} else if !comment.Marked(open[at], self, marker) {
-			err := site.Repo.Forge.Reply(ctx, r.Pull.Number, thread.ID, marker+render.ThreadAnswer(words, r.Phases[0].Commits))
-			if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) {
-				zerolog.Ctx(ctx).Warn().Err(err).Int("pr", r.Pull.Number).Msg("The forge does not take the reply to a review thread")
-				how = "takes no reply from the bot"
-			} else if err != nil {
-				return err
-			}
-		}
-		outcomes = append(outcomes, render.ThreadOutcome(thread.Path, thread.Line, how, words))
-	}
-	r.Account = render.FixAccount(outcomes, g.LeftOut)
-	return nil
 }

@@ -3,21 +3,18 @@ package render
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/run"
 )
 
-// These bound what an agent is told, and what is posted of its answer.
+// These bound what an agent is told.
 const (
 	maxChecksBytes  = 48 << 10
 	maxSummaryBytes = 2 << 10
 	maxThreadBytes  = 8 << 10
-	maxAnswerBytes  = 2 << 10
 )
 
 func askForAnswers(thing, form string) string {
@@ -59,24 +56,13 @@ func NothingToFix(head string, left LeftOut) string {
 	return paragraphs("There is nothing to fix: no check has failed on "+short(head)+", and no review thread waits for an answer.", left.String())
 }
 
-// FixSubject names what a fix is about.
-func FixSubject(checks, threads int) string {
-	var parts []string
-	if checks > 0 {
-		parts = append(parts, english.Plural(checks, "failing check", ""))
-	}
-	if threads > 0 {
-		parts = append(parts, english.Plural(threads, "review thread", ""))
-	}
-	return strings.Join(parts, " and ")
-}
-
 // FixTask asks an agent to deal with what FixBriefing quotes.
 func FixTask() string {
 	return paragraphs("# Fix this pull request",
 		"Mend the cause of each failing check that is quoted below, and do what each review thread asks. "+
 			"If a failure is not this code's fault, or a request is mistaken, met already or needs a decision, leave that one and say why.",
-		askForAnswers("check and thread", "LABEL: what you did, or why not")+" A label is the first word of a heading below, such as C1 or R1.")
+		askForAnswers("check and thread", "LABEL: what you did, or why not")+" A label is the first word of a heading below, such as C1 or R1. "+
+			"Give each its own line. For a thread that you did not get through, write `LABEL: not done: why`, and it is taken up again later.")
 }
 
 // FixedAlready briefs an agent that repairs or reviews a fix which another has made.
@@ -135,44 +121,4 @@ func place(path string, line int) string {
 		return Code(path)
 	}
 	return Code(fmt.Sprintf("%s:%d", path, line))
-}
-
-// ThreadAnswer is the reply to a review thread. answer is the agent's, and may be empty.
-func ThreadAnswer(answer string, commits []run.Commit) string {
-	said := "The agent gave no answer to this thread."
-	if utf8.RuneCountInString(answer) > maxInlineRunes {
-		said = paragraphs("The agent says:", Block(excerpt.Start(answer, maxAnswerBytes)))
-	} else if answer != "" {
-		said = "The agent says: " + Code(answer)
-	}
-	var ids []string
-	for _, c := range commits {
-		ids = append(ids, short(c.ID))
-	}
-	if ids == nil {
-		return paragraphs(said, "It changed no file.")
-	}
-	return paragraphs(said, "Its work on this pull request is in "+strings.Join(ids, ", ")+".")
-}
-
-// CheckOutcome is a line of FixAccount.
-func CheckOutcome(name, answer string) string {
-	if answer == "" {
-		return "The check " + Code(name) + ": the agent did not say what it did."
-	}
-	return "The check " + Code(name) + ": " + Code(answer)
-}
-
-// ThreadOutcome is a line of FixAccount, with how the thread was dealt with.
-func ThreadOutcome(path string, line int, how, answer string) string {
-	text := "The thread on " + place(path, line) + " " + how
-	if answer == "" {
-		return text + "."
-	}
-	return text + ": " + Code(answer)
-}
-
-// FixAccount lists what became of each check and thread.
-func FixAccount(outcomes []string, left LeftOut) string {
-	return paragraphs(bullets(outcomes, func(line string) string { return line }), left.String())
 }
