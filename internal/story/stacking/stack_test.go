@@ -67,7 +67,7 @@ func TestAStackHasAPullRequestForEachPhase(t *testing.T) {
 		require.Equal(s.T, []bool{false, true, true}, drafts(s, first, second, third))
 		s.Says(reply, "Done: 4 tasks in 3 pull requests", link(s, third)+" `Phase 4: Print`", "4,000 tokens", "/harness land")
 		s.Says(s.Pull(second).Title, "001-shelf: Phase 3: Sort")
-		s.Says(s.Pull(second).Body, "Depends on "+link(s, first), "[x] `T005 Tell @writer that this closes #1`", "Verified with `test -f T001`.", "Asked for in "+link(s, own))
+		s.Says(s.Pull(second).Body, "Depends on "+link(s, first), "[x] `T005 Tell @\u2060writer that this closes #\u20601`", "Verified with `test -f T001`.", "Asked for in "+link(s, own))
 		require.NotContains(s.T, s.Pull(first).Body, "Depends on")
 		for kind, want := range map[string]int{"pr_chain_init": 1, "branch_create": 3, "pr_create": 3} {
 			require.Equal(s.T, want, strings.Count(s.File(third, story.JournalFile), `"`+kind+`"`), kind)
