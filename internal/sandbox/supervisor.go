@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -98,6 +99,9 @@ type processTree struct {
 	leader int
 	status chan int      // the leader's
 	empty  chan struct{} // closed when no child is left
+	// reaping is held while children are looked for. One that hands over to another
+	// and ends is then still there, as a zombie, and gives its group away.
+	reaping sync.Mutex
 }
 
 func startTree(cmd order, stdio []*os.File) (*processTree, error) {
@@ -136,6 +140,8 @@ func startTree(cmd order, stdio []*os.File) (*processTree, error) {
 func (t *processTree) reap() {
 	defer close(t.empty)
 	for {
+		t.reaping.Lock()
+		t.reaping.Unlock() //nolint:staticcheck // It only waits its turn; Wait4 may block for hours.
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		switch {
@@ -154,7 +160,9 @@ func (t *processTree) reap() {
 func (t *processTree) kill(patience time.Duration) bool {
 	giveUp := time.After(patience)
 	for {
+		t.reaping.Lock()
 		killChildren(t.leader)
+		t.reaping.Unlock()
 		select {
 		case <-t.empty:
 			return true
