@@ -3,11 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/firststart"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forges"
 	"github.com/agentharness/agent-harness/internal/web"
 )
@@ -33,4 +35,13 @@ func (s *Server) routePages(ctx context.Context, mux *http.ServeMux) {
 		s.SetupURL = cmp.Or(s.settings.PublicURL, s.URL) + "/setup?token=" + site.Setup.Token
 	}
 	site.Route(mux)
+}
+
+// RepoInfo implements web.Server.
+func (c *connections) RepoInfo(ctx context.Context, repo forge.Repo) (forge.RepoInfo, error) {
+	account := c.to(repo.Forge)
+	if account == nil {
+		return forge.RepoInfo{}, fmt.Errorf("this server has no account on %s", repo.Forge)
+	}
+	return account.Forge.Client(repo).Info(ctx)
 }

@@ -61,7 +61,7 @@ func patternsIn(v reflect.Value, found map[string]bool) {
 
 // plumbing is reached only from a page that the same server has just sent, so it may change.
 // /setup/progress is not: GitHub keeps it as the App's setup URL.
-var plumbing = []string{"GET /static/{name}", "POST /sign-in", "POST /sign-out", "POST /setup", "GET /setup/created"}
+var plumbing = []string{"GET /static/{name}", "GET /sign-in", "POST /sign-in", "POST /sign-out", "POST /runs/{key}/end", "POST /setup", "GET /setup/created"}
 
 func TestReferenceOfRoutes(t *testing.T) {
 	_, handler := everyRoute(t)

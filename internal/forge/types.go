@@ -21,6 +21,8 @@ type RepoInfo struct {
 	Repo
 	DefaultBranch string
 	CloneURL      string
+	// Private is set if only those who were given access can read it. One that all of a site or an organisation can read is not.
+	Private bool
 }
 
 // User is an account on a forge.

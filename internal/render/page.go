@@ -23,7 +23,7 @@ func pageLink(r *run.Run, live Live) string {
 
 // Cause says, in Markdown, why a run stopped. Stop.Detail may say more, unless the cause is run.CannotGoOn.
 func Cause(r *run.Run) string {
-	if r.Stop.Cause == run.CannotGoOn {
+	if r.Stop.Cause == run.CannotGoOn && r.Stop.Detail != "" {
 		return r.Stop.Detail
 	}
 	return cause(r)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -26,7 +27,11 @@ const (
 
 // Report brings each run's comment and check up to date.
 func (s *Runs) Report(ctx context.Context) error {
+	decideLinks := sync.OnceValue(func() error { return s.decideLinks(ctx) })
 	return s.each(ctx, func(r *run.Run, at place) error {
+		if err := decideLinks(); err != nil {
+			return err
+		}
 		if r.Layer != nil {
 			return s.reportLayer(ctx, r, at.lastOfStack)
 		}

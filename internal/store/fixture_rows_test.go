@@ -124,6 +124,7 @@ func (p *place) readFixtureTraces(s *Store) {
 	entry, err := s.RunByKey(p.Context(), "OK32UUQQUG6SQ2FRI5LMK56CAL")
 	p.must(err)
 	require.Equal(p, "4-1009", entry.ID)
+	require.Equal(p, OpensSummary, entry.access)
 	traces, err := s.Traces(p.Context(), entry.RepoKey, entry.ID)
 	p.must(err)
 	require.Len(p, traces, 1)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/run"
 )
@@ -21,6 +22,15 @@ type RunEntry struct {
 	Runner   string
 	Labels   []string
 	Progress job.Progress
+
+	repo   forge.Repo
+	access Access
+}
+
+// Repo is the run's repository, as its forge knows it.
+func (e RunEntry) Repo() forge.Repo {
+	e.repo.Name = e.RepoName
+	return e.repo
 }
 
 // indexRun gives a run its page.
@@ -28,20 +38,21 @@ func (l *Lease) indexRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if r.Key == "" {
 		r.Key = rand.Text()
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO run_pages (page_key, repo_id, run_id, state, created_at, ended_at) VALUES ($1, $2, $3, $4, $5, $6)
+	_, err := tx.ExecContext(ctx, `INSERT INTO run_pages (page_key, repo_id, run_id, state, created_at, ended_at, link_opens) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (repo_id, run_id) DO UPDATE SET page_key = $1, state = $4, ended_at = $6`,
-		r.Key, l.Repo.Key, r.ID, r.State, millis(r.CreatedAt), millis(r.EndedAt))
+		r.Key, l.Repo.Key, r.ID, r.State, millis(r.CreatedAt), millis(r.EndedAt), Undecided)
 	return err
 }
 
 // runEntries picks from run_pages first, so that only the records of the chosen runs are read.
 func (s *Store) runEntries(ctx context.Context, where, order string, limit int, args ...any) ([]RunEntry, error) {
 	fields := func(e *RunEntry) []any {
-		return []any{decoded(&e.Run), &e.RepoKey, &e.RepoName, &e.JobState, &e.Runner, decoded(&e.Labels), decoded(&e.Progress)}
+		return []any{decoded(&e.Run), &e.RepoKey, &e.RepoName, &e.repo.Forge, &e.repo.ID, &e.repo.Installation, &e.access,
+			&e.JobState, &e.Runner, decoded(&e.Labels), decoded(&e.Progress)}
 	}
-	return collect(ctx, s.db, fields, fmt.Sprintf(`SELECT runs.record, repos.id, repos.name,
+	return collect(ctx, s.db, fields, fmt.Sprintf(`SELECT runs.record, repos.id, repos.name, repos.forge, repos.forge_id, repos.installation, chosen.link_opens,
 			coalesce(jobs.state, ''), coalesce(jobs.runner, ''), coalesce(jobs.labels, 'null'), coalesce(jobs.progress, '{}')
-		FROM (SELECT repo_id, run_id, created_at, ended_at FROM run_pages WHERE %s ORDER BY %s LIMIT %d) AS chosen
+		FROM (SELECT repo_id, run_id, created_at, ended_at, link_opens FROM run_pages WHERE %s ORDER BY %s LIMIT %d) AS chosen
 		JOIN runs ON runs.repo_id = chosen.repo_id AND runs.id = chosen.run_id
 		JOIN repos ON repos.id = chosen.repo_id
 		LEFT JOIN jobs ON jobs.repo_id = chosen.repo_id AND jobs.run_id = chosen.run_id

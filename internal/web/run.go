@@ -5,7 +5,6 @@ import (
 	"context"
 	"mime"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,8 +24,6 @@ const (
 	listedTasks  = 300
 )
 
-var runKey = regexp.MustCompile(`^[A-Z2-7]{26,64}$`)
-
 // downloads has the ending of each stream's file.
 var downloads = map[job.Stream]string{job.Log: ".log", job.Recording: ".jsonl"}
 
@@ -40,6 +37,8 @@ type runPage struct {
 	LogSize string
 	// RecordingSize is empty, like LogSize, if there is nothing to download.
 	RecordingSize string
+	// SignIn is set if the page is only a summary, and leads to the rest.
+	SignIn string
 }
 
 type phaseCard struct {
@@ -59,33 +58,25 @@ type part struct {
 	Shown  bool
 }
 
-// findRun returns nil once it has answered that there is none.
-func (s *Site) findRun(x *exchange) (entry *store.RunEntry, traces []store.Trace, err error) {
-	if key := x.PathValue("key"); runKey.MatchString(key) {
-		if entry, err = s.Store.RunByKey(x.Context(), key); err != nil {
-			return nil, nil, err
-		}
-	}
-	if entry == nil {
-		return nil, nil, x.tell(http.StatusNotFound, notice{Heading: "No such run", Text: "The link may have been cut short. Open it again from the run's comment."})
-	}
-	traces, err = s.Store.Traces(x.Context(), entry.RepoKey, entry.ID)
-	return entry, traces, err
-}
-
 func (s *Site) run(x *exchange) error {
-	if err := s.identify(x); err != nil {
+	entry, err := s.findRun(x)
+	if entry == nil {
 		return err
 	}
-	entry, traces, err := s.findRun(x)
-	if entry == nil || err != nil {
+	traces, err := s.Store.Traces(x.Context(), entry.RepoKey, entry.ID)
+	if err != nil {
 		return err
+	}
+	var refresh, fresh time.Duration
+	if entry.State == run.Active || !entry.Reported {
+		refresh, fresh = time.Second, privacyMemory
+	}
+	whole := s.seesAll(x, entry, fresh)
+	if !whole {
+		*entry = summaryOf(*entry)
 	}
 	line := x.runLines([]store.RunEntry{*entry}, true)[0]
-	p := page[runPage]{Title: line.Status() + ": " + line.Title(), Content: runPage{runLine: line, Phases: phaseCards(line)}}
-	if line.Active() || !line.Reported {
-		p.Refresh = time.Second
-	}
+	p := page[runPage]{Title: line.Status() + ": " + line.Title(), Refresh: refresh, Content: runPage{runLine: line, Phases: phaseCards(line)}}
 	if len(traces) > 0 {
 		asked, _ := strconv.Atoi(x.FormValue("part"))
 		if asked < 1 || asked > len(traces) {
@@ -94,6 +85,10 @@ func (s *Site) run(x *exchange) error {
 		if err := s.addTraces(x.Context(), &p.Content, traces, asked); err != nil {
 			return err
 		}
+	}
+	if !whole {
+		p.Content.summarise()
+		p.Content.SignIn = x.signInLink()
 	}
 	return show(x, http.StatusOK, "run", p)
 }
@@ -190,13 +185,20 @@ func (s *Site) logEnd(ctx context.Context, trace store.Trace) (string, error) {
 
 // download sends one stream of all the run's jobs, in order.
 func (s *Site) download(x *exchange) error {
-	entry, traces, err := s.findRun(x)
-	if entry == nil || err != nil {
+	entry, err := s.findRun(x)
+	if entry == nil {
+		return err
+	}
+	traces, err := s.Store.Traces(x.Context(), entry.RepoKey, entry.ID)
+	if err != nil {
 		return err
 	}
 	stream := job.Stream(x.PathValue("stream"))
 	if downloads[stream] == "" || len(traces) == 0 {
 		return x.tell(http.StatusNotFound, notice{Heading: "Nothing to download", Text: "A run has a log and a recording from when a runner takes it, for up to 30 days."})
+	}
+	if !s.seesAll(x, entry, 0) {
+		return s.askForToken(x, signInForm{Next: x.URL.Path})
 	}
 	x.setHeader("Content-Type", "text/plain; charset=utf-8")
 	x.setHeader("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": "run-" + entry.ID + downloads[stream]}))

@@ -35,11 +35,16 @@ func (s *Site) checkToken(x *exchange, given string) bool {
 	return right
 }
 
-// identify finds out whether the request has a session.
+// identify finds out whether the request has a session, or the admin token itself.
 func (s *Site) identify(x *exchange) (err error) {
 	if cookies := x.CookiesNamed(cookieName); len(cookies) > 0 {
 		x.admin, err = s.Store.HasSession(x.Context(), s.digest(cookies[0].Value))
 	}
+	token := strings.TrimPrefix(x.Request.Header.Get("Authorization"), "Bearer ")
+	if _, password, ok := x.BasicAuth(); ok {
+		token = password
+	}
+	x.admin = x.admin || token != "" && s.checkToken(x, token)
 	return err
 }
 
@@ -55,11 +60,7 @@ func (s *Site) forAdmin(serve handler) handler {
 		if err := s.identify(x); err != nil {
 			return err
 		}
-		token := strings.TrimPrefix(x.Request.Header.Get("Authorization"), "Bearer ")
-		if _, password, ok := x.BasicAuth(); ok {
-			token = password
-		}
-		if x.admin = x.admin || token != "" && s.checkToken(x, token); !x.admin {
+		if !x.admin {
 			return s.askForToken(x, signInForm{Next: x.URL.Path})
 		}
 		return serve(x)
@@ -67,9 +68,22 @@ func (s *Site) forAdmin(serve handler) handler {
 }
 
 func (s *Site) askForToken(x *exchange, form signInForm) error {
-	form.NeedsSetup = len(s.Server.Standing().Forges) == 0
 	x.setHeader("WWW-Authenticate", `Bearer realm="harness"`)
-	return show(x, http.StatusUnauthorized, "sign-in", page[signInForm]{Title: "Sign in", Content: form})
+	return s.showSignIn(x, http.StatusUnauthorized, form)
+}
+
+// signInLink leads to the form, and from there back to this page.
+func (x *exchange) signInLink() string {
+	return x.root() + "sign-in?next=" + url.QueryEscape(x.URL.Path)
+}
+
+func (s *Site) offerSignIn(x *exchange) error {
+	return s.showSignIn(x, http.StatusOK, signInForm{Next: x.FormValue("next")})
+}
+
+func (s *Site) showSignIn(x *exchange, status int, form signInForm) error {
+	form.NeedsSetup = len(s.Server.Standing().Forges) == 0
+	return show(x, status, "sign-in", page[signInForm]{Title: "Sign in", Content: form})
 }
 
 func (s *Site) signIn(x *exchange) error {

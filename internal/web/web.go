@@ -1,8 +1,9 @@
-// Package web serves the pages. They read the database alone, so any server can answer any of them.
+// Package web serves the pages. All that they show is in the database, so any server can answer any of them.
 package web
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -41,6 +42,8 @@ type Site struct {
 	// NoRunner says why runs are refused, if they are.
 	NoRunner    error
 	DailyTokens int64
+
+	privacy privacy
 }
 
 // Server is what pages need of the running server. The set-up changes it.
@@ -48,6 +51,8 @@ type Server interface {
 	Standing() Standing
 	// LookForRepos has the forges that are polled asked for their repositories soon.
 	LookForRepos()
+	// RepoInfo asks a repository's forge.
+	RepoInfo(context.Context, forge.Repo) (forge.RepoInfo, error)
 }
 
 // Standing is how a server is connected.
@@ -72,6 +77,8 @@ func (s *Site) Route(mux *http.ServeMux) {
 		"GET /repos/{key}":                          s.forAdmin(s.repo),
 		"GET " + render.RunsPath + "{key}":          s.run,
 		"GET " + render.RunsPath + "{key}/{stream}": s.download,
+		"POST " + render.RunsPath + "{key}/end":     s.endLink,
+		"GET /sign-in":                              s.offerSignIn,
 		"POST /sign-in":                             s.signIn,
 		"POST /sign-out":                            s.signOut,
 		"GET /setup":                                s.setupForm,

@@ -78,6 +78,7 @@ func runContract(t *testing.T, newWorld func(*testing.T) world) {
 		"webhooks":                webhooks,
 		"renamed":                 renamed,
 		"archived":                archived,
+		"who can read it":         whoCanRead,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -287,6 +288,13 @@ func reviewsAndStatuses(t *testing.T, w world) {
 	assert.Contains(t, []forge.StatusState{forge.Neutral, "skipped", "error"}, w.verdict(head, forge.RunStatus))
 	assert.Empty(t, got(w.client.FailedChecks(ctx, a, head))(t))
 	assert.Empty(t, got(w.client.Readiness(ctx, a))(t).Checks)
+}
+
+func whoCanRead(t *testing.T, w world) {
+	for _, visibility := range []standin.Visibility{standin.Private, standin.Internal, standin.Private, standin.Public} {
+		w.setVisibility(visibility)
+		assert.Equal(t, visibility == standin.Private, got(w.client.Info(t.Context()))(t).Private, visibility)
+	}
 }
 
 func botCheckout(t *testing.T, w world) *forgetest.Checkout {

@@ -52,6 +52,7 @@ type people interface {
 	requireSignatures(branch string)
 	rename(name string)
 	archive()
+	setVisibility(standin.Visibility)
 	listen() *forgetest.Inbox
 	reactions(number int, id int64) []string
 	verdict(commit, name string) forge.StatusState
@@ -122,6 +123,8 @@ func (p standinPeople) requireSignatures(branch string) {
 func (p standinPeople) rename(name string) { p.Repo.Rename("team/" + name) }
 
 func (p standinPeople) archive() { p.Repo.SetRules(standin.Rules{Archived: true}) }
+
+func (p standinPeople) setVisibility(visibility standin.Visibility) { p.Repo.SetVisibility(visibility) }
 
 func (p standinPeople) listen() *forgetest.Inbox {
 	inbox := forgetest.Listen(p.t, p.Adapter, p.WebhookSecret)
@@ -234,6 +237,11 @@ func (p giteaPeople) requireSignatures(branch string) {
 
 func (p giteaPeople) rename(name string) {
 	p.must(p.Admin.API.EditRepo("team", p.Name, sdk.EditRepoOption{Name: &name}))
+}
+
+// setVisibility makes Internal public: on Gitea, such a repository is a public one whose owner is "limited".
+func (p giteaPeople) setVisibility(visibility standin.Visibility) {
+	p.must(p.Admin.API.EditRepo("team", p.Name, sdk.EditRepoOption{Private: new(visibility == standin.Private)}))
 }
 
 func (p giteaPeople) archive() {

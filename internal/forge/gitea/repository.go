@@ -26,7 +26,7 @@ func (c *client) Info(ctx context.Context) (forge.RepoInfo, error) {
 	if err != nil {
 		return forge.RepoInfo{}, err
 	}
-	return forge.RepoInfo{Repo: repoOf(repo), DefaultBranch: repo.DefaultBranch, CloneURL: repo.CloneURL}, nil
+	return forge.RepoInfo{Repo: repoOf(repo), DefaultBranch: repo.DefaultBranch, CloneURL: repo.CloneURL, Private: repo.Private}, nil
 }
 
 // CanWrite pieces the answer together, as no one request gives it. The list of

@@ -30,7 +30,8 @@ func (c *client) Info(ctx context.Context) (forge.RepoInfo, error) {
 	if err := rest.SameRepo(c.repo, repo.GetID()); err != nil {
 		return forge.RepoInfo{}, err
 	}
-	return forge.RepoInfo{Repo: repoOf(repo, c.repo.Installation), DefaultBranch: repo.GetDefaultBranch(), CloneURL: repo.GetCloneURL()}, nil
+	private := repo.GetPrivate() && repo.GetVisibility() != "internal" // GitHub calls those private too
+	return forge.RepoInfo{Repo: repoOf(repo, c.repo.Installation), DefaultBranch: repo.GetDefaultBranch(), CloneURL: repo.GetCloneURL(), Private: private}, nil
 }
 
 func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {

@@ -27,7 +27,8 @@ func (c *client) Info(ctx context.Context) (forge.RepoInfo, error) {
 	if err != nil {
 		return forge.RepoInfo{}, err
 	}
-	return forge.RepoInfo{Repo: repoOf(project), DefaultBranch: project.DefaultBranch, CloneURL: project.HTTPURLToRepo}, nil
+	return forge.RepoInfo{Repo: repoOf(project), DefaultBranch: project.DefaultBranch, CloneURL: project.HTTPURLToRepo,
+		Private: project.Visibility == gl.PrivateVisibility}, nil
 }
 
 func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {

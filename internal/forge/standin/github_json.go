@@ -78,12 +78,13 @@ func (g github) repository(r *Repo) object {
 	repo := object{
 		"id": r.ID, "node_id": nodeID(r.ID), "name": path.Base(r.name), "full_name": r.name, "owner": g.owner(path.Dir(r.name)),
 		"fork": r.parent != nil, "archived": r.rules.Archived, "default_branch": DefaultBranch, "url": g.repoURL(r),
+		"visibility": r.visibleTo(), "private": r.visibleTo() != Public,
 	}
 	fill(repo, r.webURL(), "html_url svn_url")
 	fill(repo, r.webURL()+".git", "clone_url git_url ssh_url")
 	fill(repo, githubTime(r.created), "created_at updated_at pushed_at")
 	fill(repo, nil, "description homepage language license mirror_url")
-	fill(repo, false, "private disabled has_discussions has_downloads has_issues has_pages has_projects has_wiki")
+	fill(repo, false, "disabled has_discussions has_downloads has_issues has_pages has_projects has_wiki")
 	fill(repo, 0, "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count")
 	link(repo, g.repoURL(r), `archive assignees blobs branches collaborators comments commits compare contents contributors
 		deployments downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -27,6 +28,7 @@ type Repo struct {
 	created     time.Time
 	roles       map[*User]Role
 	rules       Rules
+	visibility  Visibility
 	branches    map[string]string
 	pulls       []*pull // by number
 	issues      []*pull // by number
@@ -174,6 +176,24 @@ func (r *Repo) SetRules(rules Rules) {
 	defer r.forge.lock()()
 	r.rules = rules
 }
+
+// Visibility is what the API says of who may read a repository. The stand-in does not enforce it.
+type Visibility string
+
+// The visibilities of a repository.
+const (
+	Public   Visibility = "public"
+	Internal Visibility = "internal"
+	Private  Visibility = "private"
+)
+
+// SetVisibility sends no webhook. A repository begins as Public.
+func (r *Repo) SetVisibility(visibility Visibility) {
+	defer r.forge.lock()()
+	r.visibility = visibility
+}
+
+func (r *Repo) visibleTo() Visibility { return cmp.Or(r.visibility, Public) }
 
 // Protect adds to Rules.Protected.
 func (r *Repo) Protect(patterns ...string) {

@@ -23,6 +23,7 @@ func TestARunsPage(t *testing.T) {
 	const hostile = `<img src=x onerror="alert(1)">`
 	s := story.OnGitHub(t)
 	s.Settings.PublicURL, s.Settings.AdminToken = "https://bot.example/harness/", story.AdminToken
+	s.Repo.SetVisibility(standin.Private)
 	gate := s.Gate()
 	s.Agent(story.Task("T003", scripted.Say(hostile+" and "+story.AdminToken[:6]), scripted.Say(story.AdminToken[6:]), scripted.Run("echo '"+hostile+"'"),
 		scripted.Write(hostile, "one\n\x1b[1mtwo\n"), scripted.Write(".env", "TOKEN="+story.AdminToken), scripted.Use(1200, 0.25), gate.Action()),
@@ -46,16 +47,17 @@ func TestARunsPage(t *testing.T) {
 	admin.Await("/repos/1", "2 of 5 tasks") // T003 is done on the branch alone
 	s.Settle()
 	s.Forge.ClearLogs()
-	done, overview, repo := anyone.Get(link), admin.Get("/"), admin.Get("/repos/1")
+	own, overview, repo := admin.Get(link), admin.Get("/"), admin.Get("/repos/1")
+	require.Empty(t, s.Forge.Requests(), "the operator's pages do not ask the forge")
+	done := anyone.Get(link)
 	s.Says(done.Text(), "Done", "Verifying: echo all is well", "1 file changed +2 −0 "+hostile, "$0.25", "T003: Count the items")
 	require.NotContains(t, done.HTML, "data-refresh")
 	s.Says(overview.Text(), "The agent says that this needs a person. "+hostile)
-	for _, page := range []story.WebPage{live, done, overview, repo} {
+	for _, page := range []story.WebPage{live, done, own, overview, repo} {
 		require.NotContains(t, page.HTML, "<img src=x")
 		require.NotContains(t, page.HTML, story.AdminToken)
 		s.Says(page.Header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';")
 	}
-	require.Empty(t, s.Forge.Requests(), "pages do not ask the forge")
 
 	log := anyone.Get(link + "/log")
 	s.Says(log.HTML, "== Working on T003", hostile+" and [redacted]", "all is well")

@@ -75,13 +75,28 @@ func TestThePagesOfTheDemo(t *testing.T) {
 	b.sees("FAIL total.sh printed 0", "Repairing", "ok   total.sh adds up", "Verified, at attempt 2", "1 file changed", "40,630", "$0.18", "Recording")
 	b.inspect("run-done")
 
-	// The run's key alone opens the run, and nothing else.
+	// The demo's repository is public, so the run's key alone opens a summary, and nothing else.
 	run := eval[string](b, "location.href")
 	b.choose("Sign out")
 	b.sees("Admin token")
 	b.visit(run)
 	b.sees("Verified, at attempt 2")
-	require.NotContains(t, b.text(), "Overview")
+	require.NotRegexp(t, "Overview|total.sh printed|Recording", b.text())
+	b.inspect("run-summary")
+
+	b.choose("Sign in")
+	b.sees("Admin token")
+	b.fill("Admin token", token)
+	b.press("Enter")
+	b.sees("FAIL total.sh printed 0")
+	b.choose("End the link")
+	b.sees("The link has ended")
+	b.choose("Sign out")
+	b.sees("Admin token")
+	b.visit(run)
+	b.sees("No such run")
+	b.inspect("run-ended")
+
 	b.visit(site + "repos/2")
 	b.sees("Admin token")
 	b.fill("Admin token", "a guess")
