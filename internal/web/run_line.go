@@ -97,7 +97,7 @@ func (r runLine) Situation() string {
 func (r runLine) Cause() string { return render.Cause(r.Run) }
 
 // WayOn is Markdown.
-func (r runLine) WayOn() string { return render.WayOn(r.Run) }
+func (r runLine) WayOn() string { return render.WayOnFromPage(r.Run) }
 
 // Detail is what the runner or the forge said of the stop.
 func (r runLine) Detail() string {

@@ -73,7 +73,7 @@ func TestOnAPublicRepositoryALinkShowsProgressAndResult(t *testing.T) {
 	showsAll(s, s.Admin(), link)
 	operator := s.Visitor()
 	s.Says(operator.Get("/sign-in?next="+link).HTML, `name="next" value="`+link+`"`)
-	s.Says(operator.Post("/sign-in", url.Values{"token": {story.AdminToken}, "next": {link}}).Text(), "hush, a question")
+	s.Says(operator.Post("/sign-in", url.Values{"token": {story.AdminToken}, "next": {link}}).Text(), "hush, a question", "To answer, comment /harness retry")
 }
 
 func TestALinkShowsAllOnlyWhileItsRepositoryHasBeenPrivate(t *testing.T) {
