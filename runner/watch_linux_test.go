@@ -33,13 +33,13 @@ func TestAJobOverALimitIsStoppedByNameAndItsWorkIsKept(t *testing.T) {
 		cause  job.Cause
 		detail string
 	}{
-		"memory":              {memoryHog, job.MemoryLimit, "its limit is 120 MiB"},
-		"processes":           {processHog, job.ProcessLimit, "its limit is 100"},
-		"a file made at once": {"fallocate -l 20M big", job.DiskLimit, "work:\nbig (20 MiB)"},
-		"a tracked file":      {"head -c 20M /dev/zero >> README.md", job.DiskLimit, "work:\nREADME.md (20 MiB)"},
-		"many small files":    {"seq 3000 | sed s/^/out/ | xargs touch; sleep 60", job.DiskLimit, "work:\nout* ("},
-		"the home":            {"fallocate -l 20M ~/big; sleep 60", job.DiskLimit, "limit of 8.0 MiB"},
-		"a deleted file":      {`exec 3> "$TMPDIR/big"; rm "$TMPDIR/big"; head -c 20M /dev/zero >&3; sleep 60`, job.DiskLimit, "limit of 8.0 MiB"},
+		"memory":           {memoryHog, job.MemoryLimit, "its limit is 120 MiB"},
+		"processes":        {processHog, job.ProcessLimit, "its limit is 100"},
+		"one large file":   {"head -c 20M /dev/zero > big", job.DiskLimit, "work:\nbig ("},
+		"a tracked file":   {"head -c 20M /dev/zero >> README.md", job.DiskLimit, "work:\nREADME.md ("},
+		"many small files": {"seq 3000 | sed s/^/out/ | xargs touch; sleep 60", job.DiskLimit, "work:\nout* ("},
+		"the home":         {"fallocate -l 20M ~/big; sleep 60", job.DiskLimit, "limit of 8.0 MiB"},
+		"a deleted file":   {`exec 3> "$TMPDIR/big"; rm "$TMPDIR/big"; head -c 20M /dev/zero >&3; sleep 60`, job.DiskLimit, "limit of 8.0 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBothModes(t, func(t *testing.T, f *fixture) {

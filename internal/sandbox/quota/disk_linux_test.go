@@ -85,3 +85,12 @@ func BenchmarkWalk(b *testing.B) {
 		require.Greater(b, FolderSize(b.Context(), top), int64(80_000*leastFileSize))
 	}
 }
+
+func TestAFileThatWasSeenOpenCountsOnceAndAsItIsNow(t *testing.T) {
+	dir := t.TempDir()
+	runIn(t, dir, "fallocate -l 3M grown; ln grown again")
+	var stat syscall.Stat_t
+	require.NoError(t, syscall.Stat(dir+"/grown", &stat))
+	earlier := Files{{device: stat.Dev, inode: stat.Ino}: miB, {}: 2 * miB}
+	assert.EqualValues(t, 5*miB, (&walk{ctx: t.Context(), top: dir, ceiling: Unlimited}).measure(earlier))
+}

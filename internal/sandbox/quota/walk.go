@@ -46,16 +46,14 @@ type walk struct {
 	unlock bool
 
 	total int64
+	held  Files
 	seen  map[fileID]bool
 	below []string
 }
 
-// measure begins with some files that may or may not be under the folder.
+// measure begins with some files, as they were a moment ago. Those that are under the folder count as they are now.
 func (w *walk) measure(held Files) int64 {
-	w.total, w.seen = held.total(), map[fileID]bool{}
-	for id := range held {
-		w.seen[id] = true
-	}
+	w.total, w.held, w.seen = held.total(), held, map[fileID]bool{}
 	w.enter(unix.AT_FDCWD, w.top)
 	return w.total
 }
@@ -87,7 +85,7 @@ func (w *walk) count(parent int, name string) {
 	if w.seen[id] {
 		return
 	}
-	w.total += max(stat.Blocks*statBlock, leastFileSize)
+	w.total += max(stat.Blocks*statBlock, leastFileSize) - w.held[id]
 	switch {
 	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
 		w.descend(parent, name, os.FileMode(stat.Mode).Perm())

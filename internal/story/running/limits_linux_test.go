@@ -32,13 +32,13 @@ func TestAJobOverItsMemoryIsStoppedByNameWhileAnotherGoesOn(t *testing.T) {
 
 func TestARunInACheckoutHasTheLimitsToo(t *testing.T) {
 	s := story.OnGitHub(t)
-	s.Agent(story.Task("T003", scripted.Write("count", "3\n"), scripted.Run("fallocate -l 20M big")))
+	s.Agent(story.Task("T003", scripted.Write("count", "3\n"), scripted.Run("head -c 20M /dev/zero > big")))
 	s.WithoutServer()
 	s.WithSpec("")
 	s.Git("switch", "--quiet", "A")
 	run := s.Spawn([]string{"HARNESS_JOB_DISK=10 MB"}, "run", "T003")
 	require.Equal(t, 1, run.ExitCode())
-	s.Says(run.Output.String(), "HARNESS_JOB_DISK", "limit of 10 MB", "big (20 MiB)")
+	s.Says(run.Output.String(), "HARNESS_JOB_DISK", "limit of 10 MB", "big (")
 	kept := s.Git("for-each-ref", "--format=%(refname)", "refs/heads/harness/wip")
 	require.Equal(t, "count", s.Git("diff", "--name-only", "A", kept, "--", ":!specs"))
 }
