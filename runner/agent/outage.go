@@ -20,8 +20,8 @@ const (
 	// defaultPatience is how long an outage may last when the context has no deadline.
 	defaultPatience = 15 * time.Minute
 	// quietRetries is how long an agent that has begun to retry may go on without a word.
-	// gemini says no more once it has turned to its second model, which it tries for four minutes.
-	quietRetries = 5 * time.Minute
+	// gemini says no more once it has turned to its second model, which it tries for up to five minutes a prompt.
+	quietRetries = 6 * time.Minute
 	// maxHopelessRetries leaves an agent room to renew its login.
 	maxHopelessRetries = 2
 	maxWaitingReason   = 300
@@ -122,7 +122,7 @@ func (o *outage) excused() time.Duration {
 	if o.retryAt.IsZero() {
 		return 0
 	}
-	return max(0, time.Until(o.retryAt)+quietRetries)
+	return max(0, time.Until(o.retryAt)) + quietRetries
 }
 
 func (o *outage) err() error {
