@@ -9,13 +9,17 @@ import (
 )
 
 var syncCommand = slashCommand{
-	Definition: command.Definition{Name: "sync", Flags: []command.Flag{specFlag}, Help: "Commits waiting progress: merges, retargets, blocked tasks and boxes ticked by hand."},
+	Definition: command.Definition{Name: "sync", Flags: []command.Flag{specFlag, {Name: "force"}},
+		Help: "Commits waiting progress: merges, retargets, blocked tasks and boxes ticked by hand. `--force` does so on a branch that has nothing to do with the spec."},
 	do: func(ctx context.Context, req request) (string, error) {
 		head, _, err := req.Runs.Head(ctx, req.pull)
 		if err != nil {
 			return "", err
 		}
 		s, err := req.Runs.Spec(ctx, req.pull, head, spec.Hints{Spec: req.Value("spec")})
+		if err == nil && !req.Has("force") {
+			err = req.Runs.RequireWorksOn(ctx, req.pull, head, s)
+		}
 		if err != nil {
 			return "", err
 		}

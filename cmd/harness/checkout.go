@@ -30,7 +30,7 @@ type checkoutCommands struct {
 }
 
 type specFlag struct {
-	Spec string `placeholder:"S" predictor:"spec" help:"The spec's number, name or path. Otherwise the folder, the branch or its changes tell."`
+	Spec string `placeholder:"S" predictor:"spec" help:"The spec's number, name or path, or any Markdown file with tasks. Otherwise the folder, the branch or its changes tell."`
 }
 
 type jsonFlag struct {

@@ -8,11 +8,12 @@ import (
 
 type syncCommand struct {
 	specFlag
+	Force bool `help:"Commit the progress even on a branch that has nothing to do with the spec."`
 	jsonFlag
 }
 
 func (syncCommand) Help() string {
-	return `Only the progress files are committed, but the push takes all commits of the branch. It never forces, and never pushes to a trunk.
+	return `Only the progress files are committed, but the push takes all commits of the branch. That push is never forced, and never goes to a trunk.
 
 Example:
 
@@ -21,6 +22,6 @@ Example:
 
 func (c *syncCommand) Run(ctx context.Context) error {
 	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Sync(ctx, c.Spec))
+		return c.show(checkout.Sync(ctx, c.Spec, c.Force))
 	})
 }

@@ -58,13 +58,13 @@ func (c *worktreeListCommand) Run(ctx context.Context) error {
 
 type worktreeCleanupCommand struct {
 	Names  []string `arg:"" optional:"" predictor:"worktree" help:"The worktrees to remove, by path or branch. The default is all."`
-	Force  bool     `help:"Remove the named worktrees even if uncommitted changes are lost."`
+	Force  bool     `help:"Remove the named worktrees even if uncommitted changes or ignored files are lost."`
 	DryRun bool     `help:"Only say what would be removed."`
 	jsonFlag
 }
 
 func (worktreeCleanupCommand) Help() string {
-	return `Branches are kept. Files that git ignores go with their worktree.
+	return `Branches are kept. A worktree with unsaved work is spared, as is one with files that git ignores, other than the .env that harness wrote.
 
 Examples:
 

@@ -2,13 +2,15 @@ package git
 
 import (
 	"context"
+	"io/fs"
 	"slices"
 	"strings"
 )
 
 // FileMerger merges some files by what they mean, where lines would mislead.
 type FileMerger interface {
-	Handles(path string) bool
+	// Handles may look at the sides that are merged.
+	Handles(path string, sides ...fs.FS) bool
 	// Merge takes nil for an absent file. If it fails, git's merge of the lines stands.
 	Merge(ctx context.Context, path string, base, ours, theirs []byte) (merged []byte, clean bool, err error)
 }
@@ -55,7 +57,7 @@ func (p *Replayer) merge(ctx context.Context, ours, theirs string, bases []strin
 		return result, err
 	}
 	for _, path := range byGit.both {
-		if !p.Files.Handles(path) {
+		if !p.Files.Handles(path, p.Repo.FS(ctx, ours), p.Repo.FS(ctx, theirs)) {
 			continue
 		}
 		if bases == nil {

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 
 type linesOnly struct{}
 
-func (linesOnly) Handles(string) bool { return false }
+func (linesOnly) Handles(string, ...fs.FS) bool { return false }
 
 func (linesOnly) Merge(context.Context, string, []byte, []byte, []byte) ([]byte, bool, error) {
 	return nil, false, os.ErrInvalid

@@ -113,7 +113,7 @@ func (p *Replayer) Rough(ctx context.Context, sides Sides, h History) (Rough, er
 
 // markByMeaning leaves in conflict only what the FileMerger cannot settle of a file.
 func (p *Replayer) markByMeaning(ctx context.Context, s *stage, path string) error {
-	if s.ground == "" || !p.Files.Handles(path) {
+	if s.ground == "" || !p.Files.Handles(path, p.Repo.FS(ctx, s.ground), p.Repo.FS(ctx, s.ID)) {
 		return nil
 	}
 	bases, err := p.Repo.MergeBases(ctx, s.ground, s.ID)

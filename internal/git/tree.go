@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -198,14 +197,11 @@ func (r *Repo) CopyPaths(ctx context.Context, tree, from string, paths []string)
 	return tree, nil
 }
 
-// FolderID returns the id of a folder in a commit, or "". Equal ids mean equal content.
-func (r *Repo) FolderID(ctx context.Context, commit, path string) (string, error) {
-	if strings.ContainsAny(path, " \n") {
-		return commit + ":" + path, nil // cat-file cannot be asked for it, and this too names one content
+// PathID returns the id of a file or folder in a commit, or "". Equal ids mean equal content.
+func (r *Repo) PathID(ctx context.Context, commit, path string) (string, error) {
+	if path == "." {
+		return commit, nil
 	}
-	found, err := r.catFile(ctx, false, commit+":"+strings.TrimPrefix(path+"/", "./"))
-	if errors.Is(err, ErrNoObject) {
-		return "", nil
-	}
+	found, err := r.lookup(ctx, commit, path)
 	return found.id, err
 }

@@ -2,7 +2,9 @@ package local
 
 import (
 	"context"
+	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -13,37 +15,53 @@ import (
 func (c *Checkout) Choose(ctx context.Context, specFlag, what string) (_ spec.Folder, err error) {
 	defer func() { c.blameSparseness(ctx, err) }()
 	hints := spec.Hints{Spec: specFlag, What: what}
-	if specFlag != "" {
+	folders, err := c.findSpecs(ctx)
+	if err != nil {
+		return spec.Folder{}, err
+	}
+	switch {
+	case specFlag != "":
 		// A path is from where the command was given, if something is there.
 		if _, err := os.Stat(c.absolute(specFlag)); err == nil && strings.ContainsAny(specFlag, "./") {
 			hints.Spec = c.relative(c.absolute(specFlag))
 		}
-		return spec.Choose(c.files.FS(), c.Config.Branches, hints)
-	}
-	folders, err := spec.Find(c.files.FS(), c.Config.Branches)
-	if err != nil {
-		return spec.Folder{}, err
-	}
-	if here, inSpec := c.folderHere(folders); inSpec {
-		return here, nil
-	}
-	if len(folders) > 1 {
+	case len(folders) > 1:
+		hints.Dir = c.relative(c.absolute("."))
 		if hints.Branch, err = c.Git.Branch(ctx); err == nil {
-			hints.ChangedPaths, err = c.changedPaths(ctx)
+			hints.ChangedPaths, err = c.changedPaths(ctx, folders...)
 		}
 		if err != nil {
 			return spec.Folder{}, err
 		}
 	}
-	return spec.Choose(c.files.FS(), c.Config.Branches, hints)
+	return spec.ChooseAmong(c.files.FS(), c.Config.Branches, folders, hints)
 }
+
+func (c *Checkout) findSpecs(ctx context.Context) ([]spec.Folder, error) {
+	return spec.Find(c.indexed(ctx), c.Config.Branches)
+}
+
+// indexed is the working tree, for a search that has git list its folders.
+func (c *Checkout) indexed(ctx context.Context) spec.Index {
+	return workingTree{c.files.FS(), func() ([]string, error) { return c.Git.Folders(ctx) }}
+}
+
+type workingTree struct {
+	fs.FS
+	folders func() ([]string, error)
+}
+
+func (t workingTree) Folders() ([]string, error)             { return t.folders() }
+func (t workingTree) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(t.FS, name) }
+func (t workingTree) ReadLink(name string) (string, error)   { return fs.ReadLink(t.FS, name) }
 
 // blameSparseness follows a search for a spec, which sees only the files that are here.
 func (c *Checkout) blameSparseness(ctx context.Context, failure error) {
 	if failure == nil {
 		return
 	}
-	if files, _ := c.Git.LeftOut(ctx, spec.Roots(c.Config.Branches)); len(files) > 0 { // the failure is reported in any case
+	places, _ := spec.Places(c.indexed(ctx), c.Config.Branches) // the failure is reported in any case
+	if files, _ := c.Git.LeftOut(ctx, places); len(files) > 0 {
 		c.warnf("this sparse checkout leaves out spec files, such as %s; git sparse-checkout add brings their folder in", files[0])
 	}
 }
@@ -59,33 +77,42 @@ func (c *Checkout) folderHere(folders []spec.Folder) (spec.Folder, bool) {
 	return spec.Folder{}, false
 }
 
-// changedPaths lists what this branch has changed since it left the trunk, committed or not.
-func (c *Checkout) changedPaths(ctx context.Context) ([]string, error) {
-	changes, err := c.Git.Status(ctx, spec.Roots(c.Config.Branches)...)
+// changedPaths lists what this branch has changed since it left the trunk, and what is uncommitted in some specs.
+func (c *Checkout) changedPaths(ctx context.Context, folders ...spec.Folder) ([]string, error) {
+	var places, progress []string
+	for _, folder := range folders {
+		places, progress = append(places, folder.Paths()...), append(progress, folder.ProgressPaths()...)
+	}
+	changes, err := c.Git.Status(ctx, places...)
 	if err != nil {
 		return nil, err
 	}
 	var paths []string
 	for _, change := range changes {
 		// Progress of any spec may be waiting for a commit.
-		if !spec.IsProgressFile(change.Path) {
+		if !slices.Contains(progress, change.Path) {
 			paths = append(paths, change.Path)
 		}
 	}
+	committed, err := c.committedPaths(ctx)
+	return append(paths, committed...), err
+}
+
+// committedPaths lists what the commits of this branch have changed since it left the trunk.
+func (c *Checkout) committedPaths(ctx context.Context) ([]string, error) {
 	heads, err := c.heads(ctx)
 	if err != nil {
 		return nil, err
 	}
 	head, err := c.Git.Resolve(ctx, "HEAD")
 	if err != nil || head == "" || !heads.has(c.Trunk) {
-		return paths, err
+		return nil, err
 	}
 	own, err := c.Git.CommitIDs(ctx, []string{head}, c.trunkHeads(heads)...)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := c.Git.TouchedPaths(ctx, own)
-	return append(paths, committed...), err
+	return c.Git.TouchedPaths(ctx, own)
 }
 
 // trunkHeads lists the heads of all trunks, here and at origin.

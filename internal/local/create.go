@@ -157,7 +157,11 @@ func (c *Checkout) numbering(ctx context.Context, h heads) (*spec.Numbering, []s
 	for _, head := range slices.Sorted(maps.Keys(trees)) {
 		numbering.NoteTree(c.Git.FS(ctx, head))
 	}
-	folders, err := spec.Find(c.files.FS(), c.Config.Branches)
+	folders, err := c.findSpecs(ctx)
+	// Each package of a monorepo has its own numbers and names.
+	folders = slices.DeleteFunc(folders, func(f spec.Folder) bool {
+		return !slices.ContainsFunc(spec.Roots(c.Config.Branches), func(root string) bool { return root == "." || strings.HasPrefix(f.Path, root+"/") })
+	})
 	for _, folder := range folders {
 		numbering.Note(folder)
 	}

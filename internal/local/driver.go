@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -12,6 +14,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
+
+const driverKey = "merge.harness.driver"
 
 // driverScript falls back on git's own merge, since a driver that cannot be
 // found would leave one side in the file with no sign of a conflict.
@@ -25,19 +29,40 @@ func (c *Checkout) registerMergeDriver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	const key = "merge.harness.driver"
-	old, err := c.Git.Setting(ctx, key)
+	old, err := c.Git.Setting(ctx, driverKey)
 	if err != nil {
 		return err
 	}
 	if start, _, _ := strings.Cut(driverScript, "%s"); old == "" || strings.HasPrefix(old, start) {
-		if err := c.Git.Configure(ctx, key, fmt.Sprintf(driverScript, strings.ReplaceAll(shellquote.Join(program), "%", "%%"))); err != nil {
+		if err := c.Git.Configure(ctx, driverKey, fmt.Sprintf(driverScript, strings.ReplaceAll(shellquote.Join(program), "%", "%%"))); err != nil {
 			return err
 		}
 	}
 	var lines []string
 	for _, name := range spec.ProgressFiles {
 		lines = append(lines, "**/"+name+" merge=harness")
+	}
+	for _, name := range []string{spec.StateFile, spec.JournalFile} { // of a plan
+		lines = append(lines, "**/"+spec.ProgressDir+"/*/"+filepath.Base(name)+" merge=harness")
+	}
+	return c.addToInfo("attributes", lines...)
+}
+
+var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+// mergePlansByMeaning gives the driver, if init has registered it, the lists that no pattern finds.
+func (c *Checkout) mergePlansByMeaning(ctx context.Context, folders ...spec.Folder) error {
+	var lines []string
+	for _, folder := range folders {
+		if list := folder.File(spec.TasksFile); !spec.IsProgressFile(list) {
+			lines = append(lines, strconv.Quote("/"+globEscapes.Replace(list))+" merge=harness")
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	if driver, err := c.Git.Setting(ctx, driverKey); driver == "" {
+		return err
 	}
 	return c.addToInfo("attributes", lines...)
 }

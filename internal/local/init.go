@@ -60,11 +60,14 @@ func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
 		return InitReport{}, err
 	}
 	defer unlock()
-	folders, err := spec.Find(c.files.FS(), c.Config.Branches)
+	folders, err := c.findSpecs(ctx)
 	if err != nil {
 		return InitReport{}, err
 	}
 	if err := c.registerMergeDriver(ctx); err != nil {
+		return InitReport{}, err
+	}
+	if err := c.mergePlansByMeaning(ctx, folders...); err != nil {
 		return InitReport{}, err
 	}
 	settings, err := c.firstSettings(ctx, folders)

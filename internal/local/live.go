@@ -94,7 +94,7 @@ func (c *Checkout) workingBranch(ctx context.Context, folder spec.Folder) (strin
 	if err != nil || c.IsTrunk(branch) {
 		return "", err
 	}
-	changed, err := c.changedPaths(ctx)
+	changed, err := c.changedPaths(ctx, folder)
 	if !slices.ContainsFunc(changed, folder.Holds) {
 		return "", err
 	}

@@ -13,12 +13,12 @@ func (p *Planner) hints(ctx context.Context) (hints spec.Hints, err error) {
 		folder, err := p.Choose(ctx, p.Request.Spec, "")
 		return spec.Hints{Spec: folder.Path}, err
 	}
-	folders, err := spec.Find(p.files.FS(), p.Config.Branches)
+	folders, err := p.findSpecs(ctx)
 	if here, inSpec := p.folderHere(folders); inSpec || err != nil {
 		return spec.Hints{Spec: here.Path}, err
 	}
 	if hints.Branch, err = p.Git.Branch(ctx); err == nil {
-		hints.ChangedPaths, err = p.changedPaths(ctx)
+		hints.ChangedPaths, err = p.changedPaths(ctx, folders...)
 	}
 	return hints, err
 }
@@ -31,7 +31,7 @@ func (p *Planner) mission(ctx context.Context) (_ *spec.Spec, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.folder, err = spec.ChooseMission(p.files.FS(), p.Config.Branches, hints); err != nil {
+		if p.folder, err = spec.ChooseMission(p.indexed(ctx), p.Config.Branches, hints); err != nil {
 			return nil, err
 		}
 	}
@@ -52,7 +52,7 @@ func (p *Planner) makeRoom(ctx context.Context, objective string) error {
 	if err != nil {
 		return err
 	}
-	if p.folder, err = spec.ChooseToPlan(p.files.FS(), p.Config.Branches, hints); p.folder.Path != "" || err != nil {
+	if p.folder, err = spec.ChooseToPlan(p.indexed(ctx), p.Config.Branches, hints); p.folder.Path != "" || err != nil {
 		return err
 	}
 	unlock, err := p.Lock(ctx)

@@ -2,9 +2,12 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -33,7 +36,28 @@ func (c *Checkout) open(ctx context.Context, specFlag, what string) (*spec.Spec,
 	if err != nil {
 		return nil, err
 	}
-	return c.Load(folder)
+	return c.load(ctx, folder)
+}
+
+// load is Load for a report, which should not call landed pull requests open.
+func (c *Checkout) load(ctx context.Context, folder spec.Folder) (*spec.Spec, error) {
+	s, err := c.Load(folder)
+	if err == nil {
+		c.doubtLanded(ctx, s)
+	}
+	return s, err
+}
+
+// doubtLanded doubts the pull requests that a trunk's state lists, since the record of one mostly gets there with it.
+func (c *Checkout) doubtLanded(ctx context.Context, s *spec.Spec) {
+	onTrunk := sync.OnceValue(func() (numbers []int) {
+		heads, _ := c.heads(ctx) // without them, the record stands
+		for _, head := range c.trunkHeads(heads) {
+			numbers = append(numbers, spec.RecordedPulls(c.Git.FS(ctx, head), s.Folder)...)
+		}
+		return numbers
+	})
+	s.DoubtPulls(func(number int) bool { return slices.Contains(onTrunk(), number) })
 }
 
 // Update changes a spec's progress in the working tree, under the lock. It
@@ -48,7 +72,7 @@ func (c *Checkout) Update(ctx context.Context, folder spec.Folder, change func(*
 }
 
 func (c *Checkout) update(ctx context.Context, folder spec.Folder, change func(*spec.Spec) error) error {
-	s, err := c.Load(folder)
+	s, err := c.load(ctx, folder)
 	if err != nil {
 		return err
 	}
@@ -79,7 +103,7 @@ func (c *Checkout) save(ctx context.Context, s *spec.Spec) error {
 	if err != nil {
 		return err
 	}
-	return c.write(s.Folder, changes.Files...)
+	return errors.Join(c.write(s.Folder, changes.Files...), c.mergePlansByMeaning(ctx, s.Folder))
 }
 
 // lastWork is the newest commit that is not one of sync's, or "" before the first.
@@ -97,16 +121,16 @@ func (c *Checkout) lastWork(ctx context.Context) (string, error) {
 
 // write replaces files of a spec folder. Through os.Root, no link or ".." leads out of that folder.
 func (c *Checkout) write(folder spec.Folder, files ...spec.File) error {
-	if err := c.files.MkdirAll(folder.Path, 0o777); err != nil {
+	if err := c.files.MkdirAll(folder.Dir(), 0o777); err != nil {
 		return err
 	}
-	root, err := c.files.OpenRoot(folder.Path)
+	root, err := c.files.OpenRoot(folder.Dir())
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	for _, file := range files {
-		name := strings.TrimPrefix(file.Path, folder.Path+"/")
+		name := strings.TrimPrefix(file.Path, folder.Dir()+"/")
 		if err = root.MkdirAll(path.Dir(name), 0o777); err == nil {
 			err = renameio.WriteFile(name, file.Data, 0o666, renameio.WithRoot(root), renameio.WithExistingPermissions())
 		}

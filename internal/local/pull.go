@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 
@@ -93,7 +94,7 @@ func requireClean(ctx context.Context, tree *git.Checkout) error {
 		return err
 	}
 	remedy := "Commit or stash them first"
-	if !slices.ContainsFunc(paths, func(file string) bool { return !spec.IsProgressFile(file) }) {
+	if !slices.ContainsFunc(paths, func(file string) bool { return !spec.IsProgressFile(file, os.DirFS(tree.Dir)) }) {
 		remedy = "Commit them first, as harness sync does"
 	}
 	return document.Refusef("%s has uncommitted changes: %s. %s. Nothing was changed.", tree.Dir, document.Some(paths), remedy)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -75,7 +77,11 @@ func (r recovery) run(ctx context.Context, report *Recovery) error {
 		return err
 	}
 	for _, task := range s.Summary(nil).InProgress {
-		report.Resumable = append(report.Resumable, fmt.Sprintf("harness run %s --spec %s", task.ID, r.folder.Name))
+		name := r.folder.Name
+		if named, _ := r.Choose(ctx, name, ""); named != r.folder { // another package has that name too
+			name = r.folder.Path
+		}
+		report.Resumable = append(report.Resumable, fmt.Sprintf("harness run %s --spec %s", task.ID, shellquote.Join(name)))
 	}
 	if !report.DryRun && s.DropTornLine() {
 		if err := r.save(ctx, s); err != nil {

@@ -152,7 +152,7 @@ func (x *running) nextJob(ctx context.Context) (*job.Job, error) {
 }
 
 func (x *running) isProgress(c git.Change) bool {
-	return x.folder.Holds(c.Path) && spec.IsProgressFile(c.Path)
+	return slices.Contains(x.folder.ProgressPaths(), c.Path)
 }
 
 // commitUncommittedProgress does nothing if the user has left the branch, or begun a merge or the like.

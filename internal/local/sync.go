@@ -3,6 +3,8 @@ package local
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -22,7 +24,8 @@ type SyncReport struct {
 
 // Sync brings a spec's state into line with its checkboxes and the forge,
 // commits the progress files alone, takes in what origin has, and pushes.
-func (c *Checkout) Sync(ctx context.Context, specFlag string) (SyncReport, error) {
+// Unless forced, it refuses a branch that has nothing to do with the spec.
+func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncReport, error) {
 	s, err := c.open(ctx, specFlag, "")
 	if err != nil {
 		return SyncReport{}, err
@@ -36,6 +39,11 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string) (SyncReport, error
 	var report SyncReport
 	if report.Branch, err = c.branchToCommitTo(ctx); err != nil {
 		return report, err
+	}
+	if !force {
+		if err := c.requireWorksOn(ctx, s, report.Branch); err != nil {
+			return report, err
+		}
 	}
 	if err := c.commitProgress(ctx, s.Folder, news, &report); err != nil {
 		return report, err
@@ -68,6 +76,30 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string) (SyncReport, error
 	return report, nil
 }
 
+// requireWorksOn lets a trunk pass, where every spec ends up, and any branch for a spec that is not committed yet and has none of its own.
+func (c *Checkout) requireWorksOn(ctx context.Context, s *spec.Spec, branch string) error {
+	committed, err := c.committedPaths(ctx)
+	if err != nil || c.IsTrunk(branch) || s.WorksOn(c.Config.Branches, branch, committed) {
+		return err
+	}
+	heads, err := c.heads(ctx)
+	if err != nil {
+		return err
+	}
+	m, err := c.memory()
+	if err != nil {
+		return err
+	}
+	if stopped := m.Stopped[branch]; stopped != nil && stopped.Request.Spec == s.Path {
+		return nil
+	}
+	_, absent := fs.Stat(c.Git.FS(ctx, heads.local[branch]), s.Path)
+	if absent != nil && !heads.has(s.Branch(c.Config.Branches)) {
+		return nil
+	}
+	return s.WrongBranch(c.Config.Branches, branch, slices.AppendSeq(slices.Collect(maps.Keys(heads.local)), maps.Keys(heads.origin)))
+}
+
 // hasMerged reports whether the newest pull request from a branch is merged.
 func hasMerged(pulls []spec.PullSummary, branch string) bool {
 	for _, pull := range slices.Backward(pulls) {
@@ -80,7 +112,7 @@ func hasMerged(pulls []spec.PullSummary, branch string) bool {
 
 // commitProgress makes no commit for timestamps alone, unless it is to go with work that is not pushed yet.
 func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, news News, report *SyncReport) error {
-	s, err := c.Load(folder)
+	s, err := c.load(ctx, folder)
 	if err != nil {
 		return err
 	}
@@ -121,10 +153,7 @@ func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, news 
 
 // uncommittedProgress includes what a rule such as *.jsonl ignores, since runs commit that too. A spec that is ignored itself stays private.
 func (c *Checkout) uncommittedProgress(ctx context.Context, folder spec.Folder) ([]string, error) {
-	var all []string
-	for _, name := range spec.ProgressFiles {
-		all = append(all, folder.File(name))
-	}
+	all := folder.ProgressPaths()
 	paths, err := c.Git.IgnoredFiles(ctx, all)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,9 +39,9 @@ func TasksIn(file string, notes io.Writer) (TaskReport, error) {
 	return tasks, err
 }
 
-// listIn names a folder's tasks.md, or its mission.json if it has only that.
+// listIn names a folder's tasks.md, or else what other list it has.
 func listIn(dir string) string {
-	for _, name := range []string{spec.TasksFile, spec.MissionFile} {
+	for _, name := range slices.Concat([]string{spec.TasksFile, spec.MissionFile}, spec.ForeignLists) {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
 			return filepath.Join(dir, name)
 		}
@@ -53,9 +54,13 @@ func readTasks(file string) ([]spec.Task, []document.Problem, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := os.Stat(filepath.Join(dir, spec.StateFile)); err == nil && filepath.Base(file) == filepath.Base(listIn(dir)) {
-		dir = resolved(dir)
-		s, err := spec.Load(os.DirFS(filepath.Dir(dir)), spec.FolderAt(filepath.Base(dir)))
+	dir = resolved(dir)
+	folder, fsys := spec.FolderAt(filepath.Join(filepath.Base(dir), filepath.Base(file))), os.DirFS(filepath.Dir(dir))
+	if filepath.Base(file) == filepath.Base(listIn(dir)) && !spec.HasState(fsys, folder) {
+		folder = spec.FolderAt(filepath.Base(dir))
+	}
+	if spec.HasState(fsys, folder) {
+		s, err := spec.Load(fsys, folder)
 		if err != nil {
 			return nil, nil, err
 		}

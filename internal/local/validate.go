@@ -46,6 +46,7 @@ func (c *Checkout) Validate(ctx context.Context, specFlag string) (Validation, e
 		v.Specs = append(v.Specs, folder.Path)
 		s, err := spec.Load(c.files.FS(), folder)
 		if err == nil {
+			c.doubtLanded(ctx, s)
 			var warnings []document.Problem
 			warnings, err = s.Check(facts)
 			v.Warnings = append(v.Warnings, warnings...)
@@ -61,7 +62,7 @@ func (c *Checkout) Validate(ctx context.Context, specFlag string) (Validation, e
 // specs returns the one that --spec names, or all.
 func (c *Checkout) specs(ctx context.Context, specFlag string) ([]spec.Folder, error) {
 	if specFlag == "" {
-		return spec.Find(c.files.FS(), c.Config.Branches)
+		return c.findSpecs(ctx)
 	}
 	folder, err := c.Choose(ctx, specFlag, "")
 	return []spec.Folder{folder}, err

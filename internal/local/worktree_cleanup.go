@@ -28,7 +28,7 @@ type SparedWorktree struct {
 }
 
 // CleanWorktrees removes the named worktrees, or all, and keeps their branches.
-// Unless forced, it spares those with uncommitted or unpushed work.
+// Unless forced, it spares those with uncommitted or unpushed work, or with files that git ignores.
 func (c *Checkout) CleanWorktrees(ctx context.Context, names []string, force, dryRun bool) (Cleanup, error) {
 	report := Cleanup{DryRun: dryRun, Removed: []Worktree{}, Spared: []SparedWorktree{}}
 	unlock, err := c.Lock(ctx)

@@ -97,7 +97,7 @@ func (c *Checkout) meantBranch(ctx context.Context, specFlag, name string) (fold
 func (c *Checkout) subBranch(ctx context.Context, h heads, specFlag, name string) (spec.Folder, string, error) {
 	branches := c.Config.Branches
 	// The spec of someone else's branch may be on that branch alone.
-	places := []fs.FS{c.files.FS()}
+	places := []fs.FS{c.indexed(ctx)}
 	if h.has(name) {
 		places = append(places, c.Git.FS(ctx, h.of(name)))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/agentharness/agent-harness/internal/document"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -27,6 +28,8 @@ type Worktree struct {
 	// Uncommitted counts paths, and Unpushed commits.
 	Uncommitted int `json:"uncommitted"`
 	Unpushed    int `json:"unpushed"`
+	// Ignored lists the files and folders that git ignores, and that harness did not write.
+	Ignored []string `json:"ignored,omitempty"`
 	// Unfinished names a rebase or the like that is under way.
 	Unfinished string `json:"unfinished,omitempty"`
 	Locked     bool   `json:"locked,omitempty"`
@@ -48,7 +51,7 @@ func (c *Checkout) Worktrees(ctx context.Context) (WorktreeList, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, err := c.recordedWorktrees()
+	records, err := c.recordedWorktrees(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +93,8 @@ func isWithin(dir, path string) bool {
 	return err == nil && inside != "." && filepath.IsLocal(inside)
 }
 
-func (c *Checkout) recordedWorktrees() (map[string]Worktree, error) {
-	folders, err := spec.Find(c.files.FS(), c.Config.Branches)
+func (c *Checkout) recordedWorktrees(ctx context.Context) (map[string]Worktree, error) {
+	folders, err := c.findSpecs(ctx)
 	records := map[string]Worktree{}
 	for _, folder := range folders {
 		s, err := spec.Load(c.files.FS(), folder)
@@ -136,6 +139,11 @@ func (c *Checkout) inspect(ctx context.Context, h heads, tree git.LinkedWorktree
 		entry.changes, err = checkout.Status(ctx)
 		entry.Uncommitted = len(entry.changes)
 	}
+	if err != nil {
+		return err
+	}
+	ignored, err := checkout.Ignored(ctx)
+	entry.Ignored = slices.DeleteFunc(ignored, func(name string) bool { return isUntouchedEnv(tree.Path, name) })
 	return err
 }
 
@@ -147,6 +155,9 @@ func (w Worktree) unsaved() string {
 	}
 	if w.Unpushed > 0 {
 		reasons = append(reasons, english.Plural(w.Unpushed, "unpushed commit", ""))
+	}
+	if len(w.Ignored) > 0 {
+		reasons = append(reasons, "files that git ignores ("+document.Some(w.Ignored)+")")
 	}
 	if w.Unfinished != "" {
 		reasons = append(reasons, "an unfinished "+w.Unfinished)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/git"
@@ -22,6 +24,7 @@ const (
 	// maxSources bounds the branches that specs are read from, and maxVersions the folders that are loaded.
 	maxSources  = 50
 	maxVersions = 500
+	maxStates   = 10_000
 	maxTasks    = 1000
 	maxTitle    = 300
 )
@@ -76,16 +79,13 @@ func FindSources(ctx context.Context, mirror *git.Repo, snapshot *repository.Sna
 	s := &Sources{mirror: mirror, layout: snapshot.Config.Branches}
 	seen, version := map[string]bool{"": true}, sha256.New()
 	for _, branch := range branches {
-		head, state := snapshot.Heads[branch], ""
+		head := snapshot.Heads[branch]
 		if head == "" {
 			continue
 		}
-		for _, root := range spec.Roots(s.layout) {
-			id, err := mirror.FolderID(ctx, head, root)
-			if err != nil {
-				return nil, err
-			}
-			state += id
+		state, err := s.stateAt(ctx, head)
+		if err != nil {
+			return nil, err
 		}
 		if !seen[state] {
 			seen[state], s.branches = true, append(s.branches, source{branch, head})
@@ -94,6 +94,39 @@ func FindSources(ctx context.Context, mirror *git.Repo, snapshot *repository.Sna
 	}
 	s.Version = fmt.Sprintf("%x", version.Sum(nil))
 	return s, nil
+}
+
+// states remembers stateAt, which lists a commit's folders, for the heads that each pass meets again.
+var states, _ = lru.New[[2]string, string](maxStates) // it fails only for a size below one
+
+// stateAt is the same for two commits whose specs are.
+func (s *Sources) stateAt(ctx context.Context, head string) (string, error) {
+	key := [2]string{head, s.layout.SpecPrefix}
+	if state, known := states.Get(key); known {
+		return state, nil
+	}
+	places, err := spec.Places(s.mirror.FS(ctx, head), s.layout)
+	if err != nil {
+		return "", err
+	}
+	state, err := s.contentOf(ctx, head, places)
+	if err == nil {
+		states.Add(key, state)
+	}
+	return state, err
+}
+
+// contentOf names what some files and folders hold. It is empty if there is none of them.
+func (s *Sources) contentOf(ctx context.Context, head string, paths []string) (content string, err error) {
+	for _, name := range paths {
+		id, err := s.mirror.PathID(ctx, head, name)
+		if err != nil {
+			return "", err
+		} else if id != "" {
+			content = fmt.Sprintf("%x", sha256.Sum256([]byte(content+name+id)))
+		}
+	}
+	return content, nil
 }
 
 // Specs reads them, in order of path.
@@ -106,7 +139,7 @@ func (s *Sources) Specs(ctx context.Context) ([]Spec, error) {
 			return nil, err
 		}
 		for _, folder := range slices.Backward(folders) {
-			id, err := s.mirror.FolderID(ctx, from.head, folder.Path)
+			id, err := s.contentOf(ctx, from.head, folder.Paths())
 			if err != nil {
 				return nil, err
 			}

@@ -27,7 +27,7 @@ func othersProgress(ctx context.Context, in Input, own string) (files []string, 
 	folders, err := spec.Find(in.Git.FS(ctx, in.Work.Head), in.Config.Branches)
 	for _, folder := range folders {
 		if folder.Path != own {
-			files = append(append(files, folder.Reserved()...), folder.File(spec.NotesFile))
+			files = append(files, folder.ProgressPaths()...)
 		}
 	}
 	return files, err
@@ -37,7 +37,8 @@ func othersProgress(ctx context.Context, in Input, own string) (files []string, 
 func reserveForTasks(ctx context.Context, in Input, s *spec.Spec, assignments []spec.Assignment) ([]string, error) {
 	others, err := othersProgress(ctx, in, s.Path)
 	return append(s.Reserved(), slices.DeleteFunc(others, func(file string) bool {
-		return path.Base(file) == spec.TasksFile && slices.ContainsFunc(assignments, func(a spec.Assignment) bool { return strings.Contains(a.Prompt, file) })
+		isList := path.Base(file) == spec.TasksFile || !spec.IsProgressFile(file) // or a plan
+		return isList && slices.ContainsFunc(assignments, func(a spec.Assignment) bool { return strings.Contains(a.Prompt, file) })
 	})...), err
 }
 

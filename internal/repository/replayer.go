@@ -2,6 +2,7 @@ package repository
 
 import (
 	"context"
+	"io/fs"
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -14,7 +15,9 @@ func Replayer(repo *git.Repo, by git.Committer) *git.Replayer {
 
 type progressFiles struct{}
 
-func (progressFiles) Handles(path string) bool { return spec.IsProgressFile(path) }
+func (progressFiles) Handles(path string, sides ...fs.FS) bool {
+	return spec.IsProgressFile(path, sides...)
+}
 
 func (progressFiles) Merge(ctx context.Context, path string, base, ours, theirs []byte) ([]byte, bool, error) {
 	return spec.Merge(path, base, ours, theirs, func(base, ours, theirs []byte) ([]byte, bool, error) {

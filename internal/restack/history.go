@@ -189,5 +189,6 @@ func (c *Chains) progressTouched(ctx context.Context, merged *prgraph.PR) ([]str
 		return nil, err
 	}
 	paths, err := c.repo.Mirror.TouchedPaths(ctx, ids)
-	return slices.DeleteFunc(paths, func(path string) bool { return !spec.IsProgressFile(path) }), err
+	isProgress := spec.ProgressAmong(paths)
+	return slices.DeleteFunc(paths, func(path string) bool { return !isProgress(path) }), err
 }

@@ -211,7 +211,8 @@ func (s *splitter) sameTree(ctx context.Context, top git.Commit) (git.Commit, er
 	if err != nil {
 		return top, err
 	}
-	if differing = slices.DeleteFunc(differing, spec.IsProgressFile); len(differing) > 0 {
+	files := s.repo.Mirror.FS(ctx, s.top.ID)
+	if differing = slices.DeleteFunc(differing, func(file string) bool { return spec.IsProgressFile(file, files) }); len(differing) > 0 {
 		return top, refusal.New(render.SplitDiffers(differing))
 	}
 	top.Tree = s.top.Tree

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -91,6 +92,7 @@ func NoteBlocked(target *spec.Spec, runs []*run.Run) error {
 
 func (s *Runs) trackPulls(target *spec.Spec, pull forge.Pull) error {
 	graph := s.Chains.Graph
+	target.DoubtPulls(func(number int) bool { return graph[number] == nil })
 	listed := target.State().PullRequests
 	var earlier, now []forge.Pull
 	for _, p := range graph.All() {
@@ -151,6 +153,19 @@ func (s *Runs) Commit(ctx context.Context, pull forge.Pull, head string, folder 
 		return nil, err
 	}
 	return commit, s.Chains.NoteOwnPush(ctx, pull, commit.ID)
+}
+
+// RequireWorksOn refuses a pull request that has nothing to do with a spec.
+func (s *Runs) RequireWorksOn(ctx context.Context, pull forge.Pull, head string, target *spec.Spec) error {
+	hints, snapshot, err := s.hints(ctx, pull, head, spec.Hints{})
+	if err != nil || target.WorksOn(snapshot.Config.Branches, pull.Branch, hints.ChangedPaths) {
+		return err
+	}
+	runs, err := s.Lease.RunsOf(ctx, pull.Number)
+	if err != nil || slices.ContainsFunc(runs, func(r *run.Run) bool { return r.Request.Spec == target.Path }) {
+		return err
+	}
+	return target.WrongBranch(snapshot.Config.Branches, pull.Branch, slices.Collect(maps.Keys(snapshot.Heads)))
 }
 
 // Sync pushes the waiting progress alone.

@@ -1,13 +1,17 @@
 package spec
 
 import (
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 const maxSlugBytes = 48
@@ -102,4 +106,31 @@ func (f Folder) Description(branches config.Branches, branch string) (string, bo
 func (f Folder) Owns(branches config.Branches, branch string) bool {
 	_, isSub := f.Description(branches, branch)
 	return isSub || branch == f.Branch(branches)
+}
+
+func (f Folder) isNamedIn(branch string) bool {
+	return slices.Contains(strings.Split(branch, "/"), f.Name)
+}
+
+// numbers reports whether a branch starts with the spec's number. spec-kit lets any such branch work on it.
+func (f Folder) numbers(branch string) bool {
+	return f.Number != "" && folderNamed(branch, path.Base(branch)).Number == f.Number
+}
+
+// WorksOn reports whether a branch has to do with the spec: by its name, by the spec's records, or by the paths that its commits change.
+func (s *Spec) WorksOn(branches config.Branches, branch string, changed []string) bool {
+	return s.Owns(branches, branch) || s.isNamedIn(branch) || s.numbers(branch) || slices.ContainsFunc(changed, s.Holds) ||
+		slices.ContainsFunc(s.loaded.PullRequests, func(p PullRequest) bool { return p.Branch == branch && p.Status == forge.Open }) ||
+		slices.ContainsFunc(s.loaded.Worktrees, func(w Worktree) bool { return w.Branch == branch })
+}
+
+// WrongBranch refuses to put the spec's progress on a branch that has nothing to do with it, and names those of existing that have.
+func (s *Spec) WrongBranch(branches config.Branches, branch string, existing []string) error {
+	right := slices.DeleteFunc(slices.Clone(existing), func(other string) bool { return other == branch || !s.WorksOn(branches, other, nil) })
+	slices.Sort(right)
+	advice := "Its branch would be " + s.Branch(branches) + ", which does not exist yet"
+	if len(right) > 0 {
+		advice = "It belongs on " + document.Some(slices.Compact(right))
+	}
+	return document.Refusef("%s has nothing to do with %s, so that spec's progress is not committed there. %s. Sync there, or add --force.", branch, s.Path, advice)
 }

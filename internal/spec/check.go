@@ -47,7 +47,7 @@ func (s *Spec) Check(around Surroundings) (warnings []document.Problem, err erro
 		}
 	}
 	for i := range s.loaded.PullRequests {
-		if pull := &s.loaded.PullRequests[i]; pull.Status == forge.Open && !around.HasBranch(pull.BaseBranch) {
+		if pull := &s.loaded.PullRequests[i]; s.state.PullRequests[i].Status == forge.Open && !around.HasBranch(pull.BaseBranch) {
 			note(&warnings, &pull.BaseBranch, "%s is aimed at %s, a branch that this clone does not know; harness sync updates the record", pull.link(), pull.BaseBranch)
 		}
 	}

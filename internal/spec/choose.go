@@ -17,6 +17,8 @@ type Hints struct {
 	Spec         string
 	Branch       string
 	ChangedPaths []string
+	// Dir is the folder that a command was given in, from the repository's root.
+	Dir string
 	// What is the tasks asked for, as Select takes them.
 	What string
 }
@@ -28,20 +30,25 @@ func Choose(fsys fs.FS, branches config.Branches, hints Hints) (Folder, error) {
 	if err != nil {
 		return Folder{}, err
 	}
+	return ChooseAmong(fsys, branches, folders, hints)
+}
+
+// ChooseAmong is Choose for a caller that has the result of Find.
+func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints Hints) (Folder, error) {
 	if hints.Spec != "" {
 		return named(fsys, folders, hints.Spec)
 	}
 	if len(folders) == 0 {
-		return Folder{}, document.Refusef("There is no spec folder in %s.", document.Choices(Roots(branches)))
+		return Folder{}, document.Refusef("There is no spec folder in %s. Name a list elsewhere with --spec: %s.", document.Choices(Roots(branches)), tasklist.Formats)
 	}
-	segments := strings.Split(hints.Branch, "/")
 	for _, fits := range []func(Folder) bool{
+		func(f Folder) bool { return f.Holds(hints.Dir + "/") },
 		func(f Folder) bool { return hints.Branch == f.Branch(branches) },
 		func(f Folder) bool { return f.Owns(branches, hints.Branch) },
-		func(f Folder) bool { return slices.Contains(segments, f.Name) },
+		func(f Folder) bool { return f.isNamedIn(hints.Branch) },
 		func(f Folder) bool { return slices.ContainsFunc(hints.ChangedPaths, f.Holds) },
-		// spec-kit lets any branch that starts with a spec's number work on it.
-		func(f Folder) bool { return f.Number != "" && FolderAt(hints.Branch).Number == f.Number },
+		func(f Folder) bool { return f.numbers(hints.Branch) },
+		func(f Folder) bool { return f.inPackageOf(hints.Dir) },
 	} {
 		if fitting := only(folders, fits); len(fitting) > 0 {
 			folders = fitting
@@ -58,6 +65,16 @@ func Choose(fsys fs.FS, branches config.Branches, hints Hints) (Folder, error) {
 		folders = having
 	}
 	return theOne(folders)
+}
+
+// inPackageOf reports whether a folder lies in the part of a monorepo that the spec is for.
+func (f Folder) inPackageOf(dir string) bool {
+	for _, root := range append(slices.Clone(otherRoots), "specs") {
+		if pkg, _, nested := strings.Cut(f.Path, "/"+root+"/"); nested {
+			return strings.HasPrefix(dir+"/", pkg+"/")
+		}
+	}
+	return false
 }
 
 func withTasks(fsys fs.FS, folders []Folder, what string) ([]Folder, error) {
@@ -85,11 +102,20 @@ func withTasks(fsys fs.FS, folders []Folder, what string) ([]Folder, error) {
 
 func named(fsys fs.FS, folders []Folder, given string) (Folder, error) {
 	name := path.Clean(strings.ReplaceAll(strings.Trim(given, "`\"' "), `\`, "/"))
-	if slices.Contains(specFiles, path.Base(name)) {
-		name = path.Dir(name)
-	}
 	if !fs.ValidPath(name) || name == "." || slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git") {
 		return Folder{}, document.Refusef("%s is not a folder inside the repository.", document.Quote(given))
+	}
+	if err := checkNoLinks(fsys, path.Dir(name)); err != nil {
+		return Folder{}, err
+	}
+	info, absent := lstat(fsys, name)
+	switch isFile := absent == nil && !info.IsDir(); {
+	case isFile && isPlan(fsys, folders, name):
+		return FolderAt(name), nil
+	case slices.Contains(specFiles, path.Base(name)) && path.Dir(name) != ".":
+		name = path.Dir(name)
+	case isFile && info.Mode().IsRegular() && strings.ContainsAny(name, "./"):
+		return Folder{}, tasklist.NotAList(name, "is not Markdown")
 	}
 	for _, fits := range []func(Folder) bool{
 		func(f Folder) bool { return f.Path == name },
@@ -111,9 +137,26 @@ func named(fsys fs.FS, folders []Folder, given string) (Folder, error) {
 		return Folder{}, err
 	}
 	if isSpec, _ := isSpecFolder(fsys, name); isSpec { // one that cannot be listed is no spec
-		return FolderAt(name), nil
+		return FolderAt(name).in(fsys), nil
 	}
 	return Folder{}, unknownSpec(folders, given)
+}
+
+// isPlan tells a file that is to be run where it is from one that stands for its spec folder.
+func isPlan(fsys fs.FS, folders []Folder, file string) bool {
+	dir, name := path.Dir(file), path.Base(file)
+	folder := folderNamed(dir, path.Base(dir))
+	switch {
+	case !isMarkdown(file):
+		return false
+	case dir == "." || !slices.Contains(specFiles, name) || slices.Contains(folders, FolderAt(file)):
+		return true
+	case name != "plan.md" || slices.Contains(folders, folder) && hasList(fsys, folder):
+		return false
+	}
+	data, _ := readFile(fsys, file, document.MaxBytes) // Load reports what is wrong with it
+	list, err := tasklist.Parse(file, data)
+	return !slices.Contains(folders, folder) && !hasList(fsys, folder) || err != nil || len(list.Tasks) > 0
 }
 
 func unknownSpec(folders []Folder, given string) error {

@@ -39,7 +39,62 @@ func TestFind(t *testing.T) {
 	for _, folder := range folders {
 		found = append(found, folder.Number+"|"+folder.Slug)
 	}
-	assert.Equal(t, []string{"|photo-albums", "0001|first", "20260404-231650|fix-ci", "|add-scope", "006|shelves", "007|doors", "007|doors-and-locks", "008|beds"}, found)
+	assert.Equal(t, []string{"|photo-albums", "0001|first", "001|login", "20260404-231650|fix-ci", "|add-scope", "006|shelves", "007|doors", "007|doors-and-locks", "008|beds"}, found)
+}
+
+func TestFindInAMonorepo(t *testing.T) {
+	repo, want := files{}, []string{}
+	for file, found := range map[string]string{
+		"apps/shop/specs/001-shelves/spec.md":              "apps/shop/specs/001-shelves",
+		"apps/shop/specs/shelves/tasks.md":                 "apps/shop/specs/shelves",
+		"a/b/c/d/e/docs/specs/team/002-deep/tasks.md":      "a/b/c/d/e/docs/specs/team/002-deep",
+		"libs/ui/.kiro/specs/albums/design.md":             "libs/ui/.kiro/specs/albums",
+		"libs/ui/openspec/changes/add-x/proposal.md":       "libs/ui/openspec/changes/add-x",
+		"libs/ui/openspec/changes/add-x/specs/1-a/spec.md": "",
+		"libs/ui/openspec/specs/1-auth/spec.md":            "",
+		"libs/ui/src/specs/button/design.md":               "",
+		"libs/ui/myspecs/001-a/tasks.md":                   "",
+		"libs/ui/specs/archive/001-a/tasks.md":             "",
+		"libs/ui/node_modules/x/specs/001-a/tasks.md":      "",
+		"vendor/x/specs/001-a/tasks.md":                    "",
+		"third_party/x/.kiro/specs/a/tasks.md":             "",
+		"internal/testdata/specs/001-a/tasks.md":           "",
+		"tests/fixtures/specs/001-a/tasks.md":              "",
+		"specs/agents.md/tasks.md":                         "specs/agents.md",
+		"specs/team/idea.md":                               "specs/team/idea.md",
+		"specs/team/.progress/idea/state.yaml":             "",
+		"specs/team/003-a/tasks.md":                        "specs/team/003-a",
+		"docs/.progress/deleted/state.yaml":                "",
+		"docs/never-run.md":                                "",
+	} {
+		if repo[file] = ""; found != "" {
+			want = append(want, found)
+		}
+	}
+	folders, err := spec.Find(repo.fs(), branches(t, ""))
+	require.NoError(t, err)
+	var found []string
+	for _, folder := range folders {
+		found = append(found, folder.Path)
+	}
+	assert.ElementsMatch(t, want, found)
+}
+
+func TestAFileNamesItselfOrItsFolder(t *testing.T) {
+	const box = "- [ ] a"
+	repo := files{"docs/plan.md": box, "docs/tasks.md": box, "tasks.md": box, "specs/1-a/plan.md": box, "specs/1-a/tasks.md": box, "specs/1-a/later.md": box,
+		"specs/2-b/plan.md": box, "specs/3-c/plan.md": "Prose", "specs/agents.md/tasks.md": box}
+	for given, want := range map[string]string{
+		"docs/plan.md": "docs/plan.md", "docs/tasks.md": "docs/tasks.md", "tasks.md": "tasks.md", "specs/1-a/later.md": "specs/1-a/later.md",
+		"specs/1-a/plan.md": "specs/1-a/tasks.md", "specs/2-b/plan.md": "specs/2-b/plan.md", "specs/3-c/plan.md": "specs/3-c/tasks.md",
+		"specs/agents.md": "specs/agents.md/tasks.md",
+	} {
+		folder, err := spec.Choose(repo.fs(), branches(t, ""), spec.Hints{Spec: given})
+		require.NoError(t, err, given)
+		s, err := spec.Load(repo.fs(), spec.FolderAt(folder.Path)) // as a run does
+		require.NoError(t, err, given)
+		assert.Equal(t, want, s.File(spec.TasksFile), given)
+	}
 }
 
 func TestChoose(t *testing.T) {

@@ -131,7 +131,7 @@ func (s *Spec) Context(in ContextInput) (*AgentContext, error) {
 	}
 	budget := max(cmp.Or(in.Budget, DefaultBudget), MinBudget)
 	c.reserve = min(budget/8, 4<<10)
-	b := builder{fsys: s.fsys, context: c, room: budget - c.reserve}
+	b := builder{fsys: s.fsys, context: c, room: budget - c.reserve, seen: map[string]bool{}}
 	longest := 0
 	for _, task := range in.Tasks {
 		prompt, err := s.prompt(task.ID, budget/2)
@@ -152,20 +152,31 @@ func (s *Spec) Context(in ContextInput) (*AgentContext, error) {
 	c.Spec.Content = b.firstFile(s.File("spec.md"), s.File("requirements.md"), s.File("proposal.md")).Content
 	b.addComments(in.Comments, budget/8)
 	c.Spec.Plan = b.firstFile(s.File("plan.md"), s.File("design.md")).Content
-	b.addDocument("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
-	b.addDocument(".specify/memory/constitution.md", "memory/constitution.md", "constitution.md", "openspec/project.md")
+	for _, dir := range s.above() { // a package of a monorepo has guidance of its own
+		b.addDocument(under(dir, "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")...)
+		b.addDocument(under(dir, ".specify/memory/constitution.md", "memory/constitution.md", "constitution.md", "openspec/project.md")...)
+	}
 	if s.hasList && b.firstFile(s.File(TasksFile)).Path != "" {
 		c.Spec.Tasks = s.Tasks()
 	} else if s.hasList {
 		c.Progress.CurrentState.Tasks = slices.Concat([]TaskState{}, summary.InProgress, summary.Blockers)
 	}
 	b.addDocument(s.File("data-model.md"))
-	for _, dir := range []string{s.File("contracts"), s.File("specs"), ".kiro/steering"} {
-		b.addFolder(dir)
+	b.addFolder(s.File("contracts"))
+	b.addFolder(s.File("specs"))
+	for _, dir := range s.above() {
+		b.addFolder(path.Join(dir, ".kiro/steering"))
 	}
 	b.addDocument(s.File("research.md"))
 	b.addDocument(s.File("quickstart.md"))
 	return c, b.err
+}
+
+func under(dir string, names ...string) []string {
+	for i, name := range names {
+		names[i] = path.Join(dir, name)
+	}
+	return names
 }
 
 // Injection is the journal's record of handing this context to an agent.
@@ -178,6 +189,7 @@ type builder struct {
 	fsys    fs.FS
 	context *AgentContext
 	room    int
+	seen    map[string]bool
 	err     error
 }
 
@@ -196,11 +208,15 @@ func (b *builder) add(name, section string) bool {
 // firstFile adds the first of these that is a file. It returns nothing if that does not fit.
 func (b *builder) firstFile(names ...string) Document {
 	for _, name := range names {
+		if b.seen[name] { // .specify/memory is found from two folders
+			break
+		}
 		if checkNoLinks(b.fsys, path.Dir(name)) != nil {
 			continue
 		}
 		info, err := lstat(b.fsys, name)
 		if err == nil && info.Mode().IsRegular() {
+			b.seen[name] = true
 			return b.file(name, info.Size())
 		}
 		b.check(err)

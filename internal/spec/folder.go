@@ -1,49 +1,107 @@
 package spec
 
 import (
-	"errors"
 	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/agentharness/agent-harness/config"
 )
-
-// otherRoots are where spec-kit, Kiro and OpenSpec keep specs.
-var otherRoots = []string{"docs/specs", ".specify/specs", ".kiro/specs", "openspec/changes"}
-
-// specFiles are those of which a folder needs one to be a spec.
-var specFiles = []string{TasksFile, "spec.md", "plan.md", "requirements.md", "design.md", "proposal.md", MissionFile, ProgressDir}
 
 var numberedName = regexp.MustCompile(`^(\d{8}[-_]\d{6}|\d{4}-\d\d-\d\d|\d+)(?:[-_](.*))?$`)
 
-// Folder is where a spec lives.
+// Folder is where a spec lives. A plan such as docs/plan.md is a spec by itself:
+// then Path is that file, and its other files are in docs/.progress/plan.
 type Folder struct {
 	Path string `json:"path"` // from the repository's root
 	Name string `json:"name"`
 	// Number is "006", a timestamp such as "20260404-231650", or empty.
 	Number string `json:"number"`
 	Slug   string `json:"slug"`
+
+	isPlan bool
 }
 
-// FolderAt describes the spec folder at a clean path, whether or not it exists.
-func FolderAt(dir string) Folder {
-	folder := Folder{Path: dir, Name: path.Base(dir), Slug: path.Base(dir)}
-	if match := numberedName.FindStringSubmatch(folder.Name); match != nil {
+// FolderAt describes the spec at a clean path, whether or not it exists.
+func FolderAt(name string) Folder {
+	if !isMarkdown(name) {
+		return folderNamed(name, path.Base(name))
+	}
+	plan := folderNamed(name, strings.TrimSuffix(path.Base(name), ".md"))
+	plan.isPlan, plan.Slug = true, Slugify(plan.Slug) // it names branches
+	if plan.Slug == "" && plan.Number == "" {
+		plan.Slug = "plan"
+	}
+	return plan
+}
+
+func folderNamed(dir, name string) Folder {
+	folder := Folder{Path: dir, Name: name, Slug: name}
+	if match := numberedName.FindStringSubmatch(name); match != nil {
 		folder.Number, folder.Slug = match[1], match[2]
 	}
 	return folder
 }
 
-// File returns the path, from the repository's root, of a file in the folder.
-func (f Folder) File(name string) string {
-	return path.Join(f.Path, name)
+func isMarkdown(name string) bool {
+	return slices.Contains([]string{".md", ".markdown", ".mdx"}, strings.ToLower(path.Ext(name))) && !strings.HasPrefix(path.Base(name), ".")
 }
 
-// Holds reports whether a path from the repository's root lies in the folder.
+// in tells a plan from a folder whose name ends in .md.
+func (f Folder) in(fsys fs.FS) Folder {
+	if !f.isPlan {
+		return f
+	}
+	if info, err := lstat(fsys, f.Path); err == nil && info.IsDir() {
+		return folderNamed(f.Path, path.Base(f.Path))
+	}
+	return f
+}
+
+// planOfProgress returns the plan whose progress is in a folder such as docs/.progress/plan.
+func planOfProgress(progress string) (Folder, bool) {
+	if path.Base(path.Dir(progress)) != ProgressDir {
+		return Folder{}, false
+	}
+	name := path.Base(progress)
+	if !isMarkdown(name) || strings.HasSuffix(name, ".md") {
+		name += ".md"
+	}
+	return FolderAt(path.Join(path.Dir(path.Dir(progress)), name)), true
+}
+
+// Dir is the folder under which all the spec's files are.
+func (f Folder) Dir() string {
+	if f.isPlan {
+		return path.Dir(f.Path)
+	}
+	return f.Path
+}
+
+// File returns the path, from the repository's root, of one of the spec's files.
+func (f Folder) File(name string) string {
+	switch {
+	case !f.isPlan:
+		return path.Join(f.Path, name)
+	case name == TasksFile:
+		return f.Path
+	}
+	return path.Join(f.Dir(), ProgressDir, f.Name, strings.TrimPrefix(name, ProgressDir))
+}
+
+// Paths lists the files and folders that make up the spec.
+func (f Folder) Paths() []string {
+	if f.isPlan {
+		return []string{f.Path, f.File(ProgressDir)}
+	}
+	return []string{f.Path}
+}
+
+// Holds reports whether a path from the repository's root is one of the spec's.
 func (f Folder) Holds(file string) bool {
+	if f.isPlan {
+		return file == f.Path || strings.HasPrefix(file, f.File(ProgressDir)+"/")
+	}
 	return strings.HasPrefix(file, f.Path+"/")
 }
 
@@ -52,60 +110,22 @@ func (f Folder) Reserved() []string {
 	return []string{f.File(TasksFile), f.File(StateFile), f.File(JournalFile), f.File(MissionFile)}
 }
 
-// Roots lists the folders that specs are looked for in.
-func Roots(branches config.Branches) []string {
-	own := path.Clean(branches.SpecPrefix)
-	return append([]string{own}, slices.DeleteFunc(slices.Clone(otherRoots), func(root string) bool { return root == own })...)
+// ProgressPaths lists the spec's ProgressFiles, from the repository's root.
+func (f Folder) ProgressPaths() []string {
+	paths := make([]string, len(ProgressFiles))
+	for i, name := range ProgressFiles {
+		paths[i] = f.File(name)
+	}
+	return paths
 }
 
-// Find lists a repository's specs, also those grouped one folder deeper.
-func Find(fsys fs.FS, branches config.Branches) ([]Folder, error) {
-	var folders []Folder
-	for _, root := range Roots(branches) {
-		if err := checkNoLinks(fsys, root); IsUserError(err) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		found, err := findUnder(fsys, root, 2)
-		if err != nil {
-			return nil, err
-		}
-		folders = append(folders, found...)
+// above lists the folders from the repository's root down to the spec's own.
+func (f Folder) above() []string {
+	dirs := []string{f.Dir()}
+	for dir := f.Dir(); dir != "."; {
+		dir = path.Dir(dir)
+		dirs = append(dirs, dir)
 	}
-	slices.SortFunc(folders, func(a, b Folder) int { return strings.Compare(a.Path, b.Path) })
-	return slices.Compact(folders), nil
-}
-
-func findUnder(fsys fs.FS, dir string, depth int) ([]Folder, error) {
-	entries, err := fs.ReadDir(fsys, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var folders []Folder
-	for _, entry := range entries {
-		if !entry.IsDir() || entry.Name() == "archive" || strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		child := path.Join(dir, entry.Name())
-		found := []Folder{FolderAt(child)}
-		isSpec, err := isSpecFolder(fsys, child)
-		if err == nil && !isSpec {
-			if found = nil; depth > 1 {
-				found, err = findUnder(fsys, child, depth-1)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		folders = append(folders, found...)
-	}
-	return folders, nil
-}
-
-func isSpecFolder(fsys fs.FS, dir string) (bool, error) {
-	entries, err := fs.ReadDir(fsys, dir)
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains(specFiles, entry.Name()) }), err
+	slices.Reverse(dirs)
+	return dirs
 }

@@ -2,7 +2,9 @@ package spec
 
 import (
 	"bytes"
+	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -14,18 +16,42 @@ type TextMerger = tasklist.TextMerger
 // ProgressFiles lists the files that Merge knows, by their paths in a spec folder.
 var ProgressFiles = []string{TasksFile, StateFile, JournalFile, MissionFile, NotesFile}
 
-// IsProgressFile reports whether Merge knows the file at a path from the repository's root.
-func IsProgressFile(file string) bool {
-	return progressFile(file) != ""
+// IsProgressFile reports whether a path from the repository's root is that of a progress file.
+// A plan's list has no such name: it is one if any of the trees has progress for it.
+func IsProgressFile(file string, trees ...fs.FS) bool {
+	return progressFile(file) != "" ||
+		isMarkdown(file) && slices.ContainsFunc(trees, func(tree fs.FS) bool { return HasState(tree, FolderAt(file)) })
+}
+
+// ProgressAmong returns the test for progress files among paths that changed together, as a plan and its state do.
+func ProgressAmong(paths []string) func(file string) bool {
+	plans := map[string]bool{}
+	for _, file := range paths {
+		if plan, ok := planOfProgress(path.Dir(file)); ok {
+			plans[plan.Path] = true
+		}
+	}
+	return func(file string) bool { return plans[file] || IsProgressFile(file) }
 }
 
 func progressFile(file string) string {
+	if _, ofPlan := planOfProgress(path.Dir(file)); ofPlan {
+		file = path.Join(ProgressDir, path.Base(file))
+	}
 	for _, name := range ProgressFiles {
 		if file == name || strings.HasSuffix(file, "/"+name) {
 			return name
 		}
 	}
 	return ""
+}
+
+// specName is that of the spec that a state file is for.
+func specName(state string) string {
+	if plan, ok := planOfProgress(path.Dir(state)); ok {
+		return plan.Name
+	}
+	return path.Base(path.Dir(path.Dir(state)))
 }
 
 // Merge merges three versions of a file by what they mean; nil is an absent
@@ -42,11 +68,12 @@ func Merge(file string, base, ours, theirs []byte, text TextMerger) (merged []by
 	case theirs == nil:
 		return ours, false, nil
 	}
-	switch progressFile(file) {
-	case TasksFile:
+	if isMarkdown(file) {
 		return tasklist.Merge(file, base, ours, theirs, text)
+	}
+	switch progressFile(file) {
 	case StateFile:
-		merged, err = mergeState(file, path.Base(path.Dir(path.Dir(file))), base, ours, theirs)
+		merged, err = mergeState(file, specName(file), base, ours, theirs)
 	case JournalFile:
 		merged, err = mergeJournal(file, base, ours, theirs)
 	case MissionFile:

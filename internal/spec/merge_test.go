@@ -44,7 +44,7 @@ func merge(t require.TestingT, path, base, ours, theirs string) string {
 }
 
 func TestIsProgressFile(t *testing.T) {
-	for _, path := range []string{tasksPath, statePath, journalPath, missionPath, notesPath} {
+	for _, path := range []string{tasksPath, statePath, journalPath, missionPath, notesPath, "docs/.progress/plan/state.yaml", ".progress/TODO/operations.jsonl"} {
 		assert.True(t, spec.IsProgressFile(path), path)
 	}
 	for _, path := range []string{dir + "/spec.md", dir + "/subtasks.md", "deploy/state.yaml"} {

@@ -16,7 +16,7 @@ var taskStatuses = map[mission.Status]tasklist.Status{mission.Pending: tasklist.
 
 // ReadMission reads a folder's mission.json alone. It returns nil if there is none.
 func ReadMission(fsys fs.FS, folder Folder) (*mission.Mission, error) {
-	if err := checkNoLinks(fsys, folder.Path); err != nil {
+	if err := checkNoLinks(fsys, path.Dir(folder.File(MissionFile))); err != nil {
 		return nil, err
 	}
 	data, err := readFile(fsys, folder.File(MissionFile), document.MaxBytes)
@@ -41,10 +41,16 @@ func ParseMission(file string, data []byte) (*mission.Mission, error) {
 // ParseList reads a task list, or the features of a file whose name ends in .json.
 func ParseList(file string, data []byte) (*tasklist.List, error) {
 	if !strings.EqualFold(path.Ext(file), path.Ext(MissionFile)) {
-		return tasklist.Parse(file, data)
+		list, err := tasklist.Parse(file, data)
+		if err == nil && len(list.Tasks) == 0 && slices.Contains([]string{".yaml", ".yml", ".toml", ".csv", ".xml"}, path.Ext(file)) {
+			return nil, tasklist.NotAList(file, "is not Markdown")
+		}
+		return list, err
 	}
 	m, err := ParseMission(file, data)
-	if err != nil {
+	if (err != nil || len(m.Features) == 0) && path.Base(file) != MissionFile {
+		return nil, tasklist.NotAList(file, "is JSON, but no valid mission")
+	} else if err != nil {
 		return nil, err
 	}
 	return features(file, m), nil
@@ -72,7 +78,7 @@ func (s *Spec) loadMission() (err error) {
 	if s.list == nil {
 		return nil
 	} else if len(s.list.Tasks) > 0 && !s.list.NamesByPlace() {
-		if _, err := lstat(s.fsys, file); err == nil {
+		if exists(s.fsys, file) {
 			s.list.Warnings = append(s.list.Warnings, document.Problem{File: file, Message: "it is not used, since " + TasksFile + " has tasks; give it a folder of its own"})
 		}
 		return nil
@@ -108,6 +114,8 @@ func (s *Spec) RequireMission() (*mission.Mission, error) {
 	switch {
 	case s.mission != nil:
 		return s.Mission(), nil
+	case s.isPlan:
+		return nil, document.Refusef("%s is a list of tasks, not a mission. A mission needs a folder of its own.", s.Path)
 	case len(s.list.Tasks) > 0:
 		return nil, document.Refusef("%s has tasks in %s, so it is not a mission. A mission needs a folder of its own.", s.Path, TasksFile)
 	}

@@ -20,7 +20,7 @@ func ChooseMission(fsys fs.FS, branches config.Branches, hints Hints) (Folder, e
 	if err != nil {
 		return Folder{}, err
 	}
-	folders = only(folders, func(f Folder) bool { _, err := lstat(fsys, f.File(MissionFile)); return err == nil })
+	folders = only(folders, func(f Folder) bool { return exists(fsys, f.File(MissionFile)) })
 	if len(folders) == 0 {
 		return Folder{}, document.Refusef(`No spec here has a %s. "plan TEXT" writes one.`, MissionFile)
 	}
@@ -33,7 +33,7 @@ func ChooseMission(fsys fs.FS, branches config.Branches, hints Hints) (Folder, e
 // ownFolders keeps those that a branch is named after, or else those that it changes.
 func ownFolders(folders []Folder, branches config.Branches, hints Hints) []Folder {
 	if own := only(folders, func(f Folder) bool {
-		return f.Owns(branches, hints.Branch) || slices.Contains(strings.Split(hints.Branch, "/"), f.Name)
+		return f.Owns(branches, hints.Branch) || f.isNamedIn(hints.Branch)
 	}); len(own) > 0 {
 		return own
 	}
@@ -74,7 +74,7 @@ func checkPlannable(fsys fs.FS, folder Folder) error {
 	switch {
 	case err != nil:
 		return err
-	case s.mission == nil && len(s.list.Tasks) > 0:
+	case s.mission == nil && (s.isPlan || len(s.list.Tasks) > 0):
 		_, err = s.RequireMission()
 	case s.mission != nil && s.mission.Status != mission.Planning:
 		err = document.Refusef(`The mission in %s is %s. "revise" changes its plan.`, folder.Path, s.mission.Status)

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"io/fs"
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -15,6 +16,28 @@ func (s *Spec) TrackPulls(pulls ...forge.Pull) {
 	for _, pull := range pulls {
 		s.Touch(cmp.Or(pull.MergedAt, pull.CreatedAt))
 	}
+}
+
+// Unknown is the status of a pull request that may have ended since it was recorded.
+const Unknown forge.PullState = "unknown"
+
+// DoubtPulls stops taking pull requests for open on the word of state.yaml alone, until TrackPulls has news of them.
+func (s *Spec) DoubtPulls(doubtful func(number int) bool) {
+	for i, pull := range s.state.PullRequests {
+		if pull.presumed && doubtful(pull.Number) {
+			s.state.PullRequests[i].Status = Unknown
+		}
+	}
+}
+
+// RecordedPulls lists the numbers in a spec's state. One that cannot be read has none.
+func RecordedPulls(fsys fs.FS, folder Folder) (numbers []int) {
+	s := Spec{Folder: folder, fsys: fsys}
+	_ = s.loadState()
+	for _, pull := range s.loaded.PullRequests {
+		numbers = append(numbers, pull.Number)
+	}
+	return numbers
 }
 
 func trackPulls(recorded []PullRequest, live []forge.Pull) []PullRequest {
@@ -39,6 +62,7 @@ func trackPulls(recorded []PullRequest, live []forge.Pull) []PullRequest {
 			})
 		}
 		entry.URL, entry.Title, entry.Branch, entry.BaseBranch, entry.Status = pull.URL, pull.Title, pull.Branch, pull.Base, pull.State
+		entry.presumed = false
 		if pull.Fork { // its branch is not this repository's of the same name
 			entry.Branch = pull.Author.Login + ":" + pull.Branch
 		}

@@ -49,6 +49,7 @@ type Spec struct {
 // Load reads a folder's progress files, any of which may be missing. It fails
 // if one is damaged or too new, so that such a file is never overwritten.
 func Load(fsys fs.FS, folder Folder) (*Spec, error) {
+	folder = folder.in(fsys)
 	if err := checkNoLinks(fsys, folder.File(ProgressDir)); err != nil {
 		return nil, err
 	}
@@ -138,12 +139,20 @@ func (s *Spec) Select(what string, force bool) (tasklist.Selection, error) {
 	return s.list.Select(what, force)
 }
 
-// RequireList fails if the folder has no tasks.md.
+// RequireList fails if the spec has no list of tasks.
 func (s *Spec) RequireList() error {
-	if !s.hasList {
-		return document.Refusef("%s has no %s yet.", s.Path, TasksFile)
+	switch {
+	case s.hasList:
+		return nil
+	case s.isPlan:
+		return document.Refusef("There is no %s.", s.Path)
 	}
-	return nil
+	for _, name := range ForeignLists {
+		if exists(s.fsys, s.File(name)) {
+			return tasklist.NotAList(s.File(name), "is not Markdown")
+		}
+	}
+	return document.Refusef("%s has no %s yet.", s.Path, TasksFile)
 }
 
 // File is a path from the repository's root, and its new contents.

@@ -115,7 +115,6 @@ pullRequests:
     title: Part a
     branch: a
     baseBranch: main
-    status: open
     dependsOn: []
 `, repo[statePath])
 

@@ -64,9 +64,12 @@ type PullRequest struct {
 	Title      string           `yaml:"title" json:"title"`
 	Branch     string           `yaml:"branch" json:"branch"`
 	BaseBranch string           `yaml:"baseBranch" json:"baseBranch"`
-	Status     forge.PullState  `yaml:"status" json:"status"`
+	Status     forge.PullState  `yaml:"status,omitempty" json:"status"`
 	DependsOn  []int            `yaml:"dependsOn,flow" json:"dependsOn"`
 	Unknown    document.Unknown `yaml:",inline" json:"-"`
+
+	// presumed is set if it is taken for open only because the file does not say how it ended.
+	presumed bool
 }
 
 // parseState takes an empty file for a new one. An empty name is not checked.
@@ -130,6 +133,9 @@ func (s *State) checkPulls(doc *document.YAML) {
 		}
 		checkSet(doc, &pull.Branch)
 		checkSet(doc, &pull.BaseBranch)
+		if pull.Status == "" {
+			pull.Status, pull.presumed = forge.Open, true
+		}
 		document.OneOf(doc, &pull.Status, forge.Open, forge.Merged, forge.Closed)
 	}
 	for _, link := range badLinks(s.PullRequests) {
@@ -154,7 +160,14 @@ func checkSet(doc *document.YAML, field *string) {
 }
 
 // encode keeps the comments of the files that the state came from. Those of a renumbered task follow its title.
+// It never says that a pull request is open: the file lands with that pull request, and nothing could correct it on the trunk.
 func (s State) encode(from document.Versions) ([]byte, error) {
+	s.PullRequests = slices.Clone(s.PullRequests)
+	for i, pull := range s.PullRequests {
+		if pull.Status != forge.Merged && pull.Status != forge.Closed {
+			s.PullRequests[i].Status = ""
+		}
+	}
 	data, err := document.Encode(s, from, "number", "path", "title", "id")
 	if err != nil {
 		return nil, fmt.Errorf("write the state of %s: %w", s.Spec, err)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/agentharness/agent-harness/internal/document"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -163,10 +165,14 @@ func (s *Summary) pullsHeadline() string {
 	for _, pull := range s.Pulls {
 		states[pull.Status]++
 	}
+	var parts []string
 	if total := states[forge.Merged] + states[forge.Open]; total > 0 {
-		return fmt.Sprintf(", %d/%d PRs merged", states[forge.Merged], total)
+		parts = append(parts, fmt.Sprintf("%d/%d PRs merged", states[forge.Merged], total))
 	}
-	return ", no PRs"
+	if states[Unknown] > 0 {
+		parts = append(parts, english.Plural(states[Unknown], "PR", "PRs")+" of unknown status")
+	}
+	return ", " + cmp.Or(strings.Join(parts, ", "), "no PRs")
 }
 
 // nextAction puts what is broken before what waits, and that before new work.
@@ -188,6 +194,8 @@ func (s *Spec) nextAction(summary Summary) Action {
 		return Action{Text: "Make the changes requested on " + open[rejected].Link + "."}
 	case mergeable >= 0:
 		return Action{Text: "Merge " + open[mergeable].Link + ", which is approved."}
+	case len(s.list.Tasks) == 0 && s.isPlan:
+		return Action{Text: "Write the tasks as checkboxes."}
 	case len(s.list.Tasks) == 0:
 		return Action{Text: "Write the tasks in " + TasksFile + "."}
 	case len(summary.InProgress) > 0:

@@ -56,7 +56,7 @@ func Propose(original Original, order Order) Grouping {
 
 // work lists a commit's files without those of progress, which all tasks share and which merge by meaning.
 func (c Commit) work() []string {
-	return slices.DeleteFunc(slices.Clone(c.Paths), spec.IsProgressFile)
+	return slices.DeleteFunc(slices.Clone(c.Paths), spec.ProgressAmong(c.Paths))
 }
 
 func findHome(groups []*group, about topic, c Commit, order Order) *group {

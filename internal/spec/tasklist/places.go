@@ -46,9 +46,9 @@ func placedBoxes(p *page) []*candidate {
 		above := &open[len(open)-1]
 		above.boxes++
 		h.id = above.prefix + strconv.Itoa(above.boxes)
-		c := &candidate{line: l, head: h, key: keyOf(h.id), index: i, end: min(p.extent(i), above.end)}
-		if !l.item && l.heading == 0 {
-			c.end = i + 1 // the next line may be a task with no bullet too
+		c := &candidate{line: l, head: h, key: keyOf(h.id), index: i, end: i + 1}
+		if l.item || l.heading > 0 { // else the next line may be a task with no bullet too
+			c.end = min(p.extent(i), above.end)
 		}
 		c.rest = p.unwrap(i, c.end, c.rest)
 		found, open = append(found, c), append(open, level{prefix: h.id + ".", end: c.end})
