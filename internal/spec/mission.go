@@ -48,7 +48,7 @@ func ParseList(file string, data []byte) (*tasklist.List, error) {
 		return list, err
 	}
 	m, err := ParseMission(file, data)
-	if (err != nil || len(m.Features) == 0) && path.Base(file) != MissionFile {
+	if (err != nil || m.Objective == "") && path.Base(file) != MissionFile {
 		return nil, tasklist.NotAList(file, "is JSON, but no valid mission")
 	} else if err != nil {
 		return nil, err

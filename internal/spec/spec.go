@@ -146,13 +146,20 @@ func (s *Spec) RequireList() error {
 		return nil
 	case s.isPlan:
 		return document.Refusef("There is no %s.", s.Path)
-	}
-	for _, name := range ForeignLists {
-		if exists(s.fsys, s.File(name)) {
-			return tasklist.NotAList(s.File(name), "is not Markdown")
-		}
+	case s.foreignList() != "":
+		return tasklist.NotAList(s.File(s.foreignList()), "is not Markdown")
 	}
 	return document.Refusef("%s has no %s yet.", s.Path, TasksFile)
+}
+
+// foreignList names the folder's list in a format that is not read, if it has one.
+func (s *Spec) foreignList() string {
+	for _, name := range ForeignLists {
+		if exists(s.fsys, s.File(name)) {
+			return name
+		}
+	}
+	return ""
 }
 
 // File is a path from the repository's root, and its new contents.

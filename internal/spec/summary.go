@@ -196,6 +196,8 @@ func (s *Spec) nextAction(summary Summary) Action {
 		return Action{Text: "Merge " + open[mergeable].Link + ", which is approved."}
 	case len(s.list.Tasks) == 0 && s.isPlan:
 		return Action{Text: "Write the tasks as checkboxes."}
+	case !s.hasList && s.foreignList() != "":
+		return Action{Text: "Rewrite " + s.foreignList() + " as " + TasksFile + ": " + tasklist.Formats + "."}
 	case len(s.list.Tasks) == 0:
 		return Action{Text: "Write the tasks in " + TasksFile + "."}
 	case len(summary.InProgress) > 0:

@@ -26,15 +26,20 @@ type statement struct {
 // extents gives each section the range of the tasks under it.
 func extents(found []*candidate) map[*section]statement {
 	all := map[*section]statement{}
+	first := 0
 	for i, c := range found {
+		if i+1 < len(found) && found[i+1].section == c.section {
+			continue
+		}
 		for s := c.section; s != nil; s = s.parent {
 			extent, seen := all[s]
 			if !seen {
-				extent.first = i
+				extent.first = first
 			}
 			extent.end = i + 1
 			all[s] = extent
 		}
+		first = i + 1
 	}
 	return all
 }
@@ -88,8 +93,13 @@ type groupIndex struct {
 
 func (l *List) indexGroups(sections map[*section]statement) groupIndex {
 	g := groupIndex{map[key][]int{}, map[key][]int{}, map[string][]int{}}
-	for i, task := range l.Tasks {
-		for k := keyOf(task.Phase); len(k) > 1; k = k.whole() { // phase 3 includes 3.1
+	var phase key
+	for i := range l.Tasks {
+		task := &l.Tasks[i]
+		if i == 0 || task.Phase != l.Tasks[i-1].Phase {
+			phase = keyOf(task.Phase)
+		}
+		for k := phase; len(k) > 1; k = k.whole() { // phase 3 includes 3.1
 			g.phases[k] = append(g.phases[k], i)
 		}
 		for _, story := range task.Stories {
@@ -126,6 +136,9 @@ func (g groupIndex) phase(label string) []int {
 // named lists the tasks of the phases and stories that a statement names. Its tasks are in the phase own.
 func (g groupIndex) named(s statement, own string) (tasks []int) {
 	const most = 10
+	if !strings.ContainsAny(s.phrase, "aeouAEOU") { // only ids such as T003, and the patterns are slow
+		return nil
+	}
 	if phase := g.phase(own); allEarlier.MatchString(s.phrase) && phase != nil {
 		return indexes(0, phase[0])
 	}

@@ -60,8 +60,12 @@ func stanceOf(text string) stance {
 
 // mayTakeStance spares most lines the patterns, which are slow.
 func mayTakeStance(text string) bool {
-	for at := 0; at < len(text); at += max(span(text[at:], isLetter), 1) {
-		if word := text[at : at+span(text[at:], isLetter)]; hasPrefix(word, "fail", "first", "tdd", "green", "pass") || strings.EqualFold(word, "red") {
+	for at := 0; at < len(text); at++ {
+		word := text[at : at+span(text[at:], isLetter)]
+		if at += len(word); word == "" || strings.IndexByte("ftgpr", word[0]|0x20) < 0 {
+			continue
+		}
+		if hasPrefix(word, "fail", "first", "tdd", "green", "pass") || strings.EqualFold(word, "red") {
 			return true
 		}
 	}
