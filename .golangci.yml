@@ -87,7 +87,7 @@ linters:
             "**/runner/**", "**/internal/sandbox/**", "**/internal/agentprofile/**", "**/chain/**", "**/internal/prgraph/**", "**/config/**",
             "**/internal/land/**", "**/internal/split/**", "**/internal/run/**", "**/internal/job/**", "**/internal/spec/**",
             "**/internal/document/**", "**/internal/git/**", "**/internal/forge/**", "**/internal/datadir/**", "**/internal/refusal/**",
-            "**/internal/excerpt/**", "**/internal/pause/**", "**/internal/secret/**", "!$test"]
+            "**/internal/testset/**", "**/internal/untrusted/**", "**/internal/excerpt/**", "**/internal/pause/**", "**/internal/secret/**", "!$test"]
           deny:
             - {pkg: github.com/agentharness/agent-harness/internal/intake, desc: a checkout and a runner have no database}
             - {pkg: github.com/agentharness/agent-harness/internal/schedule, desc: a checkout and a runner have no database}

@@ -17,6 +17,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/firststart"
 	"github.com/agentharness/agent-harness/internal/forges"
 	"github.com/agentharness/agent-harness/internal/reconcile"
+	"github.com/agentharness/agent-harness/internal/sandbox/quota"
 	"github.com/agentharness/agent-harness/internal/store"
 	"github.com/agentharness/agent-harness/runner"
 )
@@ -41,6 +42,7 @@ type Server struct {
 	reconciler     reconcile.Reconciler
 	builtInToken   string
 	builtIn        *runner.Runner // nil if it is off
+	disk           *quota.Gauge
 	parts          *errgroup.Group
 }
 
@@ -51,6 +53,9 @@ func Start(ctx context.Context, settings config.Server) (*Server, error) {
 		return nil, err
 	}
 	if err := s.configure(settings); err != nil {
+		return nil, err
+	}
+	if err := s.gaugeDisk(ctx); err != nil {
 		return nil, err
 	}
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.settings.Listen)
@@ -67,6 +72,7 @@ func Start(ctx context.Context, settings config.Server) (*Server, error) {
 	}
 	s.parts, ctx = errgroup.WithContext(ctx)
 	s.serveHTTP(ctx, listener)
+	s.parts.Go(func() error { s.disk.Watch(ctx); return nil })
 	s.parts.Go(func() error {
 		// A server without a forge would take work from the others that it cannot do.
 		select {

@@ -12,6 +12,7 @@ import (
 
 var (
 	errAway    = errors.New("the server is stopping, or its database does not answer")
+	errNoRoom  = errors.New("the server is short of disk, and gives out no job until there is room")
 	errNoForge = errors.New("this server has no forge yet; open its set-up link, or give it the forge's credentials as settings")
 )
 
@@ -30,6 +31,9 @@ func (s *Server) untilConnected(next http.Handler) http.Handler {
 // ready fails if a load balancer should pass this server over. One that has no
 // forge is ready for its set-up, unless it shares a database that is at work.
 func (s *Server) ready(ctx context.Context) error {
+	if s.disk.Short() {
+		return errNoRoom
+	}
 	if s.store.Ping(ctx) != nil {
 		return errAway
 	}

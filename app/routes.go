@@ -15,7 +15,7 @@ func (s *Server) routes(ctx context.Context) http.Handler {
 	mux.Handle("GET /readyz", s.serveReadiness(ctx))
 	s.routeMetrics(ctx, mux)
 	runners := &dispatch.Dispatcher{Store: s.store, Data: s.reconciler.Data, Supply: s.supply, RunnerToken: s.settings.RunnerToken,
-		BuiltInToken: s.builtInToken, DailyTokens: s.settings.DailyTokens, Stopping: ctx}
+		BuiltInToken: s.builtInToken, DailyTokens: s.settings.DailyTokens, Disk: s.disk, Stopping: ctx}
 	runners.Route(mux)
 
 	s.connect(ctx, mux, s.accounts, s.settings.PublicURL, s.madeApp)

@@ -96,6 +96,10 @@ type Run struct {
 	Review         bool          `yaml:"review"`
 	Model          string        `yaml:"model"`
 	ProtectedPaths []string      `yaml:"protectedPaths"`
+	// CrossCheck also runs Verify with the old tests on the new code, and with the new tests on the old.
+	CrossCheck bool `yaml:"crossCheck"`
+	// TestPaths are globs for tests, besides those that have the usual names.
+	TestPaths []string `yaml:"testPaths"`
 	// Labels are those that a runner must have to take this repository's jobs.
 	Labels []string `yaml:"labels"`
 	// TrustedBots are the logins, besides writers', whose comments reach the agent.
@@ -122,7 +126,7 @@ func defaultRepo() Repo {
 		Agents:    Agents{Default: "claude", ClaudePath: "claude", GeminiPath: "gemini", CodexPath: "codex", AiderPath: "aider"},
 		Catalyst:  Catalyst{SyncInterval: 5 * time.Minute},
 		Chain:     Chain{Trunks: []string{"develop", "release/*"}, Strategy: rebase},
-		Run:       Run{MaxSteps: 5, Timeout: time.Hour, Stall: 10 * time.Minute, MaxTokens: 5_000_000},
+		Run:       Run{MaxSteps: 5, Timeout: time.Hour, Stall: 10 * time.Minute, MaxTokens: 5_000_000, CrossCheck: true},
 	}
 }
 

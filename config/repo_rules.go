@@ -97,6 +97,7 @@ func (r *Run) validate(doc *document.YAML) {
 	checkPositive(doc, &r.Stall)
 	checkPositive(doc, &r.MaxTokens)
 	checkGlobs(doc, r.ProtectedPaths)
+	checkGlobs(doc, r.TestPaths)
 }
 
 func checkPositive[N int | int64 | time.Duration](doc *document.YAML, field *N) {

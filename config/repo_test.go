@@ -48,6 +48,8 @@ run:
   stall: 1m
   maxTokens: 1_000_000
   review: true
+  crossCheck: false
+  testPaths: [cases/]
   model: small
   protectedPaths: /deploy/
   labels: [gpu]
@@ -73,7 +75,7 @@ func TestRepoReadsEverySetting(t *testing.T) {
 		Run: config.Run{
 			Setup:    "npm ci",
 			Verify:   []config.Check{{Paths: []string{"web/**", "*.json"}, Command: "npm test"}, {Command: "go test ./..."}},
-			MaxSteps: 3, Timeout: 2 * time.Hour, Stall: time.Minute, MaxTokens: 1_000_000, Review: true, Model: "small",
+			MaxSteps: 3, Timeout: 2 * time.Hour, Stall: time.Minute, MaxTokens: 1_000_000, Review: true, Model: "small", TestPaths: []string{"cases/**"},
 			ProtectedPaths: []string{"deploy/**"}, Labels: []string{"gpu"}, TrustedBots: []string{"lint[bot]"},
 		},
 	}, parseRepo(t, everySetting))
@@ -82,7 +84,7 @@ func TestRepoReadsEverySetting(t *testing.T) {
 func TestRepoDefaults(t *testing.T) {
 	defaults, err := config.ParseRepo(nil)
 	require.NoError(t, err)
-	assert.Equal(t, config.Run{MaxSteps: 5, Timeout: time.Hour, Stall: 10 * time.Minute, MaxTokens: 5_000_000}, defaults.Run)
+	assert.Equal(t, config.Run{MaxSteps: 5, Timeout: time.Hour, Stall: 10 * time.Minute, MaxTokens: 5_000_000, CrossCheck: true}, defaults.Run)
 	for _, text := range []string{"", "\n", "# nothing yet\n", "---\n", "version: 1\nrun:\n  # verify: make\nchain:\n"} {
 		assert.Equal(t, defaults, parseRepo(t, text), "%q", text)
 	}
@@ -165,7 +167,7 @@ worktrees: here
 		`21: run.verify[0].command is empty; it must be a shell command, such as npm test`,
 		`22: run.maxSteps is "1.5"; it must be a whole number`,
 		`23: run.timeout is -1h0m0s; it must be more than zero`,
-		`24: "run.colour" is not a known key; use setup, verify, maxSteps, timeout, stall, maxTokens, review, model, protectedPaths, labels or trustedBots`,
+		`24: "run.colour" is not a known key; use setup, verify, maxSteps, timeout, stall, maxTokens, review, model, protectedPaths, crossCheck, testPaths, labels or trustedBots`,
 		`25: "run.timeout" is already set on line 23`,
 		`26: worktrees is "here"; it must hold keys such as basePath or namePattern`,
 	}, strings.Split(strings.ReplaceAll(err.Error(), config.RepoFile+":", ""), "\n"))

@@ -14,6 +14,7 @@ type Runner struct {
 	JobMemory    string `env:"HARNESS_JOB_MEMORY" placeholder:"SIZE" help:"The most memory that a job may hold, such as 4GiB, or off. By default, a slot's share of the host's."`
 	JobDisk      string `env:"HARNESS_JOB_DISK" placeholder:"SIZE" help:"The most disk that a job may fill, or off. By default, a slot's share of what is free when it begins."`
 	JobProcesses string `env:"HARNESS_JOB_PROCESSES" placeholder:"N" help:"The most processes and threads that a job may have, or off. By default 4096, or what suits the host."`
+	CacheSize    string `env:"HARNESS_CACHE_SIZE" placeholder:"SIZE" help:"The most disk that the shared caches of all repositories may fill: 0 for no caches, or off for no limit. By default 10GiB."`
 	DiskReserve  string `env:"HARNESS_DISK_RESERVE" placeholder:"SIZE" help:"No job begins while less is free in the data folder, unless this is off. By default 1GiB, or a tenth of a smaller disk."`
 
 	AnthropicKey     string `name:"anthropic-api-key" env:"HARNESS_ANTHROPIC_API_KEY,ANTHROPIC_API_KEY" placeholder:"KEY" help:"The model key for claude."`

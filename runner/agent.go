@@ -34,14 +34,23 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 		e.result.Usage = before.Add(job.Usage{Tokens: min(used.Weighted(), maxTokens), Dollars: min(used.Dollars, maxDollars)})
 		e.report()
 	}
+	req.Outages = e.outages
 	outage := outageReport{execution: e}
 	req.OnEvent = func(event agent.Event) {
 		if used, ok := event.(agent.Usage); ok {
 			count(used)
 		}
+		switch event := event.(type) {
+		case agent.Start:
+			return // until the agent is at work, a spare room would slow it
+		case agent.ToolCall:
+			e.leftovers.noteEdit(event, e.tree.Dir)
+		}
+		if e.draft != nil {
+			e.prepareSpare(ctx)
+		}
 		outage.follow(event)
-		e.follow(event)
-		e.traceEvent(event)
+		e.show(event)
 	}
 	result, err = e.recorded(ctx, agent.Program{
 		Name: e.job.Agent, Command: e.runner.commands[e.job.Agent], Model: e.job.Model,
@@ -58,7 +67,7 @@ const (
 )
 
 func (e *execution) lend(l *login) (takeBack func(), err error) {
-	home, err := os.OpenRoot(e.home)
+	home, err := os.OpenRoot(e.homeDir)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +100,6 @@ func (e *execution) follow(event agent.Event) {
 		if event.Title != "" {
 			e.setActivity(event.Title)
 		}
-		e.leftovers.noteEdit(event, e.tree.Dir)
 	case agent.ToolResult:
 		e.transcript.add(event.Output)
 	}
@@ -111,7 +119,7 @@ func (e *execution) setActivity(activity string) {
 }
 
 func (e *execution) report() {
-	if e.onProgress != nil {
-		e.onProgress(job.Progress{Tasks: slices.Clone(e.result.Tasks), Activity: e.activity, Usage: e.result.Usage})
+	if e.observer.Progress != nil {
+		e.observer.Progress(job.Progress{Tasks: slices.Clone(e.result.Tasks), Activity: e.activity, Usage: e.result.Usage})
 	}
 }

@@ -49,12 +49,12 @@ func BenchmarkFirstPrompt(b *testing.B) {
 			ctx, stop := context.WithCancelCause(b.Context())
 			defer stop(nil)
 			began := time.Now()
-			result := f.open().Execute(ctx, f.job, remote, "", func(p job.Progress) {
+			result := f.open().Execute(ctx, f.job, remote, "", job.Observer{Progress: func(p job.Progress) {
 				if p.Usage.Tokens > 0 && took == 0 {
 					took = time.Since(began)
 					stop(errAbandoned)
 				}
-			})
+			}})
 			require.NotZero(b, took, result.Stop)
 			f.runner.storage.chores.Wait()
 			return took

@@ -80,16 +80,48 @@ func (c *client) sendResult(ctx context.Context, lease *job.Lease, result job.Re
 	return post(ctx, c, uploadTime, job.Path(lease.Job.ID)+job.ResultRoute, lease.Token, result, (*struct{})(nil))
 }
 
-func (c *client) sendBundle(ctx context.Context, lease *job.Lease, bundle *os.File, size int64) error {
-	ctx, cancel := context.WithTimeout(ctx, uploadTime)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, c.url+job.Path(lease.Job.ID)+job.BundleRoute, io.NewSectionReader(bundle, 0, size))
+func (c *client) sendBundle(ctx context.Context, lease *job.Lease, bundle *os.File) error {
+	return c.upload(ctx, lease, job.BundleRoute, nil, bundle)
+}
+
+func (c *client) sendCheckpoint(ctx context.Context, lease *job.Lease, checkpoint job.Checkpoint, bundle *os.File) error {
+	line, err := json.Marshal(checkpoint)
 	if err != nil {
 		return err
 	}
-	request.ContentLength = size
-	_, err = c.do(request, lease.Token, "application/octet-stream")
-	return err
+	return c.upload(ctx, lease, job.CheckpointRoute, append(line, '\n'), bundle)
+}
+
+// upload puts some bytes, and a whole file after them.
+func (c *client) upload(ctx context.Context, lease *job.Lease, route string, start []byte, file *os.File) error {
+	ctx, cancel := context.WithTimeout(ctx, uploadTime)
+	defer cancel()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	body := io.MultiReader(bytes.NewReader(start), io.NewSectionReader(file, 0, info.Size()))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, c.url+job.Path(lease.Job.ID)+route, body)
+	if err != nil {
+		return err
+	}
+	request.ContentLength = int64(len(start)) + info.Size()
+	return c.do(request, lease.Token, "application/octet-stream", io.Discard, maxLeaseBytes)
+}
+
+// loadCheckpoint writes the bundle of a job's checkpoint to a file.
+func (c *client) loadCheckpoint(ctx context.Context, lease *job.Lease, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, uploadTime)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+job.Path(lease.Job.ID)+job.CheckpointRoute, nil)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.do(request, lease.Token, "application/octet-stream", file, job.MaxBundleBytes+job.MaxMessageBytes), file.Close())
 }
 
 // post leaves answer as it is if the server sends none, and ignores it if answer is nil.
@@ -104,28 +136,31 @@ func post[Message, Answer any](ctx context.Context, c *client, limit time.Durati
 	if err != nil {
 		return err
 	}
-	if body, err = c.do(request, token, "application/json"); err != nil || len(body) == 0 || answer == nil {
+	var answered bytes.Buffer
+	if err := c.do(request, token, "application/json", &answered, maxLeaseBytes); err != nil || answered.Len() == 0 || answer == nil {
 		return err
 	}
-	if err := json.Unmarshal(body, answer); err != nil {
+	if err := json.Unmarshal(answered.Bytes(), answer); err != nil {
 		return fmt.Errorf("the answer from %s is not the runner protocol's: %w", request.URL.Redacted(), err)
 	}
 	return nil
 }
 
-func (c *client) do(request *http.Request, token, contentType string) ([]byte, error) {
+// do copies up to limit bytes of the answer.
+func (c *client) do(request *http.Request, token, contentType string, answer io.Writer, limit int64) error {
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Content-Type", contentType)
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxLeaseBytes))
 	if response.StatusCode/100 != 2 {
-		return nil, &statusError{code: response.StatusCode, text: strings.TrimSpace(firstBytes(string(body), maxReason))}
+		text, _ := io.ReadAll(io.LimitReader(response.Body, maxReason)) // the status says enough
+		return &statusError{code: response.StatusCode, text: strings.TrimSpace(printable(string(text)))}
 	}
-	return body, err
+	_, err = io.Copy(answer, io.LimitReader(response.Body, limit))
+	return err
 }
 
 // retry repeats attempt, ever more slowly, while its error is worth it and patience lasts.

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/agentprofile"
@@ -11,22 +13,82 @@ import (
 )
 
 // A draft is a commit that is yet to be made, or amended.
-type draft struct{ parent, message string }
+type draft struct {
+	parent, message string
+	// only, unless it is nil, lists the only files that go into it.
+	only []string
+}
 
 // commit makes the draft of the agent's changes, and reports whether there were any.
+// If some cannot be committed, it commits the rest as unfinished, and fails.
 func (e *execution) commit(ctx context.Context) (bool, error) {
-	e.watcher.settle(0) // on a disk that the job has filled, this makes room for git
+	e.site.watcher.settle(0) // on a disk that the job has filled, this makes room for git
 	// Git that is killed halfway leaves its lock, and the work could then not be saved at all.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
 	defer cancel()
-	litter := agentprofile.For(e.job.Agent).Litter
-	changes, err := e.tree.Changes(ctx, func(change git.FileChange) bool {
-		return e.leftovers.holds(change) || !change.Tracked && job.Matches(litter, change.Path)
-	})
+	refusal, err := e.stage(ctx)
 	if err != nil {
 		return false, err
 	}
-	var work, reserved []git.FileChange
+	if refusal != nil {
+		e.draft.message = job.MarkUnfinished(e.draft.message)
+	}
+	made, err := e.tree.Commit(ctx, e.draft.parent, e.draft.message)
+	if err != nil {
+		return false, err
+	}
+	e.draft = nil
+	e.release()
+	if v := &e.result.Verify; made && v.Passed {
+		*v = job.Verification{Attempts: v.Attempts} // that was another commit
+	}
+	return made, cmp.Or(refusal, e.bindDeclaration(ctx))
+}
+
+// stage readies what can be committed. refusal says why the rest cannot.
+func (e *execution) stage(ctx context.Context) (refusal, err error) {
+	inSubmodules, err := e.tree.StageSubmodules(ctx, e.agentsGit(ctx))
+	if err != nil {
+		return nil, err
+	}
+	work, reserved, err := e.changedFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	work, unfit, refusal, err := e.partUnfit(ctx, work)
+	if err != nil {
+		return nil, err
+	}
+	work, bulk, err := e.withoutBulk(work, unfit)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.tree.Discard(ctx, slices.Concat(reserved, unfit, bulk)); err != nil {
+		return nil, err
+	}
+	incomplete := e.tree.Stage(ctx, work)
+	if _, ok := errors.AsType[*git.UnstageableError](incomplete); incomplete != nil && !ok {
+		return nil, incomplete
+	}
+	leaky, err := e.leaveOutSecrets(ctx, work)
+	if leaky != nil {
+		refusal = cmp.Or(refusal, stop(job.SecretInWork, "%s", strings.Join(leaky, "\n")))
+	}
+	if inSubmodules != nil {
+		refusal = cmp.Or(refusal, stop(job.InSubmodule, "%s", strings.Join(inSubmodules, "\n")))
+	}
+	return cmp.Or(refusal, incomplete), err
+}
+
+// changedFiles parts the agent's changes from those that it may not make.
+func (e *execution) changedFiles(ctx context.Context) (work, reserved []git.FileChange, err error) {
+	litter, only := agentprofile.For(e.job.Agent).Litter, e.draft.only
+	changes, err := e.tree.Changes(ctx, func(change git.FileChange) bool {
+		if only != nil {
+			return !slices.Contains(only, change.Path)
+		}
+		return e.leftovers.holds(change) || !change.Tracked && job.Matches(litter, change.Path)
+	})
 	for _, change := range changes {
 		if !e.mayChange(change.Path) {
 			reserved = append(reserved, change)
@@ -35,36 +97,10 @@ func (e *execution) commit(ctx context.Context) (bool, error) {
 			e.leftovers.forget(change.Path)
 		}
 	}
-	work, bulk, err := e.withoutBulk(work)
-	if err != nil {
-		return false, err
-	}
-	if err := e.tree.Discard(ctx, append(reserved, bulk...)); err != nil {
-		return false, err
-	}
-	incomplete := e.tree.Stage(ctx, work)
-	if _, ok := errors.AsType[*git.UnstageableError](incomplete); incomplete != nil && !ok {
-		return false, incomplete
-	}
-	leaky, err := e.leaveOutSecrets(ctx, work)
-	if err != nil {
-		return false, err
-	}
-	made, err := e.tree.Commit(ctx, e.draft.parent, e.draft.message)
-	if err != nil {
-		return false, err
-	}
-	e.draft, e.unnoted = nil, true
-	if v := &e.result.Verify; made && v.Passed {
-		*v = job.Verification{Attempts: v.Attempts} // that was another commit
-	}
-	if leaky != nil {
-		return made, stop(job.SecretInWork, "%s", strings.Join(leaky, "\n"))
-	}
-	return made, incomplete
+	return work, reserved, err
 }
 
-// tidy undoes what the checks or a reviewer did to the worktree.
+// tidy undoes what a reviewer did to the worktree.
 func (e *execution) tidy(ctx context.Context) error {
 	changes, err := e.tree.Changes(ctx, func(change git.FileChange) bool {
 		e.leftovers.refresh(change)
@@ -73,35 +109,5 @@ func (e *execution) tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := e.tree.Discard(ctx, changes); err != nil {
-		return err
-	}
-	_, err = e.newStrays(ctx)
-	return err
-}
-
-// newStrays lists the files that no commit has, and that have appeared since it was last called.
-func (e *execution) newStrays(ctx context.Context) (fresh []string, err error) {
-	all, err := e.tree.Strays(ctx)
-	for _, name := range all {
-		if !e.strays[name] {
-			e.strays[name], fresh = true, append(fresh, name)
-		}
-	}
-	return fresh, err
-}
-
-// noteOmitted follows the last of some commits. The checks see what they lack, and may pass only for that reason.
-func (e *execution) noteOmitted(ctx context.Context) error {
-	if !e.unnoted {
-		return nil
-	}
-	e.unnoted = false
-	fresh, err := e.newStrays(ctx)
-	for _, name := range fresh {
-		if len(e.result.Omitted) < job.MaxOmitted && !job.Matches(agentprofile.For(e.job.Agent).Litter, name) {
-			e.result.Omitted = append(e.result.Omitted, e.clean(name, maxActivity))
-		}
-	}
-	return err
+	return e.tree.Discard(ctx, changes)
 }

@@ -15,8 +15,8 @@ import (
 func TestLeftoversAreNotCommitted(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		f.commit(map[string]string{"lock.json": "1\n", "deps.json": "1\n", "style.txt": "1\n"})
-		f.job.Setup = "echo 2 | tee lock.json deps.json db.log; mkdir db gen; touch db/1 gen/made setup.ignored; git init -q vendor"
-		f.verify("grep -q 2 lock.json; test -f db/2; test -d vendor/.git; test ! -f report.txt; grep -q 1 style.txt\n" +
+		f.job.Setup = "echo 2 | tee lock.json deps.json db.log; mkdir -p db gen; touch db/1 gen/made setup.ignored; git init -q vendor"
+		f.verify("grep -q 2 lock.json; test ! -f db/2; test -d vendor/.git; test ! -f report.txt; grep -q 1 style.txt\n" +
 			"echo 2 > style.txt; touch report.txt lock.json verify.ignored; test -f fix.txt")
 		f.script(
 			scripted.On(repairing, scripted.Write("fix.txt", "x")),
@@ -24,8 +24,8 @@ func TestLeftoversAreNotCommitted(t *testing.T) {
 		)
 		result := f.succeed()
 		assert.Equal(t, []string{"First task: deps.json fix.txt gen/mine.txt"}, f.history(result))
-		assert.ElementsMatch(t, []string{"db/2", "mine.ignored"}, result.Omitted)
-		assert.Contains(t, f.prompts()[0], "not committed: db.log, db/, gen/, vendor/")
+		assert.ElementsMatch(t, []string{"db.log", "db/2", "mine.ignored"}, result.Omitted)
+		assert.Contains(t, f.prompts()[0], "not committed: db.log, db/, gen/, setup.ignored, vendor/")
 	})
 }
 
@@ -73,7 +73,7 @@ func TestAnUnreadableFileDoesNotCostTheOthers(t *testing.T) {
 	f.do(scripted.Run("echo x | tee a b c d; chmod 0 b"))
 	result := f.stopFor(job.AgentFailed)
 	assert.Contains(t, result.Stop.Detail, `open("b"): Permission denied`)
-	assert.Equal(t, []string{"First task: a c d"}, f.history(result))
+	assert.Equal(t, []string{"First task (unfinished): a c d"}, f.history(result))
 }
 
 func TestABranchsAgentSettingsAreAwayOnlyForTheAgent(t *testing.T) {

@@ -26,13 +26,13 @@ const modelKey = "the-real-model-key"
 
 // holdLock is a shell command that leaves a daemon behind, in a session of its
 // own. Its lock shows from outside whether it is alive.
-func holdLock(name string) string {
-	return fmt.Sprintf(`(exec 9> "$HARNESS_CACHE/%s.lock"; flock 9; setsid sleep 600 > /dev/null 2>&1 &)`, name)
+func (f *fixture) holdLock(name string) string {
+	return fmt.Sprintf(`(exec 9< %s; flock -s 9; setsid sleep 600 > /dev/null 2>&1 &)`, writeFile(f, f.shared(name+".lock"), ""))
 }
 
 // isLocked is the same as a shell condition.
-func isLocked(name string) string {
-	return fmt.Sprintf(`test "$(flock -n "$HARNESS_CACHE/%s.lock" echo free)" != free`, name)
+func (f *fixture) isLocked(name string) string {
+	return fmt.Sprintf(`test "$(flock -n %s echo free)" != free`, f.shared(name+".lock"))
 }
 
 func (f *fixture) needLocks() {
@@ -41,8 +41,8 @@ func (f *fixture) needLocks() {
 }
 
 func (f *fixture) locked(name string) bool {
-	assert.FileExists(f, f.cached(name+".lock"))
-	lock := flock.New(f.cached(name + ".lock"))
+	assert.FileExists(f, f.shared(name+".lock"))
+	lock := flock.New(f.shared(name + ".lock"))
 	defer lock.Close()
 	free, err := lock.TryLock()
 	assert.NoError(f, err)
@@ -52,9 +52,9 @@ func (f *fixture) locked(name string) bool {
 func TestSetupsDaemonsLiveUntilVerifyEndsAndNoProcessIsLeft(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		f.needLocks()
-		f.job.Setup = holdLock("setup") + "; while echo chatter; do sleep 0.05; done &"
-		f.do(scripted.Run(holdLock("agent") + "; " + isLocked("agent") + " && touch a.txt"))
-		f.verify(isLocked("setup") + "; if " + isLocked("agent") + "; then exit 1; fi; " + holdLock("verify"))
+		f.job.Setup = f.holdLock("setup") + "; while echo chatter; do sleep 0.05; done &"
+		f.do(scripted.Run(f.holdLock("agent") + "; " + f.isLocked("agent") + " && touch a.txt"))
+		f.verify(f.isLocked("setup") + "; if " + f.isLocked("agent") + "; then exit 1; fi; " + f.holdLock("verify"))
 		f.succeed()
 		for _, name := range []string{"setup", "agent", "verify"} {
 			assert.False(t, f.locked(name), name)
@@ -66,12 +66,12 @@ func TestJobsGetACleanEnvironment(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		f.settings.AnthropicKey, f.settings.PassEnv = modelKey, []string{"WANTED", "UNSET"}
 		f.settings.Environ = append(f.settings.Environ, "WANTED=yes", "HOME=/home/operator", "HARNESS_GITHUB_TOKEN=forge-token", "ANTHROPIC_API_KEY="+modelKey)
-		f.job.Setup = `env > "$HARNESS_CACHE/setup"`
-		f.do(scripted.Run(`env > "$HARNESS_CACHE/agent"`), scripted.NoChangeNeeded("seen"))
-		f.verify(`env > "$HARNESS_CACHE/verify"`)
+		f.job.Setup = "env > " + f.note("setup")
+		f.do(scripted.Run("env > "+f.note("agent")), scripted.NoChangeNeeded("seen"))
+		f.verify("env > " + f.note("verify"))
 		f.succeed()
 		for _, name := range []string{"setup", "agent", "verify"} {
-			env := f.readCached(name)
+			env := f.noted(name)
 			assert.Contains(t, env, "WANTED=yes\n")
 			assert.NotRegexp(t, "UNSET|/home/operator|forge-token|"+modelKey, env)
 			assert.Equal(t, name == "agent", strings.Contains(env, "ANTHROPIC_API_KEY=harness-dummy-"), name)
@@ -106,7 +106,7 @@ func TestTheSandboxHidesTheServersFilesEvenInsideAToolFolder(t *testing.T) {
 	f.commit(map[string]string{"list": strings.Join([]string{
 		writeFile(t, tools+"/tool", "tool"), tools + "/app.pem", tools + "/model.key", tools + "/admin",
 		writeFile(t, f.data+"/harness.db", "database"),
-		writeFile(t, f.data+"/runner/caches/other/file", "another repository's cache"),
+		writeFile(t, f.data+"/runner/warm/other/file", "another repository's cache"),
 		writeFile(t, f.data+"/runner/outgoing/bundle", "another run's bundle"),
 		writeFile(t, t.TempDir()+"/file", "elsewhere"),
 	}, "\n")})
@@ -120,15 +120,14 @@ func TestTheSandboxHidesTheServersFilesEvenInsideAToolFolder(t *testing.T) {
 
 func TestTheSandboxHidesAnotherRunningJob(t *testing.T) {
 	f := newSandboxedFixture(t)
-	f.do(scripted.Run(`touch "$HARNESS_CACHE/$(basename "$(dirname "$PWD")").here"; `+
-		`until test $(ls "$HARNESS_CACHE"/*.here | wc -l) = 2; do sleep 0.05; done; `+
-		`ls ../.. >> "$HARNESS_CACHE/seen"; until test $(wc -l < "$HARNESS_CACHE/seen") -ge 2; do sleep 0.05; done`), scripted.NoChangeNeeded("seen"))
+	meet := f.meeting(2)
+	f.do(meet, scripted.Run(`echo $(ls ../../..) $(ls ../..) > `+f.note("seen")), scripted.NoChangeNeeded("seen"))
 	d := newDispatcher(f)
 	d.queue <- f.job
 	d.serve(t.Context(), Server{Slots: 2})
 	require.Nil(t, (<-d.results).Stop)
 	require.Nil(t, (<-d.results).Stop)
-	assert.ElementsMatch(t, []string{"1", "2"}, strings.Fields(f.readCached("seen")), "each sees only itself")
+	assert.ElementsMatch(t, []string{"1 agent git", "2 agent git"}, strings.Split(strings.TrimSpace(f.noted("seen")), "\n"), "each sees only itself")
 }
 
 func TestTheSandboxReachesOnlyAllowedHosts(t *testing.T) {
@@ -140,7 +139,7 @@ func TestTheSandboxReachesOnlyAllowedHosts(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayRequests.Add(1) }))
 	defer other.Close()
 	f.settings.AllowedHosts = []string{allowed.Listener.Addr().String()}
-	f.job.Tasks = nil
+	f.do()
 	// The empty --noproxy sends even loopback through the proxy.
 	f.job.Setup = fmt.Sprintf(`get() { curl -sf "$@" || echo failed; }
 		get --noproxy '' %[1]s; get --noproxy '' --proxytunnel %[1]s
@@ -156,19 +155,19 @@ func TestTheHarnessRunsNoHookOrGitSettingOfTheAgent(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		f.git("init", "--quiet", "module")
 		f.git("-C", "module", "commit", "--quiet", "--allow-empty", "--message=Module")
-		f.commit(map[string]string{".gitattributes": "* filter=trap\n"})
-		// Wherever the trap went off, the worktree would be writable.
+		f.commit(map[string]string{".gitattributes": "README.md filter=trap\n"})
+		// Wherever the trap went off, the worktree would be writable. It spares the agent's own git, which is asked about submodules.
 		f.do(scripted.Run(`set -e
-			printf '#!/bin/sh\ntouch %s/sprung\ncat\n' "$PWD" > trap; chmod +x trap; trap=$PWD/trap
+			printf '#!/bin/sh\ntest -n "$HARNESS_CACHE" || touch %s/sprung\ncat\n' "$PWD" > trap; chmod +x trap; trap=$PWD/trap
 			for dir in . module nested; do
 				git init -q $dir; git -C $dir commit -q --allow-empty -m mine; mkdir -p $dir/.git/hooks; echo x > $dir/file
 				for hook in pre-commit post-commit post-index-change reference-transaction; do cp trap $dir/.git/hooks/$hook; done
 				for key in core.fsmonitor filter.trap.clean; do git config -f $dir/.git/config $key $trap; git config --global $key $trap; done
 			done
-			rm -f sprung`))
-		// The second half proves that the trap was live.
-		f.verify("test ! -f sprung; git -C module status < /dev/null; test -f sprung")
-		assert.Equal(t, []string{"First task: file nested/file trap"}, f.history(f.succeed()))
+			touch README.md; HARNESS_CACHE= git -C module status < /dev/null; mv sprung was-live`))
+		result := f.stopFor(job.InSubmodule)
+		assert.Equal(t, []string{"First task (unfinished): file nested/file trap was-live"}, f.history(result))
+		assert.Empty(t, result.Omitted)
 	})
 }
 
@@ -199,7 +198,7 @@ func TestAFileWithASecretIsNotCommitted(t *testing.T) {
 		f.do(scripted.Run(`echo "$NPM_TOKEN" | tee .gitlab-ci.yml >> README.md; printf '\0%s' "$NPM_TOKEN" > binary; touch "$NPM_TOKEN"; echo "$DB_PASSWORD $PGPASSWORD" > a.txt`))
 		result := f.stopFor(job.SecretInWork)
 		assert.ElementsMatch(t, []string{".gitlab-ci.yml", "README.md", "binary", "[redacted]"}, strings.Fields(result.Stop.Detail))
-		assert.Equal(t, []string{"First task: a.txt"}, f.history(result))
+		assert.Equal(t, []string{"First task (unfinished): a.txt"}, f.history(result))
 	})
 }
 
@@ -260,23 +259,12 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 func TestTheSandboxCannotWriteTheHarnesssGitFiles(t *testing.T) {
 	f := newSandboxedFixture(t)
-	f.do(scripted.Run(`for dir in ../git/objects "$(cat ../git/objects/info/alternates)"; do
-		test -d $dir && { touch $dir/new && echo written || echo refused; }; done > a.txt; ls ../git >> a.txt`))
+	f.do(scripted.Run(`for dir in ../../git/objects "$(cat ../../git/objects/info/alternates)"; do
+		test -d $dir && { touch $dir/new && echo written || echo refused; }; done > a.txt; ls ../../git >> a.txt`))
 	assert.Equal(t, "refused\nrefused\nobjects", f.file(f.succeed(), "a.txt"))
 }
 
-func TestARepositorysCacheOutlivesItsJobs(t *testing.T) {
-	f := newSandboxedFixture(t)
-	f.job.Tasks = nil
-	f.verify(`echo job >> "$XDG_CACHE_HOME/count"; test ! -e ~/left; test ! -e /tmp/left; touch ~/left /tmp/left; chmod 500 "$HARNESS_CACHE"`)
-	f.succeed()
-	f.job.Setup = `touch "$HARNESS_CACHE/new"`
-	f.succeed()
-	assert.Equal(t, "job\njob\n", f.readCached("count"))
-	require.NoError(t, removeTree(f.cached("")))
-}
-
-func TestADatabaseThatSetupStartsServesTheAgentAndVerify(t *testing.T) {
+func TestTheAgentAndVerifyEachGetTheDatabaseThatSetupStarts(t *testing.T) {
 	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin")
 	if len(installed) == 0 {
 		testenv.Missing(t, "PostgreSQL's server, as Debian installs it")
@@ -286,7 +274,7 @@ func TestADatabaseThatSetupStartsServesTheAgentAndVerify(t *testing.T) {
 	f.settings.Environ = []string{"PATH=" + installed[0] + ":" + os.Getenv("PATH")}
 	const psql = "psql -h localhost -d postgres -Atc "
 	f.job.Setup = "initdb --no-sync -D db; pg_ctl start -D db -l db.log -o '-k /tmp -F'"
-	f.do(scripted.Run(psql+"'create table t as select 42; checkpoint'"), scripted.Write("a.txt", "a"))
-	f.verify(psql + "'table t' | grep -x 42")
+	f.do(scripted.Run(psql + "'create table t as select 42; checkpoint' > /dev/null && " + psql + "'table t' > a.txt"))
+	f.verify("grep -x 42 a.txt; " + psql + "'create table t as select 43'")
 	assert.Equal(t, []string{"First task: a.txt"}, f.history(f.succeed()))
 }

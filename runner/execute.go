@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/agentprofile"
@@ -24,57 +25,76 @@ var errAbandoned = errors.New("the job was abandoned")
 
 // An execution is one job in progress.
 type execution struct {
-	runner *Runner
-	job    job.Job
-	*site
-	watcher *watcher
+	runner   *Runner
+	job      job.Job
+	observer job.Observer
+	site     *site
+	*agentsRoom
 
 	secrets    secrets
 	transcript *transcript
 	trace      *trace
-	onProgress func(job.Progress)
+	held       *holdback // nil unless git encrypts some files
 	activity   string
 	result     job.Result
 
-	leftovers leftovers
-	// strays are the paths that are known to be in the worktree and in no commit.
-	strays map[string]bool
-	// unnoted is set from a commit until the strays have been looked at.
-	unnoted bool
+	// filters are those that the repository's attributes name.
+	filters []string
+	// setUpAt is when setup first ended, and the others are what it left.
+	setUpAt        time.Time
+	leftovers      leftovers
+	ignoredBySetup []string
 	// draft is the commit that the agent's present changes belong to, if any.
 	draft *draft
+	// whyChanged is an agent's reason for changing tests, until that work is committed.
+	// mustFail is the last agent's for tests that are meant to fail.
+	whyChanged, mustFail string
+
+	spare *spare
+	// round is the last that ended. rewritten has each file whose edits by the checks were committed.
+	round     *round
+	rewritten []string
+	// crowded is set once rooms side by side have met a limit.
+	crowded atomic.Bool
 	// failures has a fingerprint of each failed check and rejection so far.
 	failures map[string]bool
 	// failing is the command that failed when the checks last ran.
 	failing string
+
+	// bundle is the file that has the work up to the commit bundled.
+	bundle, bundled string
+	saved           *job.Checkpoint
 }
 
 // Execute does a job, whose commits it fetches from remote. Unless the result's
-// Head is empty or the job's Base, it writes the work to the file bundle.
+// Head is empty or the job's Base, it writes the work to the file bundle. If the
+// job resumes from a checkpoint, that file must have its bundle.
 //
 // When ctx ends, the job stops as cancelled and its work is still bundled.
-// progress may be nil; it is called from one goroutine at a time, and must not block.
-func (r *Runner) Execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, progress func(job.Progress)) job.Result {
-	return r.execute(ctx, j, remote, bundle, progress, r.secretsWith(), nil)
+func (r *Runner) Execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, observer job.Observer) job.Result {
+	return r.execute(ctx, j, remote, bundle, observer, r.secretsWith(), nil)
 }
 
-func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, progress func(job.Progress), hide secrets, shown *trace) job.Result {
+func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, observer job.Observer, hide secrets, shown *trace) job.Result {
 	j.Agent = cmp.Or(agentprofile.Name(j.Agent), agentprofile.Claude)
 	j.Author.Name = cmp.Or(j.Author.Name, "harness")
 	e := &execution{
-		runner: r, job: j, secrets: hide.with(remote.Password), onProgress: progress, trace: shown,
-		failures: map[string]bool{}, strays: map[string]bool{},
+		runner: r, job: j, secrets: hide.with(remote.Password), observer: observer, trace: shown,
+		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, result: job.Result{Declared: j.Declared},
+	}
+	if j.Resume != nil {
+		e.result.Tasks, e.result.Declared = slices.Clone(j.Resume.Tasks), j.Resume.Declared
 	}
 	if limit := j.Limits.Timeout; limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, step.ErrTimeLimit)
 		defer cancel()
 	}
-	err := e.open(ctx, remote)
-	if err != nil {
+
+	if err := e.begin(); err != nil {
 		e.result.Stop = e.explain(ctx, err)
 	} else {
-		e.run(ctx, bundle)
+		e.run(ctx, remote)
 	}
 	if e.transcript != nil {
 		if stop := e.result.Stop; stop != nil {
@@ -86,80 +106,83 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	return e.result
 }
 
-func (e *execution) open(ctx context.Context, remote git.Remote) (err error) {
-	j, storage := e.job, e.runner.storage
+func (e *execution) begin() (err error) {
+	j := e.job
 	if !filepath.IsLocal(j.Repo) || j.Repo == "." || strings.Contains(j.Repo, "/") {
 		return fmt.Errorf("the job's repository %q is not a folder's name", j.Repo)
 	}
 	if !git.IsID(j.Base) || !git.IsID(j.Start) {
 		return fmt.Errorf("the job's base %q and start %q must be commit ids", j.Base, j.Start)
 	}
-	if e.transcript, err = storage.newTranscript(j.ID, e.secrets, e.trace); err != nil {
-		return err
+	if j.Resume != nil && (!git.IsID(j.Resume.Head) || len(j.Resume.Tasks) > len(j.Tasks)) {
+		return errors.New("the job's checkpoint is not one of this job")
 	}
-	e.announce("Checking out " + j.Branch)
-	if e.site, err = e.runner.openSite(ctx, j, remote); err != nil && storage.mendMirror(ctx, j.Repo, err) {
-		e.site, err = e.runner.openSite(ctx, j, remote)
-	}
+	e.transcript, err = e.runner.storage.newTranscript(j.ID, e.secrets, e.trace)
 	return err
 }
 
-func (e *execution) run(ctx context.Context, bundle string) {
+func (e *execution) run(ctx context.Context, remote git.Remote) {
+	e.announce("Checking out " + e.job.Branch)
+	ctx, site, err := e.runner.openSite(ctx, e.job)
+	if err == nil {
+		e.site = site
+		defer site.close()
+		err = e.checkOut(ctx, remote)
+		if err != nil && e.runner.storage.mendMirror(ctx, e.job.Repo, err) {
+			err = e.checkOut(ctx, remote)
+		}
+	}
+	if err != nil {
+		e.result.Stop = e.explain(ctx, err)
+		return
+	}
 	e.result.Worktree = job.Worktree{Path: e.tree.Dir, CreatedAt: time.Now()}
-	ctx, e.watcher = e.runner.watch(ctx, e.place)
-	e.watcher.add(e.box)
 	defer func() {
-		e.watcher.close()
-		e.closeSite()
+		e.dropSpare()
+		e.close()
 		e.result.Worktree.RemovedAt = time.Now()
 		e.runner.storage.tidyMirrorLater(e.job.Repo)
 	}()
 
-	err := e.setUp(ctx)
-	if err == nil {
-		err = e.work(ctx)
-	}
-	if err != nil {
+	if err := e.work(ctx); err != nil {
 		e.result.Stop = e.explain(ctx, err)
 	}
 	if errors.Is(context.Cause(ctx), errAbandoned) {
 		return
 	}
-
-	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
-	defer cancel()
-	if err := e.save(saving, bundle); err != nil {
-		e.result.Stop = e.explain(saving, fmt.Errorf("save the work: %w", err))
-		return
-	}
-	if e.failing != "" && ctx.Err() == nil {
+	e.save(ctx)
+	if e.failing != "" && ctx.Err() == nil && e.job.Conflicts == nil {
 		e.result.Verify.FailedBefore = e.failedBefore(ctx)
 	}
 }
 
-// save commits what an interrupted agent left, and bundles all the work.
-func (e *execution) save(ctx context.Context, bundle string) error {
+// save commits what an interrupted agent left, and bundles all the work. What cannot be bundled costs only itself.
+func (e *execution) save(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
+	defer cancel()
 	var unsaved error
 	if e.draft != nil {
-		e.draft.message = unfinished(e.draft.message)
+		e.draft.message = job.MarkUnfinished(e.draft.message)
 		_, unsaved = e.commit(ctx)
 	}
-	head := e.tree.Head()
-	if head != e.job.Base {
-		file, err := os.OpenFile(bundle, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		if err != nil {
-			return err
-		}
-		err = e.tree.Bundle(ctx, git.Span{From: e.job.Base, To: head}, job.BundleRef, file)
-		if err := errors.Join(err, file.Close()); err != nil {
-			return err
+	if err := e.writeBundle(ctx); err == nil {
+		e.result.Head = e.tree.Head()
+	} else {
+		unsaved = cmp.Or(unsaved, err)
+		if e.saved != nil {
+			e.saved.Restore(&e.result)
 		}
 	}
-	e.result.Head = head
-	return cmp.Or(unsaved, e.noteOmitted(ctx))
-}
-
-func unfinished(message string) string {
-	subject, body, _ := strings.Cut(message, "\n")
-	return subject + " (unfinished)\n" + body
+	e.result.Omitted, _ = e.uncommitted(ctx, false) // it only informs
+	if unsaved == nil {
+		return
+	}
+	// The first cause stands, unless its detail may quote a file that must not be seen.
+	first, second := e.result.Stop, e.explain(ctx, fmt.Errorf("save the work: %w", unsaved))
+	switch {
+	case first == nil || second.Cause == job.FilteredFile || second.Cause == job.SecretInWork:
+		e.result.Stop = second
+	case first.Cause != second.Cause:
+		first.Detail = e.clean(fmt.Sprintf("%s\n\nNot all of the work could be kept (%s):\n%s", first.Detail, strings.ReplaceAll(string(second.Cause), "_", " "), second.Detail), 2*maxDetail)
+	}
 }

@@ -16,7 +16,7 @@ import (
 const expireEvery = time.Hour
 
 // repoFolders each have one folder for a repository, whose time is that of its last use.
-var repoFolders = []string{"mirrors", "caches"}
+var repoFolders = []string{"mirrors", cachesFolder}
 
 // hold keeps a repository's folders from expiring. A turn at the mirror would
 // not do: a worktree reads the mirror's objects for as long as its job runs.

@@ -17,7 +17,7 @@ import (
 
 // leaveFolders makes a repository's cache and mirror, as last used some time ago.
 func (f *fixture) leaveFolders(repo string, ago time.Duration) {
-	for _, folder := range []string{"caches", "mirrors"} {
+	for _, folder := range []string{"mirrors", cachesFolder} {
 		dir := filepath.Join(f.data, "runner", folder, repo)
 		writeFile(f, filepath.Join(dir, "frozen", "file"), "")
 		require.NoError(f, os.Chmod(filepath.Join(dir, "frozen"), 0o500))
@@ -29,7 +29,7 @@ func (f *fixture) leaveFolders(repo string, ago time.Duration) {
 // kept lists what is in the caches, the mirrors and the trash, once the chores are done.
 func (f *fixture) kept() (folders []string) {
 	f.runner.storage.chores.Wait()
-	for _, folder := range []string{"caches", "mirrors", "trash"} {
+	for _, folder := range []string{"mirrors", cachesFolder, "trash"} {
 		entries, err := os.ReadDir(f.runner.storage.path(folder))
 		require.NoError(f, err)
 		for _, entry := range entries {
@@ -46,13 +46,13 @@ func TestAServingRunnerDeletesUnusedMirrorsAndCaches(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	require.NoError(t, f.open().Serve(stopped, Server{URL: "http://" + newDispatcher(f).address, Slots: 1}))
-	assert.Equal(t, []string{"caches/recent", "mirrors/recent"}, f.kept())
+	assert.Equal(t, []string{"mirrors/recent", "warm/recent"}, f.kept())
 }
 
 func TestWhatAJobUsesExpiresOnlyFromItsEnd(t *testing.T) {
 	f := newFixture(t)
 	f.job.Tasks = nil
-	f.job.Setup = `touch "$HARNESS_CACHE/file"`
+	f.warmUp(`touch "$HARNESS_CACHE/file"`)
 	f.verify(`test -f "$HARNESS_CACHE/file"; git cat-file -e HEAD:README.md; touch -t 200001010000 "$HARNESS_CACHE"`)
 	tried := false
 	f.onProgress = func(p job.Progress) {
@@ -66,9 +66,10 @@ func TestWhatAJobUsesExpiresOnlyFromItsEnd(t *testing.T) {
 	require.True(t, tried)
 
 	f.runner.storage.expire(time.Now())
-	assert.Equal(t, []string{"caches/repo", "mirrors/repo"}, f.kept())
+	assert.Equal(t, []string{"mirrors/repo", "warm/repo"}, f.kept())
 	f.runner.storage.expire(time.Now().Add(2 * datadir.MirrorMemory))
 	assert.Empty(t, f.kept())
 	f.onProgress = nil
+	f.verify("git cat-file -e HEAD:README.md")
 	f.succeed()
 }

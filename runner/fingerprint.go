@@ -22,6 +22,7 @@ var noise = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`\b(duration_ms|elapsed|time|took|seed|pid|goroutine)\b[:= ]+[\d.:]+`,
 	`\(node:\d+\)`,
 	`(^|[\s'"(=:])(/[^\s:'"]*)?(/tmp|/var/folders)/[^\s:'"]+`,
+	`<data>/\S*/tmp/[^\s:'"]+`,
 	`\b0x[0-9a-f]{6,}`,
 	`\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`,
 	`(localhost|127\.0\.0\.1|\[::1\]):\d{5}\b`,

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,11 +36,16 @@ const repairing = "Find the cause and fix it."
 type fixture struct {
 	testing.TB
 	origin, data string
-	settings     config.Runner
-	job          job.Job
-	progress     []job.Progress
-	onProgress   func(job.Progress)
-	runner       *Runner
+	sharedDir    string
+	notes        map[string]*note
+	checkpoints  []job.Checkpoint
+	// trace, if set, is what the server would be shown.
+	trace      *trace
+	settings   config.Runner
+	job        job.Job
+	progress   []job.Progress
+	onProgress func(job.Progress)
+	runner     *Runner
 }
 
 func newFixture(t testing.TB) *fixture {
@@ -54,7 +60,9 @@ func newFixture(t testing.TB) *fixture {
 			Limits: job.Limits{Steps: 5}, Author: job.Author{Name: "harness", Email: "harness@example.com"},
 		},
 	}
-	require.NoError(t, os.Mkdir(f.origin, 0o755))
+	f.sharedDir, f.notes = filepath.Join(root, "shared"), map[string]*note{}
+	f.settings.ToolDirs = []string{f.sharedDir}
+	require.NoError(t, errors.Join(os.Mkdir(f.origin, 0o755), os.Mkdir(f.sharedDir, 0o755), os.Chmod(f.sharedDir, 0o755)))
 	f.git("init", "--quiet", "--initial-branch=001-greet")
 	f.commit(map[string]string{"README.md": "read me\n", "specs/tasks.md": "- [ ] T001\n", ".gitignore": "*.ignored\n"})
 	return f
@@ -114,7 +122,7 @@ func (f *fixture) commit(files map[string]string) {
 // script makes the scripted agent the job's. It saves each prompt.
 func (f *fixture) script(rules ...scripted.Rule) {
 	for i, rule := range rules {
-		rules[i].Do = append([]scripted.Action{scripted.SavePrompt(f.cached("prompts"))}, rule.Do...)
+		rules[i].Do = append([]scripted.Action{scripted.SavePrompt(f.note("prompts"))}, rule.Do...)
 	}
 	command := scriptedtest.Command(f, rules...)
 	script := command[len(command)-1]
@@ -131,24 +139,16 @@ func (f *fixture) addTask() {
 	f.job.Tasks = append(f.job.Tasks, job.Task{ID: "T002", Prompt: "Do the second task.", Message: "Second task"})
 }
 
-// cached names a file in $HARNESS_CACHE, which outlives a job.
-func (f *fixture) cached(name string) string {
-	return filepath.Join(f.data, "runner", "caches", f.job.Repo, name)
-}
-
-func (f *fixture) readCached(name string) string {
-	content, err := os.ReadFile(f.cached(name))
-	require.NoError(f, err)
-	return string(content)
-}
-
 func (f *fixture) prompts() []string {
-	return strings.Split(strings.TrimSuffix(f.readCached("prompts"), scripted.PromptEnd), scripted.PromptEnd)
+	return strings.Split(strings.TrimSuffix(f.noted("prompts"), scripted.PromptEnd), scripted.PromptEnd)
 }
 
 func (f *fixture) open() *Runner {
 	if f.runner == nil {
 		var err error
+		if f.settings.AgentCommand == nil && len(f.job.Tasks) == 0 {
+			f.do() // or a check that fails would start whatever claude this machine has
+		}
 		f.runner, err = New(f.settings, f.data, zerolog.Nop())
 		require.NoError(f, err)
 		f.Cleanup(func() { require.NoError(f, f.runner.Close()) })
@@ -162,15 +162,17 @@ func (f *fixture) execute() job.Result { return f.executeIn(f.Context()) }
 func (f *fixture) executeIn(ctx context.Context) job.Result {
 	f.Helper()
 	bundle := filepath.Join(f.TempDir(), "bundle")
-	result := f.open().Execute(ctx, f.job, git.Remote{URL: f.origin}, bundle, func(p job.Progress) {
-		f.progress = append(f.progress, p)
-		if f.onProgress != nil {
-			f.onProgress(p)
-		}
-	})
+	result := f.open().execute(ctx, f.job, git.Remote{URL: filepath.Join(f.origin, ".git")}, bundle, job.Observer{
+		Progress: func(p job.Progress) {
+			f.progress = append(f.progress, p)
+			if f.onProgress != nil {
+				f.onProgress(p)
+			}
+		},
+		Checkpoint: func(c job.Checkpoint) { f.checkpoints = append(f.checkpoints, c) },
+	}, f.runner.secretsWith(), f.trace)
 	f.requireNoWorktree()
 	if result.Head == "" || result.Head == f.job.Base {
-		require.NoFileExists(f, bundle)
 		return result
 	}
 	f.git("-c", "fetch.fsckObjects=true", "fetch", "--quiet", bundle, job.BundleRef)

@@ -32,3 +32,10 @@ func renameFolder(text, folder, below, itself string) string {
 	}
 	return text
 }
+
+func (e *execution) withoutHostPaths(text string) string {
+	if e.agentsRoom == nil {
+		return e.runner.withoutHostPaths(text)
+	}
+	return e.runner.withoutHostPaths(text, e.tree.Dir)
+}

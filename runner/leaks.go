@@ -26,18 +26,13 @@ func (e *execution) leaveOutSecrets(ctx context.Context, work []git.FileChange) 
 	if err != nil {
 		return nil, err
 	}
-	var leaky, sound []git.FileChange
+	var leaky []git.FileChange
 	for _, change := range work {
 		if slices.Contains(holders, change.Path) || !change.Tracked && leaked.remove(change.Path) != printable(change.Path) {
 			leaky, names = append(leaky, change), append(names, change.Path)
-		} else {
-			sound = append(sound, change)
 		}
 	}
-	if err := errors.Join(e.tree.Unstage(ctx), e.tree.Discard(ctx, leaky)); err != nil {
-		return nil, err
-	}
-	return names, e.tree.Stage(ctx, sound)
+	return names, errors.Join(e.tree.Unstage(ctx, leaky), e.tree.Discard(ctx, leaky))
 }
 
 // stagedSecrets passes over values that the branch has already, such as the password of a test database.

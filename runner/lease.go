@@ -43,14 +43,25 @@ func (s *service) fulfil(serving context.Context, lease *job.Lease) error {
 	remote := git.Remote{URL: s.client.url + job.Path(lease.Job.ID) + job.GitRoute, Username: "runner", Password: lease.Token}
 	shown := newTrace()
 	finishTrace := shown.keepSending(held, s.client, lease)
-	result := s.runner.execute(working, lease.Job, remote, bundle, func(p job.Progress) { progress.Store(&p) }, hide, shown)
+	checkpoints := &checkpointSender{client: s.client, lease: lease, bundle: bundle}
+	observer := job.Observer{Progress: func(p job.Progress) { progress.Store(&p) }, Checkpoint: func(c job.Checkpoint) { checkpoints.send(held, c) }}
+	var result job.Result
+	if err := checkpoints.load(working); err != nil {
+		result.Stop = &job.Stop{Cause: job.RunnerFailed, Detail: hide.remove("the finished tasks could not be fetched: " + err.Error())}
+	} else {
+		result = s.runner.execute(working, lease.Job, remote, bundle, observer, hide, shown)
+	}
+	checkpoints.stop()
+	if !s.once && s.runner.needsWarmup(lease.Job) && s.runner.fetchForWarmup(working, lease.Job, remote) != nil {
+		lease.Job.Warmup = nil // the next job asks again
+	}
 	if err := finishTrace(); err != nil && held.Err() == nil {
 		log.Warn().Str("error", hide.remove(err.Error())).Msg("The run's page will lack the end of this job")
 	}
 
 	err := context.Cause(held)
 	if err == nil {
-		err = s.handIn(serving, held, lease, &result, bundle)
+		err = s.handIn(serving, held, lease, &result, bundle, checkpoints.arrived)
 	}
 	if err != nil {
 		err = errors.New(hide.remove(err.Error()))
@@ -88,8 +99,8 @@ func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *ato
 	return context.Cause(ctx)
 }
 
-func (s *service) handIn(serving, held context.Context, lease *job.Lease, result *job.Result, bundle string) error {
-	if result.Head != "" && result.Head != lease.Job.Base {
+func (s *service) handIn(serving, held context.Context, lease *job.Lease, result *job.Result, bundle, arrived string) error {
+	if result.Head != "" && result.Head != lease.Job.Base && result.Head != arrived {
 		err := s.upload(held, lease, bundle)
 		if held.Err() != nil || statusOf(err) == http.StatusGone {
 			return errors.Join(err, context.Cause(held))
@@ -110,12 +121,5 @@ func (s *service) upload(ctx context.Context, lease *job.Lease, bundle string) e
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if info.Size() > job.MaxBundleBytes {
-		return fmt.Errorf("its bundle of %d MiB is over the limit of %d MiB; list large or generated files in .gitignore", (info.Size()-1)>>20+1, job.MaxBundleBytes>>20)
-	}
-	return retry(ctx, serverPatience, transient, func() error { return s.client.sendBundle(ctx, lease, file, info.Size()) })
+	return retry(ctx, serverPatience, transient, func() error { return s.client.sendBundle(ctx, lease, file) })
 }

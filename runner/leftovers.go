@@ -15,7 +15,7 @@ import (
 const maxEdits = 1000
 
 // leftovers are what setup changed in the worktree. They stay there, since the
-// checks may need them, but are not the agent's work. The zero value has none.
+// agent may need them, but are not the agent's work. The zero value has none.
 type leftovers struct {
 	byPath map[string]git.FileChange
 	// edited has the files among them that an agent wrote with its editing tool, which are work after all.
@@ -29,6 +29,13 @@ func newLeftovers(changes []git.FileChange) leftovers {
 		l.byPath[change.Path] = change
 	}
 	return l
+}
+
+// addIgnored keeps what setup wrote out of commits even if an agent deletes the rule that ignores it.
+func (l leftovers) addIgnored(paths []string) {
+	for _, name := range paths {
+		l.byPath[name] = git.FileChange{Path: name}
+	}
 }
 
 // holds reports whether a change is still setup's. A tracked file is until it
@@ -75,7 +82,7 @@ func (l leftovers) noteEdit(call agent.ToolCall, worktree string) {
 	}
 }
 
-// refresh keeps a file setup's although the checks changed it again.
+// refresh keeps a file setup's although a reviewer changed it again.
 func (l leftovers) refresh(change git.FileChange) {
 	if _, ok := l.byPath[change.Path]; ok {
 		l.byPath[change.Path] = change

@@ -26,6 +26,8 @@ type position struct {
 	FreshStarts int
 	Checks      int
 	Revised     bool
+	// Asked is set once an agent has been asked why it changed tests, which costs no round.
+	Asked bool
 	// Problem is what the checks or the reviewer found, until an agent has worked on it.
 	Problem string
 	// Repairs is the commit that repairs are made on top of, as one commit.
@@ -37,6 +39,7 @@ type turn = step.Turn[position]
 
 func (e *execution) work(ctx context.Context) error {
 	_, err := step.Loop[position]{
+		Initial:     position{Task: len(e.result.Tasks)},
 		Step:        e.step,
 		Done:        func(p position) bool { return p.Done },
 		Constraints: step.Constraints{MaxTokens: e.job.Limits.Tokens},
@@ -46,16 +49,21 @@ func (e *execution) work(ctx context.Context) error {
 }
 
 func (e *execution) step(ctx context.Context, t *turn) (summary string, err error) {
+	var next func(context.Context, *turn) (string, error)
 	switch {
 	case t.State.Task < len(e.job.Tasks):
-		summary, err = e.doTask(ctx, t)
-	case len(e.job.Tasks) == 0 && e.job.Revision != "" && !t.State.Revised:
-		summary, err = e.revise(ctx, t)
+		next = e.doTask
+	case e.job.Revision != "" && !t.State.Revised:
+		next = e.revise
 	case t.State.Problem != "":
-		summary, err = e.repair(ctx, t)
+		next = e.repair
 	default:
 		return e.check(ctx, t)
 	}
+	if err := e.setUp(ctx); err != nil {
+		return "", err
+	}
+	summary, err = next(ctx, t)
 	if !errors.Is(err, agent.ErrContextOverflow) {
 		t.State.FreshStarts = 0
 		return summary, err
@@ -96,51 +104,69 @@ func (e *execution) doTask(ctx context.Context, t *turn) (string, error) {
 	result.FinishedAt = time.Now()
 	t.State.Task++
 	e.report()
-	return "An earlier task was finished.\n\n" + lastLines(work.Text, maxReason), nil
+	return "An earlier task was finished.\n\n" + lastLines(work.Text, maxReason), e.checkpoint(ctx)
 }
 
 // revise may change nothing: the work that it starts from is whole already.
 func (e *execution) revise(ctx context.Context, t *turn) (string, error) {
-	e.draft = &draft{parent: e.job.Start, message: revisionMessage}
+	e.draft = &draft{parent: e.tree.Head(), message: revisionMessage}
 	e.announce("Revising")
 	work, err := e.code(ctx, t, e.job.Revision)
 	if err != nil {
 		return account(work), err
 	}
 	t.State.Revised = true
-	_, err = e.commit(ctx)
+	changed, err := e.commit(ctx)
+	if changed {
+		e.result.Revised = e.tree.Head()
+	}
 	return "An agent revised the work.\n\n" + account(work), err
 }
 
-// repair has an agent mend the Problem. However many tries that takes, they
-// make one commit; the only task of a job takes them into its own.
+// repair has an agent mend the Problem.
 func (e *execution) repair(ctx context.Context, t *turn) (string, error) {
-	e.draft = &draft{parent: e.job.Start, message: repairMessage}
-	if tasks := e.job.Tasks; len(tasks) == 1 {
-		e.draft.message = cmp.Or(tasks[0].Message, tasks[0].ID)
-	} else {
-		t.State.Repairs = cmp.Or(t.State.Repairs, e.tree.Head())
-		e.draft.parent = t.State.Repairs
-	}
+	e.draftRepair(t)
 	e.announce("Repairing")
 	work, err := e.code(ctx, t, e.repairPrompt(t.State.Problem))
 	if err != nil {
 		return account(work), err
 	}
-	changed, err := e.commit(ctx)
-	if changed && len(e.job.Tasks) == 1 {
-		if e.tree.Head() == e.job.Start {
-			return "", stop(job.NothingChanged, "the repair undid the whole task. %s", work.Text)
-		}
-		e.result.Tasks[0].Outcome, e.result.Tasks[0].Reason = job.Changed, ""
-	}
 	t.State.Problem = ""
-	return "An agent tried a repair. If the checks failed after it, do not repeat its approach.\n\n" + account(work), err
+	return "An agent tried a repair. If the checks failed after it, do not repeat its approach.\n\n" + account(work),
+		e.commitRepair(ctx, "the repair undid the whole task. "+work.Text)
+}
+
+// amendsTask reports whether the job's only task takes the repairs into its own commit.
+func (e *execution) amendsTask() bool { return len(e.job.Tasks) == 1 && e.result.Revised == "" }
+
+// draftRepair makes one commit of all repairs, however many there are.
+func (e *execution) draftRepair(t *turn) {
+	if e.amendsTask() {
+		e.draft = &draft{parent: e.job.Start, message: cmp.Or(e.job.Tasks[0].Message, e.job.Tasks[0].ID)}
+		return
+	}
+	t.State.Repairs = cmp.Or(t.State.Repairs, e.tree.Head())
+	e.draft = &draft{parent: t.State.Repairs, message: repairMessage}
+}
+
+func (e *execution) commitRepair(ctx context.Context, ifUndone string) error {
+	changed, err := e.commit(ctx)
+	if !changed || !e.amendsTask() {
+		return err
+	}
+	if e.tree.Head() == e.job.Start {
+		return cmp.Or(err, stop(job.NothingChanged, "%s", ifUndone))
+	}
+	e.result.Tasks[0].Outcome, e.result.Tasks[0].Reason = job.Changed, ""
+	return err
 }
 
 // code runs the coding agent. An overflow is returned as it is, for a fresh start.
 func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Work, error) {
-	work, err := agent.Code(ctx, t.Agent(agent.Func(e.runAgent)), e.request(prompt))
+	request := e.request(prompt)
+	request.Prompt += e.rules()
+	work, err := agent.Code(ctx, t.Agent(agent.Func(e.runAgent)), request)
+	e.readDeclaration()
 	switch {
 	case errors.Is(err, agent.ErrContextOverflow):
 		return work, err

@@ -19,7 +19,7 @@ func TestEachTaskIsOneCommitAndVerifyRunsOnceAtTheEnd(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		f.addTask()
 		f.job.Context = "The spec says hello."
-		f.verify(`echo ran >> "$HARNESS_CACHE/verified"; test -f a.txt && test -f b.txt`)
+		f.verify("echo ran >> " + f.note("verified") + `; test -f a.txt && test -f b.txt`)
 		f.script(
 			scripted.On("Do the first task.", scripted.Write("a.txt", "a"), scripted.Use(100, 0.25)),
 			scripted.On("Do the second task.", scripted.Run("git log -1 --format=%s > b.txt; git status --short -b >> b.txt"), scripted.Use(50, 0.5)),
@@ -29,8 +29,8 @@ func TestEachTaskIsOneCommitAndVerifyRunsOnceAtTheEnd(t *testing.T) {
 		assert.Equal(t, []string{"First task: a.txt", "Second task: b.txt"}, f.history(result))
 		assert.Equal(t, "First task\n## 001-greet\n?? b.txt", f.file(result, "b.txt"), "the agent's git follows the harness's")
 		assert.Equal(t, "harness <harness@example.com>", f.git("log", "-1", "--format=%an <%ae>", result.Head))
-		assert.Equal(t, "ran\n", f.readCached("verified"))
-		assert.Equal(t, job.Verification{Commands: []string{f.job.Verify[0].Command}, Passed: true, Attempts: 1}, result.Verify)
+		assert.Equal(t, "ran\n", f.noted("verified"))
+		assert.Equal(t, job.Verification{Commands: []string{f.job.Verify[0].Command}, Passed: true, Commit: result.Head, Attempts: 1}, result.Verify)
 		assert.Equal(t, job.Usage{Tokens: 150, Dollars: 0.75}, result.Usage)
 		require.Len(t, result.Tasks, 2)
 		assert.Equal(t, job.Changed, result.Tasks[1].Outcome)
@@ -102,10 +102,10 @@ func TestALimitOfTimeNamesItselfAndKeepsTheWork(t *testing.T) {
 			for limit := time.Second; limit < patience; limit *= 2 {
 				f := newFixture(t)
 				f.job.Limits = map[job.Cause]job.Limits{job.Stalled: {Stall: limit}, job.TimeLimit: {Timeout: limit}}[cause]
-				f.do(scripted.Write("half.txt", "half"), scripted.SavePrompt(f.cached("written")), scripted.Hang())
+				f.do(scripted.Write("half.txt", "half"), scripted.SavePrompt(f.shared("written")), scripted.Hang())
 				result := f.stopFor(cause)
 				assert.Contains(t, result.Stop.Detail, fmt.Sprintf(detail, limit))
-				if _, err := os.Stat(f.cached("written")); err == nil {
+				if _, err := os.Stat(f.shared("written")); err == nil {
 					assert.Equal(t, []string{"First task (unfinished): half.txt"}, f.history(result))
 					assert.Equal(t, job.Unfinished, result.Tasks[0].Outcome)
 					return
@@ -158,7 +158,7 @@ func TestAFailureGoesBackToTheAgent(t *testing.T) {
 	f.script(scripted.On(repairing, scripted.Write("b.txt", "b")), scripted.Always(scripted.Write("a.txt", "a")))
 	result := f.succeed()
 	assert.Equal(t, []string{"First task: a.txt b.txt"}, f.history(result))
-	assert.Equal(t, job.Verification{Commands: []string{f.job.Verify[0].Command}, Passed: true, Attempts: 2}, result.Verify)
+	assert.Equal(t, job.Verification{Commands: []string{f.job.Verify[0].Command}, Passed: true, Commit: result.Head, Attempts: 2}, result.Verify)
 	assert.Contains(t, f.prompts()[1], "exit status 3. The end of its output:\n\n```\nb.txt is missing\n```")
 }
 
@@ -186,7 +186,7 @@ func TestTheStepLimit(t *testing.T) {
 	f.do(scripted.Run("echo x >> count.txt"))
 	result := f.stopFor(job.StepLimit)
 	assert.Contains(t, result.Stop.Detail, "step limit of 3")
-	assert.Equal(t, job.Verification{Commands: []string{f.job.Verify[0].Command}, Attempts: 3, Output: "3 failed\n"}, result.Verify)
+	assert.Equal(t, job.Verification{Commands: []string{f.job.Verify[0].Command}, Commit: result.Head, Attempts: 3, Output: "3 failed\n"}, result.Verify)
 	assert.Len(t, f.prompts(), 3)
 	assert.Equal(t, "x\nx\nx", f.file(result, "count.txt"))
 }
@@ -271,8 +271,8 @@ func TestAMissingAgentComesWithItsFix(t *testing.T) {
 	assert.Contains(t, f.stopFor(job.AgentMissing).Stop.Detail, "set HARNESS_AGENT_MY_AGENT")
 
 	f = newFixture(t)
-	f.job.Setup = `touch "$HARNESS_CACHE/set-up"`
+	f.job.Setup = "touch " + f.shared("set-up")
 	f.settings.Environ = append(f.settings.Environ, "HARNESS_AGENT_CLAUDE='no such program' --acp")
 	assert.Equal(t, "the program no such program was not found: correct HARNESS_AGENT_CLAUDE", f.stopFor(job.AgentMissing).Stop.Detail)
-	assert.NoFileExists(t, f.cached("set-up"))
+	assert.NoFileExists(t, f.shared("set-up"))
 }

@@ -33,3 +33,14 @@ func (o *outageReport) follow(event agent.Event) {
 		o.since = time.Time{}
 	}
 }
+
+// modelOutages takes the failed requests that the proxy sees to the agent's run.
+type modelOutages chan agent.Waiting
+
+// report drops a failure while no agent is at work.
+func (o modelOutages) report(reason string, retryAfter time.Duration) {
+	select {
+	case o <- agent.Waiting{Reason: reason, Delay: retryAfter}:
+	default:
+	}
+}

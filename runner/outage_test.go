@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/scripted/scriptedtest"
 )
 
 const waitingForModel = "Waiting for the model: API Error: 529 Overloaded."
@@ -71,6 +72,18 @@ func TestCancelEndsTheWaitForTheModel(t *testing.T) {
 	assert.Equal(t, &job.Stop{Cause: job.Cancelled}, result.Stop)
 	assert.Equal(t, "a", f.file(result, "a.txt"))
 	assert.Equal(t, 1, strings.Count(f.transcript(), waitingForModel))
+}
+
+func TestSilentRetriesAreSeenByTheProxy(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.settings.AnthropicKey = modelKey
+	f.settings.AnthropicURL = scriptedtest.NewModel(t, scriptedtest.Answer{Fault: scriptedtest.Overloaded}).URL
+	f.do(scripted.Run(`for try in 1 2 3; do sleep 0.1; curl -s -d {} -H "X-Api-Key: $ANTHROPIC_API_KEY" "$ANTHROPIC_BASE_URL/v1/messages"; done > a.txt`))
+
+	f.succeed()
+
+	assert.Contains(t, f.transcript(), "== Waiting for the model: status 529: Overloaded\n")
 }
 
 func TestJobsTokensWeighCacheReads(t *testing.T) {

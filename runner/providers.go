@@ -38,10 +38,14 @@ func (r *Runner) loginFor(agent string) *login {
 	return r.logins[agent]
 }
 
-func (r *Runner) serveProxy(box *sandbox.Box, agent string) (*sandbox.Proxy, error) {
+// serveProxy leads to no model without an agent's name.
+func (r *Runner) serveProxy(box *sandbox.Box, agent string, outages modelOutages) (*sandbox.Proxy, error) {
+	if agent == "" {
+		return sandbox.ServeProxy(box.Door, r.allowed, nil), nil
+	}
 	var models []sandbox.Model
 	for _, p := range r.providersFor(agent) {
-		models = append(models, sandbox.Model{Name: p.agent, Upstream: p.URL, Key: p.Key})
+		models = append(models, sandbox.Model{Name: p.agent, Upstream: p.URL, Key: p.Key, OnFailure: outages.report})
 	}
 	allowed := r.allowed
 	if r.loginFor(agent) != nil {

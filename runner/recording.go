@@ -4,11 +4,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/runner/agent"
 )
 
@@ -37,6 +42,9 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 		defer os.Remove(watched.Dir)
 	}
 	tape := &tape{stream: &e.trace.recording, secrets: e.secrets}
+	if e.held != nil {
+		tape.stream = e.held.recording
+	}
 	ran := false
 	_, _ = agent.Record(agent.Func(func(ctx context.Context, recorder agent.Request) (agent.Result, error) {
 		censor := newCensor(e.secrets, recorder.OnEvent)
@@ -44,7 +52,7 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 		both.OnEvent = func(event agent.Event) { censor.pass(event); req.OnEvent(event) }
 		result, err = program.Run(ctx, both)
 		ran = true
-		if !isSmall(watched.Dir) || !isSmall(req.Outbox) {
+		if !isSmall(watched.Dir) || !isSmall(req.Outbox) || watched.Dir == req.Dir && !e.leaveOutIgnored(ctx, tape) {
 			// A recorder that has failed to write reads no file.
 			tape.err = errNotRecorded
 			recorder.OnEvent(result.Usage)
@@ -55,6 +63,17 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 		return program.Run(ctx, req)
 	}
 	return result, err
+}
+
+// leaveOutIgnored keeps from a tape the files that are no work, such as a .env. It reports whether it could.
+func (e *execution) leaveOutIgnored(ctx context.Context, t *tape) bool {
+	ignored, err := e.tree.IgnoredPaths(context.WithoutCancel(ctx))
+	t.leavesOut = func(name string) bool {
+		return e.leftovers.holds(git.FileChange{Path: name}) || slices.ContainsFunc(ignored, func(path string) bool {
+			return name == path || strings.HasSuffix(path, "/") && strings.HasPrefix(name+"/", path)
+		})
+	}
+	return err == nil
 }
 
 func isSmall(dir string) bool {
@@ -133,6 +152,24 @@ type tape struct {
 	secrets secrets
 	file    *redactor
 	err     error
+	// leavesOut picks the worktree's files that are not recorded. skipping is set within one.
+	leavesOut func(name string) bool
+	skipping  bool
+}
+
+// changedFile returns the worktree's path that a line is about, if any.
+func changedFile(line []byte) string {
+	var entry struct {
+		Change struct {
+			Outbox bool
+			Path   string
+		}
+	}
+	if !bytes.HasPrefix(line, []byte(`{"change":`)) || json.Unmarshal(line, &entry) != nil || entry.Change.Outbox {
+		return ""
+	}
+	name, _ := url.PathUnescape(entry.Change.Path) // the recorder escaped it
+	return name
 }
 
 // A line of a file's bytes is these around their base64.
@@ -148,7 +185,15 @@ func fileData(line []byte) ([]byte, bool) {
 }
 
 func (t *tape) Write(line []byte) (int, error) {
-	if data, isData := fileData(line); isData {
+	data, isData := fileData(line)
+	if !isData {
+		name := changedFile(line)
+		t.skipping = name != "" && t.leavesOut != nil && t.leavesOut(name)
+	}
+	if t.skipping {
+		return len(line), t.err
+	}
+	if isData {
 		if t.file == nil {
 			t.file = t.secrets.dataWriter(pieces(t.putData))
 		}

@@ -14,9 +14,12 @@ func TestReferenceOfAJobsVariables(t *testing.T) {
 	f := newSandboxedFixture(t)
 	f.job.Agent = "my-agent"
 	f.settings.AnthropicKey, f.settings.GeminiKey, f.settings.OpenAIKey = modelKey, modelKey, modelKey
-	s, err := f.open().openSite(t.Context(), f.job, git.Remote{URL: f.origin})
+	ctx, site, err := f.open().openSite(t.Context(), f.job)
 	require.NoError(t, err)
-	defer s.closeSite()
+	defer site.close()
+	s := &execution{runner: f.runner, job: f.job, site: site}
+	require.NoError(t, s.checkOut(ctx, git.Remote{URL: f.origin}))
+	defer s.close()
 
 	var entries []string
 	for _, entry := range s.agentEnv {

@@ -40,6 +40,10 @@ type Runner struct {
 	// slots is how many jobs share the host, if it is more than one.
 	slots atomic.Int64
 
+	// cacheLimit is that of all shared caches together.
+	cacheLimit    int64
+	lacksOverlays atomic.Bool
+
 	secretsMu sync.Mutex
 	secrets   secrets
 
@@ -79,13 +83,14 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 }
 
 func (r *Runner) readSettings() error {
-	var problems [6]error
+	var problems [7]error
 	r.commands, problems[0] = agentCommands(r.settings)
 	r.models, problems[1] = agentprofile.ReadProviders(r.settings)
 	r.logins, problems[2] = openLogins(r.settings.Logins)
 	r.allowed, problems[3] = sandbox.ParseAllowlist(r.settings.AllowedHosts)
 	r.tools, problems[4] = toolDirs(r.settings.ToolDirs)
 	r.quota, problems[5] = quota.Read(r.settings)
+	r.cacheLimit, problems[6] = readCacheLimit(r.settings.CacheSize)
 	if err := errors.Join(problems[:]...); err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 	}
 	r.slots.Store(int64(server.Slots))
 	host, _ := os.Hostname()
-	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: job.Claim{Runner: host}}
+	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: job.Claim{Version: job.Version, Runner: host}}
 	for _, label := range r.settings.Labels {
 		if label = strings.TrimSpace(label); label != "" {
 			s.claim.Labels = append(s.claim.Labels, label)
@@ -65,6 +65,11 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 	}()
 	s.disk = r.quota.Gauge("runner", r.storage.dir, r.log)
 	go s.disk.Watch(claiming)
+	s.warmer = &warmer{runner: r, ctx: claiming, slots: 1, short: s.disk.Short}
+	if r.settings.Sandboxed() {
+		s.warmer.slots = server.Slots
+	}
+	defer s.warmer.wait()
 	r.log.Info().Int("slots", server.Slots).Strs("labels", s.claim.Labels).Msg("The runner is waiting for jobs")
 	for range server.Slots {
 		slots.Go(func() error { return s.fillSlot(ctx, claiming) })
@@ -80,6 +85,7 @@ type service struct {
 	claim  job.Claim
 	once   bool
 	disk   *quota.Gauge
+	warmer *warmer
 	// joined is set once the server has answered, and away while it does not.
 	joined, away atomic.Bool
 }
@@ -106,9 +112,11 @@ func (s *service) fillSlot(ctx, claiming context.Context) error {
 			pause.For(claiming, backOff(0)-time.Since(asked)) // a server that is shutting down does not wait
 			continue
 		}
+		s.warmer.jobBegins()
 		if err := s.fulfil(ctx, lease); s.once {
 			return err
 		}
+		s.warmer.jobEnds(lease.Job)
 	}
 	return nil
 }
@@ -120,6 +128,8 @@ func (s *service) noteFailure(claiming context.Context, err error) error {
 		return nil
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		return fmt.Errorf("the server refused this runner; HARNESS_RUNNER_TOKEN must be the same on both: %w", err)
+	case code == http.StatusUpgradeRequired:
+		return err
 	case !transient(err) && !s.joined.Load():
 		return fmt.Errorf("%s does not serve %s; check HARNESS_SERVER_URL, and that the server has a runner token and this runner's version: %w",
 			s.client.url, job.ClaimPath, err)

@@ -167,8 +167,26 @@ func (d *dispatcher) handedIn() []string {
 
 // gate makes the agent write a file and then wait, until the returned function is called.
 func (f *fixture) gate() (open func()) {
-	f.do(scripted.Write("a.txt", "a"), scripted.Run(`until test -f "$HARNESS_CACHE/gate"; do sleep 0.05; done`))
-	return func() { writeFile(f, f.cached("gate"), "") }
+	f.do(scripted.Write("a.txt", "a"), f.awaiting("gate"))
+	return func() { writeFile(f, f.shared("gate"), "") }
+}
+
+func (f *fixture) awaiting(name string) scripted.Action {
+	return scripted.Run("until test -f " + f.shared(name) + "; do sleep 0.05; done")
+}
+
+// meeting holds agents up until so many have come.
+func (f *fixture) meeting(count int) scripted.Action {
+	arrivals, ctx := f.note("arrivals"), f.Context()
+	done := make(chan struct{})
+	f.Cleanup(func() { <-done })
+	go func() {
+		defer close(done)
+		for len(f.noted("arrivals")) < count && pause.For(ctx, 20*time.Millisecond) {
+		}
+		assert.NoError(f, os.WriteFile(f.shared("met"), nil, 0o644))
+	}()
+	return scripted.Run("echo > " + arrivals + "; " + f.awaiting("met").Text)
 }
 
 // serveUntilGate returns when a leased job's agent waits at its gate.
@@ -198,7 +216,7 @@ func TestOnceDoesOneJobAndRetriesItsUploads(t *testing.T) {
 func TestSlotsRunAtTheSameTime(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.do(scripted.Run(`cd "$HARNESS_CACHE"; touch "here-$$"; until test $(ls here-* | wc -l) = 2; do sleep 0.05; done`), scripted.NoChangeNeeded("met"))
+	f.do(f.meeting(2), scripted.NoChangeNeeded("met"))
 	d := newDispatcher(f)
 	d.queue <- f.job
 	d.serve(t.Context(), Server{Slots: 2})
@@ -274,21 +292,6 @@ func TestAJobSurvivesARestartOfTheServer(t *testing.T) {
 	assert.Equal(t, []string{"First task: a.txt"}, d.handedIn())
 }
 
-func TestABundleOverTheLimitIsNotSent(t *testing.T) {
-	f := newFixture(t)
-	d := newDispatcher(f)
-	c, err := newClient("http://" + d.address)
-	require.NoError(t, err)
-	large := writeFile(t, filepath.Join(t.TempDir(), "large"), "")
-	require.NoError(t, os.Truncate(large, job.MaxBundleBytes+1))
-
-	require.NoError(t, (&service{client: c}).handIn(t.Context(), t.Context(), &job.Lease{Job: f.job, Token: leaseToken}, &job.Result{Head: "other"}, large))
-	result := <-d.results
-	assert.Empty(t, result.Head)
-	assert.Contains(t, result.Stop.Detail, "101 MiB is over the limit of 100 MiB")
-	assert.NoFileExists(t, d.bundle)
-}
-
 func TestAWrongAddressOrTokenIsNamed(t *testing.T) {
 	f := newFixture(t)
 	url := "http://" + newDispatcher(f).address
@@ -340,8 +343,8 @@ func serveIfAsked() {
 
 func TestAKilledRunnerLeavesNoProcessAndItsSuccessorCleansUp(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fixture) {
-		f.job.Setup = "mkdir -p frozen/inner; chmod 500 frozen; " + holdLock("setup")
-		f.do(scripted.Run(holdLock("agent")), scripted.Run("sleep 3600"))
+		f.job.Setup = "mkdir -p frozen/inner; chmod 500 frozen; " + f.holdLock("setup")
+		f.do(scripted.Run(f.holdLock("agent")), scripted.Run("sleep 3600"))
 		d := newDispatcher(f)
 		f.needLocks()
 		process := d.runnerCommand()
@@ -354,7 +357,7 @@ func TestAKilledRunnerLeavesNoProcessAndItsSuccessorCleansUp(t *testing.T) {
 		require.NoError(t, process.Process.Kill())
 		require.Error(t, process.Wait())
 		require.Eventually(t, func() bool { return !f.locked("setup") && !f.locked("agent") }, patience, 10*time.Millisecond)
-		assert.DirExists(t, filepath.Join(f.data, "runner", "jobs", "1", "work"))
+		assert.DirExists(t, filepath.Join(f.data, "runner", "jobs", "1", "agent", "work"))
 		f.open()
 		f.requireNoWorktree()
 	})

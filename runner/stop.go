@@ -47,7 +47,7 @@ func (e *execution) classify(ctx context.Context, err error) (job.Cause, string)
 	case breach != nil:
 		return breach.Cause, fmt.Sprintf("%s. Last activity: %s", breach.Detail, e.activity)
 	case errors.Is(err, agent.ErrUnavailable):
-		return job.ModelUnavailable, err.Error()
+		return job.ModelUnavailable, err.Error() + e.refusalHint()
 	// The end of the context makes what was running fail in other ways, which are not the reason.
 	case errors.Is(context.Cause(ctx), step.ErrTimeLimit):
 		return job.TimeLimit, fmt.Sprintf("the time limit of %s was reached. Last activity: %s", limits.Timeout, e.activity)
@@ -85,11 +85,11 @@ func (e *execution) blame(ctx context.Context, cause job.Cause, err error) error
 }
 
 // refusalHint names the hosts that the proxy lately refused: programs rarely show its answer.
-func (e *execution) refusalHint() string {
-	if e.proxy == nil {
+func (r *room) refusalHint() string {
+	if r.proxy == nil {
 		return ""
 	}
-	hosts := e.proxy.Refused()
+	hosts := r.proxy.Refused()
 	if len(hosts) == 0 {
 		return ""
 	}
@@ -98,5 +98,5 @@ func (e *execution) refusalHint() string {
 
 // clean makes a text fit to leave the runner.
 func (e *execution) clean(text string, limit int) string {
-	return firstBytes(strings.TrimSpace(e.secrets.remove(text)), limit)
+	return firstBytes(strings.TrimSpace(e.withoutHostPaths(e.secrets.remove(text))), limit)
 }

@@ -23,10 +23,10 @@ var errInUse = errors.New("another runner is using")
 
 // storage is a runner's folder:
 //
-//	jobs/N/       a running job's worktree, home and temporary files
+//	jobs/N/       a running job's rooms
 //	trash/        those of finished jobs, and what has expired, until they are deleted
 //	outgoing/     bundles on their way to the server
-//	mirrors/REPO  caches/REPO  logs/
+//	mirrors/REPO  warm/REPO  logs/
 type storage struct {
 	dir  string
 	lock *flock.Flock
@@ -37,6 +37,7 @@ type storage struct {
 	holdsMu sync.Mutex
 
 	mirrors datadir.Mirrors
+	caches  caches
 	chores  sync.WaitGroup
 	// closing ends the chores that can wait for another day.
 	closing context.Context
@@ -56,6 +57,7 @@ func openStorage(dataDir string, log zerolog.Logger) (*storage, error) {
 		return nil, err
 	}
 	s := &storage{dir: filepath.Join(dataDir, storageFolder), log: log, holds: map[string]int{}}
+	s.caches.storage, s.caches.readers = s, map[string]int{}
 	s.lock = flock.New(s.path(lockFile))
 	if locked, err := s.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock %s: %w", s.dir, err)
@@ -77,11 +79,12 @@ func (s *storage) clean() error {
 			return err
 		}
 	}
-	for _, name := range []string{"jobs", "trash", "outgoing", "mirrors", "caches", "logs"} {
+	for _, name := range []string{"jobs", "trash", "outgoing", "mirrors", cachesFolder, "logs"} {
 		if err := os.MkdirAll(s.path(name), 0o700); err != nil {
 			return err
 		}
 	}
+	s.discard(s.path("caches")) // any branch could write to these
 	return nil
 }
 

@@ -57,6 +57,13 @@ func (t *transcript) add(text string) {
 	}
 }
 
+// erase empties the log, and ends it.
+func (t *transcript) erase() {
+	t.room = 0
+	_ = t.file.Truncate(0) // then the disk has failed, and the log with it
+	_, _ = t.file.WriteString("[this log was deleted, since the agent wrote a file that git should encrypt]\n")
+}
+
 func (t *transcript) close() {
 	// At the limit, what is held back may be the first half of a secret.
 	if t.room > 0 {

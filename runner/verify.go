@@ -10,7 +10,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/runner/agent"
 )
 
 const (
@@ -22,172 +21,109 @@ const (
 
 // An outcome is how a shell command ended.
 type outcome struct {
-	status int
-	output string
+	command string
+	status  int
+	output  string
 }
 
-// shell runs a command of the repository. The error is not for its failure.
-func (e *execution) shell(ctx context.Context, command string, linger bool) (outcome, error) {
+// shell runs a command of the repository, and copies its output to log. The error is not for its failure.
+func (r *room) shell(ctx context.Context, command string, linger bool, hide secrets, log io.Writer) (outcome, error) {
 	end := &excerpt.Tail{Limit: keptOutput}
-	output := e.secrets.writer(io.MultiWriter(end, e.transcript))
+	output := hide.writer(io.MultiWriter(end, log))
 	// With -e, a script of several lines fails with its first failing line, not only its last.
-	err := e.box.Run(ctx, sandbox.Command{Argv: []string{shell, "-ec", command}, Env: e.env, Dir: e.tree.Dir, Stdout: output, Linger: linger})
+	err := r.box.Run(ctx, sandbox.Command{Argv: []string{shell, "-ec", command}, Env: r.env, Dir: r.workDir, Stdout: output, Linger: linger})
 	output.flush()
 	status, failed := errors.AsType[sandbox.ExitError](err)
 	if failed {
-		err = nil
+		err = context.Cause(ctx) // a limit closes the box, which looks like a failure
 	}
-	printed := printable(end.String())
-	e.trace.add(job.Step{Kind: job.CommandEnded, Failed: failed || err != nil, Text: lastLines(printed, maxDetail)})
-	return outcome{status: status.ExitCode(), output: printed}, err
+	return outcome{command: command, status: status.ExitCode(), output: r.site.runner.withoutHostPaths(printable(end.String()), r.workDir)}, err
 }
 
-func (e *execution) setUp(ctx context.Context) error {
-	if e.job.Setup == "" {
-		return nil
+// shell is a room's, as a stage of the job.
+func (e *execution) shell(ctx context.Context, r *room, stage, command string, linger bool) (outcome, error) {
+	e.announce(stage + ": " + command)
+	ended, err := r.shell(ctx, command, linger, e.secrets, e.transcript)
+	e.trace.add(job.Step{Kind: job.CommandEnded, Failed: ended.status != 0 || err != nil, Text: lastLines(ended.output, maxDetail)})
+	return ended, err
+}
+
+// An attempt is how setup and the checks ended in one clean room. Its outcome is that of the last command.
+type attempt struct {
+	outcome
+	// commands are those that ran, with setup only if that failed.
+	commands []string
+	inSetup  bool
+	// hint names the hosts that were refused.
+	hint string
+}
+
+func (a attempt) failed() bool { return a.status != 0 }
+
+// brief says in a line how it failed.
+func (e *execution) brief(a attempt) string {
+	return fmt.Sprintf("`%s` failed with exit status %d", e.clean(a.command, maxReason), a.status)
+}
+
+// A commandRunner runs one command of an attempt.
+type commandRunner func(command string, isSetup bool) (outcome, error)
+
+// try runs setup and then the checks, up to the first that fails. The room's processes end with it.
+func (r *room) try(setup string, checks []string, run commandRunner) (a attempt, err error) {
+	defer r.end()
+	if setup != "" {
+		a.outcome, err = run(setup, true)
+		if a.failed() || err != nil {
+			a.commands, a.inSetup, a.hint = []string{setup}, true, r.refusalHint()
+			return a, err
+		}
+		r.refusalHint() // those so far were not the checks'
 	}
-	// Setup can take minutes, which would be wasted.
-	if len(e.job.Tasks) > 0 || e.job.Revision != "" {
-		if err := e.runner.findAgent(ctx, e.box, e.job.Agent); err != nil {
-			return err
+	for _, command := range checks {
+		a.commands = append(a.commands, command)
+		a.outcome, err = run(command, false)
+		if a.failed() || err != nil {
+			a.hint = r.refusalHint()
+			break
 		}
 	}
-	e.announce("Setting up: " + e.job.Setup)
-	ended, err := e.shell(ctx, e.job.Setup, true)
-	if err != nil {
-		return err
-	}
-	if ended.status != 0 {
-		return stop(job.SetupFailed, "%s\n(exit status %d)%s", lastLines(ended.output, maxDetail/2), ended.status, e.refusalHint())
-	}
-	changes, err := e.tree.Outline(ctx)
-	if err != nil {
-		return err
-	}
-	e.leftovers = newLeftovers(changes)
-	_, err = e.newStrays(ctx)
-	return err
+	return a, err
 }
 
-// A finding is why work was not accepted.
-type finding struct {
-	// identity is equal for two findings of the same fault.
-	identity string
-	problem  string // for the agent
-	brief    string // for the history and the result
-}
-
-// check verifies the work and has it reviewed, and decides what comes next.
-func (e *execution) check(ctx context.Context, t *turn) (string, error) {
-	t.State.Checks++
-	if err := e.noteOmitted(ctx); err != nil {
-		return "", err
-	}
-	found, err := e.lackingOutputs(ctx)
-	if found == nil && err == nil {
-		found, err = e.verify(ctx)
-	}
-	if found == nil && err == nil && e.job.Review {
-		found, err = e.review(ctx, t)
-	}
-	switch limit := e.job.Limits.Steps; {
-	case err != nil:
-		return "", err
-	case found == nil:
-		t.State.Done = true
-		return "", nil
-	case e.failures[found.identity]:
-		return "", stop(job.SameFailure, "a repair did not change the failure: %s", found.brief)
-	case limit > 0 && t.State.Checks >= limit:
-		return "", stop(job.StepLimit, "the step limit of %d was reached: %s", limit, found.brief)
-	}
-	e.failures[found.identity] = true
-	t.State.Problem = found.problem
-	return "The work was not accepted: " + found.brief, e.tidy(ctx)
-}
-
-// verify runs the checks that apply, up to the first that fails.
-func (e *execution) verify(ctx context.Context) (*finding, error) {
-	commands, err := e.applicableChecks(ctx)
-	if err != nil {
-		return nil, err
-	}
-	v := &e.result.Verify
-	*v, e.failing = job.Verification{Attempts: v.Attempts}, ""
-	if len(commands) == 0 {
-		return nil, nil
-	}
-	v.Attempts++
-	e.refusalHint() // those so far were not the checks'
-	for _, command := range commands {
-		shown := e.clean(command, maxReason)
-		v.Commands = append(v.Commands, shown)
-		e.announce("Verifying: " + command)
-		ended, err := e.shell(ctx, command, false)
-		if err != nil {
-			v.Output = lastLines(ended.output, maxDetail)
-			return nil, err
+// shown runs an attempt's commands as stages of the job.
+func (e *execution) shown(ctx context.Context, r *room, stage string) commandRunner {
+	return func(command string, isSetup bool) (outcome, error) {
+		if isSetup {
+			return e.shell(ctx, r, "Setting up a fresh checkout", command, true)
 		}
-		if ended.status != 0 {
-			hint := e.secrets.remove(e.refusalHint())
-			v.Output, e.failing = lastLines(ended.output, maxDetail)+hint, command
-			brief := fmt.Sprintf("`%s` failed with exit status %d", shown, ended.status)
-			return &finding{
-				identity: brief + fingerprint(ended.output, e.tree.Dir),
-				problem:  fmt.Sprintf("The check %s. The end of its output:\n\n%s%s", brief, excerpt.Quoted(lastLines(ended.output, promptOutput)), hint),
-				brief:    brief,
-			}, nil
-		}
+		return e.shell(ctx, r, stage, command, false)
 	}
-	v.Passed = true
-	return nil, nil
 }
 
-func (e *execution) applicableChecks(ctx context.Context) (commands []string, err error) {
-	var changed []string
-	if slices.ContainsFunc(e.job.Verify, func(c job.Check) bool { return len(c.Paths) > 0 }) {
-		if changed, err = e.tree.ChangedSince(ctx, e.job.Base); err != nil {
-			return nil, err
-		}
-	}
+func (e *execution) applicableChecks(changed []string) (commands []string) {
 	for _, check := range e.job.Verify {
 		if check.AppliesTo(changed) && !slices.Contains(commands, check.Command) {
 			commands = append(commands, check.Command)
 		}
 	}
-	return commands, nil
+	return commands
 }
 
-func (e *execution) review(ctx context.Context, t *turn) (*finding, error) {
-	if err := e.tidy(ctx); err != nil {
-		return nil, err
-	}
-	e.announce("Reviewing")
-	verdict, err := agent.Review(ctx, t.Agent(agent.Func(e.runAgent)), e.request(e.reviewPrompt()))
-	if err != nil {
-		return nil, e.blame(ctx, job.ReviewFailed, err)
-	}
-	e.result.Verdict = e.clean(verdict.Reason, maxDetail)
-	if verdict.Accepted {
-		return nil, nil
-	}
-	return &finding{
-		identity: fingerprint(verdict.Reason, e.tree.Dir),
-		problem:  "A reviewer rejected the change:\n\n" + excerpt.Quoted(verdict.Reason),
-		brief:    "the reviewer rejected the change: " + e.clean(verdict.Reason, maxReason),
-	}, nil
-}
-
-// failedBefore runs the failing command without the job's work. It spoils the
-// worktree, so it comes after the bundle.
+// failedBefore runs the failing command without the job's work.
 func (e *execution) failedBefore(ctx context.Context) bool {
 	if e.tree.Head() == e.job.Base {
 		return true
 	}
-	e.announce("Verifying without the agent's work: " + e.failing)
-	if e.tidy(ctx) != nil || e.tree.Revert(ctx, e.job.Base) != nil {
+	room, err := e.cleanRoom(ctx, e.job.Base)
+	if err != nil {
 		return false
 	}
-	ended, err := e.shell(ctx, e.failing, false)
-	return err == nil && ended.status != 0
+	defer room.close()
+	back, err := e.stepAside()
+	if err != nil {
+		return false
+	}
+	checks := slices.DeleteFunc([]string{e.failing}, func(command string) bool { return command == e.job.Setup })
+	a, err := room.try(e.job.Setup, checks, e.shown(ctx, room, "Verifying without the agent's work"))
+	return errors.Join(err, back()) == nil && a.failed()
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/sandbox/quota"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -29,6 +31,8 @@ type Dispatcher struct {
 	RunnerToken  string
 	BuiltInToken string
 	DailyTokens  int64
+	// Disk is the data folder's. Without room there, a job's work could not be stored.
+	Disk *quota.Gauge
 	// Stopping ends the claims that are waiting when the server stops.
 	Stopping context.Context
 }
@@ -40,6 +44,8 @@ func (d *Dispatcher) Route(mux *http.ServeMux) {
 	mux.Handle(jobs+job.GitRoute+"/", endpoint(d.fetch))
 	mux.Handle("POST "+jobs+job.HeartbeatRoute, endpoint(d.heartbeat))
 	mux.Handle("POST "+jobs+job.TraceRoute, endpoint(d.trace))
+	mux.Handle("PUT "+jobs+job.CheckpointRoute, endpoint(d.saveCheckpoint))
+	mux.Handle("GET "+jobs+job.CheckpointRoute, endpoint(d.loadCheckpoint))
 	mux.Handle("PUT "+jobs+job.BundleRoute, endpoint(d.bundle))
 	mux.Handle("POST "+jobs+job.ResultRoute, endpoint(d.result))
 }
@@ -47,6 +53,7 @@ func (d *Dispatcher) Route(mux *http.ServeMux) {
 var (
 	errUnauthorized = errors.New("the token is missing or wrong; a runner needs the server's HARNESS_RUNNER_TOKEN")
 	errMalformed    = errors.New("the request is not the JSON of this protocol")
+	errOldRunner    = errors.New("this runner is older than its server, and does not verify as that expects; upgrade it")
 )
 
 type endpoint func(http.ResponseWriter, *http.Request) error
@@ -63,6 +70,8 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusUnauthorized)
 	case errors.Is(err, errMalformed):
 		http.Error(w, err.Error(), http.StatusBadRequest)
+	case errors.Is(err, errOldRunner):
+		http.Error(w, err.Error(), http.StatusUpgradeRequired)
 	case errors.Is(err, store.ErrLeaseLost):
 		http.Error(w, err.Error(), http.StatusGone)
 	default:
@@ -112,10 +121,21 @@ func (d *Dispatcher) claim(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if claim.Version < job.Version {
+		return errOldRunner
+	}
+	claim.ShortOfDisk = claim.ShortOfDisk || d.Disk.Short()
 	if err := d.Store.NoteRunner(r.Context(), claim, builtIn); err != nil {
 		return err
 	}
-	wait, stop := context.WithTimeout(r.Context(), job.ClaimWait)
+	if claim.ShortOfDisk {
+		pause.For(r.Context(), job.HeartbeatEvery) // the runner asks again at once
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	roomy, release := d.Disk.WhileRoom(r.Context())
+	defer release()
+	wait, stop := context.WithTimeout(roomy, job.ClaimWait)
 	defer stop()
 	defer context.AfterFunc(d.Stopping, stop)()
 	lease, err := d.Store.Claim(r.Context(), claim, builtIn, wait.Done())

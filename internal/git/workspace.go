@@ -21,6 +21,8 @@ type Workspace struct {
 	// Dir and Store are empty folders at first.
 	Dir, Store string
 	Mirror     *Repo
+	// Lender, if set, is another Workspace of that mirror, whose commits this one can check out.
+	Lender *Workspace
 	// Branch is the name that the agent's git shows.
 	Branch string
 	By     Committer
@@ -36,7 +38,11 @@ type Workspace struct {
 
 	head string
 	// trees has the tree of each commit that was asked about or made here.
-	trees map[string]string
+	trees    map[string]string
+	listings map[string]Listing
+	// index is the file that stands in for the Store's, if any.
+	index      string
+	submodules submodules
 }
 
 // refsInFiles keeps a later git from making a Store whose HEAD is not a plain file.
@@ -65,12 +71,22 @@ func (w *Workspace) Create(ctx context.Context, commit string) error {
 	if _, err := w.run(ctx, "", "init", "--quiet", "--template="); err != nil {
 		return err
 	}
-	if err := w.put(w.Store, w.borrowing(w.Mirror.Objects())); err != nil {
+	borrowed := w.Mirror.Objects()
+	if w.Lender != nil {
+		borrowed = w.Lender.Objects()
+	}
+	if err := w.put(w.Store, w.borrowing(borrowed)); err != nil {
 		return err
 	}
 	if err := w.adoptLineEnds(ctx); err != nil {
 		return err
 	}
+	return w.Switch(ctx, commit)
+}
+
+// Switch checks another commit out. Files that are the same in both stay as they
+// were written, even if the other commit's attributes would have them otherwise.
+func (w *Workspace) Switch(ctx context.Context, commit string) error {
 	if _, err := w.run(ctx, "", "reset", "--quiet", "--hard", "--no-recurse-submodules", commit, "--"); err != nil {
 		return err
 	}
@@ -90,15 +106,6 @@ func (w *Workspace) adoptLineEnds(ctx context.Context) error {
 	}
 	_, err = w.run(ctx, "", "config", "core.autocrlf", "input")
 	return err
-}
-
-// Revert goes back to an earlier commit. Changes to files that are the same in both stay.
-func (w *Workspace) Revert(ctx context.Context, commit string) error {
-	if _, err := w.run(ctx, "", "checkout", "--quiet", "--detach", "--no-recurse-submodules", commit, "--"); err != nil {
-		return err
-	}
-	w.head = commit
-	return w.show()
 }
 
 // Commit commits what is staged on top of parent, which is Head or, to amend,
@@ -142,7 +149,12 @@ func (w *Workspace) learnTrees(ctx context.Context, other string) error {
 
 // ChangedSince lists the paths that differ between a commit and Head.
 func (w *Workspace) ChangedSince(ctx context.Context, commit string) ([]string, error) {
-	out, err := w.run(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, w.head, "--")
+	return w.ChangedPaths(ctx, Span{From: commit, To: w.head})
+}
+
+// ChangedPaths is that of a Repo.
+func (w *Workspace) ChangedPaths(ctx context.Context, span Span) ([]string, error) {
+	out, err := w.run(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--no-renames", span.From, span.To, "--")
 	return splitNUL(out), err
 }
 
@@ -201,22 +213,26 @@ func (w *Workspace) put(dir string, files map[string][]byte) error {
 	}
 	defer root.Close()
 	for name, content := range files {
-		if err := w.makeFolders(root, filepath.Dir(name)); err != nil {
-			return err
-		}
-		if err := root.RemoveAll(name); err != nil {
-			return err
-		}
-		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(content)
-		if err := errors.Join(err, file.Close(), w.Give(root.Lchown, name)); err != nil {
+		if err := w.putFile(root, name, 0o644, bytes.NewReader(content)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *Workspace) putFile(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
+	if err := w.makeFolders(root, filepath.Dir(name)); err != nil {
+		return err
+	}
+	if err := root.RemoveAll(name); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close(), w.Give(root.Lchown, name))
 }
 
 func (w *Workspace) makeFolders(root *os.Root, dir string) error {
@@ -253,6 +269,9 @@ func (w *Workspace) run(ctx context.Context, input string, args ...string) (stri
 func (w *Workspace) stream(ctx context.Context, input string, stdout io.Writer, args ...string) error {
 	store := Repo{Dir: w.Dir, env: slices.Concat(isolatedEnv(), w.By.Identity(), []string{"GIT_DIR=" + w.Store, "GIT_WORK_TREE=" + w.Dir, refsInFiles})}
 	cmd := store.command(ctx, args...)
+	if w.index != "" {
+		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+w.index)
+	}
 	stderr := &headWriter{room: 4 << 10}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), stdout, stderr
 	var err error

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -17,7 +18,13 @@ type FileChange struct {
 	Tracked bool
 	// Info is nil if nothing is there.
 	Info fs.FileInfo
+
+	// was is what the index has.
+	was Entry
 }
+
+// IsFile reports whether a regular file is there now.
+func (c FileChange) IsFile() bool { return c.Info != nil && c.Info.Mode().IsRegular() }
 
 // Outline lists the changes, with a wholly untracked folder as one.
 func (w *Workspace) Outline(ctx context.Context) ([]FileChange, error) {
@@ -54,7 +61,7 @@ func (w *Workspace) Changes(ctx context.Context, skip func(FileChange) bool) ([]
 
 // status never looks into a submodule: git would obey the configuration there.
 func (w *Workspace) status(ctx context.Context, untracked string) ([]FileChange, error) {
-	out, err := w.run(ctx, "", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files="+untracked)
+	out, err := w.run(ctx, "", "status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files="+untracked)
 	if err != nil {
 		return nil, err
 	}
@@ -63,18 +70,27 @@ func (w *Workspace) status(ctx context.Context, untracked string) ([]FileChange,
 		return nil, err
 	}
 	defer root.Close()
-	var changes []FileChange
+	var changes, rewritten []FileChange
 	for _, line := range splitNUL(out) {
-		if len(line) < 4 || line[1] == ' ' {
+		change, state := FileChange{Path: line[2:]}, "??"
+		// A tracked path's fields are: 1, its state, a submodule's, the modes in Head, index and files, the ids in Head and index.
+		fields := strings.SplitN(line, " ", 9)
+		if fields[0] == "1" {
+			change, state = FileChange{Path: fields[8], Tracked: true, was: Entry{Mode: fields[4], ID: fields[7]}}, fields[1]
+		}
+		if state[1] == '.' {
 			continue
 		}
-		change := FileChange{Path: line[3:], Tracked: line[1] != '?'}
-		if line[1] != 'D' {
+		if state[1] != 'D' {
 			change.Info, _ = root.Lstat(strings.TrimSuffix(change.Path, "/")) // it may have gone since
+		}
+		if change.Tracked && change.IsFile() && fields[4] == fields[5] {
+			rewritten = append(rewritten, change)
 		}
 		changes = append(changes, change)
 	}
-	return changes, nil
+	untouched, err := w.untouched(ctx, root, rewritten)
+	return slices.DeleteFunc(changes, func(change FileChange) bool { return untouched[change.Path] }), err
 }
 
 // UnstageableError names files that git cannot take, such as unreadable ones.
@@ -113,6 +129,15 @@ func (w *Workspace) add(ctx context.Context, paths []string) error {
 		return first
 	}
 	return second
+}
+
+// Unstage takes changes back that were staged, and leaves the files as they are.
+func (w *Workspace) Unstage(ctx context.Context, changes []FileChange) error {
+	var edits []Edit
+	for _, change := range changes {
+		edits = append(edits, Edit{Path: change.Path, Entry: change.was})
+	}
+	return w.stageEdits(ctx, edits)
 }
 
 // Discard undoes changes.

@@ -7,10 +7,15 @@ import (
 )
 
 // Strays lists what is in a Workspace and not in its index, ignored or not. An ignored folder is one entry.
-func (w *Workspace) Strays(ctx context.Context) (paths []string, err error) {
+func (w *Workspace) Strays(ctx context.Context) ([]string, error) { return w.strays(ctx, "?!") }
+
+// IgnoredPaths is those of Strays that git ignores.
+func (w *Workspace) IgnoredPaths(ctx context.Context) ([]string, error) { return w.strays(ctx, "!") }
+
+func (w *Workspace) strays(ctx context.Context, marks string) (paths []string, err error) {
 	out, err := w.run(ctx, "", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=all", "--ignored=matching")
 	for _, line := range splitNUL(out) {
-		if strings.HasPrefix(line, "?? ") || strings.HasPrefix(line, "!! ") {
+		if strings.Contains(marks, line[:1]) {
 			paths = append(paths, line[3:])
 		}
 	}
@@ -40,10 +45,4 @@ func (w *Workspace) grep(ctx context.Context, texts []string, where string) ([]s
 		return nil, nil
 	}
 	return splitNUL(out), err
-}
-
-// Unstage takes back all that was staged, and leaves the files as they are.
-func (w *Workspace) Unstage(ctx context.Context) error {
-	_, err := w.run(ctx, "", "read-tree", "--reset", w.head)
-	return err
 }

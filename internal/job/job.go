@@ -23,7 +23,7 @@ type Job struct {
 	// Context follows the task, or the failure to repair, in each prompt.
 	Context string `json:"context"`
 	Tasks   []Task `json:"tasks"`
-	// Revision is a prompt for a job without tasks: an agent revises Start before that is checked.
+	// Revision is a prompt by which an agent revises the work in Start, after any tasks and before the checks.
 	Revision string `json:"revision,omitempty"`
 	// Reserved lists paths that only the harness writes. The agent's edits to them are discarded.
 	Reserved []string `json:"reserved,omitempty"`
@@ -43,6 +43,31 @@ type Job struct {
 	Review bool    `json:"review,omitempty"`
 	Limits Limits  `json:"limits"`
 	Author Author  `json:"author"`
+
+	// Progress has files that the server will add to the work when it pushes that. The checks run with them.
+	Progress []File `json:"progress,omitempty"`
+	// NoCrossCheck leaves out the runs of the old tests on the new code, and of the new tests on the old.
+	NoCrossCheck bool `json:"noCrossCheck,omitempty"`
+	// TestPaths are globs for tests, besides those that have the usual names.
+	TestPaths []string `json:"testPaths,omitempty"`
+	// Conflicts are the files that have conflicts in Base. No check can be run with their old versions.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Declared is what an agent declared of the earlier work in Start.
+	Declared *Declaration `json:"declared,omitempty"`
+	// Later names tasks that follow the job's. Only with some can its tests be meant to fail,
+	// and MustFail says that they are.
+	Later    []string `json:"later,omitempty"`
+	MustFail bool     `json:"mustFail,omitempty"`
+
+	Warmup *Warmup `json:"warmup,omitempty"`
+	// Resume is what another runner finished of this job.
+	Resume *Checkpoint `json:"resume,omitempty"`
+}
+
+// File is a regular file with its content.
+type File struct {
+	Path string `json:"path"`
+	Data []byte `json:"data"`
 }
 
 // Task is one piece of work for the agent.

@@ -37,10 +37,16 @@ const (
 	MaxMessageBytes = 1 << 20
 )
 
+// Version rises when a server comes to rely on something that older runners do not do. It answers their claims with 426.
+const Version = 2
+
 // Claim asks for a job whose required labels are all among Labels.
 type Claim struct {
-	Runner string   `json:"runner"`
-	Labels []string `json:"labels,omitempty"`
+	Version int      `json:"version"`
+	Runner  string   `json:"runner"`
+	Labels  []string `json:"labels,omitempty"`
+	// ShortOfDisk asks for no job, and only says why.
+	ShortOfDisk bool `json:"shortOfDisk,omitempty"`
 }
 
 // Lease gives a job to one runner.

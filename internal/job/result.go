@@ -16,7 +16,14 @@ type Result struct {
 	Usage    Usage        `json:"usage"`
 	Worktree Worktree     `json:"worktree,omitzero"`
 	// Omitted names up to MaxOmitted files and folders that an agent left, and that no commit has.
-	Omitted []string `json:"omitted,omitempty"`
+	Omitted  []string     `json:"omitted,omitempty"`
+	Declared *Declaration `json:"declared,omitempty"`
+	// Revised is the last commit of the job's revision, if that changed anything.
+	Revised string `json:"revised,omitempty"`
+	// Filtered names files that git was to store through a filter. No commit that is kept may change them.
+	Filtered []string `json:"filtered,omitempty"`
+	// Confidential means that the trace may show such a file's text, and must go.
+	Confidential bool `json:"confidential,omitempty"`
 }
 
 // MaxOmitted bounds a result's Omitted.
@@ -72,19 +79,13 @@ const (
 	ContextOverflow  Cause = "context_overflow"  // even after fresh starts
 	ModelUnavailable Cause = "model_unavailable" // until the time ran out
 	SecretInWork     Cause = "secret_in_work"
+	FilteredFile     Cause = "filtered_file"
+	InSubmodule      Cause = "in_submodule"
+	TooLarge         Cause = "too_large"
+	TestsFirst       Cause = "tests_first" // the checks are meant to fail until later tasks are done
 	Cancelled        Cause = "cancelled"
 	RunnerFailed     Cause = "runner_failed"
 )
-
-// Verification describes the last time that the job's checks ran.
-type Verification struct {
-	Commands []string `json:"commands,omitempty"` // those that ran; none means not verified
-	Passed   bool     `json:"passed,omitempty"`
-	Attempts int      `json:"attempts,omitempty"`
-	Output   string   `json:"output,omitempty"` // the end of the failing command's
-	// FailedBefore is set if the failing command also fails without the agent's work.
-	FailedBefore bool `json:"failedBefore,omitempty"`
-}
 
 // Usage is what the agents consumed. Not every agent reports a cost.
 type Usage struct {

@@ -28,6 +28,8 @@ type running struct {
 	bundle    string
 	publisher *publish.Publisher
 	activity  string
+	// hasCheckpoint is set while the run's kept branch has finished tasks of the current phase.
+	hasCheckpoint bool
 
 	stopExpiring func()
 }
@@ -72,7 +74,9 @@ func (x *running) phase(ctx, interrupted context.Context) error {
 	if j == nil {
 		return err
 	}
-	result := x.runner.Execute(interrupted, *j, git.Remote{URL: x.Git.CommonDir}, x.bundle, x.show)
+	result := x.runner.Execute(interrupted, *j, git.Remote{URL: x.Git.CommonDir}, x.bundle, job.Observer{
+		Progress: x.show, Checkpoint: func(c job.Checkpoint) { x.checkpoint(ctx, *j, c) },
+	})
 	unlock, err := x.Lock(ctx)
 	if err != nil {
 		return err
@@ -97,7 +101,7 @@ func (x *running) phase(ctx, interrupted context.Context) error {
 		return x.publisher.Conclude(ctx, x.run, delivery, head)
 	}
 	x.run.Published()
-	return nil
+	return x.dropCheckpoint(ctx)
 }
 
 func (x *running) head(ctx context.Context) (string, error) {
@@ -129,15 +133,14 @@ func (x *running) nextJob(ctx context.Context) (*job.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := recipe.Input{Git: x.publisher.Git, Config: x.Config, By: x.publisher.By, RepoName: "checkout", Run: x.run, Pulls: x.news.Pulls, Comments: x.news.Comments,
-		Waiting: x.publisher.Waiting, Protects: x.publisher.Protects}
+	in := recipe.Input{Git: x.publisher.Git, Config: x.Config, By: x.publisher.By, RepoName: "checkout", Run: x.run, Pulls: x.news.Pulls, Comments: x.news.Comments}
 	if in.Work, err = x.publisher.Resume(ctx, x.run, head, branches); err != nil {
 		return nil, err
 	}
 	if limit := x.Config.Run.MaxTokens; limit > 0 && x.run.Usage.Tokens >= limit {
 		return nil, x.publisher.Stop(ctx, x.run, in.Work, &job.Stop{Cause: job.TokenLimit})
 	}
-	j, err := recipe.Of(x.run).Job(ctx, in)
+	j, err := x.publisher.NextJob(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -181,17 +184,16 @@ func (x *running) advance(ctx context.Context, from, to string) error {
 	if current != x.run.Pull.Branch {
 		return errors.New("another branch is checked out now")
 	}
-	span := git.Span{From: from, To: to}
-	if err := x.Git.RequireFiltered(ctx, span); err != nil {
-		return err
-	}
-	return x.move(ctx, moving, []treeUpdate{{tree: x.Git, span: span}})
+	return x.move(ctx, moving, []treeUpdate{{tree: x.Git, span: git.Span{From: from, To: to}}})
 }
 
 // finish keeps the work of a run that stopped on a branch, and notes why in the progress files here.
 func (x *running) finish(ctx context.Context) error {
 	r := x.run
 	refs := map[string]string{r.Ref(): ""}
+	if x.hasCheckpoint {
+		refs["refs/heads/"+r.WIPBranch()] = ""
+	}
 	if r.Kept != nil {
 		r.Kept.Branch = r.WIPBranch()
 		refs["refs/heads/"+r.Kept.Branch] = r.Kept.Head

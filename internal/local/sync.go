@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -145,7 +146,7 @@ func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, news 
 		return err
 	}
 	report.Committed = true
-	if err := c.Git.CommitPaths(ctx, syncSubject+folder.Name+"\n\n"+report.Headline, paths); err != nil {
+	if err := c.Git.CommitPaths(ctx, syncSubject+render.Inert(folder.Name)+"\n\n"+report.Headline, paths); err != nil {
 		return fmt.Errorf("the progress files could not be committed: %w", err)
 	}
 	return nil

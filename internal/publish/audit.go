@@ -49,7 +49,7 @@ func (p *Publisher) audit(ctx context.Context, phase *run.Phase, d Delivery, wor
 			return nil, err
 		}
 		// Otherwise a later task has removed it, or the branch has come to have the same change.
-		if task.Paths = nil; stood || task.Outcome == job.Changed && len(d.Job.Tasks) == 1 && d.Job.Tasks[0].ID == task.ID {
+		if task.Paths = nil; stood || task.Outcome == job.Changed && len(d.Job.Tasks) == 1 && d.Job.Tasks[0].ID == task.ID && d.Result.Revised == "" {
 			task.Reopen()
 			undone = append(undone, task.ID)
 		}
@@ -68,6 +68,10 @@ func attribute(d Delivery, commits []git.Commit) (own map[string]git.Commit, unr
 		if own[result.ID], commits = commits[0], commits[1:]; len(d.Job.Tasks) > 1 {
 			unrepaired = own[result.ID].ID
 		}
+	}
+	// A revision is asked for, and may replace all of a task's files.
+	if slices.ContainsFunc(commits, func(c git.Commit) bool { return c.ID == d.Result.Revised }) {
+		unrepaired = d.Result.Revised
 	}
 	return own, unrepaired
 }

@@ -58,15 +58,7 @@ func (p *Publisher) commitEdit(ctx context.Context, on string, folder spec.Folde
 	if err != nil {
 		return nil, err
 	}
-	s, err := spec.Load(p.Git.FS(ctx, on), folder)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(p.Waiting(s), edit(s)); err != nil {
-		return nil, err
-	}
-	s.SetLastCommit(on)
-	changes, err := s.Changes()
+	changes, err := p.edit(ctx, on, folder, edit)
 	if err != nil || !changes.Substantial {
 		return nil, err
 	}
@@ -80,4 +72,17 @@ func (p *Publisher) commitEdit(ctx context.Context, on string, folder spec.Folde
 		return nil, err
 	}
 	return &c, nil
+}
+
+// edit returns what the waiting progress and an edit would change in a commit's progress files.
+func (p *Publisher) edit(ctx context.Context, on string, folder spec.Folder, edit func(*spec.Spec) error) (spec.Changes, error) {
+	s, err := spec.Load(p.Git.FS(ctx, on), folder)
+	if err == nil {
+		err = errors.Join(p.Waiting(s), edit(s))
+	}
+	if err != nil {
+		return spec.Changes{}, err
+	}
+	s.SetLastCommit(on)
+	return s.Changes()
 }

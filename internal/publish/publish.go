@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/config"
@@ -25,6 +24,8 @@ type Publisher struct {
 	By     git.Committer
 	// Waiting adds the progress that has been waiting for a commit.
 	Waiting func(*spec.Spec) error
+	// JoinLayer gives a layer the tasks of the next in its stack, and reports whether there was one. It may be nil.
+	JoinLayer func(context.Context, *run.Run) (bool, error)
 }
 
 // Delivery is a finished job.
@@ -36,7 +37,7 @@ type Delivery struct {
 
 // Conclude decides what comes of a job, given where its branch is now. It
 // leaves the run in one of three states: with commits in Pushing; with work in
-// Earlier that must be verified again, since the branch has moved; or ended,
+// Earlier that another job goes on from, as when the branch has moved; or ended,
 // with its work in Kept. It is safe to repeat.
 func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head string) error {
 	r.Absorb(d.Job.ID, d.Result)
@@ -54,17 +55,19 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	r.Current().Diff = run.DiffOf(changed)
 	if stop == nil {
 		if work, stop, err = p.accept(ctx, r, d, work); errors.Is(err, recipe.ErrAgain) {
-			r.Job, r.Earlier = "", &work
-			return p.Git.SetRefs(ctx, map[string]string{r.Ref(): work.Head})
+			return p.goOnFrom(ctx, r, work)
 		} else if err != nil {
 			return err
 		}
 	}
 	if stop != nil {
-		if d.Result.Head == "" && work.Head == work.Base && r.Earlier != nil && r.Earlier.Branch != "" {
-			r.Kept, r.Supersedes = r.Earlier, nil // the job lost what it began from, but the forge has that
-		}
-		return p.Stop(ctx, r, work, stop)
+		return p.stopShort(ctx, r, d, work, stop)
+	}
+	if err := p.noteChangedTests(ctx, r.Current(), work); err != nil {
+		return err
+	}
+	if work, err = p.finish(ctx, work); err != nil {
+		return err
 	}
 	carried, copies, err := p.Carry(ctx, work, head)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
@@ -73,8 +76,7 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 		return err
 	}
 	if head != work.Base && len(d.Job.Verify) > 0 {
-		r.Job, r.Earlier = "", &carried
-		return p.Git.SetRefs(ctx, map[string]string{r.Ref(): carried.Head})
+		return p.goOnFrom(ctx, r, carried)
 	}
 	progress, err := p.PhaseProgress(ctx, r, carried.Head, "")
 	if spec.IsUserError(err) {
@@ -90,6 +92,24 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 		r.Pushing.Commits = append(r.Pushing.Commits, run.Commit{ID: c.ID, Subject: c.Subject()})
 	}
 	return nil
+}
+
+// goOnFrom leaves work to another job.
+func (p *Publisher) goOnFrom(ctx context.Context, r *run.Run, work run.Work) error {
+	r.Job, r.Earlier = "", &work
+	return p.Git.SetRefs(ctx, map[string]string{r.Ref(): work.Head})
+}
+
+func (p *Publisher) stopShort(ctx context.Context, r *run.Run, d Delivery, work run.Work, stop *job.Stop) error {
+	if joined, err := p.join(ctx, r, stop); err != nil {
+		return err
+	} else if joined {
+		return p.goOnFrom(ctx, r, work)
+	}
+	if d.Result.Head == "" && work.Head == work.Base && r.Earlier != nil && r.Earlier.Branch != "" {
+		r.Kept, r.Supersedes = r.Earlier, nil // the job lost what it began from, but the forge has that
+	}
+	return p.Stop(ctx, r, work, stop)
 }
 
 // inspect returns the work that can be trusted, and why it may not be published.
@@ -126,30 +146,11 @@ func (p *Publisher) inspect(ctx context.Context, r *run.Run, d Delivery) (run.Wo
 			stop = &job.Stop{Cause: run.Undone, Detail: strings.Join(undone, ", ")}
 		}
 	}
-	if len(protected) == 0 {
-		return work, stop, nil
+	if work, err = p.withoutFiltered(ctx, phase, work, d.Result.Filtered); err != nil || len(protected) == 0 {
+		return work, stop, err
 	}
 	work, r.Patch, err = p.withhold(ctx, work, protected)
 	return work, cmp.Or(stop, &job.Stop{Cause: run.ProtectedPath}), err
-}
-
-// unproven catches a report of success that does not bear itself out.
-func unproven(phase *run.Phase, d Delivery, work run.Work) *job.Stop {
-	verify := d.Result.Verify
-	mustVerify := slices.ContainsFunc(d.Job.Verify, func(c job.Check) bool { return len(c.Paths) == 0 })
-	claimsChange := slices.ContainsFunc(d.Result.Tasks, func(t job.TaskResult) bool { return t.Outcome == job.Changed })
-	var lacks string
-	switch {
-	case slices.ContainsFunc(phase.Tasks, func(t run.Task) bool { return !t.Finished() }):
-		lacks = "finishing each task"
-	case !verify.Passed && (mustVerify || len(verify.Commands) > 0):
-		lacks = "a check that passed"
-	case claimsChange && work.Head == d.Job.Start:
-		lacks = "the commits that it speaks of"
-	default:
-		return nil
-	}
-	return &job.Stop{Cause: job.RunnerFailed, Detail: "it reported success without " + lacks}
 }
 
 // Carry copies work onto a commit, signed if there is a key.

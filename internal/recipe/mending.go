@@ -46,7 +46,7 @@ func reserveForTasks(ctx context.Context, in Input, s *spec.Spec, assignments []
 func assign(j *job.Job, r *run.Run, title, message, prompt string) {
 	id := string(r.Kind)
 	r.Current().Tasks = []run.Task{{TaskResult: job.TaskResult{ID: id}, Title: title}}
-	j.Tasks = []job.Task{{ID: id, Prompt: prompt, Message: message + "\n", WantsAnswer: true}}
+	j.Revision, j.Tasks = "", []job.Task{{ID: id, Prompt: prompt, Message: message + "\n", WantsAnswer: true}}
 }
 
 // onlyTask is zero until one has been assigned.

@@ -4,6 +4,7 @@ package recipe
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/config"
@@ -36,18 +37,20 @@ type Input struct {
 	Site Site
 }
 
-const revisionPrompt = "# Revise the work\n\nAn earlier attempt did the work in this checkout, and then stopped. " +
-	"The person who asked for it has since added to the instructions below. Change the work so that it follows them."
+const revisionPrompt = "# Revise the work\n\nAn earlier attempt did work in this checkout, and then stopped. " +
+	"The person who asked for it has since added to the instructions below. Change that work so that it follows them, if it does not already."
 
 // newJob fills in what does not depend on the kind of run.
 func newJob(in Input) job.Job {
-	settings := in.Config.Run
+	settings, phase := in.Config.Run, in.Run.Current()
 	j := job.Job{
 		ID: strings.ToLower(rand.Text()[:16]), Repo: in.RepoName, Branch: in.Run.Pull.Branch, Ref: in.Run.Ref(),
 		Base: in.Work.Base, Start: in.Work.Head,
 		Agent: in.Run.Request.Agent, Model: settings.Model, Setup: settings.Setup, Review: settings.Review,
 		Limits: job.Limits{Timeout: settings.Timeout, Stall: settings.Stall, Steps: settings.MaxSteps},
 		Author: job.Author{Name: in.By.Name, Email: in.By.Email},
+
+		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared,
 	}
 	if settings.MaxTokens > 0 {
 		j.Limits.Tokens = max(1, settings.MaxTokens-in.Spent-in.Run.Usage.Tokens)
@@ -57,12 +60,25 @@ func newJob(in Input) job.Job {
 			j.Verify = append(j.Verify, job.Check(check))
 		}
 	}
-	if in.Run.Unheard {
+	// An open task has the instructions in its prompt. Finished ones did not.
+	if in.Run.Unheard && (len(phase.Tasks) == 0 || slices.ContainsFunc(phase.Tasks, run.Task.Finished)) {
 		j.Revision = revisionPrompt
 	}
 	in.Run.Limits, in.Run.Protected = j.Limits, settings.ProtectedPaths
 	in.Run.Limits.Tokens = settings.MaxTokens
 	return j
+}
+
+// Warmup is what a runner may fill a repository's shared cache with, given its default branch's head and settings.
+func Warmup(head string, settings config.Run) *job.Warmup {
+	warmup := &job.Warmup{Commit: head, Setup: settings.Setup}
+	for _, check := range settings.Verify {
+		warmup.Commands = append(warmup.Commands, check.Command)
+	}
+	if warmup.Setup == "" && warmup.Commands == nil {
+		return nil
+	}
+	return warmup
 }
 
 func gitContext(ctx context.Context, in Input) (spec.GitContext, error) {

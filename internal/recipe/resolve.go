@@ -114,6 +114,7 @@ func resolveJob(ctx context.Context, in Input) (*job.Job, error) {
 			j.Verify[i].Paths = nil
 		}
 	}
+	j.Conflicts = d.Rough.Paths()
 	j.Verify = slices.Insert(j.Verify, 0, job.Check{Command: markerCheck})
 
 	switch task := onlyTask(in.Run); {

@@ -46,6 +46,7 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 	if err := followList(s, phase); err != nil {
 		return nil, err
 	}
+	joinAwaited(s, phase)
 	var tasks []spec.Task
 	var kept, listed []run.Task
 	for _, planned := range phase.Tasks {
@@ -77,6 +78,7 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 	}
 	j := newJob(in)
 	j.Context = briefing.Shared()
+	expectFailure(&j, s, phase, tasks)
 	if j.Reserved, err = reserveForTasks(ctx, in, s, briefing.Current); err != nil {
 		return nil, err
 	}

@@ -91,7 +91,8 @@ type pass struct {
 // run goes on after a step fails: a chain in trouble should not hold up a run, nor the other way round.
 func (p pass) run(ctx context.Context) error {
 	var errs []error
-	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.Runs.ReadyDrafts, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
+	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.Runs.ReadyDrafts,
+		p.Runs.NoteChangedTests, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
 		err := step(ctx)
 		errs = append(errs, err)
 		if _, limited := errors.AsType[*forge.RateLimitError](err); limited || errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil {

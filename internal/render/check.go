@@ -27,6 +27,8 @@ func checkOn(r *run.Run, commit string) (forge.StatusState, string) {
 		return forge.Neutral, "The run's work is in another commit"
 	case slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Commits != nil && len(p.Verify.Commands) == 0 }):
 		return forge.Neutral, "Done, but not verified"
+	case slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Verify.OnlyWithChangedTests() }):
+		return forge.Neutral, "Done, but verified only with changed tests"
 	}
 	return forge.Success, "Done and verified"
 }

@@ -40,6 +40,9 @@ func Inert(text string) string {
 	return text
 }
 
+// AsWritten undoes Inert, for a trailer that is read back.
+func AsWritten(text string) string { return strings.ReplaceAll(text, joiner, "") }
+
 // Trailer is a line at the end of a commit's message.
 type Trailer struct{ Key, Value string }
 

@@ -31,7 +31,11 @@ func PullBody(r *run.Run, parent forge.Pull) string {
 	if r.Layer.Held {
 		note = DependsOn(parent)
 	}
-	return paragraphs(note, "Work of "+Code(r.Request.Agent)+" on "+Inert(Code(r.Request.Spec))+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
+	body := paragraphs("Work of "+Code(r.Request.Agent)+" on "+Inert(Code(r.Request.Spec))+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
+	if r.Current().ChangedTests != nil {
+		body = WithChangedTests(body, r, []*run.Phase{r.Current()})
+	}
+	return paragraphs(note, body)
 }
 
 // DependsOn is the note of a draft that waits for its parent.
@@ -61,7 +65,7 @@ func phaseAccount(r *run.Run, phase *run.Phase) string {
 	if phase.Name != "" {
 		name = "### " + Code(phase.Name)
 	}
-	return Inert(paragraphs(name, bullets(phase.Tasks, func(task run.Task) string { return taskLine(task, true, run.Done) }), verified(r, phase)))
+	return Inert(paragraphs(name, bullets(phase.Tasks, func(task run.Task) string { return taskLine(task, true, run.Done) }), checked(r, phase)))
 }
 
 // WithoutDependsOn takes the bot's note out of a body that people may have added to.

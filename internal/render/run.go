@@ -23,6 +23,8 @@ type Live struct {
 	Labels               []string
 	Running              bool
 	Progress             job.Progress
+	// ShortOfDisk is why no runner takes the job.
+	ShortOfDisk bool
 	// Site is the server's public address, if it has one.
 	Site string
 	// Delay is why the server keeps failing to take the run further.
@@ -85,6 +87,8 @@ func situation(r *run.Run, live Live) string {
 		return "Now: " + Code(live.Progress.Activity)
 	case live.Running:
 		return "A runner has taken it."
+	case live.ShortOfDisk:
+		return "It waits because the server, or each runner that could take it, is short of disk. It begins by itself once the operator has made room."
 	case live.Labels != nil:
 		return fmt.Sprintf("It is number %d in the queue, and needs a runner with the labels %s.", live.JobsAhead+1, Code(strings.Join(live.Labels, ", ")))
 	}
@@ -154,39 +158,6 @@ func taskLine(task run.Task, published bool, state run.State) string {
 		return line + " · in progress"
 	}
 	return line + " · unfinished"
-}
-
-func verified(r *run.Run, phase *run.Phase) string {
-	var commands []string
-	for _, command := range phase.Verify.Commands {
-		commands = append(commands, Code(command))
-	}
-	var text string
-	switch {
-	case commands != nil && phase.Verify.Attempts > 1:
-		text = fmt.Sprintf("Verified with %s, at attempt %d.", strings.Join(commands, ", "), phase.Verify.Attempts)
-	case commands != nil:
-		text = "Verified with " + strings.Join(commands, ", ") + "."
-	case r.Request.NoVerify:
-		text = "⚠️ This is **not verified**, as `--no-verify` asked."
-	default:
-		text = "⚠️ This is **not verified**: `run.verify` has no command for it."
-	}
-	if phase.Verdict != "" {
-		text += " A second agent accepted it: " + Code(phase.Verdict)
-	}
-	return paragraphs(text, omitted(phase))
-}
-
-func omitted(phase *run.Phase) string {
-	if len(phase.Omitted) == 0 {
-		return ""
-	}
-	names := make([]string, len(phase.Omitted))
-	for i, name := range phase.Omitted {
-		names[i] = Code(name)
-	}
-	return "The agent also left these, which are **not committed**, since git ignores them or `run.setup` made their folder: " + strings.Join(names, ", ") + "."
 }
 
 func published(r *run.Run) string {

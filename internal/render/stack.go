@@ -24,7 +24,7 @@ func Stack(layers []*run.Run, lives []Live) string {
 	whole := together(layers, lives)
 	var lines, checks, details []string
 	for i, r := range layers {
-		lines = append(lines, "- "+layerLine(r, lives[i])+pageLink(r, lives[i]))
+		lines = append(lines, "- "+layerLine(r, lives[i], layers[:i])+pageLink(r, lives[i]))
 		for _, phase := range r.Phases {
 			if phase.Commits != nil && !slices.Contains(checks, verified(r, &phase)) {
 				checks = append(checks, verified(r, &phase))
@@ -81,17 +81,23 @@ func stackHeadline(layers []*run.Run, whole *run.Run) string {
 	return "⏳ Waiting: " + soFar
 }
 
-func layerLine(r *run.Run, live Live) string {
+func layerLine(r *run.Run, live Live, below []*run.Run) string {
 	title := Code(clip(r.Layer.Title, 80))
 	if !r.Unopened() {
 		title = r.Pull.Link + " " + title
 	}
 	line := box(r.State == run.Done) + title + " · "
 	switch {
+	case r.Unopened() && r.Job == "" && slices.ContainsFunc(below, func(other *run.Run) bool { return other.HasJoined(r.Layer.Title) }):
+		return line + "joined to the tests before it"
 	case r.State == run.Done && r.Unopened():
 		return line + "nothing was left to do"
 	case r.State == run.Done:
-		return line + english.Plural(taskCount(r), "task", "") + " on " + Code(r.Pull.Base)
+		line += english.Plural(taskCount(r), "task", "") + " on " + Code(r.Pull.Base)
+		if slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Verify.OnlyWithChangedTests() }) {
+			line += " · ⚠️ verified only with changed tests"
+		}
+		return line
 	case notReached(r):
 		return line + "not begun"
 	case r.Stop != nil:

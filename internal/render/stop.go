@@ -28,6 +28,10 @@ var causes = map[job.Cause]string{
 	job.ProcessLimit:    "The job went over its limit on processes, the runner's `HARNESS_JOB_PROCESSES`.",
 	job.DiskFull:        "The job nearly filled the runner's disk, which had less room than `HARNESS_JOB_DISK` allows.",
 	job.SecretInWork:    "The agent wrote one of the runner's secrets into these files, so their changes were discarded.",
+	job.FilteredFile:    "The agent wrote files that git stores through a filter, such as git-crypt or Git LFS. The bot runs no filter, so they were discarded: a person must add them.",
+	job.InSubmodule:     "The agent changed files inside these submodules. Those belong to other repositories, so the changes were discarded.",
+	job.TooLarge:        "A run takes files, and changes in all, of up to 100 MiB. What went over that was discarded. If it is generated, have git ignore it.",
+	job.TestsFirst:      "These tests are meant to fail until later tasks are done, so they cannot be verified alone. A retry does the next tasks too, and verifies all of it together.",
 	run.Undone:          "A repair took back all that these tasks had changed, so they are not done.",
 	job.Cancelled:       "The run was cancelled.",
 	job.RunnerFailed:    "The runner failed.",
@@ -85,7 +89,7 @@ func explainStop(r *run.Run) string {
 		parts = append(parts, Block(detail))
 	}
 	if failed {
-		parts = append(parts, Code(verify.Commands[len(verify.Commands)-1])+" failed:", Block(verify.Output))
+		parts = append(parts, failedCheck(verify))
 	}
 	if failed && verify.FailedBefore {
 		parts = append(parts, "It already failed before the agent began.")

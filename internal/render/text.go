@@ -35,10 +35,12 @@ func printable(text string) string {
 }
 
 // Code shows untrusted text within a line.
-func Code(text string) string {
+func Code(text string) string { return code(text, maxInlineRunes) }
+
+func code(text string, maxRunes int) string {
 	runes := []rune(excerpt.OneLine(printable(text)))
-	if len(runes) > maxInlineRunes {
-		runes = append(runes[:maxInlineRunes], '…')
+	if len(runes) > maxRunes {
+		runes = append(runes[:maxRunes], '…')
 	}
 	text = string(runes)
 	if text == "" {

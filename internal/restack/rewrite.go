@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/prgraph"
+	"github.com/agentharness/agent-harness/internal/render"
 )
 
 // restack decides the step of a pull request that is due.
@@ -247,7 +248,7 @@ func (p *planner) mergeCommit(ctx context.Context, ground string, work *division
 }
 
 func (p *planner) writeMerge(ctx context.Context, tree string, sides git.Sides) (git.Replayed, error) {
-	message := fmt.Sprintf("Merge %s into %s\n", p.step.Onto, p.step.PR.Branch)
+	message := render.CommitMessage(fmt.Sprintf("Merge %s into %s", p.step.Onto, p.step.PR.Branch))
 	merge, err := p.repo.Mirror.WriteCommit(ctx, git.Commit{Tree: tree, Parents: []string{sides.Head, sides.Onto}, Message: message}, p.repo.By)
 	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
 }

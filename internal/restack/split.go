@@ -108,7 +108,7 @@ func (s *splitter) readCommits(ctx context.Context) error {
 		if c.FirstParent() == "" {
 			return refusal.New(render.SplitNotALine(s.pull.Base))
 		}
-		s.original.Commits = append(s.original.Commits, split.Commit{ID: c.ID, Subject: text(c.Subject()), Message: c.Message})
+		s.original.Commits = append(s.original.Commits, split.Commit{ID: c.ID, Subject: text(c.Subject()), Message: render.AsWritten(c.Message)})
 	}
 	s.ground, s.top = all[0].FirstParent(), all[len(all)-1]
 	if len(all) == len(s.commits) {
@@ -154,7 +154,7 @@ func (s *splitter) describeWork(ctx context.Context) error {
 	files := s.repo.Mirror.FS(ctx, s.top.ID)
 	specs := map[string]*spec.Spec{}
 	for i := range commits {
-		hints.Spec = split.SpecNamed(commits[i].Message)
+		hints.Spec = split.SpecNamed(render.AsWritten(commits[i].Message))
 		if _, asked := specs[hints.Spec]; !asked {
 			// Without a readable spec, the commits' own words must do.
 			if specs[hints.Spec], err = s.loadSpec(files, hints); err != nil && !spec.IsUserError(err) {

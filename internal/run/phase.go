@@ -19,6 +19,14 @@ type Phase struct {
 	// Omitted names files that its agents left, and that no commit has.
 	Omitted []string `json:"omitted,omitempty"`
 
+	// Declared is why its agents changed old tests. ChangedTests has those that it was published with, if it needs them.
+	Declared     *job.Declaration `json:"declared,omitempty"`
+	ChangedTests []ChangedTest    `json:"changedTests,omitempty"`
+	// Joined names the later phases that it has taken in, since its tests had to fail without
+	// them. AwaitsLater is set if it needs one more, which nobody has asked for yet.
+	Joined      []string `json:"joined,omitempty"`
+	AwaitsLater bool     `json:"awaitsLater,omitempty"`
+
 	Published bool     `json:"published,omitempty"`
 	Commits   []Commit `json:"commits,omitempty"`
 }
@@ -62,6 +70,7 @@ func (t Task) Finished() bool { return t.Outcome == job.Changed || t.Outcome == 
 
 // Restart forgets what became of the phase's tasks, whose work is gone.
 func (p *Phase) Restart() {
+	p.Declared = nil
 	for i, task := range p.Tasks {
 		p.Tasks[i].TaskResult, p.Tasks[i].Paths = job.TaskResult{ID: task.ID}, nil
 	}

@@ -14,17 +14,22 @@ func (r *Run) Retry(id string) *Run {
 		State: Active, Retries: r.ID, Earlier: r.Kept, Unheard: r.Unheard, CreatedAt: time.Now().UTC()}
 	for _, phase := range r.Phases {
 		if !phase.Published {
-			again.Phases = append(again.Phases, Phase{Name: phase.Name, Tasks: phase.With(nil)})
+			again.Phases = append(again.Phases, Phase{Name: phase.Name, Tasks: phase.With(nil), Declared: phase.Declared, Joined: phase.Joined, AwaitsLater: phase.AwaitsLater})
 		}
 	}
 	// Work that is all in protected paths is not kept, and not lost either: a person applies it.
 	if r.Kept == nil && again.Phases != nil && !r.stoppedFor(ProtectedPath) {
 		again.Phases[0].Restart()
 	}
-	if r.stoppedFor(job.NeedsPerson) {
-		again.Request.add("An earlier agent stopped to ask a person the following. The answer is below it, or else in the comments.\n\n" + excerpt.Quoted(r.Stop.Detail))
-	}
+	again.Recall(r)
 	return again
+}
+
+// Recall adds to the instructions the question at which another run stopped, if it did.
+func (r *Run) Recall(stopped *Run) {
+	if stopped.stoppedFor(job.NeedsPerson) {
+		r.Request.add("An earlier agent stopped to ask a person the following. The answer is below it, or else in the comments.\n\n" + excerpt.Quoted(stopped.Stop.Detail))
+	}
 }
 
 func (r *Run) stoppedFor(cause job.Cause) bool { return r.Stop != nil && r.Stop.Cause == cause }

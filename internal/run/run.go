@@ -2,6 +2,7 @@
 package run
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -98,7 +99,8 @@ type Run struct {
 	// Checked lists the commits on which a check says that it is in progress.
 	Checked []string `json:"checked,omitempty"`
 	// Mirrored is a digest of what the last of those checks shows.
-	Mirrored string `json:"mirrored,omitempty"`
+	Mirrored  string    `json:"mirrored,omitempty"`
+	TestNotes TestNotes `json:"testNotes,omitzero"`
 	// Reported is set once people have been told how it ended.
 	Reported bool `json:"reported,omitempty"`
 }
@@ -177,7 +179,7 @@ func (r *Run) Current() *Phase {
 func (r *Run) Published() {
 	phase := r.Current()
 	phase.Published, phase.Commits = true, r.Pushing.Commits
-	r.Job, r.Pushing, r.Earlier = "", nil, nil
+	r.Job, r.Pushing, r.Earlier, r.TestNotes.Seen = "", nil, nil, nil
 	if r.Current() == nil {
 		r.End(nil)
 	}
@@ -225,6 +227,7 @@ func (r *Run) Absorb(jobID string, result job.Result) {
 	phase.Verify, phase.Verdict, phase.Tasks = result.Verify, result.Verdict, phase.With(result.Tasks)
 	phase.Omitted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(phase.Omitted, result.Omitted))))
 	phase.Omitted = phase.Omitted[:min(len(phase.Omitted), job.MaxOmitted)]
+	phase.Declared = cmp.Or(result.Declared, phase.Declared)
 	r.Usage = r.Usage.Add(result.Usage)
 	if result.Stop == nil || result.Verify.Attempts > 0 {
 		r.Unheard = false

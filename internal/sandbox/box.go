@@ -156,6 +156,18 @@ func (b *Box) LimitProcesses(count int64) {
 	}
 }
 
+// EndLingering ends what lingering commands have left, and reports whether there was anything. No other command may be running.
+func (b *Box) EndLingering() (ended bool) {
+	b.mu.Lock()
+	lingering := b.running
+	b.running = nil
+	b.mu.Unlock()
+	for _, process := range lingering {
+		ended = process.release() || ended
+	}
+	return ended
+}
+
 // Close ends all that runs in the box, and returns when it is gone. Several may call it, at any time.
 func (b *Box) Close() { b.closing.Do(b.close) }
 

@@ -52,6 +52,8 @@ type (
 		// Idle means that nothing of the command is left, and that the supervisor takes another.
 		Idle bool
 	}
+	// lingerReport is a third, when what a lingering command left is ended.
+	lingerReport struct{ Lingered bool }
 )
 
 const (
@@ -180,9 +182,12 @@ func (p *Process) hangUp() {
 }
 
 // release ends a command and what it left, and waits for its supervisor to go.
-func (p *Process) release() {
+func (p *Process) release() (lingered bool) {
 	p.hangUp()
 	<-p.ended
+	var report lingerReport
+	_ = p.reports.Decode(&report) // only a command that lingered has one
 	_, _ = io.Copy(io.Discard, p.supervisor)
 	p.supervisor.Close()
+	return report.Lingered
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -81,6 +82,7 @@ func superviseOne(runner io.ReadWriter, stdio []*os.File) (idle bool, err error)
 	_ = reports.Encode(exitReport{Status: status, Idle: idle})
 	if cmd.Linger {
 		<-hungUp
+		_ = reports.Encode(lingerReport{Lingered: !tree.isEmpty()})
 	}
 	if !idle {
 		tree.kill(time.Minute)
@@ -135,6 +137,16 @@ func startTree(cmd order, stdio []*os.File) (*processTree, error) {
 	tree := &processTree{leader: leader.Pid, status: make(chan int, 1), empty: make(chan struct{})}
 	go tree.reap()
 	return tree, nil
+}
+
+// isEmpty is false where orphans go to another process, and so cannot be known.
+func (t *processTree) isEmpty() bool {
+	select {
+	case <-t.empty:
+		return runtime.GOOS == "linux"
+	default:
+		return false
+	}
 }
 
 func (t *processTree) reap() {

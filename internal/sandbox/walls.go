@@ -10,7 +10,7 @@ import (
 )
 
 // Walls say what a bubblewrap box sees of the host, besides its system
-// folders. Each path is absolute, and the same inside as outside.
+// folders. Each path is absolute and, but for Mounts, the same inside as outside.
 type Walls struct {
 	// Path is the list of folders in which to look for bwrap.
 	Path string
@@ -23,6 +23,15 @@ type Walls struct {
 	// ReadOnly and Writable are visible even inside a Hidden folder.
 	ReadOnly []string
 	Writable []string
+	Mounts   []Mount
+}
+
+// A Mount is a writable folder that has another path inside than outside.
+type Mount struct {
+	Source, Target string
+	// Under, if set, is a folder whose files show through, and never change: Source gets what is
+	// written to them. Open fails with an UnavailableError where the host has no overlays.
+	Under string
 }
 
 // UnavailableError says why there is no sandbox, and what the operator can do.
@@ -54,7 +63,10 @@ var system = []string{
 // HelperName is what the kernel calls the helpers in a bubblewrap box.
 const HelperName = "helper"
 
-const helperInside = "/run/harness/" + HelperName
+// OwnFolder is where a box has the harness's own things.
+const OwnFolder = "/run/harness"
+
+const helperInside = OwnFolder + "/" + HelperName
 
 // arguments prepares Dir and returns bwrap's options for the file system.
 func (w Walls) arguments(helper string, owner Owner) ([]string, error) {
@@ -64,7 +76,7 @@ func (w Walls) arguments(helper string, owner Owner) ([]string, error) {
 	}
 	m := mounts{args: []string{
 		"--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm",
-		"--bind", temp, "/tmp", "--dir", "/var", "--symlink", "/tmp", "/var/tmp",
+		"--bind", temp, "/tmp", "--dir", "/var", "--bind", temp, "/var/tmp",
 	}}
 	var visible []string
 	for _, pattern := range system {
@@ -99,6 +111,17 @@ func (w Walls) arguments(helper string, owner Owner) ([]string, error) {
 	}
 	for _, path := range w.Writable {
 		m.bind("--bind", path, path)
+	}
+	for i, mount := range w.Mounts {
+		if mount.Under == "" {
+			m.bind("--bind", mount.Source, mount.Target)
+			continue
+		}
+		scratch := filepath.Join(w.Dir, fmt.Sprint("overlay-", i))
+		if err := owner.MakeDir(scratch); err != nil {
+			return nil, err
+		}
+		m.args = append(m.args, "--dir", filepath.Dir(mount.Target), "--overlay-src", mount.Under, "--overlay", mount.Source, scratch, mount.Target)
 	}
 	return append(m.args, "--remount-ro", "/", "--chdir", "/"), nil
 }

@@ -16,10 +16,12 @@ import (
 
 // ReadyDrafts keeps the bot's own drafts, and their notes, in step with what they are built on.
 func (s *Runs) ReadyDrafts(ctx context.Context) error {
-	runs, err := s.Lease.DraftRuns(ctx)
+	runs, err := s.Lease.WatchedRuns(ctx)
 	errs := []error{err}
 	for _, r := range runs {
-		errs = append(errs, s.followParent(ctx, r))
+		if r.HoldsDraft() {
+			errs = append(errs, s.followParent(ctx, r))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -68,7 +68,7 @@ func (s *Runs) queue(ctx context.Context, r *run.Run) (*job.Stop, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.Site, in.Waiting, in.Protects = s.site(), publisher.Waiting, publisher.Protects
+	in.Site = s.site()
 	onto, err := s.onto(ctx, r, head)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (s *Runs) queue(ctx context.Context, r *run.Run) (*job.Stop, error) {
 	if in.Work, err = publisher.Resume(ctx, r, onto, snapshot.Heads); err != nil {
 		return nil, err
 	}
-	j, err := recipe.Of(r).Job(ctx, in)
+	j, err := publisher.NextJob(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +84,7 @@ func (s *Runs) queue(ctx context.Context, r *run.Run) (*job.Stop, error) {
 		r.PassOver(head)
 		return nil, s.Lease.SaveRun(ctx, r)
 	}
+	j.Warmup = recipe.Warmup(snapshot.Heads[snapshot.Default], snapshot.Config.Run)
 	if err := s.Repo.Mirror.SetRefs(ctx, map[string]string{j.Ref: j.Start}); err != nil {
 		return nil, err
 	}

@@ -63,7 +63,11 @@ func (s *Runs) live(ctx context.Context, r *run.Run, ahead int) (render.Live, er
 		return render.Live{RunsAhead: ahead, Site: s.Policy.Site, Delay: s.delays[r.ID]}, nil
 	}
 	j, err := s.Lease.Job(ctx, r.Job)
-	return render.Live{Running: j.State != store.Queued, JobsAhead: j.Ahead, Labels: j.Labels, Progress: j.Progress, Site: s.Policy.Site, Delay: s.delays[r.ID]}, err
+	if err != nil {
+		return render.Live{}, err
+	}
+	noRoom, err := s.Lease.WaitsForDisk(ctx, j)
+	return render.Live{Running: j.State != store.Queued, ShortOfDisk: noRoom, JobsAhead: j.Ahead, Labels: j.Labels, Progress: j.Progress, Site: s.Policy.Site, Delay: s.delays[r.ID]}, err
 }
 
 func (s *Runs) reportProgress(ctx context.Context, r *run.Run, ahead int) error {

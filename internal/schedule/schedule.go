@@ -179,7 +179,7 @@ func (s *Runs) publisherWith(ctx context.Context, waiting func(*spec.Spec) error
 	if err != nil {
 		return nil, err
 	}
-	return &publish.Publisher{Git: s.Repo.Mirror, Config: snapshot.Config, By: s.Repo.By, Waiting: waiting}, nil
+	return &publish.Publisher{Git: s.Repo.Mirror, Config: snapshot.Config, By: s.Repo.By, Waiting: waiting, JoinLayer: s.joinLayer}, nil
 }
 
 func (s *Runs) site() recipe.Site {

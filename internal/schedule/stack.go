@@ -99,6 +99,11 @@ func (s *Runs) stackOf(ctx context.Context, r *run.Run) ([]*run.Run, error) {
 	return runs, err
 }
 
+func (s *Runs) joinLayer(ctx context.Context, r *run.Run) (bool, error) {
+	layers, err := s.stackOf(ctx, r)
+	return stack.JoinNext(r, layers), err
+}
+
 // errNotYet means that a layer waits for the work or the merges of others.
 var errNotYet = errors.New("the layers below are not ready")
 

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -19,7 +20,9 @@ const maxSlugBytes = 48
 var (
 	numberPlaceholder = regexp.MustCompile(`\{number\}[-_/]?|[-_/]?\{number\}`)
 	slugForm          = regexp.MustCompile(`^[a-z0-9]+(?:-+[a-z0-9]+)*$`)
-	slugPlaceholder   = regexp.MustCompile(`[-_/]?\{slug\}`)
+	// notInBranch finds what a folder's name may have, and a branch's may not.
+	notInBranch     = regexp.MustCompile(`^[-.]|\.$|\.lock$|\.\.|@\{|[\x01-\x20\x7f~^:?*\[\\]`)
+	slugPlaceholder = regexp.MustCompile(`[-_/]?\{slug\}`)
 )
 
 // spelledOut has the Latin letters that are more than a plain one with an accent.
@@ -58,6 +61,9 @@ func (f Folder) Expand(pattern, description string) string {
 	}
 	if f.Slug == "" {
 		pattern = slugPlaceholder.ReplaceAllString(pattern, "")
+	}
+	if notInBranch.MatchString(f.Slug) {
+		f.Slug = cmp.Or(Slugify(f.Slug), "spec")
 	}
 	return strings.NewReplacer("{number}", f.Number, "{slug}", f.Slug, "{description}", description).Replace(pattern)
 }

@@ -137,6 +137,7 @@ func TestBranchNames(t *testing.T) {
 	folder, defaults := spec.FolderAt(dir), branches(t, "")
 	only := func(name string) func(string) bool { return func(branch string) bool { return branch == name } }
 	assert.Equal(t, "006-shelves/load", folder.SubBranch(defaults, "load", only("main")))
+	assert.Equal(t, "007-my-big-shelf/load", spec.FolderAt("specs/007-My big shelf?").SubBranch(defaults, "load", only("main")))
 	assert.Equal(t, "006-shelves--load", folder.SubBranch(defaults, "load", only("006-shelves")))
 	assert.False(t, folder.Owns(defaults, "006-shelves-2"))
 

@@ -41,6 +41,11 @@ func (e Earlier) Retry(stack, id string) []*run.Run {
 		for _, below := range r.Layer.Below {
 			layer.Below = append(layer.Below, run.Latest(slices.Concat(e.Runs, layers), below).ID)
 		}
+		if r.Stop.Cause == run.NotReached { // it is given the answers too
+			for _, other := range stopped {
+				again.Recall(other)
+			}
+		}
 		again.Layer = &layer
 		layers = append(layers, again)
 	}

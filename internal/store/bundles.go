@@ -1,11 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
 	"io"
+
+	"github.com/agentharness/agent-harness/internal/job"
 )
 
 // pieceBytes bounds the memory that a blob takes, and how long one write of it keeps others waiting.
@@ -37,30 +40,69 @@ func (s *Store) copyBlob(ctx context.Context, id string, to io.Writer) error {
 	}
 }
 
-// SaveBundle stores a running job's work. It checks the lease again at the end, since that can be lost during a long upload.
+// SaveBundle stores a running job's work.
 func (s *Store) SaveBundle(ctx context.Context, t Ticket, bundle io.Reader) error {
+	return s.attachBlob(ctx, t, bundle, func(tx *sql.Tx, id string) (replaced string, err error) {
+		if err := tx.QueryRowContext(ctx, `SELECT bundle FROM jobs WHERE id = $1`, t.Job).Scan(&replaced); err != nil {
+			return "", err
+		}
+		_, err = tx.ExecContext(ctx, `UPDATE jobs SET bundle = $2 WHERE id = $1`, t.Job, id)
+		return replaced, err
+	})
+}
+
+// SaveCheckpoint stores a running job's finished tasks, unless more of them are stored already.
+// A runner that has got somewhere is not what ends the job, so another may follow it.
+func (s *Store) SaveCheckpoint(ctx context.Context, t Ticket, checkpoint job.Checkpoint, bundle io.Reader) error {
+	return s.attachBlob(ctx, t, bundle, func(tx *sql.Tx, id string) (replaced string, err error) {
+		var stored *job.Checkpoint
+		if err := tx.QueryRowContext(ctx, `SELECT checkpoint, checkpoint_bundle FROM jobs WHERE id = $1`, t.Job).Scan(decoded(&stored), &replaced); err != nil {
+			return "", err
+		}
+		if stored != nil && len(stored.Tasks) >= len(checkpoint.Tasks) {
+			return id, nil
+		}
+		_, err = tx.ExecContext(ctx, `UPDATE jobs SET checkpoint = $2, checkpoint_bundle = $3, attempts = 1 WHERE id = $1`, t.Job, encode(checkpoint), id)
+		return replaced, err
+	})
+}
+
+// CopyCheckpoint writes out the bundle of a running job's checkpoint.
+func (s *Store) CopyCheckpoint(ctx context.Context, t Ticket, to io.Writer) error {
+	ids, err := collect(ctx, s.db, scalar[string], `SELECT checkpoint_bundle FROM jobs WHERE `+heldJob, storable(t.Job), t.hash(), Running)
+	if len(ids) == 0 {
+		return cmp.Or(err, ErrLeaseLost)
+	}
+	return s.copyBlob(ctx, ids[0], to)
+}
+
+// attachBlob stores a stream, has a running job's row name it, and deletes the blob that is no
+// longer named. It checks the lease again at the end, since that can be lost during a long upload.
+func (s *Store) attachBlob(ctx context.Context, t Ticket, data io.Reader, attach func(tx *sql.Tx, id string) (unnamed string, err error)) error {
 	if _, err := hold(ctx, s.db, t); err != nil {
 		return err
 	}
-	id, err := s.putBlob(ctx, bundle)
+	id, err := s.putBlob(ctx, data)
 	if err == nil {
 		err = s.transact(ctx, func(tx *sql.Tx) error {
 			if _, err := lockJob(ctx, tx, t); err != nil {
 				return err
 			}
-			if _, err := tx.ExecContext(ctx, `DELETE FROM blobs WHERE id = (SELECT bundle FROM jobs WHERE id = $1)`, t.Job); err != nil {
-				return err
+			unnamed, err := attach(tx, id)
+			if err == nil {
+				_, err = tx.ExecContext(ctx, `DELETE FROM blobs WHERE id = $1`, unnamed)
 			}
-			_, err := tx.ExecContext(ctx, `UPDATE jobs SET bundle = $2 WHERE id = $1`, t.Job, id)
 			return err
 		})
 	}
 	if err != nil {
-		_, cleanErr := s.db.ExecContext(context.WithoutCancel(ctx), `DELETE FROM blobs WHERE id = $1 AND id NOT IN (SELECT bundle FROM jobs)`, id)
+		_, cleanErr := s.db.ExecContext(context.WithoutCancel(ctx), `DELETE FROM blobs WHERE id = $1 AND NOT `+namedByJob, id)
 		return errors.Join(err, cleanErr)
 	}
 	return nil
 }
+
+const namedByJob = `EXISTS (SELECT 1 FROM jobs WHERE blobs.id IN (bundle, checkpoint_bundle))`
 
 // CopyBundle writes out the work of a job that has some.
 func (l *Lease) CopyBundle(ctx context.Context, j Job, to io.Writer) error {

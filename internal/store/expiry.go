@@ -38,7 +38,7 @@ var expiries = []expiry{
 		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.repo_id = pins.repo_id AND NOT reported
 		AND pins.ref = '` + new(run.Run).Ref() + `' || runs.id)`, workMemory},
 	{"blobs", "id, piece", `stored_at < $1 AND NOT EXISTS (SELECT 1 FROM pins WHERE pack = blobs.id)
-		AND NOT EXISTS (SELECT 1 FROM jobs WHERE bundle = blobs.id)`, uploadMemory},
+		AND NOT ` + namedByJob, uploadMemory},
 	{"runner_visits", "name, built_in", `seen_at < $1 AND name NOT IN (SELECT runner FROM jobs)`, day},
 }
 

@@ -8,7 +8,6 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/job"
@@ -62,7 +61,7 @@ func (s *Store) claim(ctx context.Context, claim job.Claim, builtIn bool) (*job.
 		`SELECT jobs.id, labels, repo_id FROM jobs JOIN repos ON repos.id = repo_id WHERE state = $1
 		ORDER BY (SELECT count(*) FROM jobs taken WHERE taken.state = $2 AND taken.repo_id = jobs.repo_id), served_at, seq`, Queued, Running)
 	for _, w := range queue {
-		if slices.ContainsFunc(w.labels, func(label string) bool { return !slices.Contains(claim.Labels, label) }) {
+		if !offers(claim.Labels, w.labels) {
 			continue
 		}
 		lease := &job.Lease{Token: rand.Text()}
@@ -72,9 +71,9 @@ func (s *Store) claim(ctx context.Context, claim job.Claim, builtIn bool) (*job.
 				return err
 			}
 			return tx.QueryRowContext(ctx, `UPDATE jobs SET state = $3, attempts = attempts + 1, runner = $4, built_in = $5, server = $6, token_hash = $7,
-				lease_until = $8, progress = '{}', lost_tokens = lost_tokens + tokens, tokens = 0, bundle = '' WHERE id = $1 AND state = $2 RETURNING payload, lost_tokens`,
+				lease_until = $8, progress = '{}', lost_tokens = lost_tokens + tokens, tokens = 0, bundle = '' WHERE id = $1 AND state = $2 RETURNING payload, lost_tokens, checkpoint`,
 				w.id, Queued, Running, storable(claim.Runner), builtIn, s.server, Ticket{Token: lease.Token}.hash(), millis(time.Now().Add(job.LeaseTime))).
-				Scan(decoded(&lease.Job), &lost)
+				Scan(decoded(&lease.Job), &lost, decoded(&lease.Job.Resume))
 		})
 		if limits := &lease.Job.Limits; limits.Tokens > 0 {
 			limits.Tokens = max(1, limits.Tokens-lost)
@@ -177,6 +176,11 @@ func (s *Store) Finish(ctx context.Context, t Ticket, result job.Result) error {
 		}
 		if _, err := tx.ExecContext(ctx, `UPDATE jobs SET state = $2, result = $3 WHERE id = $1`, t.Job, Finished, encode(result)); err != nil {
 			return err
+		}
+		if result.Confidential {
+			if _, err := tx.ExecContext(ctx, `DELETE FROM traces WHERE repo_id = $1 AND job_id = $2`, h.repo, t.Job); err != nil {
+				return err
+			}
 		}
 		return spend(ctx, tx, result.Usage.Tokens-h.tokens)
 	})

@@ -109,6 +109,42 @@ func aSilentRunnerLosesItsJob(p *place) {
 	require.Equal(p, job.RunnerFailed, p.job(l, "j").Result.Stop.Cause)
 }
 
+func aCheckpointOutlastsItsRunners(p *place) {
+	s := p.open("a")
+	l := p.lease(s, 1)
+	r := p.queueJob(l, "j")
+	checkpoint := func(tasks int) job.Checkpoint {
+		return job.Checkpoint{Head: fmt.Sprint("head", tasks), Tasks: slices.Repeat([]job.TaskResult{{Outcome: job.Changed}}, tasks)}
+	}
+	fallSilent := func() {
+		p.exec(s, `UPDATE jobs SET lease_until = 1`)
+		p.must(s.expireJobs(p.Context(), time.Time{}))
+	}
+	for tasks := 1; tasks <= 3; tasks++ {
+		ticket := p.claim(s, false)
+		p.must(s.SaveCheckpoint(p.Context(), ticket, checkpoint(tasks), strings.NewReader(fmt.Sprint("bundle", tasks))))
+		p.must(s.SaveCheckpoint(p.Context(), ticket, checkpoint(tasks-1), strings.NewReader("overtaken")))
+		p.must(s.SaveBundle(p.Context(), ticket, strings.NewReader("without a result")))
+		fallSilent()
+		require.Equal(p, Queued, p.job(l, "j").State, "each runner got further")
+	}
+	lease, err := s.claim(p.Context(), job.Claim{}, false)
+	p.must(err)
+	require.Equal(p, checkpoint(3), *lease.Job.Resume)
+	p.must(s.Expire(p.Context(), time.Now().Add(2*uploadMemory)))
+	var resumed, kept bytes.Buffer
+	p.must(s.CopyCheckpoint(p.Context(), Ticket{Job: "j", Token: lease.Token}, &resumed))
+
+	fallSilent()
+	j := p.job(l, "j")
+	p.must(l.CopyBundle(p.Context(), j, &kept))
+	require.Equal(p, []string{"bundle3", "bundle3", "head3"}, []string{resumed.String(), kept.String(), j.Result.Head})
+	require.Equal(p, job.RunnerFailed, j.Result.Stop.Cause)
+	r.End(j.Result.Stop)
+	p.must(l.SaveRun(p.Context(), r))
+	require.Zero(p, p.count(s, `blobs`))
+}
+
 func tokensAreCountedOnce(p *place) {
 	s := p.open("a")
 	l := p.lease(s, 1)

@@ -21,6 +21,7 @@ var records = map[string]reflect.Type{
 	"repos.sweep_cursor": reflect.TypeFor[Cursor](), "events.payload": reflect.TypeFor[forge.Event](), "pulls.record": reflect.TypeFor[prgraph.PR](),
 	"runs.record": reflect.TypeFor[run.Run](), "landings.record": reflect.TypeFor[land.Landing](), "gates.record": reflect.TypeFor[mission.Gate](),
 	"jobs.payload": reflect.TypeFor[job.Job](), "jobs.progress": reflect.TypeFor[job.Progress](), "jobs.result": reflect.TypeFor[job.Result](),
+	"jobs.checkpoint":  reflect.TypeFor[job.Checkpoint](),
 	"outlooks.summary": reflect.TypeFor[outlook.Summary](), "outlooks.trees": reflect.TypeFor[[]outlook.Tree](),
 	"outlook_specs.record": reflect.TypeFor[outlook.Spec](), "outlook_specs.phases": reflect.TypeFor[[]outlook.Phase](),
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -21,10 +22,9 @@ func (l *Lease) OpenRuns(ctx context.Context) ([]*run.Run, error) {
 	return slices.DeleteFunc(runs, func(r *run.Run) bool { return r.Reported }), err
 }
 
-// DraftRuns lists the runs whose pull request the bot has yet to ready, oldest first.
-func (l *Lease) DraftRuns(ctx context.Context) ([]*run.Run, error) {
-	runs, err := collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND watched ORDER BY seq`, l.Repo.Key)
-	return slices.DeleteFunc(runs, func(r *run.Run) bool { return !r.HoldsDraft() }), err
+// WatchedRuns lists the runs that follow what becomes of some pull request, oldest first.
+func (l *Lease) WatchedRuns(ctx context.Context) ([]*run.Run, error) {
+	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND watched ORDER BY seq`, l.Repo.Key)
 }
 
 // AnyJobFinished and AnyRunLacksJob spare a pass the reading of records, which grow with their runs.
@@ -69,13 +69,14 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO runs (repo_id, id, pull, reported, watched, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (repo_id, id) DO UPDATE SET reported = $4, watched = $5, record = $6, kept_at = $7`,
-		l.Repo.Key, r.ID, r.Conversation(), r.Reported || r.Parked(), r.Parked() || r.HoldsDraft(), encode(r), keptAt(r))
+		l.Repo.Key, r.ID, r.Conversation(), r.Reported || r.Parked(), r.Parked() || r.HoldsDraft() || r.NotesChangedTests(), encode(r), keptAt(r))
 	if err != nil {
 		return err
 	}
-	bundles, err := collect(ctx, tx, scalar[string], `DELETE FROM jobs WHERE repo_id = $1 AND run_id = $2 AND id <> $3 RETURNING bundle`, l.Repo.Key, r.ID, r.Job)
-	for _, bundle := range bundles {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM blobs WHERE id = $1`, bundle); err != nil {
+	blobs, err := collect(ctx, tx, func(ids *[2]string) []any { return []any{&ids[0], &ids[1]} },
+		`DELETE FROM jobs WHERE repo_id = $1 AND run_id = $2 AND id <> $3 RETURNING bundle, checkpoint_bundle`, l.Repo.Key, r.ID, r.Job)
+	for _, ids := range blobs {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM blobs WHERE id IN ($1, $2)`, ids[0], ids[1]); err != nil {
 			return err
 		}
 	}
@@ -111,13 +112,27 @@ type Job struct {
 	bundle string
 }
 
-// Job reads a job of this repository. Its tokens include those of runners that fell silent.
+// Job reads a job of this repository. Its tokens include those of runners that fell
+// silent, and if it has ended with no work handed in, its checkpoint is that work.
 func (l *Lease) Job(ctx context.Context, id string) (j Job, err error) {
 	var tokens, lost int64
-	err = l.store.db.QueryRowContext(ctx, `SELECT payload, state, labels, progress, result, stop_cause, bundle, tokens, lost_tokens,
+	var checkpoint *job.Checkpoint
+	var checkpointBundle string
+	err = l.store.db.QueryRowContext(ctx, `SELECT payload, state, labels, progress, result, stop_cause, bundle, tokens, lost_tokens, checkpoint, checkpoint_bundle,
 			(SELECT count(*) FROM jobs older WHERE older.state = $3 AND older.seq < jobs.seq)
 		FROM jobs WHERE repo_id = $1 AND id = $2`, l.Repo.Key, id, Queued).
-		Scan(decoded(&j.Job), &j.State, decoded(&j.Labels), decoded(&j.Progress), decoded(&j.Result), &j.StopCause, &j.bundle, &tokens, &lost, &j.Ahead)
+		Scan(decoded(&j.Job), &j.State, decoded(&j.Labels), decoded(&j.Progress), decoded(&j.Result), &j.StopCause, &j.bundle, &tokens, &lost,
+			decoded(&checkpoint), &checkpointBundle, &j.Ahead)
+	if checkpoint != nil && j.State == Finished && j.Result.Head == "" {
+		checkpoint.Restore(&j.Result)
+		j.Result.Stop = cmp.Or(j.Result.Stop, &job.Stop{Cause: job.RunnerFailed})
+	}
+	if checkpoint != nil && j.Result.Head == checkpoint.Head {
+		j.bundle = checkpointBundle
+	}
+	if checkpoint != nil && j.Progress.Tasks == nil {
+		j.Progress.Tasks = checkpoint.Tasks
+	}
 	if j.Result.Usage.Tokens == 0 {
 		j.Result.Usage = job.Usage{Tokens: tokens, Dollars: j.Progress.Usage.Dollars}
 	}

@@ -22,6 +22,8 @@ type RunnerEntry struct {
 	Labels  []string
 	SeenAt  time.Time
 	Jobs    int
+	// ShortOfDisk is set while it or the server is.
+	ShortOfDisk bool
 }
 
 // Present reports whether it has a job, or has asked for one as lately as a waiting runner does.
@@ -31,18 +33,19 @@ func (r RunnerEntry) Present() bool {
 
 // NoteRunner remembers that a runner asked for a job.
 func (s *Store) NoteRunner(ctx context.Context, claim job.Claim, builtIn bool) error {
-	_, err := s.db.ExecContext(ctx, `INSERT INTO runner_visits (name, built_in, labels, seen_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (name, built_in) DO UPDATE SET labels = $3, seen_at = $4 WHERE runner_visits.seen_at < $5 OR runner_visits.labels <> $3`,
-		storable(claim.Runner[:min(len(claim.Runner), maxRunnerName)]), builtIn, encode(claim.Labels), now(), millis(time.Now().Add(-visitGrain)))
+	_, err := s.db.ExecContext(ctx, `INSERT INTO runner_visits (name, built_in, labels, seen_at, short_of_disk) VALUES ($1, $2, $3, $4, $6)
+		ON CONFLICT (name, built_in) DO UPDATE SET labels = $3, seen_at = $4, short_of_disk = $6
+		WHERE runner_visits.seen_at < $5 OR runner_visits.labels <> $3 OR runner_visits.short_of_disk <> $6`,
+		storable(claim.Runner[:min(len(claim.Runner), maxRunnerName)]), builtIn, encode(claim.Labels), now(), millis(time.Now().Add(-visitGrain)), claim.ShortOfDisk)
 	return err
 }
 
 // RunnerEntries lists the busy runners, and then those that were seen last.
 func (s *Store) RunnerEntries(ctx context.Context, limit int) ([]RunnerEntry, error) {
 	return collect(ctx, s.db, func(r *RunnerEntry) []any {
-		return []any{&r.Name, &r.BuiltIn, decoded(&r.Labels), moment{&r.SeenAt}, &r.Jobs}
+		return []any{&r.Name, &r.BuiltIn, decoded(&r.Labels), moment{&r.SeenAt}, &r.ShortOfDisk, &r.Jobs}
 	},
-		`SELECT name, built_in, labels, seen_at,
+		`SELECT name, built_in, labels, seen_at, short_of_disk,
 			(SELECT count(*) FROM jobs WHERE state = $1 AND runner = name AND jobs.built_in = runner_visits.built_in) AS busy
 		FROM runner_visits ORDER BY busy DESC, seen_at DESC LIMIT $2`, Running, limit)
 }

@@ -27,9 +27,9 @@ func summaryOf(entry store.RunEntry) store.RunEntry {
 }
 
 func phaseSummary(phase run.Phase) run.Phase {
-	// The verdict stays whole but for its output: with a reservation left out, it would claim too much.
+	// The verdict stays whole but for its output and the agent's words: with a reservation left out, it would claim too much.
 	summary := run.Phase{Name: phase.Name, Verify: phase.Verify, Sessions: phase.Sessions, Published: phase.Published, Commits: phase.Commits}
-	summary.Verify.Output = ""
+	summary.Verify.Output, summary.Verify.Reason = "", ""
 	if phase.Published {
 		summary.Diff = phase.Diff
 	}

@@ -53,6 +53,7 @@ func TestOnRealGitea(t *testing.T) {
 		"a split is landed":                  splitIsLandedOnGitea,
 		"the API budget":                     budgetOnGitea,
 		"a run":                              runOnGitea,
+		realClaude:                           realClaudeIsVerifiedOnGitea,
 		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,
 		"titles close nothing":               titlesCloseNothingOnGitea,
 	})
@@ -266,6 +267,9 @@ func (s *giteaStory) start() {
 	settings.Gitea = config.Forge{URL: s.countingProxy(), Token: s.gitea.Bot.Token, WebhookSecret: secret}
 	settings.Repos = []string{s.FullName}
 	settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(agent...)}
+	if strings.HasSuffix(s.t.Name(), realClaude) {
+		withRealClaude(s.t, &settings.Runner)
+	}
 	log := &story.LogBuffer{}
 	ctx, stop := context.WithCancel(zerolog.New(log).WithContext(context.Background()))
 	s.t.Cleanup(stop)

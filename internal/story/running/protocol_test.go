@@ -45,7 +45,7 @@ func awaitJob(s *story.Story) (lease job.Lease) {
 
 func askForJob(s *story.Story) (lease job.Lease) {
 	s.T.Helper()
-	req, err := http.NewRequestWithContext(context.Background(), http.MethodPost, s.Server.URL+job.ClaimPath, asJSON(s, job.Claim{Runner: "test"}))
+	req, err := http.NewRequestWithContext(context.Background(), http.MethodPost, s.Server.URL+job.ClaimPath, asJSON(s, job.Claim{Version: job.Version, Runner: "test"}))
 	s.Must(err)
 	req.Header = bearer("join")
 	response, err := http.DefaultClient.Do(req)
@@ -88,7 +88,7 @@ func bundle(s *story.Story) []byte {
 }
 
 func success(s *story.Story) job.Result {
-	return job.Result{Head: s.Git("rev-parse", "HEAD"), Verify: job.Verification{Commands: []string{"true"}, Passed: true},
+	return job.Result{Head: s.Git("rev-parse", "HEAD"), Verify: job.Verification{Commands: []string{"true"}, Passed: true, Commit: s.Git("rev-parse", "HEAD")},
 		Tasks: []job.TaskResult{{ID: "T003", Outcome: job.Changed, StartedAt: time.Now()}}}
 }
 
@@ -127,6 +127,19 @@ func TestTheServerDistrustsWhatARunnerHandsIn(t *testing.T) {
 			result.Verify = job.Verification{}
 			return bundle(s), result
 		},
+		"without checking its last commit": func() ([]byte, job.Result) {
+			work()
+			result := success(s)
+			s.Commit("unchecked", "count", "4\n")
+			result.Head = s.Git("rev-parse", "HEAD")
+			return bundle(s), result
+		},
+		"without a reason for the tests": func() ([]byte, job.Result) {
+			work()
+			result := success(s)
+			result.Verify.OldTests = job.Failed
+			return bundle(s), result
+		},
 		"- `" + story.TasksFile + "`": func() ([]byte, job.Result) {
 			s.Commit("tick them all", story.TasksFile, strings.ReplaceAll(story.TaskList, "[ ]", "[x]"))
 			return bundle(s), success(s)
@@ -158,6 +171,7 @@ func TestTheServerDistrustsWhatARunnerHandsIn(t *testing.T) {
 func TestOnlyTheHolderOfALeaseIsServed(t *testing.T) {
 	s := withOutsideRunners(t)
 	require.Equal(t, http.StatusUnauthorized, s.Request("POST", job.ClaimPath, bearer("wrong"), asJSON(s, job.Claim{})))
+	require.Equal(t, http.StatusUpgradeRequired, s.Request("POST", job.ClaimPath, bearer(s.Settings.RunnerToken), asJSON(s, job.Claim{})))
 	lease := claim(s)
 	keepAlive(t, s, lease)
 	routes := job.Path(lease.Job.ID)

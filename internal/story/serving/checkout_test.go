@@ -103,8 +103,8 @@ func TestRunInACheckoutLeavesOutWhatTheUserIgnores(t *testing.T) {
 			s := story.OnGitHub(t)
 			s.WithoutServer()
 			s.Agent(story.Task("T003", scripted.Write("T003", "done\n"), scripted.Write("sub/.DS_Store", "x"), scripted.Write("a.log", "x"),
-				scripted.Write("wanted.log", "x"), scripted.Write("scratch", "x")))
-			s.WithSpec("run:\n  verify: git check-ignore scratch\n")
+				scripted.Write("wanted.log", "x"), scripted.Write("scratch", "x"), scripted.Run("git check-ignore scratch || rm T003")))
+			s.WithSpec("run:\n  verify: test ! -e scratch\n")
 			for path, lines := range map[string]string{
 				filepath.Join(s.Dir, file):                 "\uFEFF.DS_Store\r\n*.log",
 				filepath.Join(s.Path, ".git/info/exclude"): "\uFEFF/scratch\n!wanted.log\n",
@@ -162,15 +162,30 @@ func TestRunInACheckoutCommitsNothingPastAFilter(t *testing.T) {
 	s.Says(s.Harness(0, "run", "T002"), "Done")
 
 	before := s.Git("rev-parse", "HEAD")
-	s.Says(s.Harness(1, "run", "T003"), `new é.key needs the git filter "hide"`, "git add --renormalize")
+	s.Says(s.Harness(1, "run", "T003"), "new é.key (filter=hide)")
 	require.Equal(t, before, s.Git("rev-parse", "HEAD"))
 
-	s.Git("commit", "--all", "--message", "progress")
-	s.Git("merge", "--squash", s.Git("for-each-ref", "--format=%(refname)", "refs/heads/harness/wip"))
-	s.Git("add", "--renormalize", ".")
-	require.Equal(t, "PLAIN", s.Git("show", ":new é.key"))
-	s.Harness(0, "done", "T003")
-	s.Says(s.Harness(0, "status"), "3/5 tasks")
+	s.Must(os.WriteFile(filepath.Join(s.Path, ".git", "info", "attributes"), []byte("*.own filter=hide\n"), 0o600))
+	s.Agent(scripted.Always(scripted.Write("new.own", "plain\n"), scripted.Write("other", "kept\n")))
+	s.Says(s.Harness(1, "retry"), "new.own (filter=hide)", "harness/wip/")
+	s.Says(s.Git("log", "--all", "--patch"), "+kept")
+	require.NotContains(t, s.Git("log", "--all", "--patch"), "+plain")
+}
+
+func TestARunInACheckoutThatIsKilledKeepsItsFinishedTasks(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.WithoutServer()
+	working := s.Gate()
+	s.Agent(story.Task("T002", scripted.Write("paint", "red\n")), story.Task("T003", working.Action()))
+	s.WithSpec("run:\n  verify: test -f count\n")
+	killed := s.Spawn(nil, "run", "phase", "1")
+	working.Await()
+	s.Must(killed.Process.Kill())
+	killed.ExitCode()
+
+	s.Agent(story.Task("T003", scripted.Run("cp paint count")))
+	s.Says(s.Harness(0, "run", "phase", "1"), "Done: `T002`, `T003`")
+	require.Empty(t, s.Git("for-each-ref", "refs/heads/harness", "refs/harness"))
 }
 
 func TestRunInACheckoutThatHidesItsRefs(t *testing.T) {

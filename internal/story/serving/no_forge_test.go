@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -37,5 +38,5 @@ func aServerWithoutAForgeTurnsWorkAway(t *testing.T) {
 	require.Equal(t, http.StatusServiceUnavailable, ask("GET", bare+"/readyz", nil, ""))
 	require.Equal(t, http.StatusOK, ask("GET", bare+"/healthz", nil, ""))
 	require.Equal(t, http.StatusOK, ask("GET", s.Server.URL+"/readyz", nil, ""))
-	require.Equal(t, http.StatusOK, ask("POST", s.Server.URL+job.ClaimPath, http.Header{"Authorization": {"Bearer join"}}, "{}"), "the job is still to be had")
+	require.Equal(t, http.StatusOK, ask("POST", s.Server.URL+job.ClaimPath, http.Header{"Authorization": {"Bearer join"}}, fmt.Sprintf(`{"version": %d}`, job.Version)), "the job is still to be had")
 }

@@ -26,7 +26,8 @@ func TestARunsPage(t *testing.T) {
 	s.Repo.SetVisibility(standin.Private)
 	gate := s.Gate()
 	s.Agent(story.Task("T003", scripted.Say(hostile+" and "+story.AdminToken[:6]), scripted.Say(story.AdminToken[6:]), scripted.Run("echo '"+hostile+"'"),
-		scripted.Write(hostile, "one\n\x1b[1mtwo\n"), scripted.Write(".env", "TOKEN="+story.AdminToken), scripted.Use(1200, 0.25), gate.Action()),
+		scripted.Write(hostile, "one\n\x1b[1mtwo\n"), scripted.Write(".env", "ignored"), scripted.Write(story.TasksFile, "TOKEN="+story.AdminToken),
+		scripted.Use(1200, 0.25), gate.Action()),
 		story.Task("T004", scripted.NeedsPerson(hostile)))
 	s.OnMain("ignore", ".gitignore", ".env\n")
 	s.WithSpec("run:\n  verify: echo all is well\n")
@@ -66,7 +67,8 @@ func TestARunsPage(t *testing.T) {
 	require.NotContains(t, recording, story.AdminToken[6:])
 	_, err := agent.Replay(strings.NewReader(recording)).Run(t.Context(), agent.Request{Dir: dir, Outbox: t.TempDir()})
 	s.Must(err)
-	for name, want := range map[string]string{hostile: "one\n\x1b[1mtwo\n", ".env": "TOKEN=[redacted]"} {
+	require.NoFileExists(t, filepath.Join(dir, ".env"))
+	for name, want := range map[string]string{hostile: "one\n\x1b[1mtwo\n", story.TasksFile: "TOKEN=[redacted]"} {
 		replayed, err := os.ReadFile(filepath.Join(dir, name))
 		s.Must(err)
 		require.Equal(t, want, string(replayed))

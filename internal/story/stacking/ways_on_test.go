@@ -86,3 +86,13 @@ func TestAProtectedChangeHasAWayOnWhereverTheRunWasAskedFor(t *testing.T) {
 		})
 	}
 }
+
+func TestTheLaterPhasesOfAStackGetTheQuestionToo(t *testing.T) {
+	s := story.OnGitHub(t)
+	prompt := filepath.Join(s.Dir, "prompt")
+	s.Planned(twoPhases, "", scripted.Rule{Unless: []string{"The second."}, Do: []scripted.Action{scripted.NeedsPerson("Red or blue?")}},
+		story.Task("T002", scripted.SavePrompt(prompt), scripted.Write("paint", "blue\n")))
+	s.Say("issue", "/harness run all --stack")
+	s.Says(s.Say("issue", "/harness retry\nThe second."), "Done")
+	require.Regexp(t, `(?s)Red or blue\?\n`+"```"+`\s+The second\.`, s.Read(prompt))
+}

@@ -1,0 +1,133 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// AttributesFile is the name of the files that give paths their filters and line ends.
+const AttributesFile = ".gitattributes"
+
+// FilterNames lists the filters that a commit's attributes name, such as lfs and git-crypt.
+func (r *Repo) FilterNames(ctx context.Context, commit string) ([]string, error) {
+	out, err := r.run(ctx, "grep", "--threads=1", "-h", "--text", "--fixed-strings", "filter=", commit, "--", ":(glob)**/"+AttributesFile)
+	if answeredNo(err) {
+		return nil, nil
+	}
+	var names []string
+	for line := range strings.Lines(out) {
+		for attribute := range strings.FieldsSeq(line) {
+			if name, ok := strings.CutPrefix(attribute, "filter="); ok && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+				names = append(names, name)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
+}
+
+// Filters has the name of the filter of each path that has one.
+type Filters map[string]string
+
+// Filtered finds the files that git would have stored otherwise, had it run their
+// filters. They are among changes or, if those bring new attributes, among all that Head has
+// changed since base. The attributes of base count too, since an agent can delete a rule.
+func (w *Workspace) Filtered(ctx context.Context, changes []FileChange, base string, baseHasFilters bool) (Filters, error) {
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	if slices.ContainsFunc(paths, func(name string) bool { return path.Base(name) == AttributesFile }) {
+		earlier, err := w.ChangedSince(ctx, base)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, earlier...)
+	}
+	now, err := w.filtersNow(ctx, paths)
+	if err != nil || len(now) == 0 && !baseHasFilters || len(paths) == 0 {
+		return nil, err
+	}
+	old, err := w.List(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	before, err := w.filtersAt(ctx, base, append(slices.Collect(maps.Keys(old)), paths...))
+	if err != nil {
+		return nil, err
+	}
+	return w.unfaithful(paths, old, before, now)
+}
+
+// unfaithful lets a stored file be moved or copied, as long as its filter stays the same.
+func (w *Workspace) unfaithful(paths []string, old Listing, before, now Filters) (Filters, error) {
+	root, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	storedBy, found := map[string]string{}, Filters{}
+	for name, filter := range before {
+		if old[name].IsFile() {
+			storedBy[old[name].ID] = filter
+		}
+	}
+	for _, name := range paths {
+		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+			continue
+		}
+		stored := storedBy[blobID(root, name)]
+		if stored != "" && stored == now[name] {
+			continue
+		}
+		for _, filter := range []string{stored, before[name], now[name]} {
+			if filter != "" {
+				found[name] = filter
+			}
+		}
+	}
+	return found, nil
+}
+
+// filtersNow asks the user's git, if there is one, which has attributes of its own. It runs nothing for this.
+func (w *Workspace) filtersNow(ctx context.Context, paths []string) (Filters, error) {
+	if w.UsersGit == "" {
+		return readFilters(paths, func(input string, args ...string) (string, error) { return w.run(ctx, input, args...) })
+	}
+	users := Repo{Dir: w.Dir, env: append(UserEnv(), "GIT_DIR="+w.UsersGit, "GIT_WORK_TREE="+w.Dir, "GIT_INDEX_FILE="+filepath.Join(w.Store, "index"))}
+	return readFilters(paths, func(input string, args ...string) (string, error) {
+		cmd := users.command(ctx, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
+		cmd.Stdin = bytes.NewBufferString(input)
+		out, err := output(ctx, cmd)
+		return string(out), err
+	})
+}
+
+func (w *Workspace) filtersAt(ctx context.Context, commit string, paths []string) (Filters, error) {
+	aside := w.withIndex("attributes")
+	if _, err := aside.run(ctx, "", "read-tree", commit); err != nil {
+		return nil, err
+	}
+	return readFilters(paths, func(input string, args ...string) (string, error) {
+		return aside.run(ctx, input, append(args, "--cached")...)
+	})
+}
+
+func readFilters(paths []string, git func(input string, args ...string) (string, error)) (Filters, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	out, err := git(strings.Join(paths, "\x00")+"\x00", "check-attr", "-z", "--stdin", "filter")
+	filters := Filters{}
+	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) {
+		if len(fields) == 3 && !slices.Contains([]string{"unspecified", "unset", "set", ""}, fields[2]) {
+			filters[fields[0]] = fields[2]
+		}
+	}
+	return filters, err
+}

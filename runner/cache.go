@@ -1,0 +1,180 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+)
+
+// A generation is one state of a repository's shared cache. It never changes: a warm-up makes the next.
+type generation struct {
+	// Key names the warm-up that made it.
+	Key string `json:"key"`
+	// Folder is empty if that left nothing that could be kept.
+	Folder string `json:"folder"`
+	Bytes  int64  `json:"bytes"`
+}
+
+const cachesFolder, currentGeneration = "warm", "current.json"
+
+// readCacheLimit takes 0 for no cache at all.
+func readCacheLimit(text string) (int64, error) {
+	const usual = 10 << 30
+	if strings.TrimSpace(text) == "0" {
+		return 0, nil
+	}
+	limit, err := quota.ReadSize("HARNESS_CACHE_SIZE", text)
+	return cmp.Or(limit, usual), err
+}
+
+// caches has each repository's shared cache.
+type caches struct {
+	storage *storage
+
+	mu sync.Mutex
+	// readers counts the rooms that use each generation's folder.
+	readers map[string]int
+}
+
+func (c *caches) path(repo string, elem ...string) string {
+	return c.storage.path(append([]string{cachesFolder, repo}, elem...)...)
+}
+
+// current is zero for a repository that has no cache.
+func (c *caches) current(repo string) (g generation) {
+	record, _ := os.ReadFile(c.path(repo, currentGeneration))
+	if json.Unmarshal(record, &g) != nil {
+		return generation{}
+	}
+	if _, err := os.Stat(c.path(repo, g.Folder)); err != nil {
+		return generation{}
+	}
+	return g
+}
+
+// borrow keeps a repository's current generation until release is called.
+func (c *caches) borrow(repo string) (g generation, release func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g = c.current(repo)
+	c.readers[g.Folder]++
+	return g, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.readers[g.Folder]--
+		if c.readers[g.Folder] == 0 {
+			delete(c.readers, g.Folder)
+			c.sweep(repo)
+		}
+	}
+}
+
+// sweep discards the generations that are neither current nor in use.
+func (c *caches) sweep(repo string) {
+	current := c.current(repo)
+	entries, _ := os.ReadDir(c.path(repo)) // what cannot be listed expires with the repository
+	for _, entry := range entries {
+		if entry.IsDir() && entry.Name() != current.Folder && c.readers[entry.Name()] == 0 {
+			c.storage.discard(c.path(repo, entry.Name()))
+		}
+	}
+}
+
+// install makes a folder of so many bytes a repository's cache, unless that is over the limit of
+// all caches together. To make room, it drops those of the repositories that had a job longest ago.
+func (c *caches) install(repo, key, dir string, bytes, limit int64) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := os.MkdirAll(c.path(repo), 0o700); err != nil {
+		return err
+	}
+	g := generation{Key: key}
+	if bytes <= limit {
+		g.Folder, g.Bytes = rand.Text(), bytes
+		if err := os.Rename(dir, c.path(repo, g.Folder)); err != nil {
+			return err
+		}
+	}
+	record, _ := json.Marshal(g) // strings and numbers always encode
+	err := renameio.WriteFile(c.path(repo, currentGeneration), record, 0o600)
+	c.sweep(repo)
+	c.trim(limit)
+	return err
+}
+
+func (c *caches) trim(limit int64) {
+	repos, _ := os.ReadDir(c.storage.path(cachesFolder))
+	usedAt := func(repo os.DirEntry) (at time.Time) {
+		if info, err := repo.Info(); err == nil {
+			at = info.ModTime()
+		}
+		return at
+	}
+	slices.SortFunc(repos, func(a, b os.DirEntry) int { return usedAt(b).Compare(usedAt(a)) })
+	for _, repo := range repos {
+		bytes := c.current(repo.Name()).Bytes
+		if bytes <= limit {
+			limit -= bytes
+			continue
+		}
+		_ = os.Remove(c.path(repo.Name(), currentGeneration)) // if it stays, so does its folder
+		c.sweep(repo.Name())
+	}
+}
+
+// cacheUse is what a room's own cache has at first.
+type cacheUse int
+
+const (
+	// borrowCache shows the shared cache, by an overlay where the host has those.
+	borrowCache cacheUse = iota
+	// copyCache leaves a whole cache in the room's folder, for a warm-up.
+	copyCache
+	emptyCache
+)
+
+// openWithCache opens a room's box, with a cache whose changes stay in the room.
+func (r *room) openWithCache(ctx context.Context, use cacheUse, walls sandbox.Walls) (*sandbox.Box, error) {
+	runner, own := r.site.runner, sandbox.Mount{Source: r.path("cache"), Target: cacheInside}
+	open := func(cache sandbox.Mount) (*sandbox.Box, error) {
+		with := walls
+		with.Mounts = append(slices.Clone(walls.Mounts), cache)
+		return runner.openBox(ctx, with)
+	}
+	shared, release := runner.storage.caches.borrow(r.site.repo)
+	r.onClose = append(r.onClose, release)
+	if use == emptyCache || shared.Folder == "" || shared.Bytes > runner.cacheLimit {
+		return open(own)
+	}
+	from := runner.storage.caches.path(r.site.repo, shared.Folder)
+	if use == borrowCache && runner.settings.Sandboxed() && !runner.lacksOverlays.Load() {
+		box, err := open(sandbox.Mount{Source: own.Source, Target: own.Target, Under: from})
+		if _, unavailable := errors.AsType[*sandbox.UnavailableError](err); !unavailable {
+			return box, err
+		}
+		runner.lacksOverlays.Store(true)
+		runner.log.Info().Err(err).Msg("Each room gets a copy of the cache, since overlays do not work here. They need bubblewrap 0.11 and Linux 5.11")
+	}
+	r.onClose = append(r.onClose, r.site.watcher.exempt(shared.Bytes))
+	if err := exec.CommandContext(ctx, "cp", "-pPR", from+string(filepath.Separator)+".", own.Source).Run(); err != nil {
+		// Half a cache could fail a build, and none cannot.
+		if err := errors.Join(context.Cause(ctx), removeTree(own.Source), runner.owner.MakeDir(own.Source)); err != nil {
+			return nil, err
+		}
+	}
+	return open(own)
+}

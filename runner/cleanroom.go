@@ -1,0 +1,76 @@
+package runner
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/agentharness/agent-harness/internal/git"
+)
+
+// mainRoom names the folder of the clean room that gives the verdict.
+const mainRoom = "check"
+
+// A spare is a clean room that is checked out while an agent works. Nothing runs in it until it has the commit to check.
+type spare struct {
+	ready  chan struct{}
+	cancel context.CancelFunc
+	room   *room
+	err    error
+}
+
+func (e *execution) prepareSpare(ctx context.Context) {
+	if e.spare != nil || len(e.job.Verify) == 0 {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	s, commit := &spare{ready: make(chan struct{}), cancel: cancel}, e.tree.Head()
+	e.spare = s
+	go func() {
+		defer close(s.ready)
+		s.room, s.err = e.site.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
+	}()
+}
+
+// takeSpare returns nil if there is none.
+func (e *execution) takeSpare(ctx context.Context) *room {
+	s := e.spare
+	if s == nil {
+		return nil
+	}
+	e.spare = nil
+	defer s.cancel()
+	defer context.AfterFunc(ctx, s.cancel)()
+	<-s.ready
+	if s.err != nil {
+		return nil // opening another will show whether the cause lasts
+	}
+	return s.room
+}
+
+func (e *execution) dropSpare() {
+	if e.spare != nil {
+		e.spare.cancel()
+	}
+	if room := e.takeSpare(context.Background()); room != nil {
+		room.close()
+	}
+}
+
+// cleanRoom returns a room that has a commit, and nothing else of the job.
+func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error) {
+	if room := e.takeSpare(ctx); room != nil {
+		if e.switchTo(ctx, room, commit) {
+			return room, nil
+		}
+		room.close()
+	}
+	return e.site.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
+}
+
+// switchTo reports whether the room is now as a fresh checkout would be. New attributes can change how any file is written.
+func (e *execution) switchTo(ctx context.Context, r *room, commit string) bool {
+	changed, err := e.tree.ChangedPaths(ctx, git.Span{From: r.tree.Head(), To: commit})
+	return err == nil && !slices.ContainsFunc(changed, func(file string) bool { return path.Base(file) == git.AttributesFile }) &&
+		r.tree.Switch(ctx, commit) == nil
+}

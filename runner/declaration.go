@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/job"
+)
+
+// testsFile is where in its outbox an agent declares something of the tests.
+const testsFile = "tests.json"
+
+// readDeclaration follows each run of a coding agent. One that cannot be read
+// is none: the agent is asked again if it matters.
+func (e *execution) readDeclaration() {
+	var declared struct {
+		Changed string `json:"changed"`
+		Failing string `json:"failing"`
+	}
+	if outbox, err := os.OpenRoot(e.outbox); err == nil {
+		defer outbox.Close()
+		_ = json.Unmarshal(readUntrusted(outbox, testsFile, maxDetail), &declared)
+		_ = outbox.RemoveAll(testsFile) // at worst it is read again
+	}
+	e.mustFail = e.clean(declared.Failing, maxReason)
+	if reason := e.clean(declared.Changed, maxReason); reason != "" {
+		e.whyChanged = reason
+	}
+}
+
+// bindDeclaration follows the commit of the work that was declared. The reason then
+// stands for the tests that are altered by now, and not for those that a later agent alters.
+func (e *execution) bindDeclaration(ctx context.Context) error {
+	reason := e.whyChanged
+	if reason == "" {
+		return nil
+	}
+	e.whyChanged = ""
+	change, err := e.compareTests(ctx)
+	if err != nil || change.Altered == nil {
+		return err
+	}
+	if earlier := e.result.Declared; earlier != nil && !strings.Contains(reason, earlier.Reason) {
+		reason = lastLines(earlier.Reason+"\n"+reason, 2*maxReason)
+	}
+	declared := &job.Declaration{Reason: reason}
+	for _, file := range change.Altered[:min(len(change.Altered), job.MaxDeclared)] {
+		declared.Files = append(declared.Files, e.clean(file, maxActivity))
+	}
+	e.result.Declared = declared
+	return nil
+}
+
+func (e *execution) covers(altered []string) bool {
+	declared := e.result.Declared
+	return declared != nil && (len(declared.Files) >= job.MaxDeclared ||
+		!slices.ContainsFunc(altered, func(file string) bool { return !slices.Contains(declared.Files, e.clean(file, maxActivity)) }))
+}
+
+func (e *execution) declare(key, value string) string {
+	return fmt.Sprintf(`write {%q: %q} to `+"`%s`", key, value, filepath.Join(e.outbox, testsFile))
+}
+
+func (e *execution) declarationPrompt() string {
+	return "If the work asks for behaviour or names that the old tests contradict, " + e.declare("changed", "why they had to change") +
+		". Reviewers will see your reason. Otherwise put the tests back, and make the code pass them."
+}

@@ -1,0 +1,75 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/job"
+)
+
+// checkpointPatience is how long a job waits for a checkpoint to arrive. After that it is sent while the job goes on.
+const checkpointPatience = 10 * time.Second
+
+// A checkpointSender gets one job's latest checkpoint to the server.
+type checkpointSender struct {
+	client *client
+	lease  *job.Lease
+	bundle string
+
+	cancel  context.CancelFunc
+	sending sync.WaitGroup
+	// arrived is the head that the server has. It may be read after stop.
+	arrived string
+}
+
+func (s *checkpointSender) send(ctx context.Context, checkpoint job.Checkpoint) {
+	s.stop()
+	name := s.bundle
+	if checkpoint.Head == s.lease.Job.Base {
+		name = os.DevNull
+	}
+	// The open file stays this checkpoint's when the job writes the next.
+	file, err := os.Open(name)
+	if err != nil {
+		return // handing in will meet the cause again
+	}
+	ctx, s.cancel = context.WithCancel(ctx)
+	s.arrived = "" // this one may replace it without an answer
+	tried := make(chan struct{})
+	noteTry := sync.OnceFunc(func() { close(tried) })
+	s.sending.Go(func() {
+		defer file.Close()
+		defer noteTry()
+		_ = retry(ctx, serverPatience, transient, func() error {
+			defer noteTry()
+			err := s.client.sendCheckpoint(ctx, s.lease, checkpoint, file)
+			if err == nil {
+				s.arrived = checkpoint.Head
+			}
+			return err
+		})
+	})
+	select {
+	case <-tried:
+	case <-time.After(checkpointPatience):
+	}
+}
+
+func (s *checkpointSender) stop() {
+	if s.cancel != nil {
+		s.cancel()
+	}
+	s.sending.Wait()
+}
+
+// load gets the bundle of the checkpoint that the job goes on from.
+func (s *checkpointSender) load(ctx context.Context) error {
+	resume := s.lease.Job.Resume
+	if resume == nil || resume.Head == s.lease.Job.Base {
+		return nil
+	}
+	s.arrived = resume.Head
+	return retry(ctx, serverPatience, transient, func() error { return s.client.loadCheckpoint(ctx, s.lease, s.bundle) })
+}

@@ -1,0 +1,160 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/sandbox"
+)
+
+// In a sandbox, all rooms have their cache in one place, and all clean rooms their other
+// folders too. Build caches go by path, and would otherwise never hit.
+const (
+	cacheInside = sandbox.OwnFolder + "/cache"
+	workInside  = sandbox.OwnFolder + "/work"
+	homeInside  = sandbox.OwnFolder + "/home"
+)
+
+// A room is a checkout with a home, a cache and processes that no other room sees.
+type room struct {
+	site *site
+	dir  string
+	tree *git.Workspace
+	// workDir and homeDir are those folders as its commands see them.
+	workDir, homeDir string
+
+	box   *sandbox.Box
+	proxy *sandbox.Proxy // nil on a user's own machine
+	// outages has the failures of the model that the proxy sees.
+	outages modelOutages
+	env     []string // for setup and verify
+	// gitBox is a second sandbox, for the harness's own git alone.
+	gitBox *sandbox.Box
+
+	// onEnd follows the end of its processes, and onClose that of its files.
+	onEnd, onClose []func()
+	closing        sync.Once
+}
+
+func (s *site) newRoom(name string) *room {
+	r, tree := &room{site: s, dir: s.place.path(name)}, s.pattern
+	tree.Dir, tree.Store = r.path("work"), r.path("git")
+	r.tree, r.workDir, r.homeDir = &tree, tree.Dir, r.path("home")
+	return r
+}
+
+func (r *room) path(name string) string { return filepath.Join(r.dir, name) }
+
+// openCleanRoom checks out a commit of the mirror or of lender, which may be nil.
+func (s *site) openCleanRoom(ctx context.Context, name, commit string, lender *git.Workspace, cache cacheUse) (*room, error) {
+	r := s.newRoom(name)
+	r.tree.Lender = lender
+	if s.runner.settings.Sandboxed() {
+		r.workDir, r.homeDir = workInside, homeInside
+	}
+	return r, r.open(ctx, commit, cache, "")
+}
+
+// open closes the room if it fails. With no agent's name, its proxy leads to no model.
+func (r *room) open(ctx context.Context, commit string, cache cacheUse, agentName string, writable ...string) error {
+	var err error
+	for _, dir := range append(writable, r.tree.Dir, r.tree.Store, r.tree.Objects(), r.path("home"), r.path("tmp"), r.path("cache")) {
+		err = errors.Join(err, r.site.runner.owner.MakeDir(dir))
+	}
+	if err == nil {
+		var both errgroup.Group
+		both.Go(func() error { return r.checkOut(ctx, commit) })
+		both.Go(func() error { return r.openBox(ctx, cache, agentName, writable) })
+		err = both.Wait()
+	}
+	if err != nil {
+		r.close()
+	}
+	return err
+}
+
+// borrowed lists the folders of objects that the room's own store leads to.
+func (r *room) borrowed() []string {
+	folders := []string{r.tree.Mirror.Objects()}
+	if r.tree.Lender != nil {
+		folders = append(folders, r.tree.Lender.Objects())
+	}
+	return folders
+}
+
+func (r *room) checkOut(ctx context.Context, commit string) (err error) {
+	runner := r.site.runner
+	if runner.settings.Sandboxed() {
+		r.gitBox, err = runner.openBox(ctx, sandbox.Walls{Dir: r.path("git-box"), ReadOnly: r.borrowed(), Writable: []string{r.tree.Dir, r.tree.Store}})
+		if err != nil {
+			return err
+		}
+		r.tree.Confine = func(ctx context.Context, cmd *exec.Cmd) error {
+			return r.gitBox.Run(ctx, sandbox.Command{
+				Argv: cmd.Args, Env: append(cmd.Env, "PATH="+runner.path(), "TMPDIR=/tmp"), Dir: cmd.Dir,
+				Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
+			})
+		}
+	}
+	return r.tree.Create(ctx, commit)
+}
+
+func (r *room) openBox(ctx context.Context, cache cacheUse, agentName string, writable []string) (err error) {
+	runner := r.site.runner
+	r.box, err = r.openWithCache(ctx, cache, sandbox.Walls{
+		Dir: r.path("box"), Home: r.homeDir, ReadOnly: append(r.borrowed(), r.tree.Objects()), Writable: writable,
+		Mounts: []sandbox.Mount{{Source: r.tree.Dir, Target: r.workDir}, {Source: r.path("home"), Target: r.homeDir}},
+	})
+	if err != nil {
+		return err
+	}
+	r.onEnd = append(r.onEnd, r.site.watcher.add(r.box))
+	if runner.local {
+		r.env = slices.Concat(runner.settings.Environ, []string{"PWD=" + r.workDir})
+		return nil
+	}
+	r.outages = make(modelOutages)
+	if r.proxy, err = runner.serveProxy(r.box, agentName, r.outages); err != nil {
+		return err
+	}
+	if runner.settings.Sandboxed() {
+		r.env = append(runner.cleanEnv(r.homeDir, "/tmp", cacheInside), r.proxy.Env()...)
+	} else {
+		r.env = runner.cleanEnv(r.homeDir, r.path("tmp"), r.path("cache"))
+	}
+	return nil
+}
+
+// end ends the room's processes, and leaves its files to be looked at.
+func (r *room) end() {
+	if r.proxy != nil {
+		r.proxy.Close()
+	}
+	if r.box != nil {
+		r.box.Close()
+	}
+	for _, undo := range r.onEnd {
+		undo()
+	}
+	r.onEnd = nil
+}
+
+func (r *room) close() {
+	r.closing.Do(func() {
+		r.end()
+		if r.gitBox != nil {
+			r.gitBox.Close()
+		}
+		r.site.runner.storage.discard(r.dir)
+		for _, undo := range r.onClose {
+			undo()
+		}
+	})
+}

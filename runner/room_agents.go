@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/excerpt"
+	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/runner/agent"
+)
+
+// An agentsRoom is the room in which a job's agents work, one after another.
+type agentsRoom struct {
+	*room
+	outbox   string
+	agentEnv []string
+	// isSetUp is unset until setup has run, and again when what it started has been ended.
+	isSetUp bool
+}
+
+func (s *site) openAgentsRoom(ctx context.Context, j job.Job, commit string) (*agentsRoom, error) {
+	r := &agentsRoom{room: s.newRoom("agent")}
+	// The store is outside the room, since clean rooms borrow from it while the room is out of sight.
+	r.outbox, r.tree.Store, r.tree.Ignored = r.path("outbox"), s.place.path("git"), j.Ignored
+	if err := r.open(ctx, commit, borrowCache, j.Agent, r.outbox); err != nil {
+		s.runner.storage.discard(r.tree.Store)
+		return nil, err
+	}
+	if s.runner.local {
+		r.agentEnv = r.env
+		return r, nil
+	}
+	home := s.runner.agentHome(j.Agent, r.proxy)
+	// What the operator passes comes last, and so outranks the defaults.
+	r.agentEnv = slices.Concat(r.env, home.Env, r.tree.By.Identity(), s.runner.passedEnv())
+	if err := r.furnishHome(home.Files); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// furnishHome may trust what is in the home, since nothing has run yet.
+func (r *agentsRoom) furnishHome(files map[string]string) error {
+	for name, content := range files {
+		path := filepath.Join(r.homeDir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+			return err
+		}
+	}
+	return filepath.WalkDir(r.homeDir, func(path string, _ fs.DirEntry, err error) error {
+		return errors.Join(err, r.site.runner.owner.Give(os.Lchown, path))
+	})
+}
+
+// stepAside does for want of a sandbox what its walls would: it keeps a clean room from
+// meeting this one's ports, or its files at the end of a link. Nothing may use the room until back is called.
+func (r *agentsRoom) stepAside() (back func() error, err error) {
+	if r.site.runner.settings.Sandboxed() {
+		return func() error { return nil }, nil
+	}
+	if r.box.EndLingering() {
+		r.isSetUp = false
+	}
+	away := r.dir + "-" + rand.Text()
+	return func() error { return os.Rename(away, r.dir) }, os.Rename(r.dir, away)
+}
+
+// maxGitAnswer bounds what is read of the agent's own git.
+const maxGitAnswer = 1 << 20
+
+func (r *agentsRoom) agentsGit(ctx context.Context) func(dir string, args ...string) (string, error) {
+	return func(dir string, args ...string) (string, error) {
+		answer := &excerpt.Tail{Limit: maxGitAnswer}
+		err := r.box.Run(ctx, sandbox.Command{Argv: append([]string{"git"}, args...), Env: r.env, Dir: filepath.Join(r.workDir, dir), Stdout: answer, Stderr: io.Discard})
+		return strings.TrimSuffix(answer.String(), "\n"), err
+	}
+}
+
+// launcher starts agents in the box. Their standard error loses its secrets
+// here, before a cut for length can leave half of one.
+func (r *agentsRoom) launcher(hide secrets) agent.Launcher {
+	return func(ctx context.Context, cmd agent.Command) (*agent.Process, error) {
+		inR, inW := io.Pipe()
+		outR, outW := io.Pipe()
+		errR, errW := io.Pipe()
+		stderr := hide.writer(errW)
+		ctx, cancel := context.WithCancel(ctx)
+		process, err := r.box.Start(ctx, sandbox.Command{Argv: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Stdin: inR, Stdout: outW, Stderr: stderr})
+		if err != nil {
+			cancel()
+			inW.Close()
+			if errors.Is(err, exec.ErrNotFound) {
+				err = errors.Join(agent.ErrMissing, err)
+			}
+			return nil, err
+		}
+		wait := func() error {
+			err := process.Wait()
+			stderr.flush()
+			outW.Close()
+			errW.Close()
+			inR.Close()
+			return err
+		}
+		kill := func() {
+			cancel()
+			outW.Close() // or output that nobody reads any more would hold up wait
+			<-process.Ended()
+		}
+		return &agent.Process{Stdin: inW, Stdout: outR, Stderr: errR, Wait: wait, Kill: kill}, nil
+	}
+}

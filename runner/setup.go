@@ -1,0 +1,121 @@
+package runner
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/agentprofile"
+	"github.com/agentharness/agent-harness/internal/excerpt"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/job"
+)
+
+// setUp comes before each agent, and runs setup in the agents' room if that is due.
+func (e *execution) setUp(ctx context.Context) error {
+	if e.job.Setup == "" || e.isSetUp {
+		return nil
+	}
+	isFirst := e.setUpAt.IsZero()
+	// Setup can take minutes, which would be wasted.
+	if err := e.runner.findAgent(ctx, e.box, e.job.Agent); err != nil {
+		return err
+	}
+	ended, err := e.shell(ctx, e.room, "Setting up", e.job.Setup, true)
+	if err != nil {
+		return err
+	}
+	// Later it only brings its daemons back, and may well refuse a folder that it has set up already.
+	// An agent that is to repair what broke setup must also do without.
+	if ended.status != 0 && isFirst && e.failing != e.job.Setup {
+		return stop(job.SetupFailed, "%s\n(exit status %d)%s", lastLines(ended.output, maxDetail/2), ended.status, e.refusalHint())
+	}
+	e.isSetUp = true
+	changes, err := e.tree.Outline(ctx)
+	if err != nil {
+		return err
+	}
+	if isFirst {
+		if e.ignoredBySetup, err = e.tree.IgnoredPaths(ctx); err != nil {
+			return err
+		}
+		e.setUpAt = time.Now()
+	}
+	e.leftovers = newLeftovers(changes)
+	e.leftovers.addIgnored(e.ignoredBySetup)
+	return e.tree.SettleSubmodules(ctx)
+}
+
+// fewFiles is how many of a folder's files are named before the folder stands for them all.
+const fewFiles = 5
+
+// uncommitted lists what agents left that no commit has. Looking deep, into
+// the folders that setup made, can take as long as listing node_modules.
+func (e *execution) uncommitted(ctx context.Context, deep bool) (names []string, err error) {
+	strays, err := e.tree.Strays(ctx)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(e.tree.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	litter := agentprofile.For(e.job.Agent).Litter
+	for _, stray := range strays {
+		var since time.Time
+		if e.leftovers.holds(git.FileChange{Path: stray}) {
+			since = e.setUpAt
+		}
+		isFolder := strings.HasSuffix(stray, "/")
+		if job.Matches(litter, stray) || isFolder && !since.IsZero() && !deep {
+			continue
+		}
+		files := filesSince(root, stray, since)
+		if len(files) > fewFiles {
+			files = []string{stray}
+		}
+		names = append(names, files...)
+	}
+	slices.Sort(names)
+	names = names[:min(len(names), job.MaxOmitted)]
+	for i, name := range names {
+		names[i] = e.clean(name, maxActivity)
+	}
+	return names, nil
+}
+
+// filesSince stops at one more than fewFiles.
+func filesSince(root *os.Root, name string, since time.Time) (files []string) {
+	name = strings.TrimSuffix(name, "/")
+	if info, err := root.Lstat(name); err == nil && !info.IsDir() {
+		if info.ModTime().After(since) {
+			return []string{name}
+		}
+		return nil
+	}
+	_ = fs.WalkDir(root.FS(), name, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return nil //nolint:nilerr // What cannot be read cannot be named.
+		}
+		if info, err := entry.Info(); err == nil && info.ModTime().After(since) {
+			files = append(files, file)
+		}
+		if len(files) > fewFiles {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return files
+}
+
+func uncommittedPrompt(names []string) string {
+	const fresh = "\n\nIt ran in a fresh checkout of the commit, with nothing that you installed or started."
+	if names == nil {
+		return fresh
+	}
+	return fresh + " These files of yours are not committed, since git ignores them or setup made their folder:\n\n" + excerpt.Quoted(strings.Join(names, "\n"))
+}
