@@ -119,11 +119,14 @@ func failure(cmd *exec.Cmd, err error, stderr string) error {
 	if !ok {
 		return err
 	}
-	args := cmd.Args[1:]
+	return &Error{Command: subcommand(cmd.Args[1:]), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr)}
+}
+
+func subcommand(args []string) string {
 	for len(args) > 2 && args[0] == "-c" {
 		args = args[2:]
 	}
-	return &Error{Command: args[0], ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr)}
+	return args[0]
 }
 
 // run returns git's output without its last line end.

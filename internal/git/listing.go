@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -87,44 +86,42 @@ func PutFile(path string, content []byte) Edit {
 
 // Variant makes a commit on top of another, and leaves Head and the files as they are.
 func (w *Workspace) Variant(ctx context.Context, commit, message string, edits []Edit) (string, error) {
-	aside := w.withIndex("variant")
-	if _, err := aside.run(ctx, "", "read-tree", commit); err != nil {
-		return "", err
+	var script bytes.Buffer
+	fmt.Fprintf(&script, "commit refs/variant\nmark :1\ncommitter harness <> now\ndata %d\n%s\nfrom %s\n", len(message), message, commit)
+	// Removals come first, since a file may take the place of a folder.
+	for _, edit := range edits {
+		if edit.Mode == "" {
+			fmt.Fprintf(&script, "D %s\n", quotePath(edit.Path))
+		}
 	}
-	if err := aside.stageEdits(ctx, edits); err != nil {
-		return "", err
+	for _, edit := range edits {
+		if edit.Content != nil {
+			fmt.Fprintf(&script, "M %s inline %s\ndata %d\n%s\n", edit.Mode, quotePath(edit.Path), len(edit.Content), edit.Content)
+		} else if edit.Mode != "" {
+			fmt.Fprintf(&script, "M %s %s %s\n", edit.Mode, edit.ID, quotePath(edit.Path))
+		}
 	}
-	tree, err := aside.run(ctx, "", "write-tree")
-	if err != nil {
-		return "", err
-	}
-	return w.run(ctx, message+"\n", "commit-tree", "-p", commit, tree)
+	script.WriteString("\nget-mark :1\n")
+	return w.run(ctx, script.String(), "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--force", "--date-format=now")
 }
 
-// withIndex returns a view of the workspace whose git has an index of its own.
-func (w *Workspace) withIndex(name string) *Workspace {
-	view := *w
-	view.index = filepath.Join(w.Store, "index-"+name)
-	return &view
-}
+var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-func (w *Workspace) stageEdits(ctx context.Context, edits []Edit) (err error) {
+func quotePath(path string) string { return `"` + pathEscapes.Replace(path) + `"` }
+
+// stageEdits takes edits without Content.
+func (w *Workspace) stageEdits(ctx context.Context, edits []Edit) error {
 	if len(edits) == 0 {
 		return nil
 	}
 	var removals, others bytes.Buffer
 	for _, edit := range edits {
-		if edit.Content != nil {
-			if edit.ID, err = w.run(ctx, string(edit.Content), "hash-object", "-w", "--no-filters", "--stdin"); err != nil {
-				return err
-			}
-		}
 		if edit.ID == "" {
 			fmt.Fprintf(&removals, "0 %040d\t%s\x00", 0, edit.Path)
 		} else {
 			fmt.Fprintf(&others, "%s %s\t%s\x00", edit.Mode, edit.ID, edit.Path)
 		}
 	}
-	_, err = w.run(ctx, removals.String()+others.String(), "update-index", "-z", "--index-info")
+	_, err := w.run(ctx, removals.String()+others.String(), "update-index", "-z", "--index-info")
 	return err
 }

@@ -160,10 +160,11 @@ func (w *Workspace) ChangedPaths(ctx context.Context, span Span) ([]string, erro
 
 // Bundle writes the commits of a span as a bundle with one ref.
 func (w *Workspace) Bundle(ctx context.Context, span Span, ref string, to io.Writer) error {
-	if _, err := w.run(ctx, "", "update-ref", ref, span.To); err != nil {
+	// git bundle would need the ref to exist, and two more processes.
+	if _, err := fmt.Fprintf(to, "# v2 git bundle\n-%s\n%s %s\n\n", span.From, span.To, ref); err != nil {
 		return err
 	}
-	return w.stream(ctx, "", to, "bundle", "create", "--quiet", "-", ref, "^"+span.From)
+	return w.stream(ctx, span.To+"\n^"+span.From+"\n", to, "pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout")
 }
 
 // show makes the agent's git agree with the Store, which forgets the agent's own commits.
@@ -285,7 +286,7 @@ func (w *Workspace) stream(ctx context.Context, input string, stdout io.Writer, 
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.As(err, &exit):
-		return &Error{Command: args[0], ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.text.String())}
+		return &Error{Command: subcommand(args), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.text.String())}
 	}
 	return err
 }

@@ -97,6 +97,9 @@ func (w *Workspace) unfaithful(paths []string, old Listing, before, now Filters)
 // filtersNow asks the user's git, if there is one, which has attributes of its own. It runs nothing for this.
 func (w *Workspace) filtersNow(ctx context.Context, paths []string) (Filters, error) {
 	if w.UsersGit == "" {
+		if !w.hasAttributesAbove(paths) {
+			return nil, nil
+		}
 		return readFilters(paths, func(input string, args ...string) (string, error) { return w.run(ctx, input, args...) })
 	}
 	users := Repo{Dir: w.Dir, env: append(UserEnv(), "GIT_DIR="+w.UsersGit, "GIT_WORK_TREE="+w.Dir, "GIT_INDEX_FILE="+filepath.Join(w.Store, "index"))}
@@ -108,8 +111,22 @@ func (w *Workspace) filtersNow(ctx context.Context, paths []string) (Filters, er
 	})
 }
 
+func (w *Workspace) hasAttributesAbove(paths []string) bool {
+	seen := map[string]bool{}
+	for _, name := range paths {
+		for folder := path.Dir(name); !seen[folder]; folder = path.Dir(folder) {
+			if w.exists(path.Join(folder, AttributesFile)) {
+				return true
+			}
+			seen[folder] = true
+		}
+	}
+	return false
+}
+
 func (w *Workspace) filtersAt(ctx context.Context, commit string, paths []string) (Filters, error) {
-	aside := w.withIndex("attributes")
+	aside := *w
+	aside.index = filepath.Join(w.Store, "index-aside")
 	if _, err := aside.run(ctx, "", "read-tree", commit); err != nil {
 		return nil, err
 	}

@@ -16,14 +16,29 @@ const pieceBytes = 512 << 10
 
 // putBlob stores a stream in pieces, and returns its id. It expires unless a row comes to name it.
 func (s *Store) putBlob(ctx context.Context, from io.Reader) (string, error) {
-	id := rand.Text()
+	id, finish, err := s.beginBlob(ctx, from)
+	if err == nil {
+		err = finish(s.db)
+	}
+	return id, err
+}
+
+// beginBlob leaves the last piece to finish, so that a small blob takes no commit of its own.
+func (s *Store) beginBlob(ctx context.Context, from io.Reader) (id string, finish func(querier) error, err error) {
+	id = rand.Text()
 	for piece := 0; ; piece++ {
 		data, err := io.ReadAll(io.LimitReader(from, pieceBytes))
-		if len(data) == 0 || err != nil {
-			return id, err
+		put := func(q querier) (err error) {
+			if len(data) > 0 {
+				_, err = q.ExecContext(ctx, `INSERT INTO blobs (id, piece, stored_at, data) VALUES ($1, $2, $3, $4)`, id, piece, now(), data)
+			}
+			return err
 		}
-		if _, err := s.db.ExecContext(ctx, `INSERT INTO blobs (id, piece, stored_at, data) VALUES ($1, $2, $3, $4)`, id, piece, now(), data); err != nil {
-			return id, err
+		if len(data) < pieceBytes || err != nil {
+			return id, put, err
+		}
+		if err := put(s.db); err != nil {
+			return id, nil, err
 		}
 	}
 }
@@ -82,10 +97,13 @@ func (s *Store) attachBlob(ctx context.Context, t Ticket, data io.Reader, attach
 	if _, err := hold(ctx, s.db, t); err != nil {
 		return err
 	}
-	id, err := s.putBlob(ctx, data)
+	id, finish, err := s.beginBlob(ctx, data)
 	if err == nil {
 		err = s.transact(ctx, func(tx *sql.Tx) error {
 			if _, err := lockJob(ctx, tx, t); err != nil {
+				return err
+			}
+			if err := finish(tx); err != nil {
 				return err
 			}
 			unnamed, err := attach(tx, id)
