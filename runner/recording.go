@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/runner/agent"
@@ -41,7 +42,7 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 		}
 		defer os.Remove(watched.Dir)
 	}
-	tape := &tape{stream: &e.trace.recording, secrets: e.secrets}
+	tape := &tape{stream: &e.trace.recording, secrets: e.secrets, leavesOut: e.isNoWork(ctx)}
 	if e.held != nil {
 		tape.stream = e.held.recording
 	}
@@ -52,7 +53,7 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 		both.OnEvent = func(event agent.Event) { censor.pass(event); req.OnEvent(event) }
 		result, err = program.Run(ctx, both)
 		ran = true
-		if !isSmall(watched.Dir) || !isSmall(req.Outbox) || watched.Dir == req.Dir && !e.leaveOutIgnored(ctx, tape) {
+		if !isSmall(watched.Dir) || !isSmall(req.Outbox) {
 			// A recorder that has failed to write reads no file.
 			tape.err = errNotRecorded
 			recorder.OnEvent(result.Usage)
@@ -65,15 +66,21 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 	return result, err
 }
 
-// leaveOutIgnored keeps from a tape the files that are no work, such as a .env. It reports whether it could.
-func (e *execution) leaveOutIgnored(ctx context.Context, t *tape) bool {
-	ignored, err := e.tree.IgnoredPaths(context.WithoutCancel(ctx))
-	t.leavesOut = func(name string) bool {
-		return e.leftovers.holds(git.FileChange{Path: name}) || slices.ContainsFunc(ignored, func(path string) bool {
+// isNoWork picks the files that are ignored or setup's, such as a .env, once the agent has ended. In doubt it picks all.
+func (e *execution) isNoWork(ctx context.Context) func(name string) bool {
+	ignoredPaths := sync.OnceValues(func() ([]string, error) { return e.tree.IgnoredPaths(context.WithoutCancel(ctx)) })
+	return func(name string) bool {
+		if e.leftovers.holds(git.FileChange{Path: name}) {
+			return true
+		}
+		if !e.tree.MayIgnore(name) {
+			return false
+		}
+		ignored, err := ignoredPaths()
+		return err != nil || slices.ContainsFunc(ignored, func(path string) bool {
 			return name == path || strings.HasSuffix(path, "/") && strings.HasPrefix(name+"/", path)
 		})
 	}
-	return err == nil
 }
 
 func isSmall(dir string) bool {

@@ -102,7 +102,7 @@ func (w *Workspace) Variant(ctx context.Context, commit, message string, edits [
 		}
 	}
 	script.WriteString("\nget-mark :1\n")
-	return w.run(ctx, script.String(), "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--force", "--date-format=now")
+	return w.run(ctx, script.String(), "-c", "fastimport.unpackLimit=0", "-c", "core.fsync=none", "fast-import", "--quiet", "--force", "--date-format=now")
 }
 
 var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

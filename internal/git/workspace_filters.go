@@ -97,7 +97,7 @@ func (w *Workspace) unfaithful(paths []string, old Listing, before, now Filters)
 // filtersNow asks the user's git, if there is one, which has attributes of its own. It runs nothing for this.
 func (w *Workspace) filtersNow(ctx context.Context, paths []string) (Filters, error) {
 	if w.UsersGit == "" {
-		if !w.hasAttributesAbove(paths) {
+		if !w.hasAbove(AttributesFile, paths...) {
 			return nil, nil
 		}
 		return readFilters(paths, func(input string, args ...string) (string, error) { return w.run(ctx, input, args...) })
@@ -109,19 +109,6 @@ func (w *Workspace) filtersNow(ctx context.Context, paths []string) (Filters, er
 		out, err := output(ctx, cmd)
 		return string(out), err
 	})
-}
-
-func (w *Workspace) hasAttributesAbove(paths []string) bool {
-	seen := map[string]bool{}
-	for _, name := range paths {
-		for folder := path.Dir(name); !seen[folder]; folder = path.Dir(folder) {
-			if w.exists(path.Join(folder, AttributesFile)) {
-				return true
-			}
-			seen[folder] = true
-		}
-	}
-	return false
 }
 
 func (w *Workspace) filtersAt(ctx context.Context, commit string, paths []string) (Filters, error) {

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"io"
+	"path"
 	"strings"
 )
 
@@ -11,6 +12,25 @@ func (w *Workspace) Strays(ctx context.Context) ([]string, error) { return w.str
 
 // IgnoredPaths is those of Strays that git ignores.
 func (w *Workspace) IgnoredPaths(ctx context.Context) ([]string, error) { return w.strays(ctx, "!") }
+
+// MayIgnore is false if no rule can apply to a path. It takes no process to know.
+func (w *Workspace) MayIgnore(name string) bool {
+	return w.Ignored != "" || w.hasAbove(".gitignore", name)
+}
+
+// hasAbove reports whether a folder above any of the paths has a file of this name.
+func (w *Workspace) hasAbove(file string, paths ...string) bool {
+	seen := map[string]bool{}
+	for _, name := range paths {
+		for folder := path.Dir(name); !seen[folder]; folder = path.Dir(folder) {
+			if w.exists(path.Join(folder, file)) {
+				return true
+			}
+			seen[folder] = true
+		}
+	}
+	return false
+}
 
 func (w *Workspace) strays(ctx context.Context, marks string) (paths []string, err error) {
 	out, err := w.run(ctx, "", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=all", "--ignored=matching")
