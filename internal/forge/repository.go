@@ -1,0 +1,50 @@
+package forge
+
+import (
+	"context"
+	"time"
+)
+
+// Repository covers a repository's settings, people and git access.
+type Repository interface {
+	Info(ctx context.Context) (RepoInfo, error)
+	CanWrite(ctx context.Context, user User) (bool, error)
+	ProtectedBranches(ctx context.Context) ([]string, error)
+	Credentials(ctx context.Context, purpose Purpose) (Credentials, error)
+	// RefusedBy names the rule behind what git printed for a refused push.
+	RefusedBy(output string) Rule
+	// QueuedPull tells which pull request a merge queue's own branch stands for.
+	QueuedPull(branch string) (number int, ok bool)
+	// QuietUntil is when optional polling may go on without eating into the
+	// reserve of the rate limit. It is zero while there is room.
+	QuietUntil() time.Time
+}
+
+// Credentials let git reach a repository over HTTP.
+type Credentials struct {
+	Username string
+	Password string
+}
+
+// Purpose says what credentials are for, so that they can be narrowed to it.
+type Purpose int
+
+const (
+	// ForRestack may push people's commits, whatever files they change.
+	ForRestack Purpose = iota
+	// ForAgentWork may not change CI definitions, where the forge can enforce that.
+	ForAgentWork
+)
+
+// Rule is a reason that a forge has to refuse a push.
+type Rule string
+
+// The rules that adapters recognise.
+const (
+	RuleUnknown    Rule = "unknown"
+	RuleProtection Rule = "protection"
+	RuleSignatures Rule = "signatures"
+	RuleWorkflows  Rule = "workflows"
+	RuleMergeQueue Rule = "merge-queue"
+	RuleRefLimit   Rule = "ref-limit"
+)
