@@ -12,14 +12,47 @@ type Landing interface {
 	// the branch, or fails with ErrRuleHidden.
 	CanMerge(ctx context.Context, user User, branch string) (bool, error)
 	Readiness(ctx context.Context, number int) (Readiness, error)
-	// Merge merges the pull request by the repository's own method, or puts it
-	// in the merge queue, if it is Ready and head is still its head. It checks
-	// that first, since the forge may let the bot's account off its rules. For
-	// one that is merged or queued at this head it does nothing.
-	Merge(ctx context.Context, number int, head string) (queued bool, err error)
+	// StartCI starts the forge's own CI for the pull request as it is now aimed, without
+	// a new head. It answers CIBegun, CINoneApplies, or CIUnstarted if only a new head
+	// can start it. It fails with ErrHeadMoved unless head is still the head.
+	StartCI(ctx context.Context, number int, head string) (CIState, error)
+	// Merge merges the pull request, or puts it in the merge queue, if it is Ready
+	// and head is still its head. It checks that first, since the forge may let the
+	// bot's account off its rules. For one that is merged or queued at this head it
+	// does nothing. It never uses another method than the one that it is given.
+	Merge(ctx context.Context, number int, head string, method Method) (queued bool, err error)
 	// Dequeue takes the pull request out of the merge queue, if it is there.
 	Dequeue(ctx context.Context, number int) error
 }
+
+// Method is a way to merge.
+type Method string
+
+// The methods. With DefaultMethod, the repository's settings choose.
+const (
+	DefaultMethod Method = ""
+	MergeCommit   Method = "merge"
+	Squash        Method = "squash"
+	Rebase        Method = "rebase"
+)
+
+// CIState is how far the forge's own CI has got with a pull request, at its present head and
+// base. It says nothing of an outside service, which shows only in the checks that it reports.
+type CIState string
+
+// The states of CI.
+const (
+	// CIUnknown means that the forge cannot tell.
+	CIUnknown CIState = ""
+	// CIAbsent means that the repository does not use the forge's CI.
+	CIAbsent CIState = "absent"
+	// CINoneApplies means that it does, but has nothing to run for this pull request.
+	CINoneApplies CIState = "none-applies"
+	// CIUnstarted means that some may apply which has not begun.
+	CIUnstarted CIState = "unstarted"
+	// CIBegun means that all that applies has begun. Until it has ended, a check is pending.
+	CIBegun CIState = "begun"
+)
 
 // ErrRuleHidden is wrapped with the remedy, for the user to read.
 var ErrRuleHidden = fmt.Errorf("the bot may not read who can merge into this protected branch: %w", ErrRejected)
@@ -59,6 +92,9 @@ type Readiness struct {
 	// Checks are sorted by name. A required one that has not begun is pending.
 	// The bot's own are left out unless they are required.
 	Checks []CheckResult
+	CI     CIState
+	// Methods are those that the repository, and the rules and queue of Base, allow.
+	Methods []Method
 	// MissingApprovals is 1 where the forge does not say how many.
 	MissingApprovals int
 	ChangesRequested bool

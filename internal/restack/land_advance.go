@@ -174,7 +174,7 @@ func (s *Landings) merge(ctx context.Context, l *land.Landing) (err error) {
 	if err := errors.Join(s.Chains.save(ctx), s.Ledger.SaveLanding(ctx, l)); err != nil {
 		return err
 	}
-	step.Queued, err = s.Chains.repo.Forge.Merge(ctx, step.Number, step.Head)
+	step.Queued, err = s.Chains.repo.Forge.Merge(ctx, step.Number, step.Head, forge.DefaultMethod)
 	step.Asked = !saidNo(err)
 	switch {
 	case errors.Is(err, forge.ErrNotReady), errors.Is(err, forge.ErrHeadMoved):

@@ -41,7 +41,7 @@ func guardedWrites(t *testing.T, w world) {
 		"SetCheck":      c.SetCheck(ctx, forge.Check{Status: status}),
 		"OpenPull":      errorOf(c.OpenPull(ctx, forge.NewPull{Branch: "b", Base: "a", Title: "Late"})),
 		"SetBody":       c.SetBody(ctx, a, "late"),
-		"Merge":         errorOf(c.Merge(ctx, a, head)),
+		"Merge":         errorOf(c.Merge(ctx, a, head, forge.DefaultMethod)),
 		"SetDraft":      c.SetDraft(ctx, a, true),
 		"Reply":         c.Reply(ctx, a, thread, "late"),
 	} {
@@ -63,7 +63,7 @@ func TestAWriteIsCheckedAfterTheReadsBeforeIt(t *testing.T) {
 		})
 		got(s.Client.CreateComment(ctx, 1, "in time"))(t)
 		s.Inject(standin.Fault{Method: http.MethodGet, Before: func() { lost.Store(true) }})
-		require.ErrorIs(t, errorOf(s.Client.Merge(ctx, 1, s.Repo.Head("a"))), errNoRight)
+		require.ErrorIs(t, errorOf(s.Client.Merge(ctx, 1, s.Repo.Head("a"), forge.DefaultMethod)), errNoRight)
 		assert.Equal(t, forge.Open, s.Repo.Pull(1).State)
 	})
 }

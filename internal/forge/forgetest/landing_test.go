@@ -26,7 +26,7 @@ func awaitObstacle(t *testing.T, w world, number int, head, want string) (r forg
 
 func mergeFails(t *testing.T, w world, number int, head string, want error) {
 	t.Helper()
-	_, err := w.client.Merge(t.Context(), number, head)
+	_, err := w.client.Merge(t.Context(), number, head, forge.DefaultMethod)
 	require.ErrorIs(t, err, want)
 }
 
@@ -44,7 +44,7 @@ func merging(t *testing.T, w world) {
 	mergeFails(t, w, a, former, forge.ErrHeadMoved)
 	mergeFails(t, w, a, "", forge.ErrHeadMoved)
 	for range 2 {
-		assert.False(t, got(w.client.Merge(ctx, a, head))(t), "it is merged, not queued")
+		assert.False(t, got(w.client.Merge(ctx, a, head, forge.DefaultMethod))(t), "it is merged, not queued")
 	}
 	assert.Equal(t, forge.Readiness{State: forge.Merged, Base: "main", Head: head}, got(w.client.Readiness(ctx, a))(t))
 	mergeFails(t, w, a, former, forge.ErrHeadMoved)
@@ -64,7 +64,7 @@ func merging(t *testing.T, w world) {
 	})
 	mergeFails(t, w, draft, draftHead, forge.ErrNotReady)
 	w.close(draft)
-	_, err := w.client.Merge(ctx, draft, draftHead)
+	_, err := w.client.Merge(ctx, draft, draftHead, forge.DefaultMethod)
 	require.ErrorIs(t, err, forge.ErrRejected)
 	require.NotErrorIs(t, err, forge.ErrNotReady)
 	_, err = w.client.Readiness(ctx, 99)
@@ -109,7 +109,7 @@ func requiredChecksAndApprovals(t *testing.T, w world) {
 		}))
 	})
 	awaitObstacle(t, w, a, head, "")
-	got(w.client.Merge(ctx, a, head))(t)
+	got(w.client.Merge(ctx, a, head, forge.DefaultMethod))(t)
 	assert.Len(t, strings.Fields(botCheckout(t, w).Git("log", "-1", "--format=%P", "origin/main")), 2, "the default is a merge commit")
 }
 
@@ -126,7 +126,7 @@ func whoMayMerge(t *testing.T, w world) {
 
 	w.letOnlyAdminMerge(branch)
 	eventually(t, func(t *assert.CollectT) {
-		_, err := w.client.Merge(ctx, a, head)
+		_, err := w.client.Merge(ctx, a, head, forge.DefaultMethod)
 		require.ErrorIs(t, err, forge.ErrRejected)
 		assert.Regexp(t, "add the bot to|who may push", err.Error())
 	})

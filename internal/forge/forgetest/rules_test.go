@@ -22,11 +22,11 @@ func mergeQueue(t *testing.T, s *forgetest.Scene) {
 	ctx, head := t.Context(), s.Repo.Head("a")
 	s.Repo.Guard("main", standin.Gate{Queue: true, Checks: []string{"test"}, UpToDate: true})
 	s.Commit("main", "", "other.txt")
-	_, err := s.Client.Merge(ctx, 1, head)
+	_, err := s.Client.Merge(ctx, 1, head, forge.DefaultMethod)
 	require.ErrorIs(t, err, forge.ErrNotReady)
 	s.Repo.Report(s.Writer, standin.Result{Commit: head, Name: "test", State: forge.Success})
 	for range 2 {
-		assert.True(t, got(s.Client.Merge(ctx, 1, head))(t))
+		assert.True(t, got(s.Client.Merge(ctx, 1, head, forge.DefaultMethod))(t))
 		assert.Equal(t, []int{1}, s.Repo.Queue())
 	}
 	assert.True(t, got(s.Client.Readiness(ctx, 1))(t).Queued)
@@ -34,9 +34,9 @@ func mergeQueue(t *testing.T, s *forgetest.Scene) {
 		require.NoError(t, s.Client.Dequeue(ctx, 1))
 		assert.Empty(t, s.Repo.Queue())
 	}
-	assert.True(t, got(s.Client.Merge(ctx, 1, head))(t))
+	assert.True(t, got(s.Client.Merge(ctx, 1, head, forge.DefaultMethod))(t))
 	require.NoError(t, s.Repo.RunQueue(s.Writer))
-	assert.False(t, got(s.Client.Merge(ctx, 1, head))(t))
+	assert.False(t, got(s.Client.Merge(ctx, 1, head, forge.DefaultMethod))(t))
 	assert.Equal(t, forge.Merged, s.Repo.Pull(1).State)
 }
 
@@ -52,7 +52,7 @@ func TestAPushJustBeforeTheMergeIsNotMerged(t *testing.T) {
 				}
 			}
 			s.Inject(write)
-			_, err := s.Client.Merge(t.Context(), 1, s.Repo.Head("a"))
+			_, err := s.Client.Merge(t.Context(), 1, s.Repo.Head("a"), forge.DefaultMethod)
 			require.ErrorIs(t, err, forge.ErrHeadMoved)
 			assert.Equal(t, forge.Open, s.Repo.Pull(1).State)
 			assert.Empty(t, s.Repo.Queue())
@@ -63,11 +63,11 @@ func TestAPushJustBeforeTheMergeIsNotMerged(t *testing.T) {
 func TestAMergeWhoseReplyIsLostIsRecognised(t *testing.T) {
 	onStandins(t, func(t *testing.T, s *forgetest.Scene) {
 		s.Inject(standin.Fault{Method: http.MethodPut, LoseReply: true, Status: http.StatusBadGateway})
-		_, err := s.Client.Merge(t.Context(), 1, s.Repo.Head("a"))
+		_, err := s.Client.Merge(t.Context(), 1, s.Repo.Head("a"), forge.DefaultMethod)
 		require.Error(t, err)
 		require.NotErrorIs(t, err, forge.ErrRejected)
 		trunk := s.Repo.Head("main")
-		got(s.Client.Merge(t.Context(), 1, s.Repo.Head("a")))(t)
+		got(s.Client.Merge(t.Context(), 1, s.Repo.Head("a"), forge.DefaultMethod))(t)
 		assert.Equal(t, []string{trunk, trunk}, []string{s.Repo.Head("main"), s.Repo.Pull(1).Landed})
 	})
 }
@@ -96,7 +96,7 @@ func TestGitHubsNextMethodIsTriedWhenOneIsForbidden(t *testing.T) {
 	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub})
 	s.Open("a", "main")
 	s.Inject(standin.Fault{Method: http.MethodPut, Status: http.StatusMethodNotAllowed, Body: `{"message": "This branch must not contain merge commits."}`})
-	got(s.Client.Merge(t.Context(), 1, s.Repo.Head("a")))(t)
+	got(s.Client.Merge(t.Context(), 1, s.Repo.Head("a"), forge.DefaultMethod))(t)
 	checkout := forgetest.Clone(t, s.Repo.CloneURL(), got(s.Client.Credentials(t.Context(), forge.ForRestack))(t))
 	assert.Equal(t, "Add a.txt (#1)", checkout.Git("log", "-1", "--format=%s", "origin/main"))
 }

@@ -151,7 +151,11 @@ func styleOf(repo sdk.Repository) sdk.MergeStyle {
 	return repo.DefaultMergeStyle
 }
 
-func (c *client) Merge(ctx context.Context, number int, head string) (bool, error) {
+func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
+	return forge.CIUnstarted, nil
+}
+
+func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Method) (bool, error) {
 	r, repo, err := c.readiness(ctx, number)
 	if err != nil {
 		return false, err

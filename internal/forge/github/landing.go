@@ -97,7 +97,11 @@ func (c *client) readiness(ctx context.Context, s standing) (forge.Readiness, br
 	return r, rules, nil
 }
 
-func (c *client) Merge(ctx context.Context, number int, head string) (bool, error) {
+func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
+	return forge.CIUnstarted, nil
+}
+
+func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Method) (bool, error) {
 	s, err := c.standing(ctx, number)
 	if err != nil {
 		return false, err

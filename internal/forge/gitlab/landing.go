@@ -179,7 +179,11 @@ func (p *prospect) heed(s standing) {
 	}
 }
 
-func (c *client) Merge(ctx context.Context, number int, head string) (bool, error) {
+func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
+	return forge.CIUnstarted, nil
+}
+
+func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Method) (bool, error) {
 	p, err := c.prospect(ctx, number)
 	if err != nil {
 		return false, err
