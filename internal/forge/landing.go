@@ -13,9 +13,12 @@ type Landing interface {
 	CanMerge(ctx context.Context, user User, branch string) (bool, error)
 	Readiness(ctx context.Context, number int) (Readiness, error)
 	// StartCI starts the forge's own CI for the pull request as it is now aimed, without
-	// a new head. It answers CIBegun, CINoneApplies, or CIUnstarted if only a new head
-	// can start it. It fails with ErrHeadMoved unless head is still the head.
+	// a new head. It answers CIBegun; CINoneApplies if there is nothing more to start;
+	// CIUnstarted if only a new head can start it; or CIUnknown if not even that would.
+	// It fails with ErrHeadMoved unless head is still the head.
 	StartCI(ctx context.Context, number int, head string) (CIState, error)
+	// OutsideChecks names the checks FromOutside that any commit has, without the bot's own.
+	OutsideChecks(ctx context.Context, commit string) ([]string, error)
 	// Merge merges the pull request, or puts it in the merge queue, if it is Ready
 	// and head is still its head. It checks that first, since the forge may let the
 	// bot's account off its rules. For one that is merged or queued at this head it
@@ -80,7 +83,23 @@ type CheckResult struct {
 	State    StatusState `json:"state"`
 	URL      string      `json:"url,omitempty"`
 	Required bool        `json:"required,omitempty"`
+	// Detail says why it is red or held, where its name does not. It is not to be trusted.
+	Detail string `json:"detail,omitempty"`
+	// Source is empty for a required check that has not begun.
+	Source Source `json:"-"`
 }
+
+// Source is what reports a check.
+type Source string
+
+// The sources of a check.
+const (
+	// FromJob is a job of the forge's own CI.
+	FromJob Source = "job"
+	// FromRun is a whole run or pipeline of it, whose state none of its jobs shows.
+	FromRun     Source = "run"
+	FromOutside Source = "outside"
+)
 
 // Readiness is what stands between a pull request and its merge. Of one that is
 // not open it has only State, Base and Head.
@@ -113,6 +132,14 @@ type Readiness struct {
 // ChecksIn returns the checks in one state, required or not.
 func (r Readiness) ChecksIn(state StatusState) []CheckResult {
 	return slices.DeleteFunc(slices.Clone(r.Checks), func(c CheckResult) bool { return c.State != state })
+}
+
+// Forbids returns an ErrRejected if the pull request may not be merged by a method.
+func (r Readiness) Forbids(method Method) error {
+	if method == DefaultMethod || slices.Contains(r.Methods, method) {
+		return nil
+	}
+	return fmt.Errorf("%s does not take the method %s: %w", r.Base, method, ErrRejected)
 }
 
 // Ready reports whether Merge would go ahead. Checks that are not required have no say.

@@ -183,5 +183,7 @@ func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Met
 	return false, err
 }
 
+func (c *client) OutsideChecks(context.Context, string) ([]string, error) { return nil, nil }
+
 // Dequeue has nothing to do: Gitea has no merge queue.
 func (c *client) Dequeue(context.Context, int) error { return nil }

@@ -158,6 +158,8 @@ func (c *client) merge(ctx context.Context, number int, head string, methods []s
 // passingRefusals are those that mean a change since readiness was read.
 var passingRefusals = []string{"not mergeable", "base branch was modified", "status check", "review", "in progress", "still a draft"}
 
+func (c *client) OutsideChecks(context.Context, string) ([]string, error) { return nil, nil }
+
 func (c *client) Dequeue(ctx context.Context, number int) error {
 	s, err := c.standing(ctx, number)
 	if err != nil || !s.PullRequest.IsInMergeQueue {
