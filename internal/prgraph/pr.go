@@ -151,6 +151,10 @@ type Move struct {
 	Dropped []chain.Commit `json:"dropped,omitempty"`
 	// Emptied had nothing left to add.
 	Emptied []chain.Commit `json:"emptied,omitempty"`
+	// PipelineOwed is set until the bot has started the pipeline that the forge skips in a large push.
+	PipelineOwed bool `json:"pipelineOwed,omitempty"`
+	// PipelineFault says why To got no working pipeline, and the way on.
+	PipelineFault string `json:"pipelineFault,omitempty"`
 }
 
 // Retarget is a change of a PR's base that followed a merge.
