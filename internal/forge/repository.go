@@ -35,16 +35,3 @@ const (
 	// ForAgentWork may not change CI definitions, where the forge can enforce that.
 	ForAgentWork
 )
-
-// Rule is a reason that a forge has to refuse a push.
-type Rule string
-
-// The rules that adapters recognise.
-const (
-	RuleUnknown    Rule = "unknown"
-	RuleProtection Rule = "protection"
-	RuleSignatures Rule = "signatures"
-	RuleWorkflows  Rule = "workflows"
-	RuleMergeQueue Rule = "merge-queue"
-	RuleRefLimit   Rule = "ref-limit"
-)

@@ -51,6 +51,10 @@ func (g github) routes(mux *http.ServeMux) {
 		{"GET", "/branches/{branch}", "contents", Outsider, g.getBranch},
 		{"GET", "/branches/{branch}/protection", "administration", Outsider, g.getProtection},
 		{"GET", "/rules/branches/{branch}", "metadata", Outsider, g.listRules},
+		{"GET", "/rulesets", "metadata", Outsider, g.listRulesets},
+		{"GET", "/rulesets/{id}", "metadata", Outsider, g.getRuleset},
+		{"GET", "/environments", "actions", Outsider, g.listEnvironments},
+		{"GET", "/environments/{name}/deployment-branch-policies", "actions", Outsider, g.listBranchPolicies},
 		{"GET", "/collaborators/{login}/permission", "metadata", Writer, g.getPermission},
 		{"DELETE", "/git/refs/heads/{branch...}", "contents", Writer, g.deleteRef},
 		{"GET", "/pulls", "pull_requests", Outsider, g.listPulls},
@@ -174,6 +178,8 @@ func (g github) wordRefusal(p pushRefusal) (message, reason string) {
 		return ruleset(fmt.Sprintf("Pushes can not update more than %d branches or tags.", p.repo.rules.MaxRefs))
 	case p.rule == forge.RuleSignatures:
 		return ruleset("Commits must have verified signatures.\n  Found 1 violation:\n\n  " + p.detail)
+	case p.rule == forge.RuleTimeout:
+		return "", "Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required."
 	case p.rule == forge.RuleWorkflows && g.opts.App:
 		return "", "refusing to allow a GitHub App to create or update workflow `" + p.detail + "` without `workflows` permission"
 	case p.rule == forge.RuleWorkflows:

@@ -39,6 +39,7 @@ func (g github) repositoryNode(c *call) resolver {
 		}
 		return object{
 			"databaseId": r.ID, "mergeCommitAllowed": r.allows(MergeCommit), "squashMergeAllowed": r.allows(Squash), "rebaseMergeAllowed": r.allows(Rebase),
+			"branchProtectionRules": g.protectionRules(c, r),
 			"pullRequest": resolver(func(args object) (any, *queryFailure) {
 				number, _ := args["number"].(float64)
 				if p := r.pull(int(number)); p != nil {

@@ -2,7 +2,6 @@ package standin
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -37,19 +36,6 @@ func (g github) listRepos(c *call) reply {
 
 func (g github) getRepo(c *call) reply {
 	return ok(with(g.repository(c.repo), object{"network_count": 0, "subscribers_count": 0}))
-}
-
-func (g github) listBranches(c *call) reply {
-	r := c.repo
-	names := filter(slices.Sorted(maps.Keys(r.branches)), func(name string) bool {
-		return c.query("protected") == "" || c.query("protected") == fmt.Sprint(matches(r.rules.Protected, name))
-	})
-	return ok(page(c, names, func(name string) object {
-		return object{
-			"name": name, "protected": matches(r.rules.Protected, name),
-			"commit": object{"sha": r.branches[name], "url": g.repoURL(r) + "/commits/" + r.branches[name]},
-		}
-	}))
 }
 
 func (g github) getPermission(c *call) reply {

@@ -48,17 +48,13 @@ func (g gitlab) getMember(c *call) reply {
 	return gitlabNotFound
 }
 
-func (g gitlab) listProtection(c *call) reply {
-	return ok(page(c, c.repo.rules.Protected, func(pattern string) object { return g.protectionRule(c.repo, pattern) }))
-}
-
 func (g gitlab) listBranches(c *call) reply {
 	wanted, err := regexp.Compile(c.query("regex"))
 	if err != nil {
 		return gitlabError(http.StatusBadRequest, "400 Bad request - Regex is invalid")
 	}
 	r := c.repo
-	return ok(page(c, filter(slices.Sorted(maps.Keys(r.branches)), wanted.MatchString), func(name string) object { return g.branch(r, name) }))
+	return ok(page(c, filter(r.branchNames(), wanted.MatchString), func(name string) object { return g.branch(r, name) }))
 }
 
 func (g gitlab) getBranch(c *call) reply {
@@ -66,14 +62,6 @@ func (g gitlab) getBranch(c *call) reply {
 		return gitlabError(http.StatusNotFound, "404 Branch Not Found")
 	}
 	return ok(g.branch(c.repo, c.PathValue("branch")))
-}
-
-func (gitlab) branch(r *Repo, name string) object {
-	protected := matches(r.rules.Protected, name)
-	return object{
-		"name": name, "protected": protected, "default": name == DefaultBranch, "commit": object{"id": r.branches[name]},
-		"developers_can_merge": protected && len(r.rules.Gate.Mergers) == 0,
-	}
 }
 
 func (g gitlab) deleteBranch(c *call) reply {

@@ -253,6 +253,9 @@ func (p *pull) retarget(by *User, base string) error {
 func (p *pull) aimAt(by *User, base, event string) {
 	former := p.Base
 	p.Base = base
+	if p.repo.forge.habits.projectWideGate && p.repo.rules.Gate.DismissStale { // GitLab does so whatever becomes of the diff
+		p.dismissApprovals()
+	}
 	p.record(event, by)
 	p.changed(change{what: retargeted, by: by, former: former})
 }

@@ -13,11 +13,16 @@ type pushRefusal struct {
 	repo   *Repo
 	move   Move
 	detail string // the workflow file, or the unsigned commit
+	words  string // what the forge prints, if the rule has words of its own
 }
 
 func (r *Repo) vet(c *credential, push pushRequest) (*pushRefusal, error) {
 	if limit := r.rules.MaxRefs; r.forge.habits.githubFeatures && limit > 0 && len(push.moves) > limit {
 		return &pushRefusal{rule: forge.RuleRefLimit, repo: r, move: push.moves[0]}, nil
+	}
+	if r.rules.WorkflowTimeouts > 0 && len(push.moves) > 0 {
+		r.rules.WorkflowTimeouts--
+		return &pushRefusal{rule: forge.RuleTimeout, repo: r, move: push.moves[0]}, nil
 	}
 	unpacked := len(push.pack) == 0
 	for _, move := range push.moves {
@@ -33,7 +38,11 @@ func (r *Repo) vet(c *credential, push pushRequest) (*pushRefusal, error) {
 		}
 		for _, check := range checks {
 			if detail, err := check.find(move); err != nil || detail != "" {
-				return &pushRefusal{rule: check.rule, repo: r, move: move, detail: detail}, err
+				refusal := &pushRefusal{rule: check.rule, repo: r, move: move, detail: detail}
+				if check.rule == forge.RuleUnknown {
+					refusal.words = detail
+				}
+				return refusal, err
 			}
 		}
 	}
@@ -43,13 +52,16 @@ func (r *Repo) vet(c *credential, push pushRequest) (*pushRefusal, error) {
 // commitCheck is a rule that needs the pushed commits.
 type commitCheck struct {
 	rule forge.Rule
-	// find returns what breaks the rule, or "".
+	// find returns what breaks the rule, or "". For RuleUnknown it returns the forge's words.
 	find func(Move) (string, error)
 }
 
 func (r *Repo) checksFor(c *credential, move Move) (checks []commitCheck) {
 	if move.From != "" && (matches(r.rules.Protected, move.Branch) || move.To != "" && matches(r.rules.NoForcePush, move.Branch)) {
 		checks = append(checks, commitCheck{forge.RuleProtection, r.lostCommit})
+	}
+	if len(r.rules.Protections) > 0 || r.rules.PushRule != (PushRule{}) {
+		checks = append(checks, commitCheck{forge.RuleUnknown, func(move Move) (string, error) { return r.objection(c.user, move) }})
 	}
 	if move.To != "" && matches(r.rules.Signed, move.Branch) {
 		checks = append(checks, commitCheck{forge.RuleSignatures, r.unsignedCommit})
@@ -68,22 +80,39 @@ func (r *Repo) lostCommit(move Move) (string, error) {
 }
 
 func (r *Repo) unsignedCommit(move Move) (string, error) {
-	out, err := r.git("", "rev-list", "--header", move.To, "--not", "--branches")
-	for commit := range strings.SplitSeq(out, "\x00") {
-		if header, _, _ := strings.Cut(commit, "\n\n"); header != "" && !strings.Contains(header, "\ngpgsig ") {
-			return header[:len(noCommit)], nil
-		}
+	commits, err := r.newCommits(move)
+	if i := slices.IndexFunc(commits, func(c pushedCommit) bool { return !c.signed }); i >= 0 {
+		return commits[i].id, nil
 	}
 	return "", err
 }
 
+const workflowFolder = ".github/workflows"
+
 // changedWorkflow compares the tips, so a rebase counts even if only the base changed a workflow.
 func (r *Repo) changedWorkflow(move Move) (string, error) {
-	args := []string{"diff-tree", "-r", "--name-only", move.From, move.To}
 	if move.From == "" {
-		args = []string{"log", "--format=", "--name-only", move.To, "--not", "--branches"}
+		return r.unknownWorkflow(move.To)
 	}
-	out, err := r.git("", append(args, "--", ".github/workflows")...)
+	out, err := r.git("", "diff-tree", "-r", "--name-only", move.From, move.To, "--", workflowFolder)
 	first, _, _ := strings.Cut(out, "\n")
 	return first, err
+}
+
+// unknownWorkflow finds a workflow file of a new branch that no branch has as it is, be it only outdated.
+func (r *Repo) unknownWorkflow(commit string) (string, error) {
+	out, err := r.git("", "ls-tree", "-r", commit, "--", workflowFolder)
+	unknown := strings.FieldsFunc(out, func(c rune) bool { return c == '\n' })
+	for _, tip := range r.branches {
+		if err != nil || len(unknown) == 0 {
+			break
+		}
+		out, err = r.git("", "ls-tree", "-r", tip, "--", workflowFolder)
+		unknown = filter(unknown, func(entry string) bool { return !slices.Contains(strings.Split(out, "\n"), entry) })
+	}
+	if len(unknown) == 0 {
+		return "", err
+	}
+	_, name, _ := strings.Cut(unknown[0], "\t")
+	return name, err
 }

@@ -120,7 +120,7 @@ func (p *pull) follow(by *User) {
 	}
 	f := p.repo.forge
 	if p.repo.gateOf(p.Base).DismissStale {
-		p.Reviews = filter(p.Reviews, func(review Review) bool { return review.Verdict != forge.Approved })
+		p.dismissApprovals()
 	}
 	if p.queueBranch == "" { // a push takes it off a merge train
 		p.repo.queue = filter(p.repo.queue, func(other *pull) bool { return other != p })
@@ -133,6 +133,10 @@ func (p *pull) follow(by *User) {
 		p.Draft = p.Draft || strings.HasPrefix(subject, "fixup!") || strings.HasPrefix(subject, "Draft:")
 	}
 	p.changed(change{what: synchronized, by: by, former: former})
+}
+
+func (p *pull) dismissApprovals() {
+	p.Reviews = filter(p.Reviews, func(review Review) bool { return review.Verdict != forge.Approved })
 }
 
 // endIfMoot ends a pull request that lost a branch, or has no commit left to offer.

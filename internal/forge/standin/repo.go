@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -43,10 +44,16 @@ type Repo struct {
 type Rules struct {
 	// Protected branches cannot be force-pushed or deleted, and the API lists them.
 	Protected []string
-	// NoForcePush is a rule that shows only when a push breaks it.
-	NoForcePush []string
-	// Signed branches take only signed commits.
-	Signed []string
+	// Protections are further rules, each with settings of its own.
+	Protections []Protection
+	// HideProtection shows GitLab's rules only to Maintainers, as its older versions do.
+	HideProtection bool
+	PushRule       PushRule
+	Environments   []Environment
+	// NoForcePush and Signed are rules that show only when a push breaks them, as those of a server's hook do.
+	NoForcePush, Signed []string
+	// WorkflowTimeouts is how many more pushes GitHub refuses because its look at their workflow files takes too long.
+	WorkflowTimeouts int
 	// MaxRefs caps the refs of one push to GitHub.
 	MaxRefs int
 	// Gate is what merging through the API takes.
@@ -66,8 +73,10 @@ func matches(patterns []string, branch string) bool {
 }
 
 func (r *Repo) mayDelete(branch string) bool {
-	return branch != DefaultBranch && !matches(r.rules.Protected, branch)
+	return branch != DefaultBranch && !r.isProtected(branch)
 }
+
+func (r *Repo) branchNames() []string { return slices.Sorted(maps.Keys(r.branches)) }
 
 const repoConfig = `[core]
 	fsync = none

@@ -114,6 +114,9 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 	if refusal != nil {
 		entry.Refused = refusal.rule
 		message, reason := f.front.wordRefusal(*refusal)
+		if refusal.words != "" {
+			message = refusal.words
+		}
 		push.refuse(w, message, reason)
 		return nil
 	}

@@ -1,0 +1,4 @@
+package github
+
+// ruleMemory is what a Forge keeps of its repositories' rules, between passes.
+type ruleMemory struct{}
