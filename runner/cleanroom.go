@@ -72,5 +72,5 @@ func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error)
 func (e *execution) switchTo(ctx context.Context, r *room, commit string) bool {
 	changed, err := e.tree.ChangedPaths(ctx, git.Span{From: r.tree.Head(), To: commit})
 	return err == nil && !slices.ContainsFunc(changed, func(file string) bool { return path.Base(file) == git.AttributesFile }) &&
-		r.tree.Switch(ctx, commit) == nil
+		r.tree.Switch(ctx, commit) == nil && r.tree.Backdate(ctx, changed) == nil
 }

@@ -83,13 +83,18 @@ func (e *execution) stage(ctx context.Context) (refusal, err error) {
 // changedFiles parts the agent's changes from those that it may not make.
 func (e *execution) changedFiles(ctx context.Context) (work, reserved []git.FileChange, err error) {
 	litter, only := agentprofile.For(e.job.Agent).Litter, e.draft.only
-	changes, err := e.tree.Changes(ctx, func(change git.FileChange) bool {
+	isNoWork := func(change git.FileChange) bool {
 		if only != nil {
 			return !slices.Contains(only, change.Path)
 		}
 		return e.leftovers.holds(change) || !change.Tracked && job.Matches(litter, change.Path)
-	})
-	for _, change := range changes {
+	}
+	changes, err := e.tree.Changes(ctx, isNoWork)
+	if err != nil {
+		return nil, nil, err
+	}
+	moved, err := e.tree.MovedIntoIgnored(ctx, changes, isNoWork)
+	for _, change := range append(changes, moved...) {
 		if !e.mayChange(change.Path) {
 			reserved = append(reserved, change)
 		} else {

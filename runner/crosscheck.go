@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,7 @@ const (
 
 var (
 	errCrowdedOut = errors.New("it took the job over one of its limits")
+	errDropped    = errors.New("a file was deleted with the tests in it")
 	errTooSlow    = errors.New("it took far longer than the checks took on the work itself")
 )
 
@@ -57,7 +59,8 @@ func (t *trial) result() job.Trial {
 type crossCheck struct {
 	execution          *execution
 	checks             []string
-	altered            []string
+	change             testset.Change
+	versions           []string
 	oldTests, newTests *trial
 
 	// mu guards the start of a trial against the job's watcher, which ends trials.
@@ -65,19 +68,23 @@ type crossCheck struct {
 	trials []*trial
 }
 
-// compareTests is for the work's last commit.
-func (e *execution) compareTests(ctx context.Context) (change testset.Change, err error) {
+// compareTests is for the work's last commit. versions has a digest of each altered file there.
+func (e *execution) compareTests(ctx context.Context) (change testset.Change, versions []string, err error) {
 	w := testset.Work{Globs: e.job.TestPaths, Exempt: e.job.Conflicts, Read: func(id string) ([]byte, error) { return e.tree.Blob(ctx, id) }}
 	for _, check := range e.job.Verify {
 		w.Commands = append(w.Commands, check.Command)
 	}
 	if w.Old, err = e.tree.List(ctx, e.job.Base); err != nil {
-		return change, err
+		return change, nil, err
 	}
 	if w.New, err = e.tree.List(ctx, e.tree.Head()); err != nil {
-		return change, err
+		return change, nil, err
 	}
-	return testset.Compare(w)
+	change, err = testset.Compare(w)
+	for _, file := range change.Altered {
+		versions = append(versions, fmt.Sprintf("%.8x", sha256.Sum256([]byte(file+w.New[file].ID))))
+	}
+	return change, versions, err
 }
 
 func (e *execution) planCrossCheck(ctx context.Context, checks []string, pushed string) (*crossCheck, error) {
@@ -85,12 +92,14 @@ func (e *execution) planCrossCheck(ctx context.Context, checks []string, pushed 
 	if e.job.NoCrossCheck {
 		return c, nil
 	}
-	change, err := e.compareTests(ctx)
+	change, versions, err := e.compareTests(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c.altered = change.Altered
-	if c.altered != nil {
+	c.change, c.versions = change, versions
+	if change.Dropped {
+		c.oldTests = &trial{err: errDropped}
+	} else if change.Altered != nil {
 		c.oldTests = &trial{room: "old-tests", title: "The old tests on the new code", decisive: true}
 		err = c.add(ctx, c.oldTests, pushed, change.OldSet)
 	}
@@ -219,24 +228,25 @@ func (c *crossCheck) await(ctx context.Context, t *trial, patience time.Duration
 // judgeCrossCheck is for work whose main check has passed.
 func (e *execution) judgeCrossCheck(c *crossCheck) *finding {
 	v := &e.result.Verify
-	v.OldTests, v.NewTests, v.Altered = c.oldTests.result(), c.newTests.result(), e.named(c.altered)
-	v.MoreAltered = len(c.altered) - len(v.Altered)
+	v.OldTests, v.NewTests, v.Altered = c.oldTests.result(), c.newTests.result(), e.named(c.change.Altered)
+	v.MoreAltered = len(c.change.Altered) - len(v.Altered)
+	v.Conflicted = e.named(c.change.Exempted)
 	v.Passed, v.Output = true, ""
 	if !v.OnlyWithChangedTests() {
 		return nil
 	}
-	if e.covers(c.altered) {
+	if e.covers(c.versions) {
 		v.Reason = e.result.Declared.Reason
 		return nil
 	}
 	old := c.oldTests
 	how := e.brief(old.ended)
 	if old.err != nil {
-		how = "the check was stopped, since " + old.err.Error()
+		how = "the check did not pass, since " + old.err.Error()
 	}
 	v.Passed, v.Output = false, lastLines(old.ended.output, maxDetail)
 	return &finding{
-		identity: how + strings.Join(c.altered, "\n"),
+		identity: how + strings.Join(c.change.Altered, "\n"),
 		problem: fmt.Sprintf("Your work passes the check only with your changes to these tests, or to what defines the check:\n\n%s\n\n"+
 			"With them as they were, %s. %s\n\n%s", excerpt.Quoted(strings.Join(v.Altered, "\n")), how, old.ended.quoted(), e.declarationPrompt()),
 		brief:      "with the old tests put back, " + how + ", and the agent did not say why they had to change",

@@ -34,32 +34,28 @@ func (e *execution) readDeclaration() {
 }
 
 // bindDeclaration follows the commit of the work that was declared. The reason then
-// stands for the tests that are altered by now, and not for those that a later agent alters.
+// stands for the tests as they are now, and not for what a later agent does to them.
 func (e *execution) bindDeclaration(ctx context.Context) error {
 	reason := e.whyChanged
 	if reason == "" {
 		return nil
 	}
 	e.whyChanged = ""
-	change, err := e.compareTests(ctx)
+	change, versions, err := e.compareTests(ctx)
 	if err != nil || change.Altered == nil {
 		return err
 	}
 	if earlier := e.result.Declared; earlier != nil && !strings.Contains(reason, earlier.Reason) {
 		reason = lastLines(earlier.Reason+"\n"+reason, 2*maxReason)
 	}
-	declared := &job.Declaration{Reason: reason}
-	for _, file := range change.Altered[:min(len(change.Altered), job.MaxDeclared)] {
-		declared.Files = append(declared.Files, e.clean(file, maxActivity))
-	}
-	e.result.Declared = declared
+	e.result.Declared = &job.Declaration{Reason: reason, Versions: versions[:min(len(versions), job.MaxDeclared)]}
 	return nil
 }
 
-func (e *execution) covers(altered []string) bool {
+func (e *execution) covers(versions []string) bool {
 	declared := e.result.Declared
-	return declared != nil && (len(declared.Files) >= job.MaxDeclared ||
-		!slices.ContainsFunc(altered, func(file string) bool { return !slices.Contains(declared.Files, e.clean(file, maxActivity)) }))
+	return declared != nil && (len(declared.Versions) >= job.MaxDeclared ||
+		!slices.ContainsFunc(versions, func(version string) bool { return !slices.Contains(declared.Versions, version) }))
 }
 
 func (e *execution) declare(key, value string) string {
@@ -67,6 +63,6 @@ func (e *execution) declare(key, value string) string {
 }
 
 func (e *execution) declarationPrompt() string {
-	return "If the work asks for behaviour or names that the old tests contradict, " + e.declare("changed", "why they had to change") +
+	return "If the work needs that, as when it asks for other behaviour or names, or the check has a threshold of coverage, " + e.declare("changed", "why they had to change") +
 		". Reviewers will see your reason. Otherwise put the tests back, and make the code pass them."
 }

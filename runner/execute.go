@@ -40,6 +40,8 @@ type execution struct {
 
 	// filters are those that the repository's attributes name.
 	filters []string
+	// refused are the files that have one, or repeat the text of such a file.
+	refused []string
 	// setUpAt is when setup first ended, and the others are what it left.
 	setUpAt        time.Time
 	leftovers      leftovers
@@ -83,7 +85,7 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, result: job.Result{Declared: j.Declared},
 	}
 	if j.Resume != nil {
-		e.result.Tasks, e.result.Declared = slices.Clone(j.Resume.Tasks), j.Resume.Declared
+		e.result.Tasks, e.result.Declared, e.mustFail = slices.Clone(j.Resume.Tasks), j.Resume.Declared, j.Resume.MustFail
 	}
 	if limit := j.Limits.Timeout; limit > 0 {
 		var cancel context.CancelFunc

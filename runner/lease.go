@@ -44,7 +44,17 @@ func (s *service) fulfil(serving context.Context, lease *job.Lease) error {
 	shown := newTrace()
 	finishTrace := shown.keepSending(held, s.client, lease)
 	checkpoints := &checkpointSender{client: s.client, lease: lease, bundle: bundle}
-	observer := job.Observer{Progress: func(p job.Progress) { progress.Store(&p) }, Checkpoint: func(c job.Checkpoint) { checkpoints.send(held, c) }}
+	var fetching sync.WaitGroup
+	// By the first checkpoint, this is in the way of no prompt.
+	fetchForWarmup := sync.OnceFunc(func() {
+		if !s.once && s.runner.needsWarmup(lease.Job) {
+			fetching.Go(func() { _ = s.runner.fetchForWarmup(working, lease.Job, remote) }) // the warm-up will say what it lacks
+		}
+	})
+	observer := job.Observer{Progress: func(p job.Progress) { progress.Store(&p) }, Checkpoint: func(c job.Checkpoint) {
+		checkpoints.send(held, c)
+		fetchForWarmup()
+	}}
 	var result job.Result
 	if err := checkpoints.load(working); err != nil {
 		result.Stop = &job.Stop{Cause: job.RunnerFailed, Detail: hide.remove("the finished tasks could not be fetched: " + err.Error())}
@@ -52,9 +62,8 @@ func (s *service) fulfil(serving context.Context, lease *job.Lease) error {
 		result = s.runner.execute(working, lease.Job, remote, bundle, observer, hide, shown)
 	}
 	checkpoints.stop()
-	if !s.once && s.runner.needsWarmup(lease.Job) && s.runner.fetchForWarmup(working, lease.Job, remote) != nil {
-		lease.Job.Warmup = nil // the next job asks again
-	}
+	fetchForWarmup()
+	fetching.Wait()
 	if err := finishTrace(); err != nil && held.Err() == nil {
 		log.Warn().Str("error", hide.remove(err.Error())).Msg("The run's page will lack the end of this job")
 	}

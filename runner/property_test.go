@@ -33,6 +33,7 @@ var tricks = []trick{
 	{"echo true > toolN; chmod 755 toolN", "./toolN"},
 	{"echo 1 > fileN; chmod 600 fileN", "test -n \"$(find fileN -perm 600)\""},
 	{"chmod 644 app", "test ! -x app"},
+	{"sleep 0.05; touch README.md; echo 1 > AN", "test AN -nt specs/tasks.md"},
 	{"mkdir folderN", "test -d folderN"},
 	{"mkfifo pipeN", "test -p pipeN"},
 	{"ln -s app linkN", "test -e linkN"},

@@ -3,9 +3,11 @@ package runner
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -76,8 +78,29 @@ func (r *room) open(ctx context.Context, commit string, cache cacheUse, agentNam
 	}
 	if err != nil {
 		r.close()
+	} else if r.site.checkout != "" {
+		r.redirectEnv()
 	}
 	return err
+}
+
+// redirectEnv has variables such as PYTHONPATH name the room's files in place of the
+// user's. What only the user has there, such as a .venv, is a tool, and stays.
+func (r *room) redirectEnv() {
+	for i, entry := range r.env {
+		name, value, _ := strings.Cut(entry, "=")
+		paths := filepath.SplitList(value)
+		for j, path := range paths {
+			inside, err := filepath.Rel(r.site.checkout, path)
+			if err != nil || !filepath.IsLocal(inside) {
+				continue
+			}
+			if _, err := os.Lstat(filepath.Join(r.workDir, inside)); err == nil {
+				paths[j] = filepath.Join(r.workDir, inside)
+			}
+		}
+		r.env[i] = name + "=" + strings.Join(paths, string(filepath.ListSeparator))
+	}
 }
 
 // borrowed lists the folders of objects that the room's own store leads to.

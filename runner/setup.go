@@ -117,5 +117,6 @@ func uncommittedPrompt(names []string) string {
 	if names == nil {
 		return fresh
 	}
-	return fresh + " These files of yours are not committed, since git ignores them or setup made their folder:\n\n" + excerpt.Quoted(strings.Join(names, "\n"))
+	return fresh + " These files of yours are not committed, since git ignores them or setup made their folder:\n\n" + excerpt.Quoted(strings.Join(names, "\n")) +
+		"\n\nIf one belongs in the project, change .gitignore. What you add with git does not count."
 }

@@ -12,10 +12,12 @@ import (
 
 // A site is where one job happens: a folder with its rooms, which are held to the job's limits together.
 type site struct {
-	runner  *Runner
-	place   place
-	repo    string
-	watcher *watcher
+	runner *Runner
+	place  place
+	repo   string
+	// checkout is the user's, on their own machine.
+	checkout string
+	watcher  *watcher
 	// pattern has what the workspaces of all its rooms share.
 	pattern git.Workspace
 	// release lets the repository's mirror and cache expire again.
@@ -28,7 +30,7 @@ func (r *Runner) openSite(ctx context.Context, j job.Job) (context.Context, *sit
 	if err != nil {
 		return ctx, nil, err
 	}
-	s := &site{runner: r, place: p, repo: j.Repo, release: r.storage.hold(j.Repo), pattern: git.Workspace{
+	s := &site{runner: r, place: p, repo: j.Repo, checkout: j.Checkout, release: r.storage.hold(j.Repo), pattern: git.Workspace{
 		Branch: j.Branch, By: git.Committer{Name: j.Author.Name, Email: j.Author.Email}, Give: r.owner.Give,
 	}}
 	ctx, s.watcher = r.watch(ctx, p)

@@ -17,8 +17,8 @@ const (
 	maxFileBytes = job.MaxBundleBytes
 	// maxUnfit bounds each list of files that cannot be committed.
 	maxUnfit = 200
-	// maxSecretFileBytes is how much of a file that should be encrypted is searched for in all else.
-	maxSecretFileBytes = 8 << 10
+	// maxSecretBytes is how much of the files that should be encrypted is searched for in all others.
+	maxSecretBytes = 1 << 20
 )
 
 // mayEncrypt is true of any filter but Git LFS, since people name their own.
@@ -30,62 +30,103 @@ func (e *execution) partUnfit(ctx context.Context, changes []git.FileChange) (fi
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	if len(filtered) > 0 {
+		if refusal, err = e.refuseFiltered(ctx, filtered, changes); err != nil {
+			return nil, nil, nil, err
+		}
+	}
 	var large []string
 	for _, change := range changes {
 		isLarge := change.IsFile() && change.Info.Size() > maxFileBytes
 		if isLarge {
 			large = append(large, change.Path)
 		}
-		if isLarge || filtered[change.Path] != "" {
+		if isLarge || slices.Contains(e.refused, change.Path) {
 			unfit = append(unfit, change)
 		} else {
 			fit = append(fit, change)
 		}
 	}
-	switch {
-	case len(filtered) > 0:
-		refusal = e.refuseFiltered(filtered)
-	case large != nil:
+	if refusal == nil && large != nil {
 		refusal = stop(job.TooLarge, "%s", strings.Join(large[:min(len(large), maxUnfit)], "\n"))
 	}
 	return fit, unfit, refusal, nil
 }
 
-func (e *execution) refuseFiltered(filtered git.Filters) error {
-	var lines []string
+// refuseFiltered names in the result the filtered files, and those that repeat the text of one that should be encrypted.
+func (e *execution) refuseFiltered(ctx context.Context, filtered git.Filters, changes []git.FileChange) (refusal, err error) {
 	files := slices.Sorted(maps.Keys(filtered))
+	secret := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !mayEncrypt(filtered[file]) })
+	if len(secret) > 0 {
+		e.withdrawWords()
+		copies, err := e.copiesOf(ctx, secret, changes)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, slices.DeleteFunc(copies, func(file string) bool { return filtered[file] != "" })...)
+	}
+	e.refused = files
+	// Only those that an earlier commit has are left for the server to take out.
+	committed, err := e.tree.TouchedSince(ctx, e.job.Base)
+	if err != nil {
+		return nil, err
+	}
+	e.result.Filtered = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !slices.Contains(committed, file) })
+	var lines []string
 	for _, file := range files[:min(len(files), maxUnfit)] {
-		lines = append(lines, file+" (filter="+filtered[file]+")")
-		e.result.Filtered = append(e.result.Filtered, file)
-		if mayEncrypt(filtered[file]) {
-			e.concealFile(file)
+		if filtered[file] != "" {
+			lines = append(lines, file+" (filter="+filtered[file]+")")
+		} else {
+			lines = append(lines, file+" (repeats the text of such a file)")
 		}
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(filtered)), mayEncrypt) {
-		e.announce("What the agent said and did is left out, since it wrote a file that git should encrypt")
-	}
-	return stop(job.FilteredFile, "%s", strings.Join(lines, "\n"))
+	return stop(job.FilteredFile, "%s", strings.Join(lines, "\n")), nil
 }
 
 var settingValue = regexp.MustCompile(`(?m)[=:][ \t]*["']?([^\s"']+)`)
 
-// concealFile makes secrets of a file's lines and values, and withdraws all that its agent has said and done.
-func (e *execution) concealFile(name string) {
-	if root, err := os.OpenRoot(e.tree.Dir); err == nil {
-		defer root.Close()
-		text := string(readUntrusted(root, name, maxSecretFileBytes))
-		values := []string{text}
-		for _, match := range settingValue.FindAllStringSubmatch(text, -1) {
-			values = append(values, match[1])
-		}
-		e.addSecrets(values)
+// copiesOf lists the files of the work that hold a line or a value of some others, which the branch does not have already.
+func (e *execution) copiesOf(ctx context.Context, files []string, changes []git.FileChange) ([]string, error) {
+	root, err := os.OpenRoot(e.tree.Dir)
+	if err != nil {
+		return nil, err
 	}
+	defer root.Close()
+	var text string
+	for _, file := range files {
+		text += string(readUntrusted(root, file, max(0, maxSecretBytes-int64(len(text))))) + "\n"
+	}
+	texts := strings.Split(strings.ReplaceAll(text, "\x00", "\n"), "\n")
+	for _, match := range settingValue.FindAllStringSubmatch(text, -1) {
+		texts = append(texts, match[1])
+	}
+	for i := range texts {
+		texts[i] = strings.TrimSpace(texts[i])
+	}
+	holders, err := e.tree.HoldersOf(ctx, slices.DeleteFunc(texts, func(text string) bool { return len(text) < shortestSecret }), e.job.Base)
+	if err != nil {
+		return nil, err
+	}
+	base, err := e.tree.List(ctx, e.job.Base)
+	if err != nil {
+		return nil, err
+	}
+	head, err := e.tree.List(ctx, e.tree.Head())
+	// A file that is as the branch has it holds only part of a longer text that was there.
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(holders))), func(file string) bool {
+		return base[file].ID != "" && base[file] == head[file] && !slices.ContainsFunc(changes, func(c git.FileChange) bool { return c.Path == file })
+	}), err
+}
+
+// withdrawWords takes back all that the agent has said and done, since any of it may be the text of a file that should be encrypted.
+func (e *execution) withdrawWords() {
 	e.whyChanged = ""
 	if e.held != nil {
 		e.held = newHoldback()
 	} else if !e.result.Confidential {
 		// The rule came with the file, so nothing was held back.
-		e.result.Confidential, e.activity = true, ""
+		e.result.Confidential = true
 		e.transcript.erase()
 	}
+	e.announce("What the agent said and did is left out, since it wrote a file that git should encrypt")
 }

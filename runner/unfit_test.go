@@ -32,7 +32,7 @@ func (f *fixture) shown(result job.Result) string {
 
 func TestTextThatGitShouldEncryptGoesNowhere(t *testing.T) {
 	t.Parallel()
-	writes := scripted.Run("mkdir -p secrets; echo PASSWORD=" + plainText + " | tee secrets/db.env; echo " + plainText + " > copy.txt; echo a > a.txt")
+	writes := scripted.Run("mkdir -p secrets; echo PASSWORD=" + plainText + " | tee secrets/db.env; echo pw = hunter2 > copy.txt; seq 9999 >> secrets/db.env; echo B=hunter2 >> secrets/db.env; echo a > a.txt")
 	for name, more := range map[string]scripted.Action{
 		"plainly":               scripted.Say("I set " + plainText),
 		"without the rule":      scripted.Write(".gitattributes", ""),
@@ -45,7 +45,7 @@ func TestTextThatGitShouldEncryptGoesNowhere(t *testing.T) {
 				f.trace = newTrace()
 				f.do(writes, more)
 				result := f.stopFor(job.FilteredFile)
-				assert.Equal(t, "secrets/db.env (filter=git-crypt)", result.Stop.Detail)
+				assert.Equal(t, "secrets/db.env (filter=git-crypt)\ncopy.txt (repeats the text of such a file)", result.Stop.Detail)
 				assert.Equal(t, "a", f.file(result, "a.txt"))
 				assert.NotContains(t, f.git("log", "--patch", result.Head), plainText)
 				assert.NotContains(t, f.shown(result), plainText)
@@ -68,9 +68,9 @@ func TestWhatWasHeldBackIsShownOnceTheFilesAreKnown(t *testing.T) {
 func TestARuleThatComesWithTheWorkCountsToo(t *testing.T) {
 	f := newFixture(t)
 	f.addTask()
-	f.script(scripted.On("Do the second task.", scripted.Write(".gitattributes", "*.env filter=crypt\n")), scripted.Always(scripted.Run("echo "+plainText+" | tee db.env")))
+	f.script(scripted.On("Do the second task.", scripted.Write(".gitattributes", "*.env filter=crypt\n")), scripted.Always(scripted.Run("echo "+plainText+" | tee db.env copy")))
 	result := f.stopFor(job.FilteredFile)
-	assert.Equal(t, []string{"db.env"}, result.Filtered)
+	assert.Equal(t, []string{"db.env", "copy"}, result.Filtered)
 	assert.True(t, result.Confidential)
 	assert.NotContains(t, f.transcript(), plainText)
 }
@@ -165,6 +165,15 @@ func TestLineEndsThatTheAgentDidNotChangeAreNotItsWork(t *testing.T) {
 			assert.Equal(t, want == nil, result.Stop != nil && result.Stop.Cause == job.NothingChanged, work)
 		}
 	}
+}
+
+func TestAFileThatIsTrackedInSpiteOfARuleSurvivesAMove(t *testing.T) {
+	f := newFixture(t)
+	writeFile(t, filepath.Join(f.origin, "assets", "manual[1].ignored"), "manual")
+	f.git("add", "--force", "assets")
+	f.commit(nil)
+	f.do(scripted.Run("mv assets static; touch static/other.ignored"))
+	assert.Equal(t, []string{"First task: assets/manual[1].ignored static/manual[1].ignored"}, f.history(f.succeed()))
 }
 
 func TestNoIgnoredFileIsRecordedOrCommitted(t *testing.T) {

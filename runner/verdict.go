@@ -95,7 +95,7 @@ func (e *execution) verify(ctx context.Context, t *turn) (*finding, error) {
 // settledRound commits what the checks rewrite, and runs them again on the result.
 // Edits that never settle are no formatter's, but a stamp or a log, and are taken back.
 func (e *execution) settledRound(ctx context.Context, t *turn) (*round, error) {
-	written := e.tree.Head()
+	written, declared := e.tree.Head(), e.result.Declared
 	var rewritten []string
 	for range maxRewrites + 1 {
 		r, err := e.runRound(ctx, true)
@@ -106,10 +106,14 @@ func (e *execution) settledRound(ctx context.Context, t *turn) (*round, error) {
 		rewritten = append(rewritten, r.rewritten...)
 		e.draftRepair(t)
 		e.draft.only = r.rewritten
+		if r.cross.versions != nil && e.covers(r.cross.versions) {
+			e.whyChanged = e.result.Declared.Reason // it holds for the formatted tests too
+		}
 		if err := e.commitRepair(ctx, "the checks' own edits undid the whole task"); err != nil {
 			return nil, err
 		}
 	}
+	e.result.Declared = declared
 	e.isSetUp = false // its changes to tracked files go too
 	if err := e.tree.Switch(context.WithoutCancel(ctx), written); err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ func TestTheCheckSeesNothingButTheCommit(t *testing.T) {
 		"a link to the room":    {`touch x.ignored; ln -s "$PWD/x.ignored" link`, "test -e link", "x.ignored"},
 		"a link around it":      {`touch x.ignored; ln -s ../../agent/work/x.ignored link`, "test -e link", "x.ignored"},
 		"git's own files":       {"git config my.flag yes; git tag mine", "git config my.flag || git rev-parse --verify mine", ""},
+		"the files' times":      {"sleep 0.05; echo new > .gitignore", "test .gitignore -nt specs/tasks.md", ""},
 		"line ends":             {`echo 'README.md eol=crlf' > .gitattributes`, `test "$(wc -c < README.md)" -eq 8`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -159,9 +160,26 @@ func TestADeclarationDoesNotCoverWhatALaterAgentAlters(t *testing.T) {
 	f := newFixture(t)
 	f.withTests()
 	f.addTask()
-	f.script(scripted.On(repairing), scripted.On("Do the second task.", scripted.Write("check.sh", "true\n")),
+	f.script(scripted.On(repairing), scripted.On("Do the second task.", scripted.Write("tests/app", "true\n")),
 		scripted.Always(scripted.Write("app", "bye\n"), scripted.Write("tests/app", "grep bye app\n"), declares("changed", "It says bye now.")))
-	assert.Equal(t, []string{"check.sh", "tests/app"}, f.stopFor(job.SameFailure).Verify.Altered)
+	assert.Equal(t, []string{"tests/app"}, f.stopFor(job.SameFailure).Verify.Altered)
+}
+
+func TestADeclarationHoldsForWhatAFormatterMakesOfTheTests(t *testing.T) {
+	f := newFixture(t)
+	f.withTests()
+	f.verify("sed -i 's/  */ /g' tests/app; sh check.sh")
+	f.do(scripted.Write("app", "bye\n"), scripted.Write("tests/app", "grep  bye app\n"), declares("changed", "It says bye now."))
+	assert.Equal(t, "It says bye now.", f.succeed().Verify.Reason)
+	assert.Len(t, f.prompts(), 1)
+}
+
+func TestTestsThatHadConflictsAreNamed(t *testing.T) {
+	f := newFixture(t)
+	f.withTests()
+	f.job.Conflicts = []string{"app", "tests/app"}
+	f.do(scripted.Write("app", "bye\n"), scripted.Write("tests/app", "true\n"))
+	assert.Equal(t, []string{"tests/app"}, f.succeed().Verify.Conflicted)
 }
 
 func TestWhatTheCrossCheckFinds(t *testing.T) {

@@ -152,6 +152,12 @@ func (w *Workspace) ChangedSince(ctx context.Context, commit string) ([]string, 
 	return w.ChangedPaths(ctx, Span{From: commit, To: w.head})
 }
 
+// TouchedSince lists, with repeats, the paths that any commit above another changes.
+func (w *Workspace) TouchedSince(ctx context.Context, commit string) ([]string, error) {
+	out, err := w.run(ctx, "", "log", "-z", "--format=", "--name-only", "--no-renames", commit+".."+w.head, "--")
+	return splitNUL(out), err
+}
+
 // ChangedPaths is that of a Repo.
 func (w *Workspace) ChangedPaths(ctx context.Context, span Span) ([]string, error) {
 	out, err := w.run(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--no-renames", span.From, span.To, "--")

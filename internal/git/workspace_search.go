@@ -3,7 +3,10 @@ package git
 import (
 	"context"
 	"io"
+	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -66,3 +69,60 @@ func (w *Workspace) grep(ctx context.Context, texts []string, where string) ([]s
 	}
 	return splitNUL(out), err
 }
+
+// HoldersOf lists the files, in the worktree or in a commit above base, that hold one of the texts which base lacks.
+func (w *Workspace) HoldersOf(ctx context.Context, texts []string, base string) ([]string, error) {
+	out, err := w.run(ctx, strings.Join(texts, "\n")+"\n", "grep", "-h", "--only-matching", "--fixed-strings", "--text", "-f", "-", base, "--")
+	if err != nil && !answeredNo(err) {
+		return nil, err
+	}
+	known := map[string]bool{}
+	for text := range strings.SplitSeq(out, "\n") {
+		known[text] = true
+	}
+	texts = slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return known[text] })
+	commits, err := w.run(ctx, "", "rev-list", base+".."+w.head)
+	if len(texts) == 0 || err != nil {
+		return nil, err
+	}
+	var holders []string
+	for _, where := range append(strings.Fields(commits), "--untracked") {
+		files, err := w.grep(ctx, texts, where)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			holders = append(holders, strings.TrimPrefix(file, where+":"))
+		}
+	}
+	return holders, nil
+}
+
+// MovedIntoIgnored finds the files that were tracked in spite of a rule, and that the rule now hides in their new place.
+func (w *Workspace) MovedIntoIgnored(ctx context.Context, changes []FileChange, skip func(FileChange) bool) (moved []FileChange, err error) {
+	gone := slices.DeleteFunc(slices.Clone(changes), func(change FileChange) bool { return change.Info != nil || !w.MayIgnore(change.Path) })
+	if len(gone) == 0 {
+		return nil, nil
+	}
+	forced, err := w.run(ctx, "", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+	var patterns []string
+	for _, name := range splitNUL(forced) {
+		if slices.ContainsFunc(gone, func(change FileChange) bool { return change.Path == name }) {
+			patterns = append(patterns, ":(glob)**/"+globEscapes.Replace(path.Base(name)))
+		}
+	}
+	if patterns == nil || err != nil {
+		return nil, err
+	}
+	found, err := w.run(ctx, "", append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, patterns...)...)
+	for _, name := range splitNUL(found) {
+		change := FileChange{Path: name}
+		change.Info, _ = os.Lstat(filepath.Join(w.Dir, name)) // it may have gone since
+		if change.IsFile() && !skip(change) {
+			moved = append(moved, change)
+		}
+	}
+	return moved, err
+}
+
+var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

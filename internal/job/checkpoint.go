@@ -12,6 +12,8 @@ type Checkpoint struct {
 	Head     string       `json:"head"`
 	Tasks    []TaskResult `json:"tasks"`
 	Declared *Declaration `json:"declared,omitempty"`
+	// MustFail is the last agent's reason for tests that are meant to fail.
+	MustFail string `json:"mustFail,omitempty"`
 }
 
 // Restore makes a result's work that of the checkpoint, since what came after it is lost.

@@ -31,6 +31,8 @@ type Job struct {
 	Only []string `json:"only,omitempty"`
 	// Ignored has lines in the form of .gitignore that hold besides the repository's own.
 	Ignored string `json:"ignored,omitempty"`
+	// Checkout is the folder of the user's own files, in a job that runs there.
+	Checkout string `json:"-"`
 	// Notes is a file in which agents leave word for each other. Editing it is not yet work.
 	Notes string `json:"notes,omitempty"`
 	// Outputs are checked before Verify.

@@ -20,7 +20,8 @@ type Result struct {
 	Declared *Declaration `json:"declared,omitempty"`
 	// Revised is the last commit of the job's revision, if that changed anything.
 	Revised string `json:"revised,omitempty"`
-	// Filtered names files that git was to store through a filter. No commit that is kept may change them.
+	// Filtered names files that were committed before git was told to store them through a filter, and copies
+	// of their text. No commit that is kept may change them.
 	Filtered []string `json:"filtered,omitempty"`
 	// Confidential means that the trace may show such a file's text, and must go.
 	Confidential bool `json:"confidential,omitempty"`

@@ -20,6 +20,8 @@ type Verification struct {
 	MoreAltered int      `json:"moreAltered,omitempty"`
 	// Reason is the agent's for changing them, if they failed.
 	Reason string `json:"reason,omitempty"`
+	// Conflicted names the tests that had conflicts, and so no old version to put back.
+	Conflicted []string `json:"conflicted,omitempty"`
 	// NewTests is how the work's tests fared alone on the old code.
 	NewTests Trial `json:"newTests,omitempty"`
 }
@@ -46,12 +48,12 @@ func (v Verification) OnlyWithChangedTests() bool {
 // Declaration is an agent's word that old tests had to change.
 type Declaration struct {
 	Reason string `json:"reason"`
-	// Files are those of the old set that had been altered by then, up to MaxDeclared.
-	Files []string `json:"files"`
+	// Versions has a digest of each file of the old set that had been altered, as it was then, up to MaxDeclared.
+	Versions []string `json:"versions"`
 }
 
-// MaxDeclared bounds a Declaration's Files. One that has as many covers any other too.
-const MaxDeclared = 1000
+// MaxDeclared bounds a Declaration's Versions. One that has as many covers any other too.
+const MaxDeclared = 10_000
 
 // Warmup is what fills a repository's shared cache: its setup and checks, at a commit of the default branch.
 type Warmup struct {

@@ -24,11 +24,12 @@ import (
 
 // ownRunner runs the user's own agent, with their environment and login. Its
 // worktrees are not under .git, since test tools and agents treat such paths specially.
-func (c *Checkout) ownRunner(agent string) (_ *runner.Runner, dir string, err error) {
+func (c *Checkout) ownRunner(ctx context.Context, agent string) (_ *runner.Runner, dir string, err error) {
 	settings, err := c.agentSettings(agent)
 	if err != nil {
 		return nil, "", err
 	}
+	settings.Environ = c.withOwnImports(ctx, settings.Environ)
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return nil, "", err

@@ -49,7 +49,7 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 	if err := c.requireCommittable(ctx, s, r.Kind); err != nil {
 		return nil, err
 	}
-	own, dir, err := c.ownRunner(r.Request.Agent)
+	own, dir, err := c.ownRunner(ctx, r.Request.Agent)
 	if err != nil {
 		return nil, err
 	}
@@ -148,6 +148,7 @@ func (x *running) nextJob(ctx context.Context) (*job.Job, error) {
 		x.run.PassOver(head)
 		return nil, nil
 	}
+	j.Checkout = x.Root
 	if j.Ignored, err = x.Git.OwnIgnores(ctx); err != nil {
 		return nil, err
 	}

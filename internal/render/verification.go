@@ -37,6 +37,9 @@ func checked(r *run.Run, phase *run.Phase) string {
 	if v.OldTests == job.Passed {
 		text += " It also passes with the old tests put back."
 	}
+	if v.Conflicted != nil {
+		text += " ⚠️ The agent also decided the conflicts in the tests " + codes(v.Conflicted) + ", which have no old version to be held against."
+	}
 	text += newTests[v.NewTests]
 	if v.Rewritten != nil {
 		text += " The check's own edits to " + codes(v.Rewritten) + " were committed."

@@ -19,27 +19,6 @@ type check struct {
 	tools []*regexp.Regexp
 }
 
-var (
-	makefiles = regexp.MustCompile(`^(GNUmakefile|[mM]akefile(\..+)?|.+\.mk)$`)
-	// taskRunners has the names of each one's files.
-	taskRunners = map[string]*regexp.Regexp{
-		"make":  makefiles,
-		"gmake": makefiles,
-		"just":  regexp.MustCompile(`^(?i:\.?justfile|.+\.just)$`),
-		"task":  regexp.MustCompile(`^[tT]askfile(\..+)?\.ya?ml$`),
-		"rake":  regexp.MustCompile(`^(Rakefile|.+\.rake)$`),
-	}
-	packageManagers = []string{"npm", "pnpm", "yarn", "bun"}
-
-	interpreter = regexp.MustCompile(`^(\.|source|(ba|da|z|k|a)?sh|fish|python[\d.]*|node|tsx|ts-node|bun|ruby|perl|php|pwsh|lua|Rscript|elixir|run)$`)
-	// wrapper matches what can stand before a command's name.
-	wrapper = regexp.MustCompile(`^(env|exec|time|timeout|nice|nohup|xvfb-run|command|-.*|\w+=.*|[\d.]+[smh]?)$`)
-
-	checkName  = regexp.MustCompile(`(?i)(^|[^a-z])(run)?(tests?|checks?|lint|verify|validate|ci|smoke)(all)?([^a-z]|$)`)
-	scriptName = regexp.MustCompile(`\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|ps1)$`)
-	word       = regexp.MustCompile(`[\w./@+-]+`)
-)
-
 // defines reports whether a file is a build file that the check calls, or a new one that would take its place.
 func (c check) defines(file string, old git.Listing) bool {
 	return slices.ContainsFunc(c.tools, func(names *regexp.Regexp) bool {
@@ -55,55 +34,60 @@ func (c check) defines(file string, old git.Listing) bool {
 	})
 }
 
+var (
+	interpreter = regexp.MustCompile(`^(\.|source|(ba|da|z|k|a)?sh|fish|python[\d.]*|node|tsx|ts-node|bun|ruby|perl|php|pwsh|lua|Rscript|elixir|run)$`)
+	// wrapper matches what can stand before a command's name.
+	wrapper      = regexp.MustCompile(`^(env|exec|time|timeout|nice|nohup|xvfb-run|command|npx|cross-env|bundle|-.*|\w+=.*|[\d.]+[smh]?|)$`)
+	shellScript  = regexp.MustCompile(`^#![^\n]*\b(ba|da|z|k|a)?sh\b`)
+	productPath  = regexp.MustCompile(`(^|/)(src|lib|app|pkg|cmd|internal|dist)/`)
+	checkingPath = regexp.MustCompile(`(?i)(^|[^a-z])(run)?(tests?|checks?|lint|verify|ci|smoke)(all)?([^a-z]|$)|(^|/)(scripts?|hack)/|(^|/)run[-_]?all`)
+)
+
 // A finder follows the check's commands through the old commit.
 type finder struct {
 	Work
 	check
-	// unread has the files whose text may lead further, and seen each that ever was among them.
-	unread []string
-	seen   map[string]bool
-	called map[string]bool
+	// seen has each script and target that has been followed.
+	seen map[string]bool
+	err  error
+}
+
+// A scope is where some commands run.
+type scope struct {
+	folder string
+	// file has them, unless they are the check's own.
+	file string
 }
 
 func findCheck(w Work) (check, error) {
-	f := &finder{Work: w, check: check{scripts: map[string]bool{}}, seen: map[string]bool{}, called: map[string]bool{}}
+	f := &finder{Work: w, check: check{scripts: map[string]bool{}}, seen: map[string]bool{}}
 	for _, command := range w.Commands {
-		f.followShell(command, ".")
-		f.followText(command, ".")
+		f.followShell(command, scope{folder: "."})
 	}
-	for len(f.unread) > 0 {
-		file := f.unread[0]
-		f.unread = f.unread[1:]
-		text, err := w.Read(w.Old[file].ID)
-		if err != nil {
-			return check{}, err
-		}
-		if w.Old[file].IsLink() {
-			f.addScript(path.Join(path.Dir(file), string(text)))
-		} else {
-			f.followText(string(text), path.Dir(file))
-		}
-	}
-	return f.check, nil
+	return f.check, f.err
 }
 
-func (f *finder) read(file string) {
-	if !f.seen[file] {
-		f.seen[file], f.unread = true, append(f.unread, file)
-	}
+func (f *finder) first(name string) bool {
+	isNew := !f.seen[name]
+	f.seen[name] = true
+	return isNew
 }
 
-func (f *finder) addScript(file string) {
-	if entry := f.Old[file]; entry.IsFile() || entry.IsLink() {
-		f.scripts[file] = true
-		f.read(file)
+// text is empty for what is no file or link.
+func (f *finder) text(file string) string {
+	entry := f.Old[file]
+	if !entry.IsFile() && !entry.IsLink() || f.err != nil {
+		return ""
 	}
+	var content []byte
+	content, f.err = f.Read(entry.ID)
+	return string(content)
 }
 
-// followShell finds the scripts whose status is the command's. A program whose
+// followShell finds the scripts whose status is the commands'. A program whose
 // output is looked at, in a pipe or a substitution, is what is being tested.
-func (f *finder) followShell(command, folder string) {
-	parsed, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+func (f *finder) followShell(commands string, in scope) {
+	parsed, err := syntax.NewParser().Parse(strings.NewReader(commands), "")
 	if err != nil {
 		return // the shell will refuse it too
 	}
@@ -113,54 +97,93 @@ func (f *finder) followShell(command, folder string) {
 		case *syntax.CmdSubst:
 			return false
 		case *syntax.BinaryCmd:
-			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
+			if (node.Op == syntax.Pipe || node.Op == syntax.PipeAll) && !onlyLogs(node.Y) {
 				syntax.Walk(node.Y, visit)
 				return false
 			}
 		case *syntax.Subshell:
-			outer := folder
+			outer := in
 			for _, statement := range node.Stmts {
 				syntax.Walk(statement, visit)
 			}
-			folder = outer
+			in = outer
 			return false
 		case *syntax.CallExpr:
-			folder = f.followCall(literals(node.Args), folder)
+			in = f.followCall(literals(node.Args), in)
 		}
 		return true
 	}
 	syntax.Walk(parsed, visit)
 }
 
-// followCall returns the folder that the shell is in afterwards.
-func (f *finder) followCall(words []string, folder string) string {
+func onlyLogs(statement *syntax.Stmt) bool {
+	call, isCall := statement.Cmd.(*syntax.CallExpr)
+	return isCall && len(call.Args) > 0 && slices.Contains([]string{"tee", "tail", "cat"}, call.Args[0].Lit())
+}
+
+// followCall returns where the shell is afterwards.
+func (f *finder) followCall(words []string, in scope) scope {
 	for len(words) > 0 && wrapper.MatchString(words[0]) {
 		words = words[1:]
 	}
-	if len(words) == 0 {
-		return folder
+	switch {
+	case len(words) == 0:
+	case words[0] == "cd" && len(words) > 1 && !strings.HasPrefix(words[1], "/"):
+		in.folder = path.Join(in.folder, words[1])
+	case taskRunners[words[0]] != nil:
+		f.followTargets(words, in)
+	case slices.Contains(scriptRunners, words[0]):
+		f.followPackageScripts(words[1:], in)
+		f.followInterpreter(words, in)
+	case strings.Contains(words[0], "/") && !interpreter.MatchString(path.Base(words[0])):
+		f.addScript(words[0], in)
+	default:
+		f.followInterpreter(words, in)
 	}
-	if words[0] == "cd" && len(words) > 1 {
-		return path.Join(folder, words[1])
-	}
-	if strings.Contains(words[0], "/") {
-		f.addScript(path.Join(folder, words[0]))
-	}
-	for i, name := range words[:len(words)-1] {
+	return in
+}
+
+func (f *finder) followInterpreter(words []string, in scope) {
+	for i, name := range words {
 		operands := words[i+1:]
 		at := slices.IndexFunc(operands, func(operand string) bool { return !strings.HasPrefix(operand, "-") && operand != "pipefail" })
 		switch {
-		case at < 0:
-		case taskRunners[words[0]] != nil && slices.Contains([]string{"-f", "--file", "--justfile", "-t", "--taskfile"}, name):
-			f.addScript(path.Join(folder, operands[0]))
-		case !interpreter.MatchString(path.Base(name)) || i > 0 && len(name) == 1:
+		case at < 0 || !interpreter.MatchString(path.Base(name)) || i > 0 && len(name) == 1:
 		case at > 0 && strings.HasSuffix(name, "sh") && strings.HasSuffix(operands[at-1], "c"):
-			f.followShell(operands[at], folder)
-		case !slices.Contains(operands[:at], "--check") && !slices.Contains(operands[:at], "-n") && !slices.Contains(operands[:at], "-c"):
-			f.addScript(path.Join(folder, operands[at]))
+			f.followShell(operands[at], in)
+		case !slices.ContainsFunc(operands[:at], func(flag string) bool { return flag == "--check" || flag == "-n" || flag == "-c" }):
+			f.addScript(operands[at], in)
 		}
 	}
-	return folder
+}
+
+// addScript takes a path whose start may have been a variable. What the check's
+// scripts call is the product too, so there a script counts only if its path says that it checks.
+func (f *finder) addScript(name string, in scope) {
+	for _, folder := range []string{in.folder, path.Dir(in.file), "."} {
+		file := path.Join(folder, name)
+		if _, exists := f.Old[file]; !exists {
+			continue
+		}
+		if in.file == "" || checkingPath.MatchString(file) && !productPath.MatchString(file) {
+			f.followScript(file, in)
+		}
+		return
+	}
+}
+
+func (f *finder) followScript(file string, in scope) {
+	if _, exists := f.Old[file]; !exists || !f.first(file) {
+		return
+	}
+	f.scripts[file] = true
+	text := f.text(file)
+	switch ext := path.Ext(file); {
+	case f.Old[file].IsLink():
+		f.followScript(path.Join(path.Dir(file), text), in)
+	case ext == ".sh" || ext == ".bash" || shellScript.MatchString(text):
+		f.followShell(text, scope{folder: in.folder, file: file})
+	}
 }
 
 // literals leaves out what the shell would expand.
@@ -181,42 +204,4 @@ func literals(args []*syntax.Word) (words []string) {
 		words = append(words, text.String())
 	}
 	return words
-}
-
-// followText finds what a script or a build file calls. That is the product too, so
-// a script counts here only if its name says that it checks.
-func (f *finder) followText(text, folder string) {
-	for _, name := range word.FindAllString(text, -1) {
-		f.noteCall(name)
-		if !checkName.MatchString(name) {
-			continue
-		}
-		name = strings.TrimPrefix(name, "@")
-		for _, file := range []string{path.Join(folder, name), path.Join(".", name)} {
-			if scriptName.MatchString(file) || f.Old[file].IsExecutable() {
-				f.addScript(file)
-			}
-		}
-	}
-}
-
-func (f *finder) noteCall(program string) {
-	names := taskRunners[strings.ToLower(program)]
-	isManager := slices.Contains(packageManagers, program)
-	if names == nil && !isManager || f.called[program] {
-		return
-	}
-	f.called[program] = true
-	if !isManager {
-		f.tools = append(f.tools, names)
-	}
-	// Only those near the root are read, since a monorepo has thousands.
-	const deepest = 2
-	for _, file := range slices.Sorted(maps.Keys(f.Old)) {
-		name := path.Base(file)
-		if strings.Count(file, "/") <= deepest && f.Old[file].IsFile() && !isVendored(file) &&
-			(isManager && name == "package.json" || !isManager && names.MatchString(name)) {
-			f.read(file)
-		}
-	}
 }

@@ -18,7 +18,7 @@ var (
 		`(^|/)[\w.]+\.(Unit|Integration)?Tests?/`,
 		`-snapshots/`,
 		`^fixtures/`,
-		`(^|/)spec/(.*\.rb$|(fixtures|support)/)`,
+		`(^|/)spec/(.*(\.rb|[sS]pec\.[cm]?[jt]sx?)$|(fixtures|support|helpers)/)`,
 	)
 	testFile = anyOf(
 		`^test[-_].+\.`+source+`$`,
@@ -37,6 +37,10 @@ var (
 		`^(\.rspec|(spec|rails|test)_helper\.(rb|exs)|phpunit(\.dist)?\.xml(\.dist)?|nextest\.toml|testng\.xml|junit-platform\.properties|dart_test\.yaml|\.busted)$`,
 		`\.runsettings$`,
 	)
+	lintFile = anyOf(
+		`^(\.eslintrc(\.\w+)?|eslint\.config\.\w+|\.eslintignore|biome\.jsonc?|\.stylelintrc(\.\w+)?|\.golangci\.\w+|staticcheck\.conf)$`,
+		`^(\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.pre-commit-config\.yaml|\.rubocop\.yml|\.?clippy\.toml|\.shellcheckrc)$`,
+	)
 	vendored   = regexp.MustCompile(`(^|/)(vendor|node_modules|third_party)/`)
 	viteConfig = regexp.MustCompile(`^vite\.config\.\w+$`)
 )
@@ -48,6 +52,8 @@ func hasTestName(file string) bool {
 }
 
 func hasConfigurationName(file string) bool { return configurationFile.MatchString(path.Base(file)) }
+
+func hasLintName(file string) bool { return lintFile.MatchString(path.Base(file)) }
 
 // configurationSign returns the text by which a file of this name decides how other tests run, if it can.
 func configurationSign(file string) string {

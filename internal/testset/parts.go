@@ -16,8 +16,11 @@ type part struct {
 }
 
 var (
-	pytestTables = regexp.MustCompile(`^\[+\s*(tool\.(pytest|coverage|tox|hatch\.envs\.\w+\.scripts|poe|pdm\.scripts)\b|tool:pytest|coverage:|tox:)`)
+	pytestTables = regexp.MustCompile(`^\[+\s*(tool\.(pytest|coverage|tox|ruff|mypy|pylint|pyright|hatch\.envs\.\w+\.scripts|poe|pdm\.scripts)\b|tool:pytest|coverage:|tox:|flake8|mypy)`)
 	tableHeader  = regexp.MustCompile(`(?m)^\[+\s*[a-zA-Z_][^\n=]*\]\s*(#.*)?\r?$`)
+	mavenPlugin  = regexp.MustCompile(`(?s)<plugin>.*?</plugin>|<(skipTests|skipITs|maven\.test\.[\w.]+)>[^<]*</[^>]*>`)
+	// gradleTests has a block that closes in the first column, or a line, that sets up the test task.
+	gradleTests = regexp.MustCompile(`(?ms)^(tasks\.)?(test|withType[<(]Test\b[^{\n]*|named[^{\n]*["']test["'][^{\n]*) ?(\{[^\n]*\}|\{.*?^\}|\.[^\n]*)\r?\n?`)
 	// rustTests relies on rustfmt's layout, in which only a module's own brace closes in the first column.
 	rustTests = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s+(#\[[^\n]*\]\s+)*(pub(\(\w+\))? )?mod \w+( ?\{[^\n]*\}| ?\{.*?^\}|;)\r?\n?`)
 )
@@ -32,10 +35,25 @@ func partOf(file string) part {
 		return part{definition, spliceKeys("tasks", "test")}
 	case name == "pyproject.toml", name == "setup.cfg":
 		return part{configuration, spliceRanges(pytestRanges)}
+	case name == "pom.xml":
+		return part{configuration, spliceRanges(mavenRanges)}
+	case name == "build.gradle", name == "build.gradle.kts":
+		return part{configuration, spliceRanges(matches(gradleTests))}
 	case path.Ext(name) == ".rs":
-		return part{test, spliceRanges(func(text []byte) [][]int { return rustTests.FindAllIndex(text, -1) })}
+		return part{test, spliceRanges(matches(rustTests))}
 	}
 	return part{}
+}
+
+func matches(pattern *regexp.Regexp) func([]byte) [][]int {
+	return func(text []byte) [][]int { return pattern.FindAllIndex(text, -1) }
+}
+
+func mavenRanges(text []byte) [][]int {
+	return slices.DeleteFunc(mavenPlugin.FindAllIndex(text, -1), func(at []int) bool {
+		found := text[at[0]:at[1]]
+		return bytes.HasPrefix(found, []byte("<plugin>")) && !bytes.Contains(found, []byte("surefire")) && !bytes.Contains(found, []byte("failsafe"))
+	})
 }
 
 func pytestRanges(text []byte) (ranges [][]int) {

@@ -5,6 +5,7 @@ package testset
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -23,7 +24,7 @@ type Work struct {
 	Commands []string
 	// Globs name tests besides those that have the usual names.
 	Globs []string
-	// Exempt files count as code, whatever their names.
+	// Exempt files have no old version that could be run.
 	Exempt []string
 }
 
@@ -32,6 +33,10 @@ type Change struct {
 	// Altered has the files of the old set that were changed or deleted, and
 	// the new ones that configure old tests. Each can turn a failure into a pass.
 	Altered []string
+	// Dropped is set if some old tests are gone, and cannot be put back.
+	Dropped bool
+	// Exempted has the Exempt files that are in the set.
+	Exempted []string
 	// OldSet makes of the new commit its code with the whole old set.
 	OldSet []git.Edit
 	// NewSet makes of the old commit its code with the whole new set. It is
@@ -46,7 +51,7 @@ const (
 	code role = iota
 	test
 	configuration
-	// definition is a build file that says what the check runs.
+	// definition is a build file that says what the check runs, or the settings of a linter.
 	definition
 )
 
@@ -60,7 +65,8 @@ func Compare(w Work) (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	c := comparison{Work: w, check: check}
+	c := comparison{Work: w, check: check, changed: changed}
+	c.moved = c.movedWithTheirCode()
 	for _, file := range changed {
 		if err := c.add(file); err != nil {
 			return Change{}, err
@@ -75,18 +81,27 @@ func Compare(w Work) (Change, error) {
 type comparison struct {
 	Work
 	check                     check
+	changed                   []string
+	moved                     map[string]bool
 	change                    Change
 	testsChanged, codeChanged bool
 }
 
 func (c *comparison) add(file string) error {
-	if slices.Contains(c.Exempt, file) || isVendored(file) {
+	if c.moved[file] || isVendored(file) {
 		c.codeChanged = true
 		return nil
 	}
 	role, err := c.roleOf(file)
 	if err != nil {
 		return err
+	}
+	if slices.Contains(c.Exempt, file) {
+		c.codeChanged = true
+		if role != code {
+			c.change.Exempted = append(c.change.Exempted, file)
+		}
+		return nil
 	}
 	if role == code {
 		return c.addPart(file)
@@ -112,7 +127,7 @@ func (c *comparison) roleOf(file string) (role, error) {
 	switch {
 	case c.isTest(file):
 		return test, nil
-	case c.check.defines(file, c.Old):
+	case c.check.defines(file, c.Old), hasLintName(file) && c.Old[file].IsFile():
 		return definition, nil
 	}
 	return code, nil
@@ -148,29 +163,45 @@ func (c *comparison) hasOldTests(folder string) bool {
 // addPart takes a file of code, of which a part may be in the set.
 func (c *comparison) addPart(file string) error {
 	before, after, kind := c.Old[file], c.New[file], partOf(file)
-	if kind.splice == nil || !before.IsFile() || !after.IsFile() {
+	if kind.splice == nil {
 		c.codeChanged = true
 		return nil
 	}
-	old, err := c.Read(before.ID)
-	if err != nil {
+	old, oldErr := c.content(before)
+	now, err := c.content(after)
+	if err := errors.Join(oldErr, err); err != nil {
 		return err
 	}
-	now, err := c.Read(after.ID)
-	if err != nil {
-		return err
-	}
-	withOld, withNew := kind.splice(now, old), kind.splice(old, now)
-	if bytes.Equal(withOld, now) {
-		c.codeChanged = true
-		return nil
-	}
+	withOld := kind.splice(now, old)
 	c.codeChanged = c.codeChanged || !bytes.Equal(withOld, old)
-	c.testsChanged = c.testsChanged || kind.role == test
-	c.change.OldSet = append(c.change.OldSet, git.Edit{Path: file, Entry: after, Content: withOld})
-	c.change.NewSet = append(c.change.NewSet, git.Edit{Path: file, Entry: before, Content: withNew})
-	if hadPart := !bytes.Equal(kind.splice(old, nil), old); hadPart || kind.role != test && c.hasOldTests(path.Dir(file)) {
+	hadPart := old != nil && !bytes.Equal(kind.splice(old, nil), old)
+	switch {
+	case now == nil && !hadPart, now != nil && bytes.Equal(withOld, now):
+		return nil
+	case now == nil && kind.role == test:
+		return c.addDeletedModule(file, old)
+	case hadPart || kind.role != test && c.hasOldTests(path.Dir(file)):
 		c.change.Altered = append(c.change.Altered, file)
+	case old == nil: // it weakens nothing, and the new code may need all of it
+		return nil
+	}
+	c.testsChanged = c.testsChanged || kind.role == test
+	putBack := git.Edit{Path: file, Entry: after, Content: withOld}
+	if now == nil {
+		putBack = git.Edit{Path: file, Entry: before}
+	}
+	c.change.OldSet = append(c.change.OldSet, putBack)
+	if old != nil && now != nil {
+		c.change.NewSet = append(c.change.NewSet, git.Edit{Path: file, Entry: before, Content: kind.splice(old, now)})
 	}
 	return nil
+}
+
+// content is nil only for what is no regular file.
+func (c *comparison) content(entry git.Entry) ([]byte, error) {
+	if !entry.IsFile() {
+		return nil, nil
+	}
+	content, err := c.Read(entry.ID)
+	return append([]byte{}, content...), err
 }

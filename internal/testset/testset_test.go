@@ -55,7 +55,7 @@ func TestWhichNamesAreTests(t *testing.T) {
 		true: `pkg/a_test.go pkg/testdata/in.txt test_a.py a/b_test.py tests/helpers.py app/tests.py src/a.test.ts src/a.spec.tsx test.js
 			src/__snapshots__/a.test.js.snap src/__mocks__/fs.js e2e/login.ts a.spec.ts-snapshots/a.png spec/models/user_spec.rb spec/fixtures/a.yml
 			src/test/java/A.java lib/FooTest.kt app/src/androidTest/A.kt Shop.Tests/Cart.cs Tests/AppTests/A.swift out.golden t/basic.t
-			features/pay.feature test/a_test.exs fixtures/users.json a_unittest.cc cli.bats`,
+			features/pay.feature test/a_test.exs fixtures/users.json a_unittest.cc cli.bats spec/PlayerSpec.js spec/helpers/a.js`,
 		false: `main.go contest.go latest/a.py internal/spec/spec.go specs/001-a/spec.md openapi.spec.yaml harness.spec docs/test-plan.md
 			shop/fixtures/countries.json attest.js src/Latest.java testing/helpers.go src/PodSpec.java README.md`,
 	} {
@@ -66,6 +66,7 @@ func TestWhichNamesAreTests(t *testing.T) {
 }
 
 func TestWhatAltersTheOldSet(t *testing.T) {
+	const module = "#[cfg(test)]\nmod tests {\n    fn t() {}\n}\n"
 	const calls = "test: lint\n\t@sh scripts/run-tests.sh\n\t./tools/gen.sh\n"
 	for name, c := range map[string]struct {
 		command       string
@@ -101,6 +102,27 @@ func TestWhatAltersTheOldSet(t *testing.T) {
 		"a new folder's":            {"make", files{"Makefile": calls}, files{"sub/Makefile": "all:"}, nil, "", false},
 		"a check that make calls": {"make test", files{"Makefile": calls, "scripts/run-tests.sh": "1", "tools/gen.sh": "1"},
 			files{"scripts/run-tests.sh": "2", "tools/gen.sh": "2"}, nil, "scripts/run-tests.sh", true},
+		"any script of a folder for them": {"make", files{"Makefile": "SH := bash\n.PHONY: all\nall: unit\nunit:\n\t$(SH) scripts/all.sh\nrelease:\n\tsh scripts/release.sh\n",
+			"scripts/all.sh": `. "$(dirname "$0")/lib.sh"`, "scripts/lib.sh": "1", "scripts/release.sh": "1"}, files{"scripts/lib.sh": "2", "scripts/release.sh": "2"}, nil, "scripts/lib.sh", true},
+		"a product whose name checks": {"npm test", files{"package.json": `{"main":"lib/validate.js","scripts":{"start":"node check.js","test":"node lib/verify.js"}}`,
+			"lib/validate.js": "1", "lib/verify.js": "1", "check.js": "1"}, files{"lib/validate.js": "2", "lib/verify.js": "2", "check.js": "2"}, nil, "", false},
+		"what npm runs first": {"npm --prefix web test", files{"web/package.json": `{"scripts":{"pretest":"npm run x","x":"node scripts/x.js"}}`, "web/scripts/x.js": "1"},
+			files{"web/scripts/x.js": "2"}, nil, "web/scripts/x.js", false},
+		"what just runs":      {"just ci", files{"justfile": "ci: unit\n\nunit:\n    ./hack/u\n", "hack/u": "1"}, files{"hack/u": "2"}, nil, "hack/u", false},
+		"what task runs":      {"task", files{"Taskfile.yml": "tasks:\n  a:\n    cmds:\n      - sh ci.sh\n", "ci.sh": "1"}, files{"ci.sh": "2"}, nil, "ci.sh", false},
+		"a linter's settings": {"make", files{".golangci.yml": "1"}, files{".golangci.yml": "2", "ruff.toml": "1"}, nil, ".golangci.yml", false},
+		"a new pyproject":     {"pytest", files{"test_a.py": "1"}, files{"pyproject.toml": "[tool.pytest.ini_options]\naddopts = '-k x'\n"}, nil, "pyproject.toml", false},
+		"a new package":       {"npm test", files{"a/a.test.js": "1"}, files{"b/package.json": `{"scripts":{"test":"x"}}`}, nil, "", false},
+		"Maven told to skip": {"mvn test", files{"pom.xml": "<properties></properties>", "src/test/A.java": "1"},
+			files{"pom.xml": "<properties><skipTests>true</skipTests></properties>"}, nil, "pom.xml", false},
+		"Maven's new dependency": {"mvn test", files{"pom.xml": "<plugin>surefire</plugin>", "src/test/A.java": "1"},
+			files{"pom.xml": "<dependency/><plugin>x</plugin><plugin>surefire</plugin>"}, nil, "", false},
+		"Gradle told to skip": {"gradle test", files{"build.gradle": "test {\n  a()\n}\n"}, files{"build.gradle": "test {\n  enabled = false\n}\n"}, nil, "build.gradle", false},
+		"a package that moves": {"go test", files{"p/a.go": "1", "p/a_test.go": "t", "p/testdata/x": "x"},
+			files{"p/a.go": "", "p/a_test.go": "", "p/testdata/x": "", "q/a.go": "2", "q/a_test.go": "t", "q/testdata/x": "x"}, nil, "", false},
+		"a test that moves alone":   {"go test", files{"p/a.go": "1", "p/a_test.go": "t"}, files{"p/a_test.go": "", "q/a_test.go": "t"}, nil, "p/a_test.go", false},
+		"a module that moves":       {"cargo test", files{"a.rs": module}, files{"a.rs": "", "a/mod.rs": "fn b() {}\n" + module}, nil, "", false},
+		"and loses its tests":       {"cargo test", files{"a.rs": module}, files{"a.rs": "", "a/mod.rs": "fn b() {}\n"}, nil, "a.rs", false},
 		"a justfile that npm calls": {"npm test", files{"package.json": `{"scripts":{"test":"just all"}}`, "justfile": "1"}, files{"justfile": "2"}, nil, "justfile", false},
 		"a Taskfile":                {"task ci", files{"Taskfile.yml": "1"}, files{"Taskfile.yml": "2"}, nil, "Taskfile.yml", false},
 		"npm's scripts":             {"npm test", files{"package.json": `{"scripts":{"test":"jest"}}`}, files{"package.json": `{"scripts":{"test":"true"}}`}, nil, "package.json", false},
@@ -135,9 +157,9 @@ func TestOnlyItsPartOfAFileIsPutBack(t *testing.T) {
 		},
 		"web/package.json": {"\ufeff{\"a\": 1, \"scripts\": {}}", "\ufeff{\"a\": 2}", "\ufeff{\"a\": 2, \"scripts\": {}}"},
 		"pyproject.toml": {
-			"[project]\ndeps = []\n\n[tool.pytest.ini_options]\nx = [\n[1]\n]\n\n[tool.ruff]\n",
-			"[project]\ndeps = ['a']\n\n[tool.pytest.ini_options]\nx = 2\n\n[tool.ruff]\ny = 1\n",
-			"[project]\ndeps = ['a']\n\n[tool.pytest.ini_options]\nx = [\n[1]\n]\n\n[tool.ruff]\ny = 1\n",
+			"[project]\ndeps = []\n\n[tool.pytest.ini_options]\nx = [\n[1]\n]\n\n[tool.black]\n",
+			"[project]\ndeps = ['a']\n\n[tool.pytest.ini_options]\nx = 2\n\n[tool.black]\ny = 1\n",
+			"[project]\ndeps = ['a']\n\n[tool.pytest.ini_options]\nx = [\n[1]\n]\n\n[tool.black]\ny = 1\n",
 		},
 		"src/lib.rs": {
 			"fn a() {}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n    }\n}\n",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/standin"
 	"github.com/agentharness/agent-harness/internal/scripted"
 	"github.com/agentharness/agent-harness/internal/story"
+	"github.com/agentharness/agent-harness/internal/testenv"
 )
 
 // These stories use the built program in a checkout, with no server.
@@ -170,6 +172,22 @@ func TestRunInACheckoutCommitsNothingPastAFilter(t *testing.T) {
 	s.Says(s.Harness(1, "retry"), "new.own (filter=hide)", "harness/wip/")
 	s.Says(s.Git("log", "--all", "--patch"), "+kept")
 	require.NotContains(t, s.Git("log", "--all", "--patch"), "+plain")
+}
+
+func TestARunInACheckoutTestsItsOwnFilesAndNotAnEditableInstall(t *testing.T) {
+	python := testenv.Program(t, "python3")
+	s := story.OnGitHub(t)
+	s.WithoutServer()
+	s.Agent(scripted.Always(scripted.Write("src/shelf.py", "raise Exception('broken')\n")))
+	s.OnMain("add the package", "src/shelf.py", "pass\n", "pyproject.toml", "[project]\n")
+	s.WithSpec("run:\n  verify: python3 -c 'import shelf'\n")
+	site, err := s.Try("", python, "-m", "site", "--user-site")
+	s.Must(err)
+	site = strings.TrimSpace(site)
+	require.Contains(t, site, s.Dir)
+	s.Must(os.MkdirAll(site, 0o700))
+	s.Must(os.WriteFile(filepath.Join(site, "shelf.pth"), []byte(filepath.Join(s.Path, "src")), 0o600))
+	s.Says(s.Harness(1, "run", "T003"), "Exception: broken")
 }
 
 func TestARunInACheckoutThatIsKilledKeepsItsFinishedTasks(t *testing.T) {
