@@ -29,6 +29,9 @@ func (s *Server) openStore(ctx context.Context) error {
 		return errors.Join(err, leave())
 	}
 	s.closeStore = func() error { return errors.Join(s.store.Close(), leave()) }
+	if err := s.store.Reopen(ctx); err != nil {
+		return errors.Join(err, s.closeStore())
+	}
 	return nil
 }
 

@@ -7,7 +7,11 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/command"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/land"
+	"github.com/agentharness/agent-harness/internal/refusal"
 	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/schedule"
 )
 
 var cancelCommand = slashCommand{
@@ -16,8 +20,9 @@ var cancelCommand = slashCommand{
 	do:         cancel,
 }
 
+// cancel leaves alone what was asked for after it, so it is safe to repeat at any later time.
 func cancel(ctx context.Context, req request) (string, error) {
-	landing, err := cancelLanding(ctx, req)
+	landing, err := cancelEarlierLanding(ctx, req)
 	if err != nil {
 		return "", err
 	}
@@ -27,6 +32,9 @@ func cancel(ctx context.Context, req request) (string, error) {
 	}
 	var ids []string
 	for _, r := range active {
+		if schedule.AskedAfter(r, req.comment) {
+			continue
+		}
 		if err := req.Runs.Cancel(ctx, r); err != nil {
 			return "", err
 		}
@@ -40,4 +48,40 @@ func cancel(ctx context.Context, req request) (string, error) {
 		return cmp.Or(landing, "No run is under way here, and no landing."), nil
 	}
 	return strings.TrimSpace("Stopping run " + strings.Join(slices.Compact(ids), " and ") + ". " + landing), nil
+}
+
+func cancelEarlierLanding(ctx context.Context, req request) (string, error) {
+	open, err := req.Landings.Ledger.OpenLandings(ctx)
+	isLater := func(l *land.Landing) bool { return l.Has(req.pull.Number) && l.Order.ID > req.comment.ID }
+	if err != nil || slices.ContainsFunc(open, isLater) {
+		return "", err
+	}
+	return cancelLanding(ctx, req)
+}
+
+// Uphold is for a command that has its answer already. Only a cancel needs it: that is answered before the
+// comment of what it stops tells the end, so a database from a backup may know no reason not to go on.
+func (r Repository) Uphold(ctx context.Context, c forge.Comment) error {
+	call, isCancel := soleCall(c, cancelCommand.Definition)
+	if !isCancel {
+		return nil
+	}
+	if canWrite, err := r.Forge.CanWrite(ctx, c.Author); err != nil || !canWrite {
+		return err
+	}
+	_, err := orOnMission(cancelCommand).carryOut(ctx, request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c})
+	if _, refused := refusal.From(err); refused {
+		return nil
+	}
+	return err
+}
+
+// soleCall reports whether a comment has just one command, and that is well formed and of this kind.
+func soleCall(c forge.Comment, kind command.Definition) (command.Call, bool) {
+	lines := command.In(c)
+	if len(lines) != 1 {
+		return command.Call{}, false
+	}
+	call, err := command.Parse(lines[0], []command.Definition{kind})
+	return call, err == nil && call.Name == kind.Name
 }

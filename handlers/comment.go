@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/command"
+	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/refusal"
@@ -60,7 +61,14 @@ func (r Repository) Comment(ctx context.Context, c forge.Comment) error {
 	if reply == "" {
 		return nil
 	}
-	return r.Board.Put(ctx, c.Pull, schedule.ReplyKey(schedule.ReplyID(c)), reply)
+	id := schedule.ReplyID(c)
+	started := false
+	if err != nil { // it may have been refused after it began its run, which is not over for that
+		if started, err = r.Runs.Exists(ctx, c.Pull, id); err != nil {
+			return err
+		}
+	}
+	return r.Board.Tell(ctx, c.Pull, schedule.ReplyKey(id), comment.StageOf(started), reply)
 }
 
 func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error) {

@@ -49,16 +49,21 @@ type Board struct {
 
 // Put creates the comment, or edits it if its text has changed.
 func (b *Board) Put(ctx context.Context, pull int, key, text string) error {
-	return b.write(ctx, Posted{Pull: pull, Key: key}, text, true)
+	return b.Tell(ctx, pull, key, Final, text)
+}
+
+// Tell is Put for a comment that has a stage.
+func (b *Board) Tell(ctx context.Context, pull int, key string, stage Stage, text string) error {
+	return b.write(ctx, Posted{Pull: pull, Key: key}, firstLine(key, stage)+text, true)
 }
 
 // Amend is Put for a comment that is not worth creating.
 func (b *Board) Amend(ctx context.Context, pull int, key, text string) error {
-	return b.write(ctx, Posted{Pull: pull, Key: key}, text, false)
+	return b.write(ctx, Posted{Pull: pull, Key: key}, firstLine(key, Final)+text, false)
 }
 
 func (b *Board) write(ctx context.Context, want Posted, text string, create bool) error {
-	body := fit(markerStart + want.Key + markerEnd + "\n" + text)
+	body := fit(text)
 	digest := sha256.Sum256([]byte(body))
 	want.Digest = hex.EncodeToString(digest[:16])
 
@@ -70,11 +75,11 @@ func (b *Board) write(ctx context.Context, want Posted, text string, create bool
 		return err
 	}
 	if want.ID = posted.ID; begun && want.ID == 0 {
-		ids, err := b.find(ctx, want.Pull)
+		found, err := b.Read(ctx, want.Pull)
 		if err != nil {
 			return giveUpIfFutile(ctx, want, err)
 		}
-		want.ID = ids[want.Key]
+		want.ID = found.Own[want.Key].ID
 	}
 	if want.ID != 0 {
 		err = b.edit(ctx, want, body)

@@ -3,7 +3,6 @@ package comment
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/agentharness/agent-harness/internal/forge"
 )
@@ -12,44 +11,31 @@ import (
 // which the ledger lacks. Once is enough, since a ledger is restored only while the servers are stopped.
 type Recalled map[int]bool
 
-// recall adds a conversation's comments to the ledger, and returns what that then has of one.
+// recall looks on the forge for a comment that the ledger lacks.
 func (b *Board) recall(ctx context.Context, want Posted) (Posted, error) {
 	if b.Recalled == nil || b.Recalled[want.Pull] {
 		return Posted{}, nil
 	}
-	ids, err := b.find(ctx, want.Pull)
+	found, err := b.Read(ctx, want.Pull)
 	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrRejected) {
 		return Posted{}, nil // if that is a mistake, it must not cost the comment
-	} else if err != nil {
-		return Posted{}, err
 	}
-	for key, id := range ids {
-		_, known, err := b.Ledger.Posted(ctx, want.Pull, key)
-		if err == nil && !known {
-			err = b.Ledger.SavePosted(ctx, Posted{Pull: want.Pull, Key: key, ID: id})
-		}
-		if err != nil {
-			return Posted{}, err
-		}
-	}
-	b.Recalled[want.Pull] = true
-	return Posted{ID: ids[want.Key]}, nil
+	return Posted{ID: found.Own[want.Key].ID}, err
 }
 
-// find returns the id of the bot's first comment with each key.
-func (b *Board) find(ctx context.Context, pull int) (map[string]int64, error) {
-	self, err := b.Forge.Self(ctx)
-	if err != nil {
-		return nil, err
+func (b *Board) remember(ctx context.Context, pull int, found Conversation) error {
+	if b.Recalled == nil || b.Recalled[pull] {
+		return nil
 	}
-	comments, err := b.Forge.Comments(ctx, pull)
-	ids := map[string]int64{}
-	for _, c := range comments {
-		rest, marked := strings.CutPrefix(c.Body, markerStart)
-		key, _, ended := strings.Cut(rest, markerEnd)
-		if marked && ended && c.Author.Login == self.Login && ids[key] == 0 {
-			ids[key] = c.ID
+	for key, own := range found.Own {
+		_, known, err := b.Ledger.Posted(ctx, pull, key)
+		if err == nil && !known {
+			err = b.Ledger.SavePosted(ctx, Posted{Pull: pull, Key: key, ID: own.ID})
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return ids, err
+	b.Recalled[pull] = true
+	return nil
 }

@@ -2,8 +2,12 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"time"
 )
+
+// ErrCannotTell means that the forge does not say whether a comment was edited.
+var ErrCannotTell = errors.New("the forge does not tell an edit from a reaction")
 
 // Comments covers conversations. Each pull may be an IssueConversation too.
 // Lists are oldest first.
@@ -14,6 +18,8 @@ type Comments interface {
 	// CommentsSince lists those on any pull request or issue that were created
 	// at or after since. It is as cheap as PullsUpdatedSince.
 	CommentsSince(ctx context.Context, since time.Time) ([]Comment, error)
+	// WasEdited settles it for a comment that is listed as Edited, or fails with ErrCannotTell.
+	WasEdited(ctx context.Context, c Comment) (bool, error)
 	CreateComment(ctx context.Context, pull int, body string) (id int64, err error)
 	EditComment(ctx context.Context, pull int, id int64, body string) error
 	// Acknowledge puts an "eyes" reaction on a comment, and is safe to repeat.
@@ -27,5 +33,6 @@ type Comment struct {
 	Author    User      `json:"author"`
 	Body      string    `json:"body"`
 	CreatedAt time.Time `json:"createdAt"`
-	Edited    bool      `json:"edited,omitempty"`
+	// Edited is set if its time of change is not that of its creation, which need not mean an edit.
+	Edited bool `json:"edited,omitempty"`
 }

@@ -56,7 +56,9 @@ func Webhooks(db *store.Store, scope Scope) forge.Sink {
 func commands(repo forge.Repo, comments ...forge.Comment) []store.Event {
 	var events []store.Event
 	for _, c := range comments {
-		if command.In(c) != nil {
+		unedited := c
+		unedited.Edited = false // a pass asks the forge whether it really was
+		if command.In(unedited) != nil {
 			events = append(events, store.Event{Event: forge.Event{Repo: repo, Comment: &c}, Key: store.CommandKeyPrefix + strconv.FormatInt(c.ID, 10)})
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/render"
-	"github.com/agentharness/agent-harness/internal/schedule"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -35,16 +35,9 @@ func withinLimit(commands []store.Event) (admitted []store.Event, refused [][]st
 
 // refuseFlood answers each group with one comment, so that a flood cannot use up the forge's rate limit.
 func (p pass) refuseFlood(ctx context.Context, groups [][]store.Event) error {
-	if groups == nil {
-		return nil
-	}
-	// Without access to the repository, the commands would be dropped and their answers too.
-	if _, err := p.Forge.Info(ctx); err != nil {
-		return err
-	}
 	for _, events := range groups {
-		first := *events[0].Comment
-		err := p.Board.Put(ctx, first.Pull, schedule.ReplyKey(schedule.ReplyID(first)), render.TooManyCommands(first.Author.Login, len(events), maxWaitingCommands))
+		first, last := *events[0].Comment, *events[len(events)-1].Comment
+		err := p.Board.Tell(ctx, first.Pull, replyKey(events[0]), comment.Answering(first, last), render.TooManyCommands(first.Author.Login, len(events), maxWaitingCommands))
 		if err == nil || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) {
 			err = p.lease.Handled(ctx, events...)
 		}

@@ -90,6 +90,9 @@ type pass struct {
 
 // run goes on after a step fails: a chain in trouble should not hold up a run, nor the other way round.
 func (p pass) run(ctx context.Context) error {
+	if err := p.catchUp(ctx); err != nil {
+		return err
+	}
 	var errs []error
 	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.Runs.ReadyDrafts,
 		p.Runs.NoteChangedTests, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
@@ -120,36 +123,7 @@ func (p pass) events(ctx context.Context) error {
 	if err := p.Hints(ctx, seen); err != nil {
 		return err
 	}
-	commands, flood := withinLimit(commands)
-	errs := []error{p.lease.Handled(ctx, hints...), p.refuseFlood(ctx, flood)}
-	held := map[int]bool{} // a pull request's commands keep their order
-	for _, event := range commands {
-		if pull := event.Comment.Pull; !held[pull] {
-			err := p.command(ctx, event)
-			if held[pull] = err != nil; !errors.Is(err, schedule.ErrStopping) {
-				errs = append(errs, err)
-			}
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (p pass) command(ctx context.Context, event store.Event) error {
-	c := *event.Comment
-	p.Runs.Asker = c.Author
-	err := p.Comment(ctx, c)
-	if errors.Is(err, schedule.ErrStopping) {
-		return err
-	}
-	if err == nil {
-		return p.lease.Handled(ctx, event)
-	}
-	futile, noteErr := p.futile(ctx, event, err)
-	if futile {
-		return p.giveUp(ctx, event, err)
-	}
-	p.announceDelay(ctx, c.Pull, schedule.ReplyKey(schedule.ReplyID(c)), render.Delayed("This command", err))
-	return fmt.Errorf("command on pull request %d: %w", c.Pull, errors.Join(err, noteErr))
+	return errors.Join(p.lease.Handled(ctx, hints...), p.commands(ctx, commands))
 }
 
 func (p pass) restack(ctx context.Context) error {
@@ -173,7 +147,7 @@ func (p pass) announceDelay(ctx context.Context, pull int, key, text string) {
 	if p.lease.Repo.Failures == 0 {
 		return
 	}
-	if err := p.Board.Put(ctx, pull, key, text); err != nil {
+	if err := p.Board.Tell(ctx, pull, key, comment.Delayed, text); err != nil {
 		zerolog.Ctx(ctx).Debug().Err(err).Int("pr", pull).Msg("Cannot announce the delay")
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/recipe"
 	"github.com/agentharness/agent-harness/internal/render"
@@ -76,7 +77,7 @@ func (s *Runs) reportProgress(ctx context.Context, r *run.Run, ahead int) error 
 		return err
 	}
 	text := render.Run(r, live)
-	if err := s.Board.Put(ctx, r.Pull.Number, ReplyKey(r.ID), text); err != nil {
+	if err := s.Board.Tell(ctx, r.Pull.Number, ReplyKey(r.ID), comment.UnderWay, text); err != nil {
 		return err
 	}
 	r.ShownAt = time.Now()

@@ -59,17 +59,6 @@ type Runs struct {
 	delays map[string]error
 }
 
-// ReplyID names the answer to a command, and the run that it starts.
-func ReplyID(c forge.Comment) string {
-	if issue, ok := forge.IssueOf(c.Pull); ok {
-		return fmt.Sprintf("issue%d-%d", issue, c.ID)
-	}
-	return fmt.Sprintf("%d-%d", c.Pull, c.ID)
-}
-
-// ReplyKey is the key of the one comment that answers a command, and that follows its run.
-func ReplyKey(id string) string { return "reply-" + id }
-
 var errFork = refusal.New("This pull request comes from a fork, so the bot runs no agent on it and adds no commit to it. Push its branch to this repository first.")
 
 // Head returns the head of a pull request's branch, if the bot may add commits to it.

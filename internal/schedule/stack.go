@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/prgraph"
@@ -215,7 +216,8 @@ func (s *Runs) showStack(ctx context.Context, layers []*run.Run) error {
 			return err
 		}
 	}
-	return s.Board.Put(ctx, layers[0].Conversation(), ReplyKey(layers[0].Layer.Stack), render.Stack(layers, lives))
+	stage := comment.StageOf(slices.ContainsFunc(layers, func(r *run.Run) bool { return r.State == run.Active }))
+	return s.Board.Tell(ctx, layers[0].Conversation(), ReplyKey(layers[0].Layer.Stack), stage, render.Stack(layers, lives))
 }
 
 // describeLaterPhases adds to a pull request's body what was pushed after it was opened.

@@ -18,7 +18,7 @@ const handledAtOnce = 100
 type Event struct {
 	forge.Event
 	Key string
-	// MissedAt is since when each try at it has met a 404, or zero.
+	// MissedAt is since when the forge has not found it or what it needs, or zero.
 	MissedAt time.Time
 }
 
@@ -37,6 +37,11 @@ func (l *Lease) Events(ctx context.Context) ([]Event, error) {
 // SetMissedAt stores an event's MissedAt.
 func (l *Lease) SetMissedAt(ctx context.Context, event Event, at time.Time) error {
 	return l.exec(ctx, `UPDATE events SET missed_at = $3 WHERE repo_id = $1 AND key = $2`, event.Key, millis(at))
+}
+
+// DropEvent forgets one, so that it counts as new if it comes again.
+func (l *Lease) DropEvent(ctx context.Context, event Event) error {
+	return l.exec(ctx, `DELETE FROM events WHERE repo_id = $1 AND key = $2`, event.Key)
 }
 
 // Handled marks events as dealt with.

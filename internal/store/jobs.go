@@ -58,7 +58,7 @@ func (s *Store) claim(ctx context.Context, claim job.Claim, builtIn bool) (*job.
 		repo   int64
 	}
 	queue, err := collect(ctx, s.db, func(w *waiting) []any { return []any{&w.id, decoded(&w.labels), &w.repo} },
-		`SELECT jobs.id, labels, repo_id FROM jobs JOIN repos ON repos.id = repo_id WHERE state = $1
+		`SELECT jobs.id, labels, repo_id FROM jobs JOIN repos ON repos.id = repo_id WHERE state = $1 AND NOT may_be_behind
 		ORDER BY (SELECT count(*) FROM jobs taken WHERE taken.state = $2 AND taken.repo_id = jobs.repo_id), served_at, seq`, Queued, Running)
 	for _, w := range queue {
 		if !offers(claim.Labels, w.labels) {

@@ -49,7 +49,8 @@ type queueState struct{ jobs, sum int64 }
 // announceJobs wakes the runners that wait here, for jobs that were queued on any server.
 func (s *Store) announceJobs(ctx context.Context, last *queueState) error {
 	before := *last
-	err := s.db.QueryRowContext(ctx, `SELECT count(*), coalesce(sum(seq + lease_until), 0) FROM jobs WHERE state = $1`, Queued).Scan(&last.jobs, &last.sum)
+	err := s.db.QueryRowContext(ctx, `SELECT count(*), coalesce(sum(seq + jobs.lease_until), 0) FROM jobs JOIN repos ON repos.id = repo_id
+		WHERE state = $1 AND NOT may_be_behind`, Queued).Scan(&last.jobs, &last.sum)
 	if last.jobs > 0 && *last != before {
 		s.jobQueued.broadcast()
 	}

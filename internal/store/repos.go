@@ -21,6 +21,8 @@ type Repo struct {
 	// SyncAt is when its waiting progress is to be pushed, or zero.
 	SyncAt time.Time
 	Cursor Cursor
+	// MayBeBehind is set from a server's start until a pass has CaughtUp.
+	MayBeBehind bool
 }
 
 // CacheName names what is kept of it outside the database. Unlike Key, it never passes to another repository.
@@ -44,8 +46,8 @@ type Cursor struct {
 
 func (s *Store) repo(ctx context.Context, key int64) (Repo, error) {
 	r := Repo{Key: key}
-	err := s.db.QueryRowContext(ctx, `SELECT forge, forge_id, name, installation, first_contact, active_at, failures, sync_at, sweep_cursor FROM repos WHERE id = $1`, key).
-		Scan(&r.Forge, &r.ID, &r.Name, &r.Installation, moment{&r.FirstContact}, moment{&r.ActiveAt}, &r.Failures, moment{&r.SyncAt}, decoded(&r.Cursor))
+	err := s.db.QueryRowContext(ctx, `SELECT forge, forge_id, name, installation, first_contact, active_at, failures, sync_at, sweep_cursor, may_be_behind FROM repos WHERE id = $1`, key).
+		Scan(&r.Forge, &r.ID, &r.Name, &r.Installation, moment{&r.FirstContact}, moment{&r.ActiveAt}, &r.Failures, moment{&r.SyncAt}, decoded(&r.Cursor), &r.MayBeBehind)
 	if err != nil {
 		return r, fmt.Errorf("read repository %d: %w", key, err)
 	}

@@ -255,10 +255,12 @@ func comments(t *testing.T, w world) {
 	assert.WithinDuration(t, time.Now(), all[0].CreatedAt, time.Hour)
 	assert.Equal(t, []any{own, w.bot, text}, []any{all[1].ID, all[1].Author, all[1].Body})
 	assert.True(t, all[6].Edited)
+	assert.True(t, got(w.client.WasEdited(ctx, all[6]))(t))
 
 	require.NoError(t, w.client.Acknowledge(ctx, a, command))
 	require.NoError(t, w.client.Acknowledge(ctx, a, command))
 	assert.Equal(t, []string{"eyes"}, w.reactions(a, command))
+	assert.False(t, got(w.client.WasEdited(ctx, got(w.client.Comments(ctx, a))(t)[0]))(t), "a reaction is no edit")
 	require.ErrorIs(t, w.client.EditComment(ctx, a, 999999, "lost"), forge.ErrNotFound)
 }
 

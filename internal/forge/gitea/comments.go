@@ -52,6 +52,11 @@ func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Co
 	return rest.Distinct(comments, rest.CommentID), err
 }
 
+// WasEdited needs no request: on Gitea only an edit moves a comment's time.
+func (c *client) WasEdited(_ context.Context, comment forge.Comment) (bool, error) {
+	return comment.Edited, nil
+}
+
 func (c *client) CreateComment(ctx context.Context, pull int, body string) (int64, error) {
 	created, _, err := c.api(ctx).CreateIssueComment(c.owner, c.name, int64(rest.OwnNumber(pull)), sdk.CreateIssueCommentOption{Body: body})
 	return value(created).ID, err

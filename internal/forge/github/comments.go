@@ -1,8 +1,11 @@
 package github
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -35,13 +38,27 @@ func (c *client) Comments(ctx context.Context, pull int) ([]forge.Comment, error
 	found, err := c.comments(ctx, pull, gh.IssueListCommentsOptions{}).All()
 	var comments []forge.Comment
 	for _, comment := range found {
-		comments = append(comments, commentOf(comment, pull))
+		// Issues and pull requests share their numbers and this list.
+		comments = append(comments, commentOf(comment, cmp.Or(conversationOf(comment), pull)))
 	}
 	return rest.Distinct(comments, rest.CommentID), err
 }
 
 // Only its address tells a comment on a pull request from one on an issue.
 var commentURL = regexp.MustCompile(`/(pull|issues)/([0-9]{1,9})#issuecomment-[0-9]+$`)
+
+// conversationOf is zero for an address of another form.
+func conversationOf(comment *gh.IssueComment) int {
+	match := commentURL.FindStringSubmatch(comment.GetHTMLURL())
+	if match == nil {
+		return 0
+	}
+	number, _ := strconv.Atoi(match[2])
+	if match[1] == "issues" {
+		return forge.IssueConversation(number)
+	}
+	return number
+}
 
 // CommentsSince reads from the newest back. The API's own "since" would change
 // the address each time, and no ETag would ever match.
@@ -51,15 +68,29 @@ func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Co
 		While(func(comment *gh.IssueComment) bool { return !comment.GetCreatedAt().Before(since) })
 	var comments []forge.Comment
 	for _, comment := range found {
-		if match := commentURL.FindStringSubmatch(comment.GetHTMLURL()); match != nil {
-			pull, _ := strconv.Atoi(match[2])
-			if match[1] == "issues" {
-				pull = forge.IssueConversation(pull)
-			}
+		if pull := conversationOf(comment); pull != 0 {
 			comments = append(comments, commentOf(comment, pull))
 		}
 	}
 	return rest.Distinct(comments, rest.CommentID), err
+}
+
+const askLastEdit = `query($id: ID!) { node(id: $id) { ... on IssueComment { lastEditedAt } } }`
+
+// WasEdited asks GraphQL, since a new comment's two times can be a second apart. If that has no answer, the times decide.
+func (c *client) WasEdited(ctx context.Context, comment forge.Comment) (bool, error) {
+	all, err := c.comments(ctx, comment.Pull, gh.IssueListCommentsOptions{}).All()
+	i := slices.IndexFunc(all, func(other *gh.IssueComment) bool { return other.GetID() == comment.ID })
+	if err != nil || i < 0 {
+		return true, err
+	}
+	type node struct{ LastEditedAt *time.Time }
+	last, err := graphQL[struct{ Node *node }](ctx, c, askLastEdit, variables{ID: all[i].GetNodeID()})
+	_, limited := errors.AsType[*forge.RateLimitError](err)
+	if _, refused := errors.AsType[queryError](err); refused && !limited || errors.Is(err, forge.ErrNotFound) {
+		return true, nil
+	}
+	return last.Node == nil || last.Node.LastEditedAt != nil, err
 }
 
 func (c *client) CreateComment(ctx context.Context, pull int, body string) (int64, error) {

@@ -18,6 +18,7 @@ type Comment struct {
 
 	pull             *pull
 	thread           *thread // nil in the conversation
+	editor           *User   // nil unless it was edited
 	system           bool    // GitLab wrote it
 	created, updated time.Time
 }
@@ -74,13 +75,19 @@ func (r *Repo) EditComment(by *User, id int64, body string) error {
 }
 
 func (c *Comment) edit(by *User, body string) {
-	c.Body, c.updated = body, time.Now()
+	c.Body, c.editor, c.updated = body, by, time.Now()
 	c.Edits++
 	// Only its time shows an edit, and people do not make one within a second.
 	if earliest := c.created.Add(time.Second); c.updated.Before(earliest) {
 		c.updated = earliest
 	}
 	c.pull.changed(change{what: commentEdited, by: by, comment: c})
+}
+
+// TouchComment moves a comment's time of change, and nothing else. On GitLab an emoji
+// does that, and GitHub now and then gives a new comment two times that are a second apart.
+func (r *Repo) TouchComment(id int64) error {
+	return r.actOnComment(id, func(c *Comment) { c.updated = c.updated.Add(time.Second) })
 }
 
 // DeleteComment removes a comment.

@@ -18,7 +18,7 @@ func (g github) graphQL(c *call) reply {
 		return githubBadJSON
 	}
 	by := c.caller.user
-	data, failure := execute(asked.Query, asked.Variables, object{"repository": g.repositoryNode(c)}, object{
+	data, failure := execute(asked.Query, asked.Variables, object{"repository": g.repositoryNode(c), "node": g.commentNode(c)}, object{
 		"enqueuePullRequest":            g.mutation(c, "pullRequestId", func(p *pull, input object) error { return g.enqueuePull(by, p, input) }),
 		"dequeuePullRequest":            g.mutation(c, "id", func(p *pull, _ object) error { return p.dequeue(by) }),
 		"convertPullRequestToDraft":     g.mutation(c, "pullRequestId", func(p *pull, _ object) error { p.setDraft(by, true); return nil }),

@@ -16,7 +16,7 @@ type queryFailure struct {
 	Message string `json:"message"`
 }
 
-// execute answers a document of one operation, without fragments.
+// execute answers a document of one operation. It takes only an inline fragment that is a whole selection.
 func execute(document string, variables, queries, mutations object) (any, *queryFailure) {
 	parsed, err := parser.ParseQuery(&ast.Source{Input: document})
 	if err != nil || len(parsed.Operations) != 1 {
@@ -44,9 +44,15 @@ func project(value any, selections ast.SelectionSet, variables object) (any, *qu
 	case object:
 		selected := object{}
 		for _, selection := range selections {
+			if fragment, isInline := selection.(*ast.InlineFragment); isInline {
+				if fragment.TypeCondition != value["__typename"] {
+					return selected, nil
+				}
+				return project(value, fragment.SelectionSet, variables)
+			}
 			field, isField := selection.(*ast.Field)
 			if !isField {
-				return nil, &queryFailure{Message: "The stand-in takes no fragments."}
+				return nil, &queryFailure{Message: "The stand-in takes no named fragments."}
 			}
 			found, failure := resolve(value, field, variables)
 			if failure == nil {

@@ -128,6 +128,7 @@ func Start(opts Options) (*Forge, error) {
 		err = f.becomeGitHub()
 	case GitLab:
 		f.becomeGitLab()
+		f.handle(f.api, "POST "+GraphQLPath, gitlab{f}.signedIn(gitlab{f}.graphQL))
 	default:
 		err = fmt.Errorf("there is no stand-in for %q, only for %s and %s", opts.Kind, GitHub, GitLab)
 	}

@@ -54,6 +54,7 @@ func TestOnRealGitea(t *testing.T) {
 		"the API budget":                     budgetOnGitea,
 		"a run":                              runOnGitea,
 		realClaude:                           realClaudeIsVerifiedOnGitea,
+		"false deliveries":                   falseDeliveriesOnGitea,
 		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,
 		"titles close nothing":               titlesCloseNothingOnGitea,
 	})
@@ -255,8 +256,9 @@ func tellOnGitea(t *testing.T, gitea *giteatest.Server, stories map[string]func(
 	}
 }
 
+const webhookSecret = "webhook-secret"
+
 func (s *giteaStory) start() {
-	const secret = "webhook-secret"
 	agent := scriptedtest.Command(s.t, append(stackRulesOnGitea, scripted.Always(scripted.Write("count.sh", "wc -l < a1\n"), scripted.Say("I added count.sh.")))...)
 	s.others = []*forgetest.Scene{forgetest.NewScene(s.t, story.AsToken), forgetest.NewScene(s.t, story.AsGitLab)}
 	for _, other := range s.others {
@@ -264,7 +266,7 @@ func (s *giteaStory) start() {
 	}
 	settings := demo.Settings(s.others[0].Forge, s.t.TempDir())
 	settings.GitLab = demo.Settings(s.others[1].Forge, "").GitLab
-	settings.Gitea = config.Forge{URL: s.countingProxy(), Token: s.gitea.Bot.Token, WebhookSecret: secret}
+	settings.Gitea = config.Forge{URL: s.countingProxy(), Token: s.gitea.Bot.Token, WebhookSecret: webhookSecret}
 	settings.Repos = []string{s.FullName}
 	settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(agent...)}
 	if strings.HasSuffix(s.t.Name(), realClaude) {
@@ -295,7 +297,7 @@ func (s *giteaStory) start() {
 			s.t.Logf("the server's log:\n%s", log)
 		}
 	})
-	s.SendHooks(gate.URL+"/webhooks/gitea", secret)
+	s.SendHooks(gate.URL+"/webhooks/gitea", webhookSecret)
 	for _, other := range s.others {
 		other.Hooks.SendTo(server.URL + "/webhooks/" + string(other.Kind()))
 	}

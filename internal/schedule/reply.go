@@ -1,0 +1,41 @@
+package schedule
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/run"
+)
+
+const replyPrefix = "reply-"
+
+// ReplyID names the answer to a command, and the run that it starts.
+func ReplyID(c forge.Comment) string {
+	if issue, ok := forge.IssueOf(c.Pull); ok {
+		return fmt.Sprintf("issue%d-%d", issue, c.ID)
+	}
+	return fmt.Sprintf("%d-%d", c.Pull, c.ID)
+}
+
+// ReplyKey is the key of the one comment that answers a command, and that follows its run.
+func ReplyKey(id string) string { return replyPrefix + id }
+
+// IDOfReply undoes ReplyKey.
+func IDOfReply(key string) string { return strings.TrimPrefix(key, replyPrefix) }
+
+// commandOf returns the ReplyID of the command that started a run.
+func commandOf(r *run.Run) string {
+	if r.Layer != nil {
+		return r.Layer.Stack
+	}
+	return r.ID
+}
+
+// AskedAfter reports whether a run's command was written after a comment.
+func AskedAfter(r *run.Run, c forge.Comment) bool {
+	_, number, _ := strings.Cut(commandOf(r), "-")
+	id, err := strconv.ParseInt(number, 10, 64)
+	return err == nil && id > c.ID
+}
