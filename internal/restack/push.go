@@ -46,9 +46,13 @@ func (c *Chains) pushBatch(ctx context.Context, batch []*prgraph.Step) error {
 	for i, step := range batch {
 		updates[i] = git.Update{Branch: step.PR.Branch, From: step.Move.From, To: step.Move.To}
 	}
+	if err := c.owePipelines(ctx, batch); err != nil {
+		return err
+	}
 	if err := c.repo.Push(ctx, forge.ForRestack, updates...); err != nil {
 		return err
 	}
+	c.notePipelineFault(ctx, batch)
 	for _, step := range batch {
 		zerolog.Ctx(ctx).Info().Int("pr", step.Number).Str("from", step.Move.From).Str("to", step.Move.To).Msg("Moved a branch")
 		c.Graph.Record(step.PR, step.Copies)

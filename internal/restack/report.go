@@ -16,14 +16,15 @@ import (
 // CommentKey names a pull request's chain comment.
 const CommentKey = "chain"
 
-// report brings a chain's statuses and comments up to date. What has not changed costs no request.
+// report starts a chain's skipped pipelines, and brings its statuses and comments up to date. What has not changed costs no request.
 func (c *Chains) report(ctx context.Context, plan *prgraph.Plan) error {
+	unstarted := c.startPipelines(ctx, plan)
 	for _, step := range plan.Steps {
 		if err := c.reportStep(ctx, plan, step); err != nil {
-			return err
+			return errors.Join(unstarted, err)
 		}
 	}
-	return nil
+	return unstarted
 }
 
 // reportEnded writes the last chain comment of a pull request that has just ended.
@@ -46,6 +47,9 @@ func isBelow(plans []*prgraph.Plan, p *prgraph.PR) bool {
 
 func (c *Chains) reportStep(ctx context.Context, plan *prgraph.Plan, step *prgraph.Step) error {
 	p := step.PR
+	if _, ok := c.repo.Forge.(forge.Pipelines); ok {
+		return c.board.Put(ctx, p.Number, CommentKey, render.ChainBesidePipelines(plan, step))
+	}
 	status := render.ChainStatus(step)
 	// A pull request that was never marked needs no all-clear.
 	if status.State != forge.Success || p.Status.State != "" && p.Status.State != forge.Success {

@@ -66,7 +66,11 @@ func (c *Chains) ApplySplit(ctx context.Context, pull forge.Pull, text string) (
 	if err := s.pushPieces(ctx, pieces); err != nil {
 		return nil, err
 	}
-	return s.openPulls(ctx, pieces)
+	pulls, err := s.openPulls(ctx, pieces)
+	if err != nil {
+		return nil, err
+	}
+	return pulls, s.startPiecePipelines(ctx, pieces)
 }
 
 func (c *Chains) openSplit(ctx context.Context, pull forge.Pull) (*splitter, error) {

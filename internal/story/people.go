@@ -126,8 +126,20 @@ func (s *Story) ChainComment(branch string) string {
 	return comments[0]
 }
 
+// Status is that of the chain. GitLab gets none, so its chain comment must tell.
 func (s *Story) Status(branch string) forge.StatusState {
-	return s.Repo.Status(s.Repo.Head(branch), "harness/chain").State
+	s.T.Helper()
+	if !s.Is(standin.GitLab) {
+		return s.Repo.Status(s.Repo.Head(branch), "harness/chain").State
+	}
+	require.Empty(s.T, s.Repo.Status(s.Repo.Head(branch), "harness/chain"))
+	switch comment := s.ChainComment(branch); {
+	case strings.Contains(comment, "⏳ **Not ready to merge:**"):
+		return forge.Pending
+	case strings.Contains(comment, "❌ **Not ready to merge:**"):
+		return forge.Failure
+	}
+	return forge.Success
 }
 
 func (s *Story) Heads(branches ...string) (heads []string) {

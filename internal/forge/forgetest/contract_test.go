@@ -275,6 +275,9 @@ func reviewsAndStatuses(t *testing.T, w world) {
 		assert.Equal(t, step.sum, got(w.client.Review(ctx, a))(t))
 	}
 
+	if _, setsNone := w.client.(forge.Pipelines); setsNone {
+		return
+	}
 	head := got(w.client.Pull(ctx, a))(t).Head
 	for _, state := range []forge.StatusState{forge.Pending, forge.Pending, forge.Failure, forge.Pending, forge.Success, forge.Success} {
 		status := forge.Status{Commit: head, Name: "harness/chain", State: state, Description: strings.Repeat("long 🎉\n", 100)}

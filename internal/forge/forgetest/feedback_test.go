@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/forgetest/giteatest"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/forge/standin"
 )
 
 func failedChecks(t *testing.T, w world) {
@@ -30,7 +31,11 @@ func failedChecks(t *testing.T, w world) {
 	failed := got(w.client.FailedChecks(ctx, a, head))(t)
 	require.Len(t, failed, 2)
 	assert.Equal(t, forge.FailedCheck{Name: "outside", Summary: "outside: failure", URL: failed[0].URL}, failed[0])
-	assert.Equal(t, []string{"test", "test: failure"}, []string{failed[1].Name, failed[1].Summary})
+	summary := "test: failure"
+	if w.repo.Forge == standin.GitLab { // where a job has only a reason
+		summary = "script failure"
+	}
+	assert.Equal(t, []string{"test", summary}, []string{failed[1].Name, failed[1].Summary})
 	if log := failed[1].Log; w.runsJobs {
 		assert.Equal(t, "FAIL Größe \n", strings.ReplaceAll(log, "one of many lines\n", ""))
 		assert.InDelta(t, forge.MaxLogBytes-20, len(log), 20)

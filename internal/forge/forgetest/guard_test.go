@@ -31,7 +31,7 @@ func guardedWrites(t *testing.T, w world) {
 	awaitObstacle(t, w, a, head, "")
 
 	status := forge.Status{Commit: head, Name: forge.RunStatus, State: forge.Failure, Description: "Late"}
-	for method, err := range map[string]error{
+	writes := map[string]error{
 		"Retarget":      c.Retarget(ctx, a, "b"),
 		"Reopen":        c.Reopen(ctx, closed),
 		"CreateComment": errorOf(c.CreateComment(ctx, a, "late")),
@@ -44,7 +44,12 @@ func guardedWrites(t *testing.T, w world) {
 		"Merge":         errorOf(c.Merge(ctx, a, head, forge.DefaultMethod)),
 		"SetDraft":      c.SetDraft(ctx, a, true),
 		"Reply":         c.Reply(ctx, a, thread, "late"),
-	} {
+	}
+	if _, setsNone := c.(forge.Pipelines); setsNone {
+		delete(writes, "SetStatus")
+		delete(writes, "SetCheck")
+	}
+	for method, err := range writes {
 		assert.ErrorIs(t, err, errNoRight, method)
 	}
 	assert.Equal(t, []int{a}, numbers(got(c.OpenPulls(ctx))(t)))

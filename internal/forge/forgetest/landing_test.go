@@ -40,7 +40,7 @@ func merging(t *testing.T, w world) {
 	require.NoError(t, w.client.SetStatus(ctx, forge.Status{Commit: head, Name: forge.ChainStatus, State: forge.Pending}))
 	r := awaitObstacle(t, w, a, head, "")
 	require.Len(t, r.Checks, 1)
-	assert.Equal(t, forge.CheckResult{Name: "optional", State: forge.Failure, URL: r.Checks[0].URL}, r.Checks[0])
+	assert.Equal(t, forge.CheckResult{Name: "optional", State: forge.Failure, URL: r.Checks[0].URL, Source: r.Checks[0].Source}, r.Checks[0])
 	mergeFails(t, w, a, former, forge.ErrHeadMoved)
 	mergeFails(t, w, a, "", forge.ErrHeadMoved)
 	for range 2 {

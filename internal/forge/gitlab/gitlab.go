@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -130,4 +131,11 @@ func send[T any](ctx context.Context, c *client, method, path string, options an
 		resp, err = c.api.Do(req, &reply)
 	}
 	return reply, resp, err
+}
+
+// list reads all pages of a list below a project.
+func list[T any](ctx context.Context, c *client, path string) ([]T, error) {
+	return pages(func(page gl.ListOptions) ([]T, *gl.Response, error) {
+		return send[[]T](ctx, c, http.MethodGet, path, &page)
+	}).All()
 }

@@ -79,14 +79,6 @@ func TestLandedIsKnownOnlyWhereGitLabNamesIt(t *testing.T) {
 	}
 }
 
-func TestAStatusForACommitOnNoBranchIsDropped(t *testing.T) {
-	s := newScene(t)
-	old := s.Commit("a", "main", "file")
-	s.Commit("a", "main", "other")
-	require.NoError(t, s.Client.SetStatus(t.Context(), forge.Status{Commit: old, Name: "name", State: forge.Success}))
-	assert.Empty(t, s.Repo.Statuses(old))
-}
-
 func TestALargePushIsAnnouncedOnlyByItsMergeRequests(t *testing.T) {
 	s := newScene(t)
 	s.Open("a", "main")

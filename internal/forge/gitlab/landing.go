@@ -71,10 +71,10 @@ type standing struct {
 	Status    string `json:"detailed_merge_status"`
 	Conflicts bool   `json:"has_conflicts"`
 	Squash    bool   `json:"squash_on_merge"`
-	Pipeline  struct {
-		Commit string `json:"sha"`
-		Ref    string `json:"ref"`
-	} `json:"head_pipeline"`
+	// Pipeline may be of an older head.
+	Pipeline pipeline `json:"head_pipeline"`
+	// MergeError is that of the last merge that failed, however long ago.
+	MergeError string `json:"merge_error"`
 }
 
 func (c *client) standing(ctx context.Context, number int) (standing, error) {
@@ -85,6 +85,15 @@ func (c *client) standing(ctx context.Context, number int) (standing, error) {
 func (c *client) settings(ctx context.Context) (*gl.Project, error) {
 	project, _, err := c.api.Projects.GetProject(c.id, nil, gl.WithContext(ctx))
 	return project, err
+}
+
+func (c *client) standingIn(ctx context.Context, number int) (standing, *gl.Project, error) {
+	s, err := c.standing(ctx, number)
+	if err != nil {
+		return s, nil, err
+	}
+	project, err := c.settings(ctx)
+	return s, project, err
 }
 
 func hasTrains(project *gl.Project) bool {
@@ -106,38 +115,44 @@ func (c *client) onTrain(ctx context.Context, number int) (bool, error) {
 // prospect is all that a merge depends on.
 type prospect struct {
 	forge.Readiness
-	squash, train bool
+	standing standing
+	project  *gl.Project
+	tested   tested
 }
 
+func (p prospect) fork() bool { return p.standing.neutral().Fork }
+
 func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, error) {
-	p, err := c.prospect(ctx, number)
+	p, err := c.readiness(ctx, number)
 	return p.Readiness, err
 }
 
+// readiness adds the state of CI, which a merge does not need.
+func (c *client) readiness(ctx context.Context, number int) (prospect, error) {
+	p, err := c.prospect(ctx, number)
+	if err == nil && p.State == forge.Open {
+		p.CI, err = c.ciState(ctx, p)
+	}
+	return p, err
+}
+
 func (c *client) prospect(ctx context.Context, number int) (prospect, error) {
-	s, err := c.standing(ctx, number)
+	s, project, err := c.standingIn(ctx, number)
 	if err != nil {
 		return prospect{}, err
 	}
 	pull := s.neutral()
-	p := prospect{Readiness: forge.Readiness{State: pull.State, Base: pull.Base, Head: pull.Head}, squash: s.Squash}
+	p := prospect{Readiness: forge.Readiness{State: pull.State, Base: pull.Base, Head: pull.Head}, standing: s, project: project}
 	if p.State != forge.Open {
 		return p, nil
 	}
-	project, err := c.settings(ctx)
-	if err != nil {
+	if p.tested, err = c.test(ctx, s, project, p.Head); err != nil {
 		return prospect{}, err
 	}
-	checks, err := c.checksOf(ctx, s, p.Head)
-	if err != nil {
-		return prospect{}, err
-	}
+	p.Checks, p.Draft, p.Conflicts, p.Methods = rest.Results(p.tested.checks), pull.Draft, s.Conflicts, methodsOf(project)
 	if project.OnlyAllowMergeIfPipelineSucceeds {
-		// The bot's own statuses make a pipeline, which may pass before the real one begins.
-		checks = rest.Require(checks, "pipeline", func(name string) bool { return !forge.OwnStatus(name) })
-		checks = rest.Require(checks, "pipeline", func(string) bool { return true })
+		p.requireAll()
 	}
-	p.Checks, p.Draft, p.Conflicts = rest.Results(checks), pull.Draft, s.Conflicts
 	if p.ChangesRequested, err = c.changesRequested(ctx, number); err != nil {
 		return prospect{}, err
 	}
@@ -146,11 +161,20 @@ func (c *client) prospect(ctx context.Context, number int) (prospect, error) {
 		return prospect{}, err
 	}
 	p.MissingApprovals = approvals.ApprovalsLeft
-	if p.train = hasTrains(project); p.train {
+	if hasTrains(project) {
 		p.Queued, err = c.onTrain(ctx, number)
 	}
 	p.heed(s)
 	return p, err
+}
+
+func (p *prospect) requireAll() {
+	if p.Checks == nil {
+		p.Checks = []forge.CheckResult{{Name: wholePipeline, State: forge.Pending, Detail: "The project merges only after a pipeline has succeeded, and this head has none."}}
+	}
+	for i := range p.Checks {
+		p.Checks[i].Required = true
+	}
 }
 
 // heed adds GitLab's own verdict, which names only the first obstacle that it finds.
@@ -177,48 +201,4 @@ func (p *prospect) heed(s standing) {
 	default:
 		p.Blocked = "GitLab reports: " + strings.ReplaceAll(cmp.Or(s.Status, "no merge status"), "_", " ")
 	}
-}
-
-func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
-	return forge.CIUnstarted, nil
-}
-
-func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Method) (bool, error) {
-	p, err := c.prospect(ctx, number)
-	if err != nil {
-		return false, err
-	}
-	if proceed, err := rest.Gate(p.Readiness, head); !proceed {
-		return p.Queued && err == nil, err
-	}
-	options := &gl.AcceptMergeRequestOptions{SHA: &head, Squash: &p.squash}
-	if p.train {
-		_, _, err := send[[]struct{}](ctx, c, http.MethodPost, trainPath(number), options)
-		return err == nil, c.explainMerge(ctx, err)
-	}
-	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number)+"/merge", options)
-	if err == nil && after.State != "merged" {
-		return false, fmt.Errorf("GitLab left it %s: %w", after.State, forge.ErrNotReady)
-	}
-	return false, c.explainMerge(ctx, err)
-}
-
-func (c *client) explainMerge(ctx context.Context, err error) error {
-	switch {
-	case rest.Answered(err, http.StatusConflict, "sha"):
-		return rest.Recast(err, forge.ErrHeadMoved, "")
-	case rest.Answered(err, http.StatusUnauthorized, "401"): // the token was good a moment ago
-		return rest.Recast(err, forge.ErrRejected, "add the bot to those who are allowed to merge into the branch")
-	case rest.Answered(err, http.StatusMethodNotAllowed, ""), rest.Answered(err, http.StatusUnprocessableEntity, "cannot be merged"):
-		return rest.Recast(err, forge.ErrNotReady, "GitLab does not find it mergeable yet")
-	}
-	return c.diagnose(ctx, err)
-}
-
-func (c *client) Dequeue(ctx context.Context, number int) error {
-	if queued, err := c.onTrain(ctx, number); err != nil || !queued {
-		return err
-	}
-	_, _, err := c.api.MergeRequests.CancelMergeWhenPipelineSucceeds(c.id, number, gl.WithContext(ctx))
-	return c.diagnose(ctx, err)
 }

@@ -129,9 +129,7 @@ func (c *client) changesRequested(ctx context.Context, number int) (bool, error)
 	type reviewer struct {
 		State string `json:"state"`
 	}
-	reviewers, err := pages(func(page gl.ListOptions) ([]reviewer, *gl.Response, error) {
-		return send[[]reviewer](ctx, c, http.MethodGet, requestPath(number)+"/reviewers", &page)
-	}).All()
+	reviewers, err := list[reviewer](ctx, c, requestPath(number)+"/reviewers")
 	return slices.Contains(reviewers, reviewer{"requested_changes"}), err
 }
 
@@ -152,8 +150,31 @@ func (c *client) Review(ctx context.Context, number int) (forge.Review, error) {
 }
 
 func (c *client) Retarget(ctx context.Context, number int, base string) error {
+	if err := c.guardFork(ctx, number, base); err != nil {
+		return err
+	}
 	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{TargetBranch: &base})
 	return cmp.Or(c.diagnose(ctx, err), rest.Applied(after.neutral(), after.Target == base))
+}
+
+// guardFork refuses a retarget for which GitLab would run a stranger's code in this project, as the bot.
+func (c *client) guardFork(ctx context.Context, number int, base string) error {
+	pull, err := c.Pull(ctx, number)
+	if err != nil || !pull.Fork || pull.Base == base {
+		return err
+	}
+	if trusted, err := c.CanWrite(ctx, pull.Author); trusted || err != nil {
+		return err
+	}
+	project, err := c.settings(ctx)
+	if err != nil {
+		return err
+	}
+	if uses, err := c.usesCI(ctx, project, pull.Head, base); !uses {
+		return err
+	}
+	return fmt.Errorf("a retarget would start the fork's pipeline in this project, with its variables; "+
+		"read the fork's changes, and then change its target branch to %s yourself: %w", base, forge.ErrRejected)
 }
 
 func (c *client) Reopen(ctx context.Context, number int) error {

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	gl "github.com/xanzy/go-gitlab"
-
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
@@ -64,9 +62,7 @@ func (f *Forge) SetUpWebhook(ctx context.Context, repo forge.Repo, url, secret s
 }
 
 func (c *client) setUpWebhook(ctx context.Context, url, secret string) (WebhookSetup, error) {
-	hooks, err := pages(func(page gl.ListOptions) ([]projectHook, *gl.Response, error) {
-		return send[[]projectHook](ctx, c, http.MethodGet, "hooks", &page)
-	}).All()
+	hooks, err := list[projectHook](ctx, c, "hooks")
 	if err != nil {
 		return WebhookSetup{}, err
 	}

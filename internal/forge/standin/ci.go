@@ -54,15 +54,6 @@ func (r *Repo) sum(commit string, names []string) forge.StatusState {
 	return sum
 }
 
-// pipeline is the state of all that GitLab runs or was told on a commit.
-func (r *Repo) pipeline(commit string) forge.StatusState {
-	names := slices.Clone(r.rules.Gate.Checks)
-	for _, s := range r.latestStatuses(commit) {
-		names = append(names, s.Name)
-	}
-	return r.sum(commit, names)
-}
-
 // jobLog is empty if there is no such job.
 func (r *Repo) jobLog(id int64) string {
 	if i := slices.IndexFunc(r.checks, func(c *Check) bool { return c.id == id }); i >= 0 {

@@ -20,6 +20,7 @@ type gitlab struct {
 func (f *Forge) becomeGitLab() {
 	f.front, f.APIURL = gitlab{f}, f.URL+"/api/v4"
 	f.habits = habits{headRefs: "refs/merge-requests", retargetLimit: 4, draftsFixups: true, projectWideGate: true, defaultPageSize: 20}
+	f.gitlabProjects = map[*Repo]*gitlabProject{}
 	f.Bot = f.addUser("harness-bot", Writer)
 	if f.opts.SignHooks {
 		f.WebhookSecret = signingPrefix + base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())[:32])
@@ -44,6 +45,14 @@ func (g gitlab) routes(mux *http.ServeMux) {
 		{"GET", "/repository/branches", Outsider, g.listBranches},
 		{"GET", "/repository/branches/{branch}", Outsider, g.getBranch},
 		{"GET", "/repository/commits/{sha}/statuses", Outsider, g.listStatuses},
+		{"GET", "/repository/commits/{sha}", Outsider, g.getCommit},
+		{"GET", "/repository/files/{file}", Outsider, g.getFile},
+		{"GET", "/ci/lint", Reader, g.lint},
+		{"POST", "/pipeline", Writer, g.createPipeline},
+		{"GET", "/pipelines", Reader, g.listPipelines},
+		{"GET", "/pipelines/{pipeline}", Reader, g.withPipeline(g.getPipeline)},
+		{"GET", "/pipelines/{pipeline}/jobs", Reader, g.withPipeline(g.listJobs)},
+		{"GET", "/pipelines/{pipeline}/bridges", Reader, g.withPipeline(g.listBridges)},
 		{"GET", "/jobs/{job}/trace", Reader, g.getTrace},
 		{"DELETE", "/repository/branches/{branch}", Writer, g.deleteBranch},
 		{"POST", "/statuses/{sha}", Writer, g.createStatus},
@@ -57,6 +66,8 @@ func (g gitlab) routes(mux *http.ServeMux) {
 		{"GET", request, Outsider, g.getRequest},
 		{"PUT", request, Writer, g.updateRequest},
 		{"PUT", request + "/merge", Writer, g.mergeRequest},
+		{"GET", request + "/pipelines", Reader, g.listRequestPipelines},
+		{"POST", request + "/pipelines", Writer, g.createRequestPipeline},
 		{"GET", "/merge_trains" + request, Writer, g.getCar},
 		{"POST", "/merge_trains" + request, Writer, g.boardTrain},
 		{"POST", request + "/cancel_merge_when_pipeline_succeeds", Writer, g.leaveTrain},

@@ -124,13 +124,13 @@ func (g gitlab) announce(c change) (deliveries []Delivery) {
 
 func (w *Webhook) wants(c change) bool {
 	switch c.what {
-	case installed:
+	case installed, reported:
 		return false
 	case pushed:
 		return w.Pushes && c.pushSize <= pushHookLimit && (w.BranchFilter == "" || matches([]string{w.BranchFilter}, c.move.Branch))
 	case commented, commentEdited:
 		return w.Notes
-	case reported:
+	case pipelineChanged:
 		return w.Pipelines
 	default:
 		return w.MergeRequests
@@ -170,8 +170,8 @@ func (g gitlab) payload(c change) (event string, payload object) {
 			"object_kind": "push", "ref": "refs/heads/" + c.move.Branch, "before": cmp.Or(c.move.From, noCommit), "after": cmp.Or(c.move.To, noCommit),
 			"checkout_sha": nullable(c.move.To), "user_id": c.by.ID, "user_username": c.by.Login, "commits": []object{},
 		})
-	case reported:
-		return "Pipeline Hook", with(payload, g.pipelineHook(c))
+	case pipelineChanged:
+		return "Pipeline Hook", with(payload, g.pipelineHook(c.pipeline))
 	case commented, commentEdited:
 		note, action := c.comment, "create"
 		if c.what == commentEdited {

@@ -13,7 +13,7 @@ var gitlabObstacles = map[obstacle]string{
 	unresolved: "discussions_not_resolved",
 }
 
-// mergeSettings are the fields of a project that say how it merges.
+// mergeSettings are the fields of a project that say how it tests and merges.
 func (r *Repo) mergeSettings() object {
 	gate := r.rules.Gate
 	settings := object{
@@ -23,11 +23,13 @@ func (r *Repo) mergeSettings() object {
 	method := r.usualMethod()
 	if method == Squash || method == SquashAndMerge {
 		settings["squash_option"] = "always"
+	} else if !r.allows(Squash) && !r.allows(SquashAndMerge) {
+		settings["squash_option"] = "never"
 	}
 	if method != MergeCommit && method != SquashAndMerge {
 		settings["merge_method"] = "ff"
 	}
-	return settings
+	return with(settings, r.ciSettings())
 }
 
 // gitlabMethod is the project's, with a squash if that is asked for.
@@ -50,16 +52,17 @@ func (p *pull) gitlabObstacle(found obstacle) obstacle {
 }
 
 func (g gitlab) getRequest(c *call) reply {
-	p, found := c.pull, c.pull.gitlabObstacle(c.pull.assess())
+	p, project, found := c.pull, c.repo.onGitLab(), c.pull.gitlabObstacle(c.pull.assess())
 	out := with(g.request(p), object{
 		"detailed_merge_status": gitlabObstacles[found], "has_conflicts": found == conflicting || found == behind || found == isDraft && p.conflicts(),
 		"squash": p.squash, "squash_on_merge": p.squash || c.repo.mergeSettings()["squash_option"] == "always", "head_pipeline": nil,
+		"merge_error": nullable(project.mergeErrors[p]),
 	})
 	if p.State != forge.Open {
 		out["detailed_merge_status"] = "not_open"
 	}
-	if len(c.repo.latestStatuses(p.Head)) > 0 {
-		out["head_pipeline"] = object{"sha": p.Head, "ref": p.Branch, "status": gitlabStates[c.repo.pipeline(p.Head)]}
+	if head := project.heads[p]; head != nil {
+		out["head_pipeline"] = g.pipeline(head)
 	}
 	return ok(out)
 }
@@ -67,11 +70,11 @@ func (g gitlab) getRequest(c *call) reply {
 // whenMergeable checks a request to merge, and hands it to merge.
 func (g gitlab) whenMergeable(c *call, merge func(removeBranch bool) reply) reply {
 	p := c.pull
-	asked := struct {
+	var asked struct {
 		SHA    string
 		Squash bool
 		Remove bool `json:"should_remove_source_branch"`
-	}{Squash: p.squash}
+	}
 	switch {
 	case c.ContentLength > 0 && !c.decode(&asked):
 		return gitlabBadJSON
@@ -82,17 +85,29 @@ func (g gitlab) whenMergeable(c *call, merge func(removeBranch bool) reply) repl
 	case p.State != forge.Open || p.gitlabObstacle(p.obstacle()) != noObstacle:
 		return gitlabError(http.StatusMethodNotAllowed, "405 Method Not Allowed")
 	}
-	p.squash = asked.Squash
+	p.squash = p.squash || asked.Squash // a merge cannot take the tick off
 	return merge(asked.Remove || c.repo.rules.AutoDelete)
 }
 
 func (g gitlab) mergeRequest(c *call) reply {
 	return g.whenMergeable(c, func(removeBranch bool) reply {
-		if c.pull.merge(c.caller.user, c.repo.gitlabMethod(c.pull.squash), removeBranch) != nil {
-			return gitlabError(http.StatusUnprocessableEntity, "Branch cannot be merged")
+		p, project := c.pull, c.repo.onGitLab()
+		switch {
+		case project.mergeHook != "":
+			project.mergeErrors[p] = "Something went wrong during merge pre-receive hook. " + project.mergeHook
+		case p.merge(c.caller.user, c.repo.gitlabMethod(p.squash), removeBranch) != nil:
+			project.mergeErrors[p] = "An error occurred while merging"
+		default:
+			return ok(g.request(p))
 		}
-		return ok(g.request(c.pull))
+		return gitlabError(http.StatusUnprocessableEntity, "Branch cannot be merged")
 	})
+}
+
+// RefuseMerges has a hook on GitLab's server fail each merge through the API with a message, unless that is empty.
+func (r *Repo) RefuseMerges(message string) {
+	defer r.forge.lock()()
+	r.onGitLab().mergeHook = message
 }
 
 func (g gitlab) car(p *pull) object {

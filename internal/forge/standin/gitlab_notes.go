@@ -42,11 +42,17 @@ func (g gitlab) note(c *Comment) object {
 	return note
 }
 
+// systemNotes word the events that a client may look for. They name no real branch.
+var systemNotes = map[string]string{
+	"base_ref_changed":                "changed target branch from `old` to `new`",
+	"automatic_base_change_succeeded": "deleted the `old` branch. This merge request now targets the `new` branch",
+}
+
 // listNotes mixes GitLab's own notes on what happened with those of people.
 func (g gitlab) listNotes(c *call) reply {
 	notes := append(c.repo.commentsOn(c.pull), c.pull.threadComments()...)
 	for _, e := range c.pull.timeline {
-		notes = append(notes, &Comment{ID: e.id, Author: e.by, Body: e.name, system: true, pull: c.pull, created: e.at, updated: e.at})
+		notes = append(notes, &Comment{ID: e.id, Author: e.by, Body: cmp.Or(systemNotes[e.name], e.name), system: true, pull: c.pull, created: e.at, updated: e.at})
 	}
 	slices.SortFunc(notes, byID)
 	return ok(page(c, newestFirstUnlessAsked(c, notes), g.note))

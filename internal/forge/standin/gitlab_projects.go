@@ -2,14 +2,10 @@ package standin
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
-
-	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 var accessLevels = [...]int{Outsider: 0, Reader: 20, Writer: 30, Admin: 40}
@@ -76,32 +72,4 @@ func (g gitlab) deleteBranch(c *call) reply {
 		return gitlabError(http.StatusInternalServerError, err.Error())
 	}
 	return reply{status: http.StatusNoContent}
-}
-
-func (g gitlab) createStatus(c *call) reply {
-	var asked struct{ State, Name, Description string }
-	if !c.decode(&asked) {
-		return gitlabBadJSON
-	}
-	r, commit := c.repo, c.PathValue("sha")
-	state := map[string]forge.StatusState{"pending": forge.Pending, "running": forge.Pending, "success": forge.Success, "failed": forge.Failure, "skipped": forge.Neutral}[asked.State]
-	hasPipeline := slices.ContainsFunc(r.statuses, func(s Status) bool { return s.Commit == commit })
-	switch {
-	case state == "":
-		return reply{http.StatusBadRequest, object{"error": "state does not have a valid value"}}
-	case !r.hasCommit(commit):
-		return gitlabError(http.StatusNotFound, "404 Commit Not Found")
-	case !hasPipeline && !slices.ContainsFunc(slices.Collect(maps.Values(r.branches)), func(tip string) bool { return g.history.contains(tip, commit) }):
-		return gitlabError(http.StatusNotFound, "404 References for commit Not Found")
-	case len([]rune(asked.Description)) > 255:
-		return reply{http.StatusBadRequest, object{"message": object{"description": []string{"is too long (maximum is 255 characters)"}}}}
-	case state == forge.Pending && r.status(commit, asked.Name).State == forge.Pending:
-		return gitlabError(http.StatusBadRequest, `Cannot transition status via :enqueue from :pending (Reason(s): Status cannot transition via "enqueue")`)
-	}
-	s := r.addStatus(c.caller.user, forge.Status{Commit: commit, Name: asked.Name, State: state, Description: asked.Description}, "")
-	r.emit(change{what: reported, by: s.By, status: s})
-	return created(object{
-		"id": s.id, "sha": commit, "name": s.Name, "status": asked.State, "description": s.Description,
-		"author": g.user(s.By), "created_at": gitlabTime(s.at),
-	})
 }

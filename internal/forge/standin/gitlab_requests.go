@@ -127,6 +127,7 @@ func (g gitlab) updateRequest(c *call) reply {
 		Description *string
 		Target      string `json:"target_branch"`
 		Event       string `json:"state_event"`
+		Squash      *bool
 	}
 	if !c.decode(&asked) {
 		return gitlabBadJSON
@@ -134,6 +135,9 @@ func (g gitlab) updateRequest(c *call) reply {
 	p, by := c.pull, c.caller.user
 	if asked.Description != nil {
 		p.describe(by, p.Title, g.obey(p, by, *asked.Description))
+	}
+	if asked.Squash != nil {
+		p.squash = *asked.Squash
 	}
 	if asked.Title != "" {
 		p.describe(by, draftTitle.ReplaceAllString(asked.Title, ""), p.Body)

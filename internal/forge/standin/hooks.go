@@ -35,6 +35,7 @@ const (
 	commentEdited
 	reported // a status
 	checked  // a check run
+	pipelineChanged
 )
 
 // change is something that a webhook may announce.
@@ -46,6 +47,7 @@ type change struct {
 	comment  *Comment
 	status   Status
 	check    *Check
+	pipeline *pipeline
 	former   string // the head or base before the change
 	label    string
 	move     Move
@@ -56,6 +58,9 @@ func (r *Repo) emit(c change) {
 	c.repo = r
 	if r.parent == nil { // the bot is not installed on forks
 		r.forge.Hooks.add(r.forge.front.announce(c))
+		if r.forge.Kind() == GitLab {
+			r.onGitLab().react(c)
+		}
 	}
 }
 

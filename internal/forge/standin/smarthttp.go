@@ -124,7 +124,8 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 	if entry.Moved, err = r.movedBranches(); err != nil {
 		return err
 	}
-	return r.settle(c.user, entry.Moved)
+	asSent := func(a, b Move) int { return slices.Index(push.moves, a) - slices.Index(push.moves, b) }
+	return r.settle(c.user, slices.SortedStableFunc(slices.Values(entry.Moved), asSent))
 }
 
 // refuse answers as git does when a hook declines a push.

@@ -70,7 +70,8 @@ type Forge struct {
 	pageSize    int
 	limit       rateLimit
 
-	registration registration
+	registration   registration
+	gitlabProjects map[*Repo]*gitlabProject
 }
 
 // front is one forge's protocol.

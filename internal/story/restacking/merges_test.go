@@ -41,7 +41,11 @@ func TestCase01SquashWhereEveryCommitEditsOneFile(t *testing.T) {
 		s.Says(s.ChainComment("B"), "`A` · merged", "`B` · up to date** 👈 you are here", "`C` · up to date",
 			oldB[:10]+" → "+s.Repo.Head("B")[:10], "Its diff is unchanged", "git pull --rebase")
 		s.Says(s.ChainComment("C"), "`C` · up to date** 👈 you are here")
-		require.Equal(s.T, forge.Pending, s.Repo.Status(oldB, "harness/chain").State)
+		if s.Is(standin.GitLab) {
+			require.Empty(s.T, s.Repo.Statuses(oldB), "it would keep a pipeline running for good")
+		} else {
+			require.Equal(s.T, forge.Pending, s.Repo.Status(oldB, "harness/chain").State)
+		}
 		require.Equal(s.T, forge.Success, s.Status("B"))
 	})
 }

@@ -54,7 +54,7 @@ func TestRunCommitsTheTaskWithItsProgress(t *testing.T) {
 		if s.Is(standin.GitHub) {
 			require.Equal(s.T, forge.Success, s.Repo.Checks(s.Repo.Head("A"))[0].State)
 		} else {
-			require.Equal(s.T, forge.Success, s.Repo.Status(s.Repo.Head("A"), "harness/run").State)
+			require.Empty(s.T, s.Repo.Pipelines(s.Repo.Head("A")), "a status would make one")
 		}
 		s.Shows("B", "A", "b1", "b2")
 		require.Contains(s.T, s.Files("B"), "count")
@@ -168,7 +168,7 @@ func TestCancelKeepsTheWork(t *testing.T) {
 		s.Says(s.Replies("A")[2], "Cancelled: `T002`")
 		require.Contains(s.T, s.Files(s.WipBranches()[0]), "half")
 		if s.Is(standin.GitLab) {
-			require.Equal(s.T, forge.Neutral, s.Repo.Status(s.Repo.Head("A"), forge.RunStatus).State)
+			require.Empty(s.T, s.Repo.Statuses(s.Repo.Head("A")))
 		}
 	})
 }
