@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 )
@@ -51,11 +52,12 @@ func (f *fixture) note(name string) string {
 }
 
 // noted returns all that was written to a note.
-func (f *fixture) noted(name string) string {
-	n := f.notes[name]
+func (f *fixture) noted(name string) string { return f.notes[name].text(f) }
+
+func (n *note) text(t testing.TB) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	_, err := n.fifo.Write([]byte{0})
-	require.NoError(f, err)
+	require.NoError(t, err)
 	return <-n.caughtUp
 }

@@ -178,11 +178,11 @@ func (f *fixture) awaiting(name string) scripted.Action {
 // meeting holds agents up until so many have come.
 func (f *fixture) meeting(count int) scripted.Action {
 	arrivals, ctx := f.note("arrivals"), f.Context()
-	done := make(chan struct{})
+	arrived, done := f.notes["arrivals"], make(chan struct{})
 	f.Cleanup(func() { <-done })
 	go func() {
 		defer close(done)
-		for len(f.noted("arrivals")) < count && pause.For(ctx, 20*time.Millisecond) {
+		for len(arrived.text(f)) < count && pause.For(ctx, 20*time.Millisecond) {
 		}
 		assert.NoError(f, os.WriteFile(f.shared("met"), nil, 0o644))
 	}()
