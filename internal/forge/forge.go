@@ -23,7 +23,11 @@ type Forge interface {
 }
 
 // RateLimit counts requests.
-type RateLimit struct{ Remaining, Limit int64 }
+type RateLimit struct {
+	Remaining, Limit int64
+	// PollsPerMinute is the rate that is allowed where a reply of 304 counts like any other. It is zero elsewhere.
+	PollsPerMinute int64
+}
 
 // Client acts on one repository. A list is whole or an error, never a part.
 type Client interface {

@@ -21,6 +21,9 @@ const (
 	lookBack = 24 * time.Hour
 	// idleStep is how many empty sweeps add one more interval to the wait.
 	idleStep = 10
+	// Where each request counts, the sweeps of active repositories get one part in limitParts, and so do those of idle ones.
+	limitParts    = 5
+	sweepRequests = 2
 )
 
 // Sweeper finds on one forge the merges and commands whose delivery never came.
@@ -64,7 +67,7 @@ func (s *Sweeper) Sweep(ctx context.Context, repo store.Repo) (store.Cursor, tim
 	if err != nil && cursor.Idle < idleStep {
 		peers = 0 // a passing fault must not put it off for hours
 	}
-	next := time.Now().Add(s.wait(cursor.Idle, peers))
+	next := time.Now().Add(s.wait(cursor.Idle, peers, s.Forge.RateLimit()))
 	if limit, ok := errors.AsType[*forge.RateLimitError](err); ok && limit.Until.After(next) {
 		next = limit.Until
 	}
@@ -72,10 +75,13 @@ func (s *Sweeper) Sweep(ctx context.Context, repo store.Repo) (store.Cursor, tim
 }
 
 // wait grows with the sweeps that found nothing, and with the repositories that share the rate limit.
-func (s *Sweeper) wait(idle, peers int) time.Duration {
+func (s *Sweeper) wait(idle, peers int, limit forge.RateLimit) time.Duration {
 	longest, perPeer := 15, s.Interval*4/10 // at 30 s, 300 sweeps an hour: two requests each, and an App's token
 	if s.OnlySource {
-		longest, perPeer = 4, s.Interval/60 // nearly all are answered 304, which is free
+		longest, perPeer = 4, s.Interval/60 // nearly all are answered 304, which may be free
+	}
+	if limit.PollsPerMinute > 0 {
+		perPeer = max(perPeer, time.Minute*sweepRequests*limitParts/time.Duration(limit.PollsPerMinute))
 	}
 	return max(s.Interval*time.Duration(min(1+idle/idleStep, longest)), perPeer*time.Duration(peers))
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 func TestTheWaitBetweenSweeps(t *testing.T) {
@@ -21,6 +23,13 @@ func TestTheWaitBetweenSweeps(t *testing.T) {
 		{true, 1000, 1000, 500 * time.Second},
 	} {
 		s := Sweeper{Interval: 30 * time.Second, OnlySource: c.onlySource}
-		require.Equal(t, c.want, s.wait(c.idle, c.peers), "%+v", c)
+		require.Equal(t, c.want, s.wait(c.idle, c.peers, forge.RateLimit{Limit: 5000}), "%+v", c)
+	}
+}
+
+func TestSweepsKeepToTheirShareWhereEachRequestCounts(t *testing.T) {
+	s := Sweeper{Interval: 30 * time.Second, OnlySource: true}
+	for perMinute, want := range map[int64]time.Duration{2000: 2 * time.Minute, 120: 1000 * time.Second, 20: 100 * time.Minute} {
+		require.Equal(t, want, s.wait(1000, 200, forge.RateLimit{PollsPerMinute: perMinute}), perMinute)
 	}
 }

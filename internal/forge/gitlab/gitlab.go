@@ -65,8 +65,12 @@ func New(opts Options) (*Forge, error) {
 // Kind implements forge.Forge.
 func (f *Forge) Kind() forge.Kind { return Kind }
 
-// RateLimit implements forge.Forge.
-func (f *Forge) RateLimit() forge.RateLimit { return rest.Tightest(&f.quota) }
+// RateLimit implements forge.Forge. GitLab states its limit for one minute, whatever its period.
+func (f *Forge) RateLimit() forge.RateLimit {
+	limit := rest.Tightest(&f.quota)
+	limit.PollsPerMinute = limit.Limit
+	return limit
+}
 
 // Repo implements forge.Forge.
 func (f *Forge) Repo(ctx context.Context, name string) (forge.Repo, error) {

@@ -79,6 +79,17 @@ func TestLandedIsKnownOnlyWhereGitLabNamesIt(t *testing.T) {
 	}
 }
 
+func TestAReplyOf304Counts(t *testing.T) {
+	s := newScene(t)
+	s.SetRateLimit(2000, time.Now().Add(time.Hour))
+	for range 2 {
+		_, err := s.Client.OpenPulls(t.Context())
+		require.NoError(t, err)
+	}
+	assert.Equal(t, http.StatusNotModified, s.Requests()[1].Status)
+	assert.Equal(t, forge.RateLimit{Remaining: 1998, Limit: 5000, PollsPerMinute: 5000}, s.Adapter.RateLimit())
+}
+
 func TestALargePushIsAnnouncedOnlyByItsMergeRequests(t *testing.T) {
 	s := newScene(t)
 	s.Open("a", "main")
