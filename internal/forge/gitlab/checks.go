@@ -23,7 +23,9 @@ type tested struct {
 	checks []rest.Check
 	// ran is set if the lead is a verdict, or will be: it was not skipped, nor taken off a train.
 	ran bool
-	// held is set if a status under the bot's name keeps GitLab's head pipeline from succeeding.
+	// branchRan is set if the branch's pipeline has jobs.
+	branchRan bool
+	// held is set if the head pipeline cannot succeed through the bot's own doing: a status under its name, or access that it once lacked.
 	held bool
 	// jobs names all of the pipelines' own, and projects has the project of each job with a log.
 	jobs     map[string]bool
@@ -64,6 +66,7 @@ func (c *client) test(ctx context.Context, s standing, project *gl.Project, head
 			return t, err
 		}
 	}
+	t.branchRan = len(read[t.branch.ID]) > 0
 	if len(read[t.pushed.ID]) == 0 {
 		t.pushed = pipeline{}
 	}
@@ -89,10 +92,13 @@ func (c *client) addLead(ctx context.Context, t *tested, read jobLists, joined b
 		whole = newCheck(wholePipeline, "success", lead.URL, forge.FromRun)
 	}
 	if len(jobs) == 0 {
-		fault, err := c.faultOf(ctx, lead)
+		fault, mended, err := c.faultOf(ctx, lead)
 		switch {
 		case err != nil:
 			return err
+		case mended:
+			t.held = true
+			return nil
 		case fault != "":
 			whole.State, whole.Detail, whole.Summary = forge.Failure, fault, fault
 		case joined || lead.Status == "skipped":
@@ -189,19 +195,21 @@ func (read jobLists) of(ctx context.Context, c *client, p pipeline) (jobs []job,
 }
 
 // faultOf tells why GitLab could not give a pipeline its jobs, if the configuration is the cause.
-func (c *client) faultOf(ctx context.Context, listed pipeline) (string, error) {
+// mended means that the bot lacked access to an include then, and has it now.
+func (c *client) faultOf(ctx context.Context, listed pipeline) (fault string, mended bool, err error) {
 	p, _, err := send[pipeline](ctx, c.in(listed.Project), http.MethodGet, fmt.Sprintf("pipelines/%d", listed.ID), nil)
 	if rest.Hidden(err) {
-		return "", nil
+		return "", false, nil
 	}
 	if err != nil || !deniedInclude.MatchString(p.Fault) {
-		return p.Fault, err
+		return p.Fault, false, err
 	}
 	self, err := c.Self(ctx)
 	if err != nil || self.ID != p.By.ID {
-		return p.Fault, err
+		return p.Fault, false, err
 	}
-	return includeAdvice + " GitLab says: " + p.Fault, nil
+	now, err := c.lint(ctx, gl.ProjectLintOptions{ContentRef: &p.Commit})
+	return explainInclude(p.Fault), now.Valid, err
 }
 
 func (c *client) FailedChecks(ctx context.Context, number int, commit string) ([]forge.FailedCheck, error) {

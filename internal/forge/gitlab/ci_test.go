@@ -90,12 +90,15 @@ func (p project) retarget() (release func()) {
 	return release
 }
 
-func (p project) privateInclude(ci config) {
+// privateInclude has the bot push while it cannot read the project that is returned.
+func (p project) privateInclude(ci config) *standin.Repo {
 	var err error
 	ci.Include, err = p.CreateRepo("team/templates")
 	require.NoError(p.t, err)
 	ci.Include.Grant(p.Bot, standin.Outsider)
 	p.Repo.SetGitLabCI(ci)
+	p.push(p.Bot, "Restacked")
+	return ci.Include
 }
 
 func (p project) readiness() forge.Readiness {
@@ -230,6 +233,14 @@ func TestStartingCI(t *testing.T) {
 			p.Commit("a", "", standin.GitLabCIFile)
 			p.Repo.SetGitLabCI(branchCI)
 		}, forge.CIUnstarted, nil},
+		"its own configuration leaves it out": {branchCI, func(p project) {
+			p.Repo.SetGitLabCI(config{})
+			p.Commit("b", "", standin.GitLabCIFile)
+		}, forge.CIUnstarted, nil},
+		"a failed pipeline stays its head pipeline": {branchCI, func(p project) {
+			p.mustSucceed()
+			p.privateInclude(branchCI).Grant(p.Bot, standin.Reader)
+		}, forge.CIUnstarted, nil},
 		"it was taken off the train": {mergedCI, func(p project) {
 			p.ends(forge.Success, "unit")
 			require.NoError(p.t, p.Repo.Enqueue(p.Writer, child))
@@ -277,10 +288,9 @@ func TestTheBotRunsNoForksCodeInTheProject(t *testing.T) {
 
 func TestAnIncludeThatTheBotCannotReadIsNamed(t *testing.T) {
 	t.Parallel()
-	const named = "bot's account cannot read.*Reporter.*team/templates"
+	const named = "(?s)bot's account cannot read.*Reporter.*team/templates"
 	p := newProject(t, branchCI)
-	p.privateInclude(branchCI)
-	p.push(p.Bot, "Restacked")
+	templates := p.privateInclude(branchCI)
 	red := p.readiness().ChecksIn(forge.Failure)
 	require.Len(t, red, 1)
 	assert.Regexp(t, named, red[0].Detail)
@@ -288,6 +298,12 @@ func TestAnIncludeThatTheBotCannotReadIsNamed(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, failed, 1)
 	assert.Regexp(t, named, failed[0].Summary)
+
+	templates.Grant(p.Bot, standin.Reader)
+	assert.Equal(t, "unstarted", p.shows())
+	_, err = p.Client.StartCI(t.Context(), child, p.head())
+	require.NoError(t, err)
+	assert.Contains(t, p.shows(), "unit:pending", "the way on works")
 }
 
 func TestFailedChecksReachDownstream(t *testing.T) {

@@ -21,21 +21,25 @@ var (
 	deniedInclude = regexp.MustCompile(`(?i)not found or access denied|you don't have sufficient permissions|cannot be accessed by an external user`)
 )
 
-const includeAdvice = "The bot's account cannot read a project that the CI configuration includes, so each pipeline that it starts fails at once. " +
-	"Make it a Reporter there, which takes a user or a service account, and run a new pipeline."
+const includeAdvice = "The bot's account cannot read a project that the CI configuration includes.\n" +
+	"Make it a Reporter there; the bot of an access token cannot be one, a service account can.\n" +
+	"The next landing then starts a new pipeline."
+
+func explainInclude(fault string) string { return includeAdvice + "\nGitLab says: " + fault }
 
 // configElsewhere reports whether the CI configuration is in another project, or at an address.
 func configElsewhere(project *gl.Project) bool {
 	return strings.Contains(project.CIConfigPath, "@") || strings.Contains(project.CIConfigPath, "://")
 }
 
-func (c *client) hasConfig(ctx context.Context, project *gl.Project, ref string) (bool, error) {
+// configAt returns the id of the CI configuration's blob, or "" if a commit or branch has none.
+func (c *client) configAt(ctx context.Context, project *gl.Project, ref string) (string, error) {
 	path := "repository/files/" + url.PathEscape(cmp.Or(project.CIConfigPath, ".gitlab-ci.yml"))
-	_, _, err := send[struct{}](ctx, c, http.MethodGet, path, &gl.GetFileOptions{Ref: &ref})
+	file, _, err := send[gl.File](ctx, c, http.MethodGet, path, &gl.GetFileOptions{Ref: &ref})
 	if rest.Answered(err, http.StatusNotFound, "") {
-		return false, nil
+		err = nil
 	}
-	return err == nil, err
+	return file.BlobID, err
 }
 
 // usesCI reports whether GitLab may have a pipeline to run for a merge request.
@@ -47,8 +51,8 @@ func (c *client) usesCI(ctx context.Context, project *gl.Project, head, base str
 		return true, nil
 	}
 	for _, ref := range []string{head, base} {
-		if has, err := c.hasConfig(ctx, project, ref); has || err != nil {
-			return has, err
+		if config, err := c.configAt(ctx, project, ref); config != "" || err != nil {
+			return config != "", err
 		}
 	}
 	// Only a Maintainer is told of Auto DevOps, and a policy needs no file either.
@@ -95,7 +99,7 @@ func (p pushPlan) exceeds(names map[string]bool) bool {
 func (c *client) PipelineFault(ctx context.Context, ref string) (string, error) {
 	result, err := c.lint(ctx, gl.ProjectLintOptions{ContentRef: &ref})
 	if i := slices.IndexFunc(result.Errors, deniedInclude.MatchString); i >= 0 {
-		return includeAdvice + " GitLab says: " + result.Errors[i], nil
+		return explainInclude(result.Errors[i]), nil
 	}
 	return "", err
 }

@@ -176,9 +176,10 @@ const (
 	noJobs          = "The resulting pipeline would have been empty. Review the rules configuration for the relevant jobs."
 )
 
-func (g *gitlabProject) hasFile(commit, path string) bool {
-	_, err := g.git("", "cat-file", "-e", commit+":"+path)
-	return err == nil
+// blob is empty if there is no such file.
+func (g *gitlabProject) blob(commit, path string) string {
+	id, _ := g.git("", "rev-parse", "--verify", commit+":"+path)
+	return id
 }
 
 // plan gives a pipeline its jobs, or its result if it ends at once. It returns why there is to be none.
@@ -190,7 +191,7 @@ func (g *gitlabProject) plan(p *pipeline) (refusal string) {
 		for _, name := range g.gateJobs {
 			ci.Jobs = append(ci.Jobs, PipelineJob{Name: name})
 		}
-	case g.ci == nil || !g.hasFile(p.commit, GitLabCIFile):
+	case g.ci == nil || g.blob(p.commit, GitLabCIFile) == "":
 		return noConfiguration
 	default:
 		ci = *g.ci

@@ -134,11 +134,11 @@ func (g gitlab) lint(c *call) reply {
 }
 
 func (g gitlab) getFile(c *call) reply {
-	ref := cmp.Or(c.repo.branches[c.query("ref")], c.query("ref"))
-	if !c.repo.hasCommit(ref) || !c.repo.onGitLab().hasFile(ref, c.PathValue("file")) {
+	blob := c.repo.onGitLab().blob(c.query("ref"), c.PathValue("file"))
+	if blob == "" {
 		return gitlabError(http.StatusNotFound, "404 File Not Found")
 	}
-	return ok(object{"file_path": c.PathValue("file"), "commit_id": ref})
+	return ok(object{"file_path": c.PathValue("file"), "blob_id": blob})
 }
 
 func (g gitlab) getCommit(c *call) reply {

@@ -1,0 +1,69 @@
+package gitlab
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+
+	gl "github.com/xanzy/go-gitlab"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// ciState tells whether all has begun that GitLab would run for the merge request as it is now aimed.
+func (c *client) ciState(ctx context.Context, p prospect) (forge.CIState, error) {
+	t := p.tested
+	if p.wantsNewPipeline() {
+		return forge.CIUnstarted, nil
+	}
+	if !t.ran {
+		if t.ever {
+			return forge.CIUnstarted, nil
+		}
+		if uses, err := c.usesCI(ctx, p.project, p.Head, p.Base); uses || err != nil {
+			return forge.CIUnstarted, err
+		}
+		return forge.CIAbsent, nil
+	}
+	if current, err := c.leadIsCurrent(ctx, p); !current {
+		return forge.CIUnstarted, err
+	}
+	// A simulation is slow, so it waits until its answer matters.
+	if t.pushed.exists() || p.fork() || !allPassed(t.checks) {
+		return forge.CIBegun, nil
+	}
+	if plan, err := c.planOfPush(ctx, p.standing.Source, p.Head); plan.exceeds(t.jobs) || err != nil {
+		return forge.CIUnstarted, err
+	}
+	return forge.CIBegun, nil
+}
+
+// unlinked reports whether CI has ended, and GitLab has no head pipeline all the same, as after its own retarget.
+func (p prospect) unlinked() bool {
+	return !p.standing.Pipeline.exists() && p.tested.checks != nil && !hasState(p.tested.checks, forge.Pending)
+}
+
+// wantsNewPipeline reports whether GitLab will not merge on those that the head has, however their jobs end.
+func (p prospect) wantsNewPipeline() bool {
+	return (p.project.OnlyAllowMergeIfPipelineSucceeds || hasTrains(p.project)) && (p.tested.held || p.unlinked())
+}
+
+var retargetNote = regexp.MustCompile("^changed (automatically )?target branch|^deleted the .* now targets the")
+
+// leadIsCurrent reports whether the lead shows that GitLab has weighed its rules for the present target.
+// A pipeline does not tell what target it ran for, but each retarget leaves a note.
+func (c *client) leadIsCurrent(ctx context.Context, p prospect) (bool, error) {
+	lead := p.tested.lead()
+	since := lead.CreatedAt.Time
+	switch {
+	case lead.forRequest() && p.unlinked():
+		return false, nil
+	case !lead.forRequest() && lead.Source != "api": // the bot asks for one of those only after the merge request's own
+		since = p.tested.pushed.CreatedAt.Time
+	}
+	notes, err := pages(func(page gl.ListOptions) ([]note, *gl.Response, error) {
+		return send[[]note](ctx, c, http.MethodGet, notesPath(p.standing.IID), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("desc")})
+	}).While(func(n note) bool { return n.CreatedAt.After(since) })
+	return err == nil && !slices.ContainsFunc(notes, func(n note) bool { return n.System && retargetNote.MatchString(n.Body) }), err
+}
