@@ -19,6 +19,7 @@ const wholePipeline = "pipeline"
 
 // tested is what CI says of one head.
 type tested struct {
+	source, head string
 	headPipelines
 	checks []rest.Check
 	// ran is set if the lead is a verdict, or will be: it was not skipped, nor taken off a train.
@@ -43,7 +44,7 @@ func allPassed(checks []rest.Check) bool {
 // test reads the head pipeline with all that it started. Where a branch pipeline runs beside
 // it, that adds the jobs which it lacks, and so do statuses from outside.
 func (c *client) test(ctx context.Context, s standing, project *gl.Project, head string) (t tested, err error) {
-	t.jobs, t.projects = map[string]bool{}, map[int64]int{}
+	t = tested{source: s.Source, head: head, jobs: map[string]bool{}, projects: map[int64]int{}}
 	if project.BuildsAccessLevel == gl.DisabledAccessControl {
 		return t, nil
 	}
@@ -92,7 +93,7 @@ func (c *client) addLead(ctx context.Context, t *tested, read jobLists, joined b
 		whole = newCheck(wholePipeline, "success", lead.URL, forge.FromRun)
 	}
 	if len(jobs) == 0 {
-		fault, mended, err := c.faultOf(ctx, lead)
+		fault, mended, err := c.faultOf(ctx, lead, t.source, t.head)
 		switch {
 		case err != nil:
 			return err
@@ -196,7 +197,7 @@ func (read jobLists) of(ctx context.Context, c *client, p pipeline) (jobs []job,
 
 // faultOf tells why GitLab could not give a pipeline its jobs, if the configuration is the cause.
 // mended means that the bot lacked access to an include then, and has it now.
-func (c *client) faultOf(ctx context.Context, listed pipeline) (fault string, mended bool, err error) {
+func (c *client) faultOf(ctx context.Context, listed pipeline, branch, head string) (fault string, mended bool, err error) {
 	p, _, err := send[pipeline](ctx, c.in(listed.Project), http.MethodGet, fmt.Sprintf("pipelines/%d", listed.ID), nil)
 	if rest.Hidden(err) {
 		return "", false, nil
@@ -208,8 +209,8 @@ func (c *client) faultOf(ctx context.Context, listed pipeline) (fault string, me
 	if err != nil || self.ID != p.By.ID {
 		return p.Fault, false, err
 	}
-	now, err := c.lint(ctx, gl.ProjectLintOptions{ContentRef: &p.Commit})
-	return explainInclude(p.Fault), now.Valid, err
+	now, err := c.planOfPush(ctx, branch, head)
+	return explainInclude(p.Fault), now.known, err
 }
 
 func (c *client) FailedChecks(ctx context.Context, number int, commit string) ([]forge.FailedCheck, error) {
