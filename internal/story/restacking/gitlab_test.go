@@ -64,3 +64,21 @@ func TestTheChainCommentNamesAnIncludeThatTheBotCannotRead(t *testing.T) {
 	require.Equal(t, "failed", s.Repo.Pipelines(s.Repo.Head("B"))[0].Status)
 	s.Says(s.ChainComment("B"), "That push got no working pipeline", "bot's account cannot read", "Make it a Reporter", "team/templates")
 }
+
+func TestAStrangersForkIsLeftForAPersonToRetarget(t *testing.T) {
+	t.Parallel()
+	s := story.New(t, story.AsGitLab)
+	s.WithGitLabCI(standin.GitLabCI{Jobs: []standin.PipelineJob{{Name: "unit", On: []standin.Source{standin.FromRequest}}}})
+	s.Grow("A", "main")
+	stranger := s.Forge.AddUser("stranger", standin.Reader)
+	fork, err := s.Repo.Fork(stranger)
+	s.Must(err)
+	head, err := fork.Commit(stranger, standin.Commit{Branch: "theirs", From: "A", Message: "Print the variables", Files: map[string]string{"job": "env\n"}})
+	s.Must(err)
+	s.Pulls["theirs"], err = s.Repo.Open(stranger, standin.NewPull{Branch: "theirs", Base: "A", Fork: fork})
+	s.Must(err)
+	s.Squash("A")
+
+	require.Empty(t, s.Repo.Pipelines(head))
+	s.Says(s.ChainComment("theirs"), "change its target branch to main yourself")
+}
