@@ -13,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 	"github.com/agentharness/agent-harness/internal/stack"
 )
 
@@ -39,28 +40,42 @@ func approve(ctx context.Context, req request) (string, error) {
 		return "", err
 	}
 	selection, err := m.Select("all", false)
-	switch size := len(selection.Phases); {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case size > 0 && req.Runs.Policy.NoRunner != nil:
-		return "", refusal.New(render.NoRunner(req.Runs.Policy.NoRunner))
-	case opensPulls(req) && size >= prgraph.MaxSize:
-		return render.MissionTooLongToStack(size), nil
+	}
+	runs, err := m.runsFor(ctx, req, selection, shape)
+	if err != nil {
+		return "", err
 	}
 	head, err := m.recordApproval(ctx, req)
 	if err != nil {
 		return "", err
 	}
-	if len(selection.Phases) == 0 {
+	if runs == nil {
 		return render.MissionComplete, req.Runs.ReadyIfComplete(ctx, req.pull.Number, head, m.Folder)
+	}
+	return "", req.Runs.Add(ctx, runs...)
+}
+
+// runsFor returns the runs that an approval starts. It writes nothing, so that a refusal leaves the plan as it was.
+func (m subject) runsFor(ctx context.Context, req request, selection tasklist.Selection, shape stack.Shape) ([]*run.Run, error) {
+	size := len(selection.Phases)
+	if size == 0 {
+		return nil, nil
+	}
+	if err := req.Runs.RequireRoom(ctx); err != nil {
+		return nil, err
 	}
 	m.request.Plan, m.request.NoVerify, m.request.Instructions = m.plan.Digest(), req.Has("no-verify"), comment.Visible(req.Following)
 	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: recipe.TaskPhases(selection), Request: m.request}
-	if opensPulls(req) {
-		return "", req.Runs.AddStack(ctx, stack.Plan(asLayer(req, *r, req.pull.Branch), m.Spec, selection, shape))
+	switch {
+	case !opensPulls(req):
+		r.Subject = render.MissionSubject(len(r.Phases))
+		return []*run.Run{r}, nil
+	case size >= prgraph.MaxSize:
+		return nil, refusal.New(render.MissionTooLongToStack(size))
 	}
-	r.Subject = render.MissionSubject(len(r.Phases))
-	return "", req.Runs.Add(ctx, r)
+	return req.Runs.FitStack(ctx, stack.Plan(asLayer(req, *r, req.pull.Branch), m.Spec, selection, shape))
 }
 
 // recordApproval returns the branch's head after it.

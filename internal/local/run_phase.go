@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agentharness/agent-harness/internal/document"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/publish"
@@ -71,7 +72,7 @@ func (x *running) close() error {
 // phase takes the run one job further. Only the agent heeds interrupted.
 func (x *running) phase(ctx, interrupted context.Context) error {
 	j, err := x.nextJob(ctx)
-	if j == nil {
+	if j == nil || err != nil {
 		return err
 	}
 	result := x.runner.Execute(interrupted, *j, git.Remote{URL: x.Git.CommonDir}, x.bundle, job.Observer{
@@ -162,7 +163,14 @@ func (x *running) isProgress(c git.Change) bool {
 // commitUncommittedProgress does nothing if the user has left the branch, or begun a merge or the like.
 func (x *running) commitUncommittedProgress(ctx context.Context) error {
 	paths, err := x.uncommittedProgress(ctx, x.folder)
-	if current, _ := x.settledBranch(ctx); current != x.run.Pull.Branch || len(paths) == 0 {
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	current, err := x.settledBranch(ctx)
+	if _, isMidway := errors.AsType[*document.RequestError](err); isMidway {
+		return nil
+	}
+	if err != nil || current != x.run.Pull.Branch {
 		return err
 	}
 	return x.commitProgress(ctx, x.folder, x.news, &SyncReport{})

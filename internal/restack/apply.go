@@ -21,17 +21,18 @@ func (c *Chains) apply(ctx context.Context, plans []*prgraph.Plan) (applied []*p
 	var failures []error
 	for _, plan := range plans {
 		own := slices.DeleteFunc(slices.Clone(plan.Steps), func(s *prgraph.Step) bool { return s.Move == nil })
-		if err := c.prepare(ctx, plan, own); errors.Is(err, errReplan) {
-			return nil, err
-		} else if err != nil {
+		if err := c.prepare(ctx, plan, own); err != nil {
 			failures = append(failures, err)
+			if errors.Is(err, errReplan) {
+				return nil, errors.Join(failures...)
+			}
 			continue
 		}
 		applied, moves = append(applied, plan), append(moves, own...)
 	}
 	failures = append(failures, c.deleteRestored(ctx))
 	if err := errors.Join(c.push(ctx, moves), c.save(ctx)); err != nil {
-		return nil, err
+		return nil, errors.Join(append(failures, err)...)
 	}
 	return applied, errors.Join(failures...)
 }

@@ -3,6 +3,7 @@ package restack
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -56,15 +57,21 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *prgraph.Pl
 	}
 	plans, err := c.converge(ctx)
 	c.Timer.tell(began, plans, err)
-	for _, plan := range plans {
-		if slices.ContainsFunc(plan.Steps, func(s *prgraph.Step) bool { return s.PR == asked || s.PR == n.Root().PR }) {
-			return plan, nil // another chain's failure is not this request's
-		}
+	own := slices.IndexFunc(plans, func(plan *prgraph.Plan) bool {
+		return slices.ContainsFunc(plan.Steps, func(s *prgraph.Step) bool { return s.PR == asked || s.PR == n.Root().PR })
+	})
+	switch {
+	case own < 0:
+		return nil, cmp.Or(err, error(errNoChain))
+	case err != nil && !c.onlyOthersFailed(plans[own]):
+		return nil, fmt.Errorf("the branches are in place as far as they can be, but the restack is not finished: %w", err)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return nil, errNoChain
+	return plans[own], nil
+}
+
+// onlyOthersFailed reports whether a plan is carried out in full, and some other chain is not. That one is tried again, and tells of itself.
+func (c *Chains) onlyOthersFailed(plan *prgraph.Plan) bool {
+	return c.Only == 0 && c.Pending() && !slices.ContainsFunc(plan.Steps, func(s *prgraph.Step) bool { return s.PR.Recheck })
 }
 
 func markAsked(n *prgraph.Node, request Request) {

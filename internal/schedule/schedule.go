@@ -104,6 +104,9 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 	return err
 }
 
+// RequireRoom refuses as Add would, for a command that writes to the forge before it adds its runs.
+func (s *Runs) RequireRoom(ctx context.Context) error { return s.Add(ctx) }
+
 // Active lists the runs that have not ended, and that were asked for in a conversation or have opened it, oldest first.
 func (s *Runs) Active(ctx context.Context, conversation int) ([]*run.Run, error) {
 	runs, err := s.Lease.OpenRuns(ctx)

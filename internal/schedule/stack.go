@@ -24,30 +24,39 @@ func (s *Runs) Earlier(ctx context.Context, conversation int) (stack.Earlier, er
 	return stack.Earlier{Runs: runs, Graph: s.Chains.Graph}, err
 }
 
-// AddStack names the branches of layers, and queues them, less what earlier layers have.
+// AddStack queues the layers that FitStack leaves.
 func (s *Runs) AddStack(ctx context.Context, layers []*run.Run) error {
-	conversation := layers[0].Conversation()
-	earlier, err := s.Earlier(ctx, conversation)
+	layers, err := s.FitStack(ctx, layers)
 	if err != nil {
 		return err
 	}
+	return s.Add(ctx, layers...)
+}
+
+// FitStack names the branches of layers, less what earlier layers have. It stores nothing.
+func (s *Runs) FitStack(ctx context.Context, layers []*run.Run) ([]*run.Run, error) {
+	conversation := layers[0].Conversation()
+	earlier, err := s.Earlier(ctx, conversation)
+	if err != nil {
+		return nil, err
+	}
 	layers, holders := earlier.Trim(layers)
 	if layers == nil {
-		return refusal.New(render.AlreadyStacked(holders))
+		return nil, refusal.New(render.AlreadyStacked(holders))
 	}
 	if err := s.refuseRivals(ctx, layers); err != nil {
-		return err
+		return nil, err
 	}
 	size := len(layers)
 	if n := s.Chains.Graph.Find(conversation); n != nil {
 		size += len(n.Root().Walk())
 	}
 	if size > prgraph.MaxSize {
-		return refusal.New(render.StackTooLong(len(layers)))
+		return nil, refusal.New(render.StackTooLong(len(layers)))
 	}
 	snapshot, err := s.Repo.Snapshot(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var branches []string
 	for _, r := range layers {
@@ -60,7 +69,7 @@ func (s *Runs) AddStack(ctx context.Context, layers []*run.Run) error {
 	if first := layers[0].Layer; first.Below == nil && len(layers) > 1 {
 		first.Chain = branches
 	}
-	return s.Add(ctx, layers...)
+	return layers, nil
 }
 
 // refuseRivals keeps two conversations from each opening a pull request for one task, unless that is forced.

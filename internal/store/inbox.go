@@ -68,16 +68,30 @@ func (s *Store) drainInbox() {
 }
 
 func (s *Store) storeBatch(batch []*arrival) {
-	ctx, giveUp := context.WithTimeout(context.Background(), commitTimeout)
-	defer giveUp()
 	// All servers add events and repositories in one order.
 	slices.SortStableFunc(batch, func(a, b *arrival) int {
 		return cmp.Or(cmp.Compare(a.repo.Forge, b.repo.Forge), cmp.Compare(a.repo.ID, b.repo.ID))
 	})
-	batchErr := s.storeArrivals(ctx, batch...)
+	ctx, giveUp := context.WithTimeout(context.Background(), commitTimeout)
+	err := s.storeArrivals(ctx, batch...)
+	giveUp()
+	if err != nil && len(batch) > 1 {
+		s.storeEach(batch, err)
+		return
+	}
+	for _, a := range batch {
+		a.done <- err
+	}
+}
+
+// storeEach keeps one arrival's fault from being the others'. It has time of its own, since the batch may have used up
+// all of that. An event is worth storing even after its forge has hung up, for none sends it again by itself.
+func (s *Store) storeEach(batch []*arrival, batchErr error) {
+	ctx, giveUp := context.WithTimeout(context.Background(), commitTimeout)
+	defer giveUp()
 	for _, a := range batch {
 		err := batchErr
-		if err != nil && len(batch) > 1 { // so that one's fault is not the others'
+		if ctx.Err() == nil {
 			err = s.storeArrivals(ctx, a)
 		}
 		a.done <- err

@@ -117,7 +117,10 @@ func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query
 		}
 		all = append(all, item)
 	}
-	return all, rows.Err()
+	if err := rows.Err(); err != nil {
+		return nil, err // callers that find rows need not look at the error
+	}
+	return all, nil
 }
 
 func scalar[T any](value *T) []any { return []any{value} }
