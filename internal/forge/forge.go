@@ -38,4 +38,6 @@ type Client interface {
 	Authoring
 	Landing
 	Feedback
+	// RateLimit is the one that its requests count against, as the last reply told. It is zero until one has.
+	RateLimit() RateLimit
 }

@@ -19,14 +19,10 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-const (
-	// editEvery spares the forge's limit on writes. A run's end is told at once.
-	editEvery = 10 * time.Second
-	// keepPatience is how long the push of kept work is tried, before that stays on the server.
-	keepPatience = 10 * time.Minute
-)
+// keepPatience is how long the push of kept work is tried, before that stays on the server.
+const keepPatience = 10 * time.Minute
 
-// Report brings each run's comment and check up to date.
+// Report brings each run's comment and check up to date. Progress keeps a pace, and an end is told at once.
 func (s *Runs) Report(ctx context.Context) error {
 	decideLinks := sync.OnceValue(func() error { return s.decideLinks(ctx) })
 	return s.each(ctx, func(r *run.Run, at place) error {
@@ -39,13 +35,7 @@ func (s *Runs) Report(ctx context.Context) error {
 		if r.State != run.Active {
 			return s.reportEnd(ctx, r)
 		}
-		s.AtWork = true
-		if time.Since(r.ShownAt) >= editEvery {
-			if err := s.reportProgress(ctx, r, at.ahead); err != nil {
-				return err
-			}
-		}
-		return s.Lease.WakeBy(ctx, r.ShownAt.Add(editEvery+time.Millisecond))
+		return s.atPace(ctx, r.CreatedAt, r.ShownAt, func() error { return s.reportProgress(ctx, r, at.ahead) })
 	})
 }
 

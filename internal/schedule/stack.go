@@ -205,16 +205,16 @@ func (s *Runs) reportStack(ctx context.Context, last *run.Run) error {
 			shownAt = r.ShownAt
 		}
 	}
-	if !busy || time.Since(shownAt) >= editEvery {
-		if err := s.showStack(ctx, layers); err != nil || !busy {
-			return err
-		}
-		shownAt, last.ShownAt = time.Now(), time.Now()
-		if err := s.Lease.SaveRun(ctx, last); err != nil {
-			return err
-		}
+	if !busy {
+		return s.showStack(ctx, layers)
 	}
-	return s.Lease.WakeBy(ctx, shownAt.Add(editEvery+time.Millisecond))
+	return s.atPace(ctx, layers[0].CreatedAt, shownAt, func() error {
+		if err := s.showStack(ctx, layers); err != nil {
+			return err
+		}
+		last.ShownAt = time.Now()
+		return s.Lease.SaveRun(ctx, last)
+	})
 }
 
 func (s *Runs) showStack(ctx context.Context, layers []*run.Run) error {

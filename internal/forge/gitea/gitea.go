@@ -119,6 +119,8 @@ func (f *Forge) Client(repo forge.Repo) forge.Client {
 	return &client{forge: f, api: f.api, repo: repo, owner: owner, name: name}
 }
 
+func (c *client) RateLimit() forge.RateLimit { return c.forge.RateLimit() }
+
 func repoOf(repo *sdk.Repository) forge.Repo {
 	return forge.Repo{Forge: Kind, ID: repo.ID, Name: repo.FullName}
 }

@@ -101,6 +101,8 @@ func (f *Forge) Client(repo forge.Repo) forge.Client {
 	return &client{forge: f, repo: repo, owner: owner, name: name, api: newSDK(f.api, f.account.transport(repo))}
 }
 
+func (c *client) RateLimit() forge.RateLimit { return rest.Tightest(c.forge.account.quota(c.repo)) }
+
 // newSDK returns go-github's client, which asks for API version 2022-11-28.
 // Later versions do not say which commit a merge made.
 func newSDK(api *rest.API, transport http.RoundTripper) *gh.Client {
