@@ -38,7 +38,7 @@ type grant struct {
 	minting *semaphore.Weighted
 	// The fields below are guarded by app.mu.
 	installation int64
-	tokens       map[forge.Purpose]*gh.InstallationToken
+	tokens       map[forge.Purpose]*issued
 }
 
 func newApp(api *rest.API, id int64, key []byte) (*app, error) {
@@ -104,7 +104,7 @@ func (a *app) installationOf(ctx context.Context, name string) (int64, error) {
 func (a *app) grantFor(repo forge.Repo) *grant {
 	g := a.grants[repo.ID]
 	if g == nil {
-		g = &grant{minting: semaphore.NewWeighted(1), installation: repo.Installation, tokens: map[forge.Purpose]*gh.InstallationToken{}}
+		g = &grant{minting: semaphore.NewWeighted(1), installation: repo.Installation, tokens: map[forge.Purpose]*issued{}}
 		a.grants[repo.ID] = g
 	}
 	return g
@@ -126,48 +126,56 @@ func (a *app) rateLimit() forge.RateLimit {
 	return rest.Tightest(slices.Collect(maps.Values(a.quotas))...)
 }
 
-func (a *app) keep(repo forge.Repo, purpose forge.Purpose, minted *gh.InstallationToken) {
+func (a *app) keep(repo forge.Repo, purpose forge.Purpose, minted *gh.InstallationToken) *issued {
 	minted.Repositories = nil // large, and of no further use
+	kept := newIssued(minted)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	g := a.grantFor(repo)
-	g.installation, g.tokens[purpose] = repo.Installation, minted
+	g.installation, g.tokens[purpose] = repo.Installation, kept
+	return kept
 }
 
 // forget drops a repository's tokens, unless the refused one is replaced already.
-func (a *app) forget(repo forge.Repo, refused token) {
+func (a *app) forget(repo forge.Repo, refused *issued) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if g := a.grantFor(repo); g.tokens[forge.ForRestack].GetToken() == refused.secret {
+	if g := a.grantFor(repo); g.tokens[forge.ForRestack] == refused {
 		clear(g.tokens)
 	}
 }
 
 func (a *app) token(ctx context.Context, repo forge.Repo, purpose forge.Purpose) (token, error) {
+	current, err := a.current(ctx, repo, purpose)
+	if err != nil {
+		return token{}, err
+	}
+	return token{secret: current.GetToken(), writesChecks: current.GetPermissions().GetChecks() == "write", newUntil: current.newUntil}, nil
+}
+
+// current returns a token with enough life left, and makes one if there is none.
+func (a *app) current(ctx context.Context, repo forge.Repo, purpose forge.Purpose) (*issued, error) {
 	a.mu.Lock()
 	g := a.grantFor(repo)
 	a.mu.Unlock()
 	if err := g.minting.Acquire(ctx, 1); err != nil {
-		return token{}, err
+		return nil, err
 	}
 	defer g.minting.Release(1)
 
 	a.mu.Lock()
-	minted := g.tokens[purpose]
+	kept := g.tokens[purpose]
 	repo.Installation = g.installation
 	a.mu.Unlock()
-	if time.Until(minted.GetExpiresAt().Time) < tokenMargin {
-		var err error
-		if minted, err = a.mint(ctx, repo, purpose); err != nil {
-			return token{}, err
-		}
+	if kept == nil || time.Until(kept.GetExpiresAt().Time) < tokenMargin {
+		return a.mint(ctx, repo, purpose)
 	}
-	return token{secret: minted.GetToken(), writesChecks: minted.GetPermissions().GetChecks() == "write"}, nil
+	return kept, nil
 }
 
 // mint names no permissions for the server's own token, which thus has those
 // that the owner granted: asking for one more would fail the whole request.
-func (a *app) mint(ctx context.Context, repo forge.Repo, purpose forge.Purpose) (*gh.InstallationToken, error) {
+func (a *app) mint(ctx context.Context, repo forge.Repo, purpose forge.Purpose) (*issued, error) {
 	opts := &gh.InstallationTokenOptions{RepositoryIDs: []int64{repo.ID}}
 	if purpose == forge.ForAgentWork {
 		opts.Permissions = &gh.InstallationPermissions{Contents: new("write")}
@@ -191,36 +199,29 @@ func (a *app) mint(ctx context.Context, repo forge.Repo, purpose forge.Purpose) 
 	if err != nil {
 		return nil, err
 	}
-	a.keep(repo, purpose, minted)
-	return minted, nil
+	return a.keep(repo, purpose, minted), nil
 }
 
 func (a *app) transport(repo forge.Repo) http.RoundTripper {
 	send := func(req *http.Request) (*http.Response, bool, error) {
-		current, err := a.token(req.Context(), repo, forge.ForRestack)
+		current, err := a.current(req.Context(), repo, forge.ForRestack)
 		if err != nil {
 			return nil, false, err
 		}
-		resp, err := a.api.Transport(a.quota(repo)).RoundTrip(authorized(req, current.secret))
+		isUntried := current.isUntried()
+		resp, err := current.send(a.api.Transport(a.quota(repo)), req)
 		revoked := rest.Answered(err, http.StatusUnauthorized, "")
 		// A token keeps the permissions that it was made with, though the owner grants more.
-		if revoked || rest.Answered(err, http.StatusForbidden, "not accessible") {
+		if revoked || isNotAccessible(err) {
 			a.forget(repo, current)
 		}
-		return resp, revoked, err
+		return resp, revoked && !isUntried, err // a replacement would only be waited for as well
 	}
 	return rest.TransportFunc(func(req *http.Request) (*http.Response, error) {
 		resp, revoked, err := send(req)
-		if !revoked {
-			return resp, err
+		if revoked {
+			resp, _, err = send(req)
 		}
-		req = req.Clone(req.Context())
-		if req.GetBody != nil {
-			if req.Body, err = req.GetBody(); err != nil {
-				return nil, err
-			}
-		}
-		resp, _, err = send(req)
 		return resp, err
 	})
 }

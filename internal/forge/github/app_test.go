@@ -87,6 +87,28 @@ func TestManyCallersShareOneTokenAndOneReplacement(t *testing.T) {
 	}
 }
 
+func TestANewTokenIsGivenTimeToWork(t *testing.T) {
+	s := newApp(t)
+	s.Open("a", "main")
+	s.SetTokenLag(400 * time.Millisecond)
+	for round := 1; round <= 2; round++ {
+		_, err := s.Client.CreateComment(t.Context(), 1, "text")
+		require.NoError(t, err)
+		assert.Equal(t, round, mints(s))
+		assert.Len(t, s.Repo.Comments(1), round)
+		s.SetRevoked(s.Bot, true)
+	}
+}
+
+func TestAPermissionThatANewTokenLacksIsNotWaitedFor(t *testing.T) {
+	s := newApp(t)
+	s.Open("a", "main")
+	s.SetPermissions(standin.Permissions{"metadata": "read", "pull_requests": "read"})
+	_, err := s.Client.CreateComment(t.Context(), 1, "text")
+	require.ErrorIs(t, err, forge.ErrDenied)
+	assert.Len(t, s.Requests(), mints(s)+1)
+}
+
 func TestATokenNearItsEndIsReplaced(t *testing.T) {
 	s := newApp(t)
 	expires, err := json.Marshal(time.Now().Add(2 * time.Minute))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	gh "github.com/google/go-github/v60/github"
 
@@ -51,6 +52,7 @@ type account interface {
 type token struct {
 	secret       string
 	writesChecks bool
+	newUntil     time.Time
 }
 
 // New checks the options, and makes no request.

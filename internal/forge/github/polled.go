@@ -44,9 +44,9 @@ func (a polledApp) reachedBy(ctx context.Context, installation int64) ([]*gh.Rep
 	if err != nil {
 		return nil, err
 	}
-	wire := a.api.Transport(new(rest.Quota))
+	wire, current := a.api.Transport(new(rest.Quota)), newIssued(minted)
 	sdk := newSDK(a.api, rest.TransportFunc(func(req *http.Request) (*http.Response, error) {
-		return wire.RoundTrip(authorized(req, minted.GetToken()))
+		return current.send(wire, req)
 	}))
 	return pages(func(page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
 		list, resp, err := sdk.Apps.ListRepos(ctx, &page)

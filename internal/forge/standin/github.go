@@ -108,7 +108,7 @@ func (g github) signedIn(serve func(*call) reply) func(*call) reply {
 		if version := c.Header.Get("X-GitHub-Api-Version"); version != "" && version != "2022-11-28" {
 			return githubError(http.StatusBadRequest, "The stand-in speaks only API version 2022-11-28.")
 		}
-		if c.caller = g.authenticate(c.bearer()); c.caller == nil {
+		if c.caller = g.authenticate(c.bearer()); c.caller == nil || time.Now().Before(c.caller.foundAt) {
 			return githubError(http.StatusUnauthorized, "Bad credentials")
 		}
 		if !g.limit.spend(c.header, "X-RateLimit-") {

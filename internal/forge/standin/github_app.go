@@ -89,6 +89,13 @@ func (g github) installation(r *Repo) object {
 	}
 }
 
+// SetTokenLag makes each new installation token take that long to reach all of GitHub. For the
+// first half the API answers 401, and then 403 for want of permissions. Git gets 404 throughout.
+func (f *Forge) SetTokenLag(lag time.Duration) {
+	defer f.lock()()
+	f.tokenLag = lag
+}
+
 func (g github) createToken(c *call) reply {
 	var asked struct {
 		Names       []string    `json:"repositories"`
@@ -119,6 +126,7 @@ func (g github) createToken(c *call) reply {
 			token.permissions[name] = level
 		}
 	}
+	token.foundAt, token.readyAt = time.Now().Add(g.tokenLag/2), time.Now().Add(g.tokenLag)
 	secret := "ghs_standin." + rand.Text()
 	g.credentials[secret] = token
 	body := object{"token": secret, "expires_at": githubTime(token.expires), "permissions": token.permissions, "repository_selection": "all"}

@@ -46,9 +46,11 @@ type credential struct {
 	user    *User
 	revoked bool
 	// The rest is set for an installation token.
-	expires     time.Time
-	repos       []*Repo // nil for all of them
-	permissions Permissions
+	expires time.Time
+	// A new one is unknown to the API until foundAt, and has no permissions until readyAt.
+	foundAt, readyAt time.Time
+	repos            []*Repo // nil for all of them
+	permissions      Permissions
 }
 
 // AddUser creates an account that has role in every repository, as a member of
@@ -115,5 +117,8 @@ func (c *credential) reaches(r *Repo) bool {
 
 // permits checks a token's own limits, which come on top of its user's role.
 func (f *Forge) permits(c *credential, name, level string) bool {
+	if time.Now().Before(c.readyAt) {
+		return false
+	}
 	return c.user != f.Bot || f.permissions.allow(name, level) && (c.permissions == nil || c.permissions.allow(name, level))
 }

@@ -69,6 +69,7 @@ type Forge struct {
 	history     history
 	pageSize    int
 	limit       rateLimit
+	tokenLag    time.Duration
 
 	registration   registration
 	gitlabProjects map[*Repo]*gitlabProject
