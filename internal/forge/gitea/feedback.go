@@ -41,8 +41,6 @@ func (c *client) checksOf(ctx context.Context, commit string) ([]rest.Check, err
 	}), err
 }
 
-const runsPath = "/actions/runs/"
-
 func (c *client) FailedChecks(ctx context.Context, _ int, commit string) ([]forge.FailedCheck, error) {
 	checks, err := c.checksOf(ctx, commit)
 	if err != nil {
@@ -54,36 +52,17 @@ func (c *client) FailedChecks(ctx context.Context, _ int, commit string) ([]forg
 	if slices.ContainsFunc(checks, ofActions) {
 		jobs, err := c.jobsOf(ctx, commit)
 		if err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot read the logs of Gitea Actions, whose runs only an owner may list")
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot read the logs of Actions: Gitea lists runs only to an owner, and Forgejo has logs in its API from version 16")
 		}
 		for i, check := range checks {
-			// A status points to its job's page.
-			_, page, _ := strings.Cut(check.URL, runsPath)
-			if j := slices.IndexFunc(jobs, func(job *sdk.ActionWorkflowJob) bool { return strings.HasSuffix(job.HTMLURL, runsPath+page) }); j >= 0 && ofActions(check) {
-				checks[i].Job = jobs[j].ID
+			if ofActions(check) { // a status points to its job's page
+				checks[i].Job = jobs[jobPage(check.URL)]
 			}
 		}
 	}
 	return rest.Failures(ctx, checks, func(job int64) (string, error) {
 		return c.forge.wire.Log(ctx, fmt.Sprintf("%s/repos/%s/actions/jobs/%d/logs", apiPath, c.repo.Name, job), http.Header{"Authorization": {"token " + c.forge.token}})
 	})
-}
-
-// jobsOf reads one page of each list, which holds more jobs than get their logs read.
-func (c *client) jobsOf(ctx context.Context, commit string) (jobs []*sdk.ActionWorkflowJob, err error) {
-	page := sdk.ListOptions{PageSize: rest.PageSize}
-	runs, _, err := c.api(ctx).ListRepoActionRuns(c.owner, c.name, sdk.ListRepoActionRunsOptions{ListOptions: page, HeadSHA: commit})
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range runs.WorkflowRuns {
-		found, _, err := c.api(ctx).ListRepoActionRunJobs(c.owner, c.name, run.ID, sdk.ListRepoActionJobsOptions{ListOptions: page, Status: "failure"})
-		if err != nil {
-			return nil, err
-		}
-		jobs = append(jobs, found.Jobs...)
-	}
-	return jobs, nil
 }
 
 // OpenThreads groups review comments by their line, as Gitea's page of changed

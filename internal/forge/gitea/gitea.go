@@ -1,8 +1,10 @@
-// Package gitea adapts Gitea, with an access token.
+// Package gitea adapts Gitea and Forgejo, with an access token.
 package gitea
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -63,6 +65,21 @@ func (f *Forge) api(ctx context.Context) *sdk.Client {
 	// Only asking for the server's version can fail, and an empty one skips that.
 	api, _ := sdk.NewClient(f.wire.URL.String(), sdk.SetHTTPClient(f.http), sdk.SetContext(ctx), sdk.SetGiteaVersion(""))
 	return api
+}
+
+// get reads what is below a repository, where the SDK has no call or no type that fits.
+func get[T any](ctx context.Context, c *client, path string) (reply T, _ *sdk.Response, _ error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("%s%s/repos/%s/%s", c.forge.wire.URL, apiPath, c.repo.Name, path), nil)
+	if err != nil {
+		return reply, nil, err
+	}
+	resp, err := c.forge.http.Do(req)
+	if err != nil {
+		return reply, nil, err
+	}
+	defer resp.Body.Close()
+	err = json.NewDecoder(resp.Body).Decode(&reply)
+	return reply, &sdk.Response{Response: resp}, err
 }
 
 func explain(e *rest.Error) {

@@ -3,10 +3,8 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -75,45 +73,6 @@ func (c *client) PullsFrom(ctx context.Context, branch string) ([]forge.Pull, er
 
 func (c *client) PullsUpdatedSince(ctx context.Context, since time.Time) ([]forge.Pull, error) {
 	return rest.UpdatedSince(c.pulls(ctx, sdk.StateAll, "recentupdate"), since)
-}
-
-// ClosedWithBase can be so only with RETARGET_CHILDREN_ON_MERGE off. Gitea then
-// notes the base's deletion just before it closes the pull request.
-func (c *client) ClosedWithBase(ctx context.Context, number int) (bool, error) {
-	pull, err := c.Pull(ctx, number)
-	if err != nil || pull.State != forge.Closed {
-		return false, err
-	}
-	timeline, err := c.timeline(ctx, number)
-	closed := false
-	for i, entry := range timeline {
-		if entry.Type == "close" {
-			closed = i > 0 && timeline[i-1] == timelineEntry{Type: "delete_branch", Branch: pull.Base}
-		}
-	}
-	return closed, err
-}
-
-type timelineEntry struct {
-	Type   string `json:"type"`
-	Branch string `json:"old_ref"`
-}
-
-// timeline goes round the SDK, whose type lacks the branch and cannot decode a
-// change of labels. Without a page number, Gitea sends all of it.
-func (c *client) timeline(ctx context.Context, number int) (entries []timelineEntry, err error) {
-	url := fmt.Sprintf("%s%s/repos/%s/issues/%d/timeline", c.forge.wire.URL, apiPath, c.repo.Name, number)
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := c.forge.http.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	err = json.NewDecoder(resp.Body).Decode(&entries)
-	return entries, err
 }
 
 func (c *client) Review(ctx context.Context, number int) (forge.Review, error) {

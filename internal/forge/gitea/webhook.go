@@ -51,12 +51,18 @@ type delivery struct {
 			From string `json:"from"`
 		} `json:"ref"`
 	} `json:"changes"`
+	// Run is Forgejo's, which sends no statuses. Such a delivery names its repository only here.
+	Run struct {
+		Repository sdk.Repository `json:"repository"`
+		Commit     string         `json:"commit_sha"`
+	} `json:"run"`
 }
 
 func parse(header http.Header, body []byte) ([]forge.Event, error) {
 	kind := header.Get("X-Gitea-Event")
 	isReview := kind == "pull_request_approved" || kind == "pull_request_rejected"
-	if !isReview && !slices.Contains([]string{"push", "delete", "pull_request", "issue_comment", "status"}, kind) {
+	isRun := strings.HasPrefix(kind, "action_run_")
+	if !isReview && !isRun && !slices.Contains([]string{"push", "delete", "pull_request", "issue_comment", "status"}, kind) {
 		return nil, nil
 	}
 	var d delivery
@@ -76,6 +82,8 @@ func parse(header http.Header, body []byte) ([]forge.Event, error) {
 		event.Comment.Edited = false
 	case kind == "status":
 		event.Verdict = hook.Ended(d.Context, d.Commit, stateOf(d.State))
+	case isRun:
+		event.Repo, event.Verdict = repoOf(&d.Run.Repository), &forge.Verdict{Commit: d.Run.Commit}
 	case isReview && d.Pull != nil:
 		event.Verdict = &forge.Verdict{Commit: value(d.Pull.Head).Sha, Pull: int(d.Pull.Index)}
 	}

@@ -63,6 +63,7 @@ func TestOnRealGitea(t *testing.T) {
 func TestOnRealGiteaThatClosesOrphans(t *testing.T) {
 	t.Parallel()
 	tellOnGitea(t, giteatest.Start(t, "[repository.pull-request]", "RETARGET_CHILDREN_ON_MERGE = false"), map[string]func(*giteaStory){
+		likeForgejo: onlyWhatForgejoClosedIsReopened,
 		"the child is reopened": func(s *giteaStory) {
 			s.chain()
 			s.Merge(s.pulls["A"], sdk.MergeStyleSquash, true)
@@ -306,10 +307,14 @@ func (s *giteaStory) start() {
 func (s *giteaStory) countingProxy() string {
 	target, err := url.Parse(s.gitea.URL)
 	require.NoError(s.t, err)
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		fmt.Fprintln(&s.requests, r.In.Method, r.In.URL)
 		r.SetURL(target)
-	}})
+	}}
+	if strings.HasSuffix(s.t.Name(), likeForgejo) {
+		forward.ModifyResponse = withoutDeletions
+	}
+	proxy := httptest.NewServer(forward)
 	s.t.Cleanup(proxy.Close)
 	return proxy.URL
 }
