@@ -1,6 +1,7 @@
 package story
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -36,7 +37,7 @@ func (s *Story) Spawn(env []string, args ...string) *Process {
 	path, err := Binary()
 	s.Must(err)
 	ctx, kill := context.WithCancel(context.Background())
-	p := &Process{Cmd: exec.CommandContext(ctx, path, args...)}
+	p := &Process{Cmd: exec.CommandContext(ctx, cmp.Or(s.Program, path), args...)}
 	p.Dir, p.Stdout, p.Stderr = s.Path, &p.Output, &p.Output
 	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: s.JobControl}
 	p.Env = append(append(s.environment(), "HARNESS_AGENT_CLAUDE="+s.Settings.Runner.AgentCommand["claude"]), env...)

@@ -43,6 +43,8 @@ type Story struct {
 	Pulls    map[string]int // by branch
 	Settings config.Server
 	Server   *app.Server
+	// Program, if it is set, is spawned in place of the one that is built from this tree.
+	Program string
 	// JobControl gives each program that is spawned a process group, as a shell does.
 	JobControl bool
 	// external is set when the server is a process of its own, or when there is none.

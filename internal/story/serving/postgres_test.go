@@ -26,6 +26,7 @@ func TestOnPostgres(t *testing.T) {
 	story.OnPostgres(t, map[string]func(*testing.T){
 		"the metrics":               TestMetricsFollowTheQueueAndOutliveTheServer,
 		"bad deliveries":            TestBadDeliveries,
+		"an upgrade":                TestTheFirstReleasesWorkIsCarriedOn,
 		"two servers":               twoServersShareTheWork,
 		"pages":                     TestARunsPage,
 		"sessions":                  TestSessionsAndTheCausesOfFailures,
