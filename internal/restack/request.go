@@ -62,7 +62,7 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *prgraph.Pl
 	})
 	switch {
 	case own < 0:
-		return nil, cmp.Or(err, error(errNoChain))
+		return nil, cmp.Or(err, errNoChain)
 	case err != nil && !c.onlyOthersFailed(plans[own]):
 		return nil, fmt.Errorf("the branches are in place as far as they can be, but the restack is not finished: %w", err)
 	}

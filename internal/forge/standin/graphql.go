@@ -16,7 +16,7 @@ type queryFailure struct {
 	Message string `json:"message"`
 }
 
-// execute answers a document of one operation. It takes only an inline fragment that is a whole selection.
+// execute answers a document of one operation, without named fragments.
 func execute(document string, variables, queries, mutations object) (any, *queryFailure) {
 	parsed, err := parser.ParseQuery(&ast.Source{Input: document})
 	if err != nil || len(parsed.Operations) != 1 {
@@ -43,13 +43,7 @@ func project(value any, selections ast.SelectionSet, variables object) (any, *qu
 		return list, nil
 	case object:
 		selected := object{}
-		for _, selection := range selections {
-			if fragment, isInline := selection.(*ast.InlineFragment); isInline {
-				if fragment.TypeCondition != value["__typename"] {
-					return selected, nil
-				}
-				return project(value, fragment.SelectionSet, variables)
-			}
+		for _, selection := range inlined(selections, value) {
 			field, isField := selection.(*ast.Field)
 			if !isField {
 				return nil, &queryFailure{Message: "The stand-in takes no named fragments."}
@@ -65,6 +59,18 @@ func project(value any, selections ast.SelectionSet, variables object) (any, *qu
 		return selected, nil
 	}
 	return value, nil
+}
+
+// inlined replaces each inline fragment by its fields, if it is about the value's type.
+func inlined(selections ast.SelectionSet, value object) (flat ast.SelectionSet) {
+	for _, selection := range selections {
+		if fragment, isInline := selection.(*ast.InlineFragment); !isInline {
+			flat = append(flat, selection)
+		} else if fragment.TypeCondition == value["__typename"] {
+			flat = append(flat, inlined(fragment.SelectionSet, value)...)
+		}
+	}
+	return flat
 }
 
 func resolve(parent object, field *ast.Field, variables object) (any, *queryFailure) {
