@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/guessing"
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/pause"
 	"github.com/agentharness/agent-harness/internal/sandbox/quota"
@@ -35,6 +36,8 @@ type Dispatcher struct {
 	Disk *quota.Gauge
 	// Stopping ends the claims that are waiting when the server stops.
 	Stopping context.Context
+
+	guesses guessing.Brake
 }
 
 // Route adds the endpoints to mux.
@@ -112,9 +115,21 @@ func reply[T any](w http.ResponseWriter, message T) error {
 	return json.NewEncoder(w).Encode(message)
 }
 
+// admit logs a wrong token, so that guessing shows.
+func (d *Dispatcher) admit(r *http.Request) bool {
+	if token(r) == "" {
+		return false
+	}
+	right := matches(token(r), d.RunnerToken)
+	if !right {
+		zerolog.Ctx(r.Context()).Warn().Str("from", r.RemoteAddr).Msg("Someone gave a wrong runner token")
+	}
+	return d.guesses.Admit(r, right)
+}
+
 func (d *Dispatcher) claim(w http.ResponseWriter, r *http.Request) error {
-	builtIn := matches(token(r), d.BuiltInToken)
-	if !builtIn && !matches(token(r), d.RunnerToken) {
+	builtIn := matches(token(r), d.BuiltInToken) // which is too long to guess
+	if !builtIn && !d.admit(r) {
 		return errUnauthorized
 	}
 	claim, err := read[job.Claim](w, r)

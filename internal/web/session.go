@@ -32,7 +32,7 @@ func (s *Site) checkToken(x *exchange, given string) bool {
 	if !right {
 		zerolog.Ctx(x.Context()).Warn().Str("from", x.RemoteAddr).Msg("Someone gave a wrong admin token")
 	}
-	return right
+	return s.guesses.Admit(x.Request, right)
 }
 
 // identify finds out whether the request has a session, or the admin token itself.

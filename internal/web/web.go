@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/firststart"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/guessing"
 	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/store"
 )
@@ -44,6 +45,7 @@ type Site struct {
 	DailyTokens int64
 
 	privacy privacy
+	guesses guessing.Brake
 }
 
 // Server is what pages need of the running server. The set-up changes it.
