@@ -36,31 +36,32 @@ func (t *issued) isUntried() bool { return !t.found.Load() && time.Now().Before(
 // lags reports whether a refusal may be only because the token is new.
 func (t *issued) lags(err error) bool {
 	refusal, isRefusal := errors.AsType[*rest.Error](err)
-	switch {
-	case !isRefusal:
+	if !isRefusal || refusal.Status != http.StatusUnauthorized && !isNotAccessible(err) {
 		return false
-	case refusal.Status == http.StatusUnauthorized:
-		return t.isUntried()
 	}
-	return isNotAccessible(err) && !t.lacks(refusal.Header.Get("X-Accepted-GitHub-Permissions"))
+	// A token that has worked may have done so on a route that takes no permission.
+	if accepted := refusal.Header.Get("X-Accepted-GitHub-Permissions"); accepted != "" && refusal.Status == http.StatusForbidden {
+		return t.has(accepted)
+	}
+	return t.isUntried()
 }
 
 func isNotAccessible(err error) bool {
 	return rest.Answered(err, http.StatusForbidden, "not accessible")
 }
 
-// lacks reads what GitHub says that a route takes, as in "issues=write; contents=read,pull_requests=write". Any one of the sets will do.
-func (t *issued) lacks(accepted string) bool {
+// has reads what GitHub says that a route takes, as in "issues=write; contents=read,pull_requests=write". Any one of the sets will do.
+func (t *issued) has(accepted string) bool {
 	var granted map[string]string
 	encoded, err := json.Marshal(t.Permissions)
-	if accepted == "" || err != nil || json.Unmarshal(encoded, &granted) != nil {
+	if err != nil || json.Unmarshal(encoded, &granted) != nil {
 		return false
 	}
 	isMissing := func(permission string) bool {
 		name, level, _ := strings.Cut(strings.TrimSpace(permission), "=")
 		return granted[name] != level && granted[name] != "write"
 	}
-	return !slices.ContainsFunc(strings.Split(accepted, ";"), func(set string) bool {
+	return slices.ContainsFunc(strings.Split(accepted, ";"), func(set string) bool {
 		return !slices.ContainsFunc(strings.Split(set, ","), isMissing)
 	})
 }
