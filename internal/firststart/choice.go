@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"regexp"
 	"strings"
 
@@ -27,61 +25,58 @@ type plan struct {
 	publicURL    string
 }
 
-var accountName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,59}$`)
+// ChoiceError says what is wrong with each field of a Choice. It is nil for those that are right.
+type ChoiceError struct {
+	Organisation, PublicURL, Server error
+}
 
+func (e *ChoiceError) Error() string {
+	return errors.Join(e.Organisation, e.PublicURL, e.Server).Error()
+}
+
+// plan fails with a *ChoiceError.
 func (c Choice) plan() (p plan, err error) {
-	server, ok := parseAddress(cmp.Or(strings.TrimSpace(c.Server), "github.com"))
-	if !ok {
-		return p, errors.New("the Enterprise Server's address is not a web address; write it as https://github.example.com")
-	}
-	p.site = github.SiteAt(server)
-
-	// People paste the address of the organisation's page, too.
-	name := strings.TrimPrefix(strings.TrimSpace(c.Organisation), "@")
-	if page, ok := parseAddress(name); ok && github.SiteAt(page) == p.site {
-		name = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(page.Path, "/"), "orgs/"), "organizations/")
-		name, _, _ = strings.Cut(name, "/")
-	}
-	if p.organisation = name; strings.TrimSpace(c.Organisation) != "" && !accountName.MatchString(name) {
-		return p, errors.New("that is not the name of an organisation; write it as in its address, or leave it empty for your own account")
-	}
-
-	if p.publicURL, err = PublicURL(c.PublicURL); err != nil || p.publicURL == "" {
-		return p, err
-	}
-	if public, _ := parseAddress(p.publicURL); p.site.Hosted() && isPrivate(public.Hostname()) {
-		return p, fmt.Errorf("GitHub cannot reach %s from the internet; give a public address, or leave it empty and the server will poll", public.Hostname())
+	var faults ChoiceError
+	p.site, faults.Server = siteAt(c.Server)
+	p.organisation, faults.Organisation = organisationOn(p.site, c.Organisation)
+	p.publicURL, faults.PublicURL = reachableFrom(p.site, c.PublicURL)
+	if faults != (ChoiceError{}) {
+		return plan{}, &faults
 	}
 	return p, nil
 }
 
-// PublicURL cleans the address at which others reach a server. An empty one stays so.
-func PublicURL(typed string) (string, error) {
+// siteAt returns the zero Site with its error. The other fields are then judged by themselves.
+func siteAt(typed string) (github.Site, error) {
+	server, ok := parseAddress(cmp.Or(strings.TrimSpace(typed), "github.com"))
+	if !ok {
+		return github.Site{}, errors.New("the Enterprise Server's address is not a web address; write it as https://github.example.com")
+	}
+	return github.SiteAt(server), nil
+}
+
+var accountName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,59}$`)
+
+func organisationOn(site github.Site, typed string) (string, error) {
 	if typed = strings.TrimSpace(typed); typed == "" {
 		return "", nil
 	}
-	address, ok := parseAddress(typed)
-	if !ok || strings.ContainsAny(typed, "?#()<> ") {
-		return "", errors.New("the public address is not a plain web address; write it as https://harness.example.com")
+	// People paste the address of the organisation's page, too.
+	name := strings.TrimPrefix(typed, "@")
+	if page, ok := parseAddress(name); ok && page.Path != "" && (github.SiteAt(page) == site || site == github.Site{}) {
+		name = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(page.Path, "/"), "orgs/"), "organizations/")
+		name, _, _ = strings.Cut(name, "/")
 	}
-	root, _, _ := strings.Cut(address.EscapedPath(), "/webhooks/")
-	return address.Scheme + "://" + address.Host + strings.TrimRight(root, "/"), nil
+	if !accountName.MatchString(name) {
+		return "", errors.New("that is not the name of an organisation; write it as in its address, or leave it empty for your own account")
+	}
+	return name, nil
 }
 
-var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d+)?$`)
-
-func parseAddress(typed string) (*url.URL, bool) {
-	if !strings.Contains(typed, "://") {
-		typed = "https://" + typed
+func reachableFrom(site github.Site, typed string) (string, error) {
+	public, err := PublicURL(typed)
+	if address, ok := parseAddress(public); ok && site.Hosted() && isPrivate(address.Hostname()) {
+		return "", fmt.Errorf("GitHub cannot reach %s from the internet; give a public address, or leave it empty and the server will poll", address.Hostname())
 	}
-	address, err := url.Parse(typed)
-	return address, err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.User == nil && hostAndPort.MatchString(address.Host)
-}
-
-func isPrivate(host string) bool {
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return !ip.IsGlobalUnicast() || ip.IsPrivate()
-	}
-	host = strings.ToLower(host)
-	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal")
+	return public, err
 }

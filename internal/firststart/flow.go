@@ -27,8 +27,6 @@ var (
 type Flow struct {
 	// Token is the secret in the link.
 	Token string
-	// Defaults come from the server's settings.
-	Defaults Choice
 
 	dataDir string
 	adopt   func(App) error
@@ -37,6 +35,7 @@ type Flow struct {
 
 	mu       sync.Mutex
 	used     bool
+	typed    Choice
 	attempts []*attempt
 }
 
@@ -49,10 +48,10 @@ type attempt struct {
 
 // New calls adopt with the App, once that is stored.
 func New(settings config.Server, adopt func(App) error) *Flow {
-	f := &Flow{Token: rand.Text(), Defaults: Choice{PublicURL: settings.PublicURL}, dataDir: settings.DataDir, adopt: adopt,
+	f := &Flow{Token: rand.Text(), typed: Choice{PublicURL: settings.PublicURL}, dataDir: settings.DataDir, adopt: adopt,
 		hasSecret: settings.GitHub.WebhookSecret != ""}
 	if address, ok := parseAddress(settings.GitHub.APIURL); ok && github.SiteAt(address).Web != "https://github.com" {
-		f.Defaults.Server = github.SiteAt(address).Web
+		f.typed.Server = github.SiteAt(address).Web
 	}
 	return f
 }
@@ -75,6 +74,13 @@ func (f *Flow) Admit(token string) error {
 
 func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
+// Typed is the form as it was last sent, so that each way back to it finds the input. At first it comes from the server's settings.
+func (f *Flow) Typed() Choice {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.typed
+}
+
 // Handoff is the form that a browser takes to GitHub.
 type Handoff struct {
 	// Site is the web address of that GitHub, and Action the page that takes the form.
@@ -85,6 +91,9 @@ type Handoff struct {
 
 // Begin is for someone who was admitted. here is the address at which their browser reaches this server.
 func (f *Flow) Begin(choice Choice, here string) (Handoff, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.typed = choice
 	if f.hasSecret {
 		return Handoff{}, errors.New("GitHub makes the new App's webhook secret itself; start the server without HARNESS_GITHUB_WEBHOOK_SECRET, and open its new link")
 	}
@@ -97,8 +106,6 @@ func (f *Flow) Begin(choice Choice, here string) (Handoff, error) {
 		return Handoff{}, err
 	}
 	begun := &attempt{plan: p, state: rand.Text()}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	f.attempts = append(f.attempts[max(0, len(f.attempts)-maxAttempts+1):], begun)
 	return Handoff{Site: p.site.Web, Action: p.site.NewAppURL(p.organisation, begun.state), Organisation: p.organisation, Manifest: manifest}, nil
 }

@@ -16,8 +16,33 @@ import (
 
 type setupForm struct {
 	firststart.Choice
-	Token string
-	Fault string
+	Token  string
+	Faults firststart.ChoiceError
+	// Fault is one that no field is to blame for.
+	Fault error
+}
+
+// field is one input of a form.
+type field struct {
+	Name, Label, Hint, Value string
+	// Example is set for a web address.
+	Example string
+	Fault   error
+	Focus   bool
+}
+
+// Fields gives the focus to the first that is wrong, or else to the first.
+func (f setupForm) Fields() []field {
+	fields := []field{
+		{Name: "organisation", Label: "Organisation", Value: f.Organisation, Fault: f.Faults.Organisation,
+			Hint: "The one that owns your repositories. Leave it empty for your personal account."},
+		{Name: "public", Label: "Public address of this server", Value: f.PublicURL, Fault: f.Faults.PublicURL, Example: "https://harness.example.com",
+			Hint: "GitHub sends its webhooks there. Leave it empty on a laptop or behind a firewall, and the server polls instead."},
+		{Name: "server", Label: "GitHub Enterprise Server", Value: f.Server, Fault: f.Faults.Server, Example: "https://github.example.com",
+			Hint: "Leave it empty for github.com."},
+	}
+	fields[max(0, slices.IndexFunc(fields, func(f field) bool { return f.Fault != nil }))].Focus = true
+	return fields
 }
 
 type setupReview struct {
@@ -46,7 +71,7 @@ func (s *Site) refuseSetup(x *exchange, err error) error {
 	n := notice{Heading: "The set-up cannot go on", Text: sentence(err.Error())}
 	switch {
 	case errors.Is(err, firststart.ErrUsed):
-		n.Heading, n.Link, n.Label = "This link has been used", x.root(), "Go to the overview"
+		n.Heading = "This link has been used"
 		return x.tell(http.StatusGone, n)
 	case errors.Is(err, firststart.ErrLink), errors.Is(err, firststart.ErrForged):
 		return x.tell(http.StatusForbidden, n)
@@ -59,7 +84,7 @@ func (s *Site) setupForm(x *exchange) error {
 	if err := s.Setup.Admit(x.FormValue("token")); err != nil {
 		return s.refuseSetup(x, err)
 	}
-	return show(x, http.StatusOK, "setup", page[setupForm]{Title: "Set up", Content: setupForm{Choice: s.Setup.Defaults, Token: s.Setup.Token}})
+	return show(x, http.StatusOK, "setup", page[setupForm]{Title: "Set up", Content: setupForm{Choice: s.Setup.Typed(), Token: s.Setup.Token}})
 }
 
 func (s *Site) setupReview(x *exchange) error {
@@ -69,7 +94,7 @@ func (s *Site) setupReview(x *exchange) error {
 	choice := firststart.Choice{Organisation: x.PostFormValue("organisation"), Server: x.PostFormValue("server"), PublicURL: x.PostFormValue("public")}
 	handoff, err := s.Setup.Begin(choice, s.here(x))
 	if err != nil {
-		return show(x, http.StatusBadRequest, "setup", page[setupForm]{Title: "Set up", Content: setupForm{choice, s.Setup.Token, err.Error()}})
+		return s.refuseChoice(x, choice, err)
 	}
 	manifest, err := json.Marshal(handoff.Manifest)
 	if err != nil {
@@ -77,6 +102,14 @@ func (s *Site) setupReview(x *exchange) error {
 	}
 	x.setHeader("Content-Security-Policy", policy+" "+handoff.Site)
 	return show(x, http.StatusOK, "setup-review", page[setupReview]{Title: "Set up", Content: setupReview{handoff, s.Setup.Token, string(manifest)}})
+}
+
+func (s *Site) refuseChoice(x *exchange, choice firststart.Choice, err error) error {
+	form := setupForm{Choice: choice, Token: s.Setup.Token, Fault: err}
+	if faults, ok := errors.AsType[*firststart.ChoiceError](err); ok {
+		form.Faults, form.Fault = *faults, nil
+	}
+	return show(x, http.StatusBadRequest, "setup", page[setupForm]{Title: "Set up", Content: form})
 }
 
 // setupCreated signs the browser in: whoever had the link now owns the bot.
