@@ -27,14 +27,17 @@ const (
 	maxStates   = 10_000
 	maxTasks    = 1000
 	maxTitle    = 300
+	// reading rises when the same files give another Spec, so that the stored ones are read again.
+	reading = 2
 )
 
-// Spec is the version of a spec that has come furthest: progress is made on pull requests before it is merged.
+// Spec is a spec with the progress of all branches, since that is made on pull requests before it is merged.
 type Spec struct {
 	Path string `json:"path"`
 	Name string `json:"name"`
-	// Branch has that version.
+	// Branch has the version that has come furthest, and Others each add some progress to it.
 	Branch string          `json:"branch"`
+	Others []string        `json:"others,omitempty"`
 	Counts spec.TaskCounts `json:"counts"`
 	// Fault says why its files cannot be read.
 	Fault string `json:"fault,omitempty"`
@@ -77,7 +80,8 @@ func FindSources(ctx context.Context, mirror *git.Repo, snapshot *repository.Sna
 	}
 	slices.Reverse(branches[1:]) // of equal versions, the oldest pull request's is shown
 	s := &Sources{mirror: mirror, layout: snapshot.Config.Branches}
-	seen, version := map[string]bool{"": true}, sha256.New()
+	seen, digest := map[string]bool{"": true}, sha256.New()
+	fmt.Fprintln(digest, reading)
 	for _, branch := range branches {
 		head := snapshot.Heads[branch]
 		if head == "" {
@@ -89,10 +93,10 @@ func FindSources(ctx context.Context, mirror *git.Repo, snapshot *repository.Sna
 		}
 		if !seen[state] {
 			seen[state], s.branches = true, append(s.branches, source{branch, head})
-			fmt.Fprintln(version, branch, state)
+			fmt.Fprintln(digest, branch, state)
 		}
 	}
-	s.Version = fmt.Sprintf("%x", version.Sum(nil))
+	s.Version = fmt.Sprintf("%x", digest.Sum(nil))
 	return s, nil
 }
 
@@ -131,7 +135,7 @@ func (s *Sources) contentOf(ctx context.Context, head string, paths []string) (c
 
 // Specs reads them, in order of path.
 func (s *Sources) Specs(ctx context.Context) ([]Spec, error) {
-	furthest, seen := map[string]Spec{}, map[string]bool{}
+	versions, seen := map[string][]version{}, map[string]bool{}
 	for _, from := range s.branches {
 		files := s.mirror.FS(ctx, from.head)
 		folders, err := spec.Find(files, s.layout)
@@ -151,20 +155,18 @@ func (s *Sources) Specs(ctx context.Context) ([]Spec, error) {
 			if err != nil {
 				return nil, err
 			}
-			if best, known := furthest[folder.Path]; !known || found.isAheadOf(best) {
-				furthest[folder.Path] = found
-			}
+			versions[folder.Path] = append(versions[folder.Path], found)
 		}
 	}
-	return slices.SortedFunc(maps.Values(furthest), func(a, b Spec) int { return strings.Compare(a.Path, b.Path) }), nil
+	var specs []Spec
+	for _, path := range slices.Sorted(maps.Keys(versions)) {
+		specs = append(specs, combine(versions[path]))
+	}
+	return specs, nil
 }
 
-func (s Spec) isAheadOf(other Spec) bool {
-	return s.Counts.Completed > other.Counts.Completed || other.Counts.Total == 0 && s.Counts.Total > 0
-}
-
-func read(files fs.FS, folder spec.Folder, branch string) (Spec, error) {
-	found := Spec{Path: strings.ToValidUTF8(folder.Path, "?"), Name: folder.Name, Branch: branch}
+func read(files fs.FS, folder spec.Folder, branch string) (version, error) {
+	found := version{Spec: Spec{Path: strings.ToValidUTF8(folder.Path, "?"), Name: folder.Name, Branch: branch}}
 	loaded, err := spec.Load(files, folder)
 	if spec.IsUserError(err) {
 		found.Fault = excerpt.Line(err.Error(), 3*maxTitle)
@@ -172,14 +174,6 @@ func read(files fs.FS, folder spec.Folder, branch string) (Spec, error) {
 	} else if err != nil {
 		return found, err
 	}
-	found.Counts = loaded.Summary(nil).Tasks
-	tasks := loaded.Tasks()
-	for i, task := range tasks[:min(len(tasks), maxTasks)] {
-		if i == 0 || task.PhaseTitle != tasks[i-1].PhaseTitle {
-			found.Phases = append(found.Phases, Phase{Title: excerpt.Line(task.PhaseTitle, maxTitle)})
-		}
-		phase := &found.Phases[len(found.Phases)-1]
-		phase.Tasks = append(phase.Tasks, Task{ID: task.ID, Title: excerpt.Line(task.Title, maxTitle), Status: task.Status})
-	}
+	found.Counts, found.tasks = loaded.Summary(nil).Tasks, loaded.Tasks()
 	return found, nil
 }

@@ -73,6 +73,14 @@ type Action struct {
 	Command string `json:"command,omitempty"`
 }
 
+// CountTasks counts a list by status.
+func CountTasks(tasks []Task) (counts TaskCounts) {
+	for _, task := range tasks {
+		counts.add(task)
+	}
+	return counts
+}
+
 func (c *TaskCounts) add(task Task) {
 	switch {
 	case task.Status == tasklist.Skipped:
