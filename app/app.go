@@ -19,6 +19,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/reconcile"
 	"github.com/agentharness/agent-harness/internal/sandbox/quota"
 	"github.com/agentharness/agent-harness/internal/store"
+	"github.com/agentharness/agent-harness/internal/web"
 	"github.com/agentharness/agent-harness/runner"
 )
 
@@ -105,7 +106,7 @@ func localURL(address net.Addr) string {
 
 func (s *Server) serveHTTP(ctx context.Context, listener net.Listener) {
 	server := &http.Server{
-		Handler:           s.untilConnected(s.routes(ctx)),
+		Handler:           s.untilConnected(web.WithWayBack(s.routes(ctx))),
 		BaseContext:       func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       10 * time.Minute, // a bundle on a slow line

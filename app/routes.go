@@ -9,7 +9,7 @@ import (
 )
 
 // routes takes a context that ends when the server is told to stop.
-func (s *Server) routes(ctx context.Context) http.Handler {
+func (s *Server) routes(ctx context.Context) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", s.serveReadiness(ctx))

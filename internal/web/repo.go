@@ -46,7 +46,7 @@ func (s *Site) repo(x *exchange) error {
 	if err != nil {
 		return err
 	} else if entry == nil {
-		return x.tell(http.StatusNotFound, notice{Heading: "No such repository", Text: "This server has not heard of it.", Link: x.root(), Label: "Go to the overview"})
+		return x.tell(http.StatusNotFound, notice{Heading: "No such repository", Text: "This server has not heard of it."})
 	}
 	number, _ := strconv.ParseInt(x.FormValue("page"), 10, 24)
 	p := repoPage{RepoEntry: *entry, Faults: faultsOf(*entry), Undrawn: entry.Summary.Open, Newer: max(0, int(number)-1)}

@@ -113,7 +113,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{ResponseWriter: w, Request: r}
 	if err := h(x); err != nil && r.Context().Err() == nil {
 		zerolog.Ctx(r.Context()).Error().Err(err).Str("route", r.Pattern).Msg("A page failed")
-		_ = x.tell(http.StatusInternalServerError, notice{Heading: "This page failed", Text: "The server's log says why. Reload to try again."})
+		_ = x.tell(http.StatusInternalServerError, notice{Heading: "This page failed", Text: "The server's log says why. Check that its database answers, and reload."})
 	}
 }
 
@@ -147,7 +147,7 @@ func show[Content any](x *exchange, status int, name string, p page[Content]) er
 func (x *exchange) setHeader(name, value string) { x.ResponseWriter.Header().Set(name, value) }
 
 func (x *exchange) root() string {
-	return "./" + strings.Repeat("../", strings.Count(x.URL.Path, "/")-1)
+	return "./" + strings.Repeat("../", max(0, strings.Count(x.URL.EscapedPath(), "/")-1))
 }
 
 // goTo takes a path from the site's root.
@@ -156,10 +156,13 @@ func (x *exchange) goTo(path string) {
 	x.WriteHeader(http.StatusSeeOther)
 }
 
-// notice is a page that says one thing, and may offer a way on.
+// notice is a page that says one thing. Without a Link, it leads to the overview.
 type notice struct{ Heading, Text, Link, Label string }
 
 func (x *exchange) tell(status int, n notice) error {
+	if n.Link == "" {
+		n.Link, n.Label = x.root(), "Go to the overview"
+	}
 	return show(x, status, "notice", page[notice]{Title: n.Heading, Content: n})
 }
 
@@ -175,15 +178,14 @@ var staticVersion = sync.OnceValue(func() string {
 })
 
 func serveStatic(x *exchange) error {
-	if x.FormValue("v") == staticVersion() {
-		x.setHeader("Cache-Control", "public, max-age=31536000, immutable")
-	}
 	name := x.PathValue("name")
 	data, err := files.ReadFile("static/" + name)
 	if err != nil {
-		http.NotFound(x.ResponseWriter, x.Request)
-	} else {
-		http.ServeContent(x.ResponseWriter, x.Request, name, time.Time{}, bytes.NewReader(data))
+		return x.noSuchPage(http.StatusNotFound)
 	}
+	if x.FormValue("v") == staticVersion() {
+		x.setHeader("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	http.ServeContent(x.ResponseWriter, x.Request, name, time.Time{}, bytes.NewReader(data))
 	return nil
 }

@@ -42,12 +42,31 @@ function update(old, fresh) {
   }
 }
 
+// sameAs finds the link or button that had the focus, once its row has moved or its element shows another.
+function sameAs(focused) {
+  const href = focused.getAttribute("href"), row = focused.closest("[id]").id;
+  const twins = (within) => [...within?.querySelectorAll("a") ?? []].filter((link) => link.getAttribute("href") === href);
+  return () => {
+    if (focused.isConnected && focused.getAttribute("href") === href && focused.closest("[id]").id === row) return focused;
+    return twins(document.getElementById(row))[0] ?? twins(main)[0];
+  };
+}
+
+function keepingFocus(change) {
+  if (!main.contains(document.activeElement)) return change();
+  const find = sameAs(document.activeElement);
+  change();
+  const found = find();
+  if (found) found.focus({ preventScroll: true });
+  else document.activeElement.blur(); // Enter must not follow a link that nobody chose
+}
+
 async function refresh() {
   const reply = await fetch(location.href, { signal: AbortSignal.timeout(15000) });
   if (reply.status === 401 || reply.status === 404) return location.reload();
   if (!reply.ok) throw new Error(reply.statusText);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-  update(main, page.querySelector("main"));
+  keepingFocus(() => update(main, page.querySelector("main")));
   document.title = page.title;
 }
 
@@ -78,5 +97,12 @@ function takeToken() {
   form.submit();
 }
 
+// The answer to a form names an address to come back to, or the browser's Back would end at "resubmit the form?".
+function takeAddress() {
+  const address = main.querySelector("[data-address]")?.dataset.address;
+  if (address) history.replaceState(null, "", address);
+}
+
 takeToken();
+takeAddress();
 follow();
