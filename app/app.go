@@ -16,6 +16,8 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/firststart"
 	"github.com/agentharness/agent-harness/internal/forges"
+	"github.com/agentharness/agent-harness/internal/health"
+	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/reconcile"
 	"github.com/agentharness/agent-harness/internal/sandbox/quota"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -43,6 +45,7 @@ type Server struct {
 	reconciler     reconcile.Reconciler
 	builtInToken   string
 	builtIn        *runner.Runner // nil if it is off
+	noSandbox      *job.Lack      // why it is, if not by choice
 	disk           *quota.Gauge
 	parts          *errgroup.Group
 }
@@ -74,6 +77,7 @@ func Start(ctx context.Context, settings config.Server) (*Server, error) {
 	s.parts, ctx = errgroup.WithContext(ctx)
 	s.serveHTTP(ctx, listener)
 	s.parts.Go(func() error { s.disk.Watch(ctx); return nil })
+	s.parts.Go(func() error { health.Share(ctx, s.store, s.outlook); return nil })
 	s.parts.Go(func() error {
 		// A server without a forge would take work from the others that it cannot do.
 		select {

@@ -14,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/firststart"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forges"
+	"github.com/agentharness/agent-harness/internal/health"
 	"github.com/agentharness/agent-harness/internal/intake"
 	"github.com/agentharness/agent-harness/internal/web"
 )
@@ -27,6 +28,8 @@ type connections struct {
 
 	mu       sync.Mutex
 	sweepers map[forge.Kind]*intake.Sweeper
+	probes   []*health.Probe
+	madeAt   time.Time
 	standing web.Standing
 }
 
@@ -44,13 +47,6 @@ func (c *connections) to(kind forge.Kind) *intake.Sweeper {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.sweepers[kind]
-}
-
-// Standing implements web.Server.
-func (c *connections) Standing() web.Standing {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.standing
 }
 
 // LookForRepos implements web.Server.
@@ -71,20 +67,21 @@ func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []for
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s.reconciler.Policy.Site = publicURL
-	c.sweepers, c.standing = map[forge.Kind]*intake.Sweeper{}, web.Standing{PublicURL: publicURL, App: made}
+	c.sweepers, c.standing, c.madeAt = map[forge.Kind]*intake.Sweeper{}, web.Standing{PublicURL: publicURL, App: made}, time.Now()
 	for _, account := range accounts {
 		kind, polled := account.Kind(), account.WebhookSecret == ""
 		sweeper := &intake.Sweeper{Store: s.store, Forge: account.Forge, Scope: s.settings.Repos, Interval: s.settings.SweepInterval,
 			OnlySource: polled, SharedScope: len(accounts) > 1, LookAgain: make(chan struct{}, 1)}
-		c.sweepers[kind], c.standing.Forges = sweeper, append(c.standing.Forges, web.Forge{Kind: kind, Polled: polled})
-		s.parts.Go(func() error { sweeper.Discover(ctx); return nil })
+		probe := s.probe(ctx, account)
+		c.sweepers[kind], c.probes = sweeper, append(c.probes, probe)
+		s.parts.Go(func() error { sweeper.Discover(ctx, probe.Searched); return nil })
 
 		route := webhookRoutes + string(kind)
 		if polled {
 			log.Warn().Msgf("The webhook route %s is off, because HARNESS_%s_WEBHOOK_SECRET is not set; only the sweep finds events", route, strings.ToUpper(string(kind)))
 			continue
 		}
-		mux.Handle("POST "+route, s.noteDeliveries(kind, account.Webhook(account.WebhookSecret, intake.Webhooks(s.store, s.settings.Repos))))
+		mux.Handle("POST "+route, s.noteDeliveries(kind, probe, account.Webhook(account.WebhookSecret, intake.Webhooks(s.store, s.settings.Repos))))
 		log.Info().Str("url", cmp.Or(publicURL, s.URL)+route).Msg("Taking webhooks")
 	}
 	if len(accounts) > 0 {
@@ -92,12 +89,16 @@ func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []for
 	}
 }
 
-// noteDeliveries tells the pages of each delivery that was taken, even one that held no event.
-func (s *Server) noteDeliveries(kind forge.Kind, next http.Handler) http.Handler {
+// noteDeliveries tells the pages of each delivery that was taken, even one that held no event, and of each that had the wrong secret.
+func (s *Server) noteDeliveries(kind forge.Kind, probe *health.Probe, next http.Handler) http.Handler {
 	var noted atomic.Int64 // the second, since a busy server has hundreds in each
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply := &watchedReply{ResponseWriter: w}
-		if next.ServeHTTP(reply, r); reply.refused || noted.Swap(time.Now().Unix()) == time.Now().Unix() {
+		next.ServeHTTP(reply, r)
+		if reply.status == http.StatusUnauthorized {
+			probe.Forged()
+		}
+		if reply.status >= http.StatusMultipleChoices || noted.Swap(time.Now().Unix()) == time.Now().Unix() {
 			return
 		}
 		if err := s.store.NoteWebhook(r.Context(), kind); err != nil && r.Context().Err() == nil {
@@ -108,10 +109,10 @@ func (s *Server) noteDeliveries(kind forge.Kind, next http.Handler) http.Handler
 
 type watchedReply struct {
 	http.ResponseWriter
-	refused bool
+	status int
 }
 
 func (w *watchedReply) WriteHeader(status int) {
-	w.refused = status >= http.StatusMultipleChoices
+	w.status = status
 	w.ResponseWriter.WriteHeader(status)
 }

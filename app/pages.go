@@ -16,8 +16,8 @@ import (
 
 // routePages offers the set-up page too, if the server has no forge.
 func (s *Server) routePages(ctx context.Context, mux *http.ServeMux) {
-	site := &web.Site{Store: s.store, AdminToken: s.settings.AdminToken, Server: &s.connections,
-		NoRunner: s.reconciler.Policy.NoRunner, DailyTokens: s.settings.DailyTokens}
+	site := &web.Site{Store: s.store, AdminToken: s.settings.AdminToken, Server: pageServer{&s.connections, s},
+		Scope: s.settings.Repos, DailyTokens: s.settings.DailyTokens, Secrets: s.settings.Runner.Secrets}
 	if s.accounts == nil {
 		site.Setup = firststart.New(s.settings, func(made firststart.App) error {
 			settings := made.AppliedTo(s.settings)
@@ -35,6 +35,20 @@ func (s *Server) routePages(ctx context.Context, mux *http.ServeMux) {
 		s.SetupURL = cmp.Or(s.settings.PublicURL, s.URL) + "/setup?token=" + site.Setup.Token
 	}
 	site.Route(mux)
+}
+
+// pageServer implements web.Server, which Server's own methods would make part of the Go API.
+type pageServer struct {
+	*connections
+	server *Server
+}
+
+func (p pageServer) Standing() web.Standing {
+	p.mu.Lock()
+	standing := p.standing
+	p.mu.Unlock()
+	standing.Server = p.server.outlook()
+	return standing
 }
 
 // RepoInfo implements web.Server.

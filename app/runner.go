@@ -7,6 +7,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/sandbox"
 	"github.com/agentharness/agent-harness/internal/store"
 	"github.com/agentharness/agent-harness/runner"
 )
@@ -37,14 +39,29 @@ func (s *Server) builtInRunner(ctx context.Context) (func(context.Context) error
 	if err := builtIn.CheckSandbox(ctx); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("The built-in runner is off")
 		_ = builtIn.Close()
+		s.noSandbox = lackOf(err)
 		return none(err)
 	}
 	s.builtIn = builtIn
-	return func(ctx context.Context) error {
-		err := builtIn.Serve(ctx, runner.Server{URL: s.URL, Token: s.builtInToken, Slots: s.settings.RunnerSlots})
-		if ctx.Err() != nil {
-			err = nil
-		}
-		return errors.Join(err, builtIn.Close())
-	}, nil
+	return s.serveJobs, nil
+}
+
+func lackOf(err error) *job.Lack {
+	lack := &job.Lack{Cause: err.Error(), Fix: "run `harness doctor` on its host, and do what that says"}
+	if broken, ok := errors.AsType[*sandbox.UnavailableError](err); ok {
+		lack.Cause, lack.Fix = broken.Explain()
+	}
+	return lack
+}
+
+// serveJobs does not end the server for a sandbox that has broken since the start.
+func (s *Server) serveJobs(ctx context.Context) error {
+	err := s.builtIn.Serve(ctx, runner.Server{URL: s.URL, Token: s.builtInToken, Slots: s.settings.RunnerSlots})
+	if _, broken := errors.AsType[*sandbox.UnavailableError](err); broken {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("The built-in runner is off")
+		err = nil
+	} else if ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, s.builtIn.Close())
 }

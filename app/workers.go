@@ -34,14 +34,20 @@ func (s *Server) startWorkers(ctx context.Context) {
 			err := s.reconciler.Pass(log.WithContext(ctx), lease, sweeper.Forge.Client(lease.Repo.Repo))
 			if err != nil {
 				log.Error().Err(err).Msg("A pass failed, and will be tried again")
+				s.connections.doubt(lease.Repo.Forge)
 			}
 			return err
 		},
 		Sweep: func(ctx context.Context, repo store.Repo) (store.Cursor, time.Time) {
-			if sweeper := served(repo); sweeper != nil {
-				return sweeper.Sweep(log.WithContext(ctx), repo)
+			sweeper := served(repo)
+			if sweeper == nil {
+				return repo.Cursor, time.Now().Add(unservedWait)
 			}
-			return repo.Cursor, time.Now().Add(unservedWait)
+			cursor, next := sweeper.Sweep(log.WithContext(ctx), repo)
+			if cursor.Fault != "" {
+				s.connections.doubt(repo.Forge)
+			}
+			return cursor, next
 		},
 	}
 	s.parts.Go(func() error { return s.store.Serve(ctx, work) })

@@ -17,12 +17,14 @@ func (r *Runner) CheckSandbox(ctx context.Context) error {
 	if !r.settings.Sandboxed() {
 		return nil
 	}
-	return r.probe(ctx, func(box *sandbox.Box) error {
-		if !r.finds(ctx, box, "git") {
-			return &sandbox.UnavailableError{Cause: "git cannot be found inside it", Fix: "add the folder that git is installed under to HARNESS_TOOL_DIRS"}
-		}
-		return nil
-	})
+	return r.probe(ctx, func(box *sandbox.Box) error { return r.findGit(ctx, box) })
+}
+
+func (r *Runner) findGit(ctx context.Context, box *sandbox.Box) error {
+	if !r.finds(ctx, box, "git") {
+		return &sandbox.UnavailableError{Cause: "git cannot be found inside it", Fix: "add the folder that git is installed under to HARNESS_TOOL_DIRS"}
+	}
+	return nil
 }
 
 // CheckAgent returns nil if a job would find the agent's program. Otherwise
@@ -55,22 +57,34 @@ func (e *missingAgentError) Explain() (cause, fix string) { return e.cause, e.fi
 
 // findAgent returns a missingAgentError if the box lacks an agent's program.
 func (r *Runner) findAgent(ctx context.Context, box *sandbox.Box, name string) error {
-	profile := agentprofile.For(name)
-	variable := "HARNESS_AGENT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	command, fix := r.commands[name], "correct "+variable
-	if len(command) == 0 {
-		command, fix = profile.Command, fmt.Sprintf("install it with `%s`, or set %s", profile.Install, variable)
+	switch command := r.commandOf(name); {
+	case command != nil && r.finds(ctx, box, command[0]):
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	}
-	switch {
-	case len(command) == 0:
+	return r.whyMissing(name)
+}
+
+// commandOf is nil for an agent that is neither built in nor configured.
+func (r *Runner) commandOf(name string) []string {
+	if command := r.commands[name]; command != nil {
+		return command
+	}
+	return agentprofile.For(name).Command
+}
+
+func (r *Runner) whyMissing(name string) *missingAgentError {
+	variable := "HARNESS_AGENT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	command, fix := r.commandOf(name), "correct "+variable
+	if command == nil {
 		return &missingAgentError{
 			fmt.Sprintf("the runner knows no agent %q", name),
 			fmt.Sprintf("choose one of %s, or set %s to the command line of an ACP agent", strings.Join(agentprofile.Names(), ", "), variable),
 		}
-	case r.finds(ctx, box, command[0]):
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
+	}
+	if r.commands[name] == nil {
+		fix = fmt.Sprintf("install it with `%s`, or set %s", agentprofile.For(name).Install, variable)
 	}
 	if found := r.findOnHost(command[0]); found != "" && r.settings.Sandboxed() {
 		return &missingAgentError{

@@ -30,7 +30,7 @@ type Server struct {
 }
 
 // Serve claims jobs and executes them. It only dials out, and waits for a
-// server that is away. It fails if the server refuses this runner.
+// server that is away. It fails if the server refuses this runner, and as CheckSandbox does.
 //
 // When ctx ends, running jobs are stopped and nothing of them is handed in, so
 // that their leases pass to another runner; Serve then returns nil.
@@ -45,12 +45,9 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 		server.Slots = 1
 	}
 	r.slots.Store(int64(server.Slots))
-	host, _ := os.Hostname()
-	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: job.Claim{Version: job.Version, Runner: host}}
-	for _, label := range r.settings.Labels {
-		if label = strings.TrimSpace(label); label != "" {
-			s.claim.Labels = append(s.claim.Labels, label)
-		}
+	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: r.plainClaim()}
+	if err := s.checkMeans(ctx); err != nil {
+		return err
 	}
 
 	undrained, drain := context.WithCancel(ctx)
@@ -77,12 +74,27 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 	return slots.Wait()
 }
 
+func (r *Runner) plainClaim() job.Claim {
+	host, _ := os.Hostname()
+	claim := job.Claim{Version: job.Version, Runner: host}
+	for _, label := range r.settings.Labels {
+		if label = strings.TrimSpace(label); label != "" {
+			claim.Labels = append(claim.Labels, label)
+		}
+	}
+	if claim.Labels != nil {
+		claim.Runner += "/" + strings.Join(claim.Labels, ",")
+	}
+	return claim
+}
+
 // A service is one call of Serve.
 type service struct {
 	runner *Runner
 	client *client
 	token  string
 	claim  job.Claim
+	stock  stock
 	once   bool
 	disk   *quota.Gauge
 	warmer *warmer
@@ -94,7 +106,7 @@ type service struct {
 func (s *service) fillSlot(ctx, claiming context.Context) error {
 	for failures := 0; !ended(claiming); {
 		asked := time.Now()
-		lease, err := s.claimWithRoom(claiming)
+		lease, err := s.claimIfAble(claiming)
 		if err != nil {
 			if err := s.noteFailure(claiming, err); err != nil {
 				return err

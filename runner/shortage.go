@@ -2,20 +2,45 @@ package runner
 
 import (
 	"context"
+	"time"
 
 	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/pause"
 )
 
-// claimWithRoom asks for a job, or tells the server that the disk has no room for one. A
+// partingTime is how long a runner that cannot start tries to tell the server why.
+const partingTime = 3 * time.Second
+
+// checkMeans fails without a sandbox, since a runner that could only refuse jobs must not take them from others.
+func (s *service) checkMeans(ctx context.Context) error {
+	means, err := s.runner.means(ctx)
+	if ended(ctx) {
+		return nil
+	}
+	s.stock.means, s.stock.takenAt = means, time.Now()
+	if claim := s.claim; means.NoSandbox != nil {
+		claim.Means = means
+		parting, stop := context.WithTimeout(ctx, partingTime)
+		defer stop()
+		_, _ = s.client.claim(parting, s.token, claim) // only for the overview
+	}
+	return err
+}
+
+// claimIfAble asks for a job, or tells the server that the sandbox or the disk allows none. A
 // claim waits at the server for a long time, so it is taken back if the disk fills meanwhile.
-func (s *service) claimWithRoom(claiming context.Context) (*job.Lease, error) {
-	if claim := s.claim; s.disk.Short() {
-		claim.ShortOfDisk = true
+func (s *service) claimIfAble(claiming context.Context) (*job.Lease, error) {
+	claim := s.claim
+	claim.Means, claim.ShortOfDisk = s.stock.current(claiming, s.runner), s.disk.Short()
+	if claim.Means.NoSandbox != nil {
+		defer pause.For(claiming, job.HeartbeatEvery) // the server answers at once
+	}
+	if claim.ShortOfDisk {
 		return s.client.claim(claiming, s.token, claim)
 	}
 	roomy, release := s.disk.WhileRoom(claiming)
 	defer release()
-	lease, err := s.client.claim(roomy, s.token, s.claim)
+	lease, err := s.client.claim(roomy, s.token, claim)
 	if err != nil && ended(roomy) && !ended(claiming) {
 		return nil, nil
 	}

@@ -42,10 +42,6 @@ func (c *runnerCommand) Run(untilInterrupt context.Context) error {
 		return err
 	}
 	defer r.Close()
-	// A runner that could only refuse jobs must not take them from others.
-	if err := r.CheckSandbox(untilInterrupt); err != nil {
-		return err
-	}
 
 	untilSecond, stop := context.WithCancel(git.Shielded(context.WithoutCancel(untilInterrupt)))
 	defer stop()

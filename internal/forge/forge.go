@@ -15,6 +15,8 @@ type Forge interface {
 	// Repos lists the repositories that a token can push to. An App lists none if
 	// webhooks announce them, since listing takes a token for them all.
 	Repos(ctx context.Context) ([]Repo, error)
+	// Ping makes one request that needs the bot's credentials, and no repository.
+	Ping(ctx context.Context) error
 	// Client makes no request itself.
 	Client(Repo) Client
 	// RateLimit is that of the account or installation with the fewest requests
@@ -28,6 +30,9 @@ type RateLimit struct {
 	// PollsPerMinute is the rate that is allowed where a reply of 304 counts like any other. It is zero elsewhere.
 	PollsPerMinute int64
 }
+
+// InReserve reports whether only the fifth is left that polling leaves to real work.
+func (l RateLimit) InReserve() bool { return l.Remaining < l.Limit/5 }
 
 // Client acts on one repository. A list is whole or an error, never a part.
 type Client interface {

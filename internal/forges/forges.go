@@ -13,6 +13,8 @@ import (
 type Account struct {
 	forge.Forge
 	WebhookSecret string
+	// AddressSetting and KeySetting name the variables for an operator to check.
+	AddressSetting, KeySetting string
 }
 
 // Connect takes resolved settings. It makes no request.
@@ -23,21 +25,25 @@ func Connect(s config.Server) ([]Account, error) {
 		if err != nil {
 			return nil, err
 		}
-		accounts = append(accounts, Account{connected, hub.WebhookSecret})
+		key := "HARNESS_GITHUB_TOKEN"
+		if hub.Token == "" {
+			key = "HARNESS_GITHUB_APP_ID and HARNESS_GITHUB_PRIVATE_KEY"
+		}
+		accounts = append(accounts, Account{connected, hub.WebhookSecret, "HARNESS_GITHUB_API_URL", key})
 	}
 	if lab := s.GitLab; lab.Token != "" || lab.URL != "" {
 		connected, err := gitlab.New(gitlab.Options{URL: lab.URL, Token: lab.Token})
 		if err != nil {
 			return nil, err
 		}
-		accounts = append(accounts, Account{connected, lab.WebhookSecret})
+		accounts = append(accounts, Account{connected, lab.WebhookSecret, "HARNESS_GITLAB_URL", "HARNESS_GITLAB_TOKEN"})
 	}
 	if tea := s.Gitea; tea.Token != "" || tea.URL != "" {
 		connected, err := gitea.New(gitea.Options{URL: tea.URL, Token: tea.Token})
 		if err != nil {
 			return nil, err
 		}
-		accounts = append(accounts, Account{connected, tea.WebhookSecret})
+		accounts = append(accounts, Account{connected, tea.WebhookSecret, "HARNESS_GITEA_URL", "HARNESS_GITEA_TOKEN"})
 	}
 	return accounts, nil
 }

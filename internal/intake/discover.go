@@ -16,13 +16,16 @@ import (
 // reposPerInterval stretches the wait between two listings, which cost a request for each hundred.
 const reposPerInterval = 20
 
-// Discover keeps looking for the repositories that the scope names, until ctx ends.
-func (s *Sweeper) Discover(ctx context.Context) {
+// Discover keeps looking for the repositories that the scope names, until ctx ends. It tells searched how each search ended.
+func (s *Sweeper) Discover(ctx context.Context, searched func(error)) {
 	for failures := 0; ; {
 		known, err := s.Store.ReposOn(ctx, s.Forge.Kind())
 		wait := s.Interval * time.Duration(max(10, len(known)/reposPerInterval))
 		if err == nil {
 			err = s.discover(ctx, known)
+		}
+		if ctx.Err() == nil {
+			searched(err)
 		}
 		if err == nil {
 			failures = 0

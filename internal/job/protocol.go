@@ -42,11 +42,13 @@ const Version = 2
 
 // Claim asks for a job whose required labels are all among Labels.
 type Claim struct {
-	Version int      `json:"version"`
-	Runner  string   `json:"runner"`
-	Labels  []string `json:"labels,omitempty"`
+	Version int `json:"version"`
+	// Runner is its host's name, with "/" and its labels if it has any, since one host may have several.
+	Runner string   `json:"runner"`
+	Labels []string `json:"labels,omitempty"`
 	// ShortOfDisk asks for no job, and only says why.
-	ShortOfDisk bool `json:"shortOfDisk,omitempty"`
+	ShortOfDisk bool  `json:"shortOfDisk,omitempty"`
+	Means       Means `json:"means,omitzero"`
 }
 
 // Lease gives a job to one runner.

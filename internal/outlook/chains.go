@@ -1,5 +1,5 @@
-// Package outlook is how a repository stands, as its page shows it. A pass
-// works it out and stores it, so that a page needs neither the forge nor git.
+// Package outlook is how a repository or a server stands, as the pages show it. It is
+// worked out and stored beforehand, so that a page needs neither the forge nor git.
 package outlook
 
 import (

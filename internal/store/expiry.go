@@ -40,6 +40,7 @@ var expiries = []expiry{
 	{"blobs", "id, piece", `stored_at < $1 AND NOT EXISTS (SELECT 1 FROM pins WHERE pack = blobs.id)
 		AND NOT ` + namedByJob, uploadMemory},
 	{"runner_visits", "name, built_in", `seen_at < $1 AND name NOT IN (SELECT runner FROM jobs)`, day},
+	{"server_visits", "server", `seen_at < $1`, day},
 }
 
 // Expire removes what is too old at a time, and asks for a pass where kept work is. Any number of servers may do so at once.

@@ -36,8 +36,11 @@ func (t Ticket) hash() string {
 }
 
 // Claim waits for a job that a runner can take, and returns nil if none came in
-// time. Repositories take turns, and each one's jobs go oldest first.
+// time. Repositories take turns, and each one's jobs go oldest first. If ctx ends meanwhile, the runner is noted as gone.
 func (s *Store) Claim(ctx context.Context, claim job.Claim, builtIn bool, giveUp <-chan struct{}) (*job.Lease, error) {
+	if claim.Means.NoSandbox != nil {
+		return nil, nil
+	}
 	for {
 		queued := s.jobQueued.wait()
 		if lease, err := s.claim(ctx, claim, builtIn); lease != nil || err != nil {
@@ -46,6 +49,9 @@ func (s *Store) Claim(ctx context.Context, claim job.Claim, builtIn bool, giveUp
 		select {
 		case <-queued:
 		case <-giveUp:
+			if ctx.Err() != nil {
+				return nil, s.noteRunnerLeft(ctx, claim, builtIn)
+			}
 			return nil, nil
 		}
 	}

@@ -23,6 +23,7 @@ var records = map[string]reflect.Type{
 	"jobs.payload": reflect.TypeFor[job.Job](), "jobs.progress": reflect.TypeFor[job.Progress](), "jobs.result": reflect.TypeFor[job.Result](),
 	"jobs.checkpoint":  reflect.TypeFor[job.Checkpoint](),
 	"outlooks.summary": reflect.TypeFor[outlook.Summary](), "outlooks.trees": reflect.TypeFor[[]outlook.Tree](),
+	"runner_visits.means": reflect.TypeFor[job.Means](), "server_visits.record": reflect.TypeFor[outlook.Server](),
 	"outlook_specs.record": reflect.TypeFor[outlook.Spec](), "outlook_specs.phases": reflect.TypeFor[[]outlook.Phase](),
 }
 

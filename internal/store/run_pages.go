@@ -79,9 +79,11 @@ func (s *Store) ActiveRuns(ctx context.Context, limit int) ([]RunEntry, error) {
 	return append(working, waiting...), err
 }
 
-// BlockedRuns lists the runs that were blocked since a time, latest first.
+// BlockedRuns lists the runs that were blocked since a time and that nobody has retried, latest first.
 func (s *Store) BlockedRuns(ctx context.Context, since time.Time, limit int) ([]RunEntry, error) {
-	return s.runEntries(ctx, `state = $1 AND ended_at > $2`, `ended_at DESC`, limit, run.Blocked, millis(since))
+	const retried = `EXISTS (SELECT 1 FROM runs own JOIN runs later ON later.repo_id = own.repo_id AND later.pull = own.pull AND later.seq > own.seq
+		WHERE own.repo_id = run_pages.repo_id AND own.id = run_pages.run_id AND later.record LIKE '%"retries":"' || own.id || '"%')`
+	return s.runEntries(ctx, `state = $1 AND ended_at > $2 AND NOT `+retried, `ended_at DESC`, limit, run.Blocked, millis(since))
 }
 
 // EndedRuns lists runs of all repositories that have ended, newest first.

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"html/template"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -13,7 +14,7 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 
-	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/health"
 	"github.com/agentharness/agent-harness/internal/render"
 )
 
@@ -23,6 +24,7 @@ type tone string
 const (
 	good    tone = "good"
 	bad     tone = "bad"
+	warning tone = "warning"
 	busy    tone = "busy"
 	waiting tone = "waiting"
 	idle    tone = "idle"
@@ -31,27 +33,26 @@ const (
 )
 
 var formats = template.FuncMap{
-	"ago":      ago,
-	"span":     span,
-	"count":    func(n int, noun string) string { return english.Plural(n, noun, "") },
-	"comma":    humanize.Comma,
-	"dollars":  func(cost float64) string { return fmt.Sprintf("$%.2f", max(cost, 0.01)) },
-	"plain":    render.Plain,
-	"markdown": markdown,
-	"phrase":   phrase,
-	"sentence": sentence,
-	"short":    func(id string) string { return id[:min(len(id), 8)] },
-	"forge":    func(kind forge.Kind) string { return brands.Replace(string(kind)) },
-	"version":  staticVersion,
-	"pullTone": pullTone,
-	"taskMark": taskMark,
-	"toolIcon": toolIcon,
+	"ago":       ago,
+	"span":      span,
+	"count":     func(n int, noun string) string { return english.Plural(n, noun, "") },
+	"comma":     humanize.Comma,
+	"dollars":   func(cost float64) string { return fmt.Sprintf("$%.2f", max(cost, 0.01)) },
+	"plain":     render.Plain,
+	"markdown":  markdown,
+	"phrase":    phrase,
+	"sentence":  sentence,
+	"short":     func(id string) string { return id[:min(len(id), 8)] },
+	"forge":     health.ForgeName,
+	"version":   staticVersion,
+	"withCode":  withCode,
+	"levelTone": levelTone,
+	"pullTone":  pullTone,
+	"taskMark":  taskMark,
+	"toolIcon":  toolIcon,
 }
 
-var (
-	shortUnits = strings.NewReplacer("minutes", "min", "minute", "min")
-	brands     = strings.NewReplacer("github", "GitHub", "gitlab", "GitLab", "gitea", "Gitea")
-)
+var shortUnits = strings.NewReplacer("minutes", "min", "minute", "min")
 
 // ago is a time element.
 func ago(t time.Time) template.HTML {
@@ -83,6 +84,13 @@ func sentence(text string) string {
 		return ""
 	}
 	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+}
+
+var codeSpan = regexp.MustCompile("`([^`]+)`|\\b([A-Z]+(?:_[A-Z]+)+(?:=\\w+)?)\\b")
+
+// withCode is for anyone's plain text. It marks as code what stands in backticks, and the names of variables.
+func withCode(text string) template.HTML {
+	return template.HTML(codeSpan.ReplaceAllString(template.HTMLEscapeString(render.Plain(text)), "<code>$1$2</code>"))
 }
 
 // converter leaves out raw HTML, and links that would run a script.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/health"
 	"github.com/agentharness/agent-harness/internal/outlook"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -23,7 +24,7 @@ const (
 
 type repoPage struct {
 	store.RepoEntry
-	Faults        []fault
+	Faults        []health.Fault
 	Chains, Alone []outlook.Tree
 	Undrawn       int
 	Specs         []specCard
@@ -49,15 +50,17 @@ func (s *Site) repo(x *exchange) error {
 		return x.tell(http.StatusNotFound, notice{Heading: "No such repository", Text: "This server has not heard of it."})
 	}
 	number, _ := strconv.ParseInt(x.FormValue("page"), 10, 24)
-	p := repoPage{RepoEntry: *entry, Faults: faultsOf(*entry), Undrawn: entry.Summary.Open, Newer: max(0, int(number)-1)}
+	p := repoPage{RepoEntry: *entry, Undrawn: entry.Summary.Open, Newer: max(0, int(number)-1)}
 	var trees []outlook.Tree
 	var runs []store.RunEntry
-	var errs [4]error
+	var facts health.Facts
+	var errs [5]error
 	trees, errs[0] = s.Store.Trees(ctx, key)
 	runs, errs[1] = s.Store.RepoRuns(ctx, key, p.Newer*runsPerPage, runsPerPage+1)
 	p.Specs, errs[2] = s.specCards(ctx, key, x.FormValue("spec"))
+	facts, errs[3] = s.serverFacts(ctx)
 	if !entry.Survey.Asked && time.Since(entry.Survey.ReadAt) > surveyEvery {
-		errs[3] = s.Store.AskForSurvey(ctx, key)
+		errs[4] = s.Store.AskForSurvey(ctx, key)
 	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
@@ -72,7 +75,7 @@ func (s *Site) repo(x *exchange) error {
 	if len(runs) > runsPerPage {
 		runs, p.Older = runs[:runsPerPage], p.Newer+2
 	}
-	p.Runs = x.runLines(runs, false)
+	p.Runs, p.Faults, p.Survey.Fault = x.runLines(runs, false), facts.Faults(*entry), s.Secrets.Cause(p.Survey.Fault)
 	return show(x, http.StatusOK, "repo", page[repoPage]{Title: entry.Name, Refresh: 3 * time.Second, Content: p})
 }
 

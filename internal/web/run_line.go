@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,6 +76,11 @@ func (r runLine) Tone() tone {
 var runWords = map[tone]string{good: "Done", bad: "Blocked", dropped: "Cancelled", busy: "Running", waiting: "Queued"}
 
 func (r runLine) Status() string { return runWords[r.Tone()] }
+
+// HasChangedTests reports whether some work that the run pushed is verified only with those.
+func (r runLine) HasChangedTests() bool {
+	return slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Published && p.Verify.OnlyWithChangedTests() })
+}
 
 // Situation says what an active run is doing, or why it is not.
 func (r runLine) Situation() string {

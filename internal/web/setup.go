@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/firststart"
+	"github.com/agentharness/agent-harness/internal/outlook"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -58,7 +59,8 @@ type setupProgress struct {
 	LastWebhook time.Time
 	Repos       []store.RepoEntry
 	RepoCount   int
-	NoRunner    error
+	// Warnings are about runs, which the set-up does not see to.
+	Warnings []warningLine
 }
 
 func (p setupProgress) Ready() bool { return p.RepoCount > 0 && (p.Polled || !p.LastWebhook.IsZero()) }
@@ -126,16 +128,14 @@ func (s *Site) setupProgress(x *exchange) error {
 		x.goTo("/")
 		return nil
 	}
-	repos, err := s.Store.RepoEntries(x.Context())
+	facts, err := s.facts(x.Context())
 	if err != nil {
 		return err
 	}
-	repos = slices.DeleteFunc(repos, func(r store.RepoEntry) bool { return r.Forge != firststart.Forge })
-	p := setupProgress{App: standing.App, PublicURL: standing.PublicURL, Repos: repos[:min(len(repos), 5)], RepoCount: len(repos), NoRunner: s.NoRunner,
-		Polled: slices.Contains(standing.Forges, Forge{Kind: firststart.Forge, Polled: true})}
-	if p.LastWebhook, err = s.Store.LastWebhook(x.Context(), firststart.Forge); err != nil {
-		return err
-	}
+	repos := slices.DeleteFunc(slices.Clone(facts.Repos), func(r store.RepoEntry) bool { return r.Forge != firststart.Forge })
+	p := setupProgress{App: standing.App, PublicURL: standing.PublicURL, Repos: repos[:min(len(repos), 5)], RepoCount: len(repos),
+		LastWebhook: facts.LastWebhooks[firststart.Forge], Warnings: x.warningLines(facts.RunWarnings()),
+		Polled: slices.ContainsFunc(standing.Forges, func(f outlook.Forge) bool { return f.Kind == firststart.Forge && f.Polled })}
 	shown := page[setupProgress]{Title: "Set up", Content: p}
 	if !p.Ready() {
 		shown.Refresh = 2 * time.Second

@@ -1,4 +1,4 @@
-// Package web serves the pages. All that they show is in the database, so any server can answer any of them.
+// Package web serves the pages. What they show is in the database, so any server can answer any of them.
 package web
 
 import (
@@ -19,6 +19,9 @@ import (
 	"github.com/agentharness/agent-harness/internal/firststart"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/guessing"
+	"github.com/agentharness/agent-harness/internal/health"
+	"github.com/agentharness/agent-harness/internal/intake"
+	"github.com/agentharness/agent-harness/internal/outlook"
 	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/store"
 )
@@ -38,11 +41,11 @@ type Site struct {
 	Store      *store.Store
 	AdminToken string
 	// Setup is nil if the server began with a forge.
-	Setup  *firststart.Flow
-	Server Server
-	// NoRunner says why runs are refused, if they are.
-	NoRunner    error
+	Setup       *firststart.Flow
+	Server      Server
+	Scope       intake.Scope
 	DailyTokens int64
+	Secrets     health.Secrets
 
 	privacy privacy
 	guesses guessing.Brake
@@ -53,6 +56,8 @@ type Server interface {
 	Standing() Standing
 	// LookForRepos has the forges that are polled asked for their repositories soon.
 	LookForRepos()
+	// HeedForges has their state kept fresher for a moment, in the background.
+	HeedForges()
 	// RepoInfo asks a repository's forge.
 	RepoInfo(context.Context, forge.Repo) (forge.RepoInfo, error)
 }
@@ -60,15 +65,9 @@ type Server interface {
 // Standing is how a server is connected.
 type Standing struct {
 	PublicURL string
-	Forges    []Forge
+	outlook.Server
 	// App is set if the set-up page made it.
 	App *firststart.App
-}
-
-// Forge is one that the server has an account on.
-type Forge struct {
-	Kind   forge.Kind
-	Polled bool
 }
 
 // Route adds the pages to mux.

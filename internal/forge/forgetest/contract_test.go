@@ -113,6 +113,7 @@ func numbers(pulls []forge.Pull) []int { return rest.Map(pulls, rest.PullNumber)
 func repositoriesAndPeople(t *testing.T, w world) {
 	ctx := t.Context()
 	assert.Equal(t, w.repo.Forge, w.adapter.Kind())
+	require.NoError(t, w.adapter.Ping(ctx))
 	assert.Equal(t, w.repo, got(w.adapter.Repo(ctx, w.repo.Name))(t))
 	for _, name := range []string{"team/missing", "widgets", "", "team/../user"} {
 		_, err := w.adapter.Repo(ctx, name)

@@ -46,7 +46,7 @@ func readiness(t *testing.T, s *story.Story) string {
 func TestAServerThatIsShortOfDiskGivesOutNoJobUntilThereIsRoom(t *testing.T) {
 	s := story.OnGitHub(t)
 	fill, free := smallDisk(t, s, s.Settings.DataDir)
-	s.Settings.RunnerSlots, s.Settings.RunnerToken = 0, "join"
+	s.Settings.RunnerSlots, s.Settings.RunnerToken, s.Settings.AdminToken = 0, "join", story.AdminToken
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	s.Start()
@@ -57,6 +57,7 @@ func TestAServerThatIsShortOfDiskGivesOutNoJobUntilThereIsRoom(t *testing.T) {
 	fill()
 	s.Says(readiness(t, s), "503", "short of disk")
 	s.Says(s.Log.String(), "The server is short of disk", "HARNESS_DISK_RESERVE is 6.4 MiB")
+	says(s, s.Admin(), noRuns, "The data folder is short of disk", s.Settings.DataDir)
 	s.Comment("A", "/harness run T003")
 	s.UntilReply("A", "short of disk")
 	require.NotContains(t, s.Log.String(), "A runner took a job")
@@ -65,13 +66,14 @@ func TestAServerThatIsShortOfDiskGivesOutNoJobUntilThereIsRoom(t *testing.T) {
 	s.UntilReply("A", "Done")
 	s.Says(readiness(t, s), "200")
 	s.Says(s.Log.String(), "The server has room on its disk again")
+	s.Admin().Await("/", healthy)
 }
 
 func TestARunnerThatIsShortOfDiskTakesNoJobUntilThereIsRoom(t *testing.T) {
 	s := story.OnGitHub(t)
 	data := filepath.Join(s.Dir, "runner")
 	fill, free := smallDisk(t, s, data)
-	s.Settings.RunnerSlots, s.Settings.RunnerToken = 0, "join"
+	s.Settings.RunnerSlots, s.Settings.RunnerToken, s.Settings.AdminToken = 0, "join", story.AdminToken
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	s.Start()
@@ -82,6 +84,7 @@ func TestARunnerThatIsShortOfDiskTakesNoJobUntilThereIsRoom(t *testing.T) {
 	s.Until("the runner says so", func() bool { return strings.Contains(runner.Output.String(), "The runner is short of disk") })
 	s.Comment("A", "/harness run T003")
 	s.UntilReply("A", "short of disk")
+	says(s, s.Admin(), noRuns, "has too little disk", "HARNESS_DISK_RESERVE")
 	s.Says(readiness(t, s), "200")
 	require.NotContains(t, s.Log.String(), "A runner took a job")
 

@@ -123,3 +123,33 @@ func TestSessionsAndTheCausesOfFailures(t *testing.T) {
 	s.Start()
 	require.Equal(t, http.StatusUnauthorized, v.Get("/").Status, "a new token ends all sessions")
 }
+
+func TestAnUnknownAddressHasAWayBack(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Start()
+	for path, want := range map[string]struct {
+		status int
+		back   string
+	}{
+		"/nowhere": {404, "./"}, "/repos/1/": {404, "./../../"}, "/a%2Fb/c": {404, "./../"}, "/static/gone.css": {404, "./../"}, "/sign-out": {405, "./"},
+	} {
+		page := s.Visitor().Get(path)
+		require.Equal(t, want.status, page.Status, path)
+		s.Says(page.HTML, "No such page", `href="`+want.back+`">Go to the overview`)
+	}
+	require.Equal(t, "404 page not found\n", s.Visitor().Post("/runner/v9/claim", nil).HTML, "a program gets no page")
+	form := s.Visitor().Get("/sign-in")
+	require.Equal(t, http.StatusOK, form.Status)
+	s.Says(form.Text(), "Admin token")
+}
+
+func TestARepositorysPageHasTheProgressOfSiblingBranches(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Settings.AdminToken = story.AdminToken
+	s.Agent(story.Diligent()...)
+	s.WithSpec("")
+	s.Grow("B", "main")
+	s.Comment("A", "/harness run T002")
+	s.Say("B", "/harness run T003")
+	s.Says(s.Admin().Await("/repos/1", "3 of 5 tasks").Text(), "on A, B")
+}

@@ -30,6 +30,7 @@ func TestOnPostgres(t *testing.T) {
 		"two servers":               twoServersShareTheWork,
 		"pages":                     TestARunsPage,
 		"sessions":                  TestSessionsAndTheCausesOfFailures,
+		"a second server":           aSecondServerTellsOfTheFirst,
 		"a lost disk":               aServerWithAnEmptyDiskGoesOn,
 		"a peer that is not set up": aServerWithoutAForgeTakesNoWork,
 		"its webhooks and claims":   aServerWithoutAForgeTurnsWorkAway,

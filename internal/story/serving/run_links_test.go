@@ -60,6 +60,7 @@ func TestOnAPublicRepositoryALinkShowsProgressAndResult(t *testing.T) {
 	s.UntilReply("A", "[watch it live]")
 	link := runLink.FindStringSubmatch(s.Replies("A")[0])[1]
 	s.Admin().Await(link, "echo hush;")
+	s.Visitor().Await(link, "Working on T003") // the steps can come after the heartbeat
 
 	showsASummary(s, link, "Running", "Working on T003")
 	gate.Open()

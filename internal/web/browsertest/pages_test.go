@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
@@ -12,15 +11,11 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/demo"
 	"github.com/agentharness/agent-harness/internal/forge/standin"
-	"github.com/agentharness/agent-harness/internal/sandbox"
 	"github.com/agentharness/agent-harness/internal/scripted/scriptedtest"
+	"github.com/agentharness/agent-harness/internal/story"
 )
 
-func TestMain(m *testing.M) {
-	sandbox.RunHelper()
-	scriptedtest.RunIfAgent()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { story.Main(m) }
 
 // serveDemo returns the link that the demo prints.
 func serveDemo(t *testing.T) string {
@@ -48,7 +43,7 @@ func TestThePagesOfTheDemo(t *testing.T) {
 	site, token, _ := strings.Cut(link, "#token=")
 
 	b.visit(link)
-	b.sees("Overview", "T005 Print a report", "Working on 1 job", "in conflict", "currency.txt", "The spec does not say which bank")
+	b.sees("The bot is healthy", "T005 Print a report", "Working on 1 job", "in conflict", "currency.txt", "The spec does not say which bank")
 	require.Equal(t, site, eval[string](b, "location.href"), "the token leaves the address bar")
 	b.inspect("overview")
 

@@ -42,7 +42,7 @@ function update(old, fresh) {
   }
 }
 
-// sameAs finds the link or button that had the focus, once its row has moved or its element shows another.
+// sameAs finds the element that had the focus, once its row has moved or its element shows another.
 function sameAs(focused) {
   const href = focused.getAttribute("href"), row = focused.closest("[id]").id;
   const twins = (within) => [...within?.querySelectorAll("a") ?? []].filter((link) => link.getAttribute("href") === href);
@@ -76,12 +76,23 @@ function showPulse(text, tone) {
   pulse.className = "pulse " + tone;
 }
 
+// showLoss takes back the overview's verdict, which is no longer known to be true. The next refresh restores it.
+function showLoss() {
+  showPulse("Reconnecting…", "bad");
+  const health = document.getElementById("health");
+  if (!health || health.dataset.lost) return;
+  health.dataset.lost = "true";
+  health.className = "card health bad";
+  health.querySelector(".verdict").innerHTML = `<svg class="icon bad" aria-hidden="true"><use href="#bad"/></svg>
+    <div><h2>This page is out of date</h2><p>The server does not answer, or its database does not. Check that both run; the server's log says more.</p></div>`;
+}
+
 async function follow() {
   if (main.dataset.refresh) showPulse("Live", "good");
   while (main.dataset.refresh) {
     await new Promise((wake) => setTimeout(wake, Number(main.dataset.refresh)));
     if (document.hidden) continue;
-    await refresh().then(() => showPulse("Live", "good"), () => showPulse("Reconnecting…", "bad"));
+    await refresh().then(() => showPulse("Live", "good"), showLoss);
   }
   showPulse("", "");
 }

@@ -1,0 +1,32 @@
+package job
+
+import "slices"
+
+// Means is what a runner has to do jobs with, and what it lacks.
+type Means struct {
+	// NoSandbox asks for no job.
+	NoSandbox *Lack `json:"noSandbox,omitempty"`
+	// Agents are those that are installed or configured. With none of those, it is the default one.
+	Agents []Agent `json:"agents,omitempty"`
+}
+
+// Agent is ready if it lacks nothing.
+type Agent struct {
+	Name      string `json:"name"`
+	NoProgram *Lack  `json:"noProgram,omitempty"`
+	NoKey     *Lack  `json:"noKey,omitempty"`
+}
+
+// Lack is worded for the runner's operator.
+type Lack struct {
+	Cause string `json:"cause"`
+	Fix   string `json:"fix"`
+}
+
+// Ready reports whether it lacks nothing.
+func (a Agent) Ready() bool { return a.NoProgram == nil && a.NoKey == nil }
+
+// Suffice reports whether some job can be done. A runner that tells nothing is taken to have what it needs.
+func (m Means) Suffice() bool {
+	return m.NoSandbox == nil && (len(m.Agents) == 0 || slices.ContainsFunc(m.Agents, Agent.Ready))
+}

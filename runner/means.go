@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/agentprofile"
+	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/sandbox"
+)
+
+// meansMemory is under job.ClaimWait, so that each claim of a waiting runner tells of an agent that was installed meanwhile.
+const meansMemory = 15 * time.Second
+
+// stock is what a runner last found that it has.
+type stock struct {
+	mu      sync.Mutex
+	means   job.Means
+	takenAt time.Time
+}
+
+// current keeps the last finding if a look fails for another cause than the sandbox, such as a full disk.
+func (s *stock) current(ctx context.Context, r *Runner) job.Means {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.takenAt) >= meansMemory {
+		if means, err := r.means(ctx); err == nil || means.NoSandbox != nil {
+			s.means = means
+		}
+		s.takenAt = time.Now()
+	}
+	return s.means
+}
+
+// means fails as CheckSandbox does.
+func (r *Runner) means(ctx context.Context) (means job.Means, err error) {
+	if !r.settings.Sandboxed() {
+		return job.Means{Agents: r.agents(func(program string) bool { return r.findOnHost(program) != "" })}, nil
+	}
+	err = r.probe(ctx, func(box *sandbox.Box) error {
+		means.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.finds(ctx, box, program) })
+		return r.findGit(ctx, box)
+	})
+	if broken, ok := errors.AsType[*sandbox.UnavailableError](err); ok && !ended(ctx) {
+		return job.Means{NoSandbox: r.lack(broken.Explain())}, err
+	}
+	return means, err
+}
+
+func (r *Runner) agents(runs func(program string) bool) (agents []job.Agent) {
+	names := slices.Concat(agentprofile.Names(), slices.Collect(maps.Keys(r.commands)))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		program := r.commandOf(name)[0]
+		switch {
+		case runs(program):
+			agents = append(agents, job.Agent{Name: name, NoKey: r.missingKey(name)})
+		case r.commands[name] != nil || r.findOnHost(program) != "":
+			agents = append(agents, r.withoutProgram(name))
+		}
+	}
+	if agents == nil {
+		return []job.Agent{r.withoutProgram(agentprofile.Claude)}
+	}
+	return agents
+}
+
+func (r *Runner) withoutProgram(name string) job.Agent {
+	return job.Agent{Name: name, NoProgram: r.lack(r.whyMissing(name).Explain())}
+}
+
+// missingKey is nil where it cannot tell: another program, or a secret that the operator passes on, may reach a model in its own way.
+func (r *Runner) missingKey(name string) *job.Lack {
+	profile := agentprofile.For(name)
+	isKnownProgram := profile.Command != nil && strings.Contains(strings.Join(r.commandOf(name), " "), profile.Command[0])
+	passesSecret := slices.ContainsFunc(r.passedEnv(), func(entry string) bool {
+		variable, _, _ := strings.Cut(entry, "=")
+		return secretName.MatchString(variable)
+	})
+	switch {
+	case !isKnownProgram || passesSecret || len(r.providersFor(name)) > 0 || r.logins[name] != nil:
+		return nil
+	case profile.API.KeyVariable == "":
+		return r.lack("no provider has a key", "set ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY")
+	}
+	return r.lack(name+" has no key or login", "set "+profile.API.KeyVariable+", or name a login in HARNESS_LOGINS")
+}
+
+func (r *Runner) lack(cause, fix string) *job.Lack {
+	hide := r.secretsWith()
+	return &job.Lack{Cause: hide.remove(cause), Fix: hide.remove(fix)}
+}
