@@ -34,7 +34,7 @@ func (r *Repo) latestStatuses(commit string) []Status {
 	return filter(r.statuses, func(s Status) bool { return s.Commit == commit && r.status(commit, s.Name).id == s.id })
 }
 
-// sum is the worst state of the named checks. One that has not begun is pending, and a neutral one passes.
+// sum is the worst state of the named checks. One that has not begun is pending, and a neutral or skipped one passes.
 func (r *Repo) sum(commit string, names []string) forge.StatusState {
 	sum := forge.Success
 	for _, name := range names {
@@ -47,7 +47,7 @@ func (r *Repo) sum(commit string, names []string) forge.StatusState {
 		if state == "error" {
 			state = forge.Failure
 		}
-		if sum != forge.Failure && state != forge.Success && state != forge.Neutral {
+		if sum != forge.Failure && state != forge.Success && state != forge.Neutral && state != "skipped" {
 			sum = cmp.Or(state, forge.Pending)
 		}
 	}

@@ -78,7 +78,10 @@ func (g github) pullNode(viewer *User, p *pull) object {
 		"id": nodeID(p.id), "state": strings.ToUpper(string(p.State)), "baseRefName": p.Base, "headRefOid": p.Head, "isDraft": p.Draft,
 		"mergeable": "MERGEABLE", "mergeStateStatus": githubObstacles[found].status, "reviewDecision": nil,
 		"isInMergeQueue": p.queued(), "isMergeQueueEnabled": gate.Queue, "reviewThreads": g.threadNodes(p),
-		"latestOpinionatedReviews": object{"nodes": each(p.binding(), func(r Review) object { return object{"state": githubVerdicts[r.Verdict]} })},
+		"mergeQueue": nil, "latestOpinionatedReviews": object{"nodes": each(p.binding(), func(r Review) object { return object{"state": githubVerdicts[r.Verdict]} })},
+	}
+	if gate.Queue {
+		node["mergeQueue"] = object{"configuration": object{"mergeMethod": strings.ToUpper(string(p.repo.usualMethod()))}}
 	}
 	switch {
 	case found == noObstacle && !p.repo.mayMerge(viewer, p.Base):

@@ -144,7 +144,7 @@ func (g github) checkRun(r *Repo, check *Check) object {
 	url := fmt.Sprintf("%s/check-runs/%d", g.repoURL(r), check.id)
 	run := object{
 		"id": check.id, "node_id": nodeID(check.id), "name": check.Name, "head_sha": check.Commit, "external_id": check.Key,
-		"url": url, "html_url": nil, "details_url": nil, "check_suite": nil, "app": nil, "pull_requests": []object{},
+		"url": url, "html_url": nil, "details_url": nil, "check_suite": r.actions.suiteOf(check), "app": nil, "pull_requests": []object{},
 		"status": "completed", "conclusion": check.State, "started_at": epoch, "completed_at": epoch,
 		"output": object{"title": check.Description, "summary": check.Summary, "text": nil, "annotations_count": 0, "annotations_url": url + "/annotations"},
 	}

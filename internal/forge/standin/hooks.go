@@ -61,6 +61,7 @@ func (r *Repo) emit(c change) {
 		if r.forge.Kind() == GitLab {
 			r.onGitLab().react(c)
 		}
+		r.actions.react(c)
 	}
 }
 

@@ -37,6 +37,7 @@ type Repo struct {
 	comments    []*Comment
 	statuses    []Status
 	checks      []*Check
+	actions     *Actions // nil while they are off
 	webhooks    []*Webhook
 }
 
