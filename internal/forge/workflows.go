@@ -1,0 +1,40 @@
+package forge
+
+import (
+	"context"
+	"time"
+)
+
+// Workflows is what a forge that runs workflow files, as GitHub Actions does, has started for a head.
+type Workflows struct {
+	// Folders may hold the files. Only the first that a commit has is read.
+	Folders []string
+	// Nested means that their subfolders are read too.
+	Nested bool
+	// Runs leaves out those that a later one has replaced.
+	Runs []WorkflowRun
+}
+
+// WorkflowRun is one run of a workflow or, where the forge shows no runs, one job.
+type WorkflowRun struct {
+	// File is the workflow's, without its folder. It is empty for a job.
+	File string
+	// Name is the workflow's. That of a job goes on with " / " and its own.
+	Name  string
+	Event string
+	State StatusState
+	URL   string
+	// Worked and Skipped say whether any of its jobs was to run, and any was not.
+	Worked, Skipped bool
+	// EndedAt is zero until it ends, and for a job.
+	EndedAt time.Time
+}
+
+// WorkflowHost is a Client whose Readiness has Workflows.
+type WorkflowHost interface {
+	// DisabledWorkflows returns those of the paths whose workflows are known to be switched off.
+	DisabledWorkflows(ctx context.Context, paths []string) ([]string, error)
+	// FollowingRuns lists the runs that began between two times because another had ended.
+	// They belong to the default branch, and nothing says which run each has followed.
+	FollowingRuns(ctx context.Context, from, to time.Time) ([]WorkflowRun, error)
+}
