@@ -28,6 +28,7 @@ type Repo struct {
 	VCS       VCS       `yaml:"vcs"`
 	Catalyst  Catalyst  `yaml:"catalyst"`
 	Chain     Chain     `yaml:"chain"`
+	Land      Land      `yaml:"land"`
 	Run       Run       `yaml:"run"`
 }
 
@@ -83,6 +84,12 @@ type Chain struct {
 	Trunks       []string `yaml:"trunks"`
 	Strategy     Strategy `yaml:"strategy"`
 	OnParentPush bool     `yaml:"onParentPush"`
+}
+
+// Land governs merging.
+type Land struct {
+	// Method is merge, squash or rebase. Where it is empty, the forge's settings choose.
+	Method string `yaml:"method"`
 }
 
 // Run governs agent runs.

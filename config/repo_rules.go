@@ -28,6 +28,9 @@ func (r *Repo) validate(doc *document.YAML) {
 	checkPositive(doc, &r.Catalyst.SyncInterval)
 	checkGlobs(doc, r.Chain.Trunks)
 	document.OneOf(doc, &r.Chain.Strategy, rebase, Merge)
+	if r.Land.Method != "" {
+		document.OneOf(doc, &r.Land.Method, "merge", "squash", "rebase")
+	}
 	r.Run.validate(doc)
 }
 

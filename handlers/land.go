@@ -2,15 +2,26 @@ package handlers
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/agentharness/agent-harness/internal/command"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/land"
+	"github.com/agentharness/agent-harness/internal/refusal"
 	"github.com/agentharness/agent-harness/internal/render"
 )
 
 var landCommand = slashCommand{
-	Definition: command.Definition{Name: "land", Help: "Merges this chain from the bottom up to this pull request, each once its checks and approvals are in."},
+	Definition: command.Definition{Name: "land", Flags: []command.Flag{{Name: "method", Value: "METHOD"}, {Name: "no-checks"}},
+		Help: "Merges this chain from the bottom up to this pull request, each once its CI has passed and its approvals are in. " +
+			"`--method` is `merge`, `squash` or `rebase`. `--no-checks` goes on where CI stays silent."},
 	do: func(ctx context.Context, req request) (string, error) {
-		return "", req.Landings.Begin(ctx, req.id, req.comment, req.pull)
+		options := land.Options{Method: forge.Method(strings.ToLower(req.Value("method"))), NoChecks: req.Has("no-checks")}
+		if req.Has("method") && !slices.Contains(forge.Methods, options.Method) {
+			return "", refusal.New(render.UnknownMethod(req.Value("method")))
+		}
+		return "", req.Landings.Begin(ctx, req.id, req.comment, req.pull, options)
 	},
 }
 

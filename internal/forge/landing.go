@@ -39,6 +39,9 @@ const (
 	Rebase        Method = "rebase"
 )
 
+// Methods are those that a person can ask for.
+var Methods = []Method{MergeCommit, Squash, Rebase}
+
 // CIState is how far the forge's own CI has got with a pull request, at its present head and
 // base. It says nothing of an outside service, which shows only in the checks that it reports.
 type CIState string
@@ -55,6 +58,8 @@ const (
 	CIUnstarted CIState = "unstarted"
 	// CIBegun means that all that applies has begun. Until it has ended, a check is pending.
 	CIBegun CIState = "begun"
+	// CIByWorkflows means that the workflow files tell what applies, and Readiness.Workflows what has begun.
+	CIByWorkflows CIState = "by-workflows"
 )
 
 // ErrRuleHidden is wrapped with the remedy, for the user to read.
@@ -101,6 +106,16 @@ const (
 	FromOutside Source = "outside"
 )
 
+// OutsideNames names the checks FromOutside, without the bot's own.
+func OutsideNames(checks []CheckResult) (names []string) {
+	for _, check := range checks {
+		if check.Source == FromOutside && !OwnStatus(check.Name) {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}
+
 // Readiness is what stands between a pull request and its merge. Of one that is
 // not open it has only State, Base and Head.
 type Readiness struct {
@@ -112,6 +127,8 @@ type Readiness struct {
 	// The bot's own are left out unless they are required.
 	Checks []CheckResult
 	CI     CIState
+	// Workflows is set with CIByWorkflows.
+	Workflows *Workflows
 	// Methods are those that the repository, and the rules and queue of Base, allow.
 	Methods []Method
 	// MissingApprovals is 1 where the forge does not say how many.

@@ -78,6 +78,19 @@ func (l *Landing) checkOpen(g prgraph.Graph, s *Step, below *prgraph.PR) *Stop {
 		return &Stop{Cause: Closed, Link: parent.Link}
 	case parent != below, below == nil && target != l.Trunk:
 		return s.stop(Retargeted, p.Base)
+	case below == nil:
+		return l.checkTrunk(g, s)
+	}
+	return nil
+}
+
+// checkTrunk trusts no reason for which a branch counts as a trunk: what is
+// merged into the branch of a pull request becomes a part of that one.
+func (l *Landing) checkTrunk(g prgraph.Graph, s *Step) *Stop {
+	for _, p := range g.All() {
+		if p.Live() && !p.Fork && p.Branch == l.Trunk {
+			return s.stop(OpenBase, p.Link)
+		}
 	}
 	return nil
 }

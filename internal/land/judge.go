@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,24 +11,29 @@ import (
 // Facts are what is known of the next step, once it is restacked.
 type Facts struct {
 	forge.Readiness
+	Files
+	Pushes
+	// Unfollowed are the gaps that AddFollowers has found.
+	Unfollowed []Gap
 	// HoldsTrunk is set if its head holds the trunk's.
 	HoldsTrunk bool
-	// DefinesCI is set if its files show that the repository has checks.
-	DefinesCI bool
-	Now       time.Time
+	// MayPush is set if the bot may give it a new head.
+	MayPush bool
+	Now     time.Time
 }
 
-// Decision has at most one field set. With none, the next step is to be merged.
+// Decision has one of Wait, Stop and Action. With none, the next step is to be merged on Basis.
 type Decision struct {
-	Wait *Wait
-	Stop *Stop
-	// CatchUp asks for a restack onto the head of the trunk.
-	CatchUp bool
+	Wait   *Wait
+	Stop   *Stop
+	Action Action
+	Basis  Basis
 }
 
 func waitFor(what Awaited) Decision { return Decision{Wait: &Wait{For: what}} }
 
-// Judge decides what to do with the next step.
+// Judge decides what to do with the next step. Silence is not success: it is merged
+// only once all of its checks have passed, and they leave out no CI that applies.
 func (l *Landing) Judge(f Facts) Decision {
 	s := l.Next()
 	red := f.ChecksIn(forge.Failure)
@@ -43,35 +49,57 @@ func (l *Landing) Judge(f Facts) Decision {
 	case len(red) > 0:
 		return Decision{Stop: &Stop{Cause: RedCheck, Link: s.Link, Checks: red}}
 	}
-	wait := s.unmet(f.Readiness)
-	switch catchUp := l.needsCatchUp(f, wait != nil); {
+	wait, gaps := s.unmet(f.Readiness), l.Gaps(f)
+	catchUp, start := l.needsCatchUp(f, wait != nil), l.start(f, gaps)
+	switch {
 	case catchUp && s.CatchUps >= MaxCatchUps:
 		return Decision{Stop: s.stop(Outrun, "")}
 	case catchUp:
-		return Decision{CatchUp: true}
+		return Decision{Action: CatchUp}
+	case start != 0:
+		return Decision{Action: start}
 	case wait != nil:
 		return Decision{Wait: wait}
-	case l.checksMayYetAppear(f):
-		return waitFor(ForNewChecks)
+	case len(gaps) > 0 && l.mayYetClose(f, gaps):
+		return Decision{Wait: &Wait{For: ForNewChecks, Checks: gapNames(gaps)}}
 	case !f.Ready():
 		return waitFor(ForForge)
+	case len(gaps) > 0 && !l.NoChecks:
+		return Decision{Stop: &Stop{Cause: Unchecked, Link: s.Link, Gaps: gaps}}
+	case len(gaps) > 0:
+		return Decision{Basis: OnOrder}
+	case checkNames(f.Checks) == nil && f.hasCI():
+		return Decision{Basis: NoneApplies}
 	}
 	return Decision{}
 }
 
-func requiresChecks(r forge.Readiness) bool {
-	return slices.ContainsFunc(r.Checks, func(c forge.CheckResult) bool { return c.Required && !forge.OwnStatus(c.Name) })
+// hasCI reports whether the repository uses the forge's own.
+func (f Facts) hasCI() bool {
+	return f.CI == forge.CINoneApplies || f.CI == forge.CIUnstarted || len(f.OnTrunk)+len(f.OnHead) > 0
 }
 
-// unmet lists what people or CI have yet to do. Where no check is required, all count.
-func (s *Step) unmet(r forge.Readiness) *Wait {
-	wait := Wait{For: ForRules, Approvals: r.MissingApprovals, Changes: r.ChangesRequested, Draft: r.Draft}
-	for _, check := range r.ChecksIn(forge.Pending) {
-		if check.Required || !requiresChecks(r) {
-			wait.Checks = append(wait.Checks, check.Name)
+func gapNames(gaps []Gap) (names []string) {
+	for _, gap := range gaps {
+		if gap.Name != "" {
+			names = append(names, gap.Name)
 		}
 	}
-	present := CheckNames(r.Checks)
+	return names
+}
+
+// unmet lists what people or CI have yet to do. Each check counts, required or not.
+func (s *Step) unmet(r forge.Readiness) *Wait {
+	wait := Wait{For: ForRules, Approvals: r.MissingApprovals, Changes: r.ChangesRequested, Draft: r.Draft}
+	pending := r.ChecksIn(forge.Pending)
+	for _, check := range pending {
+		wait.Checks, wait.Detail = append(wait.Checks, check.Name), cmp.Or(wait.Detail, check.Detail)
+	}
+	wait.runsOnly = len(pending) > 0 && !slices.ContainsFunc(pending, func(c forge.CheckResult) bool { return c.Source != forge.FromRun })
+	present := checkNames(r.Checks)
+	for _, run := range cmp.Or(r.Workflows, &forge.Workflows{}).Runs {
+		present = append(present, run.Name) // a run that has passed is no check
+	}
 	for _, name := range s.Red {
 		if !slices.Contains(present, name) {
 			wait.Checks = append(wait.Checks, name)
@@ -97,24 +125,5 @@ func (l *Landing) needsCatchUp(f Facts, waitsAnyway bool) bool {
 	case f.Behind:
 		return s.CatchUps == 0 && !s.Rewritten || !waitsAnyway
 	}
-	// CI that is filtered on the base does not start on a retarget, only on a push.
-	neverBegan := slices.ContainsFunc(f.ChecksIn(forge.Pending), func(c forge.CheckResult) bool {
-		return c.Required && c.URL == "" && !forge.OwnStatus(c.Name) && !slices.Contains(s.Checks, c.Name)
-	})
-	return neverBegan && s != l.Steps[0] && !s.Rewritten && s.CatchUps == 0 && f.Now.Sub(s.FreshAt) >= Grace
-}
-
-// checksMayYetAppear covers the moments after a push in which a head has no red
-// or pending check only because CI has not noticed it. Required checks need no such guess.
-func (l *Landing) checksMayYetAppear(f Facts) bool {
-	s := l.Next()
-	if requiresChecks(f.Readiness) || f.Now.Sub(s.FreshAt) >= Grace {
-		return false
-	}
-	expected := s.Checks
-	if i := slices.Index(l.Steps, s); i > 0 {
-		expected = slices.Concat(expected, l.Steps[i-1].Checks, l.Steps[i-1].Final)
-	}
-	present := CheckNames(f.Checks)
-	return present == nil && f.DefinesCI || slices.ContainsFunc(expected, func(name string) bool { return !slices.Contains(present, name) })
+	return false
 }

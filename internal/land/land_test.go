@@ -52,14 +52,16 @@ func TestFollow(t *testing.T) {
 			&land.Stop{Cause: land.Pushed, Link: "#2", Detail: "moved"}, 1},
 		"a person merges another head": {func(g prgraph.Graph) { g[1].State, g[1].Head = forge.Merged, "new" },
 			&land.Stop{Cause: land.Pushed, Link: "#1", Detail: "new"}, 2},
-		"the middle is closed":    {func(g prgraph.Graph) { g[2].State = forge.Closed }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
-		"the forge closes it":     {func(g prgraph.Graph) { g[1].State, g[2].State, g[2].Reopen = forge.Merged, forge.Closed, true }, nil, 2},
-		"the middle is forgotten": {func(g prgraph.Graph) { delete(g, 2) }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
-		"a step is aimed aside":   {func(g prgraph.Graph) { g[3].Parent, g[3].Base = 4, "b4" }, &land.Stop{Cause: land.Retargeted, Link: "#3", Detail: "b4"}, 1},
-		"another trunk":           {func(g prgraph.Graph) { g[1].Base = "release" }, &land.Stop{Cause: land.Retargeted, Link: "#1", Detail: "release"}, 1},
-		"merged into its parent":  {func(g prgraph.Graph) { g[2].State = forge.Merged }, &land.Stop{Cause: land.MergedAside, Link: "#2", Detail: "b1"}, 1},
-		"a native stack":          {func(g prgraph.Graph) { g[2].NativeStack = true }, &land.Stop{Cause: land.NativeStack, Link: "#2"}, 1},
-		"an undo":                 {func(g prgraph.Graph) { g[2].Paused = true }, &land.Stop{Cause: land.NotRestacked, Link: "#2", Verdict: prgraph.Paused}, 1},
+		"the middle is closed":           {func(g prgraph.Graph) { g[2].State = forge.Closed }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
+		"the forge closes it":            {func(g prgraph.Graph) { g[1].State, g[2].State, g[2].Reopen = forge.Merged, forge.Closed, true }, nil, 2},
+		"the middle is forgotten":        {func(g prgraph.Graph) { delete(g, 2) }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
+		"a step is aimed aside":          {func(g prgraph.Graph) { g[3].Parent, g[3].Base = 4, "b4" }, &land.Stop{Cause: land.Retargeted, Link: "#3", Detail: "b4"}, 1},
+		"another trunk":                  {func(g prgraph.Graph) { g[1].Base = "release" }, &land.Stop{Cause: land.Retargeted, Link: "#1", Detail: "release"}, 1},
+		"merged into its parent":         {func(g prgraph.Graph) { g[2].State = forge.Merged }, &land.Stop{Cause: land.MergedAside, Link: "#2", Detail: "b1"}, 1},
+		"the trunk heads a pull request": {func(g prgraph.Graph) { g[6].Branch = "main" }, &land.Stop{Cause: land.OpenBase, Link: "#1", Detail: "#6"}, 1},
+		"a fork's branch has its name":   {func(g prgraph.Graph) { g[6].Branch, g[6].Fork = "main", true }, nil, 1},
+		"a native stack":                 {func(g prgraph.Graph) { g[2].NativeStack = true }, &land.Stop{Cause: land.NativeStack, Link: "#2"}, 1},
+		"an undo":                        {func(g prgraph.Graph) { g[2].Paused = true }, &land.Stop{Cause: land.NotRestacked, Link: "#2", Verdict: prgraph.Paused}, 1},
 		"the skip label": {func(g prgraph.Graph) { g[3].Labels = []string{prgraph.SkipLabel} },
 			&land.Stop{Cause: land.NotRestacked, Link: "#3", Verdict: prgraph.Skipped}, 1},
 	} {
@@ -73,16 +75,16 @@ func TestFollow(t *testing.T) {
 }
 
 func check(name string, state forge.StatusState) forge.CheckResult {
-	return forge.CheckResult{Name: name, State: state}
+	return forge.CheckResult{Name: name, State: state, Source: forge.FromOutside}
 }
 
 func required(name string, state forge.StatusState) forge.CheckResult {
-	return forge.CheckResult{Name: name, State: state, Required: true}
+	return forge.CheckResult{Name: name, State: state, Required: true, Source: forge.FromOutside}
 }
 
 func TestJudge(t *testing.T) {
 	type checks = []forge.CheckResult
-	merge, catchUp := land.Decision{}, land.Decision{CatchUp: true}
+	merge, catchUp := land.Decision{}, land.Decision{Action: land.CatchUp}
 	wait := func(what land.Awaited) land.Decision { return land.Decision{Wait: &land.Wait{For: what}} }
 	rules := func(w land.Wait) land.Decision { w.For = land.ForRules; return land.Decision{Wait: &w} }
 	stop := func(cause land.Cause, red ...forge.CheckResult) land.Decision {
@@ -110,27 +112,18 @@ func TestJudge(t *testing.T) {
 			t.Facts.Checks = checks{check("ci", forge.Pending), required(forge.ChainStatus, forge.Success)}
 		},
 			rules(land.Wait{Checks: []string{"ci"}})},
-		"with some required, others do not": {func(t *turn) { t.Facts.Checks = checks{required("ci", forge.Success), check("slow", forge.Pending)} }, merge},
+		"and with some required too": {func(t *turn) { t.Facts.Checks = checks{required("ci", forge.Success), check("slow", forge.Pending)} },
+			rules(land.Wait{Checks: []string{"slow"}})},
 		"all that is unmet is listed": {func(t *turn) {
 			t.Facts.Checks, t.MissingApprovals, t.ChangesRequested, t.Draft = checks{required("ci", forge.Pending)}, 2, true, true
 		}, rules(land.Wait{Checks: []string{"ci"}, Approvals: 2, Changes: true, Draft: true})},
 		"another rule": {func(t *turn) { t.Blocked = "a thread" }, rules(land.Wait{Other: "a thread"})},
 
-		"its checks have yet to start again": {func(t *turn) { t.Checks = []string{"ci"} }, wait(land.ForNewChecks)},
-		"its parent had checks":              {func(t *turn) { t.landing.Steps[0].Final = []string{"ci"} }, wait(land.ForNewChecks)},
-		"its files define CI":                {func(t *turn) { t.DefinesCI = true }, wait(land.ForNewChecks)},
-		"green checks never come back":       {func(t *turn) { t.Checks, t.DefinesCI, t.Now = []string{"ci"}, true, later }, merge},
-		"a red check never comes back": {func(t *turn) {
-			t.NoteChecks(forge.Readiness{Checks: checks{check("ci", forge.Failure)}})
-			t.Now = later
-		}, rules(land.Wait{Checks: []string{"ci"}})},
-		"a red check comes back green": {func(t *turn) {
-			t.NoteChecks(forge.Readiness{Checks: checks{check("ci", forge.Failure)}})
-			t.Facts.Checks = checks{check("ci", forge.Success)}
+		"a red check never comes back": {func(t *turn) { t.Red, t.Now, t.landing.NoChecks = []string{"ci"}, later, true }, rules(land.Wait{Checks: []string{"ci"}})},
+		"a red check comes back green": {func(t *turn) { t.Red, t.Facts.Checks = []string{"ci"}, checks{check("ci", forge.Success)} }, merge},
+		"a red run comes back green": {func(t *turn) {
+			t.Red, t.Workflows = []string{"CI"}, &forge.Workflows{Runs: []forge.WorkflowRun{{Name: "CI", State: forge.Success}}}
 		}, merge},
-		"a required check does not start on a retarget": {func(t *turn) { t.Facts.Checks, t.Now = checks{required("ci", forge.Pending)}, later }, catchUp},
-		"nor after a push": {func(t *turn) { t.Facts.Checks, t.Now, t.Rewritten = checks{required("ci", forge.Pending)}, later, true },
-			rules(land.Wait{Checks: []string{"ci"}})},
 
 		"it conflicts":               {func(t *turn) { t.Conflicts = true }, catchUp},
 		"the conflict is stale news": {func(t *turn) { t.Conflicts, t.HoldsTrunk = true, true }, wait(land.ForForge)},

@@ -14,11 +14,15 @@ const (
 	Patience = 24 * time.Hour
 	// Grace is how long the checks of a fresh head have to appear.
 	Grace = time.Minute
+	// Notice is how long CI has to start by itself, where the bot can start it.
+	Notice = 15 * time.Second
 	// MaxCatchUps is how often one pull request is brought onto a trunk that keeps moving.
 	MaxCatchUps = 5
 
 	// queueLag is how long a forge may show a pull request as neither queued nor merged.
-	queueLag     = 3 * time.Second
+	queueLag = 3 * time.Second
+	// runLag is how long a run may take to end after its last job. No webhook tells of that.
+	runLag       = 5 * time.Second
 	shortestPoll = time.Second
 	longestPoll  = 2 * time.Minute
 )
@@ -30,6 +34,9 @@ type Landing struct {
 	Order forge.Comment `json:"order"`
 	Trunk string        `json:"trunk"`
 	Steps []*Step       `json:"steps"`
+	Options
+	// Precedent is nil until Survey.
+	Precedent *Precedent `json:"precedent,omitempty"`
 	// Held are all pull requests that have been in its chain. Their restacks are put off until it ends.
 	Held []int `json:"held,omitempty"`
 
@@ -45,6 +52,22 @@ type Landing struct {
 	ClosedAt time.Time `json:"closedAt,omitzero"`
 }
 
+// Options are how a landing was ordered.
+type Options struct {
+	Method forge.Method `json:"method,omitempty"`
+	// NoChecks merges where the bot would ask about CI that has given no verdict.
+	NoChecks bool `json:"noChecks,omitempty"`
+}
+
+// Basis is why a pull request is merged without the verdict of CI.
+type Basis string
+
+// The bases. One whose CI has passed, or in a repository that has none, needs none.
+const (
+	NoneApplies Basis = "none-applies"
+	OnOrder     Basis = "on-order"
+)
+
 // Step is one pull request of a landing.
 type Step struct {
 	Number int    `json:"number"`
@@ -54,11 +77,23 @@ type Step struct {
 	Head string `json:"head"`
 	// FreshAt is the last time that something may have started checks.
 	FreshAt time.Time `json:"freshAt"`
-	// Checks names those that it had when the landing began, and Final those that it was merged with.
+	// Busy is set while a check is under way, and BusyAt is when the last one was seen to end.
+	Busy   bool      `json:"busy,omitempty"`
+	BusyAt time.Time `json:"busyAt,omitzero"`
+	// Checks names the outside checks that its head must have, and Final those that it had at the last look.
 	Checks []string `json:"checks,omitempty"`
 	Final  []string `json:"final,omitempty"`
-	// Red names those of Checks that had failed. A restack drops their verdicts, which must not pass for a mend.
+	// Red names the checks that had failed when the landing began. A restack drops their verdicts, which must not pass for a mend.
 	Red []string `json:"red,omitempty"`
+
+	// WasDraft is set if the landing has seen it as a draft.
+	WasDraft bool `json:"wasDraft,omitempty"`
+	// Disabled says of the paths of some workflows whether they are switched off.
+	Disabled map[string]bool `json:"disabled,omitempty"`
+	Start    Start           `json:"start,omitzero"`
+	// Restarted means that it was given a new head to start CI.
+	Restarted bool  `json:"restarted,omitempty"`
+	Basis     Basis `json:"basis,omitempty"`
 
 	Rewritten bool `json:"rewritten,omitempty"`
 	CatchUps  int  `json:"catchUps,omitempty"`
@@ -109,16 +144,12 @@ func (l *Landing) Date(s *Step, pushed, committed time.Time) *Stop {
 	return nil
 }
 
-// NoteChecks remembers those that a step has as the landing begins.
-func (s *Step) NoteChecks(r forge.Readiness) {
-	s.Checks, s.Red = CheckNames(r.Checks), CheckNames(r.ChecksIn(forge.Failure))
-}
-
 // Await notes what the next step waits for.
 func (l *Landing) Await(wait Wait, now time.Time) {
 	if wait.For != l.Wait.For || l.WaitAt.Before(l.TurnAt) {
 		l.WaitAt = now
 	}
+	wait.runsOnly = wait.runsOnly && !slices.Equal(wait.Checks, l.Wait.Checks)
 	l.Wait = wait
 }
 
@@ -132,7 +163,11 @@ func (l *Landing) Overdue(now time.Time) *Stop {
 
 // NextLook is when to ask the forge again, in case no webhook comes. The longer a wait has been, the later.
 func (l *Landing) NextLook(now time.Time) time.Time {
-	return now.Add(min(max(now.Sub(l.WaitAt)/4, shortestPoll), longestPoll))
+	longest := longestPoll
+	if l.Wait.runsOnly {
+		longest = runLag
+	}
+	return now.Add(min(max(now.Sub(l.WaitAt)/4, shortestPoll), longest))
 }
 
 func (s *Step) freshen(at time.Time) {
@@ -141,8 +176,8 @@ func (s *Step) freshen(at time.Time) {
 	}
 }
 
-// CheckNames lists the checks that are not the bot's own.
-func CheckNames(checks []forge.CheckResult) []string {
+// checkNames lists the checks that are not the bot's own.
+func checkNames(checks []forge.CheckResult) []string {
 	var names []string
 	for _, check := range checks {
 		if !forge.OwnStatus(check.Name) {

@@ -29,8 +29,13 @@ type Wait struct {
 	Approvals int      `json:"approvals,omitempty"`
 	Changes   bool     `json:"changes,omitempty"`
 	Draft     bool     `json:"draft,omitempty"`
+	// Detail says why one of Checks is held.
+	Detail string `json:"detail,omitempty"`
 	// Other is any further rule, in the forge's words.
 	Other string `json:"other,omitempty"`
+
+	// runsOnly is set at the one look that finds the jobs ended, but not yet their runs.
+	runsOnly bool
 }
 
 // Cause is why a landing stops, or does not begin.
@@ -46,6 +51,9 @@ const (
 	Retargeted   Cause = "retargeted"    // the new base
 	MergedAside  Cause = "merged-aside"  // where to
 	DeadBase     Cause = "dead-base"     // the link of the pull request that the base was for
+	OpenBase     Cause = "open-base"     // the link of the pull request that the base is for
+	NoMethod     Cause = "no-method"     // see Methods
+	Unchecked    Cause = "unchecked"     // see Gaps
 	NotRestacked Cause = "not-restacked" // see Verdict
 	RedCheck     Cause = "red-check"     // see Checks
 	ThrownOut    Cause = "thrown-out"
@@ -62,6 +70,9 @@ type Stop struct {
 	Detail  string              `json:"detail,omitempty"`
 	Verdict prgraph.Verdict     `json:"verdict,omitempty"`
 	Checks  []forge.CheckResult `json:"checks,omitempty"`
+	Gaps    []Gap               `json:"gaps,omitempty"`
+	// Methods are those that would be allowed.
+	Methods []forge.Method `json:"methods,omitempty"`
 	// Command is the id of the command that cancelled it.
 	Command string `json:"command,omitempty"`
 }

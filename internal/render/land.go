@@ -12,6 +12,16 @@ import (
 	"github.com/agentharness/agent-harness/internal/prgraph"
 )
 
+// repeatOrder has the method, without which the rest of a chain would be merged by another.
+func repeatOrder(l *land.Landing) string { return "comment `" + landCommand(l) + "` again." }
+
+func landCommand(l *land.Landing) string {
+	if l.Method == forge.DefaultMethod {
+		return "/harness land"
+	}
+	return "/harness land --method " + string(l.Method)
+}
+
 const landAgain = "comment `/harness land` again."
 
 // Landing is the one comment that follows a landing. trouble is what keeps the bot from going on, if anything does.
@@ -68,6 +78,9 @@ func landingSteps(l *land.Landing) string {
 		case l.Active():
 			state = "to come"
 		}
+		if s.Merged || s.Queued {
+			state += bases[s.Basis]
+		}
 		return fmt.Sprintf("%s %s at %s · %s", s.Link, Code(s.Branch), short(s.Head), state)
 	})
 }
@@ -85,6 +98,9 @@ func awaited(w land.Wait) string {
 	case land.ForQueue, land.ForQueueWord:
 		return "the merge queue"
 	case land.ForNewChecks:
+		if w.Checks != nil {
+			return "its checks to appear (" + someNames(w.Checks) + ")"
+		}
 		return "its checks to appear"
 	case land.ForRules:
 		return strings.Join(unmetRules(w), ", and for ")
@@ -101,14 +117,11 @@ func unmetRules(w land.Wait) (rules []string) {
 		rules = append(rules, "someone to mark it ready, since it is a draft")
 	}
 	if w.Checks != nil {
-		var names []string
-		for _, name := range w.Checks[:min(len(w.Checks), neighbours)] {
-			names = append(names, Code(name))
+		names := someNames(w.Checks)
+		if w.Detail != "" {
+			names += ": " + Code(w.Detail)
 		}
-		if len(w.Checks) > neighbours {
-			names = append(names, "…")
-		}
-		rules = append(rules, english.Plural(len(w.Checks), "check", "")+" ("+strings.Join(names, ", ")+")")
+		rules = append(rules, english.Plural(len(w.Checks), "check", "")+" ("+names+")")
 	}
 	if w.Changes {
 		rules = append(rules, "the approval of a reviewer who has requested changes")
@@ -120,6 +133,17 @@ func unmetRules(w land.Wait) (rules []string) {
 		rules = append(rules, "a rule to be met: "+Code(w.Other))
 	}
 	return rules
+}
+
+func someNames(all []string) string {
+	var names []string
+	for _, name := range all[:min(len(all), neighbours)] {
+		names = append(names, Code(name))
+	}
+	if len(all) > neighbours {
+		names = append(names, "…")
+	}
+	return strings.Join(names, ", ")
 }
 
 func stopTitle(stop *land.Stop) string {
@@ -138,47 +162,54 @@ func stillQueued(l *land.Landing) string {
 
 // stopCause gives the cause and the way on.
 func stopCause(l *land.Landing) string {
-	stop, trunk := l.Stop, Code(l.Trunk)
+	stop, trunk, again := l.Stop, Code(l.Trunk), repeatOrder(l)
 	switch stop.Cause {
 	case land.Cancelled:
-		return Code(stop.Detail) + " asked for that. To go on, " + landAgain
+		return Code(stop.Detail) + " asked for that. To go on, " + again
 	case land.NotAllowed:
 		return fmt.Sprintf("%s may not merge into %s. Someone who may can comment `/harness land`.", Code(l.Order.Author.Login), trunk)
 	case land.NativeStack:
 		return stop.Link + " is in a GitHub native stack, which the bot leaves to GitHub. Merge the stack there."
 	case land.Pushed:
-		return fmt.Sprintf("Someone pushed %s to %s after the order to land. Review that, then %s", short(stop.Detail), stop.Link, landAgain)
+		return fmt.Sprintf("Someone pushed %s to %s after the order to land. Review that, then %s", short(stop.Detail), stop.Link, again)
 	case land.Closed:
-		return fmt.Sprintf("%s was closed without merging, and those above it hold its commits. Reopen it, or change the base of the one above it, then %s", stop.Link, landAgain)
+		return fmt.Sprintf("%s was closed without merging, and those above it hold its commits. Reopen it, or change the base of the one above it, then %s", stop.Link, again)
 	case land.Retargeted:
-		return fmt.Sprintf("The chain has changed below %s, which is now aimed at %s. If that is meant, %s", stop.Link, Code(stop.Detail), landAgain)
+		return fmt.Sprintf("The chain has changed below %s, which is now aimed at %s. If that is meant, %s", stop.Link, Code(stop.Detail), again)
 	case land.MergedAside:
-		return fmt.Sprintf("%s was merged into %s, not into %s. See that the chain still has its work, then %s", stop.Link, Code(stop.Detail), trunk, landAgain)
+		return fmt.Sprintf("%s was merged into %s, not into %s. See that the chain still has its work, then %s", stop.Link, Code(stop.Detail), trunk, again)
 	case land.DeadBase:
 		return fmt.Sprintf("%s is aimed at %s, whose own pull request %s has ended, so the work would reach no trunk. Change its base, or name that branch in `chain.trunks`, then %s",
-			stop.Link, trunk, stop.Detail, landAgain)
+			stop.Link, trunk, stop.Detail, again)
+	case land.OpenBase:
+		return fmt.Sprintf("%s is aimed at %s, which is the branch of the open pull request %s, and would become a part of that one. Merge or close %[3]s, or merge %[1]s by hand if that is meant. Then %[4]s",
+			stop.Link, trunk, stop.Detail, again)
+	case land.NoMethod:
+		return noMethod(l)
+	case land.Unchecked:
+		return unchecked(l)
 	case land.NotRestacked:
-		return notRestacked(stop)
+		return notRestacked(stop, again)
 	case land.RedCheck:
-		return paragraphs("These checks of "+stop.Link+" have failed:", bullets(stop.Checks, func(c forge.CheckResult) string { return Code(c.Name) }),
-			"Run them again, push a mend or comment `/harness fix` there, then "+landAgain)
+		return paragraphs("These checks of "+stop.Link+" have failed:", bullets(stop.Checks, redCheck),
+			"Run them again, push a mend or comment `/harness fix` there, then "+again)
 	case land.ThrownOut:
-		return fmt.Sprintf("%s left the merge queue without being merged, and its page says why. Mend that, then %s", stop.Link, landAgain)
+		return fmt.Sprintf("%s left the merge queue without being merged, and its page says why. Mend that, then %s", stop.Link, again)
 	case land.Outrun:
-		return fmt.Sprintf("%s must be up to date with %s, which moved on after each of %d restacks. At a quieter time, %s", stop.Link, trunk, land.MaxCatchUps, landAgain)
+		return fmt.Sprintf("%s must be up to date with %s, which moved on after each of %d restacks. At a quieter time, %s", stop.Link, trunk, land.MaxCatchUps, again)
 	case land.TimedOut:
-		return fmt.Sprintf("%s has waited %.0f hours, lastly for %s. Once it is ready, %s", stop.Link, land.Patience.Hours(), awaited(l.Wait), landAgain)
+		return fmt.Sprintf("%s has waited %.0f hours, lastly for %s. Once it is ready, %s", stop.Link, land.Patience.Hours(), awaited(l.Wait), again)
 	default:
-		return paragraphs("The bot cannot merge "+stop.Link+":", Block(stop.Detail), "Mend that, then "+landAgain)
+		return paragraphs("The bot cannot merge "+stop.Link+":", Block(stop.Detail), "Mend that, then "+again)
 	}
 }
 
-func notRestacked(stop *land.Stop) string {
+func notRestacked(stop *land.Stop, again string) string {
 	switch hold, held := holds[stop.Verdict]; {
 	case held:
-		return fmt.Sprintf("%s is left alone: %s When that has changed, %s", stop.Link, hold, landAgain)
+		return fmt.Sprintf("%s is left alone: %s When that has changed, %s", stop.Link, hold, again)
 	case stop.Verdict == prgraph.Conflict:
-		return fmt.Sprintf("%s conflicts with its new base. Its chain comment has the files and the commands; or comment `/harness resolve` there. Then %s", stop.Link, landAgain)
+		return fmt.Sprintf("%s conflicts with its new base. Its chain comment has the files and the commands; or comment `/harness resolve` there. Then %s", stop.Link, again)
 	}
-	return fmt.Sprintf("%s cannot be restacked (%s). Do as its chain comment says, then %s", stop.Link, wording[stop.Verdict].label, landAgain)
+	return fmt.Sprintf("%s cannot be restacked (%s). Do as its chain comment says, then %s", stop.Link, wording[stop.Verdict].label, again)
 }

@@ -1,6 +1,7 @@
 package restack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,7 +36,7 @@ type Landings struct {
 }
 
 // Begin pins the chain up to the pull request of order. Repeating it with the same id changes nothing.
-func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pull forge.Pull) error {
+func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pull forge.Pull, options land.Options) error {
 	recent, err := s.Ledger.RecentLandings(ctx)
 	if err != nil || slices.ContainsFunc(recent, func(l *land.Landing) bool { return l.ID == id }) {
 		return err
@@ -50,6 +51,8 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 		return refusal.New("This pull request is " + string(c.Graph[pull.Number].State) + ", so there is nothing to land.")
 	}
 	l := land.Begin(id, order, top, time.Now().UTC())
+	l.Options = options
+	l.Method = cmp.Or(l.Method, forge.Method(c.snapshot.Config.Land.Method))
 	for _, step := range l.Steps {
 		if i := slices.IndexFunc(recent, func(other *land.Landing) bool { return other.Active() && other.Has(step.Number) }); i >= 0 {
 			return refusal.New(render.AlreadyLanding(step, recent[i]))
@@ -98,13 +101,12 @@ func (s *Landings) vet(ctx context.Context, l *land.Landing) (*land.Stop, error)
 		if stop, err := s.date(ctx, l, step); stop != nil || err != nil {
 			return stop, err
 		}
-		readiness, err := s.Chains.repo.Forge.Readiness(ctx, step.Number)
-		if err != nil {
-			return nil, err
-		}
-		step.NoteChecks(readiness)
 	}
-	return nil, nil
+	next, err := s.survey(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	return l.CheckMethod(next), nil
 }
 
 // date looks past a restack that the bot has made since the order.

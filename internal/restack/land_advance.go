@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -17,10 +15,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/prgraph"
 	"github.com/agentharness/agent-harness/internal/render"
 )
-
-// signsOfCI are paths that a repository has only if something checks its commits.
-var signsOfCI = []string{".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml", ".circleci", ".buildkite",
-	".woodpecker", ".woodpecker.yml", ".drone.yml", ".travis.yml", "azure-pipelines.yml", "Jenkinsfile"}
 
 // Advance takes each landing one step on, and brings its comment up to date.
 // A pass merges at most one pull request of each, so that commands get a turn in between.
@@ -95,40 +89,28 @@ func (s *Landings) advance(ctx context.Context, l *land.Landing) error {
 }
 
 func (s *Landings) act(ctx context.Context, l *land.Landing) error {
+	if l.Precedent == nil {
+		if _, err := s.survey(ctx, l); err != nil {
+			return err
+		}
+	}
 	facts, err := s.facts(ctx, l)
 	if err != nil {
 		return err
 	}
-	step := l.Next()
+	l.Observe(facts)
 	decision := l.Judge(facts)
-	step.Queued = step.Queued || facts.Queued
 	switch {
 	case decision.Stop != nil:
 		l.Stop = decision.Stop
 		return nil
 	case decision.Wait != nil:
 		return s.wait(ctx, l, *decision.Wait)
-	case decision.CatchUp:
-		step.CatchUps++
-		return errors.Join(s.owe(ctx, l, prgraph.Mend), s.Ledger.WakeAgain(ctx))
+	case decision.Action != 0:
+		return s.take(ctx, l, decision.Action)
 	}
-	step.Final = land.CheckNames(facts.Checks)
+	l.Next().Basis = decision.Basis
 	return s.merge(ctx, l)
-}
-
-func (s *Landings) facts(ctx context.Context, l *land.Landing) (facts land.Facts, err error) {
-	repo, step := s.Chains.repo, l.Next()
-	if facts.Readiness, err = repo.Forge.Readiness(ctx, step.Number); err != nil {
-		return facts, err
-	}
-	files := repo.Mirror.FS(ctx, step.Head)
-	facts.DefinesCI = slices.ContainsFunc(signsOfCI, func(path string) bool {
-		_, err := fs.Stat(files, path)
-		return !errors.Is(err, fs.ErrNotExist)
-	})
-	facts.HoldsTrunk, err = repo.Holds(ctx, step.Head, s.Chains.snapshot.Heads[l.Trunk])
-	facts.Now = time.Now().UTC()
-	return facts, err
 }
 
 // owe has the next pass restack the next step.
@@ -175,7 +157,7 @@ func (s *Landings) merge(ctx context.Context, l *land.Landing) (err error) {
 	if err := errors.Join(s.Chains.save(ctx), s.Ledger.SaveLanding(ctx, l)); err != nil {
 		return err
 	}
-	step.Queued, err = s.Chains.repo.Forge.Merge(ctx, step.Number, step.Head, forge.DefaultMethod)
+	step.Queued, err = s.Chains.repo.Forge.Merge(ctx, step.Number, step.Head, l.Method)
 	step.Asked = !saidNo(err)
 	switch {
 	case errors.Is(err, forge.ErrNotReady), errors.Is(err, forge.ErrHeadMoved):

@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,7 +98,12 @@ func (c *client) readiness(ctx context.Context, number int) (forge.Readiness, sd
 	if err != nil {
 		return forge.Readiness{}, repo, err
 	}
-	r.Checks, r.Draft = rest.Results(require(checks, branch)), pull.Draft
+	jobs := sortOut(checks)
+	r.Checks, r.Draft, r.CI = rest.Results(require(checks, branch)), pull.Draft, forge.CIAbsent
+	if repo.HasActions {
+		r.CI, r.Workflows = forge.CIByWorkflows, &forge.Workflows{Folders: workflowFolders, Nested: true, Runs: jobs}
+	}
+	r.Methods = slices.DeleteFunc(slices.Clone(forge.Methods), func(method forge.Method) bool { return !allows(repo, sdk.MergeStyle(method)) })
 
 	outdated := found.MergeBase != base.Sha
 	if !found.Mergeable && !r.Draft {
@@ -135,27 +141,27 @@ func require(checks []rest.Check, branch *sdk.Branch) []rest.Check {
 	return checks
 }
 
-// styleOf is the repository's default, or like Gitea's button the first allowed one if that is not.
-func styleOf(repo sdk.Repository) sdk.MergeStyle {
-	allowed := map[sdk.MergeStyle]bool{
+// allows also takes a forge.Method, each of which has the name of its style.
+func allows(repo sdk.Repository, style sdk.MergeStyle) bool {
+	return map[sdk.MergeStyle]bool{
 		sdk.MergeStyleMerge: repo.AllowMerge, sdk.MergeStyleRebase: repo.AllowRebase, sdk.MergeStyleRebaseMerge: repo.AllowRebaseMerge,
 		sdk.MergeStyleSquash: repo.AllowSquash, sdk.MergeStyleFastForwardOnly: repo.AllowFastForwardOnlyMerge,
-	}
+	}[style]
+}
+
+// styleOf is the repository's default, or like Gitea's button the first allowed one if that is not.
+func styleOf(repo sdk.Repository) sdk.MergeStyle {
 	for _, style := range []sdk.MergeStyle{
 		repo.DefaultMergeStyle, sdk.MergeStyleMerge, sdk.MergeStyleRebase, sdk.MergeStyleRebaseMerge, sdk.MergeStyleSquash, sdk.MergeStyleFastForwardOnly,
 	} {
-		if allowed[style] {
+		if allows(repo, style) {
 			return style
 		}
 	}
 	return repo.DefaultMergeStyle
 }
 
-func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
-	return forge.CIUnstarted, nil
-}
-
-func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Method) (bool, error) {
+func (c *client) Merge(ctx context.Context, number int, head string, method forge.Method) (bool, error) {
 	r, repo, err := c.readiness(ctx, number)
 	if err != nil {
 		return false, err
@@ -163,8 +169,12 @@ func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Met
 	if proceed, err := rest.Gate(r, head); !proceed {
 		return false, err
 	}
+	if err := r.Forbids(method); err != nil {
+		return false, err
+	}
+	style := cmp.Or(sdk.MergeStyle(method), styleOf(repo))
 	_, _, err = c.api(ctx).MergePullRequest(c.owner, c.name, int64(number),
-		sdk.MergePullRequestOption{Style: styleOf(repo), HeadCommitId: head, DeleteBranchAfterMerge: &repo.DefaultDeleteBranchAfterMerge})
+		sdk.MergePullRequestOption{Style: style, HeadCommitId: head, DeleteBranchAfterMerge: &repo.DefaultDeleteBranchAfterMerge})
 	refused := func(phrase string) bool { return rest.Answered(err, http.StatusMethodNotAllowed, phrase) }
 	switch {
 	case rest.Answered(err, http.StatusConflict, "head out of date"):
@@ -182,8 +192,6 @@ func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Met
 	}
 	return false, err
 }
-
-func (c *client) OutsideChecks(context.Context, string) ([]string, error) { return nil, nil }
 
 // Dequeue has nothing to do: Gitea has no merge queue.
 func (c *client) Dequeue(context.Context, int) error { return nil }

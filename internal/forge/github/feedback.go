@@ -15,60 +15,12 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
-// checksOf lists a commit's check runs and statuses.
-func (c *client) checksOf(ctx context.Context, commit string) ([]rest.Check, error) {
-	runs, err := c.checkRuns(ctx, commit, gh.ListCheckRunsOptions{Filter: new("latest")})
-	if err != nil {
-		return nil, err
-	}
-	statuses, err := pages(func(page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
-		combined, resp, err := c.api.Repositories.GetCombinedStatus(ctx, c.owner, c.name, commit, &page)
-		if err != nil {
-			return nil, nil, err
-		}
-		return combined.Statuses, resp, nil
-	}).All()
-	// A workflow that is started twice leaves the runs that it cancelled beside the new ones.
-	runs = slices.DeleteFunc(slices.Clone(runs), func(run *gh.CheckRun) bool {
-		return (run.GetConclusion() == "cancelled" || forge.OwnStatus(run.GetName())) && slices.ContainsFunc(runs, func(other *gh.CheckRun) bool {
-			return other.GetName() == run.GetName() && other.GetID() > run.GetID()
-		})
-	})
-	return append(rest.Map(runs, checkOfRun), rest.Map(statuses, checkOfStatus)...), err
-}
-
-func stateOf(word string) forge.StatusState {
-	switch word {
-	case "", "pending":
-		return forge.Pending
-	case "success", "neutral", "skipped":
-		return forge.Success
-	}
-	return forge.Failure
-}
-
-func checkOfRun(run *gh.CheckRun) rest.Check {
-	output := run.GetOutput()
-	check := rest.Check{
-		CheckResult: forge.CheckResult{Name: run.GetName(), State: stateOf(run.GetConclusion()), URL: cmp.Or(run.GetHTMLURL(), run.GetDetailsURL())},
-		Summary:     output.GetTitle() + "\n\n" + output.GetSummary() + "\n\n" + output.GetText(),
-	}
-	if run.GetApp().GetSlug() == "github-actions" {
-		check.Job = run.GetID()
-	}
-	return check
-}
-
-func checkOfStatus(s *gh.RepoStatus) rest.Check {
-	return rest.Check{CheckResult: forge.CheckResult{Name: s.GetContext(), State: stateOf(s.GetState()), URL: s.GetTargetURL()}, Summary: s.GetDescription()}
-}
-
 func (c *client) FailedChecks(ctx context.Context, _ int, commit string) ([]forge.FailedCheck, error) {
-	checks, err := c.checksOf(ctx, commit)
+	found, err := c.verdictsOn(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	return rest.Failures(ctx, checks, func(job int64) (string, error) { return c.jobLog(ctx, job) })
+	return rest.Failures(ctx, found.checks, func(job int64) (string, error) { return c.jobLog(ctx, job) })
 }
 
 // jobLog ends at the last error, after which a job only cleans up.

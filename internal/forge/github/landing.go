@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,9 @@ const (
       latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
     }
   }
+}`
+	askQueue = `query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { mergeQueue { configuration { mergeMethod } } } }
 }`
 	enqueue = `mutation($id: ID!, $head: GitObjectID!) { enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId } }`
 	dequeue = `mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }`
@@ -53,28 +57,33 @@ func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, er
 	if err != nil {
 		return forge.Readiness{}, err
 	}
-	r, _, err := c.readiness(ctx, s)
-	return r, err
+	return c.readiness(ctx, s, true)
 }
 
-func (c *client) readiness(ctx context.Context, s standing) (forge.Readiness, branchRules, error) {
+// readiness reads the checks if all are wanted, or a rule requires any.
+func (c *client) readiness(ctx context.Context, s standing, allChecks bool) (forge.Readiness, error) {
 	p := s.PullRequest
 	r := forge.Readiness{State: forge.PullState(strings.ToLower(p.State)), Base: p.BaseRefName, Head: p.HeadRefOid}
 	if r.State != forge.Open {
-		return r, branchRules{}, nil
+		return r, nil
 	}
 	rules, err := c.rulesOf(ctx, r.Base)
-	if err != nil {
-		return forge.Readiness{}, rules, err
+	var found verdicts
+	if err == nil && (allChecks || len(rules.checks) > 0) {
+		found, err = c.verdictsOn(ctx, r.Head)
 	}
-	checks, err := c.checksOf(ctx, r.Head)
 	if err != nil {
-		return forge.Readiness{}, rules, err
+		return forge.Readiness{}, err
 	}
 	for _, required := range rules.checks {
-		checks = rest.Require(checks, required, func(name string) bool { return name == required })
+		found.checks = rest.Require(found.checks, required, func(name string) bool { return name == required })
 	}
-	r.Checks, r.Draft, r.Queued = rest.Results(checks), p.IsDraft, p.IsInMergeQueue
+	r.Checks, r.CI, r.Draft, r.Queued = rest.Results(found.checks), found.ci, p.IsDraft, p.IsInMergeQueue
+	if r.CI == forge.CIByWorkflows {
+		r.Workflows = &forge.Workflows{Folders: []string{".github/workflows"}, Runs: found.runs}
+	}
+	allowed := map[forge.Method]bool{forge.MergeCommit: s.MergeCommitAllowed, forge.Squash: s.SquashMergeAllowed, forge.Rebase: s.RebaseMergeAllowed}
+	r.Methods = slices.DeleteFunc(rules.methods, func(method forge.Method) bool { return !allowed[method] })
 	r.Conflicts, r.Undecided = p.Mergeable == "CONFLICTING", p.Mergeable == "UNKNOWN" || p.MergeStateStatus == "UNKNOWN"
 
 	r.MissingApprovals = rules.approvals
@@ -94,31 +103,49 @@ func (c *client) readiness(ctx context.Context, s standing) (forge.Readiness, br
 			r.Blocked = "a rule of " + r.Base + " is not met, such as one on unresolved threads, signatures or who may push"
 		}
 	}
-	return r, rules, nil
+	return r, nil
 }
 
+// StartCI can do nothing: a run that is started again keeps the base that it had.
 func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
 	return forge.CIUnstarted, nil
 }
 
-func (c *client) Merge(ctx context.Context, number int, head string, _ forge.Method) (bool, error) {
+func (c *client) Merge(ctx context.Context, number int, head string, method forge.Method) (bool, error) {
 	s, err := c.standing(ctx, number)
 	if err != nil {
 		return false, err
 	}
-	r, rules, err := c.readiness(ctx, s)
+	r, err := c.readiness(ctx, s, false)
 	if err != nil {
 		return false, err
 	}
 	if proceed, err := rest.Gate(r, head); !proceed {
 		return r.Queued && err == nil, err
 	}
-	if s.PullRequest.IsMergeQueueEnabled {
+	queue := s.PullRequest.IsMergeQueueEnabled
+	if method != forge.DefaultMethod {
+		if queue {
+			r.Methods, err = c.queueMethods(ctx, number)
+		}
+		if err := cmp.Or(err, r.Forbids(method)); err != nil {
+			return false, err
+		}
+		r.Methods = []forge.Method{method}
+	}
+	if queue {
 		err := c.enqueue(ctx, s.PullRequest.ID, head)
 		return err == nil, err
 	}
-	allowed := map[string]bool{"merge": s.MergeCommitAllowed, "squash": s.SquashMergeAllowed, "rebase": s.RebaseMergeAllowed}
-	return false, c.merge(ctx, number, head, slices.DeleteFunc(rules.methods, func(method string) bool { return !allowed[method] }))
+	return false, c.merge(ctx, number, head, r.Methods)
+}
+
+// queueMethods has the one method of a queue, which classic protection does not show.
+func (c *client) queueMethods(ctx context.Context, number int) ([]forge.Method, error) {
+	type queue struct{ Configuration struct{ MergeMethod string } }
+	type repository struct{ PullRequest struct{ MergeQueue queue } }
+	found, err := graphQL[struct{ Repository repository }](ctx, c, askQueue, c.about(number))
+	return []forge.Method{forge.Method(strings.ToLower(found.Repository.PullRequest.MergeQueue.Configuration.MergeMethod))}, err
 }
 
 func (c *client) enqueue(ctx context.Context, id, head string) error {
@@ -135,11 +162,11 @@ func (c *client) enqueue(ctx context.Context, id, head string) error {
 
 // merge goes on to the next method if GitHub forbids one: that classic
 // protection wants a linear history shows only then.
-func (c *client) merge(ctx context.Context, number int, head string, methods []string) error {
+func (c *client) merge(ctx context.Context, number int, head string, methods []forge.Method) error {
 	err := fmt.Errorf("the repository and the rules of the branch have no merge method in common: %w", forge.ErrRejected)
 	refused := func(phrase string) bool { return rest.Answered(err, http.StatusMethodNotAllowed, phrase) }
 	for _, method := range methods {
-		_, _, err = c.api.PullRequests.Merge(ctx, c.owner, c.name, number, "", &gh.PullRequestOptions{SHA: head, MergeMethod: method})
+		_, _, err = c.api.PullRequests.Merge(ctx, c.owner, c.name, number, "", &gh.PullRequestOptions{SHA: head, MergeMethod: string(method)})
 		if !refused("are not allowed") && !refused("must not contain merge commits") {
 			break
 		}
@@ -157,8 +184,6 @@ func (c *client) merge(ctx context.Context, number int, head string, methods []s
 
 // passingRefusals are those that mean a change since readiness was read.
 var passingRefusals = []string{"not mergeable", "base branch was modified", "status check", "review", "in progress", "still a draft"}
-
-func (c *client) OutsideChecks(context.Context, string) ([]string, error) { return nil, nil }
 
 func (c *client) Dequeue(ctx context.Context, number int) error {
 	s, err := c.standing(ctx, number)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	gh "github.com/google/go-github/v60/github"
 
@@ -19,7 +20,7 @@ type branchRules struct {
 	checks    []string
 	approvals int
 	// methods are those that no rule forbids, in the order of GitHub's button.
-	methods []string
+	methods []forge.Method
 	// frozen means that only those who may bypass the rules can update the branch.
 	frozen bool
 }
@@ -27,9 +28,10 @@ type branchRules struct {
 type rule struct {
 	Type       string `json:"type"`
 	Parameters struct {
-		Approvals int      `json:"required_approving_review_count"`
-		Methods   []string `json:"allowed_merge_methods"`
-		Checks    []struct {
+		Approvals   int            `json:"required_approving_review_count"`
+		Methods     []forge.Method `json:"allowed_merge_methods"`
+		QueueMethod string         `json:"merge_method"`
+		Checks      []struct {
 			Name string `json:"context"`
 		} `json:"required_status_checks"`
 	} `json:"parameters"`
@@ -47,7 +49,7 @@ func (c *client) rulesOf(ctx context.Context, branch string) (branchRules, error
 	if err != nil {
 		return branchRules{}, err
 	}
-	sum := branchRules{classic: found.Protection.Enabled, checks: found.Protection.Checks.Names, methods: []string{"merge", "squash", "rebase"}}
+	sum := branchRules{classic: found.Protection.Enabled, checks: found.Protection.Checks.Names, methods: slices.Clone(forge.Methods)}
 	rules, err := pages(func(page gh.ListOptions) ([]rule, *gh.Response, error) {
 		return get[[]rule](ctx, c, fmt.Sprintf("rules/branches/%s?page=%d&per_page=%d", url.PathEscape(branch), page.Page, page.PerPage))
 	}).All()
@@ -67,8 +69,9 @@ func (sum *branchRules) add(r rule) {
 	for _, check := range r.Parameters.Checks {
 		sum.checks = append(sum.checks, check.Name)
 	}
-	sum.methods = slices.DeleteFunc(sum.methods, func(method string) bool {
-		return r.Type == "required_linear_history" && method == "merge" ||
+	sum.methods = slices.DeleteFunc(sum.methods, func(method forge.Method) bool {
+		return r.Type == "required_linear_history" && method == forge.MergeCommit ||
+			r.Type == "merge_queue" && !strings.EqualFold(r.Parameters.QueueMethod, string(method)) ||
 			len(r.Parameters.Methods) > 0 && !slices.Contains(r.Parameters.Methods, method)
 	})
 }

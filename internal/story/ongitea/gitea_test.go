@@ -38,7 +38,7 @@ import (
 
 func TestOnRealGitea(t *testing.T) {
 	t.Parallel()
-	tellOnGitea(t, giteatest.Start(t), map[string]func(*giteaStory){
+	tellOnGitea(t, giteatest.Start(t, "[actions]", "ENABLED = true"), map[string]func(*giteaStory){
 		"squash":                             mergedBy(sdk.MergeStyleSquash, true),
 		"rebase":                             mergedBy(sdk.MergeStyleRebase, true),
 		"rebase and merge":                   mergedBy(sdk.MergeStyleRebaseMerge, true),
@@ -51,6 +51,7 @@ func TestOnRealGitea(t *testing.T) {
 		"an unmerged parent is deleted":      unmergedParentIsDeleted,
 		"beside the other forges":            besideTheOtherForges,
 		"a split is landed":                  splitIsLandedOnGitea,
+		"CI for the trunk alone":             ciIsStartedOnGitea,
 		"the API budget":                     budgetOnGitea,
 		"a run":                              runOnGitea,
 		realClaude:                           realClaudeIsVerifiedOnGitea,

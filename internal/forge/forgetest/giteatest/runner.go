@@ -22,6 +22,17 @@ type fields = map[string]any
 // next job, sends log as its output, and reports a failure.
 func (r *Repo) FailJob(log string) {
 	r.t.Helper()
+	r.endJob("RESULT_FAILURE", log)
+}
+
+// PassJob is FailJob with a success.
+func (r *Repo) PassJob() {
+	r.t.Helper()
+	r.endJob("RESULT_SUCCESS", "ok\n")
+}
+
+func (r *Repo) endJob(result, log string) {
+	r.t.Helper()
 	const service = "/api/actions/runner.v1.RunnerService/"
 	var invitation struct{ Token string }
 	r.post("/api/v1/repos/"+r.FullName+"/actions/runners/registration-token", http.Header{"Authorization": {"token " + r.server.Admin.Token}}, nil, &invitation)
@@ -40,7 +51,7 @@ func (r *Repo) FailJob(log string) {
 		rows = append(rows, fields{"time": now, "content": strings.TrimSuffix(line, "\n")})
 	}
 	r.post(service+"UpdateLog", runner, fields{"taskId": fetched.Task.ID, "rows": rows, "noMore": true}, &struct{}{})
-	r.post(service+"UpdateTask", runner, fields{"state": fields{"id": fetched.Task.ID, "result": "RESULT_FAILURE", "stoppedAt": now}}, &struct{}{})
+	r.post(service+"UpdateTask", runner, fields{"state": fields{"id": fetched.Task.ID, "result": result, "stoppedAt": now}}, &struct{}{})
 }
 
 func (r *Repo) post(path string, header http.Header, body fields, reply any) {

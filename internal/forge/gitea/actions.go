@@ -1,0 +1,64 @@
+package gitea
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/rest"
+)
+
+var _ forge.WorkflowHost = (*client)(nil)
+
+// jobStatus is the name of the status that each job has from the start of its run. Only an owner may list the runs themselves.
+var jobStatus = regexp.MustCompile(`(?s)^(.*/ .*) \((\w+)\)$`)
+
+// sortOut gives the checks their sources, and returns the jobs among them.
+func sortOut(checks []rest.Check) (jobs []forge.WorkflowRun) {
+	for i, check := range checks {
+		checks[i].Source = forge.FromOutside
+		if parts := jobStatus.FindStringSubmatch(check.Name); parts != nil && strings.Contains(check.URL, runsPath) {
+			skipped := strings.Contains(strings.ToLower(check.Summary), "skipped")
+			checks[i].Source = forge.FromJob
+			jobs = append(jobs, forge.WorkflowRun{Name: parts[1], Event: parts[2], State: check.State, URL: check.URL, Worked: !skipped, Skipped: skipped})
+		}
+	}
+	return jobs
+}
+
+// workflowFolders has Forgejo's own first, which a repository on Gitea has no cause to have.
+var workflowFolders = []string{".forgejo/workflows", ".gitea/workflows", ".github/workflows"}
+
+// StartCI can do nothing: a workflow that is started by hand reports on no pull request.
+func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
+	return forge.CIUnstarted, nil
+}
+
+func (c *client) OutsideChecks(ctx context.Context, commit string) ([]string, error) {
+	checks, err := c.checksOf(ctx, commit)
+	sortOut(checks)
+	return forge.OutsideNames(rest.Results(checks)), err
+}
+
+func (c *client) DisabledWorkflows(ctx context.Context, paths []string) ([]string, error) {
+	found, _, err := c.api(ctx).ListRepoActionWorkflows(c.owner, c.name)
+	switch {
+	case rest.Hidden(err): // Forgejo and older versions do not say
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !slices.ContainsFunc(found.Workflows, func(w *sdk.ActionWorkflow) bool { return w.Path == path && strings.HasPrefix(w.State, "disabled") })
+	}), nil
+}
+
+// FollowingRuns finds none, since they leave no status.
+func (c *client) FollowingRuns(context.Context, time.Time, time.Time) ([]forge.WorkflowRun, error) {
+	return nil, nil
+}

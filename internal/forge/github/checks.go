@@ -1,0 +1,117 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/rest"
+)
+
+// verdicts is all that CI says of a commit.
+type verdicts struct {
+	checks []rest.Check
+	runs   []forge.WorkflowRun
+	ci     forge.CIState
+}
+
+// verdictsOn reads the runs last, so that one which ends meanwhile shows a failure that its jobs do not yet.
+func (c *client) verdictsOn(ctx context.Context, commit string) (verdicts, error) {
+	checkRuns, statuses, err := c.reportsOn(ctx, commit)
+	if err != nil {
+		return verdicts{}, err
+	}
+	runs, ci, err := c.runsOf(ctx, commit)
+	v := verdicts{ci: ci}
+	for _, series := range seriesOf(runs) {
+		checks, run := series.sum(checkRuns)
+		v.checks, v.runs = append(v.checks, checks...), append(v.runs, run)
+	}
+	loose := slices.DeleteFunc(checkRuns, func(check *gh.CheckRun) bool {
+		return slices.ContainsFunc(runs, func(run workflowRun) bool { return run.has(check) })
+	})
+	v.checks = slices.Concat(v.checks, rest.Map(newest(loose), checkOfRun), statuses)
+	return v, err
+}
+
+// reportsOn lists a commit's check runs and statuses. The filter drops only what was run again within its own suite.
+func (c *client) reportsOn(ctx context.Context, commit string) ([]*gh.CheckRun, []rest.Check, error) {
+	checkRuns, err := c.checkRuns(ctx, commit, gh.ListCheckRunsOptions{Filter: new("latest")})
+	if err != nil {
+		return nil, nil, err
+	}
+	statuses, err := pages(func(page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
+		combined, resp, err := c.api.Repositories.GetCombinedStatus(ctx, c.owner, c.name, commit, &page)
+		if err != nil {
+			return nil, nil, err
+		}
+		return combined.Statuses, resp, nil
+	}).All()
+	return checkRuns, rest.Map(statuses, checkOfStatus), err
+}
+
+func (c *client) OutsideChecks(ctx context.Context, commit string) ([]string, error) {
+	checkRuns, statuses, err := c.reportsOn(ctx, commit)
+	return forge.OutsideNames(rest.Results(append(rest.Map(checkRuns, checkOfRun), statuses...))), err
+}
+
+// newest keeps one check run of each name and app. Where it is unknown to which workflows
+// two jobs belong, they may only share a name, so the later one hides no failure.
+func newest(checks []*gh.CheckRun) []*gh.CheckRun {
+	return slices.DeleteFunc(slices.Clone(checks), func(check *gh.CheckRun) bool {
+		if isJob(check) && hasFailed(check) {
+			return false
+		}
+		return slices.ContainsFunc(checks, func(other *gh.CheckRun) bool {
+			return other.GetName() == check.GetName() && other.GetApp().GetID() == check.GetApp().GetID() && other.GetID() > check.GetID() && !wasSkipped(other)
+		})
+	})
+}
+
+func isJob(check *gh.CheckRun) bool      { return check.GetApp().GetSlug() == "github-actions" }
+func wasSkipped(check *gh.CheckRun) bool { return check.GetConclusion() == "skipped" }
+
+// hasFailed is a verdict on the commit, which a cancellation is not.
+func hasFailed(check *gh.CheckRun) bool {
+	return stateOf(check.GetConclusion()) == forge.Failure && check.GetConclusion() != "cancelled"
+}
+
+func stateOf(word string) forge.StatusState {
+	switch word {
+	case "", "pending":
+		return forge.Pending
+	case "success", "neutral", "skipped":
+		return forge.Success
+	}
+	return forge.Failure
+}
+
+func checkOfRun(run *gh.CheckRun) rest.Check {
+	output := run.GetOutput()
+	check := rest.Check{
+		CheckResult: forge.CheckResult{Name: run.GetName(), State: stateOf(run.GetConclusion()), URL: cmp.Or(run.GetHTMLURL(), run.GetDetailsURL()), Source: forge.FromOutside},
+		Summary:     output.GetTitle() + "\n\n" + output.GetSummary() + "\n\n" + output.GetText(),
+	}
+	// GitHub's other apps, such as code scanning, report what a workflow has found.
+	if app := run.GetApp().GetSlug(); strings.HasPrefix(app, "github-") || app == "dependabot" {
+		check.Source = forge.FromJob
+	}
+	if isJob(run) {
+		check.Job = run.GetID()
+	}
+	if run.GetConclusion() == "cancelled" {
+		check.Detail = "it was cancelled"
+	}
+	return check
+}
+
+func checkOfStatus(s *gh.RepoStatus) rest.Check {
+	return rest.Check{
+		CheckResult: forge.CheckResult{Name: s.GetContext(), State: stateOf(s.GetState()), URL: s.GetTargetURL(), Source: forge.FromOutside},
+		Summary:     s.GetDescription(),
+	}
+}
