@@ -50,6 +50,9 @@ func (s *Landings) facts(ctx context.Context, l *land.Landing) (f land.Facts, er
 	if f.Readiness, err = c.repo.Forge.Readiness(ctx, step.Number); err != nil {
 		return f, err
 	}
+	if _, err := c.repo.Obtain(ctx, step.Head, c.Graph[step.Number].HeadRef); err != nil {
+		return f, err
+	}
 	f.Now, f.Pushes = time.Now().UTC(), l.Pushes(c.Graph)
 	f.MayPush = c.Graph.Find(step.Number).Hold(c.branches, c.queued[step.Number]) == ""
 	if f.HoldsTrunk, err = c.repo.Holds(ctx, step.Head, c.snapshot.Heads[l.Trunk]); err != nil {

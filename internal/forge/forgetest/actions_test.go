@@ -72,6 +72,18 @@ func TestWhatGitHubActionsSaysOfAHead(t *testing.T) {
 	}
 }
 
+func TestAnAppsLaterCheckReplacesItsEarlierOne(t *testing.T) {
+	t.Parallel()
+	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, App: true})
+	a, head := s.Open("a", "main"), s.Repo.Head("a")
+	for _, state := range []forge.StatusState{forge.Failure, forge.Success} {
+		require.NoError(t, s.Client.SetCheck(t.Context(), forge.Check{Key: string(state), Status: forge.Status{Commit: head, Name: "scan", State: state}}))
+	}
+	require.Len(t, s.Repo.Checks(head), 2)
+	assert.Equal(t, []forge.CheckResult{{Name: "scan", State: forge.Success, Source: forge.FromOutside}}, got(s.Client.Readiness(t.Context(), a))(t).Checks)
+	assert.Empty(t, got(s.Client.FailedChecks(t.Context(), a, head))(t))
+}
+
 func TestGitHubMergesByNoOtherMethodThanTheOneAskedFor(t *testing.T) {
 	t.Parallel()
 	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, Observe: forgetest.GitHubGraphQL(t)})

@@ -34,7 +34,7 @@ func (c *client) verdictsOn(ctx context.Context, commit string) (verdicts, error
 	loose := slices.DeleteFunc(checkRuns, func(check *gh.CheckRun) bool {
 		return slices.ContainsFunc(runs, func(run workflowRun) bool { return run.has(check) })
 	})
-	v.checks = slices.Concat(v.checks, rest.Map(newest(loose), checkOfRun), statuses)
+	v.checks = slices.Concat(v.checks, rest.Map(newest(loose, ci == forge.CIUnknown), checkOfRun), statuses)
 	return v, err
 }
 
@@ -59,11 +59,11 @@ func (c *client) OutsideChecks(ctx context.Context, commit string) ([]string, er
 	return forge.OutsideNames(rest.Results(append(rest.Map(checkRuns, checkOfRun), statuses...))), err
 }
 
-// newest keeps one check run of each name and app. Where it is unknown to which workflows
-// two jobs belong, they may only share a name, so the later one hides no failure.
-func newest(checks []*gh.CheckRun) []*gh.CheckRun {
+// newest keeps one check run of each name and app. Where the runs are hidden, two jobs
+// may be of two workflows and only share a name, so the later one replaces no failure.
+func newest(checks []*gh.CheckRun, runsHidden bool) []*gh.CheckRun {
 	return slices.DeleteFunc(slices.Clone(checks), func(check *gh.CheckRun) bool {
-		if isJob(check) && hasFailed(check) {
+		if runsHidden && isJob(check) && hasFailed(check) {
 			return false
 		}
 		return slices.ContainsFunc(checks, func(other *gh.CheckRun) bool {
