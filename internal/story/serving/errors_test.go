@@ -20,6 +20,15 @@ func badGateway(method, path string) standin.Fault {
 	return standin.Fault{Method: method, Path: path, Times: -1, Status: http.StatusBadGateway}
 }
 
+// twoChains are main ← A ← B and main ← X ← Y.
+func twoChains(s *story.Story) {
+	s.Grow("A", "main")
+	s.Grow("B", "A")
+	s.Grow("X", "main")
+	s.Grow("Y", "X")
+	s.Settle()
+}
+
 func TestARunInACheckoutSaysThatItsRefCannotBeWritten(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.WithoutServer()
@@ -47,11 +56,7 @@ func TestARestackInACheckoutSaysWhatItCouldNotFinish(t *testing.T) {
 
 func TestARestackIsNotCalledDoneWhileItsOwnChainFails(t *testing.T) {
 	s := story.OnGitHub(t)
-	s.Grow("A", "main")
-	s.Grow("B", "A")
-	s.Grow("X", "main")
-	s.Grow("Y", "X")
-	s.Settle()
+	twoChains(s)
 	s.On("A")
 	s.Commit("a3", "a3", "a3\n")
 	s.Push("A")
@@ -69,11 +74,7 @@ func TestARestackIsNotCalledDoneWhileItsOwnChainFails(t *testing.T) {
 
 func TestAFailedPushHidesNoOtherChainsFailure(t *testing.T) {
 	s := story.OnGitHub(t)
-	s.Grow("A", "main")
-	s.Grow("B", "A")
-	s.Grow("X", "main")
-	s.Grow("Y", "X")
-	s.Settle()
+	twoChains(s)
 	s.Forge.Inject(badGateway(http.MethodPatch, "/pulls/2$"))
 	s.Forge.Inject(badGateway(http.MethodPost, "/git-receive-pack$"))
 	s.Merge("A", standin.Squash)
