@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,14 +12,10 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 )
 
-// checkFilled keeps a flag with an empty value from making the server listen on all interfaces, or commit under no name.
+// checkFilled keeps a flag with an empty value from making the server listen on all interfaces.
 func checkFilled(settings config.Server) error {
-	for _, setting := range []struct{ name, value string }{
-		{"LISTEN", settings.Listen}, {"COMMITTER_NAME", settings.CommitterName}, {"COMMITTER_EMAIL", settings.CommitterEmail},
-	} {
-		if strings.TrimSpace(setting.value) == "" {
-			return fmt.Errorf("HARNESS_%s is empty; give it a value, or leave it out for the default", setting.name)
-		}
+	if strings.TrimSpace(settings.Listen) == "" {
+		return errors.New("HARNESS_LISTEN is empty; give it a value, or leave it out for the default")
 	}
 	return nil
 }

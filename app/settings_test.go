@@ -19,19 +19,17 @@ func TestSettingsThatWouldMisleadStopTheStart(t *testing.T) {
 		return func(s *config.Server) { s.Repos = []string{glob} }
 	}
 	for want, spoil := range map[string]func(*config.Server){
-		"HARNESS_LISTEN is empty":          func(s *config.Server) { s.Listen = "" },
-		"HARNESS_DATA_DIR is empty":        func(s *config.Server) { s.DataDir = "" },
-		"no shell has expanded its ~":      func(s *config.Server) { s.DataDir = "~/data" },
-		"HARNESS_COMMITTER_NAME is empty":  func(s *config.Server) { s.CommitterName = " " },
-		"HARNESS_COMMITTER_EMAIL is empty": func(s *config.Server) { s.CommitterEmail = "" },
-		`"\"team/*\"" is not of the form`:  repos(`"team/*"`),
-		`"'team/*'" is not of the form`:    repos(`'team/*'`),
-		`"team/*/" is not of the form`:     repos("team/*/"),
-		`"/team/*" is not of the form`:     repos("/team/*"),
-		`"team/" is not of the form`:       repos("team/"),
+		"HARNESS_LISTEN is empty":         func(s *config.Server) { s.Listen = "" },
+		"HARNESS_DATA_DIR is empty":       func(s *config.Server) { s.DataDir = "" },
+		"no shell has expanded its ~":     func(s *config.Server) { s.DataDir = "~/data" },
+		`"\"team/*\"" is not of the form`: repos(`"team/*"`),
+		`"'team/*'" is not of the form`:   repos(`'team/*'`),
+		`"team/*/" is not of the form`:    repos("team/*/"),
+		`"/team/*" is not of the form`:    repos("/team/*"),
+		`"team/" is not of the form`:      repos("team/"),
 	} {
 		t.Run(want, func(t *testing.T) {
-			settings := config.Server{Listen: "127.0.0.1:0", DataDir: "data", SweepInterval: time.Hour, CommitterName: "a", CommitterEmail: "a@b"}
+			settings := config.Server{Listen: "127.0.0.1:0", DataDir: "data", SweepInterval: time.Hour}
 			spoil(&settings)
 			_, err := Start(stopped, settings)
 			require.ErrorContains(t, err, want)

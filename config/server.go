@@ -29,8 +29,8 @@ type Server struct {
 	GitLab Forge  `embed:"" group:"GitLab" prefix:"gitlab-" envprefix:"HARNESS_GITLAB_"`
 	Gitea  Forge  `embed:"" group:"Gitea" prefix:"gitea-" envprefix:"HARNESS_GITEA_"`
 
-	CommitterName  string `group:"Commits" env:"HARNESS_COMMITTER_NAME" default:"harness" help:"The name on the bot's commits."`
-	CommitterEmail string `group:"Commits" env:"HARNESS_COMMITTER_EMAIL" default:"harness@noreply.invalid" help:"The address on them."`
+	CommitterName  string `group:"Commits" env:"HARNESS_COMMITTER_NAME" placeholder:"NAME" help:"The name on the bot's commits. By default, that of its account on each forge."`
+	CommitterEmail string `group:"Commits" env:"HARNESS_COMMITTER_EMAIL" placeholder:"ADDRESS" help:"The address on them. By default, one that the forge knows as that account's."`
 	SigningKey     string `group:"Commits" env:"HARNESS_SIGNING_KEY" placeholder:"PEM" help:"An SSH private key that signs them."`
 	SigningKeyFile string `group:"Commits" env:"HARNESS_SIGNING_KEY_FILE" placeholder:"FILE" help:"A file that holds it."`
 
@@ -92,6 +92,7 @@ func (s Server) Resolved() (Server, error) {
 		}
 		*setting.value, *setting.file = value, ""
 	}
+	s.CommitterName, s.CommitterEmail = strings.TrimSpace(s.CommitterName), strings.TrimSpace(s.CommitterEmail)
 	s.Repos = strings.Fields(strings.Join(s.Repos, " "))
 	return s, errors.Join(append(problems, s.faults()...)...)
 }

@@ -15,7 +15,6 @@ import (
 func Settings(f *standin.Forge, dataDir string) config.Server {
 	settings := config.Server{
 		Listen: "127.0.0.1:0", DataDir: dataDir, Repos: []string{"**"}, SweepInterval: time.Hour, RunnerSlots: 2,
-		CommitterName: "harness", CommitterEmail: "harness@noreply.invalid",
 		Runner: config.Runner{Sandbox: "none", Environ: []string{"PATH=" + os.Getenv("PATH")}},
 	}
 	if f.Kind() == standin.GitLab {

@@ -100,6 +100,28 @@ func TestForgeAccess(t *testing.T) {
 			spoil: func(s *forgetest.Scene, _ *config.Server) { s.SetRevoked(s.Bot, true) }},
 		"a reader's token": {repos: "team/widgets", want: "failed github team/widgets: .* fix: .*write access",
 			spoil: func(s *forgetest.Scene, settings *config.Server) { settings.GitHub.Token = s.Reader.Token }},
+		"no rules": {repos: "team/widgets", want: `ok rules of github team/widgets: none stands in the way of commits by \d+\+harness-bot@`},
+		"an empty repository": {options: standin.Options{Kind: standin.GitLab}, repos: "team/new", want: "ok gitlab team/new: .* no commit yet",
+			spoil: func(s *forgetest.Scene, _ *config.Server) { _, _ = s.CreateRepo("team/new") }},
+		"a key for an App": {options: standin.Options{App: true}, repos: "team/widgets",
+			want: "warning rules .* dismisses stale approvals.* requires signed commits.* fix: .* App cannot hold a key.* ok rules .* takes no force-push",
+			spoil: func(s *forgetest.Scene, settings *config.Server) {
+				settings.SigningKey = "a key"
+				s.Repo.AddProtection(standin.Protection{Pattern: "main", Signed: true, DismissStale: true}, standin.Protection{Pattern: "~ALL", Ruleset: true})
+			}},
+		"push rules and secrets": {options: standin.Options{Kind: standin.GitLab}, repos: "team/widgets",
+			want: "warning rules .* `Signed-off-by`.* unlike `harness/wip/example`.* CI on `feature/example` gets protected secrets",
+			spoil: func(s *forgetest.Scene, _ *config.Server) {
+				s.Repo.Grant(s.Bot, standin.Admin)
+				s.Repo.SetRules(standin.Rules{Protected: []string{"feature/*"}, PushRule: standin.PushRule{SignOff: true, BranchName: "^feature/"}})
+			}},
+		"an include that is out of reach": {options: standin.Options{Kind: standin.GitLab}, repos: "team/widgets", want: "warning pipelines of gitlab .* fix: .*team/templates",
+			spoil: func(s *forgetest.Scene, _ *config.Server) {
+				templates, _ := s.CreateRepo("team/templates")
+				templates.Grant(s.Bot, standin.Outsider)
+				s.Commit("main", "", standin.GitLabCIFile)
+				s.Repo.SetGitLabCI(standin.GitLabCI{Jobs: []standin.PipelineJob{{Name: "unit"}}, Include: templates})
+			}},
 		"git is blocked": {repos: "team/widgets", want: "failed github team/widgets: .* fix: let git",
 			spoil: func(s *forgetest.Scene, _ *config.Server) {
 				s.Inject(standin.Fault{Path: "git-upload-pack", Times: -1, Status: http.StatusBadGateway})

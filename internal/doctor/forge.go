@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ func checkForges(ctx context.Context, settings config.Server) (findings []Findin
 	}
 	for _, account := range accounts {
 		// With several forges, a name may be meant for another.
-		findings = append(findings, checkAccount(ctx, account, settings.Repos, len(accounts) > 1)...)
+		findings = append(findings, checkAccount(ctx, account, settings, len(accounts) > 1)...)
 		if kind := string(account.Kind()); account.WebhookSecret == "" {
 			findings = append(findings, Finding{kind + " webhooks", Warning, "they are off, so the bot reacts only when it polls",
 				"set HARNESS_" + strings.ToUpper(kind) + "_WEBHOOK_SECRET to the webhook's secret"})
@@ -37,8 +38,8 @@ func checkForges(ctx context.Context, settings config.Server) (findings []Findin
 	return findings
 }
 
-func checkAccount(ctx context.Context, account forge.Forge, scope []string, shared bool) (findings []Finding) {
-	kind := string(account.Kind())
+func checkAccount(ctx context.Context, account forge.Forge, settings config.Server, shared bool) (findings []Finding) {
+	kind, scope := string(account.Kind()), settings.Repos
 	names := slices.DeleteFunc(slices.Clone(scope), func(glob string) bool { return strings.ContainsAny(glob, "*?[{") })
 	if len(names) < len(scope) {
 		matched, err := sample(ctx, account, scope, names)
@@ -48,10 +49,10 @@ func checkAccount(ctx context.Context, account forge.Forge, scope []string, shar
 		names = append(names, matched...)
 	}
 	for _, name := range names {
-		detail, err := tryRepo(ctx, account, name)
+		found, err := checkRepo(ctx, account, name, settings)
 		switch {
 		case err == nil:
-			findings = append(findings, Finding{Check: kind + " " + name, Status: OK, Detail: detail})
+			findings = append(findings, found...)
 		case !shared || !errors.Is(err, forge.ErrNotFound):
 			findings = append(findings, forgeFailure(kind+" "+name, account.Kind(), err))
 		}
@@ -75,37 +76,64 @@ func sample(ctx context.Context, account forge.Forge, scope intake.Scope, named 
 	return names, err
 }
 
-// tryRepo does the reads that the bot depends on, and asks whether it may write.
-func tryRepo(ctx context.Context, account forge.Forge, name string) (string, error) {
+func checkRepo(ctx context.Context, account forge.Forge, name string, settings config.Server) ([]Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	repo, err := account.Repo(ctx, name)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	client := account.Client(repo)
+	check, client := string(account.Kind())+" "+name, account.Client(repo)
 	info, err := client.Info(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
+	self, err := tryAccess(ctx, client, info)
+	if err != nil {
+		return nil, err
+	}
+	access := Finding{Check: check, Status: OK, Detail: "the API and git answer to " + self.Login}
+	if info.Empty {
+		access.Detail += "; it has no commit yet"
+	}
+	rules, err := checkRules(ctx, "rules of "+check, client, cmp.Or(info.DefaultBranch, "main"), settings)
+	if err != nil {
+		return nil, err
+	}
+	findings := append([]Finding{access}, rules...)
+	if pipelines, has := client.(forge.Pipelines); has && !info.Empty {
+		fault, err := pipelines.PipelineFault(ctx, info.DefaultBranch)
+		if err != nil {
+			return nil, err
+		}
+		if fault != "" {
+			findings = append(findings, Finding{"pipelines of " + check, Warning, "those that the bot starts will fail", fault})
+		}
+	}
+	return findings, nil
+}
+
+// tryAccess does the reads that the bot depends on, and asks whether it may write.
+func tryAccess(ctx context.Context, client forge.Client, info forge.RepoInfo) (forge.User, error) {
 	self, err := client.Self(ctx)
 	if err != nil {
-		return "", err
+		return self, err
 	}
 	if writes, err := client.CanWrite(ctx, self); err != nil {
-		return "", err
+		return self, err
 	} else if !writes {
-		return "", fmt.Errorf("%w: %s may not push", forge.ErrDenied, self.Login)
+		return self, fmt.Errorf("%w: %s may not push", forge.ErrDenied, self.Login)
 	}
-	if _, err := client.PullsFrom(ctx, info.DefaultBranch); err != nil {
-		return "", err
+	if !info.Empty { // Gitea has no pull requests to list until then
+		if _, err := client.PullsFrom(ctx, info.DefaultBranch); err != nil {
+			return self, err
+		}
 	}
 	credentials, err := client.Credentials(ctx, forge.ForRestack)
 	if err != nil {
-		return "", err
+		return self, err
 	}
-	err = git.Reach(ctx, git.Remote{URL: info.CloneURL, Username: credentials.Username, Password: credentials.Password})
-	return "the API and git answer to " + self.Login, err
+	return self, git.Reach(ctx, git.Remote{URL: info.CloneURL, Username: credentials.Username, Password: credentials.Password})
 }
 
 func forgeFailure(check string, kind forge.Kind, err error) Finding {

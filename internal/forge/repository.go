@@ -9,7 +9,12 @@ import (
 type Repository interface {
 	Info(ctx context.Context) (RepoInfo, error)
 	CanWrite(ctx context.Context, user User) (bool, error)
-	ProtectedBranches(ctx context.Context) ([]string, error)
+	// Rules reads all rules as they are now, also for branches that do not exist. Given
+	// some branches, it takes as few requests as it can: it then knows no Secrets and only
+	// existing branches, and all but who may push to the given ones, and how, can be an hour old.
+	Rules(ctx context.Context, defaultBranch string, only ...string) (Rules, error)
+	// Identity is the name and address that the forge takes for the bot's own in a commit.
+	Identity(ctx context.Context) (Identity, error)
 	Credentials(ctx context.Context, purpose Purpose) (Credentials, error)
 	// RefusedBy names the rule behind what git printed for a refused push.
 	RefusedBy(output string) Rule

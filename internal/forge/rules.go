@@ -1,10 +1,5 @@
 package forge
 
-import (
-	"regexp"
-	"strings"
-)
-
 // Rule is a kind of rule that a push can break or set off. The values are stored.
 type Rule string
 
@@ -53,7 +48,7 @@ type BranchRules struct {
 	Protected bool
 	// Trunk is set if a rule singles it out: by its name, or by closing it with a pattern that is not for all branches.
 	Trunk bool
-	// Hidden means that the bot may not read its rule. It then counts as a Trunk, Closed, and with Secrets.
+	// Hidden means that the bot may not read its rule.
 	Hidden bool
 	// Closed means that not every writer may push to it.
 	Closed                                              bool
@@ -61,35 +56,23 @@ type BranchRules struct {
 	// Secrets means that its CI gets protected secrets: those of Environment, if that is set.
 	Secrets     bool
 	Environment string
+	// SecretsAssumed is set with Secrets where the bot may not look.
+	SecretsAssumed bool
 
-	Signatures, SignOff bool
+	Signatures bool
 	// OwnCommitter wants the committer to be the account that pushes.
 	OwnCommitter bool
 	Patterns     []Pattern
 	// NoBypass means that the forge holds every account to the rules on commits.
 	NoBypass bool
 
-	// OnApprovals are the rules for pull requests that are aimed at the branch.
-	OnApprovals []Rule
+	// These are for pull requests that are aimed at it. RetargetApprovals is for those that change their base.
+	StaleApprovals, LastPush, RetargetApprovals bool
 }
 
-// HiddenRules stand for those of a protected branch that the bot may not read.
-func HiddenRules() BranchRules {
-	return BranchRules{Protected: true, Trunk: true, Hidden: true, Closed: true, Secrets: true}
-}
-
-// Pattern is a regular expression that the text which Rule is about must match, or must not.
-type Pattern struct {
-	Rule      Rule   `json:"rule"`
-	Regexp    string `json:"regexp,omitempty"`
-	Forbidden bool   `json:"forbidden,omitempty"`
-}
-
-// Allows leaves to the forge what it cannot be sure of: a pattern that it
-// cannot read, and whether a message's last line break counts.
-func (p Pattern) Allows(text string) bool {
-	re, err := regexp.Compile(p.Regexp)
-	return err != nil || re.MatchString(text) != p.Forbidden || re.MatchString(strings.TrimSpace(text)) != p.Forbidden
+// Hide assumes the worst of a protected branch whose rule the bot may not read.
+func (b *BranchRules) Hide() {
+	b.Protected, b.Hidden, b.Trunk, b.Closed, b.Secrets = true, true, true, true, true
 }
 
 // Identity is how an account appears in commits.

@@ -21,6 +21,8 @@ type RepoInfo struct {
 	CloneURL      string
 	// Private is set if only those who were given access can read it. One that all of a site or an organisation can read is not.
 	Private bool
+	// Empty is set if the forge says that it has no commit yet.
+	Empty bool
 }
 
 // User is an account on a forge.

@@ -6,19 +6,26 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// Branches says which branches are special. Neither kind is ever a parent or rewritten.
+// Branches says which branches are special.
 type Branches struct {
 	Default string
 	Heads   map[string]string
 	// Trunk is true for the default branch and those that the settings name.
-	Trunk     func(branch string) bool
-	Protected []string
+	Trunk func(branch string) bool
+	// Rules is zero where none can matter.
+	Rules forge.Rules
 }
 
-// Fixed reports whether a branch is a trunk or protected.
-func (b Branches) Fixed(branch string) bool {
-	return b.Trunk(branch) || slices.Contains(b.Protected, branch)
+// RulesOf gives none for a branch that is gone.
+func (b Branches) RulesOf(branch string) forge.BranchRules {
+	if b.Rules.Of == nil || b.Heads[branch] == "" {
+		return forge.BranchRules{}
+	}
+	return b.Rules.Of(branch)
 }
+
+// Fixed reports whether the settings or a rule make a branch a trunk, which is never a parent or pushed to.
+func (b Branches) Fixed(branch string) bool { return b.Trunk(branch) || b.RulesOf(branch).Trunk }
 
 // Link finds each PR's parent, and marks those whose parent has merged as due.
 // asked is the number of one that a person wants restacked, or zero.
@@ -48,7 +55,7 @@ func (g Graph) Link(branches Branches, asked int) {
 				g.linkRetargeted(p, chooseParent(p, was[p], byBranch[base]), was[p])
 			}
 		}
-		p.PastBases = nil
+		p.PastBases, p.BaseHidden = nil, p.Live() && mayHaveHiddenParent(p, all, branches, p.Number == asked)
 		if parent := g[p.Parent]; parent != nil && p.Live() {
 			p.Recheck = p.Recheck || parent.Recheck
 			if parent.State == forge.Merged {
@@ -56,6 +63,14 @@ func (g Graph) Link(branches Branches, asked int) {
 			}
 		}
 	}
+}
+
+// mayHaveHiddenParent reports whether p's base heads a PR, and may count as a trunk only because its rule is hidden.
+// Unasked, it takes a sign of a rule for many branches: that p's own is protected too.
+func mayHaveHiddenParent(p *PR, all []*PR, branches Branches, asked bool) bool {
+	hidden := func(branch string) bool { return !branches.Trunk(branch) && branches.RulesOf(branch).Hidden }
+	return !p.Fork && hidden(p.Base) && (asked || hidden(p.Branch)) &&
+		slices.ContainsFunc(all, func(other *PR) bool { return !other.Fork && other.Branch == p.Base })
 }
 
 // recheckTogether is for the PRs of one branch, since each holds the others back.

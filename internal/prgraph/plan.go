@@ -14,7 +14,7 @@ func AllowsRetarget(hold Verdict) bool {
 
 // Hold returns the reason why n's branch may not be pushed to, or "".
 func (n *Node) Hold(branches Branches, queued bool) Verdict {
-	p := n.PR
+	p, rules := n.PR, branches.RulesOf(n.PR.Branch)
 	switch {
 	case p.NativeStack:
 		return Native
@@ -28,8 +28,10 @@ func (n *Node) Hold(branches Branches, queued bool) Verdict {
 		return Shared
 	case !p.Trusted:
 		return Untrusted
-	case branches.Fixed(p.Branch):
+	case branches.Fixed(p.Branch) || rules.Closed:
 		return Protected
+	case rules.Secrets && n.aboveAgentWork():
+		return Secrets
 	case p.Paused:
 		return Paused
 	}
@@ -41,6 +43,8 @@ type Plan struct {
 	// Below are the merged or closed PRs that the chain was last built on.
 	Below []forge.Pull `json:"below,omitempty"`
 	Steps []*Step      `json:"steps"`
+	// Unread is what the bot needs to read the rules that it could not.
+	Unread string `json:"unread,omitempty"`
 }
 
 // Step is the part of a plan for one PR.
@@ -49,6 +53,8 @@ type Step struct {
 	Number int     `json:"number"`
 	Due    Due     `json:"-"`
 	Hold   Verdict `json:"-"`
+	// Rules are those of its branch.
+	Rules forge.BranchRules `json:"-"`
 
 	Verdict Verdict `json:"verdict"`
 	// Retarget is the new base, if it changes.
@@ -67,6 +73,8 @@ type Step struct {
 	ByMerge bool `json:"byMerge,omitempty"`
 	// Bases are the commits that such a merge must count as merged.
 	Bases []string `json:"bases,omitempty"`
+	// Cautions are the rules that its restack trips.
+	Cautions []Caution `json:"cautions,omitempty"`
 	// Detail explains a verdict that has no field of its own.
 	Detail string `json:"detail,omitempty"`
 }

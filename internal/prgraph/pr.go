@@ -30,6 +30,8 @@ type PR struct {
 	Parent int `json:"parent,omitempty"`
 	// Dead is a PR that was merged from its base before it was opened, if that branch has not moved since.
 	Dead int `json:"dead,omitempty"`
+	// BaseHidden means that it would have a parent, if the bot could tell that its base is no trunk.
+	BaseHidden bool `json:"baseHidden,omitempty"`
 	// Former lists its earlier parents, latest first.
 	Former []int `json:"former,omitempty"`
 	// PastBases are branches that it was aimed at, until they are turned into links.
@@ -43,6 +45,8 @@ type PR struct {
 	HeadSince time.Time `json:"headSince,omitzero"`
 	// PushedAt is when someone last pushed to it, by the forge's clock, if a delivery said so.
 	PushedAt time.Time `json:"pushedAt,omitzero"`
+	// AgentWork is set once a run has pushed to it.
+	AgentWork bool `json:"agentWork,omitempty"`
 	// Parts are the PRs that it was split into.
 	Parts []int `json:"parts,omitempty"`
 	// Shed lists commits that it still holds, but that a merge by the bot has accounted for.

@@ -81,5 +81,10 @@ func (n *Node) appendTo(nodes []*Node) []*Node {
 // Alone reports whether n is in no chain and never was.
 func (n *Node) Alone() bool {
 	p := n.PR
-	return n.Parent == nil && n.Children == nil && p.Parent == 0 && p.Dead == 0 && p.Former == nil && p.Verdict == "" && p.Due < Mend
+	return n.Parent == nil && n.Children == nil && p.Parent == 0 && p.Dead == 0 && !p.BaseHidden && p.Former == nil && p.Verdict == "" && p.Due < Mend
+}
+
+// aboveAgentWork reports whether a restack could bring n an agent's work that is not merged yet.
+func (n *Node) aboveAgentWork() bool {
+	return n.Parent != nil && (n.Parent.PR.AgentWork || n.Parent.aboveAgentWork())
 }

@@ -7,11 +7,12 @@ type Verdict string
 
 // The verdicts. Those from Waiting on mean that a restack is still owed.
 const (
-	UpToDate Verdict = "up-to-date"
-	Behind   Verdict = "behind"
-	Orphaned Verdict = "parent-closed"
-	DeadBase Verdict = "dead-base"
-	Moves    Verdict = "moves"
+	UpToDate    Verdict = "up-to-date"
+	Behind      Verdict = "behind"
+	Orphaned    Verdict = "parent-closed"
+	DeadBase    Verdict = "dead-base"
+	RulesHidden Verdict = "rules-hidden"
+	Moves       Verdict = "moves"
 
 	Waiting       Verdict = "waiting"
 	Deferred      Verdict = "deferred"
@@ -20,6 +21,7 @@ const (
 	Ahead         Verdict = "ahead"
 	Emptied       Verdict = "nothing-left"
 	Refused       Verdict = "refused"
+	Barred        Verdict = "barred"
 	BaseGone      Verdict = "base-gone"
 	Cyclic        Verdict = "cycle"
 	TooLong       Verdict = "too-long"
@@ -32,10 +34,11 @@ const (
 	Untrusted Verdict = "untrusted"
 	Queued    Verdict = "queued"
 	Protected Verdict = "protected"
+	Secrets   Verdict = "secrets"
 	Paused    Verdict = "paused"
 )
 
 // Stops reports whether the PR is owed a restack that it did not get.
 func (v Verdict) Stops() bool {
-	return !slices.Contains([]Verdict{"", UpToDate, Behind, Orphaned, DeadBase, Moves}, v)
+	return !slices.Contains([]Verdict{"", UpToDate, Behind, Orphaned, DeadBase, RulesHidden, Moves}, v)
 }

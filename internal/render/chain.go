@@ -16,7 +16,22 @@ const neighbours = 10
 
 // Chain is the chain comment of one step's pull request.
 func Chain(plan *prgraph.Plan, here *prgraph.Step) string {
-	return paragraphs("### Pull request chain", tree(plan, here), advice(plan, here), lastMove(here.PR))
+	return paragraphs("### Pull request chain", tree(plan, here), advice(plan, here), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
+}
+
+// cautionsAt adds those of the children at the bottom of a chain, whose merge sets their restack off.
+func cautionsAt(plan *prgraph.Plan, here *prgraph.Step) []prgraph.Caution {
+	return cautionsOf(plan, func(step *prgraph.Step) bool { return step == here || here.Parent == nil && step.Parent == here.Node })
+}
+
+// cautionsOf leaves out those that a step's advice gives.
+func cautionsOf(plan *prgraph.Plan, wanted func(*prgraph.Step) bool) (cautions []prgraph.Caution) {
+	for _, step := range plan.Steps {
+		if wanted(step) && step.Verdict != prgraph.Barred {
+			cautions = append(cautions, step.Cautions...)
+		}
+	}
+	return cautions
 }
 
 // ChainEnded replaces the chain comment of a pull request that is no longer open.

@@ -22,8 +22,13 @@ func Plan(plan *prgraph.Plan, dryRun bool) string {
 		title, verb = "**Dry run: nothing was changed.** A restack would do this:", "move"
 	}
 	parts := []string{title, bullets(plan.Steps, func(step *prgraph.Step) string { return planLine(step, verb, dryRun) })}
+	cautions := cautionsOf(plan, func(*prgraph.Step) bool { return true })
+	if dryRun && plan.Unread != "" {
+		cautions = append(cautions, prgraph.Unread(plan.Unread))
+	}
+	parts = append(parts, Cautions(cautions))
 	for _, step := range plan.Steps {
-		if step.Verdict.Stops() && step.Verdict != prgraph.Waiting {
+		if step.Verdict.Stops() && step.Verdict != prgraph.Waiting || step.Verdict == prgraph.RulesHidden {
 			parts = append(parts, "#### "+step.PR.Link, advice(plan, step))
 		}
 	}
@@ -38,6 +43,8 @@ func planLine(step *prgraph.Step, verb string, dryRun bool) string {
 	switch move := step.Move; {
 	case move == nil:
 		does = append(does, wording[step.Verdict].label)
+	case move.Merged && dryRun:
+		does = append(does, fmt.Sprintf("merge %s in, with no force-push. %s", Code(move.Onto), diffNote(move)))
 	case dryRun:
 		does = append(does, fmt.Sprintf("%s onto %s with %s. %s", verb, Code(move.Onto), english.Plural(len(step.Copies), "new commit", ""), diffNote(move)))
 	default:
@@ -64,6 +71,11 @@ func UndoOvertaken(p *prgraph.PR, newer chain.Commit) string {
 // UndoHeld refuses an undo of a branch that the bot may not push to.
 func UndoHeld(p *prgraph.PR, hold prgraph.Verdict) string {
 	return fmt.Sprintf("Nothing was undone, because %s is left alone: %s", p.Link, holds[hold])
+}
+
+// UndoForbidden refuses an undo that a rule does not allow.
+func UndoForbidden(p *prgraph.PR) string {
+	return fmt.Sprintf("Nothing was undone: an undo is a force-push, and a rule forbids force-pushes to %s. Its head before the restack was %s.", Code(p.Branch), short(p.Moved.From))
 }
 
 // UndoLost refuses an undo whose old head is gone.

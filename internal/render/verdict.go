@@ -22,6 +22,7 @@ var wording = map[prgraph.Verdict]struct {
 	prgraph.Behind:        {"behind its parent", forge.Pending},
 	prgraph.Orphaned:      {"its parent was closed", forge.Pending},
 	prgraph.DeadBase:      {"aimed at a merged branch", forge.Success},
+	prgraph.RulesHidden:   {"aimed at a branch whose rules are hidden", forge.Success},
 	prgraph.Ahead:         {"built on a newer trunk than its parent", forge.Pending},
 	prgraph.Waiting:       {"waiting for its parent", forge.Pending},
 	prgraph.Deferred:      {"waiting for its turn to land", forge.Pending},
@@ -29,6 +30,7 @@ var wording = map[prgraph.Verdict]struct {
 	prgraph.InDoubt:       {"has commits in doubt", forge.Failure},
 	prgraph.Emptied:       {"has nothing left to add", forge.Failure},
 	prgraph.Refused:       {"the forge refused its restack", forge.Failure},
+	prgraph.Barred:        {"a rule forbids its restack", forge.Failure},
 	prgraph.BaseGone:      {"its base is gone", forge.Failure},
 	prgraph.Cyclic:        {"in a cycle of bases", forge.Failure},
 	prgraph.TooLong:       {"in a chain that is too long", forge.Failure},
@@ -40,6 +42,7 @@ var wording = map[prgraph.Verdict]struct {
 	prgraph.Shared:        {"behind, on a shared branch", forge.Pending},
 	prgraph.Untrusted:     {"behind, until a writer asks", forge.Pending},
 	prgraph.Protected:     {"behind, on a protected branch", forge.Pending},
+	prgraph.Secrets:       {"behind, on a branch with secrets", forge.Pending},
 	prgraph.Paused:        {"paused", forge.Pending},
 }
 
@@ -68,6 +71,15 @@ func advice(plan *prgraph.Plan, step *prgraph.Step) string {
 	case prgraph.DeadBase:
 		return fmt.Sprintf("⚠️ **%s was merged by %s before this pull request was opened,** so work that is merged into it goes no further. "+
 			"Comment `/harness restack` to aim this where that went. If it is a long-lived branch, name it in `chain.trunks`.", onto, step.Detail)
+	case prgraph.RulesHidden:
+		return fmt.Sprintf("⚠️ **%s is protected by a rule that the bot may not read,** so it counts as a trunk, and this pull request does not follow it. "+
+			"If it is one, name it in `chain.trunks`. If not, %s, and comment `/harness restack`.", onto, plan.Unread)
+	case prgraph.Barred:
+		return paragraphs("⚠️ **This branch was not moved, because a rule forbids the commits that its restack writes.**", cautionList(step.Cautions),
+			"Then comment `/harness restack`.", byHand(step))
+	case prgraph.Secrets:
+		problem, advice := Secrets(step.PR.Branch, step.Rules, plan.Unread)
+		return paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(step))
 	case prgraph.Ahead:
 		return fmt.Sprintf("**This branch was not moved:** it has commits of %s that its parent lacks, and would lose them. Bring the bottom of the chain onto %[1]s, and it follows.", Code(step.Root().Onto))
 	case prgraph.Behind:
@@ -102,7 +114,10 @@ func advice(plan *prgraph.Plan, step *prgraph.Step) string {
 	case prgraph.Forked:
 		return paragraphs("**The bot cannot push to a fork.** Its author can restack it, with `upstream` as the remote of this repository and `origin` as the fork.", byHand(step))
 	case prgraph.Protected:
-		return paragraphs("**This branch is protected, so the bot does not rewrite it.** Lift the branch protection and comment `/harness restack`, or do it by hand.", byHand(step))
+		if step.Rules.Hidden {
+			return paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then comment `/harness restack`.", byHand(step))
+		}
+		return paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and comment `/harness restack`, or do it by hand.", byHand(step))
 	case prgraph.Deferred:
 		return "This chain is being landed. This branch is restacked when its turn comes, or when the landing ends."
 	case prgraph.UpToDate, prgraph.Moves:
@@ -121,6 +136,7 @@ var holds = map[prgraph.Verdict]string{
 	prgraph.Queued:    "it is in the merge queue.",
 	prgraph.Forked:    "its branch is in a fork.",
 	prgraph.Protected: "its branch is protected.",
+	prgraph.Secrets:   "CI on its branch gets protected secrets, and an agent has worked below it.",
 	prgraph.Shared:    "its branch heads another open pull request too. Close one of them to have it restacked.",
 	prgraph.Untrusted: "its author has no write access. Someone who has can comment `/harness restack` here.",
 	prgraph.Paused:    "its chain has been paused since `/harness undo`. Comment `/harness restack` to go on.",
@@ -133,23 +149,6 @@ func closedParent(plan *prgraph.Plan, step *prgraph.Step) string {
 		}
 	}
 	return "The pull request of " + Code(step.Onto)
-}
-
-func remedy(rule forge.Rule) string {
-	switch rule {
-	case forge.RuleProtection:
-		return "A branch protection rule forbids the push. Let the bot force-push to this branch, or set `chain.strategy: merge`."
-	case forge.RuleSignatures:
-		return "A rule requires signed commits. Give the server an SSH key with `HARNESS_SIGNING_KEY_FILE`, and register it with the forge."
-	case forge.RuleWorkflows:
-		return "The push changes a workflow file. Grant the bot the `workflows` permission."
-	case forge.RuleMergeQueue:
-		return "The branch is in the merge queue. Take it out of the queue first."
-	case forge.RuleRefLimit:
-		return "A push policy caps the number of branches in a push. Raise the cap."
-	default:
-		return "It gave this reason:"
-	}
 }
 
 // byHand gives the commands for a restack. A plain merge of the base would take

@@ -158,7 +158,7 @@ func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
 	return errors.Join(err, <-written)
 }
 
-// restorePins makes the mirror's own refs, which it has now, those of the pins, whichever server made them.
+// restorePins makes the mirror's own refs, which it has now, those of the pins, whichever server made them. It updates has.
 func (r *Repository) restorePins(ctx context.Context, has map[string]string) error {
 	pins, err := r.Pins.List(ctx)
 	if err != nil {
@@ -177,6 +177,7 @@ func (r *Repository) restorePins(ctx context.Context, has map[string]string) err
 			want[pin.Ref] = pin.Commit
 		}
 	}
+	maps.Copy(has, want)
 	return r.Mirror.RestoreRefs(ctx, want)
 }
 

@@ -13,6 +13,14 @@ func Replayer(repo *git.Repo, by git.Committer) *git.Replayer {
 	return &git.Replayer{Repo: repo, By: by, Files: progressFiles{}}
 }
 
+// Replayer copies commits in the mirror, as By.
+func (r *Repository) Replayer() *git.Replayer {
+	if r.replayer == nil {
+		r.replayer = Replayer(r.Mirror, r.By)
+	}
+	return r.replayer
+}
+
 type progressFiles struct{}
 
 func (progressFiles) Handles(path string, sides ...fs.FS) bool {

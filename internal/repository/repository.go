@@ -2,6 +2,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,8 @@ const branchRefs = "refs/heads/"
 type Repository struct {
 	Forge  forge.Client
 	Mirror *git.Repo
-	By     git.Committer
+	// By takes the name and address that it lacks from the bot's account, at the first fetch.
+	By git.Committer
 	// MayWrite fails once someone else has the right to change the repository.
 	MayWrite func(context.Context) error
 	// Pins, if it is set, has the mirror's own refs. Each fetch restores them.
@@ -30,6 +32,10 @@ type Repository struct {
 
 	info     *forge.RepoInfo
 	snapshot *Snapshot
+	rules    *readRules
+	// stubs has the commit of each, by branch.
+	stubs    map[string]string
+	replayer *git.Replayer
 }
 
 // Snapshot is the repository's branches and settings at one fetch.
@@ -54,16 +60,36 @@ func (s *Snapshot) Misconfigured() error {
 	return s.ConfigErr
 }
 
-func (r *Repository) remote(ctx context.Context, purpose forge.Purpose) (git.Remote, error) {
-	if r.info == nil {
-		info, err := r.Forge.Info(ctx)
-		if err != nil {
-			return git.Remote{}, err
-		}
+func (r *Repository) describe(ctx context.Context) error {
+	if r.info != nil {
+		return nil
+	}
+	info, err := r.Forge.Info(ctx)
+	if err == nil {
 		r.info = &info
+	}
+	return err
+}
+
+func (r *Repository) remote(ctx context.Context, purpose forge.Purpose) (git.Remote, error) {
+	if err := r.describe(ctx); err != nil {
+		return git.Remote{}, err
 	}
 	credentials, err := r.Forge.Credentials(ctx, purpose)
 	return git.Remote{URL: r.info.CloneURL, Username: credentials.Username, Password: credentials.Password}, err
+}
+
+func (r *Repository) identify(ctx context.Context) error {
+	if r.By.Name != "" && r.By.Email != "" {
+		return nil
+	}
+	self, err := r.Forge.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	r.By.Name, r.By.Email = cmp.Or(r.By.Name, self.Name), cmp.Or(r.By.Email, self.Email)
+	r.Replayer().By = r.By
+	return nil
 }
 
 // Snapshot returns that of this pass's last fetch, and fetches if there was none.
@@ -83,6 +109,10 @@ func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.identify(ctx); err != nil {
+		return nil, err
+	}
+	r.rules = nil
 	if err := r.Mirror.Fetch(ctx, remote, git.AllBranches); err != nil {
 		return nil, err
 	}
@@ -103,6 +133,7 @@ func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
 			return nil, fmt.Errorf("restore the kept commits: %w", err)
 		}
 	}
+	r.hideStubs(s, own)
 	data, err := fs.ReadFile(r.Mirror.FS(ctx, s.Heads[s.Default]), config.RepoFile)
 	if _, failed := errors.AsType[*git.Error](err); failed || errors.Is(err, git.ErrNoObject) || ctx.Err() != nil {
 		return nil, errors.Join(err, ctx.Err())
@@ -165,35 +196,6 @@ func (r *Repository) Holds(ctx context.Context, tip, commit string) (bool, error
 		}
 	}
 	return r.Mirror.Holds(ctx, tip, commit)
-}
-
-// Push makes all updates or none. It never touches the default branch.
-func (r *Repository) Push(ctx context.Context, purpose forge.Purpose, updates ...git.Update) error {
-	remote, err := r.remote(ctx, purpose)
-	if err != nil {
-		return err
-	}
-	moved := map[string]string{}
-	for _, u := range updates {
-		if u.Branch == r.info.DefaultBranch {
-			return fmt.Errorf("refusing to push to the default branch %s", u.Branch)
-		}
-		moved[branchRefs+u.Branch] = u.To
-	}
-	if err := r.MayWrite(ctx); err != nil {
-		return err
-	}
-	snapshot := r.snapshot
-	r.snapshot = nil // after a failure, nothing is known of the branches
-	if err := r.Mirror.Push(ctx, remote, updates...); err != nil {
-		return err
-	}
-	if r.snapshot = snapshot; snapshot != nil {
-		for _, u := range updates {
-			snapshot.Heads[u.Branch] = u.To
-		}
-	}
-	return r.Mirror.SetRefs(ctx, moved)
 }
 
 // Healing runs work, and once more on a new mirror if a damaged one made it fail.

@@ -52,7 +52,7 @@ type Chains struct {
 func Open(ctx context.Context, repo *repository.Repository, ledger Ledger, board *comment.Board) (*Chains, error) {
 	graph, err := ledger.LoadGraph(ctx)
 	return &Chains{Graph: graph, repo: repo, ledger: ledger, board: board,
-		replayer: repository.Replayer(repo.Mirror, repo.By), batch: rand.Text(), landed: map[git.Span]bool{}}, err
+		replayer: repo.Replayer(), batch: rand.Text(), landed: map[git.Span]bool{}}, err
 }
 
 func (c *Chains) save(ctx context.Context) error { return c.ledger.SaveGraph(ctx, c.Graph) }
@@ -104,8 +104,14 @@ func (c *Chains) NotePushes(ctx context.Context, pushes ...forge.Push) error {
 	return c.save(ctx)
 }
 
-// NoteOwnPush makes the children of a pull request follow commits that the bot added to it.
+// NoteOwnPush is NoteProgress for an agent's work.
 func (c *Chains) NoteOwnPush(ctx context.Context, pull forge.Pull, head string) error {
+	c.Graph.Add(pull).AgentWork = true
+	return c.NoteProgress(ctx, pull, head)
+}
+
+// NoteProgress makes the children of a pull request follow commits that the bot added to it.
+func (c *Chains) NoteProgress(ctx context.Context, pull forge.Pull, head string) error {
 	p := c.Graph.Add(pull)
 	p.SawHead(head)
 	p.Recheck = true

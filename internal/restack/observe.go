@@ -39,7 +39,7 @@ func (c *Chains) observe(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{c.readProtection, c.findEndedParents, c.link, c.recordHistory, c.reviewMerges, c.checkAuthors} {
+	for _, step := range []func(context.Context) error{c.readRules, c.findEndedParents, c.link, c.recordHistory, c.reviewMerges, c.checkAuthors} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -140,17 +140,6 @@ func (c *Chains) settleIntent(ctx context.Context, p *prgraph.PR, head string) e
 	}
 	p.Intent = nil
 	return nil
-}
-
-// readProtection spares the call where each pull request is simply aimed at a trunk.
-func (c *Chains) readProtection(ctx context.Context) (err error) {
-	matters := slices.ContainsFunc(c.Graph.All(), func(p *prgraph.PR) bool {
-		return p.Recheck && p.State == forge.Merged || p.Live() && (!c.snapshot.IsTrunk(p.Base) || p.Due > prgraph.NotDue || p.PastBases != nil || p.Former != nil)
-	})
-	if matters {
-		c.branches.Protected, err = c.repo.Forge.ProtectedBranches(ctx)
-	}
-	return err
 }
 
 // findEndedParents asks for the pull requests of bases that no known one heads.

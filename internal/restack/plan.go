@@ -11,7 +11,7 @@ import (
 
 // plan works out what to do with one chain. It writes commits to the mirror, and nothing else.
 func (c *Chains) plan(ctx context.Context, root *prgraph.Node) (*prgraph.Plan, error) {
-	plan := &prgraph.Plan{Below: c.below(root)}
+	plan := &prgraph.Plan{Below: c.below(root), Unread: c.branches.Rules.Unread}
 	nodes := root.Walk()
 	if verdict, detail := c.unplannable(root, len(nodes)); verdict != "" {
 		step := c.newStep(root, nil)
@@ -28,7 +28,11 @@ func (c *Chains) plan(ctx context.Context, root *prgraph.Node) (*prgraph.Plan, e
 		step := c.newStep(n, steps[n.Parent])
 		steps[n], plan.Steps = step, append(plan.Steps, step)
 		p := planner{Chains: c, step: step, parent: steps[n.Parent]}
-		if err := p.decide(ctx); err != nil {
+		err := p.decide(ctx)
+		if err == nil {
+			err = p.warn(ctx)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("plan %s: %w", n.PR.Link, err)
 		}
 		if step.Move != nil {
@@ -62,6 +66,7 @@ func (c *Chains) unplannable(root *prgraph.Node, size int) (prgraph.Verdict, str
 
 func (c *Chains) newStep(n *prgraph.Node, parent *prgraph.Step) *prgraph.Step {
 	step := &prgraph.Step{Node: n, Number: n.PR.Number, Due: prgraph.DueAfter(parent, n.PR.Due), Hold: n.Hold(c.branches, c.queued[n.PR.Number])}
+	step.Rules = c.branches.RulesOf(n.PR.Branch)
 	if n.Onto != n.PR.Base && prgraph.AllowsRetarget(step.Hold) && n.PR.Refusal == nil {
 		step.Retarget = n.Onto
 	}
@@ -129,6 +134,9 @@ func (p *planner) lookForRelapse(ctx context.Context) error {
 func (p *planner) leave(ctx context.Context) error {
 	step := p.step
 	step.Verdict = prgraph.UpToDate
+	if step.PR.BaseHidden {
+		step.Verdict = prgraph.RulesHidden
+	}
 	if dead := p.Graph[step.PR.Dead]; dead != nil {
 		step.Verdict, step.Detail = prgraph.DeadBase, dead.Link
 	}

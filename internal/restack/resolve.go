@@ -134,11 +134,18 @@ func (k *Conflict) Push(ctx context.Context, done git.Replayed) (bool, error) {
 	c, p := k.planner.Chains, k.planner.step.PR
 	c.resolved, c.batch, p.Recheck = &resolved{k, done}, rand.Text(), true
 	defer func() { c.resolved = nil }()
+	if err := c.repo.CheckBranch(ctx, forge.ForAgentWork, p.Branch, false); err != nil {
+		return false, err
+	}
+	p.AgentWork = true
+	if err := c.readRules(ctx); err != nil {
+		return false, err
+	}
 	plans, err := c.converge(ctx)
 	if err != nil || p.OnceHad(done.Head) {
 		return err == nil, err
 	}
-	if plan, step := stepOf(plans, p); step != nil && step.Verdict == prgraph.Refused {
+	if plan, step := stepOf(plans, p); step != nil && (step.Verdict == prgraph.Refused || step.Verdict == prgraph.Barred) {
 		return false, refusal.New(render.NothingToResolve(plan, step))
 	}
 	return false, nil

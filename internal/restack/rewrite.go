@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/chain"
-	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/prgraph"
@@ -73,8 +72,6 @@ func (p *planner) basesByHand(ctx context.Context, h *classified, work *division
 	}
 	return p.repo.Mirror.MergeBases(ctx, work.head, append(slices.Clone(settled), p.step.Upstream, p.onto)...)
 }
-
-func (p *planner) byMerge() bool { return p.snapshot.Config.Chain.Strategy == config.Merge }
 
 func (p *planner) needsMove(ctx context.Context, h *classified) (bool, error) {
 	if p.parentMoves() {
@@ -182,13 +179,20 @@ func (p *planner) divide(h *classified) *division {
 
 func (p *planner) move(ctx context.Context, work *division) error {
 	step := p.step
+	if barred, err := p.bar(ctx, p.toWrite(work.own)); barred || err != nil {
+		return err // before a conflict, which it would be no use to resolve
+	}
 	done, err := p.replay(ctx, work)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		step.Verdict, step.Conflicts, step.Culprit = prgraph.Conflict, conflict.Files, describe(conflict.Commit)[0]
 		return nil
 	}
+	if err != nil {
+		return err
+	}
+	barred, err := p.bar(ctx, done.Copies)
 	switch {
-	case err != nil:
+	case barred || err != nil:
 		return err
 	case done.Head == p.onto:
 		step.Verdict = prgraph.Emptied
@@ -196,7 +200,7 @@ func (p *planner) move(ctx context.Context, work *division) error {
 		step.Verdict, step.Copies = prgraph.Moves, describe(done.Copies...)
 		step.Move = &prgraph.Move{Batch: p.batch, From: work.head, To: done.Head, Onto: step.Onto, Merged: p.byMerge(),
 			Kept: work.kept, Dropped: work.dropped, Emptied: describe(done.Emptied...)}
-		if step.Move.Merged && p.parent == nil {
+		if step.Move.Merged && (p.parent == nil || p.parentMoves() && !p.parent.Move.Merged) {
 			step.Move.Shed = work.settled
 		} else if step.Move.Merged {
 			step.Move.Shed = slices.DeleteFunc(slices.Clone(work.settled), func(id string) bool { return id == p.parent.PR.Head })
@@ -247,8 +251,13 @@ func (p *planner) mergeCommit(ctx context.Context, ground string, work *division
 	return p.writeMerge(ctx, tree, git.Sides{Onto: onto.ID, Head: head.ID})
 }
 
+func (p *planner) mergeOf(sides git.Sides) git.Commit {
+	return git.Commit{Parents: []string{sides.Head, sides.Onto}, Message: render.CommitMessage(fmt.Sprintf("Merge %s into %s", p.step.Onto, p.step.PR.Branch))}
+}
+
 func (p *planner) writeMerge(ctx context.Context, tree string, sides git.Sides) (git.Replayed, error) {
-	message := render.CommitMessage(fmt.Sprintf("Merge %s into %s", p.step.Onto, p.step.PR.Branch))
-	merge, err := p.repo.Mirror.WriteCommit(ctx, git.Commit{Tree: tree, Parents: []string{sides.Head, sides.Onto}, Message: message}, p.repo.By)
+	merge := p.mergeOf(sides)
+	merge.Tree = tree
+	merge, err := p.repo.Mirror.WriteCommit(ctx, merge, p.repo.By)
 	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
 }

@@ -138,6 +138,9 @@ func (s *splitter) pushPieces(ctx context.Context, pieces []*piece) error {
 	case top.Tree != s.top.Tree:
 		return fmt.Errorf("the top of the split has the tree %s, not %s", top.Tree, s.top.Tree)
 	}
+	if err := s.checkRules(ctx, updates); err != nil {
+		return err
+	}
 	err = s.repo.Push(ctx, forge.ForRestack, updates...)
 	refused, isRefusal := errors.AsType[*git.RefusedError](err)
 	if !errors.Is(err, git.ErrNotAtomic) && (!isRefusal || s.repo.Forge.RefusedBy(refused.Output) != forge.RuleRefLimit) {
@@ -149,6 +152,36 @@ func (s *splitter) pushPieces(ctx context.Context, pieces []*piece) error {
 		}
 	}
 	return nil
+}
+
+// checkRules refuses the whole split if a rule forbids one of its branches, or the copies on one.
+func (s *splitter) checkRules(ctx context.Context, updates []git.Update) error {
+	rules, err := s.repo.Rules(ctx)
+	if err != nil {
+		return err
+	}
+	purpose := forge.ForRestack
+	if s.holdsAgentWork() {
+		purpose = forge.ForAgentWork
+	}
+	for _, u := range updates {
+		if err := s.repo.CheckBranch(ctx, purpose, u.Branch, true); err != nil {
+			return err
+		}
+		copies, err := s.repo.Mirror.Log(ctx, []string{u.To}, s.original.Head)
+		if err == nil && len(copies) > 0 {
+			err = s.repo.CheckCommits(ctx, u.Branch, rules.Of(u.Branch), copies...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *splitter) holdsAgentWork() bool {
+	p := s.Graph[s.pull.Number]
+	return p != nil && p.AgentWork
 }
 
 func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull, error) {
@@ -164,7 +197,9 @@ func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull
 			}
 			p.pull = &pull
 		}
-		s.Graph.Add(*p.pull).SawHead(p.head)
+		part := s.Graph.Add(*p.pull)
+		part.SawHead(p.head)
+		part.AgentWork = s.holdsAgentWork()
 		if original := s.Graph.Add(s.pull); !slices.Contains(original.Parts, p.pull.Number) {
 			original.Parts = append(original.Parts, p.pull.Number)
 		}

@@ -73,6 +73,9 @@ func (c *Chains) planUndo(ctx context.Context, members []*prgraph.Node, batch, k
 		if hold := n.Hold(c.branches, c.queued[p.Number]); hold != "" && hold != prgraph.Paused {
 			return nil, refusal.New(render.UndoHeld(p, hold))
 		}
+		if c.branches.RulesOf(p.Branch).NoForcePush {
+			return nil, refusal.New(render.UndoForbidden(p))
+		}
 		if has, err := c.repo.Obtain(ctx, p.Moved.From, ""); err != nil {
 			return nil, err
 		} else if !has {

@@ -127,7 +127,7 @@ func (s *Runs) groundOf(ctx context.Context, r *run.Run) (Ground, error) {
 			return g, refusal.New(render.BranchTaken(name, branch, s.pullOf(branch)))
 		}
 	}
-	return g, nil
+	return g, s.Repo.CheckBranch(ctx, forge.ForAgentWork, name, true)
 }
 
 // pullOf returns a branch's open pull request, else its latest that is remembered, else nil.

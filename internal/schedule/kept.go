@@ -43,7 +43,7 @@ func (s *Runs) keepWork(ctx context.Context, r *run.Run) error {
 func (s *Runs) pushUnlessRefused(ctx context.Context, update git.Update) (bool, error) {
 	err := s.Repo.Push(ctx, forge.ForAgentWork, update)
 	if _, refused := errors.AsType[*git.RefusedError](err); refused {
-		zerolog.Ctx(ctx).Warn().Err(err).Str("branch", update.Branch).Msg("The forge refused a branch of kept work")
+		zerolog.Ctx(ctx).Warn().Err(err).Str("branch", update.Branch).Msg("A branch of kept work was refused")
 		return false, nil
 	}
 	return err == nil, err

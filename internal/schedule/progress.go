@@ -149,10 +149,10 @@ func (s *Runs) Commit(ctx context.Context, pull forge.Pull, head string, folder 
 	if commit == nil {
 		return nil, err
 	}
-	if err := s.Repo.Push(ctx, forge.ForAgentWork, git.Update{Branch: pull.Branch, From: head, To: commit.ID}); err != nil {
+	if err := s.Repo.PushProgress(ctx, git.Update{Branch: pull.Branch, From: head, To: commit.ID}); err != nil {
 		return nil, err
 	}
-	return commit, s.Chains.NoteOwnPush(ctx, pull, commit.ID)
+	return commit, s.Chains.NoteProgress(ctx, pull, commit.ID)
 }
 
 // RequireWorksOn refuses a pull request that has nothing to do with a spec.

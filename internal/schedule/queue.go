@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/live"
 	"github.com/agentharness/agent-harness/internal/recipe"
@@ -102,7 +103,11 @@ func (s *Runs) startOf(ctx context.Context, r *run.Run) (string, *repository.Sna
 		return "", nil, err
 	}
 	r.Pull = pull
-	return s.Head(ctx, r.Pull)
+	head, snapshot, err := s.Head(ctx, r.Pull)
+	if err == nil {
+		err = s.Repo.CheckBranch(ctx, forge.ForAgentWork, pull.Branch, false)
+	}
+	return head, snapshot, err
 }
 
 // spentBeside counts the tokens of the other layers of a run's stack.

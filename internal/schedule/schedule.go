@@ -79,11 +79,10 @@ func (s *Runs) Head(ctx context.Context, pull forge.Pull) (string, *repository.S
 	case snapshot.IsTrunk(pull.Branch):
 		return "", nil, refusal.New(render.Code(pull.Branch) + " is a trunk, and the bot never pushes to one.")
 	}
-	protected, err := s.Repo.Forge.ProtectedBranches(ctx)
-	if slices.Contains(protected, pull.Branch) {
-		return "", nil, refusal.New(render.Code(pull.Branch) + " is protected, and the bot never pushes to such a branch.")
+	if err := s.Repo.CheckBranch(ctx, forge.ForRestack, pull.Branch, false); err != nil {
+		return "", nil, err
 	}
-	return snapshot.Heads[pull.Branch], snapshot, err
+	return snapshot.Heads[pull.Branch], snapshot, nil
 }
 
 // Exists reports whether a command has started its run already.
@@ -96,6 +95,14 @@ func (s *Runs) Exists(ctx context.Context, conversation int, id string) (bool, e
 func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 	if s.Policy.NoRunner != nil {
 		return refusal.New(render.NoRunner(s.Policy.NoRunner))
+	}
+	for _, r := range runs {
+		if r.Layer != nil { // its branch is checked when its turn comes
+			continue
+		}
+		if err := s.Repo.CheckBranch(ctx, forge.ForAgentWork, r.Pull.Branch, false); err != nil {
+			return err
+		}
 	}
 	err := s.Lease.AddRuns(ctx, s.Asker, s.Policy.RunsPerPerson, runs...)
 	if errors.Is(err, store.ErrTooManyRuns) {

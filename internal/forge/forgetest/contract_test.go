@@ -63,6 +63,7 @@ func runContract(t *testing.T, newWorld func(*testing.T) world) {
 		"repositories and people": repositoriesAndPeople,
 		"the life of a pull":      lifeOfAPull,
 		"lists and the sweep":     listsAndTheSweep,
+		"rules for branches":      rulesForBranches,
 		"a deleted base":          aDeletedBase,
 		"comments":                comments,
 		"reviews and statuses":    reviewsAndStatuses,
@@ -188,7 +189,8 @@ func listsAndTheSweep(t *testing.T, w world) {
 	old := w.comment(2, "before")
 	w.protect("branch0")
 	w.protect("*3")
-	assert.ElementsMatch(t, []string{"branch0", "branch3"}, got(w.client.ProtectedBranches(ctx))(t))
+	rules := got(w.client.Rules(ctx, "main"))(t)
+	assert.Equal(t, []bool{true, false, true}, []bool{rules.Of("branch0").Protected, rules.Of("branch1").Protected, rules.Of("branch3").Protected})
 	assert.Equal(t, []int{4}, numbers(got(w.client.PullsFrom(ctx, "branch3"))(t)))
 	assert.Empty(t, got(w.client.PullsFrom(ctx, "main"))(t))
 	assert.Len(t, got(w.client.PullsUpdatedSince(ctx, time.Now().Add(-time.Hour)))(t), 4)

@@ -40,13 +40,13 @@ func TestEachCallCostsOneRequest(t *testing.T) {
 	onStandins(t, func(t *testing.T, s *forgetest.Scene) {
 		ctx, c := t.Context(), s.Client
 		s.Commit("other", "main", "file")
-		got(c.ProtectedBranches(ctx))(t) // GitLab's adapter learns that it may not read the rules
+		got(c.Rules(ctx, "main", "a"))(t) // what only informs people is read once
 		s.ClearLogs()
 		for range 3 {
 			got(c.Self(ctx))(t)
 		}
 		got(c.Info(ctx))(t)
-		got(c.ProtectedBranches(ctx))(t)
+		got(c.Rules(ctx, "main", "a"))(t)
 		got(c.CanWrite(ctx, s.Writer.User))(t)
 		got(c.Credentials(ctx, forge.ForRestack))(t) // costs none
 		got(c.OpenPulls(ctx))(t)

@@ -137,7 +137,7 @@ func whoMayMerge(t *testing.T, w world) {
 	w.promoteBot()
 	assert.Equal(t, []bool{true, false, false, false}, may(branch))
 	assert.Equal(t, []bool{true, true, false, false}, may("main"))
-	assert.Equal(t, []string{branch}, got(w.client.ProtectedBranches(ctx))(t))
+	assert.True(t, got(w.client.Rules(ctx, "main"))(t).Of(branch).Protected)
 }
 
 func giteaTeams(t *testing.T, w world, gitea giteaPeople) {

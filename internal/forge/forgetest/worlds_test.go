@@ -49,6 +49,7 @@ type people interface {
 	editComment(id int64, body string)
 	readerReviews(number int, verdict forge.Review)
 	protect(pattern string)
+	addRule(standin.Protection)
 	requireSignatures(branch string)
 	rename(name string)
 	archive()

@@ -32,6 +32,7 @@ type Forge struct {
 	token string
 	quota rest.Quota
 	self  rest.Once[forge.User]
+	rules ruleMemory
 }
 
 const apiPath = "api/v1"

@@ -26,7 +26,7 @@ func (c *client) Info(ctx context.Context) (forge.RepoInfo, error) {
 	if err != nil {
 		return forge.RepoInfo{}, err
 	}
-	return forge.RepoInfo{Repo: repoOf(repo), DefaultBranch: repo.DefaultBranch, CloneURL: repo.CloneURL, Private: repo.Private}, nil
+	return forge.RepoInfo{Repo: repoOf(repo), DefaultBranch: repo.DefaultBranch, CloneURL: repo.CloneURL, Private: repo.Private, Empty: repo.Empty}, nil
 }
 
 // CanWrite pieces the answer together, as no one request gives it. The list of
@@ -80,28 +80,16 @@ func (c *client) inTeams(ctx context.Context, login string, teams []*sdk.Team) (
 	return false, nil
 }
 
-// ProtectedBranches reads all branches, since only an admin may read the rules.
-func (c *client) ProtectedBranches(ctx context.Context) ([]string, error) {
-	branches, err := pages(func(page sdk.ListOptions) ([]*sdk.Branch, *sdk.Response, error) {
-		return c.api(ctx).ListRepoBranches(c.owner, c.name, sdk.ListRepoBranchesOptions{ListOptions: page})
-	}).All()
-	var names []string
-	for _, branch := range branches {
-		if branch.Protected {
-			names = append(names, branch.Name)
-		}
-	}
-	return names, err
-}
-
 func (c *client) Credentials(context.Context, forge.Purpose) (forge.Credentials, error) {
 	return forge.Credentials{Username: "oauth2", Password: c.forge.token}, nil
 }
 
 var refusals = []rest.Refusal{
 	{Phrase: "protected from unverified commit", Rule: forge.RuleSignatures},
-	{Phrase: "is protected from", Rule: forge.RuleProtection},
-	{Phrase: "protected branch", Rule: forge.RuleProtection},
+	{Phrase: "protected from changing file", Rule: forge.RuleFiles},
+	{Phrase: "protected from force push", Rule: forge.RuleProtection},
+	{Phrase: "not allowed to force-push", Rule: forge.RuleProtection},
+	{Phrase: "not allowed to push to protected", Rule: forge.RuleClosed},
 }
 
 func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, refusals) }

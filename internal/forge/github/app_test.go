@@ -250,7 +250,7 @@ func doEverything(t *testing.T, permissions standin.Permissions) (works bool, ev
 	_, errIssue := s.Client.CreateComment(ctx, forge.IssueConversation(s.Repo.OpenIssue(s.Writer, "An issue", "")), "An answer")
 	failed, errFailed := s.Client.FailedChecks(ctx, number, head)
 	_, errWrite := s.Client.CanWrite(ctx, s.Writer.User)
-	_, errBranches := s.Client.ProtectedBranches(ctx)
+	_, errBranches := s.Client.Rules(ctx, "main")
 	_, errEvents := s.Client.ClosedWithBase(ctx, number)
 	checkout := forgetest.Clone(t, s.Repo.CloneURL(), credentials(t, s, forge.ForRestack))
 	checkout.Commit(workflow, "on: push")

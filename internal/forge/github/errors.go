@@ -50,14 +50,28 @@ func explainAsApp(err error) error {
 	return err
 }
 
-// The first match wins: GitHub reports the particular rules under the general headings.
+// The first match wins, since GitHub lists all rules that a push breaks.
 var refusals = []rest.Refusal{
 	{Phrase: "queued for merging", Rule: forge.RuleMergeQueue},
+	{Phrase: "created or updated due to timeout", Rule: forge.RuleTimeout},
 	{Phrase: "to create or update workflow", Rule: forge.RuleWorkflows},
-	{Phrase: "`workflows` scope may be required", Rule: forge.RuleWorkflows},
 	{Phrase: "can not update more than", Rule: forge.RuleRefLimit},
+	{Phrase: "through a pull request", Rule: forge.RuleClosed},
+	{Phrase: "through the merge queue", Rule: forge.RuleClosed},
+	{Phrase: "required status check", Rule: forge.RuleClosed},
+	{Phrase: "cannot update this protected ref", Rule: forge.RuleClosed},
+	{Phrase: "not authorized to push", Rule: forge.RuleClosed},
+	{Phrase: "this locked branch", Rule: forge.RuleClosed},
+	{Phrase: "creations being restricted", Rule: forge.RuleCreation},
+	{Phrase: "cannot force-push", Rule: forge.RuleProtection},
+	{Phrase: "not contain merge commits", Rule: forge.RuleLinear},
 	{Phrase: "must have verified signatures", Rule: forge.RuleSignatures},
 	{Phrase: "must have valid signatures", Rule: forge.RuleSignatures},
-	{Phrase: "protected branch", Rule: forge.RuleProtection},
-	{Phrase: "repository rule violations", Rule: forge.RuleProtection},
+	{Phrase: "commit message must", Rule: forge.RuleMessage},
+	{Phrase: "committer email", Rule: forge.RuleCommitter},
+	{Phrase: "author email", Rule: forge.RuleAuthor},
+	{Phrase: "branch name must", Rule: forge.RuleBranchName},
+	{Phrase: "file path is restricted", Rule: forge.RuleFiles},
+	{Phrase: "file extension is restricted", Rule: forge.RuleFiles},
+	{Phrase: "file size", Rule: forge.RuleFiles},
 }

@@ -34,6 +34,7 @@ type Forge struct {
 	api     *rest.API
 	account account
 	self    rest.Once[forge.User]
+	rules   ruleMemory
 }
 
 // account is what differs between an App and a token.

@@ -2,10 +2,12 @@ package github
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v60/github"
@@ -53,11 +55,11 @@ func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {
 	return sameAccount && (level.GetPermission() == "write" || level.GetPermission() == "admin"), err
 }
 
-func (c *client) ProtectedBranches(ctx context.Context) ([]string, error) {
-	branches, err := pages(func(page gh.ListOptions) ([]*gh.Branch, *gh.Response, error) {
-		return c.api.Repositories.ListBranches(ctx, c.owner, c.name, &gh.BranchListOptions{Protected: new(true), ListOptions: page})
-	}).All()
-	return rest.Map(branches, (*gh.Branch).GetName), err
+// Identity has the address that GitHub keeps for each account, which needs no permission and gives no mailbox away.
+func (c *client) Identity(ctx context.Context) (forge.Identity, error) {
+	self, err := c.Self(ctx)
+	host := strings.TrimPrefix(c.api.BaseURL.Hostname(), "api.")
+	return forge.Identity{Name: self.Login, Email: fmt.Sprintf("%d+%s@users.noreply.%s", self.ID, self.Login, host), Keyless: self.Bot}, err
 }
 
 func (c *client) Credentials(ctx context.Context, purpose forge.Purpose) (forge.Credentials, error) {

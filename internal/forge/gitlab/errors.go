@@ -33,6 +33,21 @@ func (c *client) diagnose(ctx context.Context, err error) error {
 }
 
 var refusals = []rest.Refusal{
+	{Phrase: "commit message does not follow", Rule: forge.RuleMessage},
+	{Phrase: "commit message contains the forbidden", Rule: forge.RuleMessage},
+	{Phrase: "must contain a dco signoff", Rule: forge.RuleSignOff},
 	{Phrase: "must be signed", Rule: forge.RuleSignatures},
-	{Phrase: "protected branch", Rule: forge.RuleProtection},
+	{Phrase: "committer's email '", Rule: forge.RuleCommitter},
+	{Phrase: "committer email", Rule: forge.RuleCommitter},
+	{Phrase: "committer '", Rule: forge.RuleCommitter},
+	{Phrase: "inconsistent with gitlab account name", Rule: forge.RuleCommitter},
+	{Phrase: "author's email '", Rule: forge.RuleAuthor},
+	{Phrase: "author '", Rule: forge.RuleAuthor},
+	{Phrase: "branch name '", Rule: forge.RuleBranchName},
+	{Phrase: "file name ", Rule: forge.RuleFiles},
+	{Phrase: "larger than the allowed size", Rule: forge.RuleFiles},
+	{Phrase: "not allowed to force push", Rule: forge.RuleProtection},
+	{Phrase: "create protected branches", Rule: forge.RuleCreation},
+	{Phrase: "new protected branch", Rule: forge.RuleCreation},
+	{Phrase: "not allowed to push code to protected", Rule: forge.RuleClosed},
 }

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	gl "github.com/xanzy/go-gitlab"
 
@@ -39,8 +38,7 @@ type Forge struct {
 	token string
 	quota rest.Quota
 	self  rest.Once[forge.User]
-	// hiddenRules has the ids of the projects that did not show their rules of protection.
-	hiddenRules sync.Map
+	rules ruleMemory
 }
 
 // New checks the options, and makes no request.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +27,7 @@ func (c *client) Info(ctx context.Context) (forge.RepoInfo, error) {
 		return forge.RepoInfo{}, err
 	}
 	return forge.RepoInfo{Repo: repoOf(project), DefaultBranch: project.DefaultBranch, CloneURL: project.HTTPURLToRepo,
-		Private: project.Visibility == gl.PrivateVisibility}, nil
+		Private: project.Visibility == gl.PrivateVisibility, Empty: project.EmptyRepo}, nil
 }
 
 func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {
@@ -60,45 +59,6 @@ func (c *client) protection(ctx context.Context) ([]*gl.ProtectedBranch, error) 
 
 // wildcard turns the name of a rule into a regular expression.
 func wildcard(name string) string { return strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*") }
-
-func (c *client) ProtectedBranches(ctx context.Context) ([]string, error) {
-	if _, hidden := c.forge.hiddenRules.Load(c.id); hidden {
-		return c.addProtected(ctx, nil, nil)
-	}
-	rules, err := c.protection(ctx)
-	if rest.Answered(err, http.StatusForbidden, "forbidden") { // to less than a Maintainer
-		c.forge.hiddenRules.Store(c.id, true)
-		return c.addProtected(ctx, nil, nil)
-	}
-	var names, wildcards []string
-	for _, rule := range rules {
-		if strings.Contains(rule.Name, "*") {
-			wildcards = append(wildcards, wildcard(rule.Name))
-		} else {
-			names = append(names, rule.Name)
-		}
-	}
-	if len(wildcards) == 0 {
-		return names, err
-	}
-	return c.addProtected(ctx, names, new("^("+strings.Join(wildcards, "|")+")$"))
-}
-
-// addProtected reads the branches that match a pattern, or all of them.
-func (c *client) addProtected(ctx context.Context, names []string, pattern *string) ([]string, error) {
-	branches, err := pages(func(page gl.ListOptions) ([]*gl.Branch, *gl.Response, error) {
-		return c.api.Branches.ListBranches(c.id, &gl.ListBranchesOptions{ListOptions: page, Regex: pattern}, gl.WithContext(ctx))
-	}).All()
-	if err != nil {
-		return nil, err
-	}
-	for _, branch := range branches {
-		if branch.Protected && !slices.Contains(names, branch.Name) {
-			names = append(names, branch.Name)
-		}
-	}
-	return names, nil
-}
 
 func (c *client) Credentials(context.Context, forge.Purpose) (forge.Credentials, error) {
 	return forge.Credentials{Username: "oauth2", Password: c.forge.token}, nil

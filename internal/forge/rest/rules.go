@@ -3,6 +3,8 @@ package rest
 import (
 	"sync"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 // recentFor is how long what only informs people is taken to be unchanged.
@@ -35,6 +37,21 @@ func (r *Recent[T]) Put(repo int64, answer T) {
 		r.answers = map[int64]dated[T]{}
 	}
 	r.answers[repo] = dated[T]{answer, time.Now()}
+}
+
+// Amend replaces an answer, and leaves its age.
+func (r *Recent[T]) Amend(repo int64, answer T) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if last, known := r.answers[repo]; known {
+		r.answers[repo] = dated[T]{answer, last.at}
+	}
+}
+
+// Cover notes that a rule names or matches a branch, and whether it closes that to writers.
+func Cover(sum *forge.BranchRules, names, closes bool, matches func(branch string) bool) {
+	sum.Protected, sum.Closed = true, sum.Closed || closes
+	sum.Trunk = sum.Trunk || names || closes && !ForAllBranches(matches)
 }
 
 // ForAllBranches reports whether a pattern leaves out no branch.

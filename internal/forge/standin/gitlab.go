@@ -29,7 +29,7 @@ func (f *Forge) becomeGitLab() {
 
 func (g gitlab) routes(mux *http.ServeMux) {
 	g.handle(mux, "/", func(*call) reply { return reply{http.StatusNotFound, object{"error": "404 Not Found"}} })
-	g.handle(mux, "GET /user", g.signedIn(func(c *call) reply { return ok(g.user(c.caller.user)) }))
+	g.handle(mux, "GET /user", g.signedIn(g.getSelf))
 	g.handle(mux, "GET /projects", g.signedIn(g.listProjects))
 
 	const request, issue = "/merge_requests/{number}", "/issues/{issue}"
@@ -41,7 +41,9 @@ func (g gitlab) routes(mux *http.ServeMux) {
 		{"GET", "", Outsider, func(c *call) reply { return ok(g.project(c.repo)) }},
 		{"GET", "/members/{user}", Outsider, g.getDirectMember},
 		{"GET", "/members/all/{user}", Outsider, g.getMember},
-		{"GET", "/protected_branches", Admin, g.listProtection},
+		{"GET", "/protected_branches", Reader, g.listProtection},
+		{"GET", "/push_rule", Admin, g.getPushRule},
+		{"GET", "/approvals", Reader, g.getApprovalSettings},
 		{"GET", "/repository/branches", Outsider, g.listBranches},
 		{"GET", "/repository/branches/{branch}", Outsider, g.getBranch},
 		{"GET", "/repository/commits/{sha}/statuses", Outsider, g.listStatuses},

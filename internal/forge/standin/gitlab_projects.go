@@ -14,7 +14,7 @@ func (g gitlab) project(r *Repo) object {
 	return with(r.mergeSettings(), object{
 		"id": r.ID, "name": path.Base(r.name), "path": path.Base(r.name), "path_with_namespace": r.name, "visibility": r.visibleTo(),
 		"default_branch": DefaultBranch, "archived": r.rules.Archived, "web_url": r.webURL(), "http_url_to_repo": r.webURL() + ".git",
-		"created_at": gitlabTime(r.created),
+		"created_at": gitlabTime(r.created), "empty_repo": len(r.branches) == 0,
 	})
 }
 

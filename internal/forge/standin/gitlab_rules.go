@@ -53,7 +53,8 @@ func (g gitlab) getSelf(c *call) reply {
 }
 
 func (g gitlab) listProtection(c *call) reply {
-	if c.repo.rules.HideProtection && c.repo.roleOf(c.caller.user) < Admin {
+	hidden := c.repo.rules.HideProtection || len(c.repo.rules.Gate.Mergers) > 0
+	if hidden && c.repo.roleOf(c.caller.user) < Admin {
 		return gitlabForbidden
 	}
 	return ok(page(c, c.repo.protections(), func(rule Protection) object {

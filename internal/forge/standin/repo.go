@@ -47,7 +47,7 @@ type Rules struct {
 	Protected []string
 	// Protections are further rules, each with settings of its own.
 	Protections []Protection
-	// HideProtection shows GitLab's rules only to Maintainers, as its older versions do.
+	// HideProtection shows GitLab's rules only to Maintainers, as its older versions do. So does a Gate with Mergers.
 	HideProtection bool
 	PushRule       PushRule
 	Environments   []Environment

@@ -54,6 +54,8 @@ func TestOnRealGitea(t *testing.T) {
 		"CI for the trunk alone":             ciIsStartedOnGitea,
 		"the API budget":                     budgetOnGitea,
 		"a run":                              runOnGitea,
+		"a rule for all branches":            aRuleForAllBranchesOnGitea,
+		"doctor on an empty repository":      doctorPassesAnEmptyRepositoryOnGitea,
 		realClaude:                           realClaudeIsVerifiedOnGitea,
 		"false deliveries":                   falseDeliveriesOnGitea,
 		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,

@@ -137,7 +137,7 @@ func TestCase26BytesAreKeptAndTheStaleSignatureGoes(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		oddCommit(s)
 		raw := s.OnForge("cat-file", "commit", "B")
-		s.Says(raw, "parent "+s.Repo.Head("main")+"\n"+oddAuthor+"committer harness <")
+		s.Says(raw, "parent "+s.Repo.Head("main")+"\n"+oddAuthor+"committer "+s.Forge.Bot.Login+" <")
 		require.True(s.T, strings.HasSuffix(raw, "+0000\n"+oddHeaders+oddMessage), raw)
 	})
 }
@@ -146,7 +146,7 @@ func TestCase26CommitsAreSignedAgainWithTheServersKey(t *testing.T) {
 	testenv.Program(t, "ssh-keygen")
 	story.OnEachForge(t, func(s *story.Story) {
 		signers := filepath.Join(s.Dir, "signers")
-		s.Must(os.WriteFile(signers, append([]byte("harness@noreply.invalid "), ssh.MarshalAuthorizedKey(s.GiveSigningKey())...), 0o600))
+		s.Must(os.WriteFile(signers, append([]byte("* "), ssh.MarshalAuthorizedKey(s.GiveSigningKey())...), 0o600))
 		s.Repo.SetRules(standin.Rules{Signed: []string{"B"}})
 		oddCommit(s)
 		s.Says(s.OnForge("-c", "gpg.ssh.allowedSignersFile="+signers, "verify-commit", "B"), `Good "git" signature`)
