@@ -267,6 +267,39 @@ func TestStartingCI(t *testing.T) {
 	}
 }
 
+func TestStartingASkippedPipeline(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		ci      config
+		made    int
+		refusal string
+	}{
+		"for branches":        {ci: branchCI, made: 1},
+		"no CI":               {},
+		"only for the API":    {ci: config{Jobs: jobs{{Name: "deploy", On: []standin.Source{standin.FromAPI}}}}},
+		"a fault in the file": {ci: config{Jobs: branchCI.Jobs, Invalid: "jobs:unit config is bad"}, refusal: "jobs:unit config is bad"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, c.ci)
+			p.Repo.HoldPipelines()
+			p.push(p.Bot, "Restacked")
+			p.Inject(standin.Fault{Path: "/merge_requests/2$", Status: http.StatusOK, Body: `{"state": "opened", "sha": "former", "source_branch": "not read yet"}`})
+			pipelines, ok := p.Client.(forge.Pipelines)
+			require.True(t, ok)
+			for range 2 {
+				if err := pipelines.StartSkipped(t.Context(), child, p.head()); c.refusal == "" {
+					require.NoError(t, err)
+				} else {
+					require.ErrorIs(t, err, forge.ErrRejected)
+					require.ErrorContains(t, err, c.refusal)
+				}
+			}
+			assert.Len(t, p.Repo.Pipelines(p.head()), c.made)
+		})
+	}
+}
+
 func TestTheBotRunsNoForksCodeInTheProject(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, requestCI)

@@ -22,8 +22,8 @@ var (
 )
 
 const includeAdvice = "The bot's account cannot read a project that the CI configuration includes.\n" +
-	"Make it a Reporter there; the bot of an access token cannot be one, a service account can.\n" +
-	"The next landing then starts a new pipeline."
+	"Make it a Reporter there, or replace a token's bot with a service account.\n" +
+	"A landing then starts CI again."
 
 func explainInclude(fault string) string { return includeAdvice + "\nGitLab says: " + fault }
 
