@@ -29,6 +29,8 @@ type Repository interface {
 type Credentials struct {
 	Username string
 	Password string
+	// NewUntil is how long they may be turned away only because they were just made.
+	NewUntil time.Time
 }
 
 // Purpose says what credentials are for, so that they can be narrowed to it.

@@ -61,12 +61,15 @@ func (r *Repository) send(ctx context.Context, purpose forge.Purpose, updates ..
 	if err != nil {
 		return err
 	}
-	if err := r.MayWrite(ctx); err != nil {
-		return err
-	}
 	snapshot := r.snapshot
-	r.snapshot = nil // after a failure, nothing is known of the branches
-	if err := r.Mirror.Push(ctx, remote, updates...); err != nil {
+	err = r.patiently(ctx, func() error {
+		if err := r.MayWrite(ctx); err != nil {
+			return err
+		}
+		r.snapshot = nil // after a failure, nothing is known of the branches
+		return r.Mirror.Push(ctx, remote, updates...)
+	})
+	if err != nil {
 		return err
 	}
 	r.snapshot = snapshot

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -32,6 +33,8 @@ type Repository struct {
 
 	info     *forge.RepoInfo
 	snapshot *Snapshot
+	// newUntil is that of the credentials that were last asked for.
+	newUntil time.Time
 	rules    *readRules
 	// stubs has the commit of each, by branch.
 	stubs    map[string]string
@@ -76,6 +79,7 @@ func (r *Repository) remote(ctx context.Context, purpose forge.Purpose) (git.Rem
 		return git.Remote{}, err
 	}
 	credentials, err := r.Forge.Credentials(ctx, purpose)
+	r.newUntil = credentials.NewUntil
 	return git.Remote{URL: r.info.CloneURL, Username: credentials.Username, Password: credentials.Password}, err
 }
 
@@ -113,7 +117,7 @@ func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	r.rules = nil
-	if err := r.Mirror.Fetch(ctx, remote, git.AllBranches); err != nil {
+	if err := r.fetch(ctx, remote, git.AllBranches); err != nil {
 		return nil, err
 	}
 	refs, err := r.Mirror.Refs(ctx, branchRefs, ownRefs)
@@ -167,7 +171,7 @@ func (r *Repository) fetchOptional(ctx context.Context, source string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Mirror.Fetch(ctx, remote, source); !errors.Is(err, git.ErrNotOnRemote) {
+	if err := r.fetch(ctx, remote, source); !errors.Is(err, git.ErrNotOnRemote) {
 		return err
 	}
 	return nil

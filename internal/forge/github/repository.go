@@ -67,7 +67,7 @@ func (c *client) Credentials(ctx context.Context, purpose forge.Purpose) (forge.
 	if err != nil {
 		return forge.Credentials{}, err
 	}
-	return forge.Credentials{Username: "x-access-token", Password: current.secret}, nil
+	return forge.Credentials{Username: "x-access-token", Password: current.secret, NewUntil: current.newUntil}, nil
 }
 
 func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, refusals) }
