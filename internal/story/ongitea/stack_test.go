@@ -1,10 +1,10 @@
 package ongitea
 
 import (
+	"fmt"
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/scripted"
@@ -38,9 +38,13 @@ func stackIsFixedAndLandedOnGitea(s *giteaStory) {
 	require.Equal(s.t, story.SetupBranch, s.Pull(s.pulls["sibling"]).Base.Name)
 	require.True(s.t, strings.HasPrefix(second.Title, "WIP:"), second.Title)
 
-	s.fetch()
-	_, _, err = api.CreateStatus(owner, s.Name, s.Git("rev-parse", "origin/"+story.SetupBranch), sdk.CreateStatusOption{State: sdk.StatusFailure, Context: "unit"})
-	require.NoError(s.t, err)
+	unitSays := func(pull string, state sdk.StatusState) {
+		s.fetch()
+		head := s.Git("rev-parse", "origin/"+s.Pull(s.pulls[pull]).Head.Name)
+		_, _, err := api.CreateStatus(owner, s.Name, head, sdk.CreateStatusOption{State: state, Context: "unit"})
+		require.NoError(s.t, err)
+	}
+	unitSays("first", sdk.StatusFailure)
 	_, _, err = api.CreatePullReview(owner, s.Name, first.Index, sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, Body: "One remark.",
 		Comments: []sdk.CreatePullReviewComment{{Path: "T101", NewLineNum: 1, Body: "Rename this."}}})
 	require.NoError(s.t, err)
@@ -48,11 +52,15 @@ func stackIsFixedAndLandedOnGitea(s *giteaStory) {
 	s.says("first", "reply", "Done: 1 failing check and 1 review thread", "`T101:1` has its answer: `renamed it`")
 
 	s.Comment(s.gitea.Writer, s.pulls["second"], "/harness land")
-	s.eventually(func(t *assert.CollectT) { assert.True(t, s.Pull(s.pulls["first"]).HasMerged) })
+	for _, pull := range []string{"first", "second"} {
+		s.says("second", "reply", fmt.Sprintf("#%d is waiting for** its checks to appear (`unit`)", s.pulls[pull]))
+		unitSays(pull, sdk.StatusSuccess)
+	}
 	s.says("second", "reply", "Landed 2 pull requests")
 
 	s.Comment(s.gitea.Writer, s.pulls["sibling"], "/harness resolve")
 	s.says("sibling", "reply", "Done: the conflict with `main`", "+sorted and printed")
+	unitSays("sibling", sdk.StatusSuccess)
 	s.Comment(s.gitea.Writer, s.pulls["sibling"], "/harness land")
 	s.says("sibling", "reply", "Landed")
 	s.fetch()
