@@ -16,7 +16,8 @@ type Fault struct{ What, Cause string }
 
 // Serves reports whether a repository that the bot has heard of is still in the settings.
 func (f Facts) Serves(repo store.RepoEntry) bool {
-	return f.Scope.Serves(repo.Name) && slices.ContainsFunc(f.Servers, func(server outlook.Server) bool {
+	inScope := slices.Contains(f.Scope, repo.Name) || f.Scope.Serves(repo.Name) // a long list of names is slow to match as globs
+	return inScope && slices.ContainsFunc(f.Servers, func(server outlook.Server) bool {
 		return slices.ContainsFunc(server.Forges, func(account outlook.Forge) bool { return account.Kind == repo.Forge })
 	})
 }

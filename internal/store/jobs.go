@@ -41,6 +41,14 @@ func (s *Store) Claim(ctx context.Context, claim job.Claim, builtIn bool, giveUp
 	if claim.Means.NoSandbox != nil {
 		return nil, nil
 	}
+	lease, err := s.awaitJob(ctx, claim, builtIn, giveUp)
+	if lease == nil && ctx.Err() != nil {
+		return nil, s.noteRunnerLeft(ctx, claim, builtIn)
+	}
+	return lease, err
+}
+
+func (s *Store) awaitJob(ctx context.Context, claim job.Claim, builtIn bool, giveUp <-chan struct{}) (*job.Lease, error) {
 	for {
 		queued := s.jobQueued.wait()
 		if lease, err := s.claim(ctx, claim, builtIn); lease != nil || err != nil {
@@ -49,9 +57,6 @@ func (s *Store) Claim(ctx context.Context, claim job.Claim, builtIn bool, giveUp
 		select {
 		case <-queued:
 		case <-giveUp:
-			if ctx.Err() != nil {
-				return nil, s.noteRunnerLeft(ctx, claim, builtIn)
-			}
 			return nil, nil
 		}
 	}

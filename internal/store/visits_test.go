@@ -1,0 +1,32 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentharness/agent-harness/internal/job"
+)
+
+func aRunnerThatHangsUpIsSoonGone(p *place) {
+	s, claim := p.open("a"), job.Claim{Runner: "r"}
+	staysPresent := func() bool {
+		runners, err := s.RunnerEntries(p.Context(), 1)
+		p.must(err)
+		return runners[0].PresentAt(time.Now().Add(returnTime))
+	}
+	p.must(s.NoteRunner(p.Context(), claim, false))
+	request, hangUp := context.WithCancel(p.Context())
+	hangUp()
+	_, _ = s.Claim(request, claim, false, request.Done()) // nobody is left to hear the answer
+	require.False(p, staysPresent())
+	p.must(s.NoteRunner(p.Context(), claim, false))
+	require.True(p, staysPresent())
+
+	p.queueJob(p.lease(s, 1), "waiting")
+	claim.Means.NoSandbox = &job.Lack{Cause: "it has none"}
+	lease, err := s.Claim(p.Context(), claim, false, nil)
+	p.must(err)
+	require.Nil(p, lease, "a runner with no sandbox gets no job")
+}
