@@ -104,7 +104,7 @@ func (e *execution) planCrossCheck(ctx context.Context, checks []string, pushed 
 		err = c.add(ctx, c.oldTests, pushed, change.OldSet)
 	}
 	if change.NewSet != nil && e.job.Conflicts == nil && err == nil {
-		c.newTests = &trial{room: "new-tests", title: "The new tests on the old code"}
+		c.newTests = &trial{room: "new-tests", title: "Seeing whether the new tests fail on the old code"}
 		err = c.add(ctx, c.newTests, e.job.Base, change.NewSet)
 	}
 	return c, err
@@ -220,6 +220,8 @@ func (c *crossCheck) await(ctx context.Context, t *trial, patience time.Duration
 	output := t.ended.output
 	if t.err != nil {
 		output += "\nThis was stopped: " + e.secrets.remove(t.err.Error())
+	} else if !t.ended.inSetup {
+		output += "\nThe check " + string(t.result()) + " there.\n"
 	}
 	e.transcript.add(output)
 	e.trace.add(job.Step{Kind: job.CommandEnded, Failed: t.decisive && t.result() != job.Passed, Text: lastLines(output, maxDetail)})
