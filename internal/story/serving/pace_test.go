@@ -42,10 +42,12 @@ func TestProgressIsShownEverMoreSeldomAndTheEndAtOnce(t *testing.T) {
 			s := story.OnGitHub(t)
 			s.Settings.RunnerSlots, s.Settings.RunnerToken = 0, "no runner comes"
 			s.WithSpec("")
+			s.Settle() // the first sweep is not the run's doing
 			s.Comment("A", command)
 			s.UntilReply("A", "cancel` stops it")
 			db := openDatabase(s)
 
+			nextEdit(s, db, time.Hour) // this pass also reads the specs for the page, which the first put off
 			requests, pause := nextEdit(s, db, time.Hour)
 			require.NotEmpty(t, requests)
 			require.LessOrEqual(t, len(requests), 3, "the pace counts on that: %v", requests)
