@@ -37,6 +37,8 @@ type Landing struct {
 	Options
 	// Precedent is nil until Survey.
 	Precedent *Precedent `json:"precedent,omitempty"`
+	// Cautions are the rules that its restacks will trip.
+	Cautions []prgraph.Caution `json:"cautions,omitempty"`
 	// Held are all pull requests that have been in its chain. Their restacks are put off until it ends.
 	Held []int `json:"held,omitempty"`
 
@@ -92,8 +94,10 @@ type Step struct {
 	Disabled map[string]bool `json:"disabled,omitempty"`
 	Start    Start           `json:"start,omitzero"`
 	// Restarted means that it was given a new head to start CI.
-	Restarted bool  `json:"restarted,omitempty"`
-	Basis     Basis `json:"basis,omitempty"`
+	Restarted bool `json:"restarted,omitempty"`
+	// Barred says, in Markdown, which rules forbid an empty commit.
+	Barred string `json:"barred,omitempty"`
+	Basis  Basis  `json:"basis,omitempty"`
 
 	Rewritten bool `json:"rewritten,omitempty"`
 	CatchUps  int  `json:"catchUps,omitempty"`

@@ -66,7 +66,7 @@ func (l *Landing) start(f Facts, gaps []Gap) Action {
 		return 0
 	case has(NoPipeline) && s.started() == notAsked:
 		return StartCI
-	case !f.MayPush:
+	case !f.MayPush || s.Barred != "":
 		return 0
 	case !f.HoldsTrunk && !s.Restarted && (!f.OwnHead || !l.NoChecks):
 		return Restack

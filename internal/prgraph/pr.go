@@ -146,6 +146,7 @@ type Move struct {
 	Onto        string    `json:"onto,omitempty"`
 	At          time.Time `json:"at,omitzero"`
 	Merged      bool      `json:"merged,omitempty"` // by a merge commit, with no force
+	Empty       bool      `json:"empty,omitempty"`  // by an empty commit, which is Merged too
 	Undo        bool      `json:"undo,omitempty"`
 	DiffChanged bool      `json:"diffChanged,omitempty"`
 	// Shed are the commits that a merge accounts for.

@@ -104,6 +104,9 @@ func lastMove(p *prgraph.PR) string {
 	switch {
 	case move.Undo:
 		return paragraphs("**The last restack was undone:** "+heads+".", update)
+	case move.Empty:
+		return paragraphs(fmt.Sprintf("**Added an empty commit, to start the CI for %s:** %s.", Code(move.Onto), heads),
+			"To update a local checkout, run `git pull --rebase` on the branch.")
 	case move.Merged:
 		return paragraphs(fmt.Sprintf("**Merged %s in:** %s. %s", Code(move.Onto), heads, diffNote(move)), leftOut(move),
 			"Nothing was rewritten. To update a local checkout, run `git pull --rebase` on the branch.")

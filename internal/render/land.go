@@ -37,7 +37,7 @@ func Landing(l *land.Landing, trouble error) string {
 	if trouble != nil {
 		state = Delayed("The landing", trouble)
 	}
-	return paragraphs(fmt.Sprintf("⏳ **Landing %s on %s.**", english.Plural(len(l.Steps), "pull request", ""), trunk), state, landingSteps(l),
+	return paragraphs(fmt.Sprintf("⏳ **Landing %s on %s.**", english.Plural(len(l.Steps), "pull request", ""), trunk), state, landingSteps(l), Cautions(l.Cautions),
 		"A new push to any of these stops the landing, and so does `/harness cancel`.")
 }
 

@@ -37,6 +37,7 @@ func unchecked(l *land.Landing) string {
 			}
 			return Code(gap.Name) + " " + gaps[gap.Why]
 		}),
+		l.Next().Barred,
 		fmt.Sprintf("Have that run, then %s If none of it is due, comment `%s --no-checks`: checks that are red, required or under way still count.",
 			repeatOrder(l), landCommand(l)))
 }

@@ -71,6 +71,9 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 	if l.Stop != nil {
 		return refusal.New(render.LandingRefused(l))
 	}
+	if l.Cautions, err = c.Cautions(ctx, top); err != nil {
+		return err
+	}
 	return s.open(ctx, l, recent)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/land"
 	"github.com/agentharness/agent-harness/internal/prgraph"
+	"github.com/agentharness/agent-harness/internal/refusal"
 	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/workflow"
 )
@@ -155,6 +156,9 @@ func (s *Landings) take(ctx context.Context, l *land.Landing, action land.Action
 		answer, err = s.Chains.repo.Forge.StartCI(ctx, step.Number, step.Head)
 	case land.EmptyCommit:
 		err = s.pushEmptyCommit(ctx, l)
+		if reason, refused := refusal.From(err); refused {
+			step.Barred, err = reason, nil
+		}
 	}
 	if errors.Is(err, forge.ErrHeadMoved) || errors.Is(err, errReplan) {
 		return s.owe(ctx, l, prgraph.NotDue)
@@ -180,7 +184,10 @@ func (s *Landings) pushEmptyCommit(ctx context.Context, l *land.Landing) error {
 	if err != nil {
 		return err
 	}
-	move := &prgraph.Move{Batch: c.batch, From: head.ID, To: empty.ID, Onto: l.Trunk, Merged: true}
+	if err := c.repo.CheckCommits(ctx, step.Branch, c.branches.RulesOf(step.Branch), empty); err != nil {
+		return err
+	}
+	move := &prgraph.Move{Batch: c.batch, From: head.ID, To: empty.ID, Onto: l.Trunk, Merged: true, Empty: true}
 	plan := &prgraph.Plan{Steps: []*prgraph.Step{{Node: c.Graph.Find(step.Number), Number: step.Number, Move: move, Copies: describe(empty)}}}
 	if _, err := c.apply(ctx, []*prgraph.Plan{plan}); err != nil {
 		return err

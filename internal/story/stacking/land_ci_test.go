@@ -71,11 +71,26 @@ func TestLandAddsAnEmptyCommitWhereARestackWouldStartNothing(t *testing.T) {
 	require.Equal(t, before, s.OnForge("rev-parse", "B^"))
 	require.Empty(t, s.OnForge("diff", before, "B"))
 	require.Equal(t, forge.Success, s.Status("B"))
+	s.Says(s.ChainComment("B"), "Added an empty commit, to start the CI for `main`")
 
 	actions.Work()
 	landing(s, "B", "Landed 1 pull request")
 	s.Shows("C", "main", "c1", "c2")
 	require.Equal(t, map[string]int{"B": 1}, rewrites(s))
+}
+
+func TestLandWarnsOfRulesAndAsksWhereOneForbidsANewHead(t *testing.T) {
+	s := story.OnGitHub(t)
+	withWorkflow(s, onlyForMain)
+	s.Merge("A", standin.FastForward)
+	s.Grow("C", "B")
+	s.Repo.AddProtection(standin.Protection{Pattern: "main", DismissStale: true})
+	s.Repo.AddProtection(standin.Protection{Pattern: "B*", Ruleset: true, Signed: true, AllowForcePush: true, Bypass: []*standin.User{s.Forge.Bot}})
+	s.Comment("C", "/harness land")
+	landing(s, "C", waitsFor(s, "B", "its checks to appear"), "`main` dismisses stale approvals")
+	s.Pass(land.Grace)
+	landing(s, "C", "cannot tell whether #2 has passed its CI", "signed", "--no-checks")
+	require.Empty(t, rewrites(s))
 }
 
 func TestLandWaitsOutARunBetweenItsStagesAndRewritesNothing(t *testing.T) {
