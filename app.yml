@@ -18,9 +18,9 @@ default_permissions:
   checks: write
   # Hear comments, and answer a command that is given on a plain issue.
   issues: write
-  # Read the logs of failed jobs, for /harness fix.
+  # Read the logs of failed jobs, for /harness fix, and which branches get an environment's secrets.
   actions: read
-  # Read who may merge into a branch with classic protection, for /harness land.
+  # Read classic branch protection: which branches are trunks, and who may merge.
   administration: read
   # Read the default branch, and whether a commenter may write.
   metadata: read

@@ -55,7 +55,7 @@ func (g Graph) Link(branches Branches, asked int) {
 				g.linkRetargeted(p, chooseParent(p, was[p], byBranch[base]), was[p])
 			}
 		}
-		p.PastBases, p.BaseHidden = nil, p.Live() && mayHaveHiddenParent(p, all, branches, p.Number == asked)
+		p.PastBases, p.BaseHidden = nil, mayHaveHiddenParent(p, all, branches, p.Number == asked)
 		if parent := g[p.Parent]; parent != nil && p.Live() {
 			p.Recheck = p.Recheck || parent.Recheck
 			if parent.State == forge.Merged {
@@ -69,7 +69,7 @@ func (g Graph) Link(branches Branches, asked int) {
 // Unasked, it takes a sign of a rule for many branches: that p's own is protected too.
 func mayHaveHiddenParent(p *PR, all []*PR, branches Branches, asked bool) bool {
 	hidden := func(branch string) bool { return !branches.Trunk(branch) && branches.RulesOf(branch).Hidden }
-	return !p.Fork && hidden(p.Base) && (asked || hidden(p.Branch)) &&
+	return p.Live() && !p.Fork && hidden(p.Base) && (asked || hidden(p.Branch)) &&
 		slices.ContainsFunc(all, func(other *PR) bool { return !other.Fork && other.Branch == p.Base })
 }
 

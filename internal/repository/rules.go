@@ -33,10 +33,18 @@ func (r *Repository) Rules(ctx context.Context, only ...string) (forge.Rules, er
 		return forge.Rules{}, err
 	}
 	rules, err := r.Forge.Rules(ctx, r.info.DefaultBranch, only...)
-	if err == nil {
-		r.rules = &readRules{rules, only}
+	if err != nil {
+		return forge.Rules{}, err
 	}
-	return rules, err
+	match, matched := rules.Of, map[string]forge.BranchRules{} // a plan asks about each branch many times
+	rules.Of = func(branch string) forge.BranchRules {
+		if _, known := matched[branch]; !known {
+			matched[branch] = match(branch)
+		}
+		return matched[branch]
+	}
+	r.rules = &readRules{rules, only}
+	return rules, nil
 }
 
 // CheckBranch refuses a branch that the bot may not push to for a purpose, or with isNew may not create.
@@ -62,15 +70,19 @@ func (r *Repository) CheckBranch(ctx context.Context, purpose forge.Purpose, bra
 	return r.CheckCommits(ctx, branch, rules) // so that no agent works in vain
 }
 
-// rulesFor reads all rules only where less will not do.
+// rulesFor reads all rules only where less will not do: for a new branch, for secrets, and before it turns a person away.
 func (r *Repository) rulesFor(ctx context.Context, purpose forge.Purpose, branch string, isNew bool) (forge.Rules, error) {
-	if !isNew {
-		rules, err := r.Rules(ctx, branch)
-		if err != nil || purpose != forge.ForAgentWork || !rules.Of(branch).Protected {
-			return rules, err
-		}
+	if isNew {
+		return r.Rules(ctx)
 	}
-	return r.Rules(ctx)
+	rules, err := r.Rules(ctx, branch)
+	if err != nil {
+		return rules, err
+	}
+	if of := rules.Of(branch); of.Trunk || of.Protected && purpose == forge.ForAgentWork {
+		return r.Rules(ctx)
+	}
+	return rules, nil
 }
 
 // CheckCommits refuses commits that the bot has written and a rule forbids, if the forge might let them through all the same.

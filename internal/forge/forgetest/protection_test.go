@@ -20,7 +20,7 @@ func (p standinPeople) addRule(rule standin.Protection) { p.Repo.AddProtection(r
 func (p giteaPeople) addRule(rule standin.Protection) {
 	body := got(json.Marshal(map[string]any{"rule_name": rule.Pattern, "enable_push": true, "enable_push_whitelist": rule.Closed,
 		"enable_force_push": rule.AllowForcePush, "dismiss_stale_approvals": rule.DismissStale}))(p.t)
-	req := got(http.NewRequestWithContext(p.t.Context(), http.MethodPost, p.Server.URL+"/api/v1/repos/"+p.FullName+"/branch_protections", bytes.NewReader(body)))(p.t)
+	req := got(http.NewRequestWithContext(p.t.Context(), http.MethodPost, p.URL+"/api/v1/repos/"+p.FullName+"/branch_protections", bytes.NewReader(body)))(p.t)
 	req.Header = http.Header{"Authorization": {"token " + p.Admin.Token}, "Content-Type": {"application/json"}}
 	resp, err := http.DefaultClient.Do(req)
 	require.NoError(p.t, err)
@@ -108,6 +108,8 @@ func TestHowRulesAddUp(t *testing.T) {
 		{standin.GitHub, rules{{Pattern: "~ALL", Ruleset: true, Closed: true}}, "develop", "closed"},
 		{standin.GitHub, rules{{Pattern: "~ALL", Ruleset: true, Closed: true, Except: []string{"work/*"}}}, "develop", "trunk"},
 		{standin.GitHub, rules{{Pattern: "~ALL", Ruleset: true, Closed: true, Except: []string{"work/*"}}}, "work/a", "ordinary"},
+		{standin.GitHub, rules{{Pattern: "**/*", Closed: true}}, "a/b", "closed"},
+		{standin.GitLab, rules{{Pattern: "*", Closed: true}}, "a/b", "closed"},
 		{standin.GitLab, rules{{Pattern: "*"}}, "a/b", "merge"},
 		{standin.GitLab, rules{{Pattern: "*", Closed: true}, {Pattern: "a*", AllowForcePush: true}}, "ab", "ordinary"},
 		{standin.GitLab, rules{{Pattern: "*", AllowForcePush: true}, {Pattern: "stable", Closed: true}}, "stable", "trunk"},

@@ -142,6 +142,9 @@ func (p protection) of(branch, defaultBranch string) forge.BranchRules {
 	var sum forge.BranchRules
 	for _, set := range p.rulesets {
 		set.addTo(&sum, branch, defaultBranch)
+		if set.hidden && p.listed[branch] != unlisted {
+			sum.Hide()
+		}
 	}
 	i := slices.IndexFunc(p.classic, func(rule classicRule) bool { return rule.Pattern == branch })
 	if i < 0 {

@@ -28,6 +28,8 @@ type ruleset struct {
 		} `json:"ref_name"`
 	} `json:"conditions"`
 	Rules []pushRule `json:"rules"`
+	// hidden is set for one that is listed, and cannot be read.
+	hidden bool
 }
 
 // pushRule has the parameters of a rule that bear on a push.
@@ -69,6 +71,9 @@ func (c *client) rulesets(ctx context.Context, known []ruleset) ([]ruleset, erro
 		}
 		reads.Go(func() (err error) {
 			sets[i], _, err = get[ruleset](ctx, c, fmt.Sprint("rulesets/", set.ID))
+			if rest.Hidden(err) {
+				sets[i], err = ruleset{hidden: true}, nil
+			}
 			return err
 		})
 	}

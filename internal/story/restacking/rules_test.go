@@ -66,12 +66,15 @@ func TestARuleAgainstForcePushesIsMetWithMergeCommits(t *testing.T) {
 }
 
 func TestARuleThatClosesAllBranchesHoldsThemAndMakesNoTrunks(t *testing.T) {
-	forAll(t, standin.Protection{Closed: true}, func(s *story.Story) {
-		s.Squash("A")
-		require.Empty(s.T, s.Forge.Pushes())
-		require.Equal(s.T, "main", s.Pull("B").Base)
-		s.Says(s.ChainComment("B"), "protected", "git merge")
-	})
+	s := story.OnGitHub(t)
+	s.Grow("A", "main")
+	s.Grow("B", "A")
+	s.Repo.AddProtection(standin.Protection{Pattern: "~ALL", Ruleset: true, Closed: true, Bypass: []*standin.User{s.Forge.Bot}})
+	s.Forge.ClearLogs()
+	s.Squash("A")
+	require.Empty(t, s.Forge.Pushes())
+	require.Equal(t, "main", s.Pull("B").Base)
+	s.Says(s.ChainComment("B"), "protected", "git merge")
 }
 
 func TestEachBranchOfAChainMovesAsItsOwnRuleAllows(t *testing.T) {

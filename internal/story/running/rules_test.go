@@ -11,8 +11,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/story"
 )
 
-const workflow = ".github/workflows/ci.yml"
-
 func TestARunGoesToABranchUnderAPatternUnlessItsCIGetsSecrets(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Agent(story.Diligent()...)
@@ -52,9 +50,9 @@ func TestARestackCarriesNoAgentsWorkToABranchWithSecrets(t *testing.T) {
 	s.Shows("B", "main", "b1", "b2")
 }
 
-// stopsHalfway has a run finish one task and then ask for a person, so that there is work to keep.
-func stopsHalfway(s *story.Story, meanwhile ...scripted.Action) {
-	s.Agent(story.Task("T002", append(meanwhile, scripted.Write("T002", "done\n"))...), story.Task("T003"))
+// stopsHalfway has a run finish one task and fail at the next, so that there is work to keep.
+func stopsHalfway(s *story.Story) {
+	s.Agent(story.Task("T002", scripted.Write("T002", "done\n")), story.Task("T003"))
 }
 
 func TestKeptWorkStaysOffABranchWithSecrets(t *testing.T) {
