@@ -10,7 +10,7 @@ import (
 
 // Follow takes in merges and the bot's own restacks. It returns a stop if the
 // chain has changed in any other way: it is then no longer what was ordered.
-func (l *Landing) Follow(g prgraph.Graph, now time.Time) *Stop {
+func (l *Landing) Follow(g prgraph.Graph, defaultBranch string, now time.Time) *Stop {
 	var first *Stop
 	var below *prgraph.PR
 	for _, s := range l.Steps {
@@ -23,7 +23,7 @@ func (l *Landing) Follow(g prgraph.Graph, now time.Time) *Stop {
 			if p.State == forge.Merged {
 				stop = l.takeMerge(s, p, now)
 			} else {
-				stop, below = l.checkOpen(g, s, below), p
+				stop, below = l.checkOpen(g, s, below, defaultBranch), p
 			}
 		}
 		if first == nil {
@@ -60,7 +60,7 @@ func (l *Landing) takeMerge(s *Step, p *prgraph.PR, now time.Time) *Stop {
 	return nil
 }
 
-func (l *Landing) checkOpen(g prgraph.Graph, s *Step, below *prgraph.PR) *Stop {
+func (l *Landing) checkOpen(g prgraph.Graph, s *Step, below *prgraph.PR, defaultBranch string) *Stop {
 	p := g[s.Number]
 	target, parent := g.Target(p)
 	switch {
@@ -78,14 +78,15 @@ func (l *Landing) checkOpen(g prgraph.Graph, s *Step, below *prgraph.PR) *Stop {
 		return &Stop{Cause: Closed, Link: parent.Link}
 	case parent != below, below == nil && target != l.Trunk:
 		return s.stop(Retargeted, p.Base)
-	case below == nil:
+	case below == nil && l.Trunk != defaultBranch:
 		return l.checkTrunk(g, s)
 	}
 	return nil
 }
 
-// checkTrunk trusts no reason for which a branch counts as a trunk: what is
-// merged into the branch of a pull request becomes a part of that one.
+// checkTrunk trusts no rule or setting that makes a branch a trunk: what is merged into the
+// branch of a pull request becomes a part of that one. Only the default branch is spared,
+// or anyone could end all landings by opening a pull request from it.
 func (l *Landing) checkTrunk(g prgraph.Graph, s *Step) *Stop {
 	for _, p := range g.All() {
 		if p.Live() && !p.Fork && p.Branch == l.Trunk {

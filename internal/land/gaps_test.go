@@ -25,7 +25,7 @@ type scene struct {
 func newScene(t *testing.T) *scene {
 	l, g := begin()
 	l.Order.CreatedAt, g[1].State = noon.Add(-time.Hour), forge.Merged
-	require.Nil(t, l.Follow(g, noon))
+	require.Nil(t, l.Follow(g, "main", noon))
 	return &scene{l: l, Facts: land.Facts{
 		Readiness: forge.Readiness{State: forge.Open, Base: "main", Head: "h2", CI: forge.CIByWorkflows, Workflows: &forge.Workflows{}},
 		Files:     land.Files{Change: workflow.Change{Base: "main", Branch: "b2", Paths: []string{"src/a.go"}}},

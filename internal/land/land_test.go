@@ -52,26 +52,33 @@ func TestFollow(t *testing.T) {
 			&land.Stop{Cause: land.Pushed, Link: "#2", Detail: "moved"}, 1},
 		"a person merges another head": {func(g prgraph.Graph) { g[1].State, g[1].Head = forge.Merged, "new" },
 			&land.Stop{Cause: land.Pushed, Link: "#1", Detail: "new"}, 2},
-		"the middle is closed":           {func(g prgraph.Graph) { g[2].State = forge.Closed }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
-		"the forge closes it":            {func(g prgraph.Graph) { g[1].State, g[2].State, g[2].Reopen = forge.Merged, forge.Closed, true }, nil, 2},
-		"the middle is forgotten":        {func(g prgraph.Graph) { delete(g, 2) }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
-		"a step is aimed aside":          {func(g prgraph.Graph) { g[3].Parent, g[3].Base = 4, "b4" }, &land.Stop{Cause: land.Retargeted, Link: "#3", Detail: "b4"}, 1},
-		"another trunk":                  {func(g prgraph.Graph) { g[1].Base = "release" }, &land.Stop{Cause: land.Retargeted, Link: "#1", Detail: "release"}, 1},
-		"merged into its parent":         {func(g prgraph.Graph) { g[2].State = forge.Merged }, &land.Stop{Cause: land.MergedAside, Link: "#2", Detail: "b1"}, 1},
-		"the trunk heads a pull request": {func(g prgraph.Graph) { g[6].Branch = "main" }, &land.Stop{Cause: land.OpenBase, Link: "#1", Detail: "#6"}, 1},
-		"a fork's branch has its name":   {func(g prgraph.Graph) { g[6].Branch, g[6].Fork = "main", true }, nil, 1},
-		"a native stack":                 {func(g prgraph.Graph) { g[2].NativeStack = true }, &land.Stop{Cause: land.NativeStack, Link: "#2"}, 1},
-		"an undo":                        {func(g prgraph.Graph) { g[2].Paused = true }, &land.Stop{Cause: land.NotRestacked, Link: "#2", Verdict: prgraph.Paused}, 1},
+		"the middle is closed":    {func(g prgraph.Graph) { g[2].State = forge.Closed }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
+		"the forge closes it":     {func(g prgraph.Graph) { g[1].State, g[2].State, g[2].Reopen = forge.Merged, forge.Closed, true }, nil, 2},
+		"the middle is forgotten": {func(g prgraph.Graph) { delete(g, 2) }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},
+		"a step is aimed aside":   {func(g prgraph.Graph) { g[3].Parent, g[3].Base = 4, "b4" }, &land.Stop{Cause: land.Retargeted, Link: "#3", Detail: "b4"}, 1},
+		"another trunk":           {func(g prgraph.Graph) { g[1].Base = "release" }, &land.Stop{Cause: land.Retargeted, Link: "#1", Detail: "release"}, 1},
+		"merged into its parent":  {func(g prgraph.Graph) { g[2].State = forge.Merged }, &land.Stop{Cause: land.MergedAside, Link: "#2", Detail: "b1"}, 1},
+		"a native stack":          {func(g prgraph.Graph) { g[2].NativeStack = true }, &land.Stop{Cause: land.NativeStack, Link: "#2"}, 1},
+		"an undo":                 {func(g prgraph.Graph) { g[2].Paused = true }, &land.Stop{Cause: land.NotRestacked, Link: "#2", Verdict: prgraph.Paused}, 1},
 		"the skip label": {func(g prgraph.Graph) { g[3].Labels = []string{prgraph.SkipLabel} },
 			&land.Stop{Cause: land.NotRestacked, Link: "#3", Verdict: prgraph.Skipped}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, g := begin()
 			c.change(g)
-			assert.Equal(t, c.stop, l.Follow(g, noon))
+			assert.Equal(t, c.stop, l.Follow(g, "main", noon))
 			assert.Equal(t, c.next, l.Next().Number)
 		})
 	}
+}
+
+func TestATrunkThatHeadsAPullRequest(t *testing.T) {
+	l, g := begin()
+	g[6].Branch = "main"
+	assert.Equal(t, &land.Stop{Cause: land.OpenBase, Link: "#1", Detail: "#6"}, l.Follow(g, "production", noon))
+	assert.Nil(t, l.Follow(g, "main", noon), "it is the default branch")
+	g[6].Fork = true
+	assert.Nil(t, l.Follow(g, "production", noon), "it is a fork's branch of that name")
 }
 
 func check(name string, state forge.StatusState) forge.CheckResult {
@@ -143,7 +150,7 @@ func TestJudge(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l, g := begin()
 			g[1].State = forge.Merged
-			require.Nil(t, l.Follow(g, noon))
+			require.Nil(t, l.Follow(g, "main", noon))
 			now := &turn{land.Facts{Readiness: forge.Readiness{State: forge.Open, Base: "main", Head: "h2"}, Now: noon.Add(time.Second)}, l.Next(), l}
 			c.given(now)
 			assert.Equal(t, c.want, l.Judge(now.Facts))
@@ -174,7 +181,7 @@ func TestEachStepHasItsOwnPatience(t *testing.T) {
 	l, g := begin()
 	g[1].State = forge.Merged
 	evening := noon.Add(8 * time.Hour)
-	require.Nil(t, l.Follow(g, evening))
+	require.Nil(t, l.Follow(g, "main", evening))
 	assert.Nil(t, l.Overdue(noon.Add(land.Patience)))
 	assert.Equal(t, &land.Stop{Cause: land.TimedOut, Link: "#2"}, l.Overdue(evening.Add(land.Patience)))
 }

@@ -94,7 +94,7 @@ func (s *Landings) open(ctx context.Context, l *land.Landing, others []*land.Lan
 
 // vet finds what forbids a landing from the start, and notes what it must know of each head.
 func (s *Landings) vet(ctx context.Context, l *land.Landing) (*land.Stop, error) {
-	if stop := l.Follow(s.Chains.Graph, l.TurnAt); stop != nil {
+	if stop := l.Follow(s.Chains.Graph, s.Chains.snapshot.Default, l.TurnAt); stop != nil {
 		return stop, nil
 	}
 	if stop, err := s.forbids(ctx, l); stop != nil || err != nil {

@@ -69,7 +69,7 @@ func (s *Landings) advance(ctx context.Context, l *land.Landing) error {
 		return err
 	}
 	graph := s.Chains.Graph
-	if l.Stop = l.Follow(graph, time.Now().UTC()); !l.Active() {
+	if l.Stop = l.Follow(graph, s.Chains.snapshot.Default, time.Now().UTC()); !l.Active() {
 		return nil
 	}
 	restacked, stop := l.Restacked(graph)
@@ -182,7 +182,7 @@ func (s *Landings) windUp(ctx context.Context, l *land.Landing, all []*land.Land
 	if err := s.look(ctx); err != nil {
 		return err
 	}
-	l.Follow(s.Chains.Graph, time.Now().UTC()) // a merge may have got in before the stop
+	l.Follow(s.Chains.Graph, s.Chains.snapshot.Default, time.Now().UTC()) // a merge may have got in before the stop
 	return nil
 }
 

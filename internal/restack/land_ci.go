@@ -192,6 +192,6 @@ func (s *Landings) pushEmptyCommit(ctx context.Context, l *land.Landing) error {
 	if _, err := c.apply(ctx, []*prgraph.Plan{plan}); err != nil {
 		return err
 	}
-	l.Stop = l.Follow(c.Graph, time.Now().UTC())
+	l.Stop = l.Follow(c.Graph, c.snapshot.Default, time.Now().UTC())
 	return nil
 }
