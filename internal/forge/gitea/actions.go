@@ -31,8 +31,18 @@ func sortOut(checks []rest.Check) (jobs []forge.WorkflowRun) {
 	return jobs
 }
 
-// workflowFolders has Forgejo's own first, which a repository on Gitea has no cause to have.
-var workflowFolders = []string{".forgejo/workflows", ".gitea/workflows", ".github/workflows"}
+// workflowFolders are in the order in which the server looks. It reads only the first that exists.
+func (f *Forge) workflowFolders(ctx context.Context) ([]string, error) {
+	return f.folders.Get(func() ([]string, error) {
+		folders := []string{".gitea/workflows", ".github/workflows"}
+		version, _, err := f.api(ctx).ServerVersion()
+		// Forgejo's version ends in that of the Gitea which it stands in for.
+		if strings.Contains(version, "gitea-") {
+			folders = slices.Insert(folders, 0, ".forgejo/workflows")
+		}
+		return folders, err
+	})
+}
 
 // StartCI can do nothing: a workflow that is started by hand reports on no pull request.
 func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {

@@ -52,19 +52,40 @@ func TestTheLogsOfForgejoActions(t *testing.T) {
 			replies["actions/runs/31/jobs"] = `[{"id": 90, "name": "lint", "status": "success"}, {"id": 91, "name": "test", "status": "failure"}]`
 			replies["actions/jobs/91/logs"] = "2030-01-01T00:00:00.0000000Z FAIL: TestShelf"
 		}
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			reply, exists := replies[strings.TrimPrefix(r.URL.Path, "/api/v1/repos/team/shelf/")]
-			w.Header().Set("Content-Type", "application/json")
-			if !exists {
-				w.WriteHeader(http.StatusNotFound)
-			}
-			_, _ = io.WriteString(w, reply)
-		}))
-		defer server.Close()
-		adapter, err := gitea.New(gitea.Options{URL: server.URL, Token: "any"})
+		client, url := serve(t, replies)
+		failed, err := client.FailedChecks(t.Context(), 1, "abc")
 		require.NoError(t, err)
-		failed, err := adapter.Client(forge.Repo{Forge: gitea.Kind, ID: 7, Name: "team/shelf"}).FailedChecks(t.Context(), 1, "abc")
-		require.NoError(t, err)
-		assert.Equal(t, []forge.FailedCheck{{Name: "ci / test (push)", URL: server.URL + "/team/shelf/actions/runs/4/jobs/1", Summary: "Failing after 3s", Log: log}}, failed, version)
+		assert.Equal(t, []forge.FailedCheck{{Name: "ci / test (push)", URL: url + "/team/shelf/actions/runs/4/jobs/1", Summary: "Failing after 3s", Log: log}}, failed, version)
 	}
+}
+
+func TestOnlyForgejoReadsItsOwnFolderOfWorkflows(t *testing.T) {
+	for version, first := range map[string]string{"1.25.3": ".gitea/workflows", "13.0.2+gitea-1.22.0": ".forgejo/workflows"} {
+		client, _ := serve(t, map[string]string{
+			"/api/v1/version":      `{"version": "` + version + `"}`,
+			"pulls/1":              `{"state": "open", "head": {"sha": "abc"}, "base": {"label": "main", "repo_id": 7, "repo": {"has_actions": true}}}`,
+			"branches/main":        `{"name": "main"}`,
+			"commits/abc/statuses": `[]`,
+			"pulls/1/reviews":      `[]`,
+		})
+		ready, err := client.Readiness(t.Context(), 1)
+		require.NoError(t, err)
+		assert.Equal(t, first, ready.Workflows.Folders[0], version)
+	}
+}
+
+// serve answers each path, which may be one below the repository's, with its reply.
+func serve(t *testing.T, replies map[string]string) (client forge.Client, url string) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply, exists := replies[strings.TrimPrefix(r.URL.Path, "/api/v1/repos/team/shelf/")]
+		w.Header().Set("Content-Type", "application/json")
+		if !exists {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = io.WriteString(w, reply)
+	}))
+	t.Cleanup(server.Close)
+	adapter, err := gitea.New(gitea.Options{URL: server.URL, Token: "any"})
+	require.NoError(t, err)
+	return adapter.Client(forge.Repo{Forge: gitea.Kind, ID: 7, Name: "team/shelf"}), server.URL
 }

@@ -33,6 +33,8 @@ type Forge struct {
 	quota rest.Quota
 	self  rest.Once[forge.User]
 	rules ruleMemory
+	// folders hold the workflows.
+	folders rest.Once[[]string]
 }
 
 const apiPath = "api/v1"

@@ -101,7 +101,11 @@ func (c *client) readiness(ctx context.Context, number int) (forge.Readiness, sd
 	jobs := sortOut(checks)
 	r.Checks, r.Draft, r.CI = rest.Results(require(checks, branch)), pull.Draft, forge.CIAbsent
 	if repo.HasActions {
-		r.CI, r.Workflows = forge.CIByWorkflows, &forge.Workflows{Folders: workflowFolders, Nested: true, Runs: jobs}
+		folders, err := c.forge.workflowFolders(ctx)
+		if err != nil {
+			return forge.Readiness{}, repo, err
+		}
+		r.CI, r.Workflows = forge.CIByWorkflows, &forge.Workflows{Folders: folders, Nested: true, Runs: jobs}
 	}
 	r.Methods = slices.DeleteFunc(slices.Clone(forge.Methods), func(method forge.Method) bool { return !allows(repo, sdk.MergeStyle(method)) })
 
