@@ -85,7 +85,7 @@ linters:
           files: ["**/internal/local/**", "**/internal/restack/**", "**/internal/recipe/**", "**/internal/publish/**", "**/internal/stack/**",
             "**/internal/live/**", "**/internal/command/**", "**/internal/comment/**", "**/internal/render/**", "**/internal/repository/**",
             "**/runner/**", "**/internal/sandbox/**", "**/internal/agentprofile/**", "**/chain/**", "**/internal/prgraph/**", "**/config/**",
-            "**/internal/land/**", "**/internal/split/**", "**/internal/run/**", "**/internal/job/**", "**/internal/spec/**",
+            "**/internal/land/**", "**/internal/workflow/**", "**/internal/split/**", "**/internal/run/**", "**/internal/job/**", "**/internal/spec/**",
             "**/internal/document/**", "**/internal/git/**", "**/internal/forge/**", "**/internal/datadir/**", "**/internal/refusal/**",
             "**/internal/testset/**", "**/internal/untrusted/**", "**/internal/excerpt/**", "**/internal/pause/**", "**/internal/secret/**", "!$test"]
           deny:
@@ -95,7 +95,7 @@ linters:
             - {pkg: github.com/agentharness/agent-harness/internal/outlook, desc: a checkout and a runner have no database}
         below-shared-work:
           files: ["**/runner/**", "**/internal/sandbox/**", "**/internal/agentprofile/**", "**/chain/**", "**/internal/prgraph/**", "**/config/**",
-            "**/internal/land/**", "**/internal/split/**", "**/internal/run/**", "**/internal/job/**", "**/internal/spec/**",
+            "**/internal/land/**", "**/internal/workflow/**", "**/internal/split/**", "**/internal/run/**", "**/internal/job/**", "**/internal/spec/**",
             "**/internal/document/**", "**/internal/git/**", "**/internal/forge/**", "**/internal/datadir/**", "**/internal/refusal/**",
             "**/internal/excerpt/**", "**/internal/pause/**", "**/internal/secret/**", "!$test"]
           deny:
@@ -109,7 +109,7 @@ linters:
             - {pkg: github.com/agentharness/agent-harness/internal/render, desc: imports run downwards}
             - {pkg: github.com/agentharness/agent-harness/internal/repository, desc: imports run downwards}
         foundations:
-          files: ["**/chain/**", "**/internal/prgraph/**", "**/config/**", "**/internal/land/**", "**/internal/split/**", "**/internal/run/**",
+          files: ["**/chain/**", "**/internal/prgraph/**", "**/config/**", "**/internal/land/**", "**/internal/workflow/**", "**/internal/split/**", "**/internal/run/**",
             "**/internal/job/**", "**/internal/spec/**", "**/internal/document/**", "**/internal/git/**", "**/internal/forge/**",
             "**/internal/datadir/**", "**/internal/refusal/**",
             "**/internal/excerpt/**", "**/internal/pause/**", "**/internal/secret/**", "!$test"]

@@ -18,7 +18,7 @@ default_permissions:
   checks: write
   # Hear comments, and answer a command that is given on a plain issue.
   issues: write
-  # Read the logs of failed jobs, for /harness fix, and which branches get an environment's secrets.
+  # Read workflow runs, for /harness land, the logs of failed jobs, for /harness fix, and which branches get an environment's secrets.
   actions: read
   # Read classic branch protection: which branches are trunks, and who may merge.
   administration: read
