@@ -19,6 +19,7 @@ func TestWhatGitHubActionsSaysOfAHead(t *testing.T) {
 	t.Parallel()
 	const (
 		onEdits  = "on: {pull_request: {types: [opened, edited, labeled]}}\n"
+		onBoth   = "on: {push: {}, pull_request: {types: [edited, labeled]}}\n"
 		simple   = onEdits + "jobs: {test: {}}"
 		staged   = onEdits + "jobs: {build: {}, test: {needs: build}}"
 		notLabel = `{if: "github.event.action != 'labeled'"}`
@@ -48,6 +49,12 @@ func TestWhatGitHubActionsSaysOfAHead(t *testing.T) {
 			[]string{"CI failure it was cancelled", "build success"}, []string{"CI"}},
 		"a cancelled run is replaced": {[]string{simple}, func(a *standin.Actions, edit, _ func()) { a.Cancel(); edit(); a.Work() },
 			[]string{"test success"}, nil},
+		"a run for another event has cancelled it": {[]string{onBoth + "jobs: {test: {}}"}, func(a *standin.Actions, edit, _ func()) { a.Cancel(); edit(); a.Work() },
+			[]string{"test success"}, nil},
+		"but skips its job": {[]string{onBoth + "jobs: {lint: {}, test: " + notLabel + "}"}, func(a *standin.Actions, _, label func()) { a.Cancel(); label(); a.Work() },
+			[]string{"lint failure it was cancelled", "lint success", "test failure it was cancelled", "test success"}, []string{"lint", "test"}},
+		"but not its failure": {[]string{onBoth + "jobs: {test: {}}"}, func(a *standin.Actions, edit, _ func()) { a.EndJobs("test"); a.Cancel(); edit(); a.Work() },
+			[]string{"test failure", "test success"}, []string{"test"}},
 		"a run has no jobs": {[]string{onEdits}, func(*standin.Actions, func(), func()) {},
 			[]string{"CI failure the run failed though none of its jobs did, as when .github/workflows/0.yml is invalid"}, []string{"CI"}},
 		"a run waits for approval": {[]string{simple}, func(a *standin.Actions, edit, _ func()) { a.Work(); a.RequireApproval(); edit() },

@@ -19,6 +19,8 @@ import (
 
 var _ forge.WorkflowHost = (*client)(nil)
 
+const wasCancelled = "it was cancelled"
+
 // workflowRun has the path, which go-github's type lacks.
 type workflowRun struct {
 	ID         int64     `json:"id"`
@@ -108,12 +110,28 @@ func (r workflowRun) check() rest.Check {
 	case r.awaitsPerson():
 		check.Detail = "a person must approve this run"
 	case r.Conclusion == "cancelled":
-		check.Detail = "it was cancelled"
+		check.Detail = wasCancelled
 	case run.State == forge.Failure:
 		check.Detail = "the run failed though none of its jobs did, as when " + r.Path + " is invalid"
 	}
 	check.Summary = check.Detail
 	return check
+}
+
+// standsFor reports whether r does the work of a cancelled run. A push starts a workflow
+// once for each event, and a concurrency group then cancels one of the two.
+func (r workflowRun) standsFor(cancelled workflowRun, checkRuns []*gh.CheckRun) bool {
+	events := []string{r.Event, cancelled.Event}
+	twins := r.Path == cancelled.Path && slices.Contains(events, "push") && slices.Contains(events, "pull_request")
+	if !twins || cancelled.Conclusion != "cancelled" || r.Conclusion == "cancelled" || r.Conclusion == "skipped" {
+		return false
+	}
+	owed := func(name string) bool {
+		return cancelled.Event == "pull_request" || slices.ContainsFunc(checkRuns, func(job *gh.CheckRun) bool {
+			return cancelled.has(job) && job.GetName() == name && job.GetConclusion() == "cancelled"
+		})
+	}
+	return !slices.ContainsFunc(checkRuns, func(job *gh.CheckRun) bool { return r.has(job) && wasSkipped(job) && owed(job.GetName()) })
 }
 
 // series is the runs of one workflow for one event and commit, latest first.

@@ -27,8 +27,12 @@ func (c *client) verdictsOn(ctx context.Context, commit string) (verdicts, error
 	}
 	runs, ci, err := c.runsOf(ctx, commit)
 	v := verdicts{ci: ci}
-	for _, series := range seriesOf(runs) {
-		checks, run := series.sum(checkRuns)
+	all := seriesOf(runs)
+	for _, s := range all {
+		checks, run := s.sum(checkRuns)
+		if slices.ContainsFunc(all, func(twin series) bool { return twin[0].standsFor(s[0], checkRuns) }) {
+			checks = slices.DeleteFunc(checks, func(check rest.Check) bool { return check.Detail == wasCancelled })
+		}
 		v.checks, v.runs = append(v.checks, checks...), append(v.runs, run)
 	}
 	loose := slices.DeleteFunc(checkRuns, func(check *gh.CheckRun) bool {
@@ -104,7 +108,7 @@ func checkOfRun(run *gh.CheckRun) rest.Check {
 		check.Job = run.GetID()
 	}
 	if run.GetConclusion() == "cancelled" {
-		check.Detail = "it was cancelled"
+		check.Detail = wasCancelled
 	}
 	return check
 }
