@@ -199,6 +199,13 @@ func TestStartingCI(t *testing.T) {
 		p.ends(forge.Success, "unit")
 		p.mergeParent()
 	}
+	passAsDraft := func(p project) {
+		require.NoError(p.t, p.Repo.SetDraft(p.Writer, child, true))
+		p.push(p.Writer, "More")
+		p.ends(forge.Success, "unit")
+		time.Sleep(time.Millisecond) // GitLab's times are no finer
+		require.NoError(p.t, p.Repo.SetDraft(p.Writer, child, false))
+	}
 	for name, c := range map[string]struct {
 		ci     config
 		happen func(project)
@@ -209,6 +216,8 @@ func TestStartingCI(t *testing.T) {
 		"GitLab retargeted it":         {requestCI, passThenRetarget, forge.CIBegun, onRequests},
 		"its branch has run all":       {branchCI, passThenRetarget, forge.CINoneApplies, nil},
 		"jobs for the trunk are added": {config{Jobs: jobs{{Name: "unit"}, {Name: "e2e", On: onRequests, Target: "main"}}}, passThenRetarget, forge.CIBegun, onRequests},
+		"a draft got fewer jobs":       {config{Jobs: jobs{requestCI.Jobs[0], {Name: "e2e", On: onRequests, UnlessDraft: true}}}, passAsDraft, forge.CIBegun, onRequests},
+		"a draft got the same":         {requestCI, passAsDraft, forge.CIBegun, nil},
 		"GitLab wants a head pipeline": {branchCI, func(p project) {
 			passThenRetarget(p)
 			p.mustSucceed()

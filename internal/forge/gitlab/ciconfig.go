@@ -65,6 +65,8 @@ type lintResult struct {
 	Valid  bool     `json:"valid"`
 	Errors []string `json:"errors"`
 	Jobs   []job    `json:"jobs"`
+	// Merged is the configuration with all that it includes.
+	Merged string `json:"merged_yaml"`
 }
 
 // lint reads the configuration with the bot's rights. Its result is empty where GitLab does not let the bot ask.
@@ -74,6 +76,12 @@ func (c *client) lint(ctx context.Context, options gl.ProjectLintOptions) (lintR
 		err = nil
 	}
 	return result, err
+}
+
+// mayAskForDraft reports whether a commit's rules may give a draft other jobs. Older ones tell it by its title.
+func (c *client) mayAskForDraft(ctx context.Context, commit string) (bool, error) {
+	config, err := c.lint(ctx, gl.ProjectLintOptions{ContentRef: &commit})
+	return !config.Valid || strings.Contains(config.Merged, "CI_MERGE_REQUEST_DRAFT") || strings.Contains(config.Merged, "CI_MERGE_REQUEST_TITLE"), err
 }
 
 // pushPlan is what GitLab would run if a branch were pushed.

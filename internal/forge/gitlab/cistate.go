@@ -49,10 +49,13 @@ func (p prospect) wantsNewPipeline() bool {
 	return (p.project.OnlyAllowMergeIfPipelineSucceeds || hasTrains(p.project)) && (p.tested.held || p.unlinked())
 }
 
-var retargetNote = regexp.MustCompile("^changed (automatically )?target branch|^deleted the .* now targets the")
+var (
+	retargetNote = regexp.MustCompile("^changed (automatically )?target branch|^deleted the .* now targets the")
+	readyNote    = regexp.MustCompile(`^marked this merge request as \*\*ready`)
+)
 
-// leadIsCurrent reports whether the lead shows that GitLab has weighed its rules for the present target.
-// A pipeline does not tell what target it ran for, but each retarget leaves a note.
+// leadIsCurrent reports whether the lead shows that GitLab has weighed its rules for the merge request as it is now.
+// A pipeline does not tell what target it ran for, or whether for a draft, but each change of those leaves a note.
 func (c *client) leadIsCurrent(ctx context.Context, p prospect) (bool, error) {
 	lead := p.tested.lead()
 	since := lead.CreatedAt.Time
@@ -65,5 +68,15 @@ func (c *client) leadIsCurrent(ctx context.Context, p prospect) (bool, error) {
 	notes, err := pages(func(page gl.ListOptions) ([]note, *gl.Response, error) {
 		return send[[]note](ctx, c, http.MethodGet, notesPath(p.standing.IID), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("desc")})
 	}).While(func(n note) bool { return n.CreatedAt.After(since) })
-	return err == nil && !slices.ContainsFunc(notes, func(n note) bool { return n.System && retargetNote.MatchString(n.Body) }), err
+	noted := func(change *regexp.Regexp) bool {
+		return slices.ContainsFunc(notes, func(n note) bool { return n.System && change.MatchString(n.Body) })
+	}
+	switch {
+	case err != nil || noted(retargetNote):
+		return false, err
+	case noted(readyNote):
+		asks, err := c.mayAskForDraft(ctx, p.Head)
+		return !asks, err
+	}
+	return true, nil
 }

@@ -27,13 +27,26 @@ type GitLabCI struct {
 	MergedResults bool
 }
 
+// text has only the jobs' names, and their rules on drafts.
+func (ci GitLabCI) text() (text string) {
+	for _, j := range ci.Jobs {
+		text += j.Name + ":\n"
+		if j.UnlessDraft {
+			text += "  rules:\n  - if: $CI_MERGE_REQUEST_DRAFT != \"true\"\n"
+		}
+	}
+	return text
+}
+
 // PipelineJob is a job in the configuration.
 type PipelineJob struct {
 	Name string
 	// On are the sources that its rules admit: by default FromPush and FromAPI.
 	On []Source
 	// Target confines it to the merge requests that are aimed at that branch.
-	Target               string
+	Target string
+	// UnlessDraft keeps it from the pipelines of a draft.
+	UnlessDraft          bool
 	Manual, AllowFailure bool
 	// Starts makes it a bridge to a child pipeline with these jobs, or to one In another project.
 	Starts []PipelineJob
@@ -206,7 +219,8 @@ func (g *gitlabProject) plan(p *pipeline) (refusal string) {
 	default:
 		p.wanted = filter(ci.Jobs, func(j PipelineJob) bool {
 			admitted := slices.Contains(j.On, p.source) || j.On == nil && p.pull == nil
-			return admitted && (j.Target == "" || p.pull != nil && p.pull.Base == j.Target)
+			drafted := j.UnlessDraft && p.pull != nil && p.pull.Draft
+			return admitted && !drafted && (j.Target == "" || p.pull != nil && p.pull.Base == j.Target)
 		})
 		if len(p.wanted) == 0 {
 			return noJobs

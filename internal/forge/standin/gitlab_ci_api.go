@@ -127,6 +127,9 @@ func (g gitlab) lint(c *call) reply {
 		fault = p.fault
 	}
 	out := object{"valid": fault == "", "errors": filter([]string{fault}, func(text string) bool { return text != "" })}
+	if fault == "" {
+		out["merged_yaml"] = project.ci.text()
+	}
 	if c.query("include_jobs") == "true" {
 		out["jobs"] = each(p.wanted, func(j PipelineJob) object { return object{"name": j.Name, "allow_failure": j.AllowFailure} })
 	}

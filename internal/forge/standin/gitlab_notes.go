@@ -45,6 +45,7 @@ func (g gitlab) note(c *Comment) object {
 // systemNotes word the events that a client may look for. They name no real branch.
 var systemNotes = map[string]string{
 	"base_ref_changed":                "changed target branch from `old` to `new`",
+	"ready_for_review":                "marked this merge request as **ready**",
 	"automatic_base_change_succeeded": "deleted the `old` branch. This merge request now targets the `new` branch",
 }
 

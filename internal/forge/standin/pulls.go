@@ -311,6 +311,8 @@ func (p *pull) setDraft(by *User, draft bool) {
 	what := readied
 	if p.Draft = draft; draft {
 		what = drafted
+	} else {
+		p.record("ready_for_review", by)
 	}
 	p.changed(change{what: what, by: by})
 }
