@@ -84,7 +84,10 @@ func (n *Node) Alone() bool {
 	return n.Parent == nil && n.Children == nil && p.Parent == 0 && p.Dead == 0 && !p.BaseHidden && p.Former == nil && p.Verdict == "" && p.Due < Mend
 }
 
+// HasAgentWork reports whether an agent has worked on n, or below it.
+func (n *Node) HasAgentWork() bool { return n.PR.AgentWork || n.aboveAgentWork() }
+
 // aboveAgentWork reports whether a restack could bring n an agent's work that is not merged yet.
 func (n *Node) aboveAgentWork() bool {
-	return n.Parent != nil && (n.Parent.PR.AgentWork || n.Parent.aboveAgentWork())
+	return n.Parent != nil && n.Parent.HasAgentWork()
 }

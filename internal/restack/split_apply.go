@@ -161,7 +161,7 @@ func (s *splitter) checkRules(ctx context.Context, updates []git.Update) error {
 		return err
 	}
 	purpose := forge.ForRestack
-	if s.holdsAgentWork() {
+	if n := s.Graph.Find(s.pull.Number); n != nil && n.HasAgentWork() {
 		purpose = forge.ForAgentWork
 	}
 	for _, u := range updates {

@@ -50,6 +50,21 @@ func TestARestackCarriesNoAgentsWorkToABranchWithSecrets(t *testing.T) {
 	s.Shows("B", "main", "b1", "b2")
 }
 
+func TestASplitCarriesNoAgentsWorkToABranchWithSecrets(t *testing.T) {
+	t.Parallel()
+	s := story.New(t, story.AsGitLab)
+	s.Agent(story.Diligent()...)
+	s.WithSpec("")
+	s.Grow("B", "A")
+	s.Repo.AddProtection(standin.Protection{Pattern: "deploy-*", AllowForcePush: true})
+	s.Says(s.Say("A", "/harness run T003"), "Done")
+	s.Settle()
+	require.Contains(t, s.Files("B"), "T003")
+	grouping := "pr deploy-1\n" + s.OnForge("rev-parse", "B^") + "\npr deploy-2\n" + s.Repo.Head("B")
+	s.Says(s.Say("B", "/harness split --apply\n"+grouping), "protected secrets")
+	require.Empty(t, s.Repo.Head("deploy-1"))
+}
+
 // stopsHalfway has a run finish one task and fail at the next, so that there is work to keep.
 func stopsHalfway(s *story.Story) {
 	s.Agent(story.Task("T002", scripted.Write("T002", "done\n")), story.Task("T003"))
