@@ -19,7 +19,7 @@ type Workflows struct {
 type WorkflowRun struct {
 	// File is the workflow's, without its folder. It is empty for a job.
 	File string
-	// Name is the workflow's. That of a job goes on with " / " and its own.
+	// Name is the workflow's, or its run-name. That of a job goes on with " / " and its own.
 	Name  string
 	Event string
 	State StatusState

@@ -48,10 +48,11 @@ func (w Workflow) FiltersPushes() bool {
 	return w.on[Push].Paths != nil || w.on[Push].PathsIgnore != nil
 }
 
-// Follows reports whether it starts when the workflow of that title has ended for a branch.
-func (w Workflow) Follows(title, branch string) bool {
+// Follows reports whether it starts when a workflow with one of those titles has ended for a branch.
+func (w Workflow) Follows(titles []string, branch string) bool {
 	f := w.on[afterRun]
-	return slices.Contains(f.Workflows, title) && (f.Types == nil || slices.Contains(f.Types, "completed")) && passes(f.Branches, f.BranchesIgnore, branch)
+	named := slices.ContainsFunc(titles, func(title string) bool { return slices.Contains(f.Workflows, title) })
+	return named && (f.Types == nil || slices.Contains(f.Types, "completed")) && passes(f.Branches, f.BranchesIgnore, branch)
 }
 
 var skipMarker = regexp.MustCompile(`(?im)\[(skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true`)

@@ -105,6 +105,17 @@ func Parse(path string, data []byte) Workflow {
 // Title is what the forge calls it.
 func (w Workflow) Title() string { return cmp.Or(w.Name, w.Path) }
 
+// Titles lists what the workflow of a run may be called. The run's own name is another where the file has a run-name.
+func Titles(run forge.WorkflowRun, among []Workflow) []string {
+	titles := []string{run.Name}
+	for _, w := range among {
+		if w.made(run) {
+			titles = append(titles, w.Title())
+		}
+	}
+	return titles
+}
+
 // Runs picks its own runs.
 func (w Workflow) Runs(all []forge.WorkflowRun) []forge.WorkflowRun {
 	return slices.DeleteFunc(slices.Clone(all), func(run forge.WorkflowRun) bool { return !w.made(run) })

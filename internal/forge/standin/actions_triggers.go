@@ -15,10 +15,11 @@ import (
 
 // workflow is read without the product's reader, whose faults it would then share.
 type workflow struct {
-	file string
-	Name string
-	On   triggers
-	Jobs map[string]struct {
+	file    string
+	Name    string
+	RunName string `yaml:"run-name"`
+	On      triggers
+	Jobs    map[string]struct {
 		Needs words
 		If    string
 	}

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,9 +24,10 @@ func (g github) listRuns(c *call) reply {
 
 func (g github) workflowRun(r *Repo, run *workflowRun) object {
 	url := fmt.Sprintf("%s/actions/runs/%d", g.repoURL(r), run.id)
+	name := cmp.Or(run.RunName, run.Name)
 	out := object{
-		"id": run.id, "node_id": nodeID(run.id), "check_suite_id": run.suite(), "name": run.Name, "path": workflowFolder + "/" + run.file, "workflow_id": 1,
-		"head_sha": run.commit, "head_branch": run.branch, "head_commit": nil, "event": run.event, "run_number": run.id, "display_title": run.Name,
+		"id": run.id, "node_id": nodeID(run.id), "check_suite_id": run.suite(), "name": name, "path": workflowFolder + "/" + run.file, "workflow_id": 1,
+		"head_sha": run.commit, "head_branch": run.branch, "head_commit": nil, "event": run.event, "run_number": run.id, "display_title": name,
 		"status": "completed", "conclusion": run.conclusion, "pull_requests": []object{}, "repository": g.repository(r), "head_repository": g.repository(r),
 		"created_at": githubTime(run.created), "run_started_at": githubTime(run.created), "updated_at": githubTime(run.updated),
 		"url": url, "html_url": fmt.Sprintf("%s/actions/runs/%d", r.webURL(), run.id),

@@ -128,7 +128,7 @@ func TestLandSaysThatNoCIApplies(t *testing.T) {
 
 func TestLandWaitsForAWorkflowThatFollowsAnother(t *testing.T) {
 	s := story.OnGitHub(t)
-	s.OnMain("add CI", workflowFile, "name: CI\non: pull_request"+oneJob,
+	s.OnMain("add CI", workflowFile, "name: CI\nrun-name: Test it\non: pull_request"+oneJob,
 		".github/workflows/slow.yml", "name: Slow\non: {workflow_run: {workflows: [CI], types: [completed]}}\njobs: {browser: {}}\n")
 	actions := s.Repo.EnableActions()
 	s.Grow("A", "main")
