@@ -180,7 +180,7 @@ func (s *Step) lacks(f Facts, w workflow.Workflow, event string) Reason {
 		return Unreadable
 	case !w.Tests(event, f.Change):
 		return ""
-	case len(runs) > 0 && event != workflow.Push && s.mayHaveSkipped(f, w, runs):
+	case len(runs) > 0 && event != workflow.Push && s.mayHaveSkipped(f, w, event, runs):
 		return SkippedJobs
 	case len(runs) > 0:
 		return ""
@@ -195,10 +195,12 @@ func (s *Step) lacks(f Facts, w workflow.Workflow, event string) Reason {
 }
 
 // mayHaveSkipped reports whether runs skipped jobs by a condition that may since have come true.
-func (s *Step) mayHaveSkipped(f Facts, w workflow.Workflow, runs []forge.WorkflowRun) bool {
+func (s *Step) mayHaveSkipped(f Facts, w workflow.Workflow, event string, runs []forge.WorkflowRun) bool {
 	skipped := slices.ContainsFunc(runs, func(run forge.WorkflowRun) bool { return run.Skipped })
 	worked := slices.ContainsFunc(runs, func(run forge.WorkflowRun) bool { return run.Worked })
-	return skipped && (w.AsksBase && f.Retargeted || w.AsksDraft && (s.WasDraft || !worked) && !s.Restarted)
+	ranSince := w.HearsReady(event) && f.Now.Sub(f.ReadiedAt) >= Notice
+	asDraft := s.WasDraft || !worked || !f.ReadiedAt.IsZero() && !ranSince
+	return skipped && (w.AsksBase && f.Retargeted || w.AsksDraft && asDraft && !s.Restarted)
 }
 
 func union(lists ...[]string) []string {

@@ -70,6 +70,7 @@ func noChecks(s *scene)                 { s.l.NoChecks = true }
 func pushedByHand(s *scene)             { s.Retargeted = false }
 func restacked(s *scene)                { s.Retargeted, s.OwnHead, s.HoldsTrunk = false, true, true }
 func holdsTrunk(s *scene)               { s.HoldsTrunk = true }
+func readied(s *scene)                  { s.ReadiedAt = noon }
 func skipsCI(s *scene)                  { s.SkipsCI = true }
 func parentHadCI(s *scene)              { s.l.Steps[0].Final = []string{"ci"} }
 
@@ -111,6 +112,7 @@ func TestSilenceIsNotSuccess(t *testing.T) {
 		forDocs   = "on: {pull_request: {paths: [docs/**]}}"
 		byBase    = "on: pull_request\njobs: {test: {if: \"github.base_ref == 'main'\"}}"
 		byDraft   = "on: pull_request\njobs: {test: {if: '!github.event.pull_request.draft'}}"
+		onReady   = "on: {pull_request: {types: [synchronize, ready_for_review]}}\njobs: {test: {if: '!github.event.pull_request.draft'}}"
 		neverRuns = "60s ask [{not-run ci.yml}]"
 	)
 	partly := ran(forge.WorkflowRun{File: "ci.yml", Event: "pull_request", Worked: true, Skipped: true})
@@ -153,6 +155,8 @@ func TestSilenceIsNotSuccess(t *testing.T) {
 		"perhaps for the former base":   {all{ci(byBase), partly}, "0s restack, 5s merge"},
 		"surely for this one":           {all{ci(byBase), partly, restacked}, "0s merge"},
 		"perhaps for a draft":           {all{ci(byDraft), partly, restacked, func(s *scene) { s.l.Next().WasDraft = true }}, "15s commit, 20s merge"},
+		"a draft before the order":      {all{ci(byDraft), partly, restacked, readied}, "15s commit, 20s merge"},
+		"whose end starts it anew":      {all{ci(onReady), partly, restacked, readied}, "15s merge"},
 		"all jobs, perhaps for a draft": {all{ci(byDraft), notAtAll, restacked}, "15s commit, 20s merge"},
 
 		"its parent had an outside check":   {all{parentHadCI}, "15s restack, 75s ask [{silent ci}]"},

@@ -106,6 +106,7 @@ func (l *Landing) Observe(f Facts) {
 		s.BusyAt = f.Now
 	}
 	s.Busy = running
+	s.freshen(f.ReadiedAt)
 	if l.Wait.Draft {
 		s.freshen(f.Now)
 	}
@@ -121,8 +122,10 @@ func (s *Step) note(r forge.Readiness) {
 type Pushes struct {
 	// OwnHead means that the bot pushed it, with the pull request aimed at the trunk.
 	OwnHead bool
-	// Retargeted means that nobody is known to have pushed since its parent was merged.
+	// Retargeted means that nobody is known to have pushed since its parent was merged, or its base was changed.
 	Retargeted bool
+	// ReadiedAt is when it stopped being a draft, unless it is known to have been pushed to since.
+	ReadiedAt time.Time
 }
 
 // Pushes reads those of the next step.
@@ -130,5 +133,10 @@ func (l *Landing) Pushes(g prgraph.Graph) Pushes {
 	p := g[l.Next().Number]
 	own := p.Moved != nil && p.Moved.To == p.Head && p.Moved.Onto == l.Trunk && !p.Moved.Undo
 	parents := g.MergedParents(p)
-	return Pushes{OwnHead: own, Retargeted: !own && len(parents) > 0 && !p.PushedAt.After(parents[0].MergedAt)}
+	byMerge := len(parents) > 0 && !p.PushedAt.After(parents[0].MergedAt)
+	pushes := Pushes{OwnHead: own, Retargeted: !own && (byMerge || p.RetargetedHead == p.Head)}
+	if !p.ReadiedAt.Before(p.HeadSince) {
+		pushes.ReadiedAt = p.ReadiedAt
+	}
+	return pushes
 }

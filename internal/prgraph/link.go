@@ -52,6 +52,7 @@ func (g Graph) Link(branches Branches, asked int) {
 	for _, p := range all {
 		for _, base := range p.PastBases {
 			if base != p.Base {
+				p.RetargetedHead = p.Head
 				g.linkRetargeted(p, chooseParent(p, was[p], byBranch[base]), was[p])
 			}
 		}

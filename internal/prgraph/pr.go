@@ -45,6 +45,10 @@ type PR struct {
 	HeadSince time.Time `json:"headSince,omitzero"`
 	// PushedAt is when someone last pushed to it, by the forge's clock, if a delivery said so.
 	PushedAt time.Time `json:"pushedAt,omitzero"`
+	// RetargetedHead is the head that it had when a change of its base was last seen.
+	RetargetedHead string `json:"retargetedHead,omitempty"`
+	// ReadiedAt is when it was last seen to stop being a draft.
+	ReadiedAt time.Time `json:"readiedAt,omitzero"`
 	// AgentWork is set once a run has pushed to it.
 	AgentWork bool `json:"agentWork,omitempty"`
 	// Parts are the PRs that it was split into.
@@ -190,6 +194,9 @@ func (p *PR) Update(now forge.Pull, at time.Time) {
 	}
 	if p.Head != now.Head || !p.Observed {
 		p.Refusal, p.HeadSince = nil, at
+	}
+	if p.Draft && !now.Draft {
+		p.ReadiedAt = at
 	}
 	p.Recheck = p.Recheck || !p.Observed || p.Head != now.Head || p.Differs(now)
 	p.Pull = now

@@ -136,11 +136,17 @@ func (s *Landings) forbids(ctx context.Context, l *land.Landing) (*land.Stop, er
 	} else if !allowed {
 		return &land.Stop{Cause: land.NotAllowed, Link: link}, nil
 	}
-	if s.Chains.branches.Fixed(l.Trunk) {
+	branches := s.Chains.branches
+	hidden := branches.RulesOf(l.Trunk).Hidden
+	if branches.Trunk(l.Trunk) || branches.Fixed(l.Trunk) && !hidden {
 		return nil, nil
 	}
 	pulls, err := client.PullsFrom(ctx, l.Trunk)
-	if i := slices.IndexFunc(pulls, func(p forge.Pull) bool { return p.State != forge.Open }); i >= 0 {
+	// A hidden rule may be one for all branches. That the branch has moved on is then the only sign of a trunk.
+	ended := func(p forge.Pull) bool {
+		return p.State != forge.Open && (!hidden || p.Head == branches.Heads[l.Trunk])
+	}
+	if i := slices.IndexFunc(pulls, ended); i >= 0 {
 		return &land.Stop{Cause: land.DeadBase, Link: link, Detail: pulls[i].Link}, nil
 	}
 	return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/datadir"
 )
 
-var landingTimes = regexp.MustCompile(`"(at|freshAt|busyAt)":"([^"]+)"`)
+var landingTimes = regexp.MustCompile(`"(at|freshAt|busyAt|headSince|readiedAt)":"([^"]+)"`)
 
 // Pass makes the times from which a landing counts its waits older, in place of waiting.
 func (s *Story) Pass(d time.Duration) {

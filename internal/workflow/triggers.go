@@ -43,6 +43,11 @@ func (w Workflow) HearsRetargets(event string) bool {
 	return slices.Contains(w.on[event].Types, "edited")
 }
 
+// HearsReady reports whether it starts when a draft is marked ready.
+func (w Workflow) HearsReady(event string) bool {
+	return slices.Contains(w.on[event].Types, "ready_for_review")
+}
+
 // FiltersPushes reports whether a push starts it only by the files that this very push changes.
 func (w Workflow) FiltersPushes() bool {
 	return w.on[Push].Paths != nil || w.on[Push].PathsIgnore != nil

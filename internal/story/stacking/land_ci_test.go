@@ -225,3 +225,64 @@ func TestLandUsesTheMethodThatIsAskedFor(t *testing.T) {
 	landing(s, "B", "Landed")
 	require.Equal(t, []string{"b2", "b1", "a2 (#1)", "configure", "start"}, story.Lines(s.OnForge("log", "--format=%s", "main")))
 }
+
+func TestLandRunsTheJobsThatWereSkippedBeforeItWasOrdered(t *testing.T) {
+	const unlessDraft = "\njobs: {lint: {}, test: {if: github.event.pull_request.draft == false}, deploy: {if: never}}\n"
+	wasDraft := func(s *story.Story, actions *standin.Actions) {
+		number, err := s.Repo.Open(s.Writer, standin.NewPull{Branch: "A", Title: "A", Draft: true})
+		s.Must(err)
+		s.Pulls["A"] = number
+		actions.Work()
+		s.Settle()
+		s.Must(s.Repo.SetDraft(s.Writer, number, false))
+	}
+	for name, c := range map[string]struct {
+		workflow string
+		open     func(*story.Story, *standin.Actions)
+		newHead  bool
+	}{
+		"for another base": {"on: pull_request\njobs: {lint: {}, test: {if: \"github.base_ref == 'main'\"}}\n", func(s *story.Story, _ *standin.Actions) {
+			s.Git("push", "--quiet", "origin", "main:refs/heads/develop")
+			s.Open("A", "develop")
+			s.Must(s.Repo.Retarget(s.Writer, s.Pulls["A"], "main"))
+		}, true},
+		"for a draft":           {"on: pull_request" + unlessDraft, wasDraft, true},
+		"unless they ran since": {"on: {pull_request: {types: [opened, synchronize, ready_for_review]}}" + unlessDraft, wasDraft, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := story.OnGitHub(t)
+			s.OnMain("add CI", workflowFile, c.workflow)
+			actions := s.Repo.EnableActions()
+			s.Start()
+			s.Branch("A", "main")
+			s.Commit("a1", "a1", "a1\n")
+			s.Push("A")
+			c.open(s, actions)
+			actions.Work()
+			s.Settle()
+			s.Pass(land.Grace)
+			s.Comment("A", "/harness land")
+			if c.newHead {
+				landing(s, "A", waitsFor(s, "A", ""), "`test`")
+				actions.Work()
+			}
+			landing(s, "A", "Landed")
+			require.Equal(t, c.newHead, len(rewrites(s)) > 0)
+		})
+	}
+}
+
+func TestLandMergesNothingIntoAMergedBranchWhoseRuleIsHidden(t *testing.T) {
+	s := story.New(t, story.AsToken)
+	s.Grow("A", "main")
+	s.Grow("B", "A")
+	s.Repo.AddProtection(standin.Protection{Pattern: "**/*", AllowForcePush: true})
+	s.Squash("A")
+	s.Says(s.Say("B", "/harness land"), "Nothing was merged", "whose own pull request #1 has ended")
+
+	s.CatchUp("A")
+	s.Commit("it lives on", "a3", "a3\n")
+	s.Push("A")
+	s.Comment("B", "/harness land")
+	landing(s, "B", "Landed 1 pull request on `A`")
+}
