@@ -13,16 +13,16 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentharness/agent-harness/app/health"
+	"github.com/agentharness/agent-harness/app/pass"
+	"github.com/agentharness/agent-harness/app/setup"
+	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/firststart"
-	"github.com/agentharness/agent-harness/internal/forges"
-	"github.com/agentharness/agent-harness/internal/health"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/reconcile"
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/store"
-	"github.com/agentharness/agent-harness/internal/web"
 	"github.com/agentharness/agent-harness/runner"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // requestGrace is how long requests under way may take once the server is told to stop.
@@ -36,13 +36,13 @@ type Server struct {
 	SetupURL string
 
 	settings       config.Server
-	accounts       []forges.Account // those that it began with
-	madeApp        *firststart.App
+	accounts       []connect.Account // those that it began with
+	madeApp        *setup.App
 	madeAdminToken bool
 	connections    connections
 	store          *store.Store
 	closeStore     func() error
-	reconciler     reconcile.Reconciler
+	reconciler     pass.Reconciler
 	builtInToken   string
 	builtIn        *runner.Runner // nil if it is off
 	noSandbox      *job.Lack      // why it is, if not by choice

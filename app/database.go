@@ -7,8 +7,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/firststart"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/app/setup"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -38,7 +38,7 @@ func (s *Server) openStore(ctx context.Context) error {
 // warnOfLocalSecrets is for a shared database, which never gets them: a copy of it must not give access to the forge.
 func (s *Server) warnOfLocalSecrets(ctx context.Context) {
 	if s.madeApp != nil {
-		zerolog.Ctx(ctx).Warn().Msgf("The App's key is only in this data folder's %s; keep a copy, and give its values to every server as settings", firststart.AppFile)
+		zerolog.Ctx(ctx).Warn().Msgf("The App's key is only in this data folder's %s; keep a copy, and give its values to every server as settings", setup.AppFile)
 	}
 	if s.madeAdminToken {
 		zerolog.Ctx(ctx).Warn().Msg("The admin token works only on this server; with several, give all the same HARNESS_ADMIN_TOKEN")

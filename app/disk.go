@@ -5,7 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // gaugeDisk needs the data folder.

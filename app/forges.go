@@ -11,12 +11,12 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/firststart"
+	"github.com/agentharness/agent-harness/app/health"
+	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/app/setup"
+	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forges"
-	"github.com/agentharness/agent-harness/internal/health"
-	"github.com/agentharness/agent-harness/internal/intake"
-	"github.com/agentharness/agent-harness/internal/web"
+	"github.com/agentharness/agent-harness/internal/forge/connect"
 )
 
 const webhookRoutes = "/webhooks/"
@@ -62,7 +62,7 @@ func (c *connections) LookForRepos() {
 }
 
 // connect takes the accounts' webhooks, and looks for their repositories until ctx ends. Only one call has any accounts.
-func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []forges.Account, publicURL string, made *firststart.App) {
+func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []connect.Account, publicURL string, made *setup.App) {
 	c, log := &s.connections, zerolog.Ctx(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()

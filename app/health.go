@@ -7,16 +7,16 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/app/health"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forges"
-	"github.com/agentharness/agent-harness/internal/health"
-	"github.com/agentharness/agent-harness/internal/outlook"
+	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
 
 // probe watches a forge until ctx ends.
-func (s *Server) probe(ctx context.Context, account forges.Account) *health.Probe {
+func (s *Server) probe(ctx context.Context, account connect.Account) *health.Probe {
 	kind := account.Kind()
-	probe := health.NewProbe(account, outlook.Forge{Kind: kind, Polled: account.WebhookSecret == "",
+	probe := health.NewProbe(account, summary.Forge{Kind: kind, Polled: account.WebhookSecret == "",
 		AddressSetting: account.AddressSetting, KeySetting: account.KeySetting}, s.settings.Runner.Secrets)
 	s.parts.Go(func() error {
 		probe.Watch(ctx, s.settings.SweepInterval, func() { s.catchUp(ctx, kind) })
@@ -34,9 +34,9 @@ func (s *Server) catchUp(ctx context.Context, kind forge.Kind) {
 }
 
 // outlook is how this server stands now. It asks neither a forge nor the database.
-func (s *Server) outlook() outlook.Server {
+func (s *Server) outlook() summary.Server {
 	host, _ := os.Hostname()
-	now := outlook.Server{Host: host, BuiltIn: s.builtIn != nil, NoSandbox: s.noSandbox, AdmitsRunners: s.settings.RunnerToken != ""}
+	now := summary.Server{Host: host, BuiltIn: s.builtIn != nil, NoSandbox: s.noSandbox, AdmitsRunners: s.settings.RunnerToken != ""}
 	now.Forges, now.StartedAt = s.connections.states()
 	if s.disk.Short() {
 		now.ShortFolder = string(s.reconciler.Data)
@@ -45,7 +45,7 @@ func (s *Server) outlook() outlook.Server {
 }
 
 // states also returns since when the server has had its forges.
-func (c *connections) states() (states []outlook.Forge, since time.Time) {
+func (c *connections) states() (states []summary.Forge, since time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, probe := range c.probes {

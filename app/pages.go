@@ -8,10 +8,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/firststart"
+	"github.com/agentharness/agent-harness/app/setup"
+	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forges"
-	"github.com/agentharness/agent-harness/internal/web"
+	"github.com/agentharness/agent-harness/internal/forge/connect"
 )
 
 // routePages offers the set-up page too, if the server has no forge.
@@ -19,9 +19,9 @@ func (s *Server) routePages(ctx context.Context, mux *http.ServeMux) {
 	site := &web.Site{Store: s.store, AdminToken: s.settings.AdminToken, Server: pageServer{&s.connections, s},
 		Scope: s.settings.Repos, DailyTokens: s.settings.DailyTokens, Secrets: s.settings.Runner.Secrets}
 	if s.accounts == nil {
-		site.Setup = firststart.New(s.settings, func(made firststart.App) error {
+		site.Setup = setup.New(s.settings, func(made setup.App) error {
 			settings := made.AppliedTo(s.settings)
-			accounts, err := forges.Connect(settings)
+			accounts, err := connect.Connect(settings)
 			if err != nil {
 				return err
 			}

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
-	"github.com/agentharness/agent-harness/internal/reference"
+	"github.com/agentharness/agent-harness/internal/test/reference"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 // everyRoute is the handler of a server that has all three forges. Only GitHub answers as one.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/agentharness/agent-harness/internal/dispatch"
+	"github.com/agentharness/agent-harness/app/dispatch"
 )
 
 // routes takes a context that ends when the server is told to stop.

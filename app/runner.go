@@ -7,10 +7,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/store"
 	"github.com/agentharness/agent-harness/runner"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 func (s *Server) supply(ctx context.Context, source store.Source) error {

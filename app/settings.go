@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/datadir"
-	"github.com/agentharness/agent-harness/internal/firststart"
-	"github.com/agentharness/agent-harness/internal/forges"
+	"github.com/agentharness/agent-harness/internal/forge/connect"
 	"github.com/agentharness/agent-harness/internal/git"
 )
 
@@ -27,7 +27,7 @@ func (s *Server) configure(settings config.Server) (err error) {
 	if _, err := git.Installed(); err != nil {
 		return err
 	}
-	if s.accounts, err = forges.Connect(s.settings); err != nil {
+	if s.accounts, err = connect.Connect(s.settings); err != nil {
 		return err
 	}
 	s.reconciler.Policy.DailyTokens = s.settings.DailyTokens
@@ -46,10 +46,10 @@ func (s *Server) configure(settings config.Server) (err error) {
 
 // resolve completes settings with what the set-up page has stored, and with the secrets in files.
 func (s *Server) resolve(settings config.Server) (err error) {
-	if settings, s.madeApp, err = firststart.Recall(settings); err != nil {
+	if settings, s.madeApp, err = setup.Recall(settings); err != nil {
 		return err
 	}
-	if settings.PublicURL, err = firststart.PublicURL(settings.PublicURL); err != nil {
+	if settings.PublicURL, err = setup.PublicURL(settings.PublicURL); err != nil {
 		return fmt.Errorf("HARNESS_PUBLIC_URL: %w", err)
 	}
 	s.settings, err = settings.Resolved()
@@ -59,7 +59,7 @@ func (s *Server) resolve(settings config.Server) (err error) {
 // ensureAdminToken needs the data folder.
 func (s *Server) ensureAdminToken() (err error) {
 	if s.madeAdminToken = s.settings.AdminToken == ""; s.madeAdminToken {
-		s.settings.AdminToken, err = firststart.AdminToken(string(s.reconciler.Data))
+		s.settings.AdminToken, err = setup.AdminToken(string(s.reconciler.Data))
 		s.settings.Runner.Secrets = append(s.settings.Runner.Secrets, s.settings.AdminToken)
 	}
 	return err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/intake"
+	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 

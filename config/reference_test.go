@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/reference"
+	"github.com/agentharness/agent-harness/internal/test/reference"
 )
 
 // keysOf returns the value of each key, by its dotted name.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/agentharness/agent-harness/internal/secret"
+	"github.com/agentharness/agent-harness/internal/lib/secret"
 )
 
 // Server holds the server's settings. Each flag has a variable, and each secret also a _FILE form.

@@ -3,10 +3,10 @@ package handlers
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/command"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 

@@ -4,17 +4,17 @@ import (
 	"context"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/command"
+	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/prgraph"
-	"github.com/agentharness/agent-harness/internal/recipe"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
+	"github.com/agentharness/agent-harness/internal/run/stack"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
-	"github.com/agentharness/agent-harness/internal/stack"
 )
 
 var approveCommand = slashCommand{
@@ -67,12 +67,12 @@ func (m subject) runsFor(ctx context.Context, req request, selection tasklist.Se
 		return nil, err
 	}
 	m.request.Plan, m.request.NoVerify, m.request.Instructions = m.plan.Digest(), req.Has("no-verify"), comment.Visible(req.Following)
-	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: recipe.TaskPhases(selection), Request: m.request}
+	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection), Request: m.request}
 	switch {
 	case !opensPulls(req):
 		r.Subject = render.MissionSubject(len(r.Phases))
 		return []*run.Run{r}, nil
-	case size >= prgraph.MaxSize:
+	case size >= graph.MaxSize:
 		return nil, refusal.New(render.MissionTooLongToStack(size))
 	}
 	return req.Runs.FitStack(ctx, stack.Plan(asLayer(req, *r, req.pull.Branch), m.Spec, selection, shape))

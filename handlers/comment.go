@@ -7,13 +7,13 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/command"
 	"github.com/agentharness/agent-harness/internal/comment"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
-	"github.com/agentharness/agent-harness/internal/schedule"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/run/schedule"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 

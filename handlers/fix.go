@@ -4,22 +4,22 @@ import (
 	"context"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/command"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/recipe"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
 
 var fixCommand = slashCommand{
 	Definition: command.Definition{Name: "fix", Flags: []command.Flag{agentFlag, {Name: "no-verify"}},
 		Help: "Has an agent mend the failing checks and answer the open review threads. The lines that follow are extra instructions."},
 	do: func(ctx context.Context, req request) (string, error) {
-		r, head, err := mendingRun(ctx, req, recipe.Fix)
+		r, head, err := mendingRun(ctx, req, kinds.Fix)
 		if r == nil {
 			return "", err
 		}
-		feedback, err := recipe.ReadFeedback(ctx, req.Forge, r, head, req.Runs.Repo.Fetched().Config.Run.TrustedBots)
+		feedback, err := kinds.ReadFeedback(ctx, req.Forge, r, head, req.Runs.Repo.Fetched().Config.Run.TrustedBots)
 		if err != nil {
 			return "", err
 		}

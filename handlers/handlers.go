@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 
+	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/restack"
-	"github.com/agentharness/agent-harness/internal/schedule"
+	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
 // Repository is what handlers act on during one pass. All that they do is safe to repeat.

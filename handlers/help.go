@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/command"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 )
 
 func helpCommand() slashCommand {

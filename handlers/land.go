@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/command"
+	"github.com/agentharness/agent-harness/chain/land"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/land"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 var landCommand = slashCommand{

@@ -5,10 +5,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/recipe"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
@@ -108,7 +108,7 @@ func (m subject) showIfChanged(ctx context.Context, req request) (string, error)
 }
 
 func (m subject) planAgain(ctx context.Context, req request, brief mission.Brief) error {
-	r, err := recipe.Planning(req.id, req.pull, m.request, brief)
+	r, err := kinds.Planning(req.id, req.pull, m.request, brief)
 	if err != nil {
 		return err
 	}

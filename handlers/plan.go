@@ -3,10 +3,10 @@ package handlers
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/command"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/recipe"
+	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
@@ -34,7 +34,7 @@ func planMission(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r, err := recipe.Planning(req.id, req.pull, run.Request{Spec: folder.Path, Agent: agent}, mission.Brief{Request: objective})
+	r, err := kinds.Planning(req.id, req.pull, run.Request{Spec: folder.Path, Agent: agent}, mission.Brief{Request: objective})
 	if err != nil {
 		return "", err
 	}

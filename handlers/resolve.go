@@ -3,16 +3,16 @@ package handlers
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/command"
-	"github.com/agentharness/agent-harness/internal/recipe"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
 
 var resolveCommand = slashCommand{
 	Definition: command.Definition{Name: "resolve", Flags: []command.Flag{agentFlag},
 		Help: "Has an agent resolve the conflict that stops this pull request's restack. The lines that follow are extra instructions."},
 	do: func(ctx context.Context, req request) (string, error) {
-		r, _, err := mendingRun(ctx, req, recipe.Resolve)
+		r, _, err := mendingRun(ctx, req, kinds.Resolve)
 		if r == nil {
 			return "", err
 		}

@@ -3,9 +3,9 @@ package handlers
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/command"
-	"github.com/agentharness/agent-harness/internal/render"
-	"github.com/agentharness/agent-harness/internal/restack"
+	"github.com/agentharness/agent-harness/chain/restack"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 )
 
 var restackCommand = slashCommand{

@@ -6,15 +6,15 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/command"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/recipe"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
+	"github.com/agentharness/agent-harness/internal/run/stack"
 	"github.com/agentharness/agent-harness/internal/spec"
-	"github.com/agentharness/agent-harness/internal/stack"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 var (
@@ -65,7 +65,7 @@ func startRun(ctx context.Context, req request) (string, error) {
 	if len(selection.Phases) == 0 {
 		return render.NothingToRun(selection, s.Warnings()), nil
 	}
-	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: recipe.TaskPhases(selection),
+	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection),
 		Request: run.Request{Spec: s.Path, Agent: agent, NoVerify: req.Has("no-verify"), Force: req.Has("force"), Instructions: comment.Visible(req.Following)}}
 	if err := req.Runs.Admit(ctx, &r.Request, s); err != nil {
 		return "", err
@@ -78,7 +78,7 @@ func startRun(ctx context.Context, req request) (string, error) {
 }
 
 func chooseAgent(req request, otherwise string) (string, error) {
-	agent := agentprofile.Name(cmp.Or(req.Value("agent"), otherwise))
+	agent := profile.Name(cmp.Or(req.Value("agent"), otherwise))
 	if !agentName.MatchString(agent) {
 		return "", refusal.New(render.Code(agent) + " is not the name of an agent. Try `claude`, `gemini` or `codex`.")
 	}
@@ -92,7 +92,7 @@ func assumeQueuedWork(ctx context.Context, req request, s *spec.Spec) error {
 	earlier, err := req.Runs.Active(ctx, req.pull.Number)
 	for _, r := range earlier {
 		if r.Request.Spec == s.Path && r.Layer == nil {
-			recipe.AssumeDone(s, r)
+			kinds.AssumeDone(s, r)
 		}
 	}
 	return err

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/agentharness/agent-harness/internal/command"
+	"github.com/agentharness/agent-harness/chain/split"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/render"
-	"github.com/agentharness/agent-harness/internal/split"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 )
 
 var splitCommand = slashCommand{

@@ -4,12 +4,12 @@ import (
 	"context"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
-	"github.com/agentharness/agent-harness/internal/schedule"
-	"github.com/agentharness/agent-harness/internal/stack"
+	"github.com/agentharness/agent-harness/internal/run/schedule"
+	"github.com/agentharness/agent-harness/internal/run/stack"
 )
 
 // opensPulls reports whether a run's work goes into pull requests of its own.

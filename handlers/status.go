@@ -3,12 +3,12 @@ package handlers
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/command"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/live"
-	"github.com/agentharness/agent-harness/internal/render"
 	"github.com/agentharness/agent-harness/internal/run"
-	"github.com/agentharness/agent-harness/internal/schedule"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
+	"github.com/agentharness/agent-harness/internal/run/schedule"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -45,7 +45,7 @@ func showStatus(ctx context.Context, req request) (string, error) {
 	if req.issue == 0 {
 		known = append(known, req.pull)
 	}
-	pulls, err := live.Pulls(ctx, req.Forge, s, known...)
+	pulls, err := briefing.Pulls(ctx, req.Forge, s, known...)
 	if err != nil {
 		return "", err
 	}

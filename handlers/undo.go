@@ -3,8 +3,8 @@ package handlers
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/command"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 )
 
 var undoCommand = slashCommand{

@@ -7,10 +7,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/excerpt"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 // runAgent runs the job's agent once, in its box.
@@ -22,7 +22,7 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 		}
 		defer takeBack()
 	}
-	aside, err := setAside(e.tree.Dir, agentprofile.For(e.job.Agent).Hide)
+	aside, err := setAside(e.tree.Dir, profile.For(e.job.Agent).Hide)
 	if err != nil {
 		return result, err
 	}

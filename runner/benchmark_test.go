@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
 )
 
 func benchmarkBothModes(b *testing.B, run func(*testing.B, *fixture)) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // maxBulkNames bounds the list of what was left out.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/runner/sandbox"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // A generation is one state of a repository's shared cache. It never changes: a warm-up makes the next.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // checkpoint makes the tasks so far safe.

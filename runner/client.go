@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 const (

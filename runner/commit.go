@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 // A draft is a commit that is yet to be made, or amended.
@@ -82,7 +82,7 @@ func (e *execution) stage(ctx context.Context) (refusal, err error) {
 
 // changedFiles parts the agent's changes from those that it may not make.
 func (e *execution) changedFiles(ctx context.Context) (work, reserved []git.FileChange, err error) {
-	litter, only := agentprofile.For(e.job.Agent).Litter, e.draft.only
+	litter, only := profile.For(e.job.Agent).Litter, e.draft.only
 	isNoWork := func(change git.FileChange) bool {
 		if only != nil {
 			return !slices.Contains(only, change.Path)

@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/profile"
 	"github.com/agentharness/agent-harness/runner/step"
 )
 
@@ -78,7 +78,7 @@ func (r *Runner) Execute(ctx context.Context, j job.Job, remote git.Remote, bund
 }
 
 func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, observer job.Observer, hide secrets, shown *trace) job.Result {
-	j.Agent = cmp.Or(agentprofile.Name(j.Agent), agentprofile.Claude)
+	j.Agent = cmp.Or(profile.Name(j.Agent), profile.Claude)
 	j.Author.Name = cmp.Or(j.Author.Name, "harness")
 	e := &execution{
 		runner: r, job: j, secrets: hide.with(remote.Password), observer: observer, trace: shown,

@@ -15,11 +15,11 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/internal/scripted"
-	"github.com/agentharness/agent-harness/internal/scripted/scriptedtest"
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 func TestMain(m *testing.M) {

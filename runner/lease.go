@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // serverPatience is how long a job goes on, or waits with its result, while the server is away.

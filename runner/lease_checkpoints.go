@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // checkpointPatience is how long a job waits for a checkpoint to arrive. After that it is sent while the job goes on.

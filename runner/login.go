@@ -15,9 +15,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/internal/untrusted"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
+	"github.com/agentharness/agent-harness/runner/profile"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 const maxLoginBytes = 64 << 10
@@ -33,8 +33,8 @@ type login struct {
 func openLogins(files map[string]string) (map[string]*login, error) {
 	logins := map[string]*login{}
 	for name, file := range files {
-		name = agentprofile.Name(name)
-		places := agentprofile.For(name).Login.Files
+		name = profile.Name(name)
+		places := profile.For(name).Login.Files
 		if len(places) == 0 {
 			return nil, fmt.Errorf("HARNESS_LOGINS: %q is none of claude, codex and gemini", name)
 		}

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/profile"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 // meansMemory is under job.ClaimWait, so that each claim of a waiting runner tells of an agent that was installed meanwhile.
@@ -53,7 +53,7 @@ func (r *Runner) means(ctx context.Context) (means job.Means, err error) {
 }
 
 func (r *Runner) agents(runs func(program string) bool) (agents []job.Agent) {
-	names := slices.Concat(agentprofile.Names(), slices.Collect(maps.Keys(r.commands)))
+	names := slices.Concat(profile.Names(), slices.Collect(maps.Keys(r.commands)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		program := r.commandOf(name)[0]
@@ -65,7 +65,7 @@ func (r *Runner) agents(runs func(program string) bool) (agents []job.Agent) {
 		}
 	}
 	if agents == nil {
-		return []job.Agent{r.withoutProgram(agentprofile.Claude)}
+		return []job.Agent{r.withoutProgram(profile.Claude)}
 	}
 	return agents
 }
@@ -76,8 +76,8 @@ func (r *Runner) withoutProgram(name string) job.Agent {
 
 // missingKey is nil where it cannot tell: another program, or a secret that the operator passes on, may reach a model in its own way.
 func (r *Runner) missingKey(name string) *job.Lack {
-	profile := agentprofile.For(name)
-	isKnownProgram := profile.Command != nil && strings.Contains(strings.Join(r.commandOf(name), " "), profile.Command[0])
+	agentProfile := profile.For(name)
+	isKnownProgram := agentProfile.Command != nil && strings.Contains(strings.Join(r.commandOf(name), " "), agentProfile.Command[0])
 	passesSecret := slices.ContainsFunc(r.passedEnv(), func(entry string) bool {
 		variable, _, _ := strings.Cut(entry, "=")
 		return secretName.MatchString(variable)
@@ -85,10 +85,10 @@ func (r *Runner) missingKey(name string) *job.Lack {
 	switch {
 	case !isKnownProgram || passesSecret || len(r.providersFor(name)) > 0 || r.logins[name] != nil:
 		return nil
-	case profile.API.KeyVariable == "":
+	case agentProfile.API.KeyVariable == "":
 		return r.lack("no provider has a key", "set ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY")
 	}
-	return r.lack(name+" has no key or login", "set "+profile.API.KeyVariable+", or name a login in HARNESS_LOGINS")
+	return r.lack(name+" has no key or login", "set "+agentProfile.API.KeyVariable+", or name a login in HARNESS_LOGINS")
 }
 
 func (r *Runner) lack(cause, fix string) *job.Lack {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/scripted"
-	"github.com/agentharness/agent-harness/internal/scripted/scriptedtest"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
 )
 
 const waitingForModel = "Waiting for the model: API Error: 529 Overloaded."

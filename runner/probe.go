@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/runner/profile"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 // CheckSandbox returns nil if jobs can run: in a sandbox, or without one by the
@@ -30,7 +30,7 @@ func (r *Runner) findGit(ctx context.Context, box *sandbox.Box) error {
 // CheckAgent returns nil if a job would find the agent's program. Otherwise
 // the error gives the cause and the fix.
 func (r *Runner) CheckAgent(ctx context.Context, name string) error {
-	return r.probe(ctx, func(box *sandbox.Box) error { return r.findAgent(ctx, box, agentprofile.Name(name)) })
+	return r.probe(ctx, func(box *sandbox.Box) error { return r.findAgent(ctx, box, profile.Name(name)) })
 }
 
 // probe lends an empty box of the kind that jobs get.
@@ -71,7 +71,7 @@ func (r *Runner) commandOf(name string) []string {
 	if command := r.commands[name]; command != nil {
 		return command
 	}
-	return agentprofile.For(name).Command
+	return profile.For(name).Command
 }
 
 func (r *Runner) whyMissing(name string) *missingAgentError {
@@ -80,11 +80,11 @@ func (r *Runner) whyMissing(name string) *missingAgentError {
 	if command == nil {
 		return &missingAgentError{
 			fmt.Sprintf("the runner knows no agent %q", name),
-			fmt.Sprintf("choose one of %s, or set %s to the command line of an ACP agent", strings.Join(agentprofile.Names(), ", "), variable),
+			fmt.Sprintf("choose one of %s, or set %s to the command line of an ACP agent", strings.Join(profile.Names(), ", "), variable),
 		}
 	}
 	if r.commands[name] == nil {
-		fix = fmt.Sprintf("install it with `%s`, or set %s", agentprofile.For(name).Install, variable)
+		fix = fmt.Sprintf("install it with `%s`, or set %s", profile.For(name).Install, variable)
 	}
 	if found := r.findOnHost(command[0]); found != "" && r.settings.Sandboxed() {
 		return &missingAgentError{

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
 )
 
 // A trick is something that an agent does, and a test that passes in its own room afterwards. N stands for a number.

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/runner/profile"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 // A provider is a model API, under the name of the built-in agent that calls it.
 type provider struct {
-	agentprofile.Provider
+	profile.Provider
 	agent string
 	// liteLLM is the address's variable for that library, which aider uses, and what follows the address there.
 	liteLLM, liteLLMPath string
@@ -20,11 +20,11 @@ type provider struct {
 // any other each that has a key. A subscription is only for its own agent.
 func (r *Runner) providersFor(agent string) []provider {
 	all := []provider{
-		{r.models.Anthropic, agentprofile.Claude, "ANTHROPIC_API_BASE", ""},
-		{r.models.Gemini, agentprofile.Gemini, "GEMINI_API_BASE", "/v1beta"},
-		{r.models.OpenAI, agentprofile.Codex, "OPENAI_API_BASE", ""},
+		{r.models.Anthropic, profile.Claude, "ANTHROPIC_API_BASE", ""},
+		{r.models.Gemini, profile.Gemini, "GEMINI_API_BASE", "/v1beta"},
+		{r.models.OpenAI, profile.Codex, "OPENAI_API_BASE", ""},
 	}
-	hasOwn := agentprofile.For(agent).API != agentprofile.API{}
+	hasOwn := profile.For(agent).API != profile.API{}
 	return slices.DeleteFunc(all, func(p provider) bool {
 		return p.Key == "" || p.agent != agent && (hasOwn || p.Subscription)
 	})
@@ -49,7 +49,7 @@ func (r *Runner) serveProxy(box *sandbox.Box, agent string, outages modelOutages
 	}
 	allowed := r.allowed
 	if r.loginFor(agent) != nil {
-		hosts, err := sandbox.ParseAllowlist(agentprofile.For(agent).Login.Hosts)
+		hosts, err := sandbox.ParseAllowlist(profile.For(agent).Login.Hosts)
 		if err != nil {
 			return nil, err
 		}
@@ -59,29 +59,29 @@ func (r *Runner) serveProxy(box *sandbox.Box, agent string, outages modelOutages
 }
 
 // agentHome returns the files and variables that lead an agent to the proxy.
-func (r *Runner) agentHome(agent string, proxy *sandbox.Proxy) agentprofile.Home {
-	profile := agentprofile.For(agent)
-	var own agentprofile.Endpoint
+func (r *Runner) agentHome(agent string, proxy *sandbox.Proxy) profile.Home {
+	agentProfile := profile.For(agent)
+	var own profile.Endpoint
 	var env []string
 	for _, p := range r.providersFor(agent) {
-		api, address := agentprofile.For(p.agent).API, proxy.URL+"/"+p.agent
+		api, address := profile.For(p.agent).API, proxy.URL+"/"+p.agent
 		switch {
 		case p.Subscription:
-			env = append(env, api.URLVariable+"="+address, profile.Login.Variable+"="+proxy.DummyKey)
+			env = append(env, api.URLVariable+"="+address, agentProfile.Login.Variable+"="+proxy.DummyKey)
 		case p.agent == agent:
-			own = agentprofile.Endpoint{URL: address, Key: proxy.DummyKey}
+			own = profile.Endpoint{URL: address, Key: proxy.DummyKey}
 		default:
 			env = append(env, api.URLVariable+"="+address, api.KeyVariable+"="+proxy.DummyKey, p.liteLLM+"="+address+p.liteLLMPath)
 		}
 	}
-	home := profile.Home(own)
+	home := agentProfile.Home(own)
 	home.Env = append(home.Env, env...)
 	return home
 }
 
 // keyHint names the likely cause when an agent that has no credential fails.
 func (r *Runner) keyHint(agent string) string {
-	variable := agentprofile.For(agent).API.KeyVariable
+	variable := profile.For(agent).API.KeyVariable
 	if r.local || variable == "" || len(r.providersFor(agent)) > 0 || r.logins[agent] != nil {
 		return ""
 	}

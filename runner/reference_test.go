@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/reference"
+	"github.com/agentharness/agent-harness/internal/test/reference"
 )
 
 func TestReferenceOfAJobsVariables(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 // An agentsRoom is the room in which a job's agents work, one after another.

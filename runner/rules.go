@@ -3,7 +3,7 @@ package runner
 import (
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 // rules tells a coding agent beforehand how its work is judged, so that an honest one needs no second round.

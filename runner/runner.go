@@ -17,9 +17,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/runner/profile"
+	"github.com/agentharness/agent-harness/runner/sandbox"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // Runner executes jobs, several at once if asked to.
@@ -30,7 +30,7 @@ type Runner struct {
 	log   zerolog.Logger
 
 	commands map[string][]string
-	models   agentprofile.Providers
+	models   profile.Providers
 	logins   map[string]*login
 	allowed  sandbox.Allowlist
 	tools    []string
@@ -85,7 +85,7 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 func (r *Runner) readSettings() error {
 	var problems [7]error
 	r.commands, problems[0] = agentCommands(r.settings)
-	r.models, problems[1] = agentprofile.ReadProviders(r.settings)
+	r.models, problems[1] = profile.ReadProviders(r.settings)
 	r.logins, problems[2] = openLogins(r.settings.Logins)
 	r.allowed, problems[3] = sandbox.ParseAllowlist(r.settings.AllowedHosts)
 	r.tools, problems[4] = toolDirs(r.settings.ToolDirs)
@@ -120,7 +120,7 @@ func (r *Runner) secretsWith(values ...string) secrets {
 
 // agentCommands anchors relative programs here, or a branch could supply them.
 func agentCommands(settings config.Runner) (map[string][]string, error) {
-	commands, err := agentprofile.Commands(settings)
+	commands, err := profile.Commands(settings)
 	for _, words := range commands {
 		if strings.Contains(words[0], "/") && err == nil {
 			words[0], err = filepath.Abs(words[0])

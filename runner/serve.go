@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/pause"
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // Server says whom a runner works for, and how much.

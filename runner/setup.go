@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 // setUp comes before each agent, and runs setup in the agents' room if that is due.
@@ -64,7 +64,7 @@ func (e *execution) uncommitted(ctx context.Context, deep bool) (names []string,
 		return nil, err
 	}
 	defer root.Close()
-	litter := agentprofile.For(e.job.Agent).Litter
+	litter := profile.For(e.job.Agent).Litter
 	for _, stray := range strays {
 		var since time.Time
 		if e.leftovers.holds(git.FileChange{Path: stray}) {

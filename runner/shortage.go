@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // partingTime is how long a runner that cannot start tries to tell the server why.

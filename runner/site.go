@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // A site is where one job happens: a folder with its rooms, which are held to the job's limits together.

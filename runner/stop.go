@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 	"github.com/agentharness/agent-harness/runner/step"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
 )
 

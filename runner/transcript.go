@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 const (

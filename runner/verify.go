@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/pause"
-	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/sandbox"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/pause"
-	"github.com/agentharness/agent-harness/internal/sandbox"
-	"github.com/agentharness/agent-harness/internal/sandbox/quota"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/sandbox"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // A job is measured at the shortest interval, unless that would take too much of a core.

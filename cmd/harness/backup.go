@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/datadir"
-	"github.com/agentharness/agent-harness/internal/firststart"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -37,13 +37,13 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	}
 	database, isSQLite := store.SQLitePath(settings.DatabaseURL, datadir.Dir(c.DataDir).Database())
 	if !isSQLite {
-		return errors.New("this copies only SQLite; back up PostgreSQL with pg_dump, and keep the data folder's " + firststart.AppFile + " if it has one")
+		return errors.New("this copies only SQLite; back up PostgreSQL with pg_dump, and keep the data folder's " + setup.AppFile + " if it has one")
 	}
 	if err := store.Backup(ctx, database, c.File); err != nil {
 		return err
 	}
 	fmt.Printf("Copied %s to %s\n", database, c.File)
-	for _, name := range []string{firststart.AppFile, firststart.AdminTokenFile} {
+	for _, name := range []string{setup.AppFile, setup.AdminTokenFile} {
 		if _, err := os.Stat(filepath.Join(c.DataDir, name)); err == nil {
 			fmt.Printf("Not in the copy: %s. Keep that secret separately.\n", filepath.Join(c.DataDir, name))
 		}

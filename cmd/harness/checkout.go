@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 // checkoutCommands work in a repository on this machine, with no server.
@@ -37,16 +37,16 @@ type jsonFlag struct {
 	JSON bool `help:"Print JSON."`
 }
 
-type opener func(ctx context.Context, dir string, notes io.Writer) (*local.Checkout, error)
+type opener func(ctx context.Context, dir string, notes io.Writer) (*checkout.Checkout, error)
 
 // inCheckout gives work the checkout around the current folder.
-func inCheckout(ctx context.Context, open opener, work func(*local.Checkout) error) error {
+func inCheckout(ctx context.Context, open opener, work func(*checkout.Checkout) error) error {
 	outliveTerminal()
-	checkout, err := open(ctx, ".", os.Stderr)
+	here, err := open(ctx, ".", os.Stderr)
 	if err != nil {
 		return err
 	}
-	return errors.Join(work(checkout), checkout.Close())
+	return errors.Join(work(here), here.Close())
 }
 
 // outliveTerminal keeps a closed pipe or window from ending the process with an agent's work unsaved.
@@ -65,9 +65,9 @@ func outliveTerminal() {
 }
 
 // show prints a report, unless making it failed.
-func (f jsonFlag) show(report local.Report, err error) error {
+func (f jsonFlag) show(report checkout.Report, err error) error {
 	if err != nil {
 		return err
 	}
-	return local.Print(os.Stdout, report, f.JSON)
+	return checkout.Print(os.Stdout, report, f.JSON)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/posener/complete"
 	"github.com/willabides/kongplete"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 // completionScripts have the shell run harness itself, with the line so far in COMP_LINE.
@@ -38,21 +38,21 @@ func (c *completionCommand) Run() error {
 
 // answerCompletion prints the candidates and exits, if a shell is asking for them.
 func answerCompletion(ctx context.Context, parser *kong.Kong) {
-	fromCheckout := func(names func(*local.Checkout, context.Context) []string) complete.Predictor {
+	fromCheckout := func(names func(*checkout.Checkout, context.Context) []string) complete.Predictor {
 		return complete.PredictFunc(func(complete.Args) []string {
-			checkout, err := local.Open(ctx, ".", io.Discard)
+			here, err := checkout.Open(ctx, ".", io.Discard)
 			if err != nil {
 				return nil
 			}
-			defer checkout.Close()
-			return names(checkout, ctx)
+			defer here.Close()
+			return names(here, ctx)
 		})
 	}
 	kongplete.Complete(parser, kongplete.WithPredictors(map[string]complete.Predictor{
-		"agent":    complete.PredictSet(agentprofile.Names()...),
-		"worktree": fromCheckout((*local.Checkout).WorktreeNames),
+		"agent":    complete.PredictSet(profile.Names()...),
+		"worktree": fromCheckout((*checkout.Checkout).WorktreeNames),
 		"file":     complete.PredictFiles("*.md"),
-		"spec":     fromCheckout((*local.Checkout).SpecNames),
-		"task":     fromCheckout((*local.Checkout).OpenTaskIDs),
+		"spec":     fromCheckout((*checkout.Checkout).SpecNames),
+		"task":     fromCheckout((*checkout.Checkout).OpenTaskIDs),
 	}))
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -26,7 +26,7 @@ func (c *contextCommand) Run(ctx context.Context) error {
 	if c.Budget != 0 && c.Budget < spec.MinBudget {
 		return usageError{fmt.Errorf("--budget must be at least %d", spec.MinBudget)}
 	}
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Context(ctx, c.Spec, c.Task, c.Budget))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.Context(ctx, c.Spec, c.Task, c.Budget))
 	})
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/demo"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
 )
 
 type demoCommand struct {

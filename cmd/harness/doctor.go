@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"os"
 
+	"github.com/agentharness/agent-harness/app/doctor"
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/doctor"
 )
 
 type doctorCommand struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type doneCommand struct {
@@ -23,7 +23,7 @@ Examples:
 }
 
 func (c *doneCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Done(ctx, c.Spec, strings.Join(c.Tasks, " ")))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.Done(ctx, c.Spec, strings.Join(c.Tasks, " ")))
 	})
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type initCommand struct {
@@ -19,7 +19,7 @@ Example:
 }
 
 func (c *initCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.OpenAnyway, func(checkout *local.Checkout) error {
-		return c.show(checkout.Init(ctx))
+	return inCheckout(ctx, checkout.OpenAnyway, func(here *checkout.Checkout) error {
+		return c.show(here.Init(ctx))
 	})
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/local"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/checkout"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 const (
@@ -91,7 +91,7 @@ func execute(args []string) int {
 	if write, ok := errors.AsType[*fs.PathError](err); ok && write.Path == os.Stdout.Name() && errors.Is(write, syscall.EPIPE) {
 		return exitFailure // the reader, such as head, wants no more
 	}
-	fmt.Fprintln(os.Stderr, "harness:", local.Printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "harness:", checkout.Printable(err.Error()))
 	if _, misuse := errors.AsType[usageError](err); misuse {
 		return exitUsage
 	}

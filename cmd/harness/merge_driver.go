@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type mergeDriverCommand struct {
@@ -15,5 +15,5 @@ type mergeDriverCommand struct {
 }
 
 func (c *mergeDriverCommand) Run(ctx context.Context) error {
-	return local.MergeFiles(ctx, c.Base, c.Ours, c.Theirs, c.Path, os.Stderr)
+	return checkout.MergeFiles(ctx, c.Base, c.Ours, c.Theirs, c.Path, os.Stderr)
 }

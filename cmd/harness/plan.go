@@ -9,7 +9,7 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -29,12 +29,12 @@ type missionFlags struct {
 	jsonFlag
 }
 
-type missionStep func(*local.Planner) (local.MissionReport, error)
+type missionStep func(*checkout.Planner) (checkout.MissionReport, error)
 
 // take takes a step. In a terminal, prompts lead on from there.
 func (f missionFlags) take(ctx context.Context, step missionStep) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		planner := &local.Planner{Checkout: checkout, Request: run.Request{Spec: f.Spec, Agent: f.Agent, NoVerify: f.NoVerify}}
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		planner := &checkout.Planner{Checkout: here, Request: run.Request{Spec: f.Spec, Agent: f.Agent, NoVerify: f.NoVerify}}
 		report, err := step(planner)
 		if err != nil || f.NoInput || f.JSON || !isatty.IsTerminal(os.Stdin.Fd()) {
 			if f.NoVerify && err == nil && (report.Run == nil || report.Run.Kind == run.Plan) {
@@ -63,7 +63,7 @@ Examples:
 }
 
 func (c *planCommand) Run(ctx context.Context) error {
-	return c.take(ctx, func(planner *local.Planner) (local.MissionReport, error) {
+	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) {
 		planner.Unattended = c.Approve && c.Answers == ""
 		report, err := planner.Plan(ctx, strings.Join(c.Text, " "))
 		if err == nil && report.Err() == nil && c.Answers != "" {
@@ -73,7 +73,7 @@ func (c *planCommand) Run(ctx context.Context) error {
 		if err != nil || report.Err() != nil || !c.Approve {
 			return report, err
 		}
-		if err := local.Print(os.Stderr, report, false); err != nil {
+		if err := checkout.Print(os.Stderr, report, false); err != nil {
 			return report, err
 		}
 		return planner.Approve(ctx)
@@ -103,7 +103,7 @@ func (c *answerCommand) Run(ctx context.Context) error {
 			c.Answers[i] = `"` + words + `"`
 		}
 	}
-	return c.take(ctx, func(planner *local.Planner) (local.MissionReport, error) {
+	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) {
 		return planner.Answer(ctx, strings.Join(c.Answers, " "))
 	})
 }
@@ -118,7 +118,7 @@ func (reviseCommand) Help() string {
 }
 
 func (c *reviseCommand) Run(ctx context.Context) error {
-	return c.take(ctx, func(planner *local.Planner) (local.MissionReport, error) {
+	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) {
 		return planner.Revise(ctx, strings.Join(c.Text, " "))
 	})
 }
@@ -133,5 +133,5 @@ func (approveCommand) Help() string {
 }
 
 func (c *approveCommand) Run(ctx context.Context) error {
-	return c.take(ctx, func(planner *local.Planner) (local.MissionReport, error) { return planner.Approve(ctx) })
+	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) { return planner.Approve(ctx) })
 }

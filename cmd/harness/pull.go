@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type pullCommand struct {
@@ -21,7 +21,7 @@ Examples:
 }
 
 func (c *pullCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Pull(ctx, c.DryRun))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.Pull(ctx, c.DryRun))
 	})
 }

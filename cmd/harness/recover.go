@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type recoverCommand struct {
@@ -22,8 +22,8 @@ func (recoverCommand) Help() string {
 }
 
 func (c *recoverCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		report, err := checkout.Recover(ctx, c.Spec, c.Rollback, c.DryRun)
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		report, err := here.Recover(ctx, c.Spec, c.Rollback, c.DryRun)
 		if len(report.Operations) == 0 {
 			return c.show(report, err)
 		}

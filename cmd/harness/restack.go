@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/local"
-	"github.com/agentharness/agent-harness/internal/restack"
+	"github.com/agentharness/agent-harness/chain/restack"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type pullFlag struct {
@@ -29,8 +29,8 @@ Examples:
 }
 
 func (c *restackCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.conclude(checkout.Restack(ctx, c.PR, restack.Request{DryRun: c.DryRun, Keep: c.Keep, Drop: c.Drop}))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.conclude(here.Restack(ctx, c.PR, restack.Request{DryRun: c.DryRun, Keep: c.Keep, Drop: c.Drop}))
 	})
 }
 
@@ -42,5 +42,5 @@ type undoCommand struct {
 func (undoCommand) Help() string { return "Examples:\n\n  harness undo\n  harness undo --pr 12" }
 
 func (c *undoCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error { return c.show(checkout.Undo(ctx, c.PR)) })
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error { return c.show(here.Undo(ctx, c.PR)) })
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -35,9 +35,9 @@ Examples:
 }
 
 func (c *runCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
 		request := run.Request{Agent: c.Agent, Instructions: c.Message, NoVerify: c.NoVerify, Force: c.Force}
-		return c.conclude(checkout.Run(ctx, c.Spec, strings.Join(c.What, " "), request))
+		return c.conclude(here.Run(ctx, c.Spec, strings.Join(c.What, " "), request))
 	})
 }
 
@@ -51,14 +51,14 @@ func (retryCommand) Help() string {
 }
 
 func (c *retryCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.conclude(checkout.Retry(ctx, c.Agent, c.Message))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.conclude(here.Retry(ctx, c.Agent, c.Message))
 	})
 }
 
 // outcome is a report that can tell of a failure.
 type outcome interface {
-	local.Report
+	checkout.Report
 	Err() error
 }
 

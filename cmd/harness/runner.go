@@ -11,7 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/secret"
+	"github.com/agentharness/agent-harness/internal/lib/secret"
 	"github.com/agentharness/agent-harness/runner"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
-	"github.com/agentharness/agent-harness/internal/sandbox"
+	"github.com/agentharness/agent-harness/internal/test/standin"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 func TestMain(m *testing.M) {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/forge/forgetest"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
+	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 func TestSetupGitLab(t *testing.T) {

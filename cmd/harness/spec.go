@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type specCommand struct {
@@ -27,7 +27,7 @@ func (specCreateCommand) Help() string {
 }
 
 func (c *specCreateCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.CreateSpec(ctx, strings.Join(c.Name, " "), c.From))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.CreateSpec(ctx, strings.Join(c.Name, " "), c.From))
 	})
 }

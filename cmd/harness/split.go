@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type splitCommand struct {
@@ -42,11 +42,11 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		defer file.Close()
 		grouping = file
 	}
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
 		if c.Apply {
-			return c.show(checkout.ApplySplit(ctx, c.PR, grouping))
+			return c.show(here.ApplySplit(ctx, c.PR, grouping))
 		}
-		return c.show(checkout.ProposeSplit(ctx, c.PR))
+		return c.show(here.ProposeSplit(ctx, c.PR))
 	})
 }
 

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type statusCommand struct {
@@ -21,7 +21,7 @@ Examples:
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Status(ctx, c.Spec))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.Status(ctx, c.Spec))
 	})
 }

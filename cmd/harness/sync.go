@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type syncCommand struct {
@@ -21,7 +21,7 @@ Example:
 }
 
 func (c *syncCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Sync(ctx, c.Spec, c.Force))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.Sync(ctx, c.Spec, c.Force))
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type tasksCommand struct {
@@ -26,9 +26,9 @@ func (c *tasksCommand) Run(ctx context.Context) error {
 		return usageError{errors.New("give a file or --spec, not both")}
 	}
 	if c.File != "" {
-		return c.show(local.TasksIn(c.File, os.Stderr))
+		return c.show(checkout.TasksIn(c.File, os.Stderr))
 	}
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Tasks(ctx, c.Spec))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.Tasks(ctx, c.Spec))
 	})
 }

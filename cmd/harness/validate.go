@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type validateCommand struct {
@@ -22,8 +22,8 @@ Examples:
 }
 
 func (c *validateCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.OpenAnyway, func(checkout *local.Checkout) error {
-		found, err := checkout.Validate(ctx, c.Spec)
+	return inCheckout(ctx, checkout.OpenAnyway, func(here *checkout.Checkout) error {
+		found, err := here.Validate(ctx, c.Spec)
 		return cmp.Or(c.show(found, err), found.Err())
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/agentharness/agent-harness/internal/local"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
 type worktreeCommand struct {
@@ -35,8 +35,8 @@ func (worktreeCreateCommand) Help() string {
 }
 
 func (c *worktreeCreateCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.CreateWorktree(ctx, c.Spec, c.Name, c.From))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.CreateWorktree(ctx, c.Spec, c.Name, c.From))
 	})
 }
 
@@ -51,8 +51,8 @@ func (worktreeListCommand) Help() string {
 }
 
 func (c *worktreeListCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		return c.show(checkout.Worktrees(ctx))
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		return c.show(here.Worktrees(ctx))
 	})
 }
 
@@ -76,8 +76,8 @@ func (c *worktreeCleanupCommand) Run(ctx context.Context) error {
 	if c.Force && len(c.Names) == 0 {
 		return usageError{errors.New("--force can lose work, so it needs the names of the worktrees")}
 	}
-	return inCheckout(ctx, local.Open, func(checkout *local.Checkout) error {
-		report, err := checkout.CleanWorktrees(ctx, c.Names, c.Force, c.DryRun)
+	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+		report, err := here.CleanWorktrees(ctx, c.Names, c.Force, c.DryRun)
 		if err := c.show(report, err); err != nil || len(c.Names) == 0 || len(report.Spared) == 0 {
 			return err
 		}

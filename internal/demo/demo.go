@@ -20,9 +20,9 @@ import (
 
 	"github.com/agentharness/agent-harness/app"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 // patience ends a demo that is stuck.

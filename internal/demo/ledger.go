@@ -3,8 +3,8 @@ package demo
 import (
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/forge/standin"
-	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 const (

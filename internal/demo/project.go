@@ -1,8 +1,8 @@
 package demo
 
 import (
-	"github.com/agentharness/agent-harness/internal/forge/standin"
-	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 const specFolder = "specs/001-shelf"

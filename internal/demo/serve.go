@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/agentharness/agent-harness/internal/forge/standin"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 // fillPages gives the pages one of each thing that they can show.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 const pantryTasks = "specs/001-pantry/tasks.md"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/app"
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 // Settings are those of a server that works with a stand-in forge, on a free port and without a sandbox.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 type linesOnly struct{}

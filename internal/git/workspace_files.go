@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/agentharness/agent-harness/internal/untrusted"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
 
 // untouched finds the files that git takes for changed although their bytes are as they

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 // patiently repeats talk while git is turned away with credentials that may be too new to work.

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // refusedError is a *git.RefusedError with a refusal that names the rule for a person.

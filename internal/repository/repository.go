@@ -15,7 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 const branchRefs = "refs/heads/"

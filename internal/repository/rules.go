@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/prgraph"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // readRules is an answer of the forge since the last fetch.
@@ -60,7 +60,7 @@ func (r *Repository) CheckBranch(ctx context.Context, purpose forge.Purpose, bra
 	case isNew && rules.NoCreation:
 		return refusal.New(render.BranchForbidden(branch, forge.RuleCreation))
 	case isNew && misnamed != nil && !rules.NoBypass:
-		return refusal.New(render.Forbidden(prgraph.Cautions(branch, misnamed...)))
+		return refusal.New(render.Forbidden(graph.Cautions(branch, misnamed...)))
 	case purpose != forge.ForAgentWork:
 		return nil
 	case rules.Secrets:
@@ -92,7 +92,7 @@ func (r *Repository) CheckCommits(ctx context.Context, branch string, rules forg
 	}
 	breaches, err := r.Breaches(ctx, rules, commits...)
 	if breaches != nil {
-		return refusal.New(render.Forbidden(prgraph.Cautions(branch, breaches...)))
+		return refusal.New(render.Forbidden(graph.Cautions(branch, breaches...)))
 	}
 	return err
 }

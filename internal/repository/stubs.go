@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/refusal"
-	"github.com/agentharness/agent-harness/internal/render"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // A stub is a branch for an agent's work that is made ahead of it, at a commit that the forge has already.

@@ -3,7 +3,7 @@ package run
 import (
 	"slices"
 
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // WaitsForLater reports whether a stop may only mean that the phase's tests need later tasks.

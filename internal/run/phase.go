@@ -3,7 +3,7 @@ package run
 import (
 	"slices"
 
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // Retry returns a run that goes on where r stopped.

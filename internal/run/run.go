@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // Kind names a run's recipe.

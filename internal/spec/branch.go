@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/document"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 const maxSlugBytes = 48

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/document"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/document"
-	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 // readFile returns nil for a file that does not exist, and reads none past limit.

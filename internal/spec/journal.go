@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 const (

@@ -3,7 +3,7 @@ package spec
 import (
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 // mergeNotes puts what they wrote after what we wrote, and drops what either erased.

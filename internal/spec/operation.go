@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/document"
-	"github.com/agentharness/agent-harness/internal/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 // OpState is how far an operation has come.

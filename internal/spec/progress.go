@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/document"
-	"github.com/agentharness/agent-harness/internal/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 

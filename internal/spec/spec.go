@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/agentharness/agent-harness/internal/document"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 

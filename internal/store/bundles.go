@@ -8,7 +8,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // pieceBytes bounds the memory that a blob takes, and how long one write of it keeps others waiting.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/outlook"
+	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
@@ -137,17 +137,17 @@ func (p *place) readFixtureTraces(s *Store) {
 func (p *place) readFixturePages(s *Store) {
 	entry, err := s.RepoEntry(p.Context(), 1)
 	p.must(err)
-	require.Equal(p, outlook.Summary{Open: 5, Chains: 1}, entry.Summary)
+	require.Equal(p, summary.Summary{Open: 5, Chains: 1}, entry.Summary)
 	trees, err := s.Trees(p.Context(), 1)
 	p.must(err)
 	require.Equal(p, "C", trees[0].Root.Children[0].Branch)
 	specs, err := s.Specs(p.Context(), 1)
 	p.must(err)
 	require.Len(p, specs, 2)
-	require.Equal(p, outlook.Spec{Path: "specs/001-shelf", Name: "001-shelf", Branch: "main", Counts: spec.TaskCounts{Total: 5, Completed: 1, Pending: 4}}, specs[1])
+	require.Equal(p, summary.Spec{Path: "specs/001-shelf", Name: "001-shelf", Branch: "main", Counts: spec.TaskCounts{Total: 5, Completed: 1, Pending: 4}}, specs[1])
 	phases, err := s.Phases(p.Context(), 1, "specs/001-shelf")
 	p.must(err)
-	require.Equal(p, outlook.Task{ID: "T001", Title: "Make the shelf", Status: tasklist.Completed}, phases[0].Tasks[0])
+	require.Equal(p, summary.Task{ID: "T001", Title: "Make the shelf", Status: tasklist.Completed}, phases[0].Tasks[0])
 
 	runners, err := s.RunnerEntries(p.Context(), 10)
 	p.must(err)

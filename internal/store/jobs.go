@@ -10,8 +10,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // JobState is where a runner's job is in its life.

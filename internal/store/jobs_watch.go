@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // expireJobs takes jobs from the runners that have fallen silent. One that could

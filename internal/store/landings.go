@@ -4,8 +4,8 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/land"
 )
 
 func landingFields(l **land.Landing) []any { return []any{decoded(l)} }

@@ -7,32 +7,32 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/prgraph"
 )
 
 // LoadGraph reads the repository's pull requests.
-func (l *Lease) LoadGraph(ctx context.Context) (prgraph.Graph, error) {
+func (l *Lease) LoadGraph(ctx context.Context) (graph.Graph, error) {
 	records, err := collect(ctx, l.store.db, scalar[string], `SELECT record FROM pulls WHERE repo_id = $1`, l.Repo.Key)
 	if err != nil {
 		return nil, err
 	}
-	graph := prgraph.Graph{}
+	prs := graph.Graph{}
 	l.records = map[int]string{}
 	for _, record := range records {
-		var p prgraph.PR
+		var p graph.PR
 		if err := json.Unmarshal([]byte(record), &p); err != nil {
 			return nil, err
 		}
-		graph[p.Number], l.records[p.Number] = &p, record
+		prs[p.Number], l.records[p.Number] = &p, record
 	}
-	return graph, nil
+	return prs, nil
 }
 
 // SaveGraph writes what has changed since LoadGraph.
-func (l *Lease) SaveGraph(ctx context.Context, graph prgraph.Graph) error {
-	records := make(map[int]string, len(graph))
-	for number, p := range graph {
+func (l *Lease) SaveGraph(ctx context.Context, prs graph.Graph) error {
+	records := make(map[int]string, len(prs))
+	for number, p := range prs {
 		records[number] = encode(p)
 	}
 	if maps.Equal(records, l.records) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/outlook"
+	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
 
 // Survey is how the reading of a repository's specs stands.
@@ -27,7 +27,7 @@ type RepoEntry struct {
 	Failures  int
 	LastError string
 	Cursor    Cursor
-	Summary   outlook.Summary
+	Summary   summary.Summary
 	Survey    Survey
 }
 
@@ -55,8 +55,8 @@ func (s *Store) RepoEntry(ctx context.Context, key int64) (*RepoEntry, error) {
 }
 
 // Trees returns a repository's chains as its last pass left them.
-func (s *Store) Trees(ctx context.Context, repo int64) ([]outlook.Tree, error) {
-	found, err := collect(ctx, s.db, func(t *[]outlook.Tree) []any { return []any{decoded(t)} }, `SELECT trees FROM outlooks WHERE repo_id = $1`, repo)
+func (s *Store) Trees(ctx context.Context, repo int64) ([]summary.Tree, error) {
+	found, err := collect(ctx, s.db, func(t *[]summary.Tree) []any { return []any{decoded(t)} }, `SELECT trees FROM outlooks WHERE repo_id = $1`, repo)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -64,14 +64,14 @@ func (s *Store) Trees(ctx context.Context, repo int64) ([]outlook.Tree, error) {
 }
 
 // Specs lists a repository's specs, last path first, without their phases.
-func (s *Store) Specs(ctx context.Context, repo int64) ([]outlook.Spec, error) {
-	return collect(ctx, s.db, func(spec *outlook.Spec) []any { return []any{decoded(spec)} },
+func (s *Store) Specs(ctx context.Context, repo int64) ([]summary.Spec, error) {
+	return collect(ctx, s.db, func(spec *summary.Spec) []any { return []any{decoded(spec)} },
 		`SELECT record FROM outlook_specs WHERE repo_id = $1 ORDER BY path DESC`, repo)
 }
 
 // Phases returns the tasks of one spec.
-func (s *Store) Phases(ctx context.Context, repo int64, path string) ([]outlook.Phase, error) {
-	found, err := collect(ctx, s.db, func(p *[]outlook.Phase) []any { return []any{decoded(p)} },
+func (s *Store) Phases(ctx context.Context, repo int64, path string) ([]summary.Phase, error) {
+	found, err := collect(ctx, s.db, func(p *[]summary.Phase) []any { return []any{decoded(p)} },
 		`SELECT phases FROM outlook_specs WHERE repo_id = $1 AND path = $2`, repo, storable(path))
 	if len(found) == 0 {
 		return nil, err
@@ -94,7 +94,7 @@ func (s *Store) AskForSurvey(ctx context.Context, repo int64) error {
 }
 
 // SaveChains writes only if they have changed.
-func (l *Lease) SaveChains(ctx context.Context, summary outlook.Summary, trees []outlook.Tree) (Survey, error) {
+func (l *Lease) SaveChains(ctx context.Context, totals summary.Summary, trees []summary.Tree) (Survey, error) {
 	type row struct {
 		Survey
 		summary, trees string
@@ -103,7 +103,7 @@ func (l *Lease) SaveChains(ctx context.Context, summary outlook.Summary, trees [
 		return []any{&r.Asked, &r.Version, &r.Fault, moment{&r.ReadAt}, &r.summary, &r.trees}
 	},
 		`SELECT asked, specs_version, specs_fault, specs_read_at, summary, trees FROM outlooks WHERE repo_id = $1`, l.Repo.Key)
-	stored, fresh := append(found, row{})[0], row{summary: encode(summary), trees: encode(trees)}
+	stored, fresh := append(found, row{})[0], row{summary: encode(totals), trees: encode(trees)}
 	if err == nil && (stored.summary != fresh.summary || stored.trees != fresh.trees) {
 		err = l.exec(ctx, `INSERT INTO outlooks (repo_id, summary, trees) VALUES ($1, $2, $3)
 			ON CONFLICT (repo_id) DO UPDATE SET summary = $2, trees = $3`, fresh.summary, fresh.trees)
@@ -126,7 +126,7 @@ func (l *Lease) EndSurvey(ctx context.Context, fault error) error {
 }
 
 // SaveSpecs replaces the repository's specs.
-func (l *Lease) SaveSpecs(ctx context.Context, version string, specs []outlook.Spec) error {
+func (l *Lease) SaveSpecs(ctx context.Context, version string, specs []summary.Spec) error {
 	return l.write(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM outlook_specs WHERE repo_id = $1`, l.Repo.Key); err != nil {
 			return err

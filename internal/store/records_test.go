@@ -6,25 +6,25 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/job"
-	"github.com/agentharness/agent-harness/internal/land"
-	"github.com/agentharness/agent-harness/internal/outlook"
-	"github.com/agentharness/agent-harness/internal/prgraph"
-	"github.com/agentharness/agent-harness/internal/reference"
+	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
+	"github.com/agentharness/agent-harness/internal/test/reference"
 )
 
 // records has today's type for each column of JSON.
 var records = map[string]reflect.Type{
-	"repos.sweep_cursor": reflect.TypeFor[Cursor](), "events.payload": reflect.TypeFor[forge.Event](), "pulls.record": reflect.TypeFor[prgraph.PR](),
+	"repos.sweep_cursor": reflect.TypeFor[Cursor](), "events.payload": reflect.TypeFor[forge.Event](), "pulls.record": reflect.TypeFor[graph.PR](),
 	"runs.record": reflect.TypeFor[run.Run](), "landings.record": reflect.TypeFor[land.Landing](), "gates.record": reflect.TypeFor[mission.Gate](),
 	"jobs.payload": reflect.TypeFor[job.Job](), "jobs.progress": reflect.TypeFor[job.Progress](), "jobs.result": reflect.TypeFor[job.Result](),
 	"jobs.checkpoint":  reflect.TypeFor[job.Checkpoint](),
-	"outlooks.summary": reflect.TypeFor[outlook.Summary](), "outlooks.trees": reflect.TypeFor[[]outlook.Tree](),
-	"runner_visits.means": reflect.TypeFor[job.Means](), "server_visits.record": reflect.TypeFor[outlook.Server](),
-	"outlook_specs.record": reflect.TypeFor[outlook.Spec](), "outlook_specs.phases": reflect.TypeFor[[]outlook.Phase](),
+	"outlooks.summary": reflect.TypeFor[summary.Summary](), "outlooks.trees": reflect.TypeFor[[]summary.Tree](),
+	"runner_visits.means": reflect.TypeFor[job.Means](), "server_visits.record": reflect.TypeFor[summary.Server](),
+	"outlook_specs.record": reflect.TypeFor[summary.Spec](), "outlook_specs.phases": reflect.TypeFor[[]summary.Phase](),
 }
 
 // decodeStrictly fails for a field that the type no longer has.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // RunEntry is a run as pages show it.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/job"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 func runFields(r **run.Run) []any { return []any{decoded(r)} }

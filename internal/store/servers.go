@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/outlook"
+	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 )
 
 // NoteServer tells the other servers how this one stands.
-func (s *Store) NoteServer(ctx context.Context, server outlook.Server) error {
+func (s *Store) NoteServer(ctx context.Context, server summary.Server) error {
 	_, err := s.db.ExecContext(ctx, `INSERT INTO server_visits (server, record, seen_at) VALUES ($1, $2, $3)
 		ON CONFLICT (server) DO UPDATE SET record = $2, seen_at = $3`, s.server, encode(server), now())
 	return err
@@ -29,8 +29,8 @@ func (s *Store) NoteServerLeft(ctx context.Context) error {
 }
 
 // OtherServers lists those that are running on the same database.
-func (s *Store) OtherServers(ctx context.Context) ([]outlook.Server, error) {
-	return collect(ctx, s.db, func(server *outlook.Server) []any { return []any{decoded(server)} },
+func (s *Store) OtherServers(ctx context.Context) ([]summary.Server, error) {
+	return collect(ctx, s.db, func(server *summary.Server) []any { return []any{decoded(server)} },
 		`SELECT record FROM server_visits WHERE server <> $1 AND seen_at > $2 ORDER BY server`, s.server, millis(time.Now().Add(-serverPresence)))
 }
 

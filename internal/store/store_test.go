@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 // patience only ends a test that is stuck.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/job"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/land"
+	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 )

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/agentharness/agent-harness/internal/scripted"
-	"github.com/agentharness/agent-harness/internal/scripted/scriptedtest"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
 	"github.com/agentharness/agent-harness/runner/agent"
 )
 

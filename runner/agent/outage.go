@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/untrusted"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
 
 // maxDeclaration bounds each file that an agent leaves in its outbox.

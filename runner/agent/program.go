@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 // maxInstructions bounds the project guidance that is added to a prompt.
@@ -42,9 +42,9 @@ func (p Program) Run(ctx context.Context, req Request) (Result, error) {
 		if err != nil {
 			return err
 		}
-		profile := agentprofile.For(p.Name)
-		req.Prompt += instructions(req.Dir, profile.Instructions)
-		if p.Name == agentprofile.Aider {
+		agentProfile := profile.For(p.Name)
+		req.Prompt += instructions(req.Dir, agentProfile.Instructions)
+		if p.Name == profile.Aider {
 			return p.runAider(ctx, req, events)
 		}
 
@@ -53,18 +53,18 @@ func (p Program) Run(ctx context.Context, req Request) (Result, error) {
 			return err
 		}
 		defer child.end()
-		return newSession(child, events, req.DenyTools).run(ctx, req, profile, p.Model)
+		return newSession(child, events, req.DenyTools).run(ctx, req, agentProfile, p.Model)
 	})
 }
 
 func (p Program) start(ctx context.Context, req Request, events *stream, options ...string) (*child, error) {
-	profile := agentprofile.For(p.Name)
+	agentProfile := profile.For(p.Name)
 	args, env, launch := p.Command, p.Env, p.Launch
 	if len(args) == 0 {
-		args = profile.Command
+		args = agentProfile.Command
 	}
 	if len(args) == 0 {
-		return nil, fmt.Errorf("%w: %q has no command line and is none of %s", ErrMissing, p.Name, strings.Join(agentprofile.Names(), ", "))
+		return nil, fmt.Errorf("%w: %q has no command line and is none of %s", ErrMissing, p.Name, strings.Join(profile.Names(), ", "))
 	}
 	if env == nil {
 		env = os.Environ()
@@ -74,11 +74,11 @@ func (p Program) start(ctx context.Context, req Request, events *stream, options
 	}
 
 	// Environ keeps the last value of each key.
-	merged := exec.Cmd{Env: slices.Concat(env, profile.Env(p.Model), []string{"PWD=" + req.Dir})}
-	args = slices.Concat(args, profile.Options(args, req.Outbox), options)
+	merged := exec.Cmd{Env: slices.Concat(env, agentProfile.Env(p.Model), []string{"PWD=" + req.Dir})}
+	args = slices.Concat(args, agentProfile.Options(args, req.Outbox), options)
 	process, err := launch(ctx, Command{Args: args, Dir: req.Dir, Env: merged.Environ()})
 	if errors.Is(err, ErrMissing) && len(p.Command) == 0 {
-		return nil, fmt.Errorf("%w; install it with `%s`", err, profile.Install)
+		return nil, fmt.Errorf("%w; install it with `%s`", err, agentProfile.Install)
 	}
 	if err != nil {
 		return nil, err

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
-	"github.com/agentharness/agent-harness/internal/scripted/scriptedtest"
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 	"github.com/agentharness/agent-harness/runner/agent"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 const (
@@ -231,7 +231,7 @@ func TestRealAgentIgnoresTheBranchsSettings(t *testing.T) {
 		}
 
 		assert.NotEmpty(t, obeyed(true, func(p *agent.Program, _ agent.Request) {
-			p.Name, p.Command = "unknown", agentprofile.For(a.name).Command
+			p.Name, p.Command = "unknown", profile.For(a.name).Command
 			p.Env = append(p.Env, "GEMINI_CLI_TRUST_WORKSPACE=true")
 		}))
 		assert.Empty(t, obeyed(false, func(p *agent.Program, req agent.Request) {
@@ -240,7 +240,7 @@ func TestRealAgentIgnoresTheBranchsSettings(t *testing.T) {
 				return
 			}
 			// Only hiding stops codex, and that is a sandbox's work.
-			for _, path := range agentprofile.For(a.name).Hide {
+			for _, path := range profile.For(a.name).Hide {
 				require.NoError(t, os.RemoveAll(filepath.Join(req.Dir, path)))
 			}
 		}))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 // A session is one ACP conversation about one request.
@@ -16,7 +16,7 @@ type session struct {
 	connection
 	updates   updates
 	denyTools bool
-	quirks    agentprofile.Quirks
+	quirks    profile.Quirks
 }
 
 func newSession(child *child, events *stream, denyTools bool) *session {
@@ -25,15 +25,15 @@ func newSession(child *child, events *stream, denyTools bool) *session {
 	return s
 }
 
-func (s *session) run(ctx context.Context, req Request, profile agentprofile.Profile, model string) error {
-	id, err := s.open(ctx, req, profile, model)
+func (s *session) run(ctx context.Context, req Request, agentProfile profile.Profile, model string) error {
+	id, err := s.open(ctx, req, agentProfile, model)
 	if err != nil {
 		return reported("the agent did not start", err)
 	}
 	return s.converse(ctx, id, req.Prompt)
 }
 
-func (s *session) open(ctx context.Context, req Request, profile agentprofile.Profile, model string) (acp.SessionId, error) {
+func (s *session) open(ctx context.Context, req Request, agentProfile profile.Profile, model string) (acp.SessionId, error) {
 	// No capability is offered: a file or terminal served from here would be outside the agent's sandbox.
 	var agent acp.InitializeResponse
 	if err := s.call(ctx, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber}, &agent); err != nil {
@@ -43,10 +43,10 @@ func (s *session) open(ctx context.Context, req Request, profile agentprofile.Pr
 		return "", fmt.Errorf("the agent speaks version %d of ACP, not %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
 	if agent.AgentInfo != nil {
-		s.quirks = agentprofile.QuirksOf(agent.AgentInfo.Name)
+		s.quirks = profile.QuirksOf(agent.AgentInfo.Name)
 	}
 
-	request := acp.NewSessionRequest{Cwd: req.Dir, McpServers: []acp.McpServer{}, Meta: profile.SessionMeta}
+	request := acp.NewSessionRequest{Cwd: req.Dir, McpServers: []acp.McpServer{}, Meta: agentProfile.SessionMeta}
 	if req.Outbox != "" && agent.AgentCapabilities.SessionCapabilities.AdditionalDirectories != nil {
 		request.AdditionalDirectories = []string{req.Outbox}
 	}
@@ -54,14 +54,14 @@ func (s *session) open(ctx context.Context, req Request, profile agentprofile.Pr
 	if err := s.call(ctx, acp.AgentMethodSessionNew, request, &opened); err != nil {
 		return "", err
 	}
-	mode := profile.Mode
-	if s.denyTools && profile.ReadOnlyMode != "" {
-		mode = profile.ReadOnlyMode
+	mode := agentProfile.Mode
+	if s.denyTools && agentProfile.ReadOnlyMode != "" {
+		mode = agentProfile.ReadOnlyMode
 	}
 	if err := s.chooseMode(ctx, opened, acp.SessionModeId(mode)); err != nil {
 		return "", err
 	}
-	if model == "" || profile.ModelByEnv() {
+	if model == "" || agentProfile.ModelByEnv() {
 		return opened.SessionId, nil
 	}
 	return opened.SessionId, s.chooseModel(ctx, opened, model)

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/agentharness/agent-harness/internal/untrusted"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
 
 // A snapshot is what a folder holds, by path. It leaves out git's own files,

@@ -8,7 +8,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"github.com/agentharness/agent-harness/internal/agentprofile"
+	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 const (
@@ -85,7 +85,7 @@ func (s *session) turn(ctx context.Context, id acp.SessionId, prompt string) err
 }
 
 // judge looks behind an end_turn. metered is whether any answer has come with its usage.
-func (e turnEnding) judge(quirks agentprofile.Quirks, lastWords string, metered bool) error {
+func (e turnEnding) judge(quirks profile.Quirks, lastWords string, metered bool) error {
 	switch {
 	case e.systemError:
 		return turnFailure(lastWords)

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/agentharness/agent-harness/internal/untrusted"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
 
 var errTooLarge = errors.New("too large")

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/scripted"
-	"github.com/agentharness/agent-harness/internal/scripted/scriptedtest"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
 	"github.com/agentharness/agent-harness/runner/agent"
 	"github.com/agentharness/agent-harness/runner/step"
 )

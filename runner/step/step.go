@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/runner/agent"
 	"github.com/agentharness/agent-harness/runner/internal/tally"
 )

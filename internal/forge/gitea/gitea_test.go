@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/forgetest/giteatest"
 	"github.com/agentharness/agent-harness/internal/forge/gitea"
+	"github.com/agentharness/agent-harness/internal/test/giteatest"
 )
 
 func TestAccessOnARealServer(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 const maxDescriptionRunes = 255

@@ -18,9 +18,9 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/forgetest"
 	"github.com/agentharness/agent-harness/internal/forge/github"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
+	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 const workflow = ".github/workflows/ci.yml"

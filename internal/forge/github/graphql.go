@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 // variables are those of all the bot's GraphQL documents.

@@ -12,7 +12,7 @@ import (
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/agentharness/agent-harness/internal/forge/rest"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 // tokenLag is how long a new token may take to reach all of GitHub. Until then the API

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 func TestThePatternsOfARuleset(t *testing.T) {

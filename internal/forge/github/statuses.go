@@ -7,8 +7,8 @@ import (
 
 	gh "github.com/google/go-github/v60/github"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/forgetest"
 	"github.com/agentharness/agent-harness/internal/forge/github"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/standin"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 func deliver(t *testing.T, event string, body []byte) (int, []forge.Event) {

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/forgetest"
 	"github.com/agentharness/agent-harness/internal/forge/gitlab"
-	"github.com/agentharness/agent-harness/internal/forge/standin"
+	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 func newScene(t *testing.T) *forgetest.Scene {

@@ -10,7 +10,7 @@ import (
 
 	gl "github.com/xanzy/go-gitlab"
 
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 // pushPipelineLimit is the default of git_push_pipeline_limit, which only an administrator can read.

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/forgetest"
 	"github.com/agentharness/agent-harness/internal/forge/gitlab"
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 func deliver(t *testing.T, secret string, body []byte, header ...string) (int, []forge.Event) {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/excerpt"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 const maxMessageRunes = 400

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/pause"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 // PageSize is how many items are asked for at a time.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 var statusWords = []struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 // Hint tells someone whose list has no tasks what one looks like.

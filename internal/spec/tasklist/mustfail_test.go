@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 func mustFail(tasks []tasklist.Task) string {

@@ -14,7 +14,7 @@ import (
 	markdown "github.com/yuin/goldmark/text"
 
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
-	"github.com/agentharness/agent-harness/internal/testenv"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 func parse(t testing.TB, text string) *tasklist.List {

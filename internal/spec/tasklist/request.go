@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/document"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 const (

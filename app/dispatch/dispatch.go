@@ -1,0 +1,210 @@
+// Package dispatch has the HTTP endpoints that runners call.
+// It is a part of the program, and no API.
+package dispatch
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/internal/datadir"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/lib/throttle"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/store"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
+)
+
+// Dispatcher serves the runner protocol.
+type Dispatcher struct {
+	Store *store.Store
+	Data  datadir.Dir
+	// Supply gets what a runner is to fetch into the mirror.
+	Supply func(context.Context, store.Source) error
+	// RunnerToken lets other hosts' runners in, unless it is empty.
+	RunnerToken  string
+	BuiltInToken string
+	DailyTokens  int64
+	// Disk is the data folder's. Without room there, a job's work could not be stored.
+	Disk *quota.Gauge
+	// Stopping ends the claims that are waiting when the server stops.
+	Stopping context.Context
+
+	guesses throttle.Brake
+}
+
+// Route adds the endpoints to mux.
+func (d *Dispatcher) Route(mux *http.ServeMux) {
+	jobs := job.Path("{id}")
+	mux.Handle("POST "+job.ClaimPath, endpoint(d.claim))
+	mux.Handle(jobs+job.GitRoute+"/", endpoint(d.fetch))
+	mux.Handle("POST "+jobs+job.HeartbeatRoute, endpoint(d.heartbeat))
+	mux.Handle("POST "+jobs+job.TraceRoute, endpoint(d.trace))
+	mux.Handle("PUT "+jobs+job.CheckpointRoute, endpoint(d.saveCheckpoint))
+	mux.Handle("GET "+jobs+job.CheckpointRoute, endpoint(d.loadCheckpoint))
+	mux.Handle("PUT "+jobs+job.BundleRoute, endpoint(d.bundle))
+	mux.Handle("POST "+jobs+job.ResultRoute, endpoint(d.result))
+}
+
+var (
+	errUnauthorized = errors.New("the token is missing or wrong; a runner needs the server's HARNESS_RUNNER_TOKEN")
+	errMalformed    = errors.New("the request is not the JSON of this protocol")
+	errOldRunner    = errors.New("this runner is older than its server, and does not verify as that expects; upgrade it")
+)
+
+type endpoint func(http.ResponseWriter, *http.Request) error
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	err := e(w, r)
+	tooLarge, isTooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case err == nil || r.Context().Err() != nil:
+	case isTooLarge:
+		http.Error(w, fmt.Sprintf("the body is over %d MiB", tooLarge.Limit>>20), http.StatusRequestEntityTooLarge)
+	case errors.Is(err, errUnauthorized):
+		w.Header().Set("WWW-Authenticate", `Basic realm="harness"`)
+		http.Error(w, err.Error(), http.StatusUnauthorized)
+	case errors.Is(err, errMalformed):
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	case errors.Is(err, errOldRunner):
+		http.Error(w, err.Error(), http.StatusUpgradeRequired)
+	case errors.Is(err, store.ErrLeaseLost):
+		http.Error(w, err.Error(), http.StatusGone)
+	default:
+		zerolog.Ctx(r.Context()).Error().Err(err).Str("path", r.URL.Path).Msg("A runner's request failed")
+		http.Error(w, "the server failed; its log says why", http.StatusInternalServerError)
+	}
+}
+
+func token(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
+
+func ticket(r *http.Request) store.Ticket {
+	return store.Ticket{Job: r.PathValue("id"), Token: token(r)}
+}
+
+func matches(given, secret string) bool {
+	return secret != "" && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
+}
+
+func read[T any](w http.ResponseWriter, r *http.Request) (message T, err error) {
+	// Reading to the end lets the server notice a runner that goes away.
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, job.MaxMessageBytes))
+	if err != nil {
+		return message, err
+	}
+	if err := json.Unmarshal(data, &message); err != nil {
+		return message, fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	return message, nil
+}
+
+func reply[T any](w http.ResponseWriter, message T) error {
+	w.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(w).Encode(message)
+}
+
+// admit logs a wrong token, so that guessing shows.
+func (d *Dispatcher) admit(r *http.Request) bool {
+	if token(r) == "" {
+		return false
+	}
+	right := matches(token(r), d.RunnerToken)
+	if !right {
+		zerolog.Ctx(r.Context()).Warn().Str("from", r.RemoteAddr).Msg("Someone gave a wrong runner token")
+	}
+	return d.guesses.Admit(r, right)
+}
+
+func (d *Dispatcher) claim(w http.ResponseWriter, r *http.Request) error {
+	builtIn := matches(token(r), d.BuiltInToken) // which is too long to guess
+	if !builtIn && !d.admit(r) {
+		return errUnauthorized
+	}
+	claim, err := read[job.Claim](w, r)
+	if err != nil {
+		return err
+	}
+	if claim.Version < job.Version {
+		return errOldRunner
+	}
+	claim.ShortOfDisk = claim.ShortOfDisk || d.Disk.Short()
+	if err := d.Store.NoteRunner(r.Context(), claim, builtIn); err != nil {
+		return err
+	}
+	if claim.ShortOfDisk {
+		pause.For(r.Context(), job.HeartbeatEvery) // the runner asks again at once
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	roomy, release := d.Disk.WhileRoom(r.Context())
+	defer release()
+	wait, stop := context.WithTimeout(roomy, job.ClaimWait)
+	defer stop()
+	defer context.AfterFunc(d.Stopping, stop)()
+	lease, err := d.Store.Claim(r.Context(), claim, builtIn, wait.Done())
+	if err != nil {
+		return err
+	}
+	if lease == nil {
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	zerolog.Ctx(r.Context()).Info().Str("job", lease.Job.ID).Str("runner", claim.Runner).Msg("A runner took a job")
+	return reply(w, lease)
+}
+
+func (d *Dispatcher) fetch(w http.ResponseWriter, r *http.Request) error {
+	if token(r) == "" {
+		return errUnauthorized
+	}
+	source, err := d.Store.JobSource(r.Context(), ticket(r))
+	if err != nil {
+		return err
+	}
+	// A first fetch from the forge goes on when the runner gives up, for the sake of its next try.
+	if err := d.Supply(d.Stopping, source); err != nil {
+		return err
+	}
+	git.ServeFetch(w, r, d.Data.Mirror(source.Repo.CacheName()), job.Path(ticket(r).Job)+job.GitRoute)
+	return nil
+}
+
+func (d *Dispatcher) heartbeat(w http.ResponseWriter, r *http.Request) error {
+	progress, err := read[job.Progress](w, r)
+	if err != nil {
+		return err
+	}
+	orders, err := d.Store.Heartbeat(r.Context(), ticket(r), progress, d.DailyTokens)
+	if err != nil {
+		return err
+	}
+	return reply(w, orders)
+}
+
+func (d *Dispatcher) bundle(w http.ResponseWriter, r *http.Request) error {
+	if r.ContentLength > job.MaxBundleBytes {
+		return &http.MaxBytesError{Limit: job.MaxBundleBytes}
+	}
+	return d.Store.SaveBundle(r.Context(), ticket(r), http.MaxBytesReader(w, r.Body, job.MaxBundleBytes))
+}
+
+func (d *Dispatcher) result(w http.ResponseWriter, r *http.Request) error {
+	result, err := read[job.Result](w, r)
+	if err != nil {
+		return err
+	}
+	return d.Store.Finish(r.Context(), ticket(r), result)
+}

@@ -1,0 +1,154 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/git"
+)
+
+// sampled is how many of the repositories that globs match are checked.
+const sampled = 3
+
+func checkForges(ctx context.Context, settings config.Server) (findings []Finding) {
+	accounts, err := connect.Connect(settings)
+	if err != nil {
+		return []Finding{badSettings(err)}
+	}
+	if len(accounts) == 0 {
+		return []Finding{{"forge", Warning, "none is set up, so a server would serve no repository",
+			"open the set-up link that `harness serve` prints, or set HARNESS_GITHUB_APP_ID and HARNESS_GITHUB_PRIVATE_KEY_FILE, or a forge's token and HARNESS_REPOS"}}
+	}
+	for _, account := range accounts {
+		// With several forges, a name may be meant for another.
+		findings = append(findings, checkAccount(ctx, account, settings, len(accounts) > 1)...)
+		if kind := string(account.Kind()); account.WebhookSecret == "" {
+			findings = append(findings, Finding{kind + " webhooks", Warning, "they are off, so the bot reacts only when it polls",
+				"set HARNESS_" + strings.ToUpper(kind) + "_WEBHOOK_SECRET to the webhook's secret"})
+		}
+	}
+	return findings
+}
+
+func checkAccount(ctx context.Context, account forge.Forge, settings config.Server, shared bool) (findings []Finding) {
+	kind, scope := string(account.Kind()), settings.Repos
+	names := slices.DeleteFunc(slices.Clone(scope), func(glob string) bool { return strings.ContainsAny(glob, "*?[{") })
+	if len(names) < len(scope) {
+		matched, err := sample(ctx, account, scope, names)
+		if err != nil {
+			return []Finding{forgeFailure(kind, account.Kind(), err)}
+		}
+		names = append(names, matched...)
+	}
+	for _, name := range names {
+		found, err := checkRepo(ctx, account, name, settings)
+		switch {
+		case err == nil:
+			findings = append(findings, found...)
+		case !shared || !errors.Is(err, forge.ErrNotFound):
+			findings = append(findings, forgeFailure(kind+" "+name, account.Kind(), err))
+		}
+	}
+	if findings == nil {
+		return []Finding{{kind, Warning, "no repository was found to try access on; an App's are known only from its webhooks",
+			"name one that the bot can push to: `harness doctor --repos OWNER/NAME`"}}
+	}
+	return findings
+}
+
+func sample(ctx context.Context, account forge.Forge, scope intake.Scope, named []string) (names []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	repos, err := account.Repos(ctx)
+	for _, repo := range repos {
+		if len(names) < sampled && scope.Serves(repo.Name) && !slices.Contains(named, repo.Name) {
+			names = append(names, repo.Name)
+		}
+	}
+	return names, err
+}
+
+func checkRepo(ctx context.Context, account forge.Forge, name string, settings config.Server) ([]Finding, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	repo, err := account.Repo(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	check, client := string(account.Kind())+" "+name, account.Client(repo)
+	info, err := client.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	self, err := tryAccess(ctx, client, info)
+	if err != nil {
+		return nil, err
+	}
+	access := Finding{Check: check, Status: OK, Detail: "the API and git answer to " + self.Login}
+	if info.Empty {
+		access.Detail += "; it has no commit yet"
+	}
+	rules, err := checkRules(ctx, "rules of "+check, client, cmp.Or(info.DefaultBranch, "main"), settings)
+	if err != nil {
+		return nil, err
+	}
+	findings := append([]Finding{access}, rules...)
+	if pipelines, has := client.(forge.Pipelines); has && !info.Empty {
+		fault, err := pipelines.PipelineFault(ctx, info.DefaultBranch)
+		if err != nil {
+			return nil, err
+		}
+		if fault != "" {
+			findings = append(findings, Finding{"pipelines of " + check, Warning, "those that the bot starts will fail", fault})
+		}
+	}
+	return findings, nil
+}
+
+// tryAccess does the reads that the bot depends on, and asks whether it may write.
+func tryAccess(ctx context.Context, client forge.Client, info forge.RepoInfo) (forge.User, error) {
+	self, err := client.Self(ctx)
+	if err != nil {
+		return self, err
+	}
+	if writes, err := client.CanWrite(ctx, self); err != nil {
+		return self, err
+	} else if !writes {
+		return self, fmt.Errorf("%w: %s may not push", forge.ErrDenied, self.Login)
+	}
+	if !info.Empty { // Gitea has no pull requests to list until then
+		if _, err := client.PullsFrom(ctx, info.DefaultBranch); err != nil {
+			return self, err
+		}
+	}
+	credentials, err := client.Credentials(ctx, forge.ForRestack)
+	if err != nil {
+		return self, err
+	}
+	return self, git.Reach(ctx, git.Remote{URL: info.CloneURL, Username: credentials.Username, Password: credentials.Password})
+}
+
+func forgeFailure(check string, kind forge.Kind, err error) Finding {
+	variables := "HARNESS_" + strings.ToUpper(string(kind)) + "_*"
+	fix := "check the address in " + variables + ", and that this host can reach it"
+	_, limited := errors.AsType[*forge.RateLimitError](err)
+	switch {
+	case errors.Is(err, forge.ErrDenied):
+		fix = "check the credentials in " + variables + ", and give the bot write access to the code and the pull requests"
+	case errors.Is(err, forge.ErrNotFound):
+		fix = "check the name in HARNESS_REPOS, and install the App on the repository or invite the bot's account"
+	case errors.Is(err, git.ErrUnreachable):
+		fix = "let git on this host reach the repository's clone address, and give the credentials access to the code"
+	case limited:
+		fix = "try again then"
+	}
+	return Finding{check, Failed, err.Error(), fix}
+}

@@ -1,0 +1,146 @@
+package health
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/repository/summary"
+)
+
+const (
+	// forgedMemory is how long a delivery with a wrong secret counts. Anyone can send one, so a good one clears it too.
+	forgedMemory = time.Hour
+	// webhookGrain is more than the time of the last good delivery can lag.
+	webhookGrain = 15 * time.Second
+)
+
+var brands = strings.NewReplacer("github", "GitHub", "gitlab", "GitLab", "gitea", "Gitea")
+
+// ForgeName is a forge's name as its makers write it.
+func ForgeName(kind forge.Kind) string { return brands.Replace(string(kind)) }
+
+// advice has for each fault what the forge does, and the way on. KEY and ADDRESS stand for settings.
+var advice = map[summary.Answer]struct{ does, wayOn string }{
+	summary.Denies:      {"refuses the bot's credentials", "Put good ones in KEY, and restart the server."},
+	summary.NotFound:    {"answers 404 when asked who the bot is", "Check ADDRESS, KEY and any proxy before the forge. After a change of settings, restart the server."},
+	summary.Fails:       {"answers with an error", "Check that the forge is up, and that ADDRESS leads to it. The bot keeps trying, and catches up by itself."},
+	summary.Hangs:       {"does not answer within 5 seconds", "Check that the forge is up, and that no firewall or proxy holds up requests to ADDRESS. The bot keeps trying, and catches up by itself."},
+	summary.Unreachable: {"cannot be reached", "Check ADDRESS, and this host's network, proxy and certificates. The bot keeps trying, and catches up by itself."},
+	summary.RateLimited: {"has no requests left for the bot", "The bot goes on when the rate limit renews. If this recurs, give it an account of its own, or raise HARNESS_SWEEP_INTERVAL."},
+}
+
+// link is one server's way to one forge.
+type link struct {
+	summary.Forge
+	host string
+}
+
+func (f Facts) links() (links []link) {
+	for _, server := range f.Servers {
+		for _, account := range server.Forges {
+			links = append(links, link{account, server.Host})
+		}
+	}
+	return links
+}
+
+func (f Facts) linksTo(kind forge.Kind) []link {
+	return where(f.links(), func(l link) bool { return l.Kind == kind })
+}
+
+// Kinds lists the forges that any server has an account on.
+func (f Facts) Kinds() (kinds []forge.Kind) {
+	for _, l := range f.links() {
+		if !slices.Contains(kinds, l.Kind) {
+			kinds = append(kinds, l.Kind)
+		}
+	}
+	return kinds
+}
+
+func isDown(l link) bool { return l.Answer.Down() }
+
+// IsDown reports whether some server can do nothing on a forge.
+func (f Facts) IsDown(kind forge.Kind) bool { return slices.ContainsFunc(f.linksTo(kind), isDown) }
+
+func (f Facts) awaitsForge() bool {
+	unserved := len(f.served()) == 0
+	return slices.ContainsFunc(f.links(), func(l link) bool { return l.Answer == summary.Unasked || unserved && !l.Searched })
+}
+
+func (f Facts) forgeWarnings() (warnings []Warning) {
+	bare := f.hostsWhere(func(s summary.Server) bool { return len(s.Forges) == 0 })
+	if len(bare) == len(f.Servers) {
+		return []Warning{{Level: Down, Title: "No forge is connected",
+			WayOn: "Open the set-up link that `harness serve` printed, or start the server with a forge's address and token."}}
+	} else if bare != nil {
+		warnings = append(warnings, Warning{Level: Impaired, Title: "No forge is connected" + f.on(bare), WayOn: "Give every server the same settings for the forges."})
+	}
+	for _, kind := range f.Kinds() {
+		warnings = slices.Concat(warnings, f.outages(kind), f.forgedDeliveries(kind))
+	}
+	return warnings
+}
+
+// outages has one warning for the servers that get the same answer.
+func (f Facts) outages(kind forge.Kind) (warnings []Warning) {
+	level := levelIf(!slices.ContainsFunc(f.links(), func(l link) bool { return !isDown(l) }), Down)
+	for down := where(f.linksTo(kind), isDown); len(down) > 0; {
+		first := down[0]
+		var hosts []string
+		down = slices.DeleteFunc(down, func(l link) bool {
+			if l.Answer == first.Answer {
+				hosts = append(hosts, l.host)
+			}
+			return l.Answer == first.Answer
+		})
+		words, settings := advice[first.Answer], strings.NewReplacer("KEY", first.KeySetting, "ADDRESS", first.AddressSetting)
+		warnings = append(warnings, Warning{Level: level, Title: ForgeName(kind) + " " + words.does + f.on(hosts),
+			Cause: first.Fault, WayOn: settings.Replace(words.wayOn), Since: first.Since})
+	}
+	return warnings
+}
+
+func (f Facts) refusesDeliveries(kind forge.Kind) bool {
+	return slices.ContainsFunc(f.linksTo(kind), func(l link) bool {
+		return f.Now.Sub(l.ForgedAt) < forgedMemory && l.ForgedAt.Sub(f.LastWebhooks[kind]) > webhookGrain
+	})
+}
+
+func (f Facts) forgedDeliveries(kind forge.Kind) []Warning {
+	if !f.refusesDeliveries(kind) {
+		return nil
+	}
+	return []Warning{{Level: Impaired, Title: "The last webhook for " + ForgeName(kind) + " did not match the secret",
+		WayOn: "If the forge sent it, give its webhook the secret in HARNESS_" + strings.ToUpper(string(kind)) + "_WEBHOOK_SECRET. Until then the bot is slow, as only polling finds events."}}
+}
+
+// ForgeState is a forge as all servers together find it.
+type ForgeState struct {
+	Kind  forge.Kind
+	Level Level
+	// Words continue its name.
+	Words       string
+	Polled      bool
+	LastWebhook time.Time
+}
+
+// Forges has a state for each of Kinds.
+func (f Facts) Forges() (states []ForgeState) {
+	for _, kind := range f.Kinds() {
+		links := f.linksTo(kind)
+		state := ForgeState{Kind: kind, Words: "answers, and knows the bot", Polled: links[0].Polled, LastWebhook: f.LastWebhooks[kind]}
+		switch down := where(links, isDown); {
+		case len(down) > 0:
+			state.Level, state.Words = levelIf(len(down) == len(links), Down), advice[down[0].Answer].does
+		case f.refusesDeliveries(kind):
+			state.Level, state.Words = Impaired, "answers, but its last webhook was refused"
+		case links[0].Answer == summary.Unasked:
+			state.Level, state.Words = Starting, "has yet to answer"
+		}
+		states = append(states, state)
+	}
+	return states
+}

@@ -1,0 +1,143 @@
+package health
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/agentharness/agent-harness/internal/repository/summary"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/store"
+)
+
+// runnersArrive is how long a server's own runner may take to make its first claim.
+const runnersArrive = 10 * time.Second
+
+// Shortcoming is what keeps a runner from doing any job.
+type Shortcoming struct {
+	// What follows "has".
+	What string
+	job.Lack
+}
+
+// ShortcomingOf returns nil for a runner that can do a job.
+func ShortcomingOf(runner store.RunnerEntry) *Shortcoming {
+	means := runner.Means
+	switch {
+	case means.NoSandbox != nil:
+		return &Shortcoming{"no sandbox", *means.NoSandbox}
+	case runner.ShortOfDisk:
+		return &Shortcoming{tooLittleDisk, job.Lack{Fix: makeRoom}}
+	case means.Suffice():
+		return nil
+	}
+	for _, agent := range means.Agents {
+		if agent.NoKey != nil {
+			return &Shortcoming{"no key for " + agent.Name, job.Lack{Fix: agent.NoKey.Fix + "; then restart `harness`"}}
+		}
+	}
+	return &Shortcoming{"no agent", *means.Agents[0].NoProgram}
+}
+
+// IsPresent reports whether a runner is online. A built-in one is not once no server has any.
+func (f Facts) IsPresent(runner store.RunnerEntry) bool {
+	return runner.PresentAt(f.Now) && (!runner.BuiltIn || slices.ContainsFunc(f.Servers, func(s summary.Server) bool { return s.BuiltIn }))
+}
+
+// PresentRunners lists those that are online.
+func (f Facts) PresentRunners() []store.RunnerEntry { return where(f.Runners, f.IsPresent) }
+
+func (f Facts) ableRunners() []store.RunnerEntry {
+	return where(f.PresentRunners(), func(r store.RunnerEntry) bool { return ShortcomingOf(r) == nil })
+}
+
+func (f Facts) awaitsRunner() bool {
+	return len(f.PresentRunners()) == 0 &&
+		slices.ContainsFunc(f.Servers, func(s summary.Server) bool { return s.BuiltIn && f.Now.Sub(s.StartedAt) < runnersArrive })
+}
+
+// RunWarnings are those that keep runs from starting, however the forges do.
+func (f Facts) RunWarnings() []Warning {
+	return slices.Concat(f.diskWarnings(), f.runnerWarnings(), f.labelWarnings(), f.tokenWarnings())
+}
+
+func (f Facts) runnerWarnings() (warnings []Warning) {
+	if len(f.links()) == 0 {
+		return nil // no runner can join yet
+	}
+	level := levelIf(len(f.ableRunners()) == 0, NoRuns)
+	warnings = slices.Concat(f.sandboxWarnings(level), f.shortcomings(level))
+	switch {
+	case f.hostsWhere(func(s summary.Server) bool { return s.BuiltIn || s.AdmitsRunners || s.NoSandbox != nil }) == nil:
+		return []Warning{{Level: NoRuns, Title: "No runner can join, so runs are refused",
+			WayOn: "Set HARNESS_RUNNER_SLOTS for the built-in runner, or HARNESS_RUNNER_TOKEN to let others join, and restart the server."}}
+	case len(f.PresentRunners()) == 0 && len(warnings) == 0 && !f.awaitsRunner():
+		return []Warning{{Level: NoRuns, Title: "No runner is online",
+			WayOn: "Start `harness runner` on a host that has an agent, with this server's address and its HARNESS_RUNNER_TOKEN. If one is running, its log says why it cannot join. Runs wait until then."}}
+	}
+	return warnings
+}
+
+// sandboxWarnings are for built-in runners, which stay off without one.
+func (f Facts) sandboxWarnings(level Level) []Warning {
+	isOff := func(s summary.Server) bool { return s.NoSandbox != nil }
+	first := slices.IndexFunc(f.Servers, isOff)
+	if first < 0 {
+		return nil
+	}
+	lack := f.Servers[first].NoSandbox
+	return []Warning{{Level: level, Title: "The built-in runner has no sandbox" + f.on(f.hostsWhere(isOff)), Cause: lack.Cause,
+		WayOn: "To fix it, " + lack.Fix + ". Then restart the server."}}
+}
+
+// shortcomings has one warning for the runners that lack the same.
+func (f Facts) shortcomings(level Level) (warnings []Warning) {
+	var lacks []Shortcoming
+	lacking := map[Shortcoming][]store.RunnerEntry{}
+	noneOnline := len(f.PresentRunners()) == 0
+	for _, runner := range f.Runners {
+		lack := ShortcomingOf(runner)
+		switch {
+		case lack == nil, lack.What == tooLittleDisk && f.diskWarnings() != nil: // a server that is short says so of each runner
+		case f.IsPresent(runner), noneOnline && runner.Means.NoSandbox != nil: // it exits for want of one
+			if lacking[*lack] == nil {
+				lacks = append(lacks, *lack)
+			}
+			lacking[*lack] = append(lacking[*lack], runner)
+		}
+	}
+	for _, lack := range lacks[:min(len(lacks), maxAlike)] {
+		warnings = append(warnings, Warning{Level: level, Title: f.subject(lacking[lack]) + " " + lack.What,
+			Cause: f.Secrets.Cause(lack.Cause), WayOn: "On its host, " + f.Secrets.Cause(lack.Fix) + "."})
+	}
+	return warnings
+}
+
+// subject names runners, up to the verb "have".
+func (f Facts) subject(runners []store.RunnerEntry) string {
+	if len(runners) == 1 && runners[0].BuiltIn && len(f.Servers) == 1 {
+		return "The built-in runner has"
+	}
+	var hosts []string
+	for _, runner := range runners {
+		hosts = append(hosts, runner.Host())
+	}
+	return "The " + english.PluralWord(len(hosts), "runner", "") + " on " + series(hosts) + english.PluralWord(len(hosts), " has", " have")
+}
+
+// labelWarnings leaves it to runnerWarnings where no runner is online at all.
+func (f Facts) labelWarnings() (warnings []Warning) {
+	present := f.PresentRunners()
+	unmet := where(f.Demands, func(demand store.Demand) bool {
+		return len(present) > 0 && !slices.ContainsFunc(present, func(r store.RunnerEntry) bool { return r.Offers(demand.Labels) })
+	})
+	for _, demand := range unmet[:min(len(unmet), maxAlike)] {
+		warnings = append(warnings, Warning{Level: Impaired, Since: demand.Since,
+			Title: english.Plural(demand.Jobs, "job waits", "jobs wait") + " for a runner with the " +
+				english.PluralWord(len(demand.Labels), "label", "") + " " + english.WordSeries(demand.Labels, "and"),
+			WayOn: "Start one with " + code("HARNESS_LABELS="+strings.Join(demand.Labels, ",")) + ". Or change `run.labels` in the repository's `.agent-harness.yml`, cancel the run and ask again."})
+	}
+	return warnings
+}

@@ -1,0 +1,54 @@
+package pass
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/run/schedule"
+	"github.com/agentharness/agent-harness/internal/store"
+)
+
+// commands carries out those that the forge confirms, and has no answer to.
+func (p pass) commands(ctx context.Context, events []store.Event) error {
+	slices.SortFunc(events, func(a, b store.Event) int { return cmp.Compare(a.Comment.ID, b.Comment.ID) })
+	confirmed, err := p.confirm(ctx, events)
+	admitted, flood := withinLimit(confirmed)
+	errs := []error{err, p.refuseFlood(ctx, flood)}
+	held := map[int]bool{} // a pull request's commands keep their order
+	for _, event := range admitted {
+		pull := event.Comment.Pull
+		if held[pull] {
+			continue
+		}
+		err := p.command(ctx, event)
+		held[pull] = err != nil
+		if !errors.Is(err, schedule.ErrStopping) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p pass) command(ctx context.Context, event store.Event) error {
+	c := *event.Comment
+	p.Runs.Asker = c.Author
+	err := p.Comment(ctx, c)
+	if errors.Is(err, schedule.ErrStopping) {
+		return err
+	}
+	if err == nil {
+		return p.lease.Handled(ctx, event)
+	}
+	futile, noteErr := p.futile(ctx, event, err)
+	if futile {
+		return p.giveUp(ctx, event, err)
+	}
+	p.announceDelay(ctx, c.Pull, replyKey(event), render.Delayed("This command", err))
+	return fmt.Errorf("command on pull request %d: %w", c.Pull, errors.Join(err, noteErr))
+}
+
+func replyKey(event store.Event) string { return schedule.ReplyKey(schedule.ReplyID(*event.Comment)) }

@@ -1,0 +1,139 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/internal/comment"
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/store"
+)
+
+const (
+	// listLag is how long a forge's list may lack a comment that it has announced.
+	listLag = time.Minute
+	// lateDelivery is how much older than the first contact a command may be: its own delivery can be that contact, and be sent again by hand.
+	lateDelivery = 24 * time.Hour
+)
+
+// confirm returns the commands that are owed, each with its comment as the forge has it. It deals with all others.
+// One conversation's failure does not hold up the rest.
+func (p pass) confirm(ctx context.Context, events []store.Event) (owed []store.Event, err error) {
+	var pulls []int
+	byPull := map[int][]store.Event{}
+	for _, event := range events {
+		pull := event.Comment.Pull
+		if byPull[pull] == nil {
+			pulls = append(pulls, pull)
+		}
+		byPull[pull] = append(byPull[pull], event)
+	}
+	var errs []error
+	for _, pull := range pulls {
+		confirmed, err := p.confirmIn(ctx, pull, byPull[pull])
+		if err != nil {
+			errs = append(errs, fmt.Errorf("commands on pull request %d: %w", pull, err))
+		}
+		owed = append(owed, confirmed...)
+	}
+	return owed, errors.Join(errs...)
+}
+
+func (p pass) confirmIn(ctx context.Context, pull int, events []store.Event) (owed []store.Event, err error) {
+	conversation, err := p.read(ctx, pull)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.disown(ctx, pull, conversation); err != nil {
+		return nil, err
+	}
+	var settled []store.Event
+	for _, event := range events {
+		i := slices.IndexFunc(conversation.Comments, func(c forge.Comment) bool { return c.ID == event.Comment.ID && c.Pull == pull })
+		if i < 0 {
+			if err := p.awaitComment(ctx, event, conversation); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		c := conversation.Comments[i]
+		if c.Edited, err = p.wasEdited(ctx, c, *event.Comment); err != nil {
+			return nil, err
+		}
+		event.Comment = &c
+		switch {
+		case conversation.Answered(c, replyKey(event)):
+			zerolog.Ctx(ctx).Info().Int("pr", pull).Int64("comment", c.ID).Msg("A command has its answer already, and is not carried out again")
+			err = p.Uphold(ctx, c)
+		case command.In(c) == nil || c.CreatedAt.Before(p.lease.Repo.FirstContact.Add(-lateDelivery)):
+			err = p.withdraw(ctx, event, conversation)
+		default:
+			owed = append(owed, event)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		settled = append(settled, event)
+	}
+	return owed, p.lease.Handled(ctx, settled...)
+}
+
+// read takes a conversation that is gone for an empty one. A 404 says nothing of that
+// while the forge hides the whole repository, or still lists the pull request as open.
+func (p pass) read(ctx context.Context, pull int) (comment.Conversation, error) {
+	conversation, err := p.Board.Read(ctx, pull)
+	if !errors.Is(err, forge.ErrNotFound) {
+		return conversation, err
+	}
+	open, listErr := p.Forge.OpenPulls(ctx)
+	if listErr != nil || slices.ContainsFunc(open, func(p forge.Pull) bool { return p.Number == pull }) {
+		return conversation, err
+	}
+	return comment.Conversation{}, nil
+}
+
+// wasEdited goes by what was announced where the forge cannot tell an edit from a reaction.
+func (p pass) wasEdited(ctx context.Context, c, announced forge.Comment) (bool, error) {
+	if !c.Edited {
+		return false, nil
+	}
+	edited, err := p.Forge.WasEdited(ctx, c)
+	if errors.Is(err, forge.ErrCannotTell) {
+		return announced.Edited || announced.Body != c.Body, nil
+	}
+	return edited, err
+}
+
+// awaitComment gives a list time to catch up, unless it has a later comment. Then it forgets
+// the event altogether, so that a false delivery cannot use up the id of a true command.
+func (p pass) awaitComment(ctx context.Context, event store.Event, conversation comment.Conversation) error {
+	overtaken := slices.ContainsFunc(conversation.Comments, func(c forge.Comment) bool { return c.ID >= event.Comment.ID })
+	if event.MissedAt.IsZero() {
+		event.MissedAt = time.Now()
+	}
+	if waited := time.Since(event.MissedAt); !overtaken && waited < listLag {
+		return errors.Join(p.lease.SetMissedAt(ctx, event, event.MissedAt), p.lease.WakeBy(ctx, time.Now().Add(max(waited, time.Second/2))))
+	}
+	if err := p.withdraw(ctx, event, conversation); err != nil {
+		return err
+	}
+	return p.lease.DropEvent(ctx, event)
+}
+
+// withdraw writes only where the bot has promised an answer.
+func (p pass) withdraw(ctx context.Context, event store.Event, conversation comment.Conversation) error {
+	c := event.Comment
+	zerolog.Ctx(ctx).Warn().Int("pr", c.Pull).Int64("comment", c.ID).Msg("Ignored a command that the forge does not confirm: its comment is missing, edited, too old or has other words")
+	if conversation.Own[replyKey(event)].Stage != comment.Delayed {
+		return nil
+	}
+	return p.Board.Put(ctx, c.Pull, replyKey(event), render.CommandWithdrawn)
+}

@@ -1,0 +1,159 @@
+package restack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+)
+
+// apply carries plans out, and returns those that it could. Retargeting comes
+// before the push, so that CI which is filtered on the new base runs, and
+// reopening before both, since a forge will not reopen a pull request whose branch was rewritten.
+func (c *Chains) apply(ctx context.Context, plans []*graph.Plan) (applied []*graph.Plan, err error) {
+	var moves []*graph.Step
+	var failures []error
+	for _, plan := range plans {
+		own := slices.DeleteFunc(slices.Clone(plan.Steps), func(s *graph.Step) bool { return s.Move == nil })
+		if err := c.prepare(ctx, plan, own); err != nil {
+			failures = append(failures, err)
+			if errors.Is(err, errReplan) {
+				return nil, errors.Join(failures...)
+			}
+			continue
+		}
+		applied, moves = append(applied, plan), append(moves, own...)
+	}
+	failures = append(failures, c.deleteRestored(ctx))
+	if err := errors.Join(c.push(ctx, moves), c.save(ctx)); err != nil {
+		return nil, errors.Join(append(failures, err)...)
+	}
+	return applied, errors.Join(failures...)
+}
+
+// prepare does all of a plan that comes before the push.
+func (c *Chains) prepare(ctx context.Context, plan *graph.Plan, moves []*graph.Step) error {
+	if err := c.intend(ctx, moves); err != nil {
+		return err
+	}
+	for _, step := range moves {
+		if err := c.setStatus(ctx, step.PR, render.RestackingStatus()); err != nil {
+			return err
+		}
+	}
+	for _, step := range plan.Steps {
+		if err := c.retarget(ctx, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// intend stores the moves, and keeps the heads that they replace.
+func (c *Chains) intend(ctx context.Context, moves []*graph.Step) error {
+	if len(moves) == 0 {
+		return nil
+	}
+	old := map[string]string{}
+	for _, step := range moves {
+		step.PR.Intent, step.PR.Recheck = step.Move, true
+		old[undoRefs+step.Move.From] = step.Move.From
+	}
+	if err := c.repo.Mirror.SetRefs(ctx, old); err != nil {
+		return err
+	}
+	return c.save(ctx)
+}
+
+// confirm records that a pull request's intended move has happened.
+func (c *Chains) confirm(p *graph.PR) {
+	p.Moved, p.Head, p.Intent = p.Intent, p.Intent.To, nil
+	p.Moved.At = time.Now().UTC()
+	p.HeadSince, p.Kept = p.Moved.At, append(p.Kept, p.Moved.Kept...)
+	if p.Moved.Merged {
+		p.Shed = append(p.Shed, p.Moved.Shed...)
+	} else {
+		p.Shed = nil
+	}
+	if p.Moved.Undo {
+		p.Undos = append(p.Undos, p.Moved.Batch)
+		p.Due = graph.Follow // so that the next restack does it all again
+		return
+	}
+	p.Due, p.Answer = graph.NotDue, nil
+	for _, child := range c.Graph {
+		if _, parent := c.Graph.Target(child); parent == p && child.Live() {
+			child.Owe(graph.Follow)
+		}
+	}
+}
+
+func (c *Chains) retarget(ctx context.Context, step *graph.Step) error {
+	p := step.PR
+	if step.Retarget == "" {
+		return nil
+	}
+	err := c.reopen(ctx, p)
+	if err == nil {
+		err = c.repo.Forge.Retarget(ctx, p.Number, step.Retarget)
+	}
+	if _, refused := errors.AsType[*git.RefusedError](err); refused || errors.Is(err, forge.ErrRejected) {
+		// Most often the forge has just closed it, which the next look shows, and which voids this.
+		p.Refusal = &graph.Refusal{Rule: forge.RuleUnknown, Output: err.Error()}
+		return errors.Join(errReplan, c.save(ctx))
+	}
+	if err != nil {
+		return fmt.Errorf("retarget %s: %w", p.Link, err)
+	}
+	c.Graph.Retarget(step.Node, graph.Retarget{Base: step.Retarget, At: time.Now().UTC()})
+	return c.save(ctx)
+}
+
+// reopen brings back a pull request that the forge closed, for which its base must exist.
+func (c *Chains) reopen(ctx context.Context, p *graph.PR) error {
+	if !p.Reopen {
+		return nil
+	}
+	if parent := c.Graph[p.Parent]; c.snapshot.Heads[p.Base] == "" {
+		if _, err := c.repo.Obtain(ctx, parent.Head, parent.HeadRef); err != nil {
+			return err
+		}
+		parent.Restored = true
+		if err := c.save(ctx); err != nil {
+			return err
+		}
+		if err := c.repo.Push(ctx, forge.ForRestack, git.Update{Branch: p.Base, To: parent.Head}); err != nil {
+			return err
+		}
+	}
+	if err := c.repo.Forge.Reopen(ctx, p.Number); err != nil {
+		return err
+	}
+	p.State, p.Reopen = forge.Open, false
+	return nil
+}
+
+// deleteRestored removes the branches that reopen brought back, once nothing is aimed at them.
+func (c *Chains) deleteRestored(ctx context.Context) error {
+	all := c.Graph.All()
+	for _, parent := range all {
+		if !parent.Restored || slices.ContainsFunc(all, func(p *graph.PR) bool { return p.State == forge.Open && p.Base == parent.Branch }) {
+			continue
+		}
+		if c.snapshot.Heads[parent.Branch] == parent.Head {
+			err := c.repo.Push(ctx, forge.ForRestack, git.Update{Branch: parent.Branch, From: parent.Head})
+			// If someone has pushed to it, or a rule protects it, it stays.
+			if _, refused := errors.AsType[*git.RefusedError](err); err != nil && !refused {
+				return err
+			}
+		}
+		parent.Restored = false
+	}
+	return nil
+}

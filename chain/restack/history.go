@@ -1,0 +1,194 @@
+package restack
+
+import (
+	"context"
+	"slices"
+
+	"github.com/agentharness/agent-harness/chain"
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/spec"
+)
+
+// recordHistory turns the heads that pull requests were seen with into commit
+// lists, parents first, so that each commit goes to the one that brought it.
+func (c *Chains) recordHistory(ctx context.Context) error {
+	visited := map[*graph.PR]bool{}
+	var visit func(p *graph.PR) error
+	visit = func(p *graph.PR) error {
+		if visited[p] {
+			return nil
+		}
+		visited[p] = true
+		for _, parent := range c.Graph.Parents(p) {
+			if err := visit(parent); err != nil {
+				return err
+			}
+		}
+		return c.recordHeads(ctx, p)
+	}
+	all := c.Graph.All()
+	merged := slices.DeleteFunc(slices.Clone(all), func(p *graph.PR) bool { return p.State != forge.Merged })
+	for _, p := range append(merged, all...) { // any merged one may turn out to be a parent
+		if err := visit(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
+	if p.PastHeads == nil || c.snapshot.IsTrunk(p.Branch) {
+		p.PastHeads = nil
+		return nil
+	}
+	if err := c.obtainPastHeads(ctx, p); err != nil {
+		return err
+	}
+	heads, err := c.present(ctx, p.PastHeads...)
+	if err != nil || heads == nil {
+		p.PastHeads = slices.DeleteFunc(p.PastHeads, func(id string) bool { return err == nil && id != p.Head })
+		return err
+	}
+	floor, err := c.floor(ctx, p)
+	if err != nil {
+		return err
+	}
+	recorded := map[string]bool{}
+	for _, commit := range p.Had {
+		recorded[commit.ID] = p.Observed
+	}
+	commits, err := c.repo.Mirror.LogUnknown(ctx, recorded, heads, floor...)
+	if err != nil {
+		return err
+	}
+	if !p.Observed && p.Live() {
+		c.adoptUnseen(p, describe(commits...))
+	}
+	c.Graph.Record(p, describe(commits...))
+	p.PastHeads = nil
+	return nil
+}
+
+// obtainPastHeads fetches those that were replaced before the mirror saw them, if a child may be built on one.
+func (c *Chains) obtainPastHeads(ctx context.Context, p *graph.PR) error {
+	if !slices.ContainsFunc(c.Graph.All(), func(child *graph.PR) bool { return child.Live() && slices.Contains(c.Graph.Parents(child), p) }) {
+		return nil
+	}
+	for _, head := range p.PastHeads {
+		if _, err := c.repo.Obtain(ctx, head, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// floor returns commits below which none is p's own.
+func (c *Chains) floor(ctx context.Context, p *graph.PR) ([]string, error) {
+	if landed, err := c.repo.Mirror.ReadCommit(ctx, p.Landed); err == nil && len(landed.Parents) == 2 && landed.Parents[1] == p.Head {
+		return landed.Parents[:1], nil // its base now holds it
+	}
+	target, _ := c.Graph.Target(p)
+	floor := []string{c.snapshot.Heads[p.Base], c.snapshot.Heads[target], c.snapshot.Heads[c.snapshot.Default]}
+	for _, merged := range c.Graph.MergedParents(p) {
+		floor = append(floor, merged.Head)
+	}
+	return c.present(ctx, floor...)
+}
+
+// present keeps the commits that the mirror has.
+func (c *Chains) present(ctx context.Context, ids ...string) ([]string, error) {
+	var found []string
+	for _, id := range ids {
+		has, err := c.repo.Mirror.HasCommit(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if has {
+			found = append(found, id)
+		}
+	}
+	return found, nil
+}
+
+// adoptUnseen finds the parent of a pull request that the forge retargeted
+// before the bot first saw it: one whose branch is gone, and whose commits it starts with.
+func (c *Chains) adoptUnseen(p *graph.PR, commits []chain.Commit) {
+	for _, merged := range c.Graph.All() {
+		if merged.State != forge.Merged || merged.Fork || c.snapshot.Heads[merged.Branch] != "" || len(commits) == 0 {
+			continue
+		}
+		if slices.ContainsFunc(merged.Had, commits[0].Alike) || slices.ContainsFunc(commits, func(commit chain.Commit) bool { return commit.ID == merged.Head }) {
+			c.Graph.Adopt(p, merged)
+		}
+	}
+}
+
+// reviewMerges looks at what each new merge means for others.
+func (c *Chains) reviewMerges(ctx context.Context) error {
+	for _, p := range c.Graph.All() {
+		if p.State != forge.Merged {
+			continue
+		}
+		if parent := c.Graph[p.Parent]; parent != nil && parent.State == forge.Merged && (p.Recheck || parent.Recheck) {
+			if err := c.checkStranded(ctx, p, parent); err != nil {
+				return err
+			}
+		}
+		p.Stranded = p.Stranded || c.Graph[p.Dead] != nil
+		if p.Recheck {
+			if err := c.findMendable(ctx, p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkStranded goes by ancestry as well as by time, which forges give only to the second.
+func (c *Chains) checkStranded(ctx context.Context, p, parent *graph.PR) error {
+	landed := p.Landed
+	if landed == "" {
+		landed = p.Head
+	}
+	onTop, err := c.repo.Holds(ctx, landed, parent.Head)
+	p.Stranded = p.MergedAt.After(parent.MergedAt) || onTop && landed != parent.Head
+	p.Recheck = p.Recheck || p.Stranded
+	return err
+}
+
+// findMendable marks the pull requests that a merge put in conflict in progress files alone.
+func (c *Chains) findMendable(ctx context.Context, merged *graph.PR) error {
+	siblings := slices.DeleteFunc(c.Graph.All(), func(p *graph.PR) bool {
+		return p.State != forge.Open || p.Base != merged.Base || p.Fork || p.Due > graph.NotDue || c.branches.Fixed(p.Branch) || c.snapshot.Heads[p.Branch] == "" ||
+			slices.Contains(p.Parts, merged.Number) // the original of a split stays as it is
+	})
+	base := c.snapshot.Heads[merged.Base]
+	if len(siblings) == 0 || base == "" {
+		return nil
+	}
+	progress, err := c.progressTouched(ctx, merged)
+	if len(progress) == 0 {
+		return err
+	}
+	for _, p := range siblings {
+		files, err := c.replayer.Mendable(ctx, base, p.Head)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(files, func(file string) bool { return slices.Contains(progress, file) }) {
+			p.Owe(graph.Mend)
+		}
+	}
+	return nil
+}
+
+func (c *Chains) progressTouched(ctx context.Context, merged *graph.PR) ([]string, error) {
+	ids, err := c.present(ctx, append(idsOf(merged.Had), merged.Landed)...)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := c.repo.Mirror.TouchedPaths(ctx, ids)
+	isProgress := spec.ProgressAmong(paths)
+	return slices.DeleteFunc(paths, func(path string) bool { return !isProgress(path) }), err
+}

@@ -1,0 +1,207 @@
+package restack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/chain/land"
+	"github.com/agentharness/agent-harness/internal/comment"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// Advance takes each landing one step on, and brings its comment up to date.
+// A pass merges at most one pull request of each, so that commands get a turn in between.
+func (s *Landings) Advance(ctx context.Context) error {
+	landings, err := s.Ledger.OpenLandings(ctx)
+	if len(landings) == 0 {
+		return err
+	}
+	errs := []error{s.hold(ctx, landings)}
+	for _, l := range landings {
+		var err error
+		if l.Active() {
+			err = s.advance(ctx, l)
+		}
+		if !l.Active() {
+			err = s.windUp(ctx, l, landings)
+		}
+		if err = errors.Join(err, s.tell(ctx, l, err)); err != nil {
+			errs = append(errs, fmt.Errorf("landing %s: %w", l.ID, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// tell stores a landing and writes its comment. Only then can it be closed.
+func (s *Landings) tell(ctx context.Context, l *land.Landing, trouble error) error {
+	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
+		return err
+	}
+	if err := s.Chains.board.Tell(ctx, l.Order.Pull, s.Key(l.ID), comment.StageOf(l.Active()), render.Landing(l, trouble)); err != nil || trouble != nil || l.Active() {
+		return err
+	}
+	l.ClosedAt = time.Now().UTC()
+	return s.Ledger.SaveLanding(ctx, l)
+}
+
+// look makes sure that the chains have been seen in this pass. What it finds
+// owed is left to the next pass, so that no other chain's trouble is a landing's.
+func (s *Landings) look(ctx context.Context) error {
+	if s.Chains.observed {
+		return nil
+	}
+	if err := s.Chains.observe(ctx); err != nil || !s.Chains.Pending() {
+		return err
+	}
+	return s.Ledger.WakeAgain(ctx)
+}
+
+func (s *Landings) advance(ctx context.Context, l *land.Landing) error {
+	if err := s.look(ctx); err != nil {
+		l.Stop = l.Overdue(time.Now())
+		return err
+	}
+	prs := s.Chains.Graph
+	if l.Stop = l.Follow(prs, s.Chains.snapshot.Default, time.Now().UTC()); !l.Active() {
+		return nil
+	}
+	restacked, stop := l.Restacked(prs)
+	if l.Stop = cmp.Or(stop, l.Overdue(time.Now())); l.Stop != nil {
+		return nil
+	}
+	if !restacked && prs[l.Next().Number].Verdict == graph.Behind {
+		return s.owe(ctx, l, graph.Shed) // a stale checkout has brought a merged parent's commits back
+	} else if !restacked {
+		return s.owe(ctx, l, graph.NotDue)
+	}
+	err := s.act(ctx, l)
+	if saidNo(err) {
+		l.Stop = &land.Stop{Cause: land.Refused, Link: l.Next().Link, Detail: err.Error()}
+	}
+	return err
+}
+
+func (s *Landings) act(ctx context.Context, l *land.Landing) error {
+	if l.Precedent == nil {
+		if _, err := s.survey(ctx, l); err != nil {
+			return err
+		}
+	}
+	facts, err := s.facts(ctx, l)
+	if err != nil {
+		return err
+	}
+	l.Observe(facts)
+	decision := l.Judge(facts)
+	switch {
+	case decision.Stop != nil:
+		l.Stop = decision.Stop
+		return nil
+	case decision.Wait != nil:
+		return s.wait(ctx, l, *decision.Wait)
+	case decision.Action != 0:
+		return s.take(ctx, l, decision.Action)
+	}
+	l.Next().Basis = decision.Basis
+	return s.merge(ctx, l)
+}
+
+// owe has the next pass restack the next step.
+func (s *Landings) owe(ctx context.Context, l *land.Landing, due graph.Due) error {
+	p := s.Chains.Graph[l.Next().Number]
+	p.Owe(due)
+	p.Recheck = true
+	return errors.Join(s.Chains.save(ctx), s.wait(ctx, l, land.Wait{For: land.ForRestack}))
+}
+
+func (s *Landings) wait(ctx context.Context, l *land.Landing, wait land.Wait) error {
+	now := time.Now().UTC()
+	l.Await(wait, now)
+	next := l.NextLook(now)
+	if quiet := s.Chains.repo.Forge.QuietUntil(); quiet.After(next) {
+		next = quiet
+	}
+	return s.Ledger.WakeBy(ctx, next)
+}
+
+// hindrance returns what people have begun that comes before the next merge, or "".
+func (s *Landings) hindrance(ctx context.Context, l *land.Landing) (land.Awaited, error) {
+	if running, err := s.HasRun(ctx, l.Next().Number); running || err != nil {
+		return land.ForRun, err
+	}
+	if waits, err := s.CommandWaits(ctx, l); waits || err != nil {
+		return land.ForCommand, err // it may be a cancel
+	}
+	return "", nil
+}
+
+func (s *Landings) merge(ctx context.Context, l *land.Landing) (err error) {
+	if l.Stop, err = s.forbids(ctx, l); l.Stop != nil || err != nil {
+		return err
+	}
+	if first, err := s.hindrance(ctx, l); err != nil {
+		return err
+	} else if first != "" {
+		return s.wait(ctx, l, land.Wait{For: first})
+	}
+	step := l.Next()
+	again := step.Asked
+	step.Asked, s.Chains.Graph[step.Number].Recheck = true, true
+	if err := errors.Join(s.Chains.save(ctx), s.Ledger.SaveLanding(ctx, l)); err != nil {
+		return err
+	}
+	step.Queued, err = s.Chains.repo.Forge.Merge(ctx, step.Number, step.Head, l.Method)
+	step.Asked = !saidNo(err)
+	switch {
+	case errors.Is(err, forge.ErrNotReady), errors.Is(err, forge.ErrHeadMoved):
+		return s.wait(ctx, l, land.Wait{For: land.ForForge, Other: err.Error()})
+	case err != nil:
+		return err
+	case step.Queued:
+		return s.wait(ctx, l, land.Wait{For: land.ForQueue})
+	case again:
+		return s.wait(ctx, l, land.Wait{For: land.ForMerge})
+	}
+	zerolog.Ctx(ctx).Info().Int("pr", step.Number).Str("head", step.Head).Str("for", l.Order.Author.Login).Msg("Merged a pull request")
+	l.Await(land.Wait{For: land.ForMerge}, time.Now().UTC())
+	return s.Ledger.WakeAgain(ctx)
+}
+
+// windUp takes back what a landing has put in the queue, and has the next pass restack what it had put off.
+func (s *Landings) windUp(ctx context.Context, l *land.Landing, all []*land.Landing) error {
+	if err := errors.Join(s.Ledger.SaveLanding(ctx, l), s.hold(ctx, all), s.dequeue(ctx, l)); err != nil {
+		return err
+	}
+	if err := s.look(ctx); err != nil {
+		return err
+	}
+	l.Follow(s.Chains.Graph, s.Chains.snapshot.Default, time.Now().UTC()) // a merge may have got in before the stop
+	return nil
+}
+
+func (s *Landings) dequeue(ctx context.Context, l *land.Landing) error {
+	step := l.Next()
+	if step == nil || !step.Asked {
+		return nil
+	}
+	err := s.Chains.repo.Forge.Dequeue(ctx, step.Number)
+	if errors.Is(err, forge.ErrNotFound) {
+		if err := s.look(ctx); err != nil {
+			return err
+		}
+		if p := s.Chains.Graph[step.Number]; p == nil || !p.Live() { // it was deleted, and is in no queue
+			return nil
+		}
+	}
+	if l.StillQueued = saidNo(err) && step.Queued; saidNo(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,240 @@
+package restack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// observe brings the graph and the mirror up to date, and stores the graph.
+// The API is read before git, so that the mirror has all that the API spoke of.
+func (c *Chains) observe(ctx context.Context) error {
+	c.observed = false
+	pulls, err := c.readPulls(ctx)
+	if err != nil {
+		return fmt.Errorf("read pull requests: %w", err)
+	}
+	if c.snapshot, err = c.repo.Fetch(ctx); err != nil {
+		for _, pull := range pulls {
+			if pull.State == forge.Merged { // final, and it tells who is kept waiting
+				c.Graph.Add(pull).Update(pull, time.Now().UTC())
+			}
+		}
+		return err
+	}
+	c.branches = graph.Branches{Default: c.snapshot.Default, Heads: c.snapshot.Heads, Trunk: c.snapshot.IsTrunk}
+	c.queued = map[int]bool{}
+	for branch := range c.snapshot.Heads {
+		if number, ok := c.repo.Forge.QueuedPull(branch); ok {
+			c.queued[number] = true
+		}
+	}
+	for _, pull := range pulls {
+		if err := c.update(ctx, pull); err != nil {
+			return err
+		}
+	}
+	for _, step := range []func(context.Context) error{c.readRules, c.findEndedParents, c.link, c.recordHistory, c.reviewMerges, c.checkAuthors} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	for _, p := range c.Graph {
+		p.Observed = true
+	}
+	c.observed = true
+	return c.save(ctx)
+}
+
+// readPulls returns the open pull requests, and the others that may have changed.
+func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
+	open, err := c.repo.Forge.OpenPulls(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pulls := map[int]forge.Pull{}
+	for _, pull := range open {
+		pulls[pull.Number] = pull
+		if p := c.Graph[pull.Number]; p != nil {
+			p.Missing = 0
+		}
+	}
+	var unsure []int
+	for _, p := range c.Graph.All() {
+		now, listed := pulls[p.Number]
+		_, parentListed := pulls[p.Parent]
+		switch {
+		case !listed && (!p.Observed || p.State != forge.Merged && (p.Live() || p.Recheck)):
+			unsure = append(unsure, p.Number)
+		case listed && parentListed && now.Base != p.Base:
+			// The parent may have merged between two pages of the list.
+			unsure = append(unsure, p.Parent)
+		}
+	}
+	for _, number := range unsure {
+		if pulls[number], err = c.readPull(ctx, c.Graph[number]); err != nil {
+			return nil, err
+		}
+	}
+	return pulls, nil
+}
+
+// missesUntilDeleted counts passes, since a new pull request can be missing for a while.
+const missesUntilDeleted = 6
+
+// Deleted reports whether a pull request counts as closed because the forge no longer has it.
+func Deleted(p *graph.PR) bool { return p.State == forge.Closed && p.Missing >= missesUntilDeleted }
+
+func (c *Chains) readPull(ctx context.Context, p *graph.PR) (forge.Pull, error) {
+	pull, err := c.repo.Forge.Pull(ctx, p.Number)
+	if !errors.Is(err, forge.ErrNotFound) {
+		p.Missing = 0
+		return pull, err
+	}
+	if p.Missing++; p.Missing < missesUntilDeleted {
+		return pull, errors.Join(err, c.save(ctx))
+	}
+	pull = p.Pull
+	pull.State, p.Reopen = forge.Closed, false
+	return pull, nil
+}
+
+// update takes in one pull request, with its branch's head in place of the API's, which can lag.
+func (c *Chains) update(ctx context.Context, pull forge.Pull) error {
+	p := c.Graph.Add(pull)
+	p.SawHead(pull.Head)
+	if head := c.snapshot.Heads[pull.Branch]; head != "" && pull.State == forge.Open && !pull.Fork {
+		pull.Head = head
+	}
+	if p.Intent != nil {
+		if err := c.settleIntent(ctx, p, pull.Head); err != nil {
+			return err
+		}
+	}
+	if p.Observed && pull.State == forge.Open && p.Head != pull.Head && c.snapshot.Config.Chain.OnParentPush && !c.snapshot.IsTrunk(p.Branch) {
+		c.childrenFollow(p)
+	}
+	p.Update(pull, time.Now().UTC())
+	return nil
+}
+
+// settleIntent finds out whether a push happened that was never confirmed.
+func (c *Chains) settleIntent(ctx context.Context, p *graph.PR, head string) error {
+	happened, err := c.repo.Holds(ctx, head, p.Intent.To)
+	if happened && p.Intent.Undo { // the undo of a merge goes back to an ancestor
+		var stillThere bool
+		stillThere, err = c.repo.Holds(ctx, head, p.Intent.From)
+		happened = !stillThere
+	}
+	if err != nil {
+		return err
+	}
+	if happened {
+		p.SawHead(p.Intent.To)
+		c.confirm(p)
+	}
+	p.Intent = nil
+	return nil
+}
+
+// findEndedParents asks for the pull requests of bases that no known one heads.
+func (c *Chains) findEndedParents(ctx context.Context) error {
+	known := map[string]bool{}
+	for _, p := range c.Graph {
+		known[p.Branch] = known[p.Branch] || !p.Fork && (p.Live() || p.Recheck)
+	}
+	for queue := c.Graph.All(); len(queue) > 0; queue = queue[1:] {
+		p := queue[0]
+		if !p.Recheck {
+			continue
+		}
+		for _, base := range append([]string{p.Base}, p.PastBases...) {
+			if known[base] || c.branches.Fixed(base) || slices.ContainsFunc(c.Graph.Parents(p), func(parent *graph.PR) bool { return parent.Branch == base }) {
+				continue
+			}
+			known[base] = true
+			pulls, err := c.repo.Forge.PullsFrom(ctx, base)
+			if err != nil {
+				return err
+			}
+			for _, pull := range pulls {
+				if c.Graph[pull.Number] == nil {
+					found := c.Graph.Add(pull)
+					found.SawHead(pull.Head)
+					queue = append(queue, found)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// link finds parents, and the children that the forge closed along with a merged parent's branch.
+func (c *Chains) link(ctx context.Context) error {
+	c.Graph.Link(c.branches, c.asked)
+	for _, p := range c.Graph.All() {
+		if p.Reopen && !p.Fork && c.snapshot.Heads[p.Branch] == "" {
+			p.Reopen, p.Recheck = false, true // a person has given it up since
+		}
+		parent := c.Graph[p.Parent]
+		if p.State != forge.Closed || p.Reopen || Deleted(p) || parent == nil || parent.State != forge.Merged || !p.Recheck && !parent.Recheck {
+			continue
+		}
+		if c.snapshot.Heads[p.Base] != "" && !parent.Restored || !p.Fork && c.snapshot.Heads[p.Branch] == "" {
+			continue
+		}
+		var err error
+		if p.Reopen, err = c.repo.Forge.ClosedWithBase(ctx, p.Number); err != nil {
+			return err
+		}
+		if p.Reopen {
+			p.Recheck = true
+			p.Owe(graph.Shed)
+		}
+	}
+	return nil
+}
+
+// checkAuthors asks who may write, for the pull requests that are in a chain.
+func (c *Chains) checkAuthors(ctx context.Context) error {
+	canWrite := map[forge.User]bool{}
+	for _, root := range c.touchedTrees() {
+		for _, n := range root.Walk() {
+			p := n.PR
+			if p.Trusted || p.Fork || p.NativeStack {
+				continue
+			}
+			if _, asked := canWrite[p.Author]; !asked {
+				var err error
+				if canWrite[p.Author], err = c.trusts(ctx, p.Author); err != nil {
+					return err
+				}
+			}
+			p.Trusted = canWrite[p.Author]
+		}
+	}
+	return nil
+}
+
+// trusts counts the bot as a writer, which a forge does not if it is an App. It opens a pull request only on a writer's word.
+func (c *Chains) trusts(ctx context.Context, author forge.User) (bool, error) {
+	if canWrite, err := c.repo.Forge.CanWrite(ctx, author); canWrite || err != nil {
+		return canWrite, err
+	}
+	self, err := c.repo.Forge.Self(ctx)
+	return err == nil && self.Login == author.Login, err
+}
+
+// touchedTrees lists the chains in which something happened.
+func (c *Chains) touchedTrees() []*graph.Node {
+	return slices.DeleteFunc(c.Graph.Trees(), func(root *graph.Node) bool {
+		nodes := root.Walk()
+		return root.Alone() || !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.PR.Recheck }) ||
+			c.Only != 0 && !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.PR.Number == c.Only })
+	})
+}

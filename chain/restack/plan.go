@@ -1,0 +1,173 @@
+package restack
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+)
+
+// plan works out what to do with one chain. It writes commits to the mirror, and nothing else.
+func (c *Chains) plan(ctx context.Context, root *graph.Node) (*graph.Plan, error) {
+	plan := &graph.Plan{Below: c.below(root), Unread: c.branches.Rules.Unread}
+	nodes := root.Walk()
+	if verdict, detail := c.unplannable(root, len(nodes)); verdict != "" {
+		step := c.newStep(root, nil)
+		step.Verdict, step.Detail = verdict, detail
+		if !graph.AllowsRetarget(verdict) {
+			step.Retarget = ""
+		}
+		plan.Steps = []*graph.Step{step}
+		return plan, nil
+	}
+	steps := map[*graph.Node]*graph.Step{}
+	var diffs []diffPair
+	for _, n := range nodes {
+		step := c.newStep(n, steps[n.Parent])
+		steps[n], plan.Steps = step, append(plan.Steps, step)
+		p := planner{Chains: c, step: step, parent: steps[n.Parent]}
+		err := p.decide(ctx)
+		if err == nil {
+			err = p.warn(ctx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("plan %s: %w", n.PR.Link, err)
+		}
+		if step.Move != nil {
+			diffs = append(diffs, diffPair{step.Move, git.Span{From: step.Upstream, To: step.Move.From}, git.Span{From: p.onto, To: step.Move.To}})
+		}
+	}
+	return plan, c.compareDiffs(ctx, diffs)
+}
+
+func (c *Chains) below(root *graph.Node) []forge.Pull {
+	if parents := c.Graph.Parents(root.PR); len(parents) > 0 && !parents[0].Live() {
+		return []forge.Pull{parents[0].Pull}
+	}
+	return nil
+}
+
+// unplannable returns what is wrong with a chain as a whole.
+func (c *Chains) unplannable(root *graph.Node, size int) (graph.Verdict, string) {
+	switch {
+	case c.snapshot.Misconfigured() != nil:
+		return graph.Misconfigured, c.snapshot.Misconfigured().Error()
+	case root.Cycle:
+		return graph.Cyclic, c.Graph[root.PR.Parent].Link
+	case size > graph.MaxSize:
+		return graph.TooLong, ""
+	case c.snapshot.Heads[root.Onto] == "":
+		return graph.BaseGone, ""
+	}
+	return "", ""
+}
+
+func (c *Chains) newStep(n *graph.Node, parent *graph.Step) *graph.Step {
+	step := &graph.Step{Node: n, Number: n.PR.Number, Due: graph.DueAfter(parent, n.PR.Due), Hold: n.Hold(c.branches, c.queued[n.PR.Number])}
+	step.Rules = c.branches.RulesOf(n.PR.Branch)
+	if n.Onto != n.PR.Base && graph.AllowsRetarget(step.Hold) && n.PR.Refusal == nil {
+		step.Retarget = n.Onto
+	}
+	return step
+}
+
+// planner decides one step.
+type planner struct {
+	*Chains
+	step, parent *graph.Step
+	// onto is the head of the step's base, once the steps below it are done.
+	onto string
+}
+
+func (p *planner) decide(ctx context.Context) error {
+	step, pr := p.step, p.step.PR
+	p.onto = p.snapshot.Heads[step.Onto]
+	if p.parentMoves() {
+		p.onto = p.parent.Move.To
+	}
+	has, err := p.repo.Obtain(ctx, pr.Head, pr.HeadRef)
+	_, parent := p.Graph.Target(pr)
+	switch {
+	case err != nil:
+		return err
+	case !has:
+		return fmt.Errorf("the forge does not yet serve its head %s", pr.Head)
+	case p.onto == "":
+		step.Verdict = graph.BaseGone
+	case parent != nil && !parent.Live():
+		step.Verdict = graph.Orphaned
+	case p.parent.Blocks(pr):
+		step.Verdict = graph.Waiting
+	case pr.Refusal != nil:
+		step.Verdict = graph.Refused
+	case step.Due == graph.NotDue && p.parent == nil && len(p.Graph.MergedParents(pr)) > 0:
+		return p.lookForRelapse(ctx)
+	case step.Due == graph.NotDue:
+		return p.leave(ctx)
+	default:
+		return p.restack(ctx)
+	}
+	return nil
+}
+
+func (p *planner) parentMoves() bool { return p.parent != nil && p.parent.Move != nil }
+
+// lookForRelapse catches a push from a stale checkout, which brings a merged parent's commits back.
+func (p *planner) lookForRelapse(ctx context.Context) error {
+	if moved := p.step.PR.Moved; moved != nil && moved.To == p.step.PR.Head && !moved.Undo {
+		return p.leave(ctx)
+	}
+	h, err := p.classify(ctx)
+	if err != nil {
+		return err
+	}
+	if relapsed, err := p.needsMove(ctx, h); relapsed || err != nil {
+		p.step.Verdict = graph.Behind
+		return err
+	}
+	return p.leave(ctx)
+}
+
+// leave decides the verdict of a step that pushes nothing.
+func (p *planner) leave(ctx context.Context) error {
+	step := p.step
+	step.Verdict = graph.UpToDate
+	if step.PR.BaseHidden {
+		step.Verdict = graph.RulesHidden
+	}
+	if dead := p.Graph[step.PR.Dead]; dead != nil {
+		step.Verdict, step.Detail = graph.DeadBase, dead.Link
+	}
+	if step.Onto != step.PR.Base && step.Retarget == "" {
+		step.Verdict = step.Hold // it stays aimed at a dead branch
+	}
+	if p.parent == nil || step.Verdict != graph.UpToDate {
+		return nil
+	}
+	current, err := p.repo.Mirror.Holds(ctx, step.PR.Head, p.onto)
+	if !current {
+		step.Verdict = graph.Behind
+	}
+	return err
+}
+
+// diffPair is a pull request's change before and after a move.
+type diffPair struct {
+	move          *graph.Move
+	before, after git.Span
+}
+
+// compareDiffs ignores context lines, which a reviewer did not have to approve.
+func (c *Chains) compareDiffs(ctx context.Context, pairs []diffPair) error {
+	var spans []git.Span
+	for _, pair := range pairs {
+		spans = append(spans, pair.before, pair.after)
+	}
+	ids, err := c.repo.Mirror.PatchIDs(ctx, spans, 0)
+	for _, pair := range pairs {
+		pair.move.DiffChanged = ids[pair.before.To] != ids[pair.after.To] || pair.move.Dropped != nil
+	}
+	return err
+}

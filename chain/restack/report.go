@@ -1,0 +1,80 @@
+package restack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// CommentKey names a pull request's chain comment.
+const CommentKey = "chain"
+
+// report starts a chain's skipped pipelines, and brings its statuses and comments up to date. What has not changed costs no request.
+func (c *Chains) report(ctx context.Context, plan *graph.Plan) error {
+	unstarted := c.startPipelines(ctx, plan)
+	for _, step := range plan.Steps {
+		if err := c.reportStep(ctx, plan, step); err != nil {
+			return errors.Join(unstarted, err)
+		}
+	}
+	return unstarted
+}
+
+// reportEnded writes the last chain comment of a pull request that has just ended.
+func (c *Chains) reportEnded(ctx context.Context, p *graph.PR, applied []*graph.Plan) error {
+	if !p.Recheck || p.Live() || c.Only != 0 && !isBelow(applied, p) {
+		return nil
+	}
+	if parent := c.Graph[cmp.Or(p.Parent, p.Dead)]; p.Stranded && parent != nil {
+		target, _ := c.Graph.Target(parent)
+		return c.board.Put(ctx, p.Number, CommentKey, render.Stranded(p.Pull, parent.Pull, target))
+	}
+	return c.board.Amend(ctx, p.Number, CommentKey, render.ChainEnded(p.Pull))
+}
+
+func isBelow(plans []*graph.Plan, p *graph.PR) bool {
+	return slices.ContainsFunc(plans, func(plan *graph.Plan) bool {
+		return slices.ContainsFunc(plan.Below, func(pull forge.Pull) bool { return pull.Number == p.Number })
+	})
+}
+
+func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.Step) error {
+	p := step.PR
+	if _, ok := c.repo.Forge.(forge.Pipelines); ok {
+		return c.board.Put(ctx, p.Number, CommentKey, render.ChainBesidePipelines(plan, step))
+	}
+	status := render.ChainStatus(step)
+	// A pull request that was never marked needs no all-clear.
+	if status.State != forge.Success || p.Status.State != "" && p.Status.State != forge.Success {
+		if err := c.setStatus(ctx, p, status); err != nil {
+			return err
+		}
+	}
+	if p.NativeStack {
+		return c.board.Amend(ctx, p.Number, CommentKey, render.Chain(plan, step))
+	}
+	return c.board.Put(ctx, p.Number, CommentKey, render.Chain(plan, step))
+}
+
+func (c *Chains) setStatus(ctx context.Context, p *graph.PR, status forge.Status) error {
+	if status.Commit = p.Head; status == p.Status {
+		return nil
+	}
+	// Until it is confirmed, it counts as a mark that has to be cleared.
+	p.Status = forge.Status{State: forge.Pending}
+	err := c.repo.Forge.SetStatus(ctx, status)
+	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) {
+		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", p.Number).Msg("The forge does not take the chain's status")
+	} else if err != nil {
+		return err
+	}
+	p.Status = status
+	return nil
+}

@@ -1,0 +1,212 @@
+package restack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agentharness/agent-harness/chain/split"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+)
+
+// piece is a part with its branch's head.
+type piece struct {
+	split.Part
+	base, head string
+	// pushed and pull are set if an earlier try got that far.
+	pushed bool
+	pull   *forge.Pull
+}
+
+// build finds each part's head. Copies get new ids each time that they are made,
+// so a branch that an earlier try pushed is known by its commits' trees and messages.
+func (s *splitter) build(ctx context.Context, grouping split.Grouping) ([]*piece, error) {
+	history, err := s.arrange(ctx, grouping.Commits())
+	if err != nil {
+		return nil, err
+	}
+	var pieces []*piece
+	base, tip := s.pull.Base, s.ground
+	for _, part := range grouping.Parts {
+		own := history[:len(part.Commits)]
+		history = history[len(own):]
+		p := &piece{Part: part, base: base, head: s.now.Heads[part.Branch]}
+		switch p.pushed = p.head != ""; {
+		case p.Branch == s.pull.Branch:
+			err = refusal.New(render.SplitName(p.Branch, render.NameOfOriginal))
+		case s.now.IsTrunk(p.Branch):
+			err = refusal.New(render.SplitName(p.Branch, render.NameOfTrunk))
+		case p.pushed:
+			err = s.checkSame(ctx, p, tip, own)
+		default:
+			p.head, err = s.stack(ctx, tip, own)
+		}
+		if err != nil {
+			return nil, err
+		}
+		pieces, base, tip = append(pieces, p), p.Branch, p.head
+	}
+	return pieces, nil
+}
+
+// stack puts commits on a tip that has the tree of their parent.
+func (s *splitter) stack(ctx context.Context, tip string, commits []git.Commit) (_ string, err error) {
+	for _, c := range commits {
+		if c.FirstParent() != tip {
+			c.Parents = []string{tip}
+			if c, err = s.repo.Mirror.WriteCommit(ctx, c, s.repo.By); err != nil {
+				return "", err
+			}
+		}
+		tip = c.ID
+	}
+	return tip, nil
+}
+
+func (s *splitter) checkSame(ctx context.Context, p *piece, below string, want []git.Commit) error {
+	taken := refusal.New(render.SplitName(p.Branch, render.NameTaken))
+	at := p.head
+	for _, c := range slices.Backward(want) {
+		have, err := s.repo.Mirror.ReadCommit(ctx, at)
+		if err != nil {
+			return err
+		}
+		if have.Tree != c.Tree || have.Message != c.Message || have.Author() != c.Author() || len(have.Parents) != 1 {
+			return taken
+		}
+		at = have.FirstParent()
+	}
+	if at != below {
+		return taken
+	}
+	return nil
+}
+
+// checkNames also finds the pull requests that are open already.
+func (s *splitter) checkNames(ctx context.Context, pieces []*piece) error {
+	names := slices.Collect(maps.Keys(s.now.Heads))
+	for _, p := range pieces {
+		valid, err := s.repo.Mirror.IsBranchName(ctx, p.Branch)
+		_, ofQueue := s.repo.Forge.QueuedPull(p.Branch)
+		switch {
+		case err != nil:
+			return err
+		case !valid || ofQueue:
+			return refusal.New(render.SplitName(p.Branch, render.NameInvalid))
+		}
+		if i := slices.IndexFunc(names, func(other string) bool { return git.Nested(other, p.Branch) }); i >= 0 {
+			return refusal.New(render.SplitNameNested(p.Branch, names[i]))
+		}
+		names = append(names, p.Branch)
+		if err := s.findPull(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findPull refuses a name that any other pull request has had: a repeat after
+// the chain was merged or closed, and its branches deleted, would make it again.
+func (s *splitter) findPull(ctx context.Context, p *piece) error {
+	pulls, err := s.repo.Forge.PullsFrom(ctx, p.Branch)
+	for _, pull := range pulls {
+		if !p.pushed || pull.State != forge.Open || pull.Base != p.base {
+			return refusal.New(render.SplitNameUsed(pull))
+		}
+		p.pull = &pull
+	}
+	return err
+}
+
+// pushPieces makes all the branches or none, where the forge takes so many at once.
+func (s *splitter) pushPieces(ctx context.Context, pieces []*piece) error {
+	var updates []git.Update
+	for _, p := range pieces {
+		if !p.pushed {
+			updates = append(updates, git.Update{Branch: p.Branch, To: p.head})
+		}
+	}
+	top, err := s.repo.Mirror.ReadCommit(ctx, pieces[len(pieces)-1].head)
+	switch {
+	case err != nil || updates == nil:
+		return err
+	case top.Tree != s.top.Tree:
+		return fmt.Errorf("the top of the split has the tree %s, not %s", top.Tree, s.top.Tree)
+	}
+	if err := s.checkRules(ctx, updates); err != nil {
+		return err
+	}
+	err = s.repo.Push(ctx, forge.ForRestack, updates...)
+	refused, isRefusal := errors.AsType[*git.RefusedError](err)
+	if !errors.Is(err, git.ErrNotAtomic) && (!isRefusal || s.repo.Forge.RefusedBy(refused.Output) != forge.RuleRefLimit) {
+		return err
+	}
+	for _, update := range updates {
+		if err := s.repo.Push(ctx, forge.ForRestack, update); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRules refuses the whole split if a rule forbids one of its branches, or the copies on one.
+func (s *splitter) checkRules(ctx context.Context, updates []git.Update) error {
+	rules, err := s.repo.Rules(ctx)
+	if err != nil {
+		return err
+	}
+	purpose := forge.ForRestack
+	if n := s.Graph.Find(s.pull.Number); n != nil && n.HasAgentWork() {
+		purpose = forge.ForAgentWork
+	}
+	for _, u := range updates {
+		if err := s.repo.CheckBranch(ctx, purpose, u.Branch, true); err != nil {
+			return err
+		}
+		copies, err := s.repo.Mirror.Log(ctx, []string{u.To}, s.original.Head)
+		if err == nil && len(copies) > 0 {
+			err = s.repo.CheckCommits(ctx, u.Branch, rules.Of(u.Branch), copies...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *splitter) holdsAgentWork() bool {
+	p := s.Graph[s.pull.Number]
+	return p != nil && p.AgentWork
+}
+
+func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull, error) {
+	var pulls []forge.Pull
+	for i, p := range pieces {
+		if p.pull == nil {
+			pull, err := s.repo.Forge.OpenPull(ctx, forge.NewPull{Branch: p.Branch, Base: p.base, Title: render.SplitTitle(p.Part), Draft: s.pull.Draft,
+				Body: render.SplitBody(s.pull, p.Part, i+1, len(pieces))})
+			if saidNo(err) && !errors.Is(err, forge.ErrPullExists) {
+				return nil, refusal.New(render.SplitInterrupted(p.Branch, err))
+			} else if err != nil {
+				return nil, fmt.Errorf("open a pull request from %s: %w", p.Branch, err)
+			}
+			p.pull = &pull
+		}
+		part := s.Graph.Add(*p.pull)
+		part.SawHead(p.head)
+		part.AgentWork = s.holdsAgentWork()
+		if original := s.Graph.Add(s.pull); !slices.Contains(original.Parts, p.pull.Number) {
+			original.Parts = append(original.Parts, p.pull.Number)
+		}
+		if err := s.save(ctx); err != nil {
+			return nil, err
+		}
+		pulls = append(pulls, *p.pull)
+	}
+	return pulls, nil
+}

@@ -1,0 +1,83 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/spec"
+)
+
+// ContextReport is what an agent would be told.
+type ContextReport struct {
+	*spec.AgentContext
+}
+
+// Context is for one task, or for the next if what is empty. It changes
+// nothing, and works without a token.
+func (c *Checkout) Context(ctx context.Context, specFlag, what string, budget int) (ContextReport, error) {
+	s, err := c.open(ctx, specFlag, what)
+	if err != nil {
+		return ContextReport{}, err
+	}
+	in := spec.ContextInput{Budget: budget}
+	if in.Tasks, err = currentTask(s, what); err != nil {
+		return ContextReport{}, err
+	}
+	if in.Git, err = c.history(ctx); err != nil {
+		return ContextReport{}, err
+	}
+	news := c.News(ctx, s, true)
+	in.Pulls, in.Comments = news.Pulls, news.Comments
+	briefing, err := s.Context(in)
+	return ContextReport{briefing}, cmp.Or(err, ctx.Err())
+}
+
+// currentTask prefers the task in progress. A spec with nothing to do has a context all the same.
+func currentTask(s *spec.Spec, what string) ([]spec.Task, error) {
+	if what != "" && !strings.EqualFold(what, "next") {
+		task, err := s.Task(what)
+		return []spec.Task{task}, err
+	}
+	if len(s.Tasks()) == 0 {
+		return nil, nil
+	}
+	if begun := s.Summary(nil).InProgress; what == "" && len(begun) > 0 {
+		what = begun[0].ID
+	}
+	selection, err := s.Select(cmp.Or(what, "next"), true)
+	if err != nil || len(selection.Phases) == 0 {
+		return nil, err
+	}
+	return selection.Phases[0].Tasks[:1], nil
+}
+
+func (c *Checkout) history(ctx context.Context) (spec.GitContext, error) {
+	branch, err := c.Git.Branch(ctx)
+	if err != nil {
+		return spec.GitContext{}, err
+	}
+	changes, err := c.Git.Status(ctx)
+	if err != nil {
+		return spec.GitContext{}, err
+	}
+	history := spec.GitContext{Branch: cmp.Or(branch, "HEAD")}
+	var status strings.Builder
+	for _, change := range changes {
+		status.WriteString(change.Code + " " + change.Path + "\n")
+	}
+	history.Status = status.String()
+	head, err := c.Git.Resolve(ctx, "HEAD")
+	if err != nil || head == "" {
+		return history, err
+	}
+	commits, err := c.Git.Recent(ctx, head, spec.RecentCommits)
+	for _, commit := range commits {
+		history.RecentCommits = append(history.RecentCommits, spec.Commit{ID: commit.ID, Author: commit.Author(), Date: commit.AuthorDate(), Subject: commit.Subject()})
+	}
+	return history, err
+}
+
+func (r ContextReport) print(p *printer) {
+	p.linef("%s", strings.TrimSuffix(r.Text(), "\n"))
+}

@@ -1,0 +1,216 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/gitea"
+	"github.com/agentharness/agent-harness/internal/forge/github"
+	"github.com/agentharness/agent-harness/internal/forge/gitlab"
+)
+
+// errNoForge means that the checkout has no origin on a known forge, or no token for it.
+var errNoForge = errors.New("the forge cannot be asked")
+
+// provider is what differs between forges, as seen from a checkout.
+type provider struct {
+	name string
+	// hosts are words in the names of its usual hosts.
+	hosts []string
+	// addressVariable and serverToken are the server's settings, and belong together.
+	addressVariable, serverToken string
+	tokens                       []string
+	apiPath                      string
+	// nested is set if a repository's name can have more than two parts.
+	nested  bool
+	connect func(address, token string) (forge.Forge, error)
+}
+
+var providers = []provider{
+	{
+		name: "github", hosts: []string{"github", ".ghe.com"}, apiPath: "/api/v3",
+		addressVariable: "HARNESS_GITHUB_API_URL", serverToken: "HARNESS_GITHUB_TOKEN", tokens: []string{"GITHUB_TOKEN", "GH_TOKEN"},
+		connect: func(address, token string) (forge.Forge, error) {
+			return github.New(github.Options{APIURL: address, Token: token})
+		},
+	},
+	{
+		name: "gitlab", hosts: []string{"gitlab"}, nested: true,
+		addressVariable: "HARNESS_GITLAB_URL", serverToken: "HARNESS_GITLAB_TOKEN", tokens: []string{"GITLAB_TOKEN"},
+		connect: func(address, token string) (forge.Forge, error) {
+			return gitlab.New(gitlab.Options{URL: strings.TrimSuffix(address, "/api/v4"), Token: token})
+		},
+	},
+	{
+		name: "gitea", hosts: []string{"gitea", "codeberg", "forgejo"},
+		addressVariable: "HARNESS_GITEA_URL", serverToken: "HARNESS_GITEA_TOKEN", tokens: []string{"GITEA_TOKEN"},
+		connect: func(address, token string) (forge.Forge, error) {
+			return gitea.New(gitea.Options{URL: strings.TrimSuffix(address, "/api/v1"), Token: token})
+		},
+	},
+}
+
+// Forge returns a client for origin, at the cost of one request.
+func (c *Checkout) Forge(ctx context.Context) (forge.Client, error) {
+	urls, err := c.Git.OriginURLs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	to, err := findAccess(urls, c.Config.VCS, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	host, err := to.provider.connect(to.address, to.token)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := host.Repo(ctx, to.repo)
+	if err != nil {
+		return nil, err
+	}
+	return host.Client(repo), nil
+}
+
+// access is where to ask about which repository, and with what.
+type access struct {
+	provider             provider
+	address, repo, token string
+}
+
+// findAccess gives no address but that of origin's host or its API, since the
+// settings come with the repository and could name any.
+func findAccess(originURLs []string, vcs config.VCS, getenv func(string) string) (access, error) {
+	at, ok := parseOrigin(originURLs)
+	if !ok {
+		return access{}, fmt.Errorf("%w: there is no remote named origin on a forge", errNoForge)
+	}
+	p, ok := at.provider(vcs, getenv)
+	if !ok {
+		return access{}, fmt.Errorf("%w: set vcs.provider in %s to say which kind %s is", errNoForge, config.RepoFile, at.Hostname())
+	}
+	to := access{provider: p, address: cmp.Or(vcs.APIURL, at.defaultAPI(p))}
+	variables := append([]string{p.serverToken}, p.tokens...)
+	if server := getenv(p.addressVariable); at.serves(server) {
+		to.address = cmp.Or(vcs.APIURL, server)
+	} else if server != "" {
+		variables = p.tokens
+	}
+	to.token = strings.TrimSpace(os.Expand(vcs.Token, getenv))
+	for _, name := range variables {
+		to.token = cmp.Or(to.token, strings.TrimSpace(getenv(name)))
+	}
+	if to.token == "" {
+		if named := variableName.FindStringSubmatch(vcs.Token); named != nil {
+			return access{}, fmt.Errorf("%w without a token: vcs.token names %s, which is not set", errNoForge, named[1])
+		}
+		return access{}, fmt.Errorf("%w without a token: set %s", errNoForge, p.tokens[0])
+	}
+	if !at.serves(to.address) {
+		return access{}, fmt.Errorf("the token was not sent: vcs.apiUrl in %s is %s, but origin is at %s, and a token goes only to that host or its API",
+			config.RepoFile, to.address, at.Host)
+	}
+	to.address = strings.TrimRight(to.address, "/")
+	to.repo = at.repoName(p, to.address)
+	return to, nil
+}
+
+var (
+	variableName = regexp.MustCompile(`\$\{?(\w+)`)
+	scpAddress   = regexp.MustCompile(`^(?:[^@/]+@)?([^:/]+):([^/].*|/[^/].*)$`)
+)
+
+// origin is the address of a remote that is on some host.
+type origin struct{ *url.URL }
+
+func parseOrigin(addresses []string) (origin, bool) {
+	for _, address := range addresses {
+		if scp := scpAddress.FindStringSubmatch(address); scp != nil {
+			address = "ssh://" + scp[1] + "/" + scp[2]
+		}
+		if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+			at := origin{parsed}
+			if at.Host = strings.ToLower(at.Host); !at.overHTTP() {
+				// These are the forges' own names for SSH on port 443.
+				at.Host = cmp.Or(map[string]string{"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}[at.Hostname()], at.Hostname())
+			}
+			return at, true
+		}
+	}
+	return origin{}, false
+}
+
+func (o origin) overHTTP() bool { return o.Scheme == "http" || o.Scheme == "https" }
+
+// serves reports whether an address is origin's own, and no less private.
+// SSH tells nothing of the web's port, so there any port will do.
+func (o origin) serves(address string) bool {
+	api, err := url.Parse(address)
+	if err != nil || (api.Scheme != "https" && (api.Scheme != "http" || o.Scheme != "http")) {
+		return false
+	}
+	host := strings.ToLower(api.Hostname())
+	return (host == o.Hostname() || host == "api."+o.Hostname()) && (!o.overHTTP() || webPort(api) == webPort(o.URL))
+}
+
+func webPort(address *url.URL) string {
+	if port := address.Port(); port != "80" && port != "443" {
+		return port
+	}
+	return ""
+}
+
+func (o origin) provider(vcs config.VCS, getenv func(string) string) (provider, bool) {
+	for _, fits := range []func(provider) bool{
+		func(p provider) bool { return p.name == vcs.Provider },
+		func(p provider) bool { return o.serves(getenv(p.addressVariable)) },
+		func(p provider) bool {
+			return slices.ContainsFunc(p.hosts, func(word string) bool { return strings.Contains(o.Host, word) })
+		},
+		func(p provider) bool { return p.apiPath != "" && strings.Contains(vcs.APIURL, p.apiPath) },
+	} {
+		if i := slices.IndexFunc(providers, fits); i >= 0 {
+			return providers[i], true
+		}
+	}
+	return provider{}, false
+}
+
+func (o origin) defaultAPI(p provider) string {
+	if p.name == "github" && (o.Host == "github.com" || strings.HasSuffix(o.Host, ".ghe.com")) {
+		return "https://api." + o.Host
+	}
+	web := url.URL{Scheme: "https", Host: o.Host}
+	if o.overHTTP() {
+		web.Scheme = o.Scheme
+	}
+	if parts := o.parts(); !p.nested && o.overHTTP() && len(parts) > 2 {
+		web.Path = strings.Join(parts[:len(parts)-2], "/")
+	}
+	return web.String() + p.apiPath
+}
+
+func (o origin) parts() []string {
+	return strings.Split(strings.TrimSuffix(strings.Trim(o.Path, "/"), ".git"), "/")
+}
+
+// repoName leaves out the folder that the forge is served under.
+func (o origin) repoName(p provider, address string) string {
+	parts := o.parts()
+	if !p.nested {
+		return strings.Join(parts[max(len(parts)-2, 0):], "/")
+	}
+	name := strings.Join(parts, "/")
+	if api, err := url.Parse(strings.TrimSuffix(address, "/api/v4")); err == nil && o.overHTTP() && api.Path != "" {
+		name = strings.TrimPrefix(name, strings.Trim(api.Path, "/")+"/")
+	}
+	return name
+}

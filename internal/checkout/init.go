@@ -1,0 +1,158 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/spec"
+)
+
+const settingsTemplate = `# Settings for harness. Each key is optional; "harness validate" checks them.
+version: 1
+
+branches:
+  specPrefix: %s
+  specPattern: "{number}-{slug}"
+  subPattern: "{number}-{slug}/{description}"
+  mainBranch: %s
+
+worktrees:
+  basePath: "./worktree"
+  namePattern: "{number}-{slug}-{description}"
+
+agents:
+  default: claude
+
+# Give run.verify the command that proves the work. Without it, runs are not verified.
+run:
+  # verify: %s
+`
+
+// testCommands suggests run.verify by a file at the root.
+var testCommands = [][2]string{
+	{"go.mod", "go test ./..."}, {"Cargo.toml", "cargo test"}, {"package.json", "npm test"}, {"pyproject.toml", "pytest"},
+}
+
+// InitReport says what init did, and what it found.
+type InitReport struct {
+	// Created is false if the settings file was there already.
+	Created bool          `json:"created"`
+	Specs   []spec.Folder `json:"specs"`
+}
+
+// Init adopts a repository. It overwrites nothing, and is safe to repeat. If a
+// settings file is there but unusable, that is the error, after all else is done.
+func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
+	unlock, err := c.Lock(ctx)
+	if err != nil {
+		return InitReport{}, err
+	}
+	defer unlock()
+	folders, err := c.findSpecs(ctx)
+	if err != nil {
+		return InitReport{}, err
+	}
+	if err := c.registerMergeDriver(ctx); err != nil {
+		return InitReport{}, err
+	}
+	if err := c.mergePlansByMeaning(ctx, folders...); err != nil {
+		return InitReport{}, err
+	}
+	settings, err := c.firstSettings(ctx, folders)
+	if err != nil {
+		return InitReport{}, err
+	}
+	report := InitReport{Specs: append([]spec.Folder{}, folders...)}
+	if err = createFile(c.files, config.RepoFile, settings); errors.Is(err, fs.ErrExist) {
+		if c.configErr != nil {
+			return report, fmt.Errorf("%s was left as it is, and cannot be used:\n%w", config.RepoFile, c.configErr)
+		}
+		return report, nil
+	}
+	report.Created = err == nil
+	return report, err
+}
+
+func (c *Checkout) firstSettings(ctx context.Context, folders []spec.Folder) (string, error) {
+	prefix, trunk, verify := "specs", c.Trunk, "make test"
+	for _, root := range spec.Roots(c.Config.Branches) {
+		if slices.ContainsFunc(folders, func(f spec.Folder) bool { return strings.HasPrefix(f.Path, root+"/") }) {
+			prefix = root
+			break
+		}
+	}
+	heads, err := c.heads(ctx)
+	if err == nil && !heads.has(trunk) {
+		trunk, err = c.Git.Branch(ctx)
+	}
+	for _, known := range slices.Backward(testCommands) {
+		if _, err := c.files.Stat(known[0]); err == nil {
+			verify = known[1]
+		}
+	}
+	return fmt.Sprintf(settingsTemplate, strconv.Quote(path.Clean(prefix)+"/"), strconv.Quote(cmp.Or(trunk, c.Trunk)), verify), err
+}
+
+// createFile fails with fs.ErrExist if anything has the name, even a broken link.
+func createFile(root *os.Root, name, text string) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, root.Remove(name))
+	}
+	return nil
+}
+
+// addToInfo appends missing lines to a file of .git/info, which holds for every branch and worktree.
+func (c *Checkout) addToInfo(name string, lines ...string) error {
+	name = filepath.Join(c.Git.CommonDir, "info", name)
+	old, err := os.ReadFile(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	present := strings.Split(strings.ReplaceAll(string(old), "\r\n", "\n"), "\n")
+	if lines = slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(present, line) }); len(lines) == 0 {
+		return nil
+	}
+	if present[len(present)-1] != "" {
+		lines = slices.Insert(lines, 0, "")
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(strings.Join(lines, "\n") + "\n")
+	return errors.Join(err, file.Close())
+}
+
+func (r InitReport) print(p *printer) {
+	if r.Created {
+		p.linef("Created %s. Set run.verify in it, and commit it.", config.RepoFile)
+	} else {
+		p.linef("Kept %s as it is.", config.RepoFile)
+	}
+	p.linef("In this clone, git now merges progress files by their meaning.")
+	if len(r.Specs) == 0 {
+		p.linef("There are no specs yet. Start one with: harness spec create NAME")
+		return
+	}
+	section(p, "Found "+english.Plural(len(r.Specs), "spec", "")+":", r.Specs, func(f spec.Folder) []string { return []string{f.Path} })
+}

@@ -1,0 +1,110 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+)
+
+// branch is a local branch, and where it is to go.
+type branch struct {
+	name, head string
+	// upstream is its name at origin. remote is its head there, if it has one, and before that of the last fetch.
+	upstream, remote, before string
+	// commits are those of head that no trunk has.
+	commits map[string]bool
+	// published are the heads that it is known to have had at origin.
+	published []string
+
+	next string
+	kept int
+	note string
+}
+
+func (b *branch) moves() bool { return b.next != b.head }
+
+// fetchBranches fetches, and returns the local branches and the heads of origin's trunks.
+func (c *Checkout) fetchBranches(ctx context.Context) (all []*branch, trunks []string, err error) {
+	if urls, err := c.Git.OriginURLs(ctx); urls == nil {
+		return nil, nil, cmp.Or(err, document.Refusef("There is no remote named origin."))
+	}
+	before, err := c.Git.OriginBranches(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := c.Git.FetchOrigin(ctx); err != nil {
+		return nil, nil, err
+	}
+	now, err := c.heads(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	tracked, err := c.Git.Upstreams(ctx)
+	for _, name := range slices.Sorted(maps.Keys(now.local)) {
+		b := &branch{name: name, head: now.local[name], next: now.local[name], upstream: name}
+		// A branch may also track the one that it was started from.
+		other, atOrigin := strings.CutPrefix(tracked[name], git.OriginPrefix)
+		if now.origin[name] == "" && atOrigin && now.local[other] == "" && !c.IsTrunk(other) {
+			b.upstream = other
+		}
+		b.remote, b.before = now.origin[b.upstream], before[b.upstream]
+		all = append(all, b)
+	}
+	return all, c.trunkHeads(heads{origin: now.origin}), err
+}
+
+// chainOf returns the branches that share work with the current one, here or at
+// origin, parents first. History tells, so no forge is asked.
+func (c *Checkout) chainOf(ctx context.Context, current string, all []*branch, trunks []string) ([]*branch, error) {
+	var chain []*branch
+	sharing := map[string][]*branch{}
+	work := map[*branch][]string{}
+	for _, b := range all {
+		var err error
+		if work[b], err = c.workOf(ctx, b, trunks); err != nil {
+			return nil, err
+		}
+		for _, id := range work[b] {
+			sharing[id] = append(sharing[id], b)
+		}
+		if b.name == current && len(work[b]) > 0 {
+			chain = append(chain, b)
+		}
+	}
+	for i := 0; i < len(chain); i++ {
+		for _, id := range work[chain[i]] {
+			chain = append(chain, slices.DeleteFunc(slices.Compact(sharing[id]), func(b *branch) bool { return slices.Contains(chain, b) })...)
+			delete(sharing, id)
+		}
+	}
+	if chain == nil {
+		chain = slices.DeleteFunc(all, func(b *branch) bool { return c.IsTrunk(b.name) && b.name != current })
+	}
+	// Those that origin lacks come last, since they may stand on any of the others.
+	slices.SortFunc(chain, func(a, b *branch) int {
+		return cmp.Or(len(b.remote)-len(a.remote), len(a.commits)-len(b.commits), strings.Compare(a.name, b.name))
+	})
+	return chain, nil
+}
+
+// workOf lists a branch's commits that no trunk has, here and at origin, and notes those here.
+func (c *Checkout) workOf(ctx context.Context, b *branch, trunks []string) ([]string, error) {
+	if c.IsTrunk(b.name) {
+		return nil, nil
+	}
+	here, err := c.Git.CommitIDs(ctx, []string{b.head}, trunks...)
+	b.commits = make(map[string]bool, len(here))
+	for _, id := range here {
+		b.commits[id] = true
+	}
+	if err != nil || b.remote == "" || b.remote == b.head {
+		return here, err
+	}
+	there, err := c.Git.CommitIDs(ctx, []string{b.remote}, trunks...)
+	return append(here, there...), err
+}

@@ -1,0 +1,193 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/repository"
+)
+
+// planner works out where branches go. It writes commits, but moves nothing.
+type planner struct {
+	*Checkout
+	store   *git.Repo
+	current string
+	trunks  []string
+}
+
+// place sets b.next. below holds the branches that are placed already.
+func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
+	if b.remote == "" {
+		b.published = slices.DeleteFunc([]string{b.before}, func(id string) bool { return id == "" })
+		return p.followParent(ctx, b, below)
+	}
+	former, err := p.Git.FormerHeads(ctx, git.OriginPrefix+b.upstream)
+	if b.published = slices.DeleteFunc(append(former, b.before, b.remote), func(id string) bool { return id == "" }); err != nil {
+		return err
+	}
+	if ahead, err := p.Git.Holds(ctx, b.head, b.remote); ahead || err != nil {
+		return err
+	}
+	if behind, err := p.Git.Holds(ctx, b.remote, b.head); behind || err != nil {
+		b.next = b.remote
+		return err
+	}
+	own, err := p.ownCommits(ctx, b)
+	if err != nil {
+		return err
+	}
+	if b.note, err = p.reasonToStay(ctx, b, own); b.note != "" || err != nil {
+		return err
+	}
+	return p.followOrigin(ctx, b, own, below)
+}
+
+// ownCommits lists what a branch has that origin has never had.
+func (p planner) ownCommits(ctx context.Context, b *branch) ([]git.Commit, error) {
+	return p.Git.Log(ctx, []string{b.head}, slices.Concat(b.published, p.trunks)...)
+}
+
+// reasonToStay spots a branch that the user rewrote after seeing all that origin has.
+func (p planner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) (string, error) {
+	if p.IsTrunk(b.name) && p.trunks != nil {
+		return "it has commits that origin lacks", nil
+	}
+	if len(own) == 0 {
+		return "", nil
+	}
+	// After an undo, origin is back at a head that was seen, but the branch stands on a later one.
+	later, err := p.Git.CommitIDs(ctx, []string{b.head}, slices.Concat([]string{b.remote}, p.trunks)...)
+	if err != nil || len(later) > len(own) {
+		return "", err
+	}
+	seen, err := p.Git.FormerHeads(ctx, "refs/heads/"+b.name)
+	if err != nil {
+		return "", err
+	}
+	unseen, err := p.Git.CommitIDs(ctx, []string{b.remote}, seen...)
+	if err != nil || len(unseen) > 0 {
+		return "", err
+	}
+	return "you have rewritten it, and origin has nothing new", nil
+}
+
+// followOrigin puts a branch's own commits on its new head at origin. If it
+// stood on unpushed commits of its parent, it stands on their copies.
+func (p planner) followOrigin(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
+	onto := b.remote
+	var carried []git.Commit
+	for _, parent := range slices.Backward(below) {
+		if !parent.moves() || parent.kept == 0 || !b.commits[parent.head] {
+			continue
+		}
+		stacked, err := p.Git.Holds(ctx, b.remote, parent.remote)
+		if err == nil && stacked {
+			onto, own = parent.next, slices.DeleteFunc(own, func(c git.Commit) bool { return parent.commits[c.ID] })
+			carried, err = p.Git.Log(ctx, []string{b.remote}, parent.remote)
+		}
+		if err != nil {
+			return err
+		}
+		break
+	}
+	own, err := p.withoutTwins(ctx, own, b)
+	if err != nil {
+		return err
+	}
+	return p.replay(ctx, b, onto, carried, own)
+}
+
+// withoutTwins drops commits whose very change origin's branch has, under another id.
+func (p planner) withoutTwins(ctx context.Context, own []git.Commit, b *branch) ([]git.Commit, error) {
+	if len(own) == 0 {
+		return nil, nil
+	}
+	theirs, err := p.Git.Log(ctx, []string{b.remote}, b.head)
+	if err != nil {
+		return nil, err
+	}
+	// A copy keeps its author and date. The same change made again is the user's own.
+	twins := map[string]string{}
+	var spans []git.Span
+	for _, mine := range own {
+		i := slices.IndexFunc(theirs, func(c git.Commit) bool {
+			return c.Author() == mine.Author() && c.AuthorDate().Equal(mine.AuthorDate()) && c.Subject() == mine.Subject()
+		})
+		if i >= 0 {
+			twins[mine.ID], spans = theirs[i].ID, append(spans, git.Span{To: mine.ID}, git.Span{To: theirs[i].ID})
+		}
+	}
+	changes, err := p.Git.PatchIDs(ctx, spans, 0)
+	return slices.DeleteFunc(own, func(c git.Commit) bool { return twins[c.ID] != "" && changes[c.ID] == changes[twins[c.ID]] }), err
+}
+
+// followParent moves a branch that origin lacks with the branch that it stands on.
+func (p planner) followParent(ctx context.Context, b *branch, below []*branch) error {
+	var parent *branch
+	var own []git.Commit
+	for _, candidate := range below {
+		tips := append([]string{candidate.head}, candidate.published...)
+		if !slices.ContainsFunc(tips, func(id string) bool { return b.commits[id] }) {
+			continue
+		}
+		above, err := p.Git.Log(ctx, []string{b.head}, slices.Concat(tips, p.trunks)...)
+		if err != nil {
+			return err
+		}
+		if parent == nil || len(above) < len(own) {
+			parent, own = candidate, above
+		}
+	}
+	// With no commits of its own it is a bookmark, or a branch that was merged.
+	if parent == nil || !parent.moves() || (len(own) == 0 && (b.name != p.current || b.head != parent.head)) {
+		return nil
+	}
+	if intact, err := p.Git.Holds(ctx, parent.next, parent.head); intact || err != nil {
+		return err
+	}
+	return p.replay(ctx, b, parent.next, nil, own)
+}
+
+func (p planner) replay(ctx context.Context, b *branch, onto string, carried, own []git.Commit) error {
+	commits := slices.Concat(carried, own)
+	if len(commits) == 0 {
+		b.next = onto
+		return nil
+	}
+	var picks []git.Pick
+	for _, commit := range commits {
+		if len(commit.Parents) > 1 {
+			return document.Refusef("%s has the merge commit %.7s, which a copy could lose work of. No branch was moved. Update it by hand:\n%s",
+				b.name, commit.ID, byHand(b, onto, own, " --rebase-merges"))
+		}
+		picks = append(picks, git.Pick{Commit: commit})
+	}
+	user, err := p.Git.User(ctx)
+	if err != nil {
+		return err
+	}
+	replayed, err := repository.Replayer(p.store, user).Replay(ctx, onto, picks)
+	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
+		return document.Refusef("On %s, commit %.7s %s conflicts with origin in %s. No branch was moved. Resolve it by hand:\n%s",
+			b.name, conflict.Commit.ID, document.Quote(conflict.Commit.Subject()), document.Some(conflict.Files), byHand(b, onto, own, ""))
+	}
+	b.next, b.kept = replayed.Head, max(len(replayed.Copies)-len(carried), 0)
+	return err
+}
+
+// byHand gives the commands that move one branch, and stop at what needs a person.
+func byHand(b *branch, onto string, own []git.Commit, options string) string {
+	if b.remote != "" {
+		onto = "origin/" + b.upstream
+	}
+	fork := b.head
+	if len(own) > 0 && len(own[0].Parents) > 0 {
+		fork = own[0].Parents[0]
+	}
+	return "  git rebase" + options + " --onto " + shellquote.Join(onto, fork[:12], b.name) + "\n  harness pull"
+}

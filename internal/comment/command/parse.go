@@ -1,0 +1,161 @@
+package command
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+)
+
+// Definition is a command's grammar and help.
+type Definition struct {
+	Name string
+	// Takes names its arguments in the help. If it is empty, there may be none.
+	Takes string
+	// Prose makes its arguments a person's words, which go on in the lines that follow, and may be none.
+	Prose bool
+	Flags []Flag
+	Help  string
+}
+
+// Flag is an option. Value names what follows it, if anything does.
+type Flag struct {
+	Name, Value string
+	// Optional means that it may go without its value, which must then follow an equals sign unless it is Value itself.
+	Optional bool
+}
+
+func (f Flag) usage() string {
+	if f.Optional {
+		return "[--" + f.Name + "[=" + f.Value + "]]"
+	}
+	return "[" + strings.TrimSpace("--"+f.Name+" "+f.Value) + "]"
+}
+
+// Usage is the command's form in one line.
+func (d Definition) Usage() string {
+	words := []string{Prefix, d.Name}
+	if d.Takes != "" {
+		words = append(words, d.Takes)
+	}
+	for _, flag := range d.Flags {
+		words = append(words, flag.usage())
+	}
+	return strings.Join(words, " ")
+}
+
+// Call is a command that fits its definition.
+type Call struct {
+	Name      string
+	Arguments string
+	Following string
+	flags     map[string]string
+}
+
+// Has reports whether a flag was given.
+func (c Call) Has(flag string) bool { _, ok := c.flags[flag]; return ok }
+
+// Value returns what followed a flag.
+func (c Call) Value(flag string) string { return c.flags[flag] }
+
+// Parse fits a line to one of the definitions. Its errors are refusals. A bare prefix asks for help.
+func Parse(line Line, definitions []Definition) (Call, error) {
+	words := line.Words[1:]
+	call := Call{Name: "help", Following: line.Following, flags: map[string]string{}}
+	if len(words) > 0 {
+		// A command is often typed as a sentence.
+		words = slices.Clone(words)
+		words[len(words)-1] = strings.TrimRight(words[len(words)-1], ".!?…。！？")
+		call.Name, words = strings.ToLower(strings.Trim(words[0], dashes+":,")), words[1:]
+	}
+	var names []string
+	for _, d := range definitions {
+		names = append(names, d.Name)
+	}
+	i := slices.Index(names, call.Name)
+	if i < 0 || !strings.EqualFold(line.Words[0], Prefix) {
+		return call, unknown(line, call.Name, words, names)
+	}
+	if definitions[i].Prose {
+		err := call.takeProse(definitions[i], line.Words[2:])
+		return call, err
+	}
+	// Mail programs wrap long lines. Passing over such an option would make a --dry-run a real one.
+	if next, _, _ := strings.Cut(line.Following, "\n"); definitions[i].optionAt(strings.Fields(next)) > 0 {
+		return call, refusal.New("Nothing was done: " + render.Code(strings.Fields(next)[0]) + " must be on the same line as the command.")
+	}
+	return call, call.take(definitions[i], words)
+}
+
+func unknown(line Line, name string, words, names []string) error {
+	reply := render.Code(strings.Join(line.Words[:min(2, len(line.Words))], " ")) + " is not a command."
+	if nearest, ok := document.Nearest(name, names); ok {
+		reply += " Did you mean " + render.Code(strings.Join(append([]string{Prefix, nearest}, words...), " ")) + "?"
+	}
+	return refusal.New(reply + " `/harness help` lists them all.")
+}
+
+func (c *Call) take(d Definition, words []string) error {
+	misuse := func(format string, args ...any) error {
+		return refusal.New(fmt.Sprintf(format, args...) + " Usage: " + render.Code(d.Usage()))
+	}
+	var arguments []string
+	for ; len(words) > 0; words = words[1:] {
+		name, isFlag := cutDashes(words[0])
+		if !isFlag {
+			arguments = append(arguments, unquote(words[0]))
+			continue
+		}
+		name, value, hasValue := strings.Cut(name, "=")
+		i := slices.IndexFunc(d.Flags, func(f Flag) bool { return strings.EqualFold(f.Name, name) })
+		switch {
+		case i < 0:
+			return misuse("%s is not an option of `%s`.%s", render.Code("--"+name), d.Name, nearestFlag(name, d.Flags))
+		case d.Flags[i].Value == "" && hasValue:
+			return misuse("`--%s` takes no value.", d.Flags[i].Name)
+		case d.Flags[i].Optional && !hasValue && (len(words) == 1 || !strings.EqualFold(unquote(words[1]), d.Flags[i].Value)):
+			c.flags[d.Flags[i].Name] = ""
+			continue
+		case d.Flags[i].Value != "" && !hasValue && len(words) > 1:
+			words = words[1:]
+			value = words[0]
+		}
+		if _, another := cutDashes(value); d.Flags[i].Value != "" && (unquote(value) == "" || another) {
+			return misuse("`--%s` needs a value.", d.Flags[i].Name)
+		}
+		c.flags[d.Flags[i].Name] = unquote(value)
+	}
+	c.Arguments = strings.TrimSpace(strings.Join(arguments, " "))
+	switch {
+	case d.Takes == "" && c.Arguments != "" && d.Name != "help":
+		return misuse("`%s` takes no argument, but got %s.", d.Name, render.Code(c.Arguments))
+	case d.Takes != "" && c.Arguments == "":
+		return misuse("`%s` needs %s.", d.Name, d.Takes)
+	}
+	return nil
+}
+
+// dashes has those that phones, Macs and word processors make of hyphens.
+const dashes = "-\u2010\u2011–—−"
+
+func cutDashes(word string) (name string, isFlag bool) {
+	name = strings.TrimLeft(word, dashes)
+	isFlag = name != word && name != "" && (strings.HasPrefix(word, "--") || !strings.ContainsAny(name, "0123456789"))
+	return name, isFlag
+}
+
+func unquote(word string) string { return strings.Trim(word, "\"'`“”„‘’«»") }
+
+func nearestFlag(name string, flags []Flag) string {
+	var names []string
+	for _, flag := range flags {
+		names = append(names, flag.Name)
+	}
+	if nearest, ok := document.Nearest(strings.ToLower(name), names); ok {
+		return " Did you mean `--" + nearest + "`?"
+	}
+	return ""
+}

@@ -1,0 +1,125 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/run"
+)
+
+// maxAnswerBytes bounds what is posted of an agent's answer.
+const maxAnswerBytes = 2 << 10
+
+// FixTally counts what a fix was given, and the threads that its agent dealt with.
+type FixTally struct{ Checks, Threads, DealtWith int }
+
+// Whole is the tally of a fix that passes over no thread.
+func (t FixTally) Whole() FixTally {
+	t.DealtWith = t.Threads
+	return t
+}
+
+func (t FixTally) String() string {
+	var parts []string
+	if t.Checks > 0 {
+		parts = append(parts, english.Plural(t.Checks, "failing check", ""))
+	}
+	if threads := english.Plural(t.Threads, "review thread", ""); t.DealtWith < t.Threads {
+		parts = append(parts, fmt.Sprintf("%d of %s", t.DealtWith, threads))
+	} else if t.Threads > 0 {
+		parts = append(parts, threads)
+	}
+	return strings.Join(parts, " and ")
+}
+
+// Message is the subject of the fix's commit.
+func (t FixTally) Message() string {
+	switch {
+	case t.DealtWith > 0:
+		return "Fix " + t.String()
+	case t.Checks > 0:
+		return "Fix " + FixSubject(t.Checks, 0)
+	}
+	return "Work on the review"
+}
+
+// FixSubject names what a fix is about.
+func FixSubject(checks, threads int) string {
+	return FixTally{Checks: checks, Threads: threads}.Whole().String()
+}
+
+// ThreadFate is what became of a review thread.
+type ThreadFate string
+
+// The fates of a thread.
+const (
+	ThreadAnswered       ThreadFate = "has its answer"
+	ThreadPassedOver     ThreadFate = "was **not dealt with**, and comes up again at the next `/harness fix`"
+	ThreadAnsweredBefore ThreadFate = "was **not dealt with** this time, and keeps its earlier answer"
+	ThreadClosed         ThreadFate = "is no longer open"
+	ThreadLocked         ThreadFate = "takes no reply from the bot"
+)
+
+// ThreadOutcome is what a fix did for one review thread.
+type ThreadOutcome struct {
+	Path string
+	Line int
+	Fate ThreadFate
+	// Words are the agent's, and may be empty.
+	Words string
+	// Untouched says that the work changed only other files, whatever the agent says.
+	Untouched bool
+}
+
+// String is a line of FixAccount.
+func (o ThreadOutcome) String() string {
+	text := "The thread on " + place(o.Path, o.Line) + " " + string(o.Fate)
+	if o.Words == "" {
+		return text + "."
+	}
+	if text += ": " + Code(o.Words); o.Untouched {
+		text += " · that file was not changed"
+	}
+	return text
+}
+
+// Reply is for the thread itself.
+func (o ThreadOutcome) Reply(commits []run.Commit) string {
+	said := "The agent says: " + Code(o.Words)
+	if utf8.RuneCountInString(o.Words) > maxInlineRunes {
+		said = paragraphs("The agent says:", Block(excerpt.Start(o.Words, maxAnswerBytes)))
+	}
+	var ids []string
+	for _, c := range commits {
+		ids = append(ids, short(c.ID))
+	}
+	if ids == nil {
+		return paragraphs(said, "It changed no file.")
+	}
+	work := "Its work on this pull request is in " + strings.Join(ids, ", ") + "."
+	if o.Untouched {
+		work += " " + Code(o.Path) + " was not changed."
+	}
+	return paragraphs(said, work)
+}
+
+// CheckOutcome is a line of FixAccount.
+func CheckOutcome(name, answer string) string {
+	if answer == "" {
+		return "The check " + Code(name) + ": the agent did not say what it did."
+	}
+	return "The check " + Code(name) + ": " + Code(answer)
+}
+
+// FixAccount lists what became of each check and thread. A run takes on few enough to list them all.
+func FixAccount(outcomes []string, left LeftOut) string {
+	var list strings.Builder
+	for _, line := range outcomes {
+		list.WriteString("\n- " + line)
+	}
+	return paragraphs(strings.TrimSpace(list.String()), left.String())
+}

@@ -1,0 +1,27 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+func TestEachRunsCommentLinksToItsPage(t *testing.T) {
+	public := Live{Site: "https://bot.example"}
+	for _, r := range []*run.Run{
+		{Kind: run.Tasks, State: run.Active},
+		{Kind: run.Tasks, State: run.Blocked, Stop: &job.Stop{Cause: job.AgentFailed}},
+		{Kind: run.Plan, State: run.Done, Phases: []run.Phase{{}}},
+	} {
+		r.Key = "KEY"
+		assert.Equal(t, 1, strings.Count(Run(r, public), "(https://bot.example/runs/KEY)"), r.State)
+		assert.NotContains(t, Run(r, Live{}), "KEY")
+	}
+	stack := Stack([]*run.Run{{Key: "ONE", State: run.Active, Layer: &run.Layer{}}, {Key: "TWO", State: run.Active, Layer: &run.Layer{}}}, []Live{public, public})
+	assert.Contains(t, stack, "/runs/ONE)")
+	assert.Contains(t, stack, "/runs/TWO)")
+}

@@ -1,0 +1,166 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+)
+
+const (
+	// MaxChoiceDiffBytes is how much of one file's resolution a comment shows.
+	MaxChoiceDiffBytes = 3000
+	// maxChoicesBytes bounds them all, since a forge cuts a long comment.
+	maxChoicesBytes = 36000
+)
+
+// NothingToResolve says what stops a pull request in place of a conflict. step is nil for one in no chain.
+func NothingToResolve(plan *graph.Plan, step *graph.Step) string {
+	const none = "This pull request's restack is not in conflict, so there is nothing to resolve."
+	switch {
+	case step == nil:
+		return none + " It is in no chain, and does not conflict with its base."
+	case !step.Verdict.Stops():
+		return paragraphs(none, advice(plan, step))
+	case step.Verdict == graph.Waiting:
+		return paragraphs("Nothing can be resolved here yet.", advice(plan, step))
+	}
+	return paragraphs("No conflict can be resolved until this is settled:", advice(plan, step))
+}
+
+// ResolveSubject names what a resolve run is about.
+func ResolveSubject(base string) string { return "the conflict with " + Code(base) }
+
+// ConflictForAPerson refuses conflicts that no agent is given. why completes "These files".
+func ConflictForAPerson(why string, paths []string) string {
+	return paragraphs("**Only a person can resolve this conflict.** These files "+why+":", bullets(paths, Code),
+		"The chain comment has the commands to restack it by hand.")
+}
+
+// MarkersLeft stops a resolution that has conflict markers.
+func MarkersLeft(places []string) string {
+	return paragraphs("**Conflict markers are left:**", bullets(places, Code))
+}
+
+// Undecided stops a resolution that passes over conflicts without markers.
+func Undecided(paths []string) string {
+	return paragraphs("**The agent neither changed these conflicting files nor said that they should stay as they are:**", bullets(paths, Code))
+}
+
+// ResolvedToNothing stops a resolution that takes the base's side throughout.
+func ResolvedToNothing(base string) string {
+	return "**Nothing would be left of this pull request:** the agent's resolution has just the files of " + Code(base) + ". Close it, or say what must stay."
+}
+
+// ResolveBriefing tells an agent where it is, in each prompt of a resolve run.
+func ResolveBriefing(base string, rough git.Rough) string {
+	return paragraphs("## The restack",
+		fmt.Sprintf("This pull request is being moved onto its new base, %s. The checkout began as a merge of both, with any conflicts left in. "+
+			"The new base is commit %s, and the pull request was %s. `git show COMMIT:PATH` prints a side's version of a file, and `git log COMMIT -- PATH` tells why it changed.",
+			Code(base), rough.Onto, rough.Head))
+}
+
+// ResolveTask asks an agent to resolve the conflicts in the open files.
+func ResolveTask(rough git.Rough, open []string) string {
+	var files []string
+	for _, path := range open {
+		files = append(files, "- "+Code(path)+": "+explainConflict(rough.Conflict(path)))
+	}
+	if open == nil {
+		files = []string{"An earlier attempt has dealt with each of these files. Check what it did:", bullets(rough.Paths(), Code)}
+	}
+	return paragraphs("# Resolve a restack conflict",
+		"Resolve these conflicts so that the changes of both sides keep their purpose. Change other files only where the result would not work without it.",
+		strings.Join(files, "\n"),
+		"Leave no conflict marker. "+askForAnswers("file", "PATH: what you chose, and why")+
+			" A file without markers counts as unresolved unless you change it or it has its line.")
+}
+
+func explainConflict(c git.Conflict) string {
+	text := "it has no markers. Decide whether it should exist, under which name, and with what content."
+	switch {
+	case c.Path == "":
+		text = "an earlier attempt put conflict markers into it."
+	case c.Hunks > 0:
+		text = fmt.Sprintf("it has markers in %s, each with the new base's lines first.", english.Plural(c.Hunks, "place", ""))
+	case c.Binary:
+		text = "it is binary, so it has no markers, and holds just one side's version. Keep that, take the other side's, or make it anew."
+	case c.Notes == nil:
+		text = "it has no markers, since its lines merge, but both sides changed the same entries. Make it consistent."
+	}
+	for _, note := range c.Notes {
+		text += " Git says " + Code(note)
+	}
+	return text
+}
+
+// Choice is what became of a file in conflict.
+type Choice struct {
+	Path string
+	// Onto, Head and Resolved name its versions. An absent file's is empty.
+	Onto, Head, Resolved string
+	// Why is the agent's word on it.
+	Why string
+	// Diff leads from the conflict to the resolution. Cut is set if that is only its start.
+	Diff string
+	Cut  bool
+}
+
+func (c Choice) outcome() string {
+	switch c.Resolved {
+	case "":
+		return "removed"
+	case c.Onto:
+		return "the new base's version"
+	case c.Head:
+		return "this pull request's version"
+	}
+	return "a new version"
+}
+
+// Resolution shows what an agent chose. others are the files that it changed besides.
+func Resolution(choices []Choice, others []string) string {
+	var parts []string
+	if choices != nil {
+		parts = append(parts, "What the agent chose:")
+	}
+	room := maxChoicesBytes
+	for i, c := range choices {
+		line := Code(c.Path) + " · **" + c.outcome() + "**"
+		if c.Why != "" {
+			line += " · " + Code(c.Why)
+		}
+		if room -= len(line); room < 0 {
+			parts = append(parts, "And "+english.Plural(len(choices)-i, "more file", "")+".")
+			break
+		}
+		parts = append(parts, line)
+		// Half of the room is kept for the lines of the files that follow.
+		if diff := hunks(c.Diff, c.Cut); diff != "" && room-len(diff) > maxChoicesBytes/2 {
+			parts, room = append(parts, diff), room-len(diff)
+		} else if diff != "" {
+			parts = append(parts, "Its diff is left out, for length.")
+		}
+	}
+	if len(others) > 0 {
+		parts = append(parts, "It also changed these, in the last commit:", bullets(others, Code))
+	}
+	return paragraphs(append(parts, "`/harness undo` takes the restack back.")...)
+}
+
+// hunks shows a file's patch without its header.
+func hunks(patch string, cut bool) string {
+	_, body, found := strings.Cut(patch, "\n@@")
+	if !found {
+		return ""
+	}
+	body = "@@" + strings.TrimSuffix(printable(body), "\n")
+	if cut {
+		body += "\n…"
+	}
+	return excerpt.Block("diff", body)
+}

@@ -1,0 +1,200 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+// maxChecklist bounds a run's checklist. Past it, only the current phase lists its tasks.
+const maxChecklist = 60
+
+// Live is how an active run stands.
+type Live struct {
+	// RunsAhead are on the same branch, and JobsAhead wait for a runner.
+	RunsAhead, JobsAhead int
+	Labels               []string
+	Running              bool
+	Progress             job.Progress
+	// ShortOfDisk is why no runner takes the job.
+	ShortOfDisk bool
+	// Site is the server's public address, if it has one.
+	Site string
+	// Delay is why the server keeps failing to take the run further.
+	Delay error
+}
+
+// Run is the one comment that follows a run.
+func Run(r *run.Run, live Live) string {
+	if r.Kind == run.Plan && r.State == run.Done {
+		return planned(r, live)
+	}
+	parts := []string{"### " + headline(r, live), situation(r, live), r.Notice, checklist(r, live), r.Account, published(r)}
+	if r.Stop != nil {
+		parts = append(parts, protectedPatch(r))
+	}
+	if r.State != run.Active && live.Delay != nil {
+		parts = append(parts, Delayed("Its last write to the forge", live.Delay))
+	} else if r.Stop != nil {
+		parts = append(parts, WayOn(r))
+	}
+	return paragraphs(append(parts, footer(r, live))...)
+}
+
+func headline(r *run.Run, live Live) string {
+	var ids []string
+	for _, phase := range r.Phases {
+		for _, task := range phase.Tasks {
+			ids = append(ids, Code(task.ID))
+		}
+	}
+	what := strings.Join(ids, ", ")
+	if len(ids) == 0 || len(ids) > 4 {
+		what = english.Plural(len(ids), "task", "")
+	}
+	what = cmp.Or(r.Subject, what)
+	switch {
+	case r.State == run.Done:
+		return "✅ Done: " + what
+	case r.State == run.Blocked:
+		return "🛑 Blocked: " + what
+	case r.State == run.Cancelled:
+		return "⏹️ Cancelled: " + what
+	case live.Running:
+		return "⚙️ Working on " + what
+	}
+	return "⏳ Queued: " + what
+}
+
+func situation(r *run.Run, live Live) string {
+	switch {
+	case r.Stop != nil:
+		return explainStop(r)
+	case r.State == run.Done:
+		return ""
+	case live.Delay != nil:
+		return Delayed("This run", live.Delay)
+	case live.RunsAhead > 0:
+		return "It waits for " + english.Plural(live.RunsAhead, "earlier run", "") + " on this branch."
+	case live.Running && live.Progress.Activity != "":
+		return "Now: " + Code(live.Progress.Activity)
+	case live.Running:
+		return "A runner has taken it."
+	case live.ShortOfDisk:
+		return "It waits because the server, or each runner that could take it, is short of disk. It begins by itself once the operator has made room."
+	case live.Labels != nil:
+		return fmt.Sprintf("It is number %d in the queue, and needs a runner with the labels %s.", live.JobsAhead+1, Code(strings.Join(live.Labels, ", ")))
+	}
+	return fmt.Sprintf("It is number %d in the queue for a runner.", live.JobsAhead+1)
+}
+
+func checklist(r *run.Run, live Live) string {
+	if r.Kind == run.Plan {
+		return ""
+	} else if r.Request.Plan != "" {
+		return featureChecklist(r, live)
+	}
+	total := taskCount(r)
+	var parts []string
+	for i := range r.Phases {
+		phase := &r.Phases[i]
+		tasks := phase.Tasks
+		if phase == r.Current() {
+			tasks = phase.With(live.Progress.Tasks)
+		}
+		if len(r.Phases) > 1 && phase.Name != "" {
+			parts = append(parts, Code(phase.Name))
+		}
+		if total > maxChecklist && phase != r.Current() {
+			parts = append(parts, "- "+box(phase.Published)+english.Plural(len(tasks), "task", ""))
+		} else {
+			parts = append(parts, bullets(tasks, func(task run.Task) string { return taskLine(task, phase.Published, r.State) }))
+		}
+		if phase.Published && len(tasks) > 0 {
+			parts = append(parts, verified(r, phase))
+		} else {
+			parts = append(parts, omitted(phase))
+		}
+	}
+	return paragraphs(parts...)
+}
+
+func taskCount(r *run.Run) (total int) {
+	for _, phase := range r.Phases {
+		total += len(phase.Tasks)
+	}
+	return total
+}
+
+func box(ticked bool) string {
+	if ticked {
+		return "[x] "
+	}
+	return "[ ] "
+}
+
+func taskLine(task run.Task, published bool, state run.State) string {
+	line := box(published && !task.Unlisted) + Code(task.ID+" "+task.Title)
+	if task.Renumbered != "" {
+		line += " · now " + Code(task.Renumbered)
+	}
+	switch {
+	case task.Unlisted:
+		return line + " · no longer in the task list, so no box was ticked"
+	case task.Outcome == job.NoChangeNeeded:
+		return line + " · no change needed: " + Code(task.Reason)
+	case published || task.Outcome == "":
+		return line
+	case task.Finished():
+		return line + " · written, not yet accepted"
+	case state == run.Active:
+		return line + " · in progress"
+	}
+	return line + " · unfinished"
+}
+
+func published(r *run.Run) string {
+	commits := pushedBy(r)
+	heading := "Commits:"
+	if r.Layer != nil {
+		heading = "Commits in " + r.Pull.Link + ", which is aimed at " + Code(r.Pull.Base) + ":"
+	}
+	switch {
+	case commits != nil:
+		return paragraphs(heading, bullets(commits, func(c run.Commit) string { return short(c.ID) + " " + Code(c.Subject) }))
+	case r.State == run.Done:
+		return "Nothing was left to do."
+	case r.Stop != nil && r.Unopened():
+		return "No pull request was opened."
+	case r.Stop != nil && r.Layer != nil:
+		return "Nothing was added to " + r.Pull.Link + "."
+	case r.Stop != nil:
+		return "Nothing was added to this branch."
+	}
+	return ""
+}
+
+func footer(r *run.Run, live Live) string {
+	facts := []string{"Run " + Code(r.ID), Code(r.Request.Agent)}
+	if r.State != run.Active {
+		facts = append(facts, r.EndedAt.Sub(r.CreatedAt).Round(time.Second).String())
+	}
+	usage := r.Usage.Add(live.Progress.Usage)
+	if usage.Tokens > 0 {
+		facts = append(facts, humanize.Comma(usage.Tokens)+" tokens")
+	}
+	if usage.Dollars > 0 {
+		facts = append(facts, fmt.Sprintf("$%.2f", max(usage.Dollars, 0.01)))
+	}
+	if r.State == run.Active {
+		facts = append(facts, "`/harness cancel` stops it")
+	}
+	return strings.Join(facts, " · ") + pageLink(r, live)
+}

@@ -1,0 +1,96 @@
+// Package render writes what the bot says. Text of users and agents appears
+// only as code, where a forge acts on no mention, reference, keyword or command.
+package render
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+)
+
+const (
+	maxInlineRunes = 300
+	maxBlockBytes  = 6000
+	maxListed      = 30
+)
+
+var colourCodes = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+
+// printable drops what could hide or reorder text, and makes each line end a plain one.
+func printable(text string) string {
+	if strings.ContainsAny(text, "\r\x1b") { // a page shows thousands of texts
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(colourCodes.ReplaceAllString(text, ""))
+	}
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// Code shows untrusted text within a line.
+func Code(text string) string { return code(text, maxInlineRunes) }
+
+func code(text string, maxRunes int) string {
+	runes := []rune(excerpt.OneLine(printable(text)))
+	if len(runes) > maxRunes {
+		runes = append(runes[:maxRunes], '…')
+	}
+	text = string(runes)
+	if text == "" {
+		return "` `"
+	}
+	if ticks := excerpt.Fence(text, 1); len(ticks) > 1 {
+		return ticks + " " + text + " " + ticks
+	}
+	return "`" + text + "`"
+}
+
+func clip(text string, limit int) string { return excerpt.Line(printable(text), limit) }
+
+// Block shows untrusted text as a paragraph. Of a long text it keeps the end.
+func Block(text string) string {
+	return excerpt.Block("text", excerpt.End(strings.Trim(printable(text), "\n"), maxBlockBytes))
+}
+
+// shell shows commands that can be pasted.
+func shell(commands ...string) string { return excerpt.Block("sh", strings.Join(commands, "\n")) }
+
+// word quotes one argument for a shell. The library leaves a leading # bare, which would begin a comment.
+func word(text string) string {
+	quoted := shellquote.Join(text)
+	if strings.HasPrefix(quoted, "#") {
+		return `\` + quoted
+	}
+	return quoted
+}
+
+// short shows a commit's id. Forges make a link of it.
+func short(id string) string { return id[:min(len(id), 10)] }
+
+func paragraphs(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, "\n\n")
+}
+
+func bullets[T any](items []T, show func(T) string) string {
+	var lines []string
+	for _, item := range items[:min(len(items), maxListed)] {
+		lines = append(lines, "- "+show(item))
+	}
+	if rest := len(items) - maxListed; rest > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d more", rest))
+	}
+	return strings.Join(lines, "\n")
+}

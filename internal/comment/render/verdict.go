@@ -1,0 +1,172 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// JoinSubject marks the commit through which a restack by hand merges its new base.
+const JoinSubject = "Join the new base"
+
+// wording has each verdict's short form and the state of its status.
+var wording = map[graph.Verdict]struct {
+	label string
+	state forge.StatusState
+}{
+	graph.UpToDate:      {"up to date", forge.Success},
+	graph.Moves:         {"up to date", forge.Success},
+	graph.Behind:        {"behind its parent", forge.Pending},
+	graph.Orphaned:      {"its parent was closed", forge.Pending},
+	graph.DeadBase:      {"aimed at a merged branch", forge.Success},
+	graph.RulesHidden:   {"aimed at a branch whose rules are hidden", forge.Success},
+	graph.Ahead:         {"built on a newer trunk than its parent", forge.Pending},
+	graph.Waiting:       {"waiting for its parent", forge.Pending},
+	graph.Deferred:      {"waiting for its turn to land", forge.Pending},
+	graph.Conflict:      {"in conflict", forge.Failure},
+	graph.InDoubt:       {"has commits in doubt", forge.Failure},
+	graph.Emptied:       {"has nothing left to add", forge.Failure},
+	graph.Refused:       {"the forge refused its restack", forge.Failure},
+	graph.Barred:        {"a rule forbids its restack", forge.Failure},
+	graph.BaseGone:      {"its base is gone", forge.Failure},
+	graph.Cyclic:        {"in a cycle of bases", forge.Failure},
+	graph.TooLong:       {"in a chain that is too long", forge.Failure},
+	graph.Misconfigured: {"stopped by a fault in " + config.RepoFile, forge.Failure},
+	graph.Native:        {"left to the forge's own stack", forge.Success},
+	graph.Skipped:       {"left alone by its label", forge.Success},
+	graph.Queued:        {"in the merge queue", forge.Success},
+	graph.Forked:        {"behind, in a fork", forge.Pending},
+	graph.Shared:        {"behind, on a shared branch", forge.Pending},
+	graph.Untrusted:     {"behind, until a writer asks", forge.Pending},
+	graph.Protected:     {"behind, on a protected branch", forge.Pending},
+	graph.Secrets:       {"behind, on a branch with secrets", forge.Pending},
+	graph.Paused:        {"paused", forge.Pending},
+}
+
+// ChainStatus says whether a pull request is ready to merge, as far as its chain goes.
+func ChainStatus(step *graph.Step) forge.Status {
+	w := wording[step.Verdict]
+	if step.Hold == graph.Native || step.Hold == graph.Skipped {
+		w = wording[step.Hold]
+	}
+	status := forge.Status{Name: forge.ChainStatus, State: w.state, Description: "Not ready: " + w.label}
+	if w.state == forge.Success {
+		status.Description = "Ready: " + w.label
+	}
+	return status
+}
+
+// RestackingStatus marks a head that is about to be replaced.
+func RestackingStatus() forge.Status {
+	return forge.Status{Name: forge.ChainStatus, State: forge.Pending, Description: "Not ready: being restacked"}
+}
+
+// advice explains a verdict and gives the way on.
+func advice(plan *graph.Plan, step *graph.Step) string {
+	onto := Code(step.Onto)
+	switch step.Verdict {
+	case graph.DeadBase:
+		return fmt.Sprintf("⚠️ **%s was merged by %s before this pull request was opened,** so work that is merged into it goes no further. "+
+			"Comment `/harness restack` to aim this where that went. If it is a long-lived branch, name it in `chain.trunks`.", onto, step.Detail)
+	case graph.RulesHidden:
+		return fmt.Sprintf("⚠️ **%s is protected by a rule that the bot may not read,** so it counts as a trunk, and this pull request does not follow it. "+
+			"If it is one, name it in `chain.trunks`. If not, %s, and comment `/harness restack`.", onto, plan.Unread)
+	case graph.Barred:
+		return paragraphs("⚠️ **This branch was not moved, because a rule forbids the commits that its restack writes.**", cautionList(step.Cautions),
+			"Then comment `/harness restack`.", byHand(step))
+	case graph.Secrets:
+		problem, advice := Secrets(step.PR.Branch, step.Rules, plan.Unread)
+		return paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(step))
+	case graph.Ahead:
+		return fmt.Sprintf("**This branch was not moved:** it has commits of %s that its parent lacks, and would lose them. Bring the bottom of the chain onto %[1]s, and it follows.", Code(step.Root().Onto))
+	case graph.Behind:
+		if step.Parent == nil {
+			return "⚠️ **This branch holds commits of a parent that has been merged,** perhaps after a push from a stale checkout. Comment `/harness restack` to take them out."
+		}
+		return onto + " has moved on. Comment `/harness restack` to bring this pull request onto it."
+	case graph.Orphaned:
+		return fmt.Sprintf("⚠️ **%s was closed without merging.** This branch is untouched and still holds its commits. Reopen it, or change this pull request's base.", closedParent(plan, step))
+	case graph.Waiting:
+		return fmt.Sprintf("This branch is untouched. It follows once %s has been restacked.", step.Parent.PR.Link)
+	case graph.Conflict:
+		return paragraphs(fmt.Sprintf("⚠️ **This branch conflicts with %s, and was not moved.** Commit %s does not apply in:", onto, commitLine(step.Culprit)),
+			bullets(step.Conflicts, Code), "Comment `/harness resolve` to have an agent resolve it.", byHand(step), "Those above it follow by themselves after that push.")
+	case graph.InDoubt:
+		return paragraphs("⚠️ **This branch was not moved, because these commits are in doubt.** Each came from its parent, or is a changed copy of one that did, and the parent does not have it now:",
+			bullets(step.Doubts, commitLine),
+			"Comment `/harness restack --keep` if they belong in this pull request, or `/harness restack --drop` if they were removed on purpose.")
+	case graph.Emptied:
+		return "⚠️ **Nothing would be left of this pull request:** " + onto + " has all that it adds. It was not pushed, because the forge would close it for good. Close it, or push a commit."
+	case graph.Refused:
+		return paragraphs("⚠️ **The forge refused this pull request's restack.** "+remedy(step.PR.Refusal.Rule), Block(step.PR.Refusal.Output),
+			"The bot tries again after a push to this branch, or on `/harness restack`.")
+	case graph.BaseGone:
+		return "⚠️ **The branch " + onto + " no longer exists.** Change this pull request's base."
+	case graph.Cyclic:
+		return fmt.Sprintf("⚠️ **The bases form a cycle:** this pull request is aimed at %s, which is built on it. No branch was moved. Aim one of them at a trunk.", step.Detail)
+	case graph.TooLong:
+		return fmt.Sprintf("⚠️ **This chain has more than %d open pull requests.** No branch was moved. Split it, or name its bottom branch in `chain.trunks`.", graph.MaxSize)
+	case graph.Misconfigured:
+		return paragraphs("⚠️ **No branch was moved, because `"+config.RepoFile+"` on the default branch has a fault.** The bot goes on once it is mended.", Block(step.Detail))
+	case graph.Forked:
+		return paragraphs("**The bot cannot push to a fork.** Its author can restack it, with `upstream` as the remote of this repository and `origin` as the fork.", byHand(step))
+	case graph.Protected:
+		if step.Rules.Hidden {
+			return paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then comment `/harness restack`.", byHand(step))
+		}
+		return paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and comment `/harness restack`, or do it by hand.", byHand(step))
+	case graph.Deferred:
+		return "This chain is being landed. This branch is restacked when its turn comes, or when the landing ends."
+	case graph.UpToDate, graph.Moves:
+		if step.Parent == nil && len(plan.Below) > 0 && plan.Below[0].State == forge.Closed {
+			return closedParent(plan, step) + " was closed without merging. Any of its commits that this branch holds are now part of this pull request."
+		}
+		return ""
+	default:
+		return "**This pull request is left alone:** " + holds[step.Verdict]
+	}
+}
+
+var holds = map[graph.Verdict]string{
+	graph.Native:    "it is in a stack that the forge restacks itself.",
+	graph.Skipped:   "it has the label `" + graph.SkipLabel + "`. Remove that to have it restacked.",
+	graph.Queued:    "it is in the merge queue.",
+	graph.Forked:    "its branch is in a fork.",
+	graph.Protected: "its branch is protected.",
+	graph.Secrets:   "CI on its branch gets protected secrets, and an agent has worked below it.",
+	graph.Shared:    "its branch heads another open pull request too. Close one of them to have it restacked.",
+	graph.Untrusted: "its author has no write access. Someone who has can comment `/harness restack` here.",
+	graph.Paused:    "its chain has been paused since `/harness undo`. Comment `/harness restack` to go on.",
+}
+
+func closedParent(plan *graph.Plan, step *graph.Step) string {
+	for _, pull := range plan.Below {
+		if pull.State == forge.Closed {
+			return pull.Link
+		}
+	}
+	return "The pull request of " + Code(step.Onto)
+}
+
+// byHand gives the commands for a restack. A plain merge of the base would take
+// the parent's old commits for this branch's own, so the merge goes through a
+// commit that has the base's files and counts those commits as merged.
+func byHand(step *graph.Step) string {
+	remote := "origin"
+	if step.PR.Fork {
+		remote = "upstream"
+	}
+	branch, base := word(step.PR.Branch), remote+"/"+step.Onto
+	begin := []string{"git fetch " + remote, "git switch " + branch, "git pull --rebase origin " + branch}
+	restack, finish, push := "git rebase --onto "+word(base)+" "+step.Upstream, "git rebase --continue", "git push --force-with-lease origin "+branch
+	if step.ByMerge {
+		parents := strings.Join(append([]string{word(base)}, step.Bases...), " -p ")
+		restack = fmt.Sprintf(`git merge --no-edit "$(git commit-tree %s -p %s -m '%s')"`, word(base+"^{tree}"), parents, JoinSubject)
+		finish, push = "git merge --continue", "git push origin "+branch
+	}
+	return paragraphs("To restack it by hand:", shell(append(begin, restack)...),
+		"Where git stops, mend the files, `git add` them and run `"+finish+"`. Then:", shell(push))
+}

@@ -1,0 +1,61 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+// WayOn says, in Markdown, how to go on from a run that stopped.
+func WayOn(r *run.Run) string {
+	switch {
+	case pastRetry(r) && r.Kept != nil && r.Kept.Branch != "":
+		return "The work so far is kept on " + Code(r.Kept.Branch) + "."
+	case pastRetry(r):
+		return ""
+	case r.Kept == nil:
+		return "`/harness retry` tries again."
+	case r.Kept.Branch == "":
+		return "The forge did not take a branch for the work so far, so it is kept on the server. `/harness retry` goes on from it."
+	}
+	return "The work so far is kept on " + Code(r.Kept.Branch) + ". `/harness retry` goes on from there, with any lines after it as instructions."
+}
+
+// howToAnswer follows an agent's question.
+func howToAnswer(r *run.Run) string {
+	switch {
+	case r.Stop.Cause != job.NeedsPerson:
+		return ""
+	case r.InCheckout():
+		return "To answer, run `harness retry -m \"YOUR ANSWER\"`."
+	}
+	return paragraphs("To answer, comment here, with your answer on the lines below the command:", Block("/harness retry\nYOUR ANSWER"))
+}
+
+// protectedPatch shows a change that only a person may make, and where to make it.
+func protectedPatch(r *run.Run) string {
+	if r.Patch == nil {
+		return ""
+	}
+	text := paragraphs("Only a person may change these paths, so their change was left out:", bullets(r.Patch.Paths, Code))
+	if r.Patch.Text == "" {
+		return paragraphs(text, "It is too long to show here, or was taken back by a later commit. If it is needed, make it yourself, "+whereToCommit(r))
+	}
+	// What is shown must be what is applied, so nothing invisible stays in it.
+	return paragraphs(text, excerpt.Block("diff", strings.TrimSuffix(printable(r.Patch.Text), "\n")),
+		"Read it. If it is right, apply it with `git apply`, "+whereToCommit(r))
+}
+
+func whereToCommit(r *run.Run) string {
+	const otherwise = " Without that commit, a retry asks an agent to do without the change."
+	switch {
+	case r.InCheckout():
+		return "commit it to " + Code(r.Pull.Branch) + ", and then run `harness retry`." + otherwise
+	case r.Unopened():
+		return "and commit it to " + Code(r.Pull.Base) + ", which this work is built on: the work has no branch of its own yet. " +
+			"Push it there, or have it reviewed and merged as you would any change, and then comment `/harness retry` here." + otherwise
+	}
+	return "commit it to " + Code(r.Pull.Branch) + ", push, and then comment `/harness retry` here." + otherwise
+}

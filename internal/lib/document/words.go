@@ -1,0 +1,59 @@
+package document
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+)
+
+// Quote shows a value in a message, shortened if it is long.
+func Quote(value string) string {
+	const most = 80
+	if len(value) > most { // a short one keeps its bytes, which may be the fault
+		value = excerpt.Start(value, most)
+	}
+	return strconv.Quote(value)
+}
+
+// Choices joins alternatives as "a, b or c".
+func Choices[S ~string](choices []S) string {
+	var text strings.Builder
+	for i, choice := range choices {
+		switch {
+		case i > 0 && i == len(choices)-1:
+			text.WriteString(" or ")
+		case i > 0:
+			text.WriteString(", ")
+		}
+		text.WriteString(string(choice))
+	}
+	return text.String()
+}
+
+// Some joins the first few items, and counts the rest.
+func Some(items []string) string {
+	const most = 10
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
+
+// Nearest returns the choice that word is most likely a misspelling of, if any is close.
+func Nearest(word string, choices []string) (string, bool) {
+	word = strings.ToLower(word)
+	nearest, least := "", max(2, len(word)/3)+1
+	for _, choice := range choices {
+		if len(word) > 2*len(choice)+2 {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(word, strings.ToLower(choice)); distance < least {
+			nearest, least = choice, distance
+		}
+	}
+	return nearest, nearest != ""
+}

@@ -1,0 +1,141 @@
+package kinds
+
+import (
+	"context"
+
+	"github.com/agentharness/agent-harness/internal/comment"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+// Fix is the kind of run that mends failing checks and does what reviewers ask.
+const Fix run.Kind = "fix"
+
+var fixRecipe = Recipe{Job: fixJob, Adopt: rewordFix, Finish: answerThreads}
+
+// These bound what one run takes on. A thread is given whole or not at all, since it is answered.
+const (
+	maxChecks       = 20
+	maxThreads      = 30
+	maxThreadsBytes = 48 << 10
+)
+
+// Feedback is what an agent may be told of the checks and reviews of a pull request.
+type Feedback struct {
+	Checks  []forge.FailedCheck
+	Threads []forge.Thread
+	LeftOut render.LeftOut
+}
+
+// Subject is empty if there is nothing to fix.
+func (f Feedback) Subject() string { return render.FixSubject(len(f.Checks), len(f.Threads)) }
+
+// ReadFeedback asks the forge about a run's pull request, whose branch is at head.
+// Threads that have their answer come up again only for a run with instructions.
+func ReadFeedback(ctx context.Context, client forge.Client, r *run.Run, head string, bots []string) (Feedback, error) {
+	var f Feedback
+	checks, err := client.FailedChecks(ctx, r.Pull.Number, head)
+	if err != nil {
+		return f, err
+	}
+	for _, check := range checks[:min(len(checks), maxChecks)] {
+		check.Summary = comment.Visible(check.Summary)
+		f.Checks = append(f.Checks, check)
+	}
+	f.LeftOut.Checks = len(checks) - len(f.Checks)
+	threads, self, err := openThreads(ctx, client, r.Pull.Number)
+	if err != nil {
+		return f, err
+	}
+	audience := briefing.Audience{Forge: client, Bots: bots}
+	room := maxThreadsBytes
+	for _, thread := range threads {
+		readable := thread
+		if readable.Comments, err = audience.Readable(ctx, thread.Comments); err != nil {
+			return f, err
+		}
+		switch size := len(render.QuoteThread(readable)); {
+		case readable.Comments == nil:
+			f.LeftOut.Untrusted++
+		case r.Request.Instructions == "" && comment.Answered(thread, self, lastRead(readable)):
+			f.LeftOut.Answered++
+		case size > room || len(f.Threads) == maxThreads:
+			f.LeftOut.Excess++
+		default:
+			f.Threads, room = append(f.Threads, readable), room-size
+		}
+	}
+	return f, nil
+}
+
+func openThreads(ctx context.Context, client forge.Client, pull int) ([]forge.Thread, forge.User, error) {
+	self, err := client.Self(ctx)
+	if err != nil {
+		return nil, self, err
+	}
+	threads, err := client.OpenThreads(ctx, pull)
+	return threads, self, err
+}
+
+func lastRead(thread forge.Thread) int64 { return thread.Comments[len(thread.Comments)-1].ID }
+
+// given is what a fix run keeps: the checks and threads of its task, in the order of their labels.
+type given struct {
+	Checks  []string       `json:"checks,omitempty"`
+	Threads []givenThread  `json:"threads,omitempty"`
+	LeftOut render.LeftOut `json:"leftOut"`
+}
+
+type givenThread struct {
+	ID   string `json:"id"`
+	Path string `json:"path,omitempty"`
+	Line int    `json:"line,omitempty"`
+	UpTo int64  `json:"upTo"`
+}
+
+func (g given) paths() (paths []string) {
+	for _, thread := range g.Threads {
+		paths = append(paths, thread.Path)
+	}
+	return paths
+}
+
+func fixJob(ctx context.Context, in Input) (*job.Job, error) {
+	r := in.Run
+	if task := onlyTask(r); task.Finished() { // its work is only verified again
+		g, err := Details[given](r)
+		if err != nil {
+			return nil, err
+		}
+		return mendingJob(ctx, in, g.paths(), render.FixedAlready(task.Title, task.Answer))
+	}
+	f, err := ReadFeedback(ctx, in.Site.Repo.Forge, r, in.Work.Base, in.Config.Run.TrustedBots)
+	if err != nil {
+		return nil, err
+	}
+	g := given{LeftOut: f.LeftOut}
+	for _, check := range f.Checks {
+		g.Checks = append(g.Checks, check.Name)
+	}
+	for _, thread := range f.Threads {
+		g.Threads = append(g.Threads, givenThread{ID: thread.ID, Path: thread.Path, Line: thread.Line, UpTo: lastRead(thread)})
+	}
+	if err := SetDetails(r, g); err != nil {
+		return nil, err
+	}
+	switch {
+	case f.Subject() == "" && in.Work.Head != in.Work.Base:
+		return nil, refusal.New(render.NothingToFix(in.Work.Base, f.LeftOut))
+	case f.Subject() == "":
+		r.Current().Tasks = nil
+		return nil, nil
+	}
+	j, err := mendingJob(ctx, in, g.paths(), render.FixBriefing(f.Checks, f.Threads))
+	r.Subject = f.Subject()
+	assign(j, r, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), render.FixTask())
+	return j, err
+}

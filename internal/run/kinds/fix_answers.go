@@ -1,0 +1,135 @@
+package kinds
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/internal/comment"
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+// notDone begins the line of a thread that an agent did not get through. It is asked for the first form, and writes the others too.
+var notDone = regexp.MustCompile(`(?i)^\W*(not (yet )?(done|addressed|handled|dealt with)\b|(left open|skipped|todo)\W*$|(left open|skipped|todo)\W+\s)`)
+
+// replies is what the agent of a fix said, by label.
+type replies map[string]string
+
+func (g given) replies(task run.Task) replies {
+	var labels []string
+	for i := range g.Checks {
+		labels = append(labels, render.CheckLabel(i))
+	}
+	for i := range g.Threads {
+		labels = append(labels, render.ThreadLabel(i))
+	}
+	said := answers(task.TaskResult, labels)
+	// Its reason for changing nothing is an answer only where it can be about nothing else.
+	if len(labels) == 1 && len(said) == 0 {
+		said[labels[0]] = task.Reason
+	}
+	return said
+}
+
+func (said replies) dealsWith(thread int) bool {
+	words := said[render.ThreadLabel(thread)]
+	return words != "" && !notDone.MatchString(words)
+}
+
+func (g given) tally(said replies) render.FixTally {
+	tally := render.FixTally{Checks: len(g.Checks), Threads: len(g.Threads)}
+	for i := range g.Threads {
+		if said.dealsWith(i) {
+			tally.DealtWith++
+		}
+	}
+	return tally
+}
+
+// rewordFix keeps a commit, whose message was written before the work, from claiming threads that were passed over.
+func rewordFix(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
+	g, err := Details[given](r)
+	tally := g.tally(g.replies(onlyTask(r)))
+	if err != nil || tally.DealtWith == tally.Threads {
+		return work, nil, err
+	}
+	commits, err := repo.Log(ctx, []string{work.Head}, work.Base)
+	if err != nil {
+		return work, nil, err
+	}
+	work.Head = work.Base
+	for _, c := range commits {
+		if c.Parents = []string{work.Head}; c.Subject() == tally.Whole().Message() {
+			c.Message = render.CommitMessage(tally.Message())
+		}
+		if c, err = repo.WriteCommit(ctx, c, by); err != nil {
+			return work, nil, err
+		}
+		work.Head = c.ID
+	}
+	return work, nil, nil
+}
+
+// answerThreads waits for work that is published. A run that stopped leaves its threads to its retry.
+func answerThreads(ctx context.Context, site Site, r *run.Run) error {
+	g, err := Details[given](r)
+	if err != nil || r.State != run.Done {
+		return err
+	}
+	said, phase := g.replies(onlyTask(r)), &r.Phases[0]
+	var lines []string
+	for i, name := range g.Checks {
+		lines = append(lines, render.CheckOutcome(name, said[render.CheckLabel(i)]))
+	}
+	open, self, err := openThreads(ctx, site.Repo.Forge, r.Pull.Number)
+	if err != nil && !errors.Is(err, forge.ErrNotFound) {
+		return err
+	}
+	for i, thread := range g.Threads {
+		outcome := render.ThreadOutcome{Path: thread.Path, Line: thread.Line, Words: said[render.ThreadLabel(i)], Untouched: untouched(phase.Diff, thread.Path)}
+		at := slices.IndexFunc(open, func(t forge.Thread) bool { return t.ID == thread.ID })
+		switch marker := comment.AnswerMarker(thread.UpTo, r.ID); {
+		case at < 0:
+			outcome.Fate = render.ThreadClosed
+		case comment.Marked(open[at], self, marker):
+			outcome.Fate = render.ThreadAnswered
+		case said.dealsWith(i):
+			if outcome.Fate, err = reply(ctx, site, r, thread.ID, marker+outcome.Reply(phase.Commits)); err != nil {
+				return err
+			}
+		case comment.Answered(open[at], self, thread.UpTo):
+			outcome.Fate = render.ThreadAnsweredBefore
+		default:
+			outcome.Fate = render.ThreadPassedOver
+		}
+		lines = append(lines, outcome.String())
+	}
+	r.Account = render.FixAccount(lines, g.LeftOut)
+	if len(phase.Tasks) > 0 {
+		r.Subject = g.tally(said).String()
+		phase.Tasks[0].Title = r.Subject
+	}
+	return nil
+}
+
+// untouched reports whether work is known to have changed other files, and not this one.
+func untouched(diff *run.Diff, path string) bool {
+	return diff != nil && path != "" && diff.Files == len(diff.Listed) &&
+		!slices.ContainsFunc(diff.Listed, func(file git.FileStat) bool { return file.Path == path })
+}
+
+func reply(ctx context.Context, site Site, r *run.Run, thread, text string) (render.ThreadFate, error) {
+	err := site.Repo.Forge.Reply(ctx, r.Pull.Number, thread, text)
+	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) {
+		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", r.Pull.Number).Msg("The forge does not take the reply to a review thread")
+		return render.ThreadLocked, nil
+	}
+	return render.ThreadAnswered, err
+}

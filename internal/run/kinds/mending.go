@@ -1,0 +1,58 @@
+package kinds
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/spec"
+)
+
+// mendingJob begins the job of a run that belongs to no spec. The progress
+// files of all specs are reserved, but for those that the work is about.
+func mendingJob(ctx context.Context, in Input, about []string, briefing string) (*job.Job, error) {
+	j := newJob(in)
+	j.Context = render.WithInstructions(briefing, in.Run.Request.Instructions)
+	reserved, err := othersProgress(ctx, in, "")
+	j.Reserved = slices.DeleteFunc(reserved, func(file string) bool { return slices.Contains(about, file) })
+	return &j, err
+}
+
+// othersProgress lists the progress files and the notes of each spec but the one at own.
+func othersProgress(ctx context.Context, in Input, own string) (files []string, err error) {
+	folders, err := spec.Find(in.Git.FS(ctx, in.Work.Head), in.Config.Branches)
+	for _, folder := range folders {
+		if folder.Path != own {
+			files = append(files, folder.ProgressPaths()...)
+		}
+	}
+	return files, err
+}
+
+// reserveForTasks leaves an agent only the list of another spec that one of its tasks names.
+func reserveForTasks(ctx context.Context, in Input, s *spec.Spec, assignments []spec.Assignment) ([]string, error) {
+	others, err := othersProgress(ctx, in, s.Path)
+	return append(s.Reserved(), slices.DeleteFunc(others, func(file string) bool {
+		isList := path.Base(file) == spec.TasksFile || !spec.IsProgressFile(file) // or a plan
+		return isList && slices.ContainsFunc(assignments, func(a spec.Assignment) bool { return strings.Contains(a.Prompt, file) })
+	})...), err
+}
+
+// assign gives a job and its phase their one task, whose answers people will read.
+func assign(j *job.Job, r *run.Run, title, message, prompt string) {
+	id := string(r.Kind)
+	r.Current().Tasks = []run.Task{{TaskResult: job.TaskResult{ID: id}, Title: title}}
+	j.Revision, j.Tasks = "", []job.Task{{ID: id, Prompt: prompt, Message: message + "\n", WantsAnswer: true}}
+}
+
+// onlyTask is zero until one has been assigned.
+func onlyTask(r *run.Run) run.Task {
+	if tasks := r.Phases[0].Tasks; len(tasks) > 0 {
+		return tasks[0]
+	}
+	return run.Task{}
+}

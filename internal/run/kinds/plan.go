@@ -1,0 +1,218 @@
+package kinds
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/mission"
+)
+
+var planRecipe = Recipe{Job: planJob, Adopt: adoptPlan, Finish: showPlan}
+
+// maxRequestBytes lets a request reach the agent whole.
+const maxRequestBytes = 32 << 10
+
+// planning is what a planning run keeps.
+type planning struct {
+	mission.Brief
+	// Fault is what is wrong with the agent's last draft.
+	Fault string `json:"fault,omitempty"`
+	// Digest and Account are those of the plan that was adopted.
+	Digest  string `json:"digest,omitempty"`
+	Account string `json:"account,omitempty"`
+}
+
+// Planning returns a run that plans the mission in request.Spec.
+func Planning(id string, pull forge.Pull, request run.Request, brief mission.Brief) (*run.Run, error) {
+	if len(brief.Request)+len(brief.Revision) > maxRequestBytes {
+		return nil, document.Refusef("That is over %d KiB of text. Commit the details as a file, and name it.", maxRequestBytes>>10)
+	}
+	r := &run.Run{ID: id, Kind: run.Plan, Subject: "the plan", Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(),
+		Phases: []run.Phase{{Tasks: []run.Task{{TaskResult: job.TaskResult{ID: string(run.Plan)}, Title: request.Spec}}}}}
+	return r, SetDetails(r, planning{Brief: brief})
+}
+
+// planJob has no setup and no checks: nothing that they could see may change.
+func planJob(ctx context.Context, in Input) (*job.Job, error) {
+	r, folder := in.Run, spec.FolderAt(in.Run.Request.Spec)
+	p, err := Details[planning](r)
+	if err != nil {
+		return nil, err
+	}
+	briefing, err := planContext(ctx, in, folder, p.Brief)
+	if err != nil {
+		return nil, err
+	}
+	if in.Work.Head == in.Work.Base { // the draft is gone
+		p.Fault = ""
+	}
+	j := newJob(in)
+	j.Setup, j.Verify, j.Review, j.Context = "", nil, false, briefing
+	j.Only = []string{folder.File(spec.MissionFile), folder.File(spec.NotesFile)}
+	j.Outputs = []job.Output{{Places: j.Only[:1]}}
+	assign(&j, r, folder.Path, "Draft the plan", render.PlanTask(folder, p.Brief, p.Fault))
+	return &j, nil
+}
+
+// planContext reads the branch, since the work so far may have a draft that cannot be read.
+func planContext(ctx context.Context, in Input, folder spec.Folder, brief mission.Brief) (string, error) {
+	files := in.Git.FS(ctx, in.Work.Base)
+	s, err := spec.Load(files, folder)
+	if err != nil {
+		return "", err
+	}
+	if _, err := spec.ReadNotes(files, folder); err != nil {
+		return "", err
+	}
+	if m := s.Mission(); m != nil && m.Status != mission.Planning && brief.Revision == "" {
+		return "", document.Refusef(`The mission in %s has been approved since. "revise" changes its plan.`, folder.Path)
+	} else if m != nil && brief.Answers != nil {
+		if err := s.Clarify(brief.Answers); err != nil {
+			return "", err
+		}
+	}
+	history, err := gitContext(ctx, in)
+	if err != nil {
+		return "", err
+	}
+	briefing, err := s.Context(spec.ContextInput{Instructions: in.Run.Request.Instructions, Git: history, Pulls: in.Pulls, Comments: in.Comments, Budget: spec.DefaultBudget - 2*maxRequestBytes})
+	if err != nil {
+		return "", err
+	}
+	return briefing.Shared(), nil
+}
+
+// adoptPlan takes only the plan and the notes from the work, and commits them
+// anew. A draft that cannot be used goes back to the agent, and reaches no pull request.
+func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
+	folder := spec.FolderAt(r.Request.Spec)
+	p, err := Details[planning](r)
+	if err != nil {
+		return work, nil, err
+	}
+	m, files, err := readDraft(repo.FS(ctx, work.Base), repo.FS(ctx, work.Head), folder, p.Brief)
+	if spec.IsUserError(err) {
+		return sendBack(r, p, work, err)
+	} else if err != nil {
+		return work, nil, err
+	}
+	p.Fault, p.Digest, p.Account = "", m.Digest(), render.Mission(folder, m)
+	if err := SetDetails(r, p); err != nil {
+		return work, nil, err
+	}
+	base, err := repo.ReadCommit(ctx, work.Base)
+	if err != nil {
+		return work, nil, err
+	}
+	c := git.Commit{Tree: base.Tree, Parents: []string{base.ID}, Message: render.PlanMessage(folder, p.Brief)}
+	for _, file := range files {
+		if c.Tree, err = repo.PutFile(ctx, c.Tree, file.Path, file.Data); err != nil {
+			return work, nil, err
+		}
+	}
+	if c.Tree == base.Tree {
+		return run.Work{Base: base.ID, Head: base.ID}, nil, nil
+	}
+	c, err = repo.WriteCommit(ctx, c, by)
+	return run.Work{Base: base.ID, Head: c.ID}, nil, err
+}
+
+func sendBack(r *run.Run, p planning, work run.Work, fault error) (run.Work, *job.Stop, error) {
+	attempts, repeated := len(r.Current().Sessions), p.Fault == fault.Error()
+	p.Fault = fault.Error()
+	if err := SetDetails(r, p); err != nil {
+		return work, nil, err
+	}
+	if repeated || attempts >= r.Limits.Steps {
+		return work, &job.Stop{Cause: run.CannotGoOn, Detail: render.PlanRefused(attempts)}, nil
+	}
+	return work, nil, ErrAgain
+}
+
+// readDraft returns the plan that an agent's draft comes to, and the files that hold it.
+func readDraft(before, after fs.FS, folder spec.Folder, brief mission.Brief) (*mission.Mission, []spec.File, error) {
+	file := folder.File(spec.MissionFile)
+	earlier, err := spec.ReadMission(before, folder)
+	if err != nil {
+		return nil, nil, err
+	} else if earlier != nil {
+		earlier.Clarify(brief.Answers)
+	}
+	m, err := spec.ReadMission(after, folder)
+	if err != nil {
+		return nil, nil, err
+	} else if m == nil {
+		return nil, nil, document.Errorf(file, 0, "the file is missing")
+	}
+	m.Objective = cmp.Or(m.Objective, brief.Request)
+	m.Propose(earlier)
+	switch {
+	case brief.Unattended && len(m.Questions) > 0:
+		return nil, nil, document.Errorf(file, 0, "it has questions, and nobody is there to answer them")
+	case len(m.Questions)+len(m.Features) == 0:
+		return nil, nil, document.Errorf(file, 0, `it has no features under "tasks", and no new questions`)
+	}
+	data := m.Bytes()
+	if m, err = spec.ParseMission(file, data); err != nil { // as each later reader will have it
+		return nil, nil, err
+	}
+	notes, err := planNotes(before, after, folder, cmp.Or(brief.Request, brief.Revision))
+	if notes == nil {
+		return m, []spec.File{{Path: file, Data: data}}, err
+	}
+	return m, []spec.File{{Path: file, Data: data}, {Path: folder.File(spec.NotesFile), Data: notes}}, err
+}
+
+// planNotes keeps a person's own words for later agents, whatever the plan makes of them.
+func planNotes(before, after fs.FS, folder spec.Folder, asked string) ([]byte, error) {
+	old, oldErr := spec.ReadNotes(before, folder)
+	notes, err := spec.ReadNotes(after, folder)
+	if notes == nil {
+		notes = old
+	}
+	if !strings.Contains(string(notes), asked) {
+		notes = []byte(strings.TrimLeft(strings.TrimRight(string(notes), "\n")+"\n\nAsked for: "+asked+"\n", "\n"))
+	}
+	return notes, errors.Join(oldErr, err)
+}
+
+// Present gives a planning run that has ended its account: the plan, whose digest
+// it returns, or what is wrong with the draft. It does nothing to any other run.
+func Present(r *run.Run) (digest string, err error) {
+	if r.Kind != run.Plan {
+		return "", nil
+	}
+	p, err := Details[planning](r)
+	if r.State == run.Done {
+		r.Account = p.Account
+		return p.Digest, err
+	}
+	if p.Fault != "" {
+		r.Account = render.DraftFault(p.Fault)
+	}
+	return "", err
+}
+
+func showPlan(ctx context.Context, site Site, r *run.Run) error {
+	digest, err := Present(r)
+	if digest == "" || r.Unopened() {
+		return err
+	}
+	if r.Layer != nil { // the run's own comment is on the issue
+		if err := site.Board.Put(ctx, r.Pull.Number, "plan-"+r.ID, r.Account); err != nil {
+			return err
+		}
+	}
+	return site.UpdateGate(ctx, r.Request.Spec, func(g *mission.Gate) { g.Show(r.Pull.Number, digest, time.Now().UTC()) })
+}

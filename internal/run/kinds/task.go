@@ -1,0 +1,185 @@
+package kinds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
+)
+
+var taskRecipe = Recipe{Job: taskJob, Record: RecordTasks}
+
+// TaskPhases is the work of a run over a task list.
+func TaskPhases(selection tasklist.Selection) []run.Phase {
+	var phases []run.Phase
+	for _, selected := range selection.Phases {
+		phase := run.Phase{Name: selected.Title}
+		for _, task := range selected.Tasks {
+			phase.Tasks = append(phase.Tasks, run.Task{TaskResult: job.TaskResult{ID: task.ID}, Title: task.Title, Anchor: task.Anchor})
+		}
+		phases = append(phases, phase)
+	}
+	return phases
+}
+
+// taskJob makes the job for the run's current phase. Tasks that were ticked
+// since it was asked for leave the phase. If that leaves nothing to do or to
+// verify, there is no job.
+func taskJob(ctx context.Context, in Input) (*job.Job, error) {
+	s, err := spec.Load(in.Git.FS(ctx, in.Work.Head), spec.FolderAt(in.Run.Request.Spec))
+	if err == nil {
+		err = errors.Join(in.Waiting(s), checkApproved(s, in.Run.Request))
+	}
+	if err != nil {
+		return nil, err
+	}
+	phase := in.Run.Current()
+	if err := followList(s, phase); err != nil {
+		return nil, err
+	}
+	joinAwaited(s, phase)
+	var tasks []spec.Task
+	var kept, listed []run.Task
+	for _, planned := range phase.Tasks {
+		if planned.Unlisted {
+			kept = append(kept, planned)
+			continue
+		}
+		task, err := s.Task(planned.ID)
+		if err != nil {
+			return nil, err
+		}
+		if planned.Finished() || !task.Status.Finished() {
+			tasks, kept, listed = append(tasks, task), append(kept, planned), append(listed, planned)
+		}
+	}
+	if phase.Tasks = kept; kept == nil && in.Work.Head == in.Work.Base {
+		return nil, nil
+	}
+	if err := checkDependencies(s, listed, in.Run.Request.Force); err != nil {
+		return nil, err
+	}
+	history, err := gitContext(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	briefing, err := s.Context(spec.ContextInput{Tasks: tasks, Instructions: in.Run.Request.Instructions, Git: history, Pulls: in.Pulls, Comments: in.Comments})
+	if err != nil {
+		return nil, err
+	}
+	j := newJob(in)
+	j.Context = briefing.Shared()
+	expectFailure(&j, s, phase, tasks)
+	if j.Reserved, err = reserveForTasks(ctx, in, s, briefing.Current); err != nil {
+		return nil, err
+	}
+	for i, assignment := range briefing.Current {
+		if listed[i].Finished() {
+			// Its work is in the job's start. An agent that repairs or reviews it must know what was asked.
+			j.Context = fmt.Sprintf("Already done in this checkout: task %s, %s\n\n%s", assignment.ID, render.Subject(assignment.Title), j.Context)
+			continue
+		}
+		j.Tasks = append(j.Tasks, job.Task{ID: assignment.ID, Prompt: assignment.Prompt + withheldNote(listed[i]),
+			Message: taskMessage(s, assignment)})
+	}
+	told := briefing.Injection(j.Agent)
+	in.Run.Briefing = run.Briefing{Commits: int(told.Commits), Pulls: int(told.PRs)}
+	return &j, holdToFeature(&j, s, in.Run, briefing.Current)
+}
+
+func taskMessage(s *spec.Spec, task spec.Assignment) string {
+	return render.CommitMessage(render.Subject(task.ID+": "+task.Title), render.Trailer{Key: "Spec", Value: s.Name}, render.Trailer{Key: "Task", Value: task.ID})
+}
+
+func withheldNote(task run.Task) string {
+	if len(task.Withheld) == 0 {
+		return ""
+	}
+	paths := slices.Sorted(maps.Keys(task.Withheld))
+	return "\n\nAn earlier attempt changed these paths, which only a person may change, so that was left out: " + strings.Join(paths[:min(len(paths), 10)], ", ") +
+		". If they are as the task needs them by now, go on. If not, do without changing them, or declare that this needs a person."
+}
+
+// checkDependencies catches a phase that counted on an earlier run, which then stopped.
+func checkDependencies(s *spec.Spec, tasks []run.Task, force bool) error {
+	var ids []string
+	for _, task := range tasks {
+		ids = append(ids, task.ID)
+	}
+	if force || ids == nil {
+		return nil
+	}
+	_, err := s.Select(strings.Join(ids, ","), false)
+	return err
+}
+
+// RecordTasks writes what became of a phase into its spec: completed, or
+// blocked for a reason. It is safe to repeat.
+func RecordTasks(s *spec.Spec, r *run.Run, phase *run.Phase, blocked string, at time.Time) error {
+	for i, task := range locate(s, phase.Tasks, tasklist.Reworded) {
+		result := &phase.Tasks[i]
+		if result.Renumbered, result.Unlisted = "", task == nil; task != nil && task.ID != result.ID {
+			result.Renumbered = task.ID
+		}
+		if result.StartedAt.IsZero() {
+			continue
+		}
+		unwanted := replanned(s, r, task)
+		if unwanted && blocked == "" {
+			return errReplanned
+		}
+		// A person may have removed or ticked it meanwhile.
+		if unwanted || task == nil || task.Status.Finished() {
+			continue
+		}
+		err := s.Start(task.ID, r.Request.Agent, result.StartedAt)
+		if blocked == "" {
+			err = errors.Join(err, s.Complete(task.ID, at))
+		} else {
+			err = errors.Join(err, s.Block(task.ID, blocked, at))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return errors.Join(recordSessions(s, r, phase), recordLayer(s, r))
+}
+
+func recordSessions(s *spec.Spec, r *run.Run, phase *run.Phase) error {
+	for i, session := range phase.Sessions {
+		tree := session.Worktree
+		if tree.Path == "" {
+			continue
+		}
+		// The journal is committed, so it has a name for the worktree, and not its place on a host.
+		tree.Path = "jobs/" + session.Job
+		inject := spec.Begin(spec.ContextInject{Agent: r.Request.Agent, SpecPath: s.Path,
+			Commits: spec.Count(session.Briefing.Commits), PRs: spec.Count(session.Briefing.Pulls)}, tree.CreatedAt)
+		last := i == len(phase.Sessions)-1
+		if last && r.Stop != nil && slices.Contains([]job.Cause{job.AgentMissing, job.SetupFailed}, r.Stop.Cause) {
+			inject = inject.Failed(tree.RemovedAt, "the agent did not start: "+string(r.Stop.Cause))
+		} else {
+			inject = inject.Completed(tree.CreatedAt)
+		}
+		for n, op := range []spec.Operation{
+			spec.Begin(spec.WorktreeCreate{Branch: r.Pull.Branch, Path: tree.Path, FromRemote: r.Pull.Number != 0}, tree.CreatedAt).Completed(tree.CreatedAt),
+			inject,
+			spec.Begin(spec.WorktreeDelete{Path: tree.Path, Force: true}, tree.RemovedAt).Completed(tree.RemovedAt),
+		} {
+			op.ID = fmt.Sprintf("op-%s-%d", session.Job, n+1)
+			if err := s.Record(op); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

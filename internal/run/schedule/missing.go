@@ -1,0 +1,64 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/run"
+)
+
+// missingError tells the forge's word that a pull request or an issue does not exist from any other 404.
+type missingError struct {
+	error
+	conversation int
+}
+
+func (e missingError) Unwrap() error { return e.error }
+
+// asMissing takes the outcome of a request about a conversation. A 404 says nothing
+// of that while the forge hides the whole repository, or still lists it as open.
+func (s *Runs) asMissing(ctx context.Context, conversation int, outcome error) error {
+	if !errors.Is(outcome, forge.ErrNotFound) {
+		return outcome
+	}
+	open, err := s.Repo.Forge.OpenPulls(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(open, func(p forge.Pull) bool { return p.Number == conversation }) {
+		return outcome
+	}
+	return missingError{outcome, conversation}
+}
+
+func (s *Runs) readPull(ctx context.Context, number int) (forge.Pull, error) {
+	pull, err := s.Repo.Forge.Pull(ctx, number)
+	return pull, s.asMissing(ctx, number, err)
+}
+
+// deleted takes the outcome of all that a run has asked the forge in one step. It believes that something is gone
+// only when the run hears so a second time, since forges say so by mistake too. Until then it hands the outcome back.
+func (s *Runs) deleted(ctx context.Context, r *run.Run, outcome error) (bool, error) {
+	_, missing := errors.AsType[missingError](outcome)
+	switch {
+	case missing && r.Missed:
+		return true, nil
+	case missing, outcome == nil && r.Missed:
+		r.Missed = missing
+		return false, errors.Join(outcome, s.Lease.SaveRun(ctx, r))
+	}
+	return false, outcome
+}
+
+// refuseIfDeleted is deleted for a step that cannot do without what it asked for.
+func (s *Runs) refuseIfDeleted(ctx context.Context, r *run.Run, outcome error) error {
+	deleted, err := s.deleted(ctx, r, outcome)
+	if missing, _ := errors.AsType[missingError](outcome); deleted {
+		return refusal.New(render.Deleted(missing.conversation))
+	}
+	return err
+}

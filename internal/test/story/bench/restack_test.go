@@ -1,0 +1,131 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/standin"
+	"github.com/agentharness/agent-harness/internal/test/story"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
+)
+
+// figures collects each round's measurements, and reports their medians.
+type figures map[string][]float64
+
+func (f figures) add(unit string, value float64) { f[unit] = append(f[unit], value) }
+
+func (f figures) time(unit string, took time.Duration) { f.add(unit, took.Seconds()*1000) }
+
+func (f figures) report(b *testing.B) {
+	for unit, values := range f {
+		slices.Sort(values)
+		b.ReportMetric(values[len(values)/2], unit)
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+func importShape(s *story.Story, files, pulls int) {
+	s.Feed(testenv.ChainShape(files, pulls), "--git-dir", s.Repo.Path, "fast-import", "--quiet", "--force")
+	s.Must(s.Repo.Notice(s.Writer))
+}
+
+// quiet waits until the server has stopped asking the forge.
+func quiet(s *story.Story) {
+	for seen := -1; seen != len(s.Forge.Requests()); time.Sleep(1500 * time.Millisecond) {
+		seen = len(s.Forge.Requests())
+	}
+}
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+// BenchmarkRestack times the real program from a merge's webhook to the end of
+// its push, with a warm mirror of 20,000 files, beside git rebase in a checkout.
+// The forge's work on the fetch and the push counts too.
+func BenchmarkRestack(b *testing.B) {
+	for _, pulls := range []int{10, 100} {
+		b.Run(fmt.Sprint("prs=", pulls), func(b *testing.B) {
+			measured := figures{}
+			for b.Loop() {
+				timeRestack(story.New(b, story.AsApp), pulls, measured)
+			}
+			measured.report(b)
+		})
+	}
+}
+
+func timeRestack(s *story.Story, pulls int, measured figures) {
+	importShape(s, 20_000, pulls)
+	top := fmt.Sprint("P", pulls-1)
+	for i, base := 0, "main"; i < pulls; i, base = i+1, fmt.Sprint("P", i) {
+		number, err := s.Repo.Open(s.Writer, standin.NewPull{Branch: fmt.Sprint("P", i), Base: base})
+		s.Must(err)
+		s.Pulls[fmt.Sprint("P", i)] = number
+		s.Git("fetch", "--quiet", "origin", fmt.Sprintf("P%d:P%[1]d", i))
+	}
+	server, _ := s.Serve("HARNESS_SWEEP_INTERVAL=1h")
+	s.Repo.Install(s.Writer)
+	s.Until("the chain is seen", func() bool { return len(s.BotComments(top, "chain")) == 1 })
+	s.Forge.Hooks.Hold()
+	s.Merge("P0", standin.Squash)
+	s.Git("fetch", "--quiet")
+	s.On(top)
+	quiet(s)
+	s.Git("status", "--short")
+	s.Forge.ClearLogs()
+
+	old, begun := s.Repo.Head(top), time.Now()
+	s.Forge.Hooks.Release(standin.AsIs)
+	s.Until("the push is done", func() bool { return s.Repo.Head(top) != old })
+	measured.time("harness-ms", time.Since(begun))
+	quiet(s)
+	measured.add("api-calls", float64(len(s.Forge.Requests())))
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)); err == nil {
+		kilobytes, _ := strconv.ParseFloat(string(peakMemory.FindSubmatch(status)[1]), 64)
+		measured.add("peak-MB", kilobytes/1000)
+	}
+	s.Must(server.Process.Kill())
+
+	begun = time.Now()
+	s.Git("rebase", "--quiet", "--update-refs", "--onto", "origin/main", "P0")
+	measured.time("git-rebase-ms", time.Since(begun))
+}
+
+// BenchmarkFirstPrompt times the real program from a command's webhook to the
+// agent's first prompt, warm, at 20,000 files, beside git worktree add.
+func BenchmarkFirstPrompt(b *testing.B) {
+	s := story.New(b, story.AsApp)
+	importShape(s, 20_000, 1)
+	prompt := filepath.Join(s.Dir, "prompt")
+	s.Agent(scripted.Always(scripted.SavePrompt(prompt), scripted.NeedsPerson("This is a benchmark.")))
+	s.Serve("HARNESS_SWEEP_INTERVAL=1h")
+	s.WithSpec("")
+	firstPrompt := func() time.Duration {
+		s.Must(os.RemoveAll(prompt))
+		before, begun := len(s.Replies("A")), time.Now()
+		s.Comment("A", "/harness run T003")
+		s.Until("the agent is prompted", func() bool { _, err := os.Stat(prompt); return err == nil })
+		took := time.Since(begun)
+		s.Until("the run ends", func() bool { return strings.Contains(strings.Join(s.Replies("A")[before:], ""), "Blocked") })
+		quiet(s)
+		return took
+	}
+	firstPrompt()
+	measured := figures{}
+	for b.Loop() {
+		measured.time("harness-ms", firstPrompt())
+		tree, begun := filepath.Join(s.Dir, "worktree"), time.Now()
+		s.Git("worktree", "add", "--quiet", "--detach", tree)
+		measured.time("git-worktree-ms", time.Since(begun))
+		s.Git("worktree", "remove", tree)
+		quiet(s)
+	}
+	measured.report(b)
+}

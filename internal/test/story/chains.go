@@ -1,0 +1,64 @@
+package story
+
+import (
+	"crypto/ed25519"
+	"encoding/pem"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/agentharness/agent-harness/internal/test/standin"
+)
+
+func UnderEachStrategy(t *testing.T, tell func(s *Story, rebases bool)) {
+	t.Parallel()
+	for _, strategy := range []string{"rebase", "merge"} {
+		t.Run(strategy, func(t *testing.T) {
+			OnEachForge(t, func(s *Story) {
+				s.Configure("chain:\n  strategy: " + strategy + "\n")
+				if strategy == "merge" {
+					s.Repo.SetRules(standin.Rules{NoForcePush: []string{"*"}})
+				}
+				tell(s, strategy == "rebase")
+			})
+		})
+	}
+}
+
+// AmendedParent is a chain in which A's last commit has lost a change that B still has.
+func (s *Story) AmendedParent() {
+	s.Branch("A", "main")
+	s.Commit("a1", "a1", "a1\n")
+	s.Commit("a2", "a2", "a2\n", "regret", "unwanted\n")
+	s.Open("A", "main")
+	s.Grow("B", "A")
+	s.Grow("C", "B")
+	s.Settle()
+	s.On("A")
+	s.Amend("regret", "")
+	s.Push("A")
+	s.Settle()
+}
+
+func (s *Story) Restacked() {
+	s.T.Helper()
+	s.Shows("B", "main", "b1", "b2")
+	s.Shows("C", "B", "c1", "c2")
+	s.Says(s.ChainComment("B"), "Restacked onto `main`")
+	s.Says(s.ChainComment("C"), "Restacked onto `B`")
+}
+
+func (s *Story) GiveSigningKey() ssh.PublicKey {
+	public, private, err := ed25519.GenerateKey(nil)
+	s.Must(err)
+	block, err := ssh.MarshalPrivateKey(private, "")
+	s.Must(err)
+	s.Settings.SigningKey = string(pem.EncodeToMemory(block))
+	key, err := ssh.NewPublicKey(public)
+	s.Must(err)
+	return key
+}
+
+// NextSecond waits until a forge can tell the time from now.
+func NextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }

@@ -1,0 +1,185 @@
+package story
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/test/standin"
+)
+
+// Configure commits the repository's settings to main.
+func (s *Story) Configure(settings string) {
+	s.OnMain("configure", config.RepoFile, "version: 1\n"+settings)
+}
+
+// OnMain is someone else's work, which lands on main.
+func (s *Story) OnMain(subject string, files ...string) {
+	s.T.Helper()
+	s.Git("fetch", "--quiet")
+	s.Git("switch", "--quiet", "--force-create", "main", "origin/main")
+	s.Commit(subject, files...)
+	s.Push("main")
+}
+
+func (s *Story) Open(branch, base string) { s.T.Helper(); s.OpenAs(s.Writer, branch, base) }
+
+func (s *Story) OpenAs(author *standin.User, branch, base string) {
+	s.T.Helper()
+	s.Start()
+	s.Push(branch)
+	number, err := s.Repo.Open(author, standin.NewPull{Branch: branch, Base: base})
+	s.Must(err)
+	s.Pulls[branch] = number
+}
+
+// Grow makes a branch on base with two commits, and opens its pull request. For B these are b1 and b2, each with a file of its own.
+func (s *Story) Grow(branch, base string) {
+	s.T.Helper()
+	s.Branch(branch, base)
+	for _, n := range []string{"1", "2"} {
+		name := strings.ToLower(branch) + n
+		s.Commit(name, name, name+"\n")
+	}
+	s.Open(branch, base)
+}
+
+// Chain is main ← A ← B ← C.
+func (s *Story) Chain() {
+	s.T.Helper()
+	s.Grow("A", "main")
+	s.Grow("B", "A")
+	s.Grow("C", "B")
+	s.Settle()
+}
+
+func (s *Story) Merge(branch string, method standin.Method) {
+	s.T.Helper()
+	s.Must(s.Repo.Merge(s.Writer, s.Pulls[branch], method))
+}
+
+func (s *Story) Squash(branch string) {
+	s.T.Helper()
+	s.Merge(branch, standin.Squash)
+	s.Settle()
+}
+
+func (s *Story) Pull(branch string) standin.Pull { return s.Repo.Pull(s.Pulls[branch]) }
+
+func (s *Story) Comment(branch, body string) { s.T.Helper(); s.CommentAs(s.Writer, branch, body) }
+
+func (s *Story) CommentAs(author *standin.User, branch, body string) int64 {
+	s.T.Helper()
+	id, err := s.Repo.Comment(author, s.Pulls[branch], body)
+	s.Must(err)
+	return id
+}
+
+// Say gives a command, and returns the one comment that answers it.
+func (s *Story) Say(branch, body string) string { s.T.Helper(); return s.SayAs(s.Writer, branch, body) }
+
+func (s *Story) SayAs(author *standin.User, branch, body string) string {
+	s.T.Helper()
+	before := len(s.Replies(branch))
+	s.CommentAs(author, branch, body)
+	s.Settle()
+	require.Len(s.T, s.Replies(branch), before+1)
+	return s.Replies(branch)[before]
+}
+
+var replyMarker = regexp.MustCompile(`^<!-- harness:reply-(?:issue)?\d+-(\d+)`)
+
+// place puts a reply where its command is. A run's comes at the end of a pass, so
+// that of a later command overtakes it whenever the bot is slow enough to get both at once.
+func place(c standin.Comment) int64 {
+	if marker := replyMarker.FindStringSubmatch(c.Body); marker != nil {
+		command, _ := strconv.ParseInt(marker[1], 10, 64)
+		return command
+	}
+	return c.ID
+}
+
+func (s *Story) BotComments(branch, key string) (bodies []string) {
+	comments := s.Repo.Comments(s.Pulls[branch])
+	slices.SortStableFunc(comments, func(a, b standin.Comment) int { return cmp.Compare(place(a), place(b)) })
+	for _, c := range comments {
+		if c.Author == s.Forge.Bot && strings.HasPrefix(c.Body, "<!-- harness:"+key) {
+			bodies = append(bodies, c.Body)
+		}
+	}
+	return bodies
+}
+
+// Replies are in the order of their commands.
+func (s *Story) Replies(branch string) []string { return s.BotComments(branch, "reply") }
+
+func (s *Story) ChainComment(branch string) string {
+	s.T.Helper()
+	comments := s.BotComments(branch, "chain")
+	require.Len(s.T, comments, 1, "the chain comments of %s", branch)
+	return comments[0]
+}
+
+// Status is that of the chain. GitLab gets none, so its chain comment must tell.
+func (s *Story) Status(branch string) forge.StatusState {
+	s.T.Helper()
+	if !s.Is(standin.GitLab) {
+		return s.Repo.Status(s.Repo.Head(branch), "harness/chain").State
+	}
+	require.Empty(s.T, s.Repo.Status(s.Repo.Head(branch), "harness/chain"))
+	switch comment := s.ChainComment(branch); {
+	case strings.Contains(comment, "⏳ **Not ready to merge:**"):
+		return forge.Pending
+	case strings.Contains(comment, "❌ **Not ready to merge:**"):
+		return forge.Failure
+	}
+	return forge.Success
+}
+
+func (s *Story) Heads(branches ...string) (heads []string) {
+	for _, branch := range branches {
+		heads = append(heads, s.Repo.Head(branch))
+	}
+	return heads
+}
+
+// OnForge runs git in the forge's own repository.
+func (s *Story) OnForge(args ...string) string {
+	s.T.Helper()
+	return s.Git(append([]string{"--git-dir", s.Repo.Path}, args...)...)
+}
+
+func (s *Story) File(branch, path string) string {
+	s.T.Helper()
+	return s.OnForge("show", branch+":"+path)
+}
+
+func (s *Story) Files(branch string) []string {
+	s.T.Helper()
+	return Lines(s.OnForge("ls-tree", "-r", "--name-only", branch))
+}
+
+func Lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+// Shows checks a pull request as a reviewer sees it: open, aimed at base, with just these commits.
+func (s *Story) Shows(branch, base string, subjects ...string) {
+	s.T.Helper()
+	require.Equal(s.T, forge.Open, s.Pull(branch).State, "the state of %s", branch)
+	require.Equal(s.T, base, s.Pull(branch).Base, "the base of %s", branch)
+	require.Equal(s.T, subjects, Lines(s.OnForge("log", "--reverse", "--topo-order", "--format=%s", base+".."+branch, "--")), "the commits of %s", branch)
+}
+
+func (s *Story) Says(text string, parts ...string) {
+	s.T.Helper()
+	for _, part := range parts {
+		require.Contains(s.T, text, part)
+	}
+}

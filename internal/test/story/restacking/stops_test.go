@@ -1,0 +1,324 @@
+package restacking
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/test/standin"
+	"github.com/agentharness/agent-harness/internal/test/story"
+)
+
+// These stories are about when the bot stops, what it says, and how it goes on.
+
+// conflict is a chain whose B cannot move after A's merge.
+func conflict(s *story.Story) {
+	s.Chain()
+	before := s.Heads("B", "C")
+	s.OnMain("other", "b2", "main's words\n")
+	s.Squash("A")
+	require.Equal(s.T, before, s.Heads("B", "C"))
+	require.Equal(s.T, "main", s.Pull("B").Base)
+	require.Equal(s.T, forge.Failure, s.Status("B"))
+	require.Equal(s.T, forge.Pending, s.Status("C"))
+	s.Says(s.ChainComment("B"), "conflicts with `main`", "- `b2`")
+	s.Says(s.ChainComment("C"), "waiting for its parent")
+}
+
+func TestCase14ConflictIsMendedWithThePastedCommands(t *testing.T) {
+	story.UnderEachStrategy(t, func(s *story.Story, rebases bool) {
+		conflict(s)
+		comment, elsewhere := s.ChainComment("B"), s.Clone(s.Repo)
+		out, err := elsewhere.Paste(comment, 0)
+		require.Error(s.T, err)
+		s.Says(out, "CONFLICT")
+		elsewhere.Write("b2", "resolved\n")
+		if rebases {
+			elsewhere.Git("rebase", "--continue")
+		} else {
+			elsewhere.Git("merge", "--continue")
+		}
+		out, err = elsewhere.Paste(comment, 1)
+		require.NoError(s.T, err, out)
+		byHand := s.Repo.Head("B")
+		s.Settle()
+
+		require.Equal(s.T, byHand, s.Repo.Head("B"))
+		require.Equal(s.T, "b1\nb2", s.OnForge("diff", "--name-only", "main...B"))
+		require.Equal(s.T, "c1\nc2", s.OnForge("diff", "--name-only", "B", "C"))
+		require.Equal(s.T, "resolved", s.File("C", "b2"))
+		require.Equal(s.T, []forge.StatusState{forge.Success, forge.Success}, []forge.StatusState{s.Status("B"), s.Status("C")})
+		require.NotContains(s.T, s.ChainComment("B"), "conflict")
+	})
+}
+
+func TestConflictHigherUpStopsOnlyThoseAbove(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Grow("D", "C")
+	before := s.Heads("C", "D")
+	s.OnMain("other", "c1", "main's words\n")
+	s.Squash("A")
+	s.Shows("B", "main", "b1", "b2")
+	require.Equal(t, before, s.Heads("C", "D"))
+
+	s.On("C")
+	comment := s.ChainComment("C")
+	_, err := s.Paste(comment, 0)
+	require.Error(t, err)
+	s.Write("c1", "resolved\n")
+	s.Git("rebase", "--continue")
+	_, err = s.Paste(comment, 1)
+	s.Must(err)
+	s.Settle()
+	s.Shows("C", "B", "c1", "c2")
+	s.Shows("D", "C", "d1", "d2")
+}
+
+func TestCase16BaseIsChangedDuringAConflict(t *testing.T) {
+	story.OnEachForge(t, func(s *story.Story) {
+		s.Branch("elsewhere", "main")
+		s.Push("elsewhere")
+		conflict(s)
+		before := s.Heads("B", "C")
+		s.Must(s.Repo.Retarget(s.Writer, s.Pulls["B"], "elsewhere"))
+		s.Settle()
+		s.OnMain("the conflict goes away", "b2", "")
+		s.On("C")
+		s.Commit("c3", "c3", "c3\n")
+		s.Push("C")
+		s.Settle()
+		require.Equal(s.T, before[0], s.Repo.Head("B"))
+		require.Equal(s.T, "elsewhere", s.Pull("B").Base)
+		require.NotContains(s.T, s.ChainComment("B"), "conflict")
+		require.Equal(s.T, forge.Success, s.Status("B"))
+		require.Empty(s.T, s.Forge.Pushes())
+	})
+}
+
+func TestCase18Forks(t *testing.T) {
+	story.OnEachForge(t, func(s *story.Story) {
+		s.Chain()
+		outsider := s.Forge.AddUser("outsider", standin.Outsider)
+		fork, err := s.Repo.Fork(outsider)
+		s.Must(err)
+		theirs := s.Clone(fork)
+		theirs.Branch("child", "origin/A")
+		theirs.Commit("in the fork", "forked", "work\n")
+		theirs.Branch("A", "origin/main")
+		theirs.Commit("not that A", "namesake", "work\n")
+		theirs.Push("A", "child")
+		s.Pulls["namesake"], err = s.Repo.Open(outsider, standin.NewPull{Branch: "A", Fork: fork})
+		s.Must(err)
+		s.Pulls["child"], err = s.Repo.Open(outsider, standin.NewPull{Branch: "child", Base: "A", Fork: fork})
+		s.Must(err)
+
+		s.Squash("namesake")
+		s.Shows("B", "A", "b1", "b2")
+
+		before := fork.Head("child")
+		s.Squash("A")
+		s.Shows("B", "main", "b1", "b2")
+		require.Equal(s.T, "main", s.Pull("child").Base)
+		require.Equal(s.T, before, fork.Head("child"))
+		require.Empty(s.T, s.Repo.Head("child"))
+
+		theirs.Git("remote", "add", "upstream", s.Repo.Path)
+		comment := s.ChainComment("child")
+		for block := range 2 {
+			out, err := theirs.Paste(comment, block)
+			require.NoError(s.T, err, out)
+		}
+		s.Settle()
+		require.Equal(s.T, "in the fork", theirs.Git("log", "--format=%s", "upstream/main..child"))
+		s.Says(s.ChainComment("child"), "`child` · up to date")
+	})
+}
+
+func TestCase21NativeStack(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Must(s.Repo.Stack(s.Writer, s.Pulls["A"], s.Pulls["B"]))
+	s.Settle()
+	s.Forge.ClearLogs()
+	s.Squash("A")
+	s.Shows("B", "main", "b1", "b2")
+	s.Shows("C", "B", "c1", "c2")
+	require.Len(t, s.Forge.Pushes(), 1)
+	require.Len(t, s.Forge.Pushes()[0].Asked, 1)
+	require.Equal(t, "C", s.Forge.Pushes()[0].Asked[0].Branch)
+}
+
+func TestCase27RefusedPushNamesTheRule(t *testing.T) {
+	refused := func(s *story.Story, remedy string) {
+		before := s.Heads("B", "C")
+		s.Squash("A")
+		require.Equal(s.T, before, s.Heads("B", "C"))
+		require.Equal(s.T, forge.Failure, s.Status("B"))
+		s.Says(s.ChainComment("B"), "refused", remedy)
+
+		s.Forge.ClearLogs()
+		s.Must(s.Repo.SetDraft(s.Writer, s.Pulls["C"], true))
+		s.Settle()
+		require.Empty(s.T, s.Forge.Pushes(), "it is not tried again unasked")
+	}
+	t.Run("protection", func(t *testing.T) {
+		story.OnEachForge(t, func(s *story.Story) {
+			s.Chain()
+			s.Repo.SetRules(standin.Rules{NoForcePush: []string{"B"}})
+			refused(s, "chain.strategy: merge")
+			s.Repo.SetRules(standin.Rules{})
+			s.Say("B", "/harness restack")
+			s.Shows("B", "main", "b1", "b2")
+			s.Shows("C", "B", "c1", "c2")
+		})
+	})
+	t.Run("signatures", func(t *testing.T) {
+		story.OnEachForge(t, func(s *story.Story) {
+			s.Chain()
+			s.Repo.SetRules(standin.Rules{Signed: []string{"*"}})
+			refused(s, "HARNESS_SIGNING_KEY_FILE")
+		})
+	})
+	t.Run("workflow permission", func(t *testing.T) {
+		s := story.OnGitHub(t)
+		granted := s.Forge.Permissions()
+		delete(granted, "workflows")
+		s.Forge.SetPermissions(granted)
+		s.Chain()
+		s.OnMain("add CI", ".github/workflows/ci.yml", "on: push\n")
+		refused(s, "`workflows` permission")
+	})
+	t.Run("only the top branch", func(t *testing.T) {
+		story.OnEachForge(t, func(s *story.Story) {
+			s.Chain()
+			s.Repo.SetRules(standin.Rules{NoForcePush: []string{"C"}})
+			s.Squash("A")
+			s.Shows("B", "main", "b1", "b2")
+			s.Says(s.ChainComment("C"), "refused")
+		})
+	})
+	t.Run("a branch listed as protected", func(t *testing.T) {
+		story.OnEachForge(t, func(s *story.Story) {
+			s.Chain()
+			s.Repo.Protect("B")
+			s.Squash("A")
+			require.Empty(s.T, s.Forge.Pushes())
+			s.Says(s.ChainComment("B"), "protected")
+		})
+	})
+}
+
+func TestCase27CapOnRefsIsMetWithSmallerPushes(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Grow("D", "C")
+	s.Grow("E", "D")
+	s.Grow("F", "E")
+	s.Repo.SetRules(standin.Rules{MaxRefs: 2})
+	s.Squash("A")
+	require.Equal(t, "b1 b2 c1 c2 d1 d2 e1 e2 f1 f2", strings.Join(story.Lines(s.OnForge("log", "--reverse", "--format=%s", "main..F")), " "))
+	s.Shows("F", "E", "f1", "f2")
+}
+
+func TestCase38OutsidersPullRequestNeverRewritesABranch(t *testing.T) {
+	story.OnEachForge(t, func(s *story.Story) {
+		s.Grow("A", "main")
+		s.Branch("private", "A")
+		s.Commit("someone's work", "private", "work\n")
+		s.OpenAs(s.Forge.AddUser("reader", standin.Reader), "private", "A")
+		s.Say("A", "/harness restack") // which vouches for A alone
+		before := s.Repo.Head("private")
+		s.Squash("A")
+		require.Equal(s.T, before, s.Repo.Head("private"))
+		s.Says(s.ChainComment("private"), "no write access")
+
+		s.Say("private", "/harness restack")
+		s.Shows("private", "main", "someone's work")
+	})
+}
+
+func TestSkipLabel(t *testing.T) {
+	story.OnEachForge(t, func(s *story.Story) {
+		s.Chain()
+		before := s.Heads("B", "C")
+		s.Must(s.Repo.Label(s.Writer, s.Pulls["B"], "harness:skip"))
+		s.Squash("A")
+		require.Equal(s.T, before, s.Heads("B", "C"))
+		require.Equal(s.T, "A", s.Pull("B").Base)
+
+		s.Must(s.Repo.Unlabel(s.Writer, s.Pulls["B"], "harness:skip"))
+		s.Settle()
+		s.Shows("B", "main", "b1", "b2")
+		s.Shows("C", "B", "c1", "c2")
+	})
+}
+
+func TestBranchThatHeadsTwoPullRequests(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Git("push", "--quiet", "origin", "main:refs/heads/backport")
+	s.Must(s.Repo.Notice(s.Writer))
+	second, err := s.Repo.Open(s.Writer, standin.NewPull{Branch: "B", Base: "backport"})
+	s.Must(err)
+	s.Squash("A")
+	require.Empty(t, s.Forge.Pushes())
+	s.Says(s.ChainComment("B"), "another open pull request")
+
+	s.Must(s.Repo.Close(s.Writer, second))
+	s.Settle()
+	s.Shows("B", "main", "b1", "b2")
+}
+
+func TestCycleOfBases(t *testing.T) {
+	story.OnEachForge(t, func(s *story.Story) {
+		s.Grow("A", "main")
+		s.Grow("B", "main")
+		s.Must(s.Repo.Retarget(s.Writer, s.Pulls["A"], "B"))
+		s.Must(s.Repo.Retarget(s.Writer, s.Pulls["B"], "A"))
+		s.Says(s.Say("A", "/harness restack"), "The bases form a cycle")
+		require.Empty(s.T, s.Forge.Pushes())
+	})
+}
+
+func TestChainOverTheLimit(t *testing.T) {
+	s := story.OnGitHub(t)
+	var history strings.Builder
+	for i := range 202 {
+		from := fmt.Sprint("refs/heads/P", i-1)
+		if i == 0 {
+			from = s.Repo.Head("main")
+		}
+		fmt.Fprintf(&history, "commit refs/heads/P%d\ncommitter writer <writer@example.com> %d +0000\ndata 1\nx\nfrom %s\nM 644 inline p%d\ndata 1\nx\n", i, 1700000000+i, from, i)
+	}
+	s.Feed(history.String(), "--git-dir", s.Repo.Path, "fast-import", "--quiet")
+	s.Must(s.Repo.Notice(s.Writer))
+	for i, base := 0, "main"; i < 202; i, base = i+1, fmt.Sprint("P", i) {
+		number, err := s.Repo.Open(s.Writer, standin.NewPull{Branch: fmt.Sprint("P", i), Base: base, Title: "part"})
+		s.Must(err)
+		if i < 2 {
+			s.Pulls[fmt.Sprint("P", i)] = number
+		}
+	}
+	s.Start()
+	s.Squash("P0")
+	require.Empty(t, s.Forge.Pushes())
+	require.Equal(t, "main", s.Pull("P1").Base)
+	s.Says(s.ChainComment("P1"), "more than 200")
+}
+
+func TestFaultySettingsStopTheRestackUntilMended(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Configure("chain:\n  stratgy: merge\n")
+	s.Squash("A")
+	require.Empty(t, s.Forge.Pushes())
+	s.Says(s.ChainComment("B"), ".agent-harness.yml:3", "strategy")
+
+	s.Configure("chain:\n  strategy: rebase\n")
+	s.Settle()
+	s.Shows("B", "main", "b1", "b2")
+}

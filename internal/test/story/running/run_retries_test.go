@@ -1,0 +1,163 @@
+package running
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/story"
+)
+
+// These stories are about work that outlives its job: it is ticked only if it is still there, and still what the list asks for.
+
+const repairing = "Find the cause and fix it"
+
+func told(s *story.Story, promptFile string) string {
+	s.T.Helper()
+	told, err := os.ReadFile(promptFile)
+	s.Must(err)
+	return string(told)
+}
+
+func TestARepairThatTakesATaskBackDoesNotCompleteIt(t *testing.T) {
+	t.Parallel()
+	t.Run("in a phase", func(t *testing.T) {
+		s := story.OnGitHub(t)
+		s.Agent(scripted.On(repairing, scripted.Write("list", "paint\n")),
+			story.Task("T002", scripted.Write("list", "paint\n")), story.Task("T003", scripted.Write("list", "paint\ncount\n")))
+		s.WithSpec("run: {verify: '! grep count list'}\n")
+		s.Says(s.Say("A", "/harness run phase 1"), "Blocked", "took back", "Paint it` · written", "Count the items` · unfinished")
+
+		s.Agent(story.Task("T003", scripted.Write("tally", "3\n")))
+		s.Says(s.Say("A", "/harness retry"), "Done")
+		require.Subset(t, s.Files("A"), []string{"list", "tally"})
+	})
+	t.Run("in a retry", func(t *testing.T) {
+		s := story.OnGitHub(t)
+		s.Agent(scripted.On(repairing, scripted.Delete("count")), story.Task("T003", scripted.Write("count", "3\n")))
+		s.WithSpec("run: {maxSteps: 1, verify: 'test ! -f count'}\n")
+		s.Says(s.Say("A", "/harness run T003"), "Blocked")
+		s.Configure("run: {verify: 'test ! -f count'}\n")
+		s.Says(s.Say("A", "/harness retry"), "Blocked", "took back")
+		s.Shows("A", "main", "a1", "a2")
+	})
+	t.Run("but a later task may", func(t *testing.T) {
+		s := story.OnGitHub(t)
+		s.Agent(story.Task("T002", scripted.Write("scaffold", "up\n")), story.Task("T003", scripted.Delete("scaffold"), scripted.Write("count", "3\n")))
+		s.WithSpec("")
+		s.Says(s.Say("A", "/harness run phase 1"), "Done")
+	})
+}
+
+func TestATaskWhoseProtectedChangeNobodyAppliedIsDoneAgain(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Agent(story.Task("T002", scripted.Write(".github/workflows/ci.yml", "on: push\n"), scripted.Write("paint", "red\n")), story.Task("T003", scripted.Write("count", "3\n")))
+	s.WithSpec("run: {verify: 'true'}\n")
+	s.Says(s.Say("A", "/harness run phase 1"), "protected path")
+
+	prompt := filepath.Join(s.Dir, "prompt")
+	s.Agent(story.Task("T002", scripted.SavePrompt(prompt), scripted.Write("Makefile", "ci:\n")))
+	s.Says(s.Say("A", "/harness retry\nPut that step in the Makefile."), "Done")
+	s.Says(told(s, prompt), "Put that step in the Makefile.", "left out: .github/workflows/ci.yml", "work of an earlier attempt")
+	require.Subset(t, s.Files("A"), []string{"paint", "count", "Makefile"})
+}
+
+func TestARetrysInstructionsReachAnAgentThoughNoTaskIsOpen(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Agent(story.Task("T003", scripted.Write("count", "3\n")))
+	s.WithSpec("run: {maxSteps: 1, verify: 'test -f fixed'}\n")
+	s.Says(s.Say("A", "/harness run T003"), "Blocked")
+	s.Commit("mend the check", "fixed", "yes\n")
+	s.Push("A")
+	s.Agent(scripted.On("Use tally marks.", scripted.Write("count", "III\n")))
+	s.Says(s.Say("A", "/harness retry\nUse tally marks."), "Done")
+	s.Shows("A", "main", "a1", "a2", "mend the check", "T003: Count the items", "Revise the work as instructed", "Record T003 as completed")
+	require.Equal(t, "III", s.File("A", "count"))
+}
+
+func TestARetryRightAfterACancelWaitsForTheWork(t *testing.T) {
+	s := story.OnGitHub(t)
+	working := s.Gate()
+	s.Agent(scripted.On("work of an earlier attempt", scripted.Write("rest", "done\n")), story.Task("T003", scripted.Write("half", "done\n"), working.Action()))
+	s.WithSpec("")
+	s.Comment("A", "/harness run T003")
+	working.Await()
+	s.Comment("A", "/harness cancel")
+	s.Comment("A", "/harness retry")
+	s.Until("the retry is answered", func() bool { return len(s.Replies("A")) == 3 })
+	s.Settle()
+	s.Says(s.Replies("A")[2], "Done")
+	require.Subset(t, s.Files("A"), []string{"half", "rest"})
+	require.Empty(t, s.WipBranches())
+}
+
+func TestTheTaskListChangesDuringARun(t *testing.T) {
+	t.Parallel()
+	const replanned = "- [ ] T002 Bolt it to the wall\n- [ ] T003 Oil the hinges\n- [ ] T006 Count the items\n"
+	for name, settings := range map[string]string{"verified again": "run: {verify: 'true'}\n", "not verified": ""} {
+		t.Run(name, func(t *testing.T) {
+			s := story.OnGitHub(t)
+			working := s.Gate()
+			s.Agent(story.Task("T002", scripted.Write("paint", "red\n")), story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
+			s.WithSpec(settings)
+			s.Comment("A", "/harness run phase 1")
+			working.Await()
+			s.Commit("replan", story.TasksFile, strings.Replace(story.TaskList, "- [ ] T002 [P] Paint it\n- [ ] T003 Count the items\n", replanned, 1))
+			s.Push("A")
+			working.Open()
+			s.Settle()
+			s.Says(s.File("A", story.TasksFile), strings.Replace(replanned, "[ ] T006", "[x] T006", 1))
+			s.Says(s.Replies("A")[0], "- [ ] `T002 Paint it` · no longer in the task list", "T006")
+			require.Equal(t, "Record T006 as completed", s.OnForge("log", "-1", "--format=%s", "A"))
+		})
+	}
+}
+
+func TestPeopleReworkTheKeptBranch(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		rework func(*story.Story)
+		count  string
+	}{
+		"rebased": {func(s *story.Story) { s.Git("rebase", "-X", "theirs", "origin/A") }, "3"},
+		"merged into": {func(s *story.Story) {
+			_, _ = s.Try("", "git", "merge", "origin/A") // it conflicts
+			s.Commit("resolve", "count", "a person's and 3\n")
+		}, "a person's and 3"},
+		"squashed": {func(s *story.Story) {
+			s.Git("reset", "--quiet", "--soft", "origin/A")
+			s.Commit("all in one", "count", "three\n")
+		}, "three"},
+		"emptied": {func(s *story.Story) { s.Git("reset", "--quiet", "--hard", "HEAD~2") }, "done again"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := story.OnGitHub(t)
+			working := s.Gate()
+			s.Agent(story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
+			s.WithSpec("run: {verify: 'true'}\n")
+			s.Comment("A", "/harness run T003")
+			working.Await()
+			s.Commit("meanwhile", "count", "a person's\n")
+			s.Push("A")
+			working.Open()
+			s.Settle()
+			s.Says(s.Replies("A")[0], "The branch moved", "count")
+
+			wip := s.WipBranches()[0]
+			s.CatchUp(wip)
+			c.rework(s)
+			s.Push(wip)
+			s.Agent(story.Task("T003", scripted.Write("count", "done again\n")))
+			s.Says(s.Say("A", "/harness retry"), "Done")
+			require.Equal(t, c.count, s.File("A", "count"))
+			require.Equal(t, tasklist.Completed, s.TaskStatus("A", "T003"))
+			require.Empty(t, s.OnForge("log", "--format=%s", "--grep=stopped", "A"))
+			require.Empty(t, s.WipBranches())
+		})
+	}
+}

@@ -1,3 +1,0 @@
-// Package browsertest tests the pages in headless Chromium. With
-// HARNESS_TEST_SCREENSHOTS set to a folder, it leaves a picture of each there.
-package browsertest
