@@ -22,8 +22,9 @@ func (s *Server) openStore(ctx context.Context) error {
 	if path, isSQLite := store.SQLitePath(s.settings.DatabaseURL, s.reconciler.Data.Database()); isSQLite {
 		s.settings.Runner.SecretFiles = append(s.settings.Runner.SecretFiles, path, path+"-wal")
 		s.store, err = store.Open(ctx, path)
-	} else if s.store, err = store.OpenPostgres(ctx, s.settings.DatabaseURL, name); err == nil {
+	} else {
 		s.warnOfLocalSecrets(ctx)
+		s.store, err = store.OpenPostgres(ctx, s.settings.DatabaseURL, name)
 	}
 	if err != nil {
 		return errors.Join(err, leave())

@@ -27,18 +27,21 @@ func (s *Server) configure(settings config.Server) (err error) {
 	if _, err := git.Installed(); err != nil {
 		return err
 	}
-	if s.accounts, err = connect.Connect(s.settings); err != nil {
+	s.accounts, err = connect.Connect(s.settings)
+	if err != nil {
 		return err
 	}
 	s.reconciler.Policy.DailyTokens = s.settings.DailyTokens
 	s.reconciler.Policy.RunsPerPerson = s.settings.RunsPerPerson
 	s.reconciler.By = git.Committer{Name: s.settings.CommitterName, Email: s.settings.CommitterEmail}
 	if s.settings.SigningKey != "" {
-		if s.reconciler.By.Key, err = git.ParseSigningKey([]byte(s.settings.SigningKey)); err != nil {
+		s.reconciler.By.Key, err = git.ParseSigningKey([]byte(s.settings.SigningKey))
+		if err != nil {
 			return err
 		}
 	}
-	if s.reconciler.Data, err = datadir.Make(s.settings.DataDir); err != nil {
+	s.reconciler.Data, err = datadir.Make(s.settings.DataDir)
+	if err != nil {
 		return err
 	}
 	return s.ensureAdminToken()
@@ -46,10 +49,12 @@ func (s *Server) configure(settings config.Server) (err error) {
 
 // resolve completes settings with what the set-up page has stored, and with the secrets in files.
 func (s *Server) resolve(settings config.Server) (err error) {
-	if settings, s.madeApp, err = setup.Recall(settings); err != nil {
+	settings, s.madeApp, err = setup.Recall(settings)
+	if err != nil {
 		return err
 	}
-	if settings.PublicURL, err = setup.PublicURL(settings.PublicURL); err != nil {
+	settings.PublicURL, err = setup.PublicURL(settings.PublicURL)
+	if err != nil {
 		return fmt.Errorf("HARNESS_PUBLIC_URL: %w", err)
 	}
 	s.settings, err = settings.Resolved()
@@ -58,7 +63,8 @@ func (s *Server) resolve(settings config.Server) (err error) {
 
 // ensureAdminToken needs the data folder.
 func (s *Server) ensureAdminToken() (err error) {
-	if s.madeAdminToken = s.settings.AdminToken == ""; s.madeAdminToken {
+	s.madeAdminToken = s.settings.AdminToken == ""
+	if s.madeAdminToken {
 		s.settings.AdminToken, err = setup.AdminToken(string(s.reconciler.Data))
 		s.settings.Runner.Secrets = append(s.settings.Runner.Secrets, s.settings.AdminToken)
 	}

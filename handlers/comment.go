@@ -64,7 +64,8 @@ func (r Repository) Comment(ctx context.Context, c forge.Comment) error {
 	id := schedule.ReplyID(c)
 	started := false
 	if err != nil { // it may have been refused after it began its run, which is not over for that
-		if started, err = r.Runs.Exists(ctx, c.Pull, id); err != nil {
+		started, err = r.Runs.Exists(ctx, c.Pull, id)
+		if err != nil {
 			return err
 		}
 	}
@@ -110,7 +111,8 @@ func (s slashCommand) carryOut(ctx context.Context, req request) (reply string, 
 	case isIssue:
 		req.issue = number
 	default:
-		if req.pull, err = req.Forge.Pull(ctx, req.comment.Pull); err != nil {
+		req.pull, err = req.Forge.Pull(ctx, req.comment.Pull)
+		if err != nil {
 			return "", err
 		}
 	}

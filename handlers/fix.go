@@ -23,7 +23,8 @@ var fixCommand = slashCommand{
 		if err != nil {
 			return "", err
 		}
-		if r.Subject = feedback.Subject(); r.Subject == "" {
+		r.Subject = feedback.Subject()
+		if r.Subject == "" {
 			return render.NothingToFix(head, feedback.LeftOut), nil
 		}
 		return "", req.Runs.Add(ctx, r)

@@ -80,10 +80,12 @@ func findMission(ctx context.Context, req request) (m subject, err error) {
 	if err != nil {
 		return m, err
 	}
-	if m.request.Agent, err = chooseAgent(req, snapshot.Config.Agents.Default); err != nil {
+	m.request.Agent, err = chooseAgent(req, snapshot.Config.Agents.Default)
+	if err != nil {
 		return m, err
 	}
-	if m.Spec, err = req.Runs.Mission(ctx, req.pull, head, req.Value("spec")); err != nil {
+	m.Spec, err = req.Runs.Mission(ctx, req.pull, head, req.Value("spec"))
+	if err != nil {
 		return m, err
 	}
 	m.plan, m.head, m.request.Spec = m.Mission(), head, m.Path

@@ -49,7 +49,8 @@ func retry(ctx context.Context, req request) (string, error) {
 func instruct(req request, runs ...*run.Run) (err error) {
 	for _, r := range runs {
 		r.Instruct(comment.Visible(req.Following))
-		if r.Request.Agent, err = chooseAgent(req, r.Request.Agent); err != nil {
+		r.Request.Agent, err = chooseAgent(req, r.Request.Agent)
+		if err != nil {
 			return err
 		}
 	}

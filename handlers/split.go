@@ -34,7 +34,8 @@ var splitCommand = slashCommand{
 func applySplit(ctx context.Context, req request) (_ string, err error) {
 	grouping := req.Following
 	if !split.IsGrouping(grouping) {
-		if grouping, err = lastProposal(ctx, req); err != nil {
+		grouping, err = lastProposal(ctx, req)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -74,10 +74,12 @@ func (e *execution) compareTests(ctx context.Context) (change testset.Change, ve
 	for _, check := range e.job.Verify {
 		w.Commands = append(w.Commands, check.Command)
 	}
-	if w.Old, err = e.tree.List(ctx, e.job.Base); err != nil {
+	w.Old, err = e.tree.List(ctx, e.job.Base)
+	if err != nil {
 		return change, nil, err
 	}
-	if w.New, err = e.tree.List(ctx, e.tree.Head()); err != nil {
+	w.New, err = e.tree.List(ctx, e.tree.Head())
+	if err != nil {
 		return change, nil, err
 	}
 	change, err = testset.Compare(w)

@@ -24,7 +24,8 @@ func (s *storage) hold(repo string) (release func()) {
 	count := func(change int) {
 		s.holdsMu.Lock()
 		defer s.holdsMu.Unlock()
-		if s.holds[repo] += change; s.holds[repo] == 0 {
+		s.holds[repo] += change
+		if s.holds[repo] == 0 {
 			delete(s.holds, repo)
 		}
 		touch(s.dir)

@@ -20,7 +20,8 @@ func (r *Runner) withoutHostPaths(text string, worktrees ...string) string {
 
 // renameFolder puts below in place of the start of each path in a folder, and itself in place of the folder's own.
 func renameFolder(text, folder, below, itself string) string {
-	if folder = filepath.Clean(folder); len(folder) < 2 || !strings.Contains(text, folder) {
+	folder = filepath.Clean(folder)
+	if len(folder) < 2 || !strings.Contains(text, folder) {
 		return text
 	}
 	// A path may follow a compiler's flag, but not another folder's name.

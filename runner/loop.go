@@ -68,7 +68,8 @@ func (e *execution) step(ctx context.Context, t *turn) (summary string, err erro
 		t.State.FreshStarts = 0
 		return summary, err
 	}
-	if t.State.FreshStarts++; t.State.FreshStarts > maxFreshStarts {
+	t.State.FreshStarts++
+	if t.State.FreshStarts > maxFreshStarts {
 		return summary, stop(job.ContextOverflow, "the agent's context overflowed again after %d fresh starts; divide the task", maxFreshStarts)
 	}
 	return "An agent began this same work and ran out of context. Its changes are still in the files: go on from there, " +

@@ -62,7 +62,8 @@ func (s *storage) mendMirror(ctx context.Context, repo string, cause error) (men
 	}
 	err := s.withMirror(ctx, repo, func(mirror *git.Repo) error {
 		damage := mirror.DamageBehind(ctx, cause)
-		if mended = damage != nil; !mended {
+		mended = damage != nil
+		if !mended {
 			return nil
 		}
 		s.log.Warn().Err(damage).Str("repo", repo).Msg("Rebuilding a damaged mirror")

@@ -96,7 +96,8 @@ func isSmall(dir string) bool {
 		if err != nil {
 			return err
 		}
-		if files, size = files+1, size+info.Size(); files > maxRecordedFiles || size > maxRecordedBytes {
+		files, size = files+1, size+info.Size()
+		if files > maxRecordedFiles || size > maxRecordedBytes {
 			return errNotRecorded
 		}
 		return nil

@@ -25,7 +25,8 @@ func (s secrets) with(values ...string) secrets {
 	s = slices.Clone(s)
 	for _, value := range values {
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(printable(line)); len(line) >= shortestSecret && !slices.Contains(s, line) {
+			line = strings.TrimSpace(printable(line))
+			if len(line) >= shortestSecret && !slices.Contains(s, line) {
 				s = append(s, line)
 			}
 		}
@@ -113,7 +114,8 @@ func (w *redactor) release(limit int) {
 		needle := []byte(secret)
 		for from := 0; from < limit; from++ {
 			i := bytes.Index(w.pending[from:], needle)
-			if from += i; i < 0 || from >= limit {
+			from += i
+			if i < 0 || from >= limit {
 				break
 			}
 			found = append(found, span{from, from + len(secret)})

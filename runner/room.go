@@ -144,7 +144,8 @@ func (r *room) openBox(ctx context.Context, cache cacheUse, agentName string, wr
 		return nil
 	}
 	r.outages = make(modelOutages)
-	if r.proxy, err = runner.serveProxy(r.box, agentName, r.outages); err != nil {
+	r.proxy, err = runner.serveProxy(r.box, agentName, r.outages)
+	if err != nil {
 		return err
 	}
 	if runner.settings.Sandboxed() {

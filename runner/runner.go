@@ -70,7 +70,8 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 		return nil, err
 	}
 	var err error
-	if r.storage, err = openStorage(dataDir, r.log); r.local && errors.Is(err, errInUse) {
+	r.storage, err = openStorage(dataDir, r.log)
+	if r.local && errors.Is(err, errInUse) {
 		return nil, errors.New("another run is under way in this checkout; wait for it, or run in a worktree")
 	} else if err != nil {
 		return nil, err
@@ -152,7 +153,8 @@ func secretFiles(settings config.Runner) []string {
 func toolDirs(listed []string) ([]string, error) {
 	var dirs []string
 	for _, dir := range listed {
-		if dir = strings.TrimSpace(dir); dir == "" {
+		dir = strings.TrimSpace(dir)
+		if dir == "" {
 			continue
 		}
 		dir, err := filepath.Abs(dir)

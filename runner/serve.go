@@ -78,7 +78,8 @@ func (r *Runner) plainClaim() job.Claim {
 	host, _ := os.Hostname()
 	claim := job.Claim{Version: job.Version, Runner: host}
 	for _, label := range r.settings.Labels {
-		if label = strings.TrimSpace(label); label != "" {
+		label = strings.TrimSpace(label)
+		if label != "" {
 			claim.Labels = append(claim.Labels, label)
 		}
 	}

@@ -39,7 +39,8 @@ func (e *execution) setUp(ctx context.Context) error {
 		return err
 	}
 	if isFirst {
-		if e.ignoredBySetup, err = e.tree.IgnoredPaths(ctx); err != nil {
+		e.ignoredBySetup, err = e.tree.IgnoredPaths(ctx)
+		if err != nil {
 			return err
 		}
 		e.setUpAt = time.Now()

@@ -47,7 +47,8 @@ func (s *site) close() {
 // checkOut fetches a job's commits, and opens the room in which its agents work.
 func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error) {
 	s, start := e.site, e.job.Start
-	if s.pattern.Mirror, err = e.runner.storage.fetch(ctx, e.job, remote, s.place); err != nil {
+	s.pattern.Mirror, err = e.runner.storage.fetch(ctx, e.job, remote, s.place)
+	if err != nil {
 		return err
 	}
 	if e.saved != nil && e.saved.Head != e.job.Base {

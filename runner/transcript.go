@@ -45,7 +45,8 @@ func (t *transcript) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	_, _ = t.clean.Write(p[:min(len(p), t.room)])
-	if t.room -= len(p); t.room <= 0 {
+	t.room -= len(p)
+	if t.room <= 0 {
 		fmt.Fprintf(t.clean.to, "\n[the log ends here, at its limit of %d MiB]\n", maxTranscriptBytes>>20)
 	}
 	return len(p), nil

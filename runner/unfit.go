@@ -31,7 +31,8 @@ func (e *execution) partUnfit(ctx context.Context, changes []git.FileChange) (fi
 		return nil, nil, nil, err
 	}
 	if len(filtered) > 0 {
-		if refusal, err = e.refuseFiltered(ctx, filtered, changes); err != nil {
+		refusal, err = e.refuseFiltered(ctx, filtered, changes)
+		if err != nil {
 			return nil, nil, nil, err
 		}
 	}

@@ -133,7 +133,8 @@ func (e *execution) runRound(ctx context.Context, takeRewrites bool) (_ *round, 
 	if err != nil {
 		return nil, err
 	}
-	if r.cross, err = e.planCrossCheck(ctx, checks, pushed); err != nil {
+	r.cross, err = e.planCrossCheck(ctx, checks, pushed)
+	if err != nil {
 		return nil, err
 	}
 	room, err := e.cleanRoom(ctx, pushed)

@@ -14,7 +14,8 @@ func (d *Dispatcher) trace(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err = d.Store.AddToTrace(r.Context(), ticket(r), pieces); errors.Is(err, store.ErrGap) {
+	err = d.Store.AddToTrace(r.Context(), ticket(r), pieces)
+	if errors.Is(err, store.ErrGap) {
 		return fmt.Errorf("%w: %w", errMalformed, err)
 	}
 	return err

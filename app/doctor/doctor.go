@@ -94,7 +94,8 @@ func checkDataDir(dir string) Finding {
 	dir, err := filepath.Abs(dir)
 	nearest := dir
 	for err == nil {
-		if err = unix.Access(nearest+"/.", unix.W_OK); !errors.Is(err, fs.ErrNotExist) {
+		err = unix.Access(nearest+"/.", unix.W_OK)
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		nearest, err = filepath.Dir(nearest), nil

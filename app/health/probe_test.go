@@ -19,7 +19,8 @@ type moodyForge struct {
 }
 
 func (f *moodyForge) Ping(ctx context.Context) error {
-	if f.pings.Add(1); f.hangs.Load() {
+	f.pings.Add(1)
+	if f.hangs.Load() {
 		<-ctx.Done()
 	}
 	return ctx.Err()

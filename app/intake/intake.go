@@ -37,7 +37,8 @@ func Webhooks(db *store.Store, scope Scope) forge.Sink {
 		var events []store.Event
 		switch {
 		case event.Comment != nil:
-			if events = commands(event.Repo, *event.Comment); events == nil {
+			events = commands(event.Repo, *event.Comment)
+			if events == nil {
 				return nil
 			}
 		case event.Verdict != nil:

@@ -50,17 +50,20 @@ func (s *Sweeper) Sweep(ctx context.Context, repo store.Repo) (store.Cursor, tim
 	whole, err := ofTheWhole(ctx, client, err)
 	if noteMissing(&cursor, whole) {
 		forgotten, forgetErr := s.Store.Forget(ctx, repo.Key)
-		if err = errors.Join(err, forgetErr); forgotten {
+		err = errors.Join(err, forgetErr)
+		if forgotten {
 			zerolog.Ctx(ctx).Warn().Err(err).Str("repo", repo.Name).Time("since", cursor.MissingSince).Msg("A repository that stayed missing is forgotten")
 			return cursor, time.Now()
 		}
 	}
-	if cursor.Idle++; found {
+	cursor.Idle++
+	if found {
 		cursor.Idle, repo.ActiveAt = 0, time.Now()
 	}
 	peers, countErr := s.Store.Peers(ctx, repo)
 	cursor.Fault = ""
-	if err = errors.Join(err, countErr); err != nil && ctx.Err() == nil {
+	err = errors.Join(err, countErr)
+	if err != nil && ctx.Err() == nil {
 		cursor.Fault = err.Error()
 		zerolog.Ctx(ctx).Error().Err(err).Str("repo", repo.Name).Msg("The sweep failed, and will try again")
 	}
@@ -93,7 +96,8 @@ func (s *Sweeper) read(ctx context.Context, client forge.Client, repo store.Repo
 	var pulls []forge.Pull
 	if first {
 		cursor.Pulls, cursor.Comments = repo.FirstContact.Add(-lookBack), repo.FirstContact
-		if pulls, err = client.OpenPulls(ctx); err != nil {
+		pulls, err = client.OpenPulls(ctx)
+		if err != nil {
 			return repo.Cursor, false, err
 		}
 	}
@@ -119,8 +123,10 @@ func (s *Sweeper) read(ctx context.Context, client forge.Client, repo store.Repo
 		}
 	}
 	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return c.ID <= cursor.OldComment })
-	if events = append(events, commands(repo.Repo, comments...)...); events != nil {
-		if found, err = s.Store.AddEvents(ctx, repo.Repo, events...); err != nil {
+	events = append(events, commands(repo.Repo, comments...)...)
+	if events != nil {
+		found, err = s.Store.AddEvents(ctx, repo.Repo, events...)
+		if err != nil {
 			return repo.Cursor, false, err
 		}
 	}

@@ -64,7 +64,8 @@ func (p pass) confirmIn(ctx context.Context, pull int, events []store.Event) (ow
 			continue
 		}
 		c := conversation.Comments[i]
-		if c.Edited, err = p.wasEdited(ctx, c, *event.Comment); err != nil {
+		c.Edited, err = p.wasEdited(ctx, c, *event.Comment)
+		if err != nil {
 			return nil, err
 		}
 		event.Comment = &c

@@ -22,7 +22,8 @@ func withinLimit(commands []store.Event) (admitted []store.Event, refused [][]st
 	waiting, groups := map[int64]int{}, map[group]int{}
 	for _, event := range commands {
 		g := group{event.Comment.Author.ID, event.Comment.Pull}
-		if waiting[g.person]++; waiting[g.person] <= maxWaitingCommands {
+		waiting[g.person]++
+		if waiting[g.person] <= maxWaitingCommands {
 			admitted = append(admitted, event)
 		} else if i, ok := groups[g]; ok {
 			refused[i] = append(refused[i], event)

@@ -20,7 +20,8 @@ var (
 
 // PublicURL cleans the address at which others reach a server. An empty one stays so.
 func PublicURL(typed string) (string, error) {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		return "", nil
 	}
 	address, ok := parseAddress(typed)

@@ -58,7 +58,8 @@ func siteAt(typed string) (github.Site, error) {
 var accountName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,59}$`)
 
 func organisationOn(site github.Site, typed string) (string, error) {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		return "", nil
 	}
 	// People paste the address of the organisation's page, too.

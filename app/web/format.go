@@ -66,7 +66,8 @@ func ago(t time.Time) template.HTML {
 
 // span shows a duration in its two largest units.
 func span(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < 10*time.Second:
 		return fmt.Sprintf("%.1f s", d.Seconds())
 	case d < time.Minute:

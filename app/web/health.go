@@ -34,7 +34,8 @@ func (s *Site) facts(ctx context.Context) (f health.Facts, err error) {
 func (s *Site) lastWebhooks(ctx context.Context, kinds []forge.Kind) (last map[forge.Kind]time.Time, err error) {
 	last = map[forge.Kind]time.Time{}
 	for _, kind := range kinds {
-		if last[kind], err = s.Store.LastWebhook(ctx, kind); err != nil {
+		last[kind], err = s.Store.LastWebhook(ctx, kind)
+		if err != nil {
 			return nil, err
 		}
 	}

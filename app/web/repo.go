@@ -66,7 +66,8 @@ func (s *Site) repo(x *exchange) error {
 		return err
 	}
 	for _, tree := range trees {
-		if p.Undrawn -= tree.Size; tree.Chained {
+		p.Undrawn -= tree.Size
+		if tree.Chained {
 			p.Chains = append(p.Chains, tree)
 		} else {
 			p.Alone = append(p.Alone, tree)
@@ -101,8 +102,10 @@ func (s *Site) specCards(ctx context.Context, repo int64, asked string) ([]specC
 	for i := range cards {
 		card := &cards[i]
 		card.Open = card.Path == asked
-		if room -= card.Counts.Total + card.Counts.Skipped + card.Counts.Optional + 1; room >= 0 || card.Open {
-			if card.Phases, err = s.Store.Phases(ctx, repo, card.Path); err != nil {
+		room -= card.Counts.Total + card.Counts.Skipped + card.Counts.Optional + 1
+		if room >= 0 || card.Open {
+			card.Phases, err = s.Store.Phases(ctx, repo, card.Path)
+			if err != nil {
 				return nil, err
 			}
 		}

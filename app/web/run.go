@@ -129,10 +129,12 @@ func (s *Site) addTraces(ctx context.Context, p *runPage, traces []store.Trace, 
 	for i, trace := range traces {
 		p.Parts = append(p.Parts, part{Number: i + 1, Label: partLabel(p.Run, trace, i+1), Shown: i+1 == shown})
 	}
-	if p.LogSize, err = s.sizeOf(ctx, traces, job.Log); err != nil {
+	p.LogSize, err = s.sizeOf(ctx, traces, job.Log)
+	if err != nil {
 		return err
 	}
-	if p.RecordingSize, err = s.sizeOf(ctx, traces, job.Recording); err != nil {
+	p.RecordingSize, err = s.sizeOf(ctx, traces, job.Recording)
+	if err != nil {
 		return err
 	}
 	trace := traces[shown-1]
@@ -141,7 +143,8 @@ func (s *Site) addTraces(ctx context.Context, p *runPage, traces []store.Trace, 
 		return err
 	}
 	running := shown == len(traces) && trace.Job == p.Job && p.JobState == store.Running
-	if p.Stages = timeline(steps.Bytes(), running, time.Now()); running {
+	p.Stages = timeline(steps.Bytes(), running, time.Now())
+	if running {
 		p.LogEnd, err = s.logEnd(ctx, trace)
 	}
 	return err

@@ -38,7 +38,8 @@ func (s *Site) findRun(x *exchange) (entry *store.RunEntry, err error) {
 	}
 	key := x.PathValue("key")
 	if runKey.MatchString(key) {
-		if entry, err = s.Store.RunByKey(x.Context(), key); err != nil {
+		entry, err = s.Store.RunByKey(x.Context(), key)
+		if err != nil {
 			return nil, err
 		}
 	}

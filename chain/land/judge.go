@@ -108,7 +108,8 @@ func (s *Step) unmet(r forge.Readiness) *Wait {
 	if wait.Checks != nil || wait.Approvals > 0 || wait.Changes || wait.Draft {
 		return &wait
 	}
-	if wait.Other = r.Blocked; wait.Other != "" && !r.Behind && !r.Conflicts {
+	wait.Other = r.Blocked
+	if wait.Other != "" && !r.Behind && !r.Conflicts {
 		return &wait
 	}
 	return nil

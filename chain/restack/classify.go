@@ -78,7 +78,8 @@ func (p *planner) classify(ctx context.Context) (*classified, error) {
 // that take their first parent's files as they are, as the commands for a restack by hand make one.
 func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 	pr := p.step.PR
-	if h.shed, err = p.heldOf(ctx, pr.Head, pr.Shed); err != nil {
+	h.shed, err = p.heldOf(ctx, pr.Head, pr.Shed)
+	if err != nil {
 		return err
 	}
 	list := func() error {

@@ -73,7 +73,8 @@ func (c *Chains) finish(ctx context.Context, touched []*graph.Node, applied []*g
 	failures := []error{c.save(ctx)}
 	for _, plan := range applied {
 		err := c.report(ctx, plan)
-		if failures = append(failures, err); err == nil {
+		failures = append(failures, err)
+		if err == nil {
 			touched = slices.DeleteFunc(touched, func(root *graph.Node) bool { return root == plan.Steps[0].Node })
 		}
 	}

@@ -63,7 +63,8 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 			return refusal.New(render.RunBeforeLanding(step))
 		}
 	}
-	if l.Stop, err = s.vet(ctx, l); saidNo(err) {
+	l.Stop, err = s.vet(ctx, l)
+	if saidNo(err) {
 		l.Stop = &land.Stop{Cause: land.Refused, Link: pull.Link, Detail: err.Error()}
 	} else if err != nil {
 		return err
@@ -71,7 +72,8 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 	if l.Stop != nil {
 		return refusal.New(render.LandingRefused(l))
 	}
-	if l.Cautions, err = c.Cautions(ctx, top); err != nil {
+	l.Cautions, err = c.Cautions(ctx, top)
+	if err != nil {
 		return err
 	}
 	return s.open(ctx, l, recent)

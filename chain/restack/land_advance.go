@@ -32,7 +32,8 @@ func (s *Landings) Advance(ctx context.Context) error {
 		if !l.Active() {
 			err = s.windUp(ctx, l, landings)
 		}
-		if err = errors.Join(err, s.tell(ctx, l, err)); err != nil {
+		err = errors.Join(err, s.tell(ctx, l, err))
+		if err != nil {
 			errs = append(errs, fmt.Errorf("landing %s: %w", l.ID, err))
 		}
 	}
@@ -69,11 +70,13 @@ func (s *Landings) advance(ctx context.Context, l *land.Landing) error {
 		return err
 	}
 	prs := s.Chains.Graph
-	if l.Stop = l.Follow(prs, s.Chains.snapshot.Default, time.Now().UTC()); !l.Active() {
+	l.Stop = l.Follow(prs, s.Chains.snapshot.Default, time.Now().UTC())
+	if !l.Active() {
 		return nil
 	}
 	restacked, stop := l.Restacked(prs)
-	if l.Stop = cmp.Or(stop, l.Overdue(time.Now())); l.Stop != nil {
+	l.Stop = cmp.Or(stop, l.Overdue(time.Now()))
+	if l.Stop != nil {
 		return nil
 	}
 	if !restacked && prs[l.Next().Number].Verdict == graph.Behind {
@@ -143,7 +146,8 @@ func (s *Landings) hindrance(ctx context.Context, l *land.Landing) (land.Awaited
 }
 
 func (s *Landings) merge(ctx context.Context, l *land.Landing) (err error) {
-	if l.Stop, err = s.forbids(ctx, l); l.Stop != nil || err != nil {
+	l.Stop, err = s.forbids(ctx, l)
+	if l.Stop != nil || err != nil {
 		return err
 	}
 	if first, err := s.hindrance(ctx, l); err != nil {
@@ -200,7 +204,8 @@ func (s *Landings) dequeue(ctx context.Context, l *land.Landing) error {
 			return nil
 		}
 	}
-	if l.StillQueued = saidNo(err) && step.Queued; saidNo(err) {
+	l.StillQueued = saidNo(err) && step.Queued
+	if saidNo(err) {
 		return nil
 	}
 	return err

@@ -30,7 +30,8 @@ func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Read
 	client, steps := s.Chains.repo.Forge, l.Steps[slices.Index(l.Steps, l.Next()):]
 	found := make([]forge.Readiness, len(steps))
 	for i, step := range steps {
-		if found[i], err = client.Readiness(ctx, step.Number); err != nil {
+		found[i], err = client.Readiness(ctx, step.Number)
+		if err != nil {
 			return next, err
 		}
 	}
@@ -38,7 +39,8 @@ func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Read
 	outside := map[string][]string{}
 	for _, commit := range witnesses.Commits() {
 		// The forge may have dropped a former head.
-		if outside[commit], err = client.OutsideChecks(ctx, commit); err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrRejected) {
+		outside[commit], err = client.OutsideChecks(ctx, commit)
+		if err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrRejected) {
 			return next, err
 		}
 	}
@@ -48,7 +50,8 @@ func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Read
 
 func (s *Landings) facts(ctx context.Context, l *land.Landing) (f land.Facts, err error) {
 	c, step := s.Chains, l.Next()
-	if f.Readiness, err = c.repo.Forge.Readiness(ctx, step.Number); err != nil {
+	f.Readiness, err = c.repo.Forge.Readiness(ctx, step.Number)
+	if err != nil {
 		return f, err
 	}
 	if _, err := c.repo.Obtain(ctx, step.Head, c.Graph[step.Number].HeadRef); err != nil {
@@ -56,10 +59,12 @@ func (s *Landings) facts(ctx context.Context, l *land.Landing) (f land.Facts, er
 	}
 	f.Now, f.Pushes = time.Now().UTC(), l.Pushes(c.Graph)
 	f.MayPush = c.Graph.Find(step.Number).Hold(c.branches, c.queued[step.Number]) == ""
-	if f.HoldsTrunk, err = c.repo.Holds(ctx, step.Head, c.snapshot.Heads[l.Trunk]); err != nil {
+	f.HoldsTrunk, err = c.repo.Holds(ctx, step.Head, c.snapshot.Heads[l.Trunk])
+	if err != nil {
 		return f, err
 	}
-	if f.Files, err = s.files(ctx, l, f.Workflows); err != nil {
+	f.Files, err = s.files(ctx, l, f.Workflows)
+	if err != nil {
 		return f, err
 	}
 	if host, ok := c.repo.Forge.(forge.WorkflowHost); ok && f.Workflows != nil && !f.Queued {
@@ -80,10 +85,12 @@ func (s *Landings) files(ctx context.Context, l *land.Landing, workflows *forge.
 	if workflows == nil || files.OwnCI == "" {
 		return files, nil
 	}
-	if files.OnHead, err = workflow.Read(onHead, *workflows); err != nil {
+	files.OnHead, err = workflow.Read(onHead, *workflows)
+	if err != nil {
 		return files, err
 	}
-	if files.OnTrunk, err = workflow.Read(onTrunk, *workflows); err != nil {
+	files.OnTrunk, err = workflow.Read(onTrunk, *workflows)
+	if err != nil {
 		return files, err
 	}
 	bases, err := mirror.MergeBases(ctx, step.Head, trunk)
@@ -117,7 +124,8 @@ func (s *Landings) askHost(ctx context.Context, host forge.WorkflowHost, l *land
 		return host.FollowingRuns(ctx, from, to)
 	}}
 	if l.Trunk != snapshot.Default {
-		if followers.Workflows, err = workflow.Read(s.Chains.repo.Mirror.FS(ctx, snapshot.Heads[snapshot.Default]), *f.Workflows); err != nil {
+		followers.Workflows, err = workflow.Read(s.Chains.repo.Mirror.FS(ctx, snapshot.Heads[snapshot.Default]), *f.Workflows)
+		if err != nil {
 			return err
 		}
 	}

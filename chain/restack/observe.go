@@ -19,7 +19,8 @@ func (c *Chains) observe(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read pull requests: %w", err)
 	}
-	if c.snapshot, err = c.repo.Fetch(ctx); err != nil {
+	c.snapshot, err = c.repo.Fetch(ctx)
+	if err != nil {
 		for _, pull := range pulls {
 			if pull.State == forge.Merged { // final, and it tells who is kept waiting
 				c.Graph.Add(pull).Update(pull, time.Now().UTC())
@@ -77,7 +78,8 @@ func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
 		}
 	}
 	for _, number := range unsure {
-		if pulls[number], err = c.readPull(ctx, c.Graph[number]); err != nil {
+		pulls[number], err = c.readPull(ctx, c.Graph[number])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +98,8 @@ func (c *Chains) readPull(ctx context.Context, p *graph.PR) (forge.Pull, error) 
 		p.Missing = 0
 		return pull, err
 	}
-	if p.Missing++; p.Missing < missesUntilDeleted {
+	p.Missing++
+	if p.Missing < missesUntilDeleted {
 		return pull, errors.Join(err, c.save(ctx))
 	}
 	pull = p.Pull
@@ -189,7 +192,8 @@ func (c *Chains) link(ctx context.Context) error {
 			continue
 		}
 		var err error
-		if p.Reopen, err = c.repo.Forge.ClosedWithBase(ctx, p.Number); err != nil {
+		p.Reopen, err = c.repo.Forge.ClosedWithBase(ctx, p.Number)
+		if err != nil {
 			return err
 		}
 		if p.Reopen {
@@ -211,7 +215,8 @@ func (c *Chains) checkAuthors(ctx context.Context) error {
 			}
 			if _, asked := canWrite[p.Author]; !asked {
 				var err error
-				if canWrite[p.Author], err = c.trusts(ctx, p.Author); err != nil {
+				canWrite[p.Author], err = c.trusts(ctx, p.Author)
+				if err != nil {
 					return err
 				}
 			}

@@ -28,7 +28,8 @@ func (p *planner) findOriginals(ctx context.Context, h *classified, had []chain.
 		if err != nil {
 			return err
 		}
-		if h.against[s.ID], err = p.originalOf(ctx, h.commits[i], ids); err != nil {
+		h.against[s.ID], err = p.originalOf(ctx, h.commits[i], ids)
+		if err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,8 @@ func (c *Chains) startPipelines(ctx context.Context, plan *graph.Plan) error {
 		if err != nil && !saidNo(err) {
 			return fmt.Errorf("start the pipeline of %s: %w", p.Link, err)
 		}
-		if move.PipelineOwed = false; err != nil && move.PipelineFault == "" {
+		move.PipelineOwed = false
+		if err != nil && move.PipelineFault == "" {
 			move.PipelineFault = err.Error()
 		}
 	}

@@ -64,7 +64,8 @@ func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.S
 }
 
 func (c *Chains) setStatus(ctx context.Context, p *graph.PR, status forge.Status) error {
-	if status.Commit = p.Head; status == p.Status {
+	status.Commit = p.Head
+	if status == p.Status {
 		return nil
 	}
 	// Until it is confirmed, it counts as a mark that has to be cleared.

@@ -30,7 +30,8 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *graph.Plan
 		// It works on a copy that is thrown away, so that it leaves nothing owed.
 		trial := *c
 		trial.ledger = forgetful{c.ledger}
-		if trial.Graph, err = c.ledger.LoadGraph(ctx); err != nil {
+		trial.Graph, err = c.ledger.LoadGraph(ctx)
+		if err != nil {
 			return nil, err
 		}
 		c = &trial

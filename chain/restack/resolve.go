@@ -36,7 +36,8 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 	} else if clashes {
 		asked.Trusted = true
 		asked.Owe(graph.Mend)
-		if plans, err = c.converge(ctx); err != nil {
+		plans, err = c.converge(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -159,7 +159,8 @@ func (p *planner) divide(h *classified) *division {
 			p.step.Doubts = slices.Insert(p.step.Doubts, 0, s.Commit)
 			d.rescued = slices.Insert(d.rescued, 0, pick)
 		case p.step.PR.Answer.Keep:
-			if pick.Against = h.against[s.ID].id; h.against[s.ID].unclear != nil {
+			pick.Against = h.against[s.ID].id
+			if h.against[s.ID].unclear != nil {
 				d.unclear = &git.ConflictError{Commit: pick.Commit, Files: h.against[s.ID].unclear}
 			}
 			d.kept = slices.Insert(d.kept, 0, s.Commit)

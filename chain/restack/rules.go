@@ -22,7 +22,8 @@ func (c *Chains) readRules(ctx context.Context) (err error) {
 		return p.Recheck && p.State == forge.Merged || p.Live() && (!c.snapshot.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)
 	})
 	if matters && len(branches) > 0 && c.asked == 0 {
-		if c.branches.Rules, err = c.repo.Rules(ctx, branches...); err != nil {
+		c.branches.Rules, err = c.repo.Rules(ctx, branches...)
+		if err != nil {
 			return err
 		}
 	}
@@ -127,7 +128,8 @@ func (c *Chains) worded(cautions []graph.Caution) []graph.Caution {
 
 // Cautions lists the rules that the restacks of a landing will trip, up to and with top. It needs an observe before it.
 func (c *Chains) Cautions(ctx context.Context, top *graph.Node) (all []graph.Caution, err error) {
-	if c.branches.Rules, err = c.repo.Rules(ctx); err != nil {
+	c.branches.Rules, err = c.repo.Rules(ctx)
+	if err != nil {
 		return nil, err
 	}
 	for n := top; n != nil; n = n.Parent {

@@ -161,7 +161,8 @@ func (s *splitter) describeWork(ctx context.Context) error {
 		hints.Spec = split.SpecNamed(render.AsWritten(commits[i].Message))
 		if _, asked := specs[hints.Spec]; !asked {
 			// Without a readable spec, the commits' own words must do.
-			if specs[hints.Spec], err = s.loadSpec(files, hints); err != nil && !spec.IsUserError(err) {
+			specs[hints.Spec], err = s.loadSpec(files, hints)
+			if err != nil && !spec.IsUserError(err) {
 				return err
 			}
 		}
@@ -216,7 +217,8 @@ func (s *splitter) sameTree(ctx context.Context, top git.Commit) (git.Commit, er
 		return top, err
 	}
 	files := s.repo.Mirror.FS(ctx, s.top.ID)
-	if differing = slices.DeleteFunc(differing, func(file string) bool { return spec.IsProgressFile(file, files) }); len(differing) > 0 {
+	differing = slices.DeleteFunc(differing, func(file string) bool { return spec.IsProgressFile(file, files) })
+	if len(differing) > 0 {
 		return top, refusal.New(render.SplitDiffers(differing))
 	}
 	top.Tree = s.top.Tree

@@ -36,7 +36,8 @@ func (s *splitter) build(ctx context.Context, grouping split.Grouping) ([]*piece
 		own := history[:len(part.Commits)]
 		history = history[len(own):]
 		p := &piece{Part: part, base: base, head: s.now.Heads[part.Branch]}
-		switch p.pushed = p.head != ""; {
+		p.pushed = p.head != ""
+		switch {
 		case p.Branch == s.pull.Branch:
 			err = refusal.New(render.SplitName(p.Branch, render.NameOfOriginal))
 		case s.now.IsTrunk(p.Branch):
@@ -59,7 +60,8 @@ func (s *splitter) stack(ctx context.Context, tip string, commits []git.Commit) 
 	for _, c := range commits {
 		if c.FirstParent() != tip {
 			c.Parents = []string{tip}
-			if c, err = s.repo.Mirror.WriteCommit(ctx, c, s.repo.By); err != nil {
+			c, err = s.repo.Mirror.WriteCommit(ctx, c, s.repo.By)
+			if err != nil {
 				return "", err
 			}
 		}

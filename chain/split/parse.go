@@ -33,7 +33,8 @@ var (
 func IsGrouping(text string) bool {
 	for line := range strings.Lines(asTyped.Replace(text)) {
 		word, _ := cutWord(decoration.ReplaceAllString(line, ""))
-		if word = strings.ToLower(word); slices.Contains([]string{"head", "pr", "mr", "pick"}, word) || len(word) > 6 && commitID.MatchString(word) {
+		word = strings.ToLower(word)
+		if slices.Contains([]string{"head", "pr", "mr", "pick"}, word) || len(word) > 6 && commitID.MatchString(word) {
 			return true
 		}
 	}
@@ -48,14 +49,16 @@ func Parse(text string, original Original) (Grouping, error) {
 	p := parser{commits: original.Commits, lineOf: map[string]int{}, Grouping: Grouping{Head: original.Head}}
 	for line := range strings.Lines(asTyped.Replace(text)) {
 		p.line++
-		if line = strings.TrimSpace(decoration.ReplaceAllString(line, "")); !framing.MatchString(line) {
+		line = strings.TrimSpace(decoration.ReplaceAllString(line, ""))
+		if !framing.MatchString(line) {
 			p.read(line)
 		}
 	}
 	if p.stale != nil {
 		return Grouping{}, p.stale
 	}
-	if p.checkWhole(); p.faults != nil {
+	p.checkWhole()
+	if p.faults != nil {
 		return Grouping{}, p.faults
 	}
 	return p.Grouping, nil

@@ -144,7 +144,8 @@ func mainFolder(files []string, changed map[string]bool) string {
 	for _, file := range files {
 		for i, c := range file {
 			if folder := file[:i]; c == '/' && changed[folder] {
-				if counts[folder]++; counts[folder] > counts[best] {
+				counts[folder]++
+				if counts[folder] > counts[best] {
 					best = folder
 				}
 				break

@@ -60,14 +60,17 @@ func OpenAnyway(ctx context.Context, dir string, notes io.Writer) (*Checkout, er
 		return nil, err
 	}
 	c := &Checkout{Root: repo.Dir, Git: repo, dir: dir, notes: notes, noted: map[string]bool{}}
-	if c.files, err = os.OpenRoot(c.Root); err != nil {
+	c.files, err = os.OpenRoot(c.Root)
+	if err != nil {
 		return nil, err
 	}
 	data, unreadable := readLimited(c.files.Open, config.RepoFile)
-	if c.Config, c.configErr = config.ParseRepo(data); unreadable != nil && !errors.Is(unreadable, fs.ErrNotExist) {
+	c.Config, c.configErr = config.ParseRepo(data)
+	if unreadable != nil && !errors.Is(unreadable, fs.ErrNotExist) {
 		c.configErr = unreadable
 	}
-	if c.Trunk, err = c.findTrunk(ctx); err != nil {
+	c.Trunk, err = c.findTrunk(ctx)
+	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -113,7 +116,8 @@ type heads struct {
 }
 
 func (c *Checkout) heads(ctx context.Context) (h heads, err error) {
-	if h.local, err = c.Git.Branches(ctx); err == nil {
+	h.local, err = c.Git.Branches(ctx)
+	if err == nil {
 		h.origin, err = c.Git.OriginBranches(ctx)
 	}
 	return h, err

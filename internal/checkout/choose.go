@@ -27,7 +27,8 @@ func (c *Checkout) Choose(ctx context.Context, specFlag, what string) (_ spec.Fo
 		}
 	case len(folders) > 1:
 		hints.Dir = c.relative(c.absolute("."))
-		if hints.Branch, err = c.Git.Branch(ctx); err == nil {
+		hints.Branch, err = c.Git.Branch(ctx)
+		if err == nil {
 			hints.ChangedPaths, err = c.changedPaths(ctx, folders...)
 		}
 		if err != nil {

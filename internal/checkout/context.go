@@ -21,10 +21,12 @@ func (c *Checkout) Context(ctx context.Context, specFlag, what string, budget in
 		return ContextReport{}, err
 	}
 	in := spec.ContextInput{Budget: budget}
-	if in.Tasks, err = currentTask(s, what); err != nil {
+	in.Tasks, err = currentTask(s, what)
+	if err != nil {
 		return ContextReport{}, err
 	}
-	if in.Git, err = c.history(ctx); err != nil {
+	in.Git, err = c.history(ctx)
+	if err != nil {
 		return ContextReport{}, err
 	}
 	news := c.News(ctx, s, true)

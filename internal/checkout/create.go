@@ -84,7 +84,8 @@ func (c *Checkout) CreateSpec(ctx context.Context, name, from string) (NewSpec, 
 	for _, template := range templates {
 		files = append(files, spec.File{Path: folder.File(template[0]), Data: fmt.Appendf(nil, template[1], excerpt.OneLine(name))})
 	}
-	if err = c.write(folder, files...); err == nil {
+	err = c.write(folder, files...)
+	if err == nil {
 		err = c.journal(ctx, folder, spec.BranchCreate{Branch: made.Branch, From: cmp.Or(from, "HEAD")},
 			func() error { return c.switchToNew(ctx, made.Branch, start) }, nil)
 	}
@@ -149,7 +150,8 @@ func (c *Checkout) numbering(ctx context.Context, h heads) (*spec.Numbering, []s
 	numbering, trees := &spec.Numbering{Branches: c.Config.Branches}, map[string]bool{}
 	for _, branches := range []map[string]string{h.local, h.origin} {
 		for branch, head := range branches {
-			if numbering.NoteBranch(branch); c.IsTrunk(branch) || strings.ContainsAny(branch, "0123456789") {
+			numbering.NoteBranch(branch)
+			if c.IsTrunk(branch) || strings.ContainsAny(branch, "0123456789") {
 				trees[head] = true
 			}
 		}

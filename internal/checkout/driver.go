@@ -74,7 +74,8 @@ func MergeFiles(ctx context.Context, base, ours, theirs, path string, notes io.W
 	var versions [3][]byte
 	for i, name := range []string{base, ours, theirs} {
 		var err error
-		if versions[i], err = os.ReadFile(name); err != nil {
+		versions[i], err = os.ReadFile(name)
+		if err != nil {
 			return err
 		}
 	}

@@ -138,7 +138,8 @@ func parseOrigin(addresses []string) (origin, bool) {
 		}
 		if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
 			at := origin{parsed}
-			if at.Host = strings.ToLower(at.Host); !at.overHTTP() {
+			at.Host = strings.ToLower(at.Host)
+			if !at.overHTTP() {
 				// These are the forges' own names for SSH on port 443.
 				at.Host = cmp.Or(map[string]string{"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}[at.Hostname()], at.Hostname())
 			}

@@ -75,7 +75,8 @@ func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
 		return InitReport{}, err
 	}
 	report := InitReport{Specs: append([]spec.Folder{}, folders...)}
-	if err = createFile(c.files, config.RepoFile, settings); errors.Is(err, fs.ErrExist) {
+	err = createFile(c.files, config.RepoFile, settings)
+	if errors.Is(err, fs.ErrExist) {
 		if c.configErr != nil {
 			return report, fmt.Errorf("%s was left as it is, and cannot be used:\n%w", config.RepoFile, c.configErr)
 		}
@@ -112,7 +113,8 @@ func createFile(root *os.Root, name, text string) error {
 		return err
 	}
 	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return errors.Join(err, root.Remove(name))
 	}
 	return nil
@@ -126,7 +128,8 @@ func (c *Checkout) addToInfo(name string, lines ...string) error {
 		return err
 	}
 	present := strings.Split(strings.ReplaceAll(string(old), "\r\n", "\n"), "\n")
-	if lines = slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(present, line) }); len(lines) == 0 {
+	lines = slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(present, line) })
+	if len(lines) == 0 {
 		return nil
 	}
 	if present[len(present)-1] != "" {

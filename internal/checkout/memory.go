@@ -86,7 +86,8 @@ func (m *memory) LoadGraph(context.Context) (graph.Graph, error) {
 }
 
 func (m *memory) SaveGraph(_ context.Context, prs graph.Graph) (err error) {
-	if m.Pulls, err = json.Marshal(prs); err != nil {
+	m.Pulls, err = json.Marshal(prs)
+	if err != nil {
 		return err
 	}
 	return m.save()

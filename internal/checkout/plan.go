@@ -79,7 +79,8 @@ func (r MissionReport) print(p *printer) {
 
 // Plan has the user's agent plan a mission. On a trunk, that gets a branch. With no objective, it shows the plan that there is.
 func (p *Planner) Plan(ctx context.Context, objective string) (MissionReport, error) {
-	if objective = strings.TrimSpace(objective); objective == "" {
+	objective = strings.TrimSpace(objective)
+	if objective == "" {
 		if _, err := p.mission(ctx); err != nil {
 			return MissionReport{}, err
 		}
@@ -93,7 +94,8 @@ func (p *Planner) Plan(ctx context.Context, objective string) (MissionReport, er
 
 // Revise has the plan changed.
 func (p *Planner) Revise(ctx context.Context, change string) (MissionReport, error) {
-	if change = strings.TrimSpace(change); change == "" {
+	change = strings.TrimSpace(change)
+	if change == "" {
 		return MissionReport{}, document.Refusef("Say what should change.")
 	}
 	if _, err := p.mission(ctx); err != nil {

@@ -17,7 +17,8 @@ func (p *Planner) hints(ctx context.Context) (hints spec.Hints, err error) {
 	if here, inSpec := p.folderHere(folders); inSpec || err != nil {
 		return spec.Hints{Spec: here.Path}, err
 	}
-	if hints.Branch, err = p.Git.Branch(ctx); err == nil {
+	hints.Branch, err = p.Git.Branch(ctx)
+	if err == nil {
 		hints.ChangedPaths, err = p.changedPaths(ctx, folders...)
 	}
 	return hints, err
@@ -31,7 +32,8 @@ func (p *Planner) mission(ctx context.Context) (_ *spec.Spec, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.folder, err = spec.ChooseMission(p.indexed(ctx), p.Config.Branches, hints); err != nil {
+		p.folder, err = spec.ChooseMission(p.indexed(ctx), p.Config.Branches, hints)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -52,7 +54,8 @@ func (p *Planner) makeRoom(ctx context.Context, objective string) error {
 	if err != nil {
 		return err
 	}
-	if p.folder, err = spec.ChooseToPlan(p.indexed(ctx), p.Config.Branches, hints); p.folder.Path != "" || err != nil {
+	p.folder, err = spec.ChooseToPlan(p.indexed(ctx), p.Config.Branches, hints)
+	if p.folder.Path != "" || err != nil {
 		return err
 	}
 	unlock, err := p.Lock(ctx)
@@ -65,7 +68,8 @@ func (p *Planner) makeRoom(ctx context.Context, objective string) error {
 		return err
 	}
 	numbering, _, err := p.numbering(ctx, heads)
-	if p.folder = numbering.Next(spec.MissionSlug(objective)); err != nil || !p.IsTrunk(branch) {
+	p.folder = numbering.Next(spec.MissionSlug(objective))
+	if err != nil || !p.IsTrunk(branch) {
 		return err
 	}
 	own := p.folder.Branch(p.Config.Branches)

@@ -77,7 +77,8 @@ func (p *Planner) decide(ctx context.Context, t *prompts, report MissionReport) 
 		case "n", "no", "later", "q":
 			return report, errLater
 		case "r", "revise":
-			if line, err = t.ask(ctx, "What should change"); err != nil {
+			line, err = t.ask(ctx, "What should change")
+			if err != nil {
 				return report, err
 			} else if line != "" {
 				return p.Revise(ctx, line)

@@ -111,7 +111,8 @@ func (c *Checkout) lastWork(ctx context.Context) (string, error) {
 	head, err := c.Git.Resolve(ctx, "HEAD")
 	for head != "" && err == nil {
 		var commit git.Commit
-		if commit, err = c.Git.ReadCommit(ctx, head); len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, syncSubject) {
+		commit, err = c.Git.ReadCommit(ctx, head)
+		if len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, syncSubject) {
 			break
 		}
 		head = commit.Parents[0]
@@ -131,7 +132,8 @@ func (c *Checkout) write(folder spec.Folder, files ...spec.File) error {
 	defer root.Close()
 	for _, file := range files {
 		name := strings.TrimPrefix(file.Path, folder.Dir()+"/")
-		if err = root.MkdirAll(path.Dir(name), 0o777); err == nil {
+		err = root.MkdirAll(path.Dir(name), 0o777)
+		if err == nil {
 			err = renameio.WriteFile(name, file.Data, 0o666, renameio.WithRoot(root), renameio.WithExistingPermissions())
 		}
 		if err != nil {

@@ -66,7 +66,8 @@ func (c *Checkout) chainOf(ctx context.Context, current string, all []*branch, t
 	work := map[*branch][]string{}
 	for _, b := range all {
 		var err error
-		if work[b], err = c.workOf(ctx, b, trunks); err != nil {
+		work[b], err = c.workOf(ctx, b, trunks)
+		if err != nil {
 			return nil, err
 		}
 		for _, id := range work[b] {

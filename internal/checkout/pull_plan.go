@@ -27,7 +27,8 @@ func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 		return p.followParent(ctx, b, below)
 	}
 	former, err := p.Git.FormerHeads(ctx, git.OriginPrefix+b.upstream)
-	if b.published = slices.DeleteFunc(append(former, b.before, b.remote), func(id string) bool { return id == "" }); err != nil {
+	b.published = slices.DeleteFunc(append(former, b.before, b.remote), func(id string) bool { return id == "" })
+	if err != nil {
 		return err
 	}
 	if ahead, err := p.Git.Holds(ctx, b.head, b.remote); ahead || err != nil {
@@ -41,7 +42,8 @@ func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 	if err != nil {
 		return err
 	}
-	if b.note, err = p.reasonToStay(ctx, b, own); b.note != "" || err != nil {
+	b.note, err = p.reasonToStay(ctx, b, own)
+	if b.note != "" || err != nil {
 		return err
 	}
 	return p.followOrigin(ctx, b, own, below)

@@ -57,7 +57,8 @@ func (p *printer) linef(format string, args ...any) {
 
 // headingf starts a new paragraph.
 func (p *printer) headingf(format string, args ...any) {
-	if p.endTable(); p.text.Len() > 0 {
+	p.endTable()
+	if p.text.Len() > 0 {
 		p.text.WriteString("\n")
 	}
 	p.linef(format, args...)

@@ -92,10 +92,12 @@ func (c *Checkout) withChain(ctx context.Context, number int, work func(*restack
 // onMirror opens the chains on the checkout's own mirror.
 func (c *Checkout) onMirror(ctx context.Context, client forge.Client, m *memory, work func(*restack.Chains) error) (err error) {
 	repo := &repository.Repository{Forge: client, MayWrite: func(ctx context.Context) error { return ctx.Err() }}
-	if repo.By, err = c.Git.User(ctx); err != nil {
+	repo.By, err = c.Git.User(ctx)
+	if err != nil {
 		return err
 	}
-	if repo.Mirror, err = git.OpenMirror(ctx, filepath.Join(filepath.Dir(m.path), "mirror.git")); err != nil {
+	repo.Mirror, err = git.OpenMirror(ctx, filepath.Join(filepath.Dir(m.path), "mirror.git"))
+	if err != nil {
 		return err
 	}
 	defer repo.Mirror.Close()

@@ -100,7 +100,8 @@ func taskKeys(r *run.Run) (keys []tasklist.Label) {
 }
 
 func (c *Checkout) lastStopped(ctx context.Context) (branch string, stopped *run.Run, err error) {
-	if branch, err = c.branchToCommitTo(ctx); err != nil {
+	branch, err = c.branchToCommitTo(ctx)
+	if err != nil {
 		return "", nil, err
 	}
 	m, err := c.memory()

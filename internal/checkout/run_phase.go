@@ -135,7 +135,8 @@ func (x *running) nextJob(ctx context.Context) (*job.Job, error) {
 		return nil, err
 	}
 	in := kinds.Input{Git: x.publisher.Git, Config: x.Config, By: x.publisher.By, RepoName: "checkout", Run: x.run, Pulls: x.news.Pulls, Comments: x.news.Comments}
-	if in.Work, err = x.publisher.Resume(ctx, x.run, head, branches); err != nil {
+	in.Work, err = x.publisher.Resume(ctx, x.run, head, branches)
+	if err != nil {
 		return nil, err
 	}
 	if limit := x.Config.Run.MaxTokens; limit > 0 && x.run.Usage.Tokens >= limit {
@@ -150,7 +151,8 @@ func (x *running) nextJob(ctx context.Context) (*job.Job, error) {
 		return nil, nil
 	}
 	j.Checkout = x.Root
-	if j.Ignored, err = x.Git.OwnIgnores(ctx); err != nil {
+	j.Ignored, err = x.Git.OwnIgnores(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return j, x.Git.SetRefs(ctx, map[string]string{j.Ref: j.Start})
@@ -216,7 +218,8 @@ func (x *running) finish(ctx context.Context) error {
 
 func (x *running) recordEnd(ctx context.Context, m *memory) error {
 	r := x.run
-	if m.Stopped[r.Pull.Branch] = r; r.Stop == nil {
+	m.Stopped[r.Pull.Branch] = r
+	if r.Stop == nil {
 		delete(m.Stopped, r.Pull.Branch)
 	}
 	if err := errors.Join(m.present(r), m.save()); err != nil {

@@ -50,7 +50,8 @@ func (c *Checkout) ProposeSplit(ctx context.Context, number int) (report SplitPr
 func (c *Checkout) ApplySplit(ctx context.Context, number int, grouping io.Reader) (report SplitReport, err error) {
 	var text string
 	if grouping != nil {
-		if text, err = readGrouping(grouping); err != nil {
+		text, err = readGrouping(grouping)
+		if err != nil {
 			return report, err
 		}
 	}
@@ -70,7 +71,8 @@ func readGrouping(from io.Reader) (string, error) {
 	if len(data) > split.MaxBytes {
 		return "", document.Refusef("The grouping is longer than %d KiB.", split.MaxBytes>>10)
 	}
-	if data, err = document.UTF8(data); err == nil && !split.IsGrouping(string(data)) {
+	data, err = document.UTF8(data)
+	if err == nil && !split.IsGrouping(string(data)) {
 		err = document.Refusef("The grouping has no 'pr' line and no commit. 'harness split' prints one to start from.")
 	}
 	return string(data), err

@@ -38,7 +38,8 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 	}
 	defer unlock()
 	var report SyncReport
-	if report.Branch, err = c.branchToCommitTo(ctx); err != nil {
+	report.Branch, err = c.branchToCommitTo(ctx)
+	if err != nil {
 		return report, err
 	}
 	if !force {
@@ -54,7 +55,8 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 		return report, err
 	}
 	branch, err := c.pullCurrent(ctx, report.Branch)
-	if report.Pulled = branch.moves(); err == nil && report.Pulled {
+	report.Pulled = branch.moves()
+	if err == nil && report.Pulled {
 		err = c.commitProgress(ctx, s.Folder, news, &report) // its commits have new ids
 	}
 	if err != nil {
@@ -132,7 +134,8 @@ func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, news 
 	}
 	var unpushed []string
 	if last != "" && last != s.State().LastCommit {
-		if unpushed, err = c.Git.Unpushed(ctx, last); err != nil {
+		unpushed, err = c.Git.Unpushed(ctx, last)
+		if err != nil {
 			return err
 		}
 	}

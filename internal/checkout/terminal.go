@@ -12,7 +12,8 @@ func inTerminal(markdown string) string {
 	for {
 		start, end := nextQuotation(markdown)
 		out.WriteString(respelling.Replace(markdown[:start]) + markdown[start:end])
-		if markdown = markdown[end:]; markdown == "" {
+		markdown = markdown[end:]
+		if markdown == "" {
 			return out.String()
 		}
 	}
@@ -29,7 +30,8 @@ func nextQuotation(markdown string) (start, end int) {
 		inner := strings.TrimLeft(markdown[start:], "`")
 		// Package render makes a fence longer than any run of backticks within it.
 		_, rest, _ := strings.Cut(inner, markdown[start:len(markdown)-len(inner)])
-		if end = len(markdown) - len(rest); !strings.HasPrefix(markdown[start:], "`/harness") {
+		end = len(markdown) - len(rest)
+		if !strings.HasPrefix(markdown[start:], "`/harness") {
 			return start, end
 		}
 	}

@@ -84,10 +84,12 @@ func (c *Checkout) meantBranch(ctx context.Context, specFlag, name string) (fold
 	} else if valid {
 		also = []string{name}
 	}
-	if h, err = c.freshHeads(ctx, also...); err != nil {
+	h, err = c.freshHeads(ctx, also...)
+	if err != nil {
 		return folder, "", h, err
 	}
-	if folder, branch, err = c.subBranch(ctx, h, specFlag, name); err == nil && theirs && !h.has(branch) {
+	folder, branch, err = c.subBranch(ctx, h, specFlag, name)
+	if err == nil && theirs && !h.has(branch) {
 		err = document.Refusef("origin has no branch %s. To start a new one, leave out origin/.", document.Quote(name))
 	}
 	return folder, branch, h, err
@@ -158,7 +160,8 @@ func (c *Checkout) createBranch(ctx context.Context, h heads, folder spec.Folder
 		if own := folder.Branch(c.Config.Branches); from == "" && h.has(own) && !folder.Owns(c.Config.Branches, current) {
 			from = own
 		}
-		if start, err = c.startingPoint(ctx, h, from); err != nil {
+		start, err = c.startingPoint(ctx, h, from)
+		if err != nil {
 			return err
 		} else if start == "" {
 			return document.Refusef("A worktree needs a commit to start from. Make the first one.")

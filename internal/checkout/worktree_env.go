@@ -43,10 +43,12 @@ func isUntouchedEnv(worktree, name string) bool {
 // equip gives a worktree its file of variables, unless it has one.
 func (c *Checkout) equip(ctx context.Context, folder spec.Folder, tree *NewWorktree) (err error) {
 	tree.createdAt = time.Now().UTC()
-	if tree.EnvFile, tree.DevServerPort = readEnv(tree.Path); tree.EnvFile != "" {
+	tree.EnvFile, tree.DevServerPort = readEnv(tree.Path)
+	if tree.EnvFile != "" {
 		return nil
 	}
-	if tree.DevServerPort, err = c.freePort(ctx); err != nil {
+	tree.DevServerPort, err = c.freePort(ctx)
+	if err != nil {
 		return err
 	}
 	text := fmt.Sprintf("%sDEV_SERVER_PORT=%d\nSPEC_BRANCH=%s\nSUB_BRANCH=%s\nWORKTREE_CREATED_AT=%s\n", envHeader, tree.DevServerPort,

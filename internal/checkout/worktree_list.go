@@ -74,7 +74,8 @@ func (c *Checkout) Worktrees(ctx context.Context) (WorktreeList, error) {
 		}
 	}
 	for _, entry := range records {
-		if entry.Missing = true; isWithin(base, entry.Path) {
+		entry.Missing = true
+		if isWithin(base, entry.Path) {
 			list = append(list, entry)
 		}
 	}
@@ -119,7 +120,8 @@ func (c *Checkout) inspect(ctx context.Context, h heads, tree git.LinkedWorktree
 	}
 	if strings.Trim(tree.Head, "0") != "" {
 		unpushed, err := c.Git.Unpushed(ctx, tree.Head, inherited...)
-		if entry.Unpushed = len(unpushed); err != nil {
+		entry.Unpushed = len(unpushed)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,7 +137,8 @@ func (c *Checkout) inspect(ctx context.Context, h heads, tree git.LinkedWorktree
 	}
 	_, port := readEnv(tree.Path)
 	entry.DevServerPort = cmp.Or(port, entry.DevServerPort)
-	if entry.Unfinished, _, err = checkout.Unfinished(); err == nil {
+	entry.Unfinished, _, err = checkout.Unfinished()
+	if err == nil {
 		entry.changes, err = checkout.Status(ctx)
 		entry.Uncommitted = len(entry.changes)
 	}

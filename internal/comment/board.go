@@ -74,7 +74,8 @@ func (b *Board) write(ctx context.Context, want Posted, text string, create bool
 	if err != nil || posted.Digest == want.Digest {
 		return err
 	}
-	if want.ID = posted.ID; begun && want.ID == 0 {
+	want.ID = posted.ID
+	if begun && want.ID == 0 {
 		found, err := b.Read(ctx, want.Pull)
 		if err != nil {
 			return giveUpIfFutile(ctx, want, err)
@@ -99,7 +100,8 @@ func fit(body string) string {
 	const note = "\n*The rest is left out, since a comment cannot be longer.*"
 	end, cut, fence := 0, 0, ""
 	for line := range strings.Lines(body) {
-		if end += len(line); end > maxBytes-len(note) {
+		end += len(line)
+		if end > maxBytes-len(note) {
 			break
 		}
 		rest := strings.TrimLeft(line, "`")
@@ -140,7 +142,8 @@ func (b *Board) create(ctx context.Context, want Posted, body string) (err error
 	if err := b.Ledger.SavePosted(ctx, Posted{Pull: want.Pull, Key: want.Key}); err != nil {
 		return err
 	}
-	if want.ID, err = b.Forge.CreateComment(ctx, want.Pull, body); err != nil {
+	want.ID, err = b.Forge.CreateComment(ctx, want.Pull, body)
+	if err != nil {
 		return err
 	}
 	return b.Ledger.SavePosted(ctx, want)

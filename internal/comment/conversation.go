@@ -21,7 +21,8 @@ func (b *Board) Read(ctx context.Context, pull int) (Conversation, error) {
 		return Conversation{}, err
 	}
 	found := Conversation{Own: map[string]Own{}}
-	if found.Comments, err = b.Forge.Comments(ctx, pull); err != nil {
+	found.Comments, err = b.Forge.Comments(ctx, pull)
+	if err != nil {
 		return Conversation{}, err
 	}
 	for _, c := range slices.Backward(found.Comments) {

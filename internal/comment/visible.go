@@ -49,10 +49,12 @@ func affordable(body string) string {
 	body = body[:min(len(body), maxBytes)]
 	end, columns, cells := 0, 0, 0
 	for line := range strings.Lines(body) {
-		if columns = max(columns, strings.Count(line, "|")); strings.TrimSpace(line) == "" {
+		columns = max(columns, strings.Count(line, "|"))
+		if strings.TrimSpace(line) == "" {
 			columns = 0
 		}
-		if cells += columns; cells > maxCells {
+		cells += columns
+		if cells > maxCells {
 			break
 		}
 		end += len(line)

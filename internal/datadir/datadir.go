@@ -70,7 +70,8 @@ func (d Dir) Occupy() (name string, leave func() error, err error) {
 	} else if !locked {
 		return "", nil, fmt.Errorf("another server is using the data folder %s; stop it, or choose another with --data-dir", d)
 	}
-	if name, err = d.name(); err != nil {
+	name, err = d.name()
+	if err != nil {
 		return "", nil, errors.Join(err, lock.Unlock())
 	}
 	leftovers, _ := filepath.Glob(d.Bundle("*")) // a folder whose name is no pattern keeps them

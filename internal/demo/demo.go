@@ -47,7 +47,8 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	s := &show{out: out}
-	if s.forge, err = standin.Start(standin.Options{Kind: kind, Dir: filepath.Join(dir, "forge"), App: kind == standin.GitHub}); err != nil {
+	s.forge, err = standin.Start(standin.Options{Kind: kind, Dir: filepath.Join(dir, "forge"), App: kind == standin.GitHub})
+	if err != nil {
 		return err
 	}
 	defer s.forge.Close()
@@ -62,7 +63,8 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 	defer stop()
 	ctx, cancel := context.WithTimeout(serving, patience)
 	defer cancel()
-	if s.server, err = app.Start(serving, settings); err != nil {
+	s.server, err = app.Start(serving, settings)
+	if err != nil {
 		return err
 	}
 	defer func() { stop(); err = errors.Join(err, s.server.Wait()) }()
@@ -78,7 +80,8 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 		s.say("\nTo click through its pages, run 'harness demo --serve'. To put the bot on a real repository, run 'harness serve'.")
 		return nil
 	}
-	if err = s.fillPages(serving, settings.AdminToken); err == nil {
+	err = s.fillPages(serving, settings.AdminToken)
+	if err == nil {
 		<-serving.Done()
 	}
 	return err
@@ -87,10 +90,12 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 func (s *show) openChain(ctx context.Context) (err error) {
 	s.say("\n== 1. A writer opens a chain of three pull requests\n")
 	s.writer = s.forge.AddUser("writer", standin.Writer)
-	if s.repo, err = s.forge.CreateRepo("team/shelf"); err != nil {
+	s.repo, err = s.forge.CreateRepo("team/shelf")
+	if err != nil {
 		return err
 	}
-	if s.git, err = git.OpenMirror(ctx, s.repo.Path); err != nil {
+	s.git, err = git.OpenMirror(ctx, s.repo.Path)
+	if err != nil {
 		return err
 	}
 	if _, err := s.repo.Commit(s.writer, trunk); err != nil {

@@ -12,7 +12,8 @@ func (s *show) fillPages(ctx context.Context, adminToken string) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	s.say("\n== For the pages, another repository gets a forked chain, a conflict and three runs")
-	if s.repo, err = s.forge.CreateRepo("team/ledger"); err != nil {
+	s.repo, err = s.forge.CreateRepo("team/ledger")
+	if err != nil {
 		return err
 	}
 	if _, err := s.repo.Commit(s.writer, ledgerTrunk); err != nil {
@@ -23,7 +24,8 @@ func (s *show) fillPages(ctx context.Context, adminToken string) (err error) {
 		if _, err := s.repo.Commit(s.writer, commit); err != nil {
 			return err
 		}
-		if pulls[commit.Branch], err = s.repo.Open(s.writer, standin.NewPull{Branch: commit.Branch, Base: commit.From}); err != nil {
+		pulls[commit.Branch], err = s.repo.Open(s.writer, standin.NewPull{Branch: commit.Branch, Base: commit.From})
+		if err != nil {
 			return err
 		}
 	}

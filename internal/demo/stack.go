@@ -40,7 +40,8 @@ var pantryRules = []scripted.Rule{
 
 func (s *show) makeStack(ctx context.Context) (err error) {
 	s.say("\n== 4. On an issue of a new repository, the writer comments '/harness run all --stack'")
-	if s.repo, err = s.forge.CreateRepo("team/pantry"); err != nil {
+	s.repo, err = s.forge.CreateRepo("team/pantry")
+	if err != nil {
 		return err
 	}
 	s.repo.SetRules(standin.Rules{Methods: []standin.Method{standin.Squash}, AutoDelete: true})
@@ -78,7 +79,8 @@ func (s *show) landStack(ctx context.Context) (err error) {
 		return err
 	}
 	s.quote(top, s.lastComment(top))
-	if s.git, err = git.OpenMirror(ctx, s.repo.Path); err != nil {
+	s.git, err = git.OpenMirror(ctx, s.repo.Path)
+	if err != nil {
 		return err
 	}
 	defer s.git.Close()

@@ -34,7 +34,8 @@ func Settle(ctx context.Context, f *standin.Forge, server *app.Server) error {
 		sent := len(f.Hooks.Sent())
 		idle, err := server.Idle(ctx)
 		if err == nil && idle {
-			if err = f.Hooks.Wait(ctx); err == nil && len(f.Hooks.Sent()) == sent {
+			err = f.Hooks.Wait(ctx)
+			if err == nil && len(f.Hooks.Sent()) == sent {
 				return nil
 			}
 		}

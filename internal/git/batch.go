@@ -33,7 +33,8 @@ func (r *Repo) ensure(ctx context.Context, b *batch, args ...string) (*batch, er
 		return nil, err
 	}
 	b.stdout = bufio.NewReader(stdout)
-	if b.stdin, err = b.cmd.StdinPipe(); err != nil {
+	b.stdin, err = b.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := b.cmd.Start(); err != nil {

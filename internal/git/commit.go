@@ -134,7 +134,8 @@ func (r *Repo) WriteCommit(ctx context.Context, c Commit, by Committer) (Commit,
 	}
 	head.WriteString("\n" + c.Message)
 	var err error
-	if c.ID, err = r.write(ctx, commitObject, head.Bytes()); err != nil {
+	c.ID, err = r.write(ctx, commitObject, head.Bytes())
+	if err != nil {
 		return Commit{}, err
 	}
 	return r.remember(c), nil

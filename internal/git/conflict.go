@@ -79,7 +79,8 @@ func (r *Repo) label(ctx context.Context, m *merge, path string, sides Sides) (C
 	}
 	c.With = slices.DeleteFunc(distinct(c.With), func(other string) bool { return other == path })
 	data, huge, err := r.searchable(ctx, m.tree, path)
-	if c.Huge, c.Binary = huge, isBinary(data); c.Binary || data == nil {
+	c.Huge, c.Binary = huge, isBinary(data)
+	if c.Binary || data == nil {
 		return c, err
 	}
 	old := map[string]bool{}
@@ -159,7 +160,8 @@ func hasMarkers(before, after []byte, hunks int) bool {
 		allowed[line[0]]++
 	}
 	for _, line := range markerLine.FindAll(after, -1) {
-		if allowed[line[0]]--; allowed[line[0]] < 0 && (hunks > 0 || line[0] != '=') {
+		allowed[line[0]]--
+		if allowed[line[0]] < 0 && (hunks > 0 || line[0] != '=') {
 			return true
 		}
 	}

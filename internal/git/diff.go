@@ -46,9 +46,12 @@ func (r *Repo) PathsByCommit(ctx context.Context, commits []string) (map[string]
 	// After a commit's id come pairs of fields: one that starts with a colon, and a path.
 	commit, isPath := "", false
 	for _, field := range splitNUL(out) {
-		if isPath {
+		switch {
+		case isPath:
 			changed[commit], isPath = append(changed[commit], field), false
-		} else if isPath = field[0] == ':'; !isPath {
+		case field[0] == ':':
+			isPath = true
+		default:
 			commit = field
 		}
 	}

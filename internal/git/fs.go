@@ -36,7 +36,8 @@ func (t treeFS) open(name string) (*treeFile, error) {
 	e := entry{mode: modeTree, name: path.Base(name), id: t.root}
 	if name != "." {
 		var err error
-		if e, err = t.repo.lookup(t.ctx, t.root, name); err != nil {
+		e, err = t.repo.lookup(t.ctx, t.root, name)
+		if err != nil {
 			return nil, err
 		}
 	}

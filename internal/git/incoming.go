@@ -30,7 +30,8 @@ var bundleSignature = regexp.MustCompile(`^# v[23] git bundle\n$`)
 // bundle would skip those checks on all but recent versions of git.
 func (r *Repo) Unbundle(ctx context.Context, bundle io.Reader, ref string) (head string, err error) {
 	stream := bufio.NewReaderSize(bundle, maxLooseBytes)
-	if head, err = r.readBundleHeader(ctx, stream, ref); err != nil {
+	head, err = r.readBundleHeader(ctx, stream, ref)
+	if err != nil {
 		return "", err
 	}
 	args := []string{"index-pack", "--stdin", "--strict", "--fix-thin"}

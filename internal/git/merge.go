@@ -61,7 +61,8 @@ func (p *Replayer) merge(ctx context.Context, ours, theirs string, bases []strin
 			continue
 		}
 		if bases == nil {
-			if bases, err = p.Repo.MergeBases(ctx, ours, theirs); err != nil {
+			bases, err = p.Repo.MergeBases(ctx, ours, theirs)
+			if err != nil {
 				return result, err
 			}
 		}
@@ -151,7 +152,8 @@ func (p *Replayer) apply(ctx context.Context, tree, base string, c Commit) (merg
 	}
 	theirs := c.ID
 	if !slices.Equal(c.Parents, bases) {
-		if theirs, err = p.standIn(ctx, c.Tree, bases...); err != nil {
+		theirs, err = p.standIn(ctx, c.Tree, bases...)
+		if err != nil {
 			return merge{}, err
 		}
 	}

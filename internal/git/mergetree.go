@@ -59,7 +59,8 @@ func (r *Repo) bareMerge(ctx context.Context, request string) (merged treeMerge,
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.merger, err = r.ensure(ctx, r.merger, mergeTreeArgs...); err != nil {
+	r.merger, err = r.ensure(ctx, r.merger, mergeTreeArgs...)
+	if err != nil {
 		return merged, err
 	}
 	err = r.merger.ask(ctx, request, func(answer *bufio.Reader) error {

@@ -47,7 +47,8 @@ func (r *Repo) catFile(ctx context.Context, withData bool, name string) (object,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var err error
-	if r.reader, err = r.ensure(ctx, r.reader, "cat-file", "--batch-command"); err != nil {
+	r.reader, err = r.ensure(ctx, r.reader, "cat-file", "--batch-command")
+	if err != nil {
 		return object{}, err
 	}
 	request := "info " + name
@@ -102,7 +103,8 @@ func (r *Repo) write(ctx context.Context, kind objectType, data []byte) (id stri
 	defer r.mu.Unlock()
 	if r.scratch == nil {
 		// By this name, git prunes one that a crash leaves in a mirror.
-		if r.scratch, err = os.CreateTemp(r.scratchDir, "tmp_harness_"); err != nil {
+		r.scratch, err = os.CreateTemp(r.scratchDir, "tmp_harness_")
+		if err != nil {
 			return "", err
 		}
 		r.writers = map[objectType]*batch{}

@@ -46,7 +46,8 @@ func (p *Replayer) Replay(ctx context.Context, onto string, picks []Pick) (Repla
 			continue
 		}
 		pick.Tree, pick.Parents = trees[i], []string{tip.ID}
-		if tip, err = p.Repo.WriteCommit(ctx, pick.Commit, p.By); err != nil {
+		tip, err = p.Repo.WriteCommit(ctx, pick.Commit, p.By)
+		if err != nil {
 			return Replayed{}, err
 		}
 		done.Head, done.Copies = tip.ID, append(done.Copies, tip)
@@ -70,7 +71,8 @@ func (p *Replayer) pickTrees(ctx context.Context, onto Commit, picks []Pick) ([]
 	unbroken := true
 	for i, pick := range picks {
 		var err error
-		if last, err = p.apply(ctx, last.tree, pick.base(), pick.Commit); err != nil {
+		last, err = p.apply(ctx, last.tree, pick.base(), pick.Commit)
+		if err != nil {
 			return nil, err
 		}
 		if len(last.conflicts) > 0 {

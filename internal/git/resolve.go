@@ -126,7 +126,8 @@ func (p *Replayer) markByMeaning(ctx context.Context, s *stage, path string) err
 	}
 	var sides [2][]byte
 	for i, commit := range []string{s.ground, s.ID} {
-		if sides[i], err = p.Repo.readFile(ctx, commit, path); sides[i] == nil {
+		sides[i], err = p.Repo.readFile(ctx, commit, path)
+		if sides[i] == nil {
 			return err
 		}
 	}
@@ -156,7 +157,8 @@ func (p *Replayer) ReplayResolved(ctx context.Context, onto string, h History, r
 		c := s.Commit
 		c.Tree, c.Parents = s.tree, []string{picked}
 		if s.ground != "" {
-			if c.Parents, err = p.copiedParents(ctx, s.Commit, copies, picked, s.ground); err != nil {
+			c.Parents, err = p.copiedParents(ctx, s.Commit, copies, picked, s.ground)
+			if err != nil {
 				return Replayed{}, err
 			}
 		}
@@ -178,7 +180,8 @@ func (p *Replayer) settle(ctx context.Context, s *stage, next stage) (err error)
 	if len(s.conflicts) == 0 {
 		return nil
 	}
-	if s.tree, err = p.Repo.CopyPaths(ctx, s.tree, next.tree, s.conflicts); err != nil || len(next.Parents) != 1 {
+	s.tree, err = p.Repo.CopyPaths(ctx, s.tree, next.tree, s.conflicts)
+	if err != nil || len(next.Parents) != 1 {
 		return err
 	}
 	before, err := p.Repo.ReadCommit(ctx, next.base())

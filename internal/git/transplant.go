@@ -46,7 +46,8 @@ func (p *Replayer) Transplant(ctx context.Context, onto string, settled []string
 	for i, original := range commits {
 		c := original
 		c.Tree = trees[i]
-		if c.Parents, err = p.copiedParents(ctx, original, copies, onto, ground); err != nil {
+		c.Parents, err = p.copiedParents(ctx, original, copies, onto, ground)
+		if err != nil {
 			return Replayed{}, err
 		}
 		emptied, err := p.becameEmpty(ctx, original, c)
@@ -56,7 +57,8 @@ func (p *Replayer) Transplant(ctx context.Context, onto string, settled []string
 		if emptied {
 			done.Head, done.Emptied = c.Parents[0], append(done.Emptied, original)
 		} else {
-			if c, err = p.Repo.WriteCommit(ctx, c, p.By); err != nil {
+			c, err = p.Repo.WriteCommit(ctx, c, p.By)
+			if err != nil {
 				return Replayed{}, err
 			}
 			done.Head, done.Copies = c.ID, append(done.Copies, c)
@@ -79,7 +81,8 @@ func (p *Replayer) netTrees(ctx context.Context, ground string, commits []Commit
 		case resolved == "":
 			return nil, &ConflictError{Commit: c, Files: result.conflicts}
 		default:
-			if trees[i], err = p.Repo.CopyPaths(ctx, result.tree, resolved, result.conflicts); err != nil {
+			trees[i], err = p.Repo.CopyPaths(ctx, result.tree, resolved, result.conflicts)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -91,7 +91,8 @@ func (r *Repo) writeTree(ctx context.Context, entries []entry) (string, error) {
 	var data []byte
 	for _, e := range entries {
 		var err error
-		if data, err = hex.AppendDecode(fmt.Appendf(data, "%s %s\x00", e.mode, e.name), []byte(e.id)); err != nil {
+		data, err = hex.AppendDecode(fmt.Appendf(data, "%s %s\x00", e.mode, e.name), []byte(e.id))
+		if err != nil {
 			return "", err
 		}
 	}
@@ -142,7 +143,8 @@ func (r *Repo) put(ctx context.Context, tree, path string, e entry) (string, err
 		if old.id != "" && old.mode != modeTree {
 			return "", fmt.Errorf("%s is not a folder", name)
 		}
-		if e.id, err = r.put(ctx, old.id, rest, e); err != nil {
+		e.id, err = r.put(ctx, old.id, rest, e)
+		if err != nil {
 			return "", err
 		}
 		e.mode = modeTree
@@ -171,10 +173,12 @@ func (r *Repo) PutFile(ctx context.Context, tree, path string, data []byte) (str
 	case !e.isFile():
 		return "", fmt.Errorf("write %s: it is not a regular file", path)
 	}
-	if e.id, err = r.write(ctx, blobObject, data); err != nil {
+	e.id, err = r.write(ctx, blobObject, data)
+	if err != nil {
 		return "", err
 	}
-	if tree, err = r.put(ctx, tree, path, e); err != nil {
+	tree, err = r.put(ctx, tree, path, e)
+	if err != nil {
 		return "", fmt.Errorf("write %s: %w", path, err)
 	}
 	return tree, nil
@@ -187,7 +191,8 @@ func (r *Repo) CopyPaths(ctx context.Context, tree, from string, paths []string)
 		if err != nil {
 			return "", err
 		}
-		if tree, err = r.put(ctx, tree, path, e); err != nil {
+		tree, err = r.put(ctx, tree, path, e)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -124,7 +124,8 @@ func (w *Workspace) Commit(ctx context.Context, parent, message string) (made bo
 		return false, w.show()
 	case tree != w.trees[parent]:
 		message = strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) + "\n"
-		if commit, err = w.run(ctx, message, "commit-tree", "-p", parent, tree); err != nil {
+		commit, err = w.run(ctx, message, "commit-tree", "-p", parent, tree)
+		if err != nil {
 			return false, err
 		}
 	}

@@ -51,7 +51,8 @@ func (r *Repository) KeepPinsIn(keeper PinKeeper) {
 			if !strings.HasPrefix(ref, ownRefs) {
 				continue
 			}
-			if pins = append(pins, Pin{Ref: ref, Commit: commit}); commit != "" {
+			pins = append(pins, Pin{Ref: ref, Commit: commit})
+			if commit != "" {
 				commits = append(commits, commit)
 			}
 		}
@@ -127,7 +128,8 @@ func layersByRef(pins []Pin) map[string][]Pin {
 
 func (r *Repository) savePack(ctx context.Context, keeper PinKeeper, commits, bases []string) (pack string, err error) {
 	err = pipe(func(w io.Writer) error { return r.Mirror.WritePack(ctx, commits, bases, w) }, func(from io.Reader) (err error) {
-		if pack, err = keeper.SavePack(ctx, io.LimitReader(from, maxPackBytes)); err != nil {
+		pack, err = keeper.SavePack(ctx, io.LimitReader(from, maxPackBytes))
+		if err != nil {
 			return err
 		}
 		if _, err := io.CopyN(io.Discard, from, 1); err == nil {

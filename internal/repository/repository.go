@@ -142,7 +142,8 @@ func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
 	if _, failed := errors.AsType[*git.Error](err); failed || errors.Is(err, git.ErrNoObject) || ctx.Err() != nil {
 		return nil, errors.Join(err, ctx.Err())
 	}
-	if s.Config, s.ConfigErr = config.ParseRepo(data); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	s.Config, s.ConfigErr = config.ParseRepo(data)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.ConfigErr = err
 	}
 	r.snapshot = s
@@ -158,7 +159,8 @@ func (r *Repository) Obtain(ctx context.Context, commit, ref string) (bool, erro
 			break
 		}
 		if source != "" {
-			if err = r.fetchOptional(ctx, source); err == nil {
+			err = r.fetchOptional(ctx, source)
+			if err == nil {
 				has, err = r.Mirror.HasCommit(ctx, commit)
 			}
 		}

@@ -38,7 +38,8 @@ func (r *Repository) create(ctx context.Context, branch, work string) error {
 	err := push()
 	if _, rule := r.refusedBy(err); rule == forge.RuleWorkflows || rule == forge.RuleTimeout {
 		// All workflow files of a new branch count as its own, also those that it only inherits. Of an update, only changes do.
-		if err = r.stubAtBase(ctx, branch, work); err == nil {
+		err = r.stubAtBase(ctx, branch, work)
+		if err == nil {
 			err = push()
 		}
 	}

@@ -36,7 +36,8 @@ func (r *Run) stoppedFor(cause job.Cause) bool { return r.Stop != nil && r.Stop.
 
 // Instruct adds a person's words to those of the request.
 func (r *Run) Instruct(words string) {
-	if words = strings.TrimSpace(words); words != "" {
+	words = strings.TrimSpace(words)
+	if words != "" {
 		r.Request.add(words)
 		r.Unheard = true
 	}

@@ -67,7 +67,8 @@ func TestFindInAMonorepo(t *testing.T) {
 		"docs/.progress/deleted/state.yaml":                "",
 		"docs/never-run.md":                                "",
 	} {
-		if repo[file] = ""; found != "" {
+		repo[file] = ""
+		if found != "" {
 			want = append(want, found)
 		}
 	}

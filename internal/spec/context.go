@@ -141,7 +141,8 @@ func (s *Spec) Context(in ContextInput) (*AgentContext, error) {
 		c.Current, longest = append(c.Current, Assignment{task.ID, task.Title, prompt}), max(longest, len(prompt))
 	}
 	b.room -= longest + len(sectionGap)
-	if c.Instructions = excerpt.Start(strings.TrimSpace(in.Instructions), budget/4); c.Instructions != "" {
+	c.Instructions = excerpt.Start(strings.TrimSpace(in.Instructions), budget/4)
+	if c.Instructions != "" {
 		b.add("the extra instructions", "# Extra instructions for this run\n\n"+c.Instructions)
 	}
 	summary := s.Summary(in.Pulls)
@@ -228,7 +229,8 @@ func (b *builder) file(name string, size int64) Document {
 	var data []byte
 	var err error
 	if size <= int64(b.room) {
-		if data, err = fs.ReadFile(b.fsys, name); err == nil {
+		data, err = fs.ReadFile(b.fsys, name)
+		if err == nil {
 			data, err = document.UTF8(data)
 		}
 		b.check(err)

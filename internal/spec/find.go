@@ -144,7 +144,8 @@ func findUnder(fsys fs.FS, dir string, depth int) ([]Folder, error) {
 		found := []Folder{folderNamed(child, entry.Name())}
 		isSpec, err := isSpecFolder(fsys, child)
 		if err == nil && !isSpec {
-			if found = nil; depth > 1 {
+			found = nil
+			if depth > 1 {
 				found, err = findUnder(fsys, child, depth-1)
 			}
 		}

@@ -48,7 +48,8 @@ func parseJournal(file string, data []byte) (*journal, error) {
 	for number := 1; len(rest) > 0 && len(problems) < maxJournalFaults; number++ {
 		var text []byte
 		text, rest, _ = bytes.Cut(rest, []byte("\n"))
-		if text = bytes.TrimSpace(text); len(text) == 0 {
+		text = bytes.TrimSpace(text)
+		if len(text) == 0 {
 			continue
 		}
 		op, faults := parseOperation(text)
@@ -129,7 +130,8 @@ func (s *Spec) Record(op Operation) error {
 		return nil
 	}
 	entry := &s.journal.entries[i]
-	if text, err = overlay(entry.text, text); err != nil {
+	text, err = overlay(entry.text, text)
+	if err != nil {
 		return err
 	}
 	s.journal.changed = s.journal.changed || !bytes.Equal(text, entry.text)
@@ -152,7 +154,8 @@ func overlay(oldLine, newLine []byte) ([]byte, error) {
 		if value == nil {
 			value = old.values[key]
 		} else if key == "data" && value[0] == '{' && old.values[key][0] == '{' {
-			if value, err = overlay(old.values[key], value); err != nil {
+			value, err = overlay(old.values[key], value)
+			if err != nil {
 				return nil, err
 			}
 		}

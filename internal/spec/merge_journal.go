@@ -13,7 +13,8 @@ func mergeJournal(file string, baseData, ourData, theirData []byte) ([]byte, err
 	var journals [3]*journal
 	for i, data := range [][]byte{baseData, ourData, theirData} {
 		var err error
-		if journals[i], err = parseJournal(file, data); err != nil {
+		journals[i], err = parseJournal(file, data)
+		if err != nil {
 			return nil, err
 		}
 	}

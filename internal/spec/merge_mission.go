@@ -29,7 +29,8 @@ func mergeMission(file string, baseData, ourData, theirData []byte, text TextMer
 			continue
 		}
 		var err error
-		if versions[i], err = parseMission(file, data); err != nil {
+		versions[i], err = parseMission(file, data)
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -117,7 +118,8 @@ func (m *missionMerge) list(key string, versions ...json.RawMessage) (json.RawMe
 	var lists [3][]*object
 	for i, version := range versions {
 		var ok bool
-		if lists[i], ok = keyedObjects(version, key); !ok {
+		lists[i], ok = keyedObjects(version, key)
+		if !ok {
 			return nil, false
 		}
 	}

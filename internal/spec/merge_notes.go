@@ -47,7 +47,8 @@ func linesBeyond(lines, base []string) []string {
 	counts := countLines(base)
 	var news []string
 	for _, line := range lines {
-		if counts[line]--; counts[line] < 0 {
+		counts[line]--
+		if counts[line] < 0 {
 			news = append(news, line)
 		}
 	}

@@ -21,7 +21,8 @@ func mergeState(file, folder string, baseData, ourData, theirData []byte) ([]byt
 	for i, data := range [][]byte{baseData, ourData, theirData} {
 		var err error
 		// The name goes unchecked, since one side may have renamed the folder.
-		if states[i], files[i], err = parseState(file, data, ""); err != nil {
+		states[i], files[i], err = parseState(file, data, "")
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -83,7 +83,8 @@ func (s *Spec) loadMission() (err error) {
 		}
 		return nil
 	}
-	if s.mission, err = ReadMission(s.fsys, s.Folder); s.mission != nil {
+	s.mission, err = ReadMission(s.fsys, s.Folder)
+	if s.mission != nil {
 		s.list, s.hasList = features(file, s.mission), true
 	}
 	return err

@@ -151,7 +151,8 @@ func parseOperation(text []byte) (op Operation, faults []string) {
 		faultf("error is missing; an operation that is failed needs it")
 	}
 	var fault string
-	if op.Data, fault = parsePayload(line.Type, line.Data); fault != "" {
+	op.Data, fault = parsePayload(line.Type, line.Data)
+	if fault != "" {
 		faults = append(faults, fault)
 	}
 	return op, faults

@@ -49,7 +49,8 @@ func (s *Store) Expire(ctx context.Context, at time.Time) error {
 		statement := fmt.Sprintf(`DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`, e.table, e.key, e.condition, expiredAtOnce)
 		for more := true; more; {
 			var err error
-			if more, err = changed(ctx, s.db, statement, millis(at.Add(-e.age))); err != nil {
+			more, err = changed(ctx, s.db, statement, millis(at.Add(-e.age)))
+			if err != nil {
 				return fmt.Errorf("expire %s: %w", e.table, err)
 			}
 		}

@@ -169,7 +169,8 @@ func (p *place) readFixtureDated(s *Store) {
 		p.exec(s, `UPDATE tokens SET day = $2 WHERE day = $1`, from, to)
 		spent, err = tokensToday(p.Context(), s.db)
 		p.must(err)
-		if from = to; to == today() {
+		from = to
+		if to == today() {
 			require.EqualValues(p, 2000, spent)
 		}
 	}

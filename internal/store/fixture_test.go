@@ -127,7 +127,8 @@ func (p *place) loadIntoPostgres(original *sql.DB, tables []table) {
 		for _, row := range t.rows {
 			marks, values := make([]string, len(row)), make([]any, len(row))
 			for i, value := range row {
-				if marks[i], values[i] = fmt.Sprint("$", i+1), value; isNumber(value) {
+				marks[i], values[i] = fmt.Sprint("$", i+1), value
+				if isNumber(value) {
 					values[i] = fmt.Sprint(value) // as text, it also fits a truth value
 				}
 			}

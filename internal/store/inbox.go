@@ -39,7 +39,8 @@ type arrival struct {
 func (s *Store) AddEvents(ctx context.Context, repo forge.Repo, events ...Event) (bool, error) {
 	a := &arrival{repo: repo, events: events, done: make(chan error, 1)}
 	s.inbox.mu.Lock()
-	if s.inbox.waiting = append(s.inbox.waiting, a); !s.inbox.draining {
+	s.inbox.waiting = append(s.inbox.waiting, a)
+	if !s.inbox.draining {
 		s.inbox.draining = true
 		go s.drainInbox()
 	}

@@ -61,7 +61,8 @@ func (s *Store) withLease(ctx context.Context, key int64, pass func(context.Cont
 }
 
 func (l *Lease) run(ctx context.Context, pass func(context.Context, *Lease) error) (err error) {
-	if l.Repo, err = l.store.repo(ctx, l.Repo.Key); err != nil {
+	l.Repo, err = l.store.repo(ctx, l.Repo.Key)
+	if err != nil {
 		return err
 	}
 	return pass(ctx, l)

@@ -28,7 +28,8 @@ func (s *Store) migrate(ctx context.Context) error {
 		return err
 	}
 	// This makes the table of versions, if there is none.
-	if _, s.schema, err = ours.GetVersions(ctx); err != nil {
+	_, s.schema, err = ours.GetVersions(ctx)
+	if err != nil {
 		return err
 	}
 	if err := s.checkSchema(ctx); err != nil {

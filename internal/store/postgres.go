@@ -55,7 +55,8 @@ func OpenPostgres(ctx context.Context, url, server string) (*Store, error) {
 			types: postgresTypes, skipLocked: " FOR NO KEY UPDATE SKIP LOCKED",
 			among:    " = ANY (ARRAY (SELECT CAST(value AS %s) FROM json_array_elements_text(CAST($2 AS json))))",
 			elements: "json_array_elements(CAST($2 AS json))"}}
-	if err = s.checkClock(ctx); err == nil {
+	err = s.checkClock(ctx)
+	if err == nil {
 		err = s.migrateInTurn(ctx)
 	}
 	if err == nil {
@@ -104,7 +105,8 @@ func (s *Store) migrateInTurn(ctx context.Context) error {
 		zerolog.Ctx(ctx).Warn().Msg("Waiting for another server to finish migrating the database; if that one hangs, stop it")
 	})
 	_, err = session.ExecContext(ctx, `SELECT pg_advisory_lock($1)`, migrationLock)
-	if notice.Stop(); err != nil {
+	notice.Stop()
+	if err != nil {
 		return err
 	}
 	err = s.migrate(ctx)

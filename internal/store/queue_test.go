@@ -115,7 +115,8 @@ func aFailedPassIsRetried(p *place) {
 	s := p.open("a")
 	failures := make(chan int, 10)
 	p.serve(s, func(_ context.Context, l *Lease) error {
-		switch failures <- l.Repo.Failures; l.Repo.Failures {
+		failures <- l.Repo.Failures
+		switch l.Repo.Failures {
 		case 0:
 			return errors.New("the forge is down")
 		case 1:

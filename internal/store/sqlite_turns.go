@@ -76,7 +76,8 @@ func (l *lender) Close() error {
 	}
 	defer l.turn.Release(1)
 	conn := l.conn
-	if l.conn, l.closed = nil, true; conn == nil {
+	l.conn, l.closed = nil, true
+	if conn == nil {
 		return nil
 	}
 	return conn.Close()

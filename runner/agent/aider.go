@@ -66,7 +66,8 @@ func writeMessage(outbox, message string) (string, error) {
 	if outbox != "" {
 		err = errors.Join(err, file.Chmod(0o644)) // the agent may be another user
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		os.Remove(file.Name())
 	}
 	return file.Name(), err

@@ -64,7 +64,8 @@ func Launch(ctx context.Context, command Command) (*Process, error) {
 	outR, outW, outErr := os.Pipe()
 	errR, errW, errErr := os.Pipe()
 	defer closeAll(inR, outW, errW)
-	if err = errors.Join(inErr, outErr, errErr); err == nil {
+	err = errors.Join(inErr, outErr, errErr)
+	if err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 		err = cmd.Start()
 	}

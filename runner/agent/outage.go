@@ -71,7 +71,8 @@ func (s *stream) retrying(words string, delay time.Duration) {
 	s.messageOver = true
 	switch {
 	case lasting(words):
-		if s.outage.hopeless++; s.outage.hopeless > maxHopelessRetries {
+		s.outage.hopeless++
+		if s.outage.hopeless > maxHopelessRetries {
 			s.stop(failure("the agent failed", firstBytes(words, maxReason)))
 		}
 	case !filtered.MatchString(words):
@@ -140,7 +141,8 @@ func gist(words string) string {
 	if found := jsonMessage.FindStringSubmatchIndex(words); found != nil {
 		words = words[:found[0]] + decode[string]([]byte(words[found[2]:found[3]]))
 	}
-	if words = firstBytes(oneLine(words), maxWaitingReason); words == "" {
+	words = firstBytes(oneLine(words), maxWaitingReason)
+	if words == "" {
 		return "the request failed"
 	}
 	return words

@@ -268,7 +268,8 @@ func TestProvidersWaitOutranksTheBackOff(t *testing.T) {
 	var seen events
 
 	_, err := doing(t, scripted.Fail("status 429")).Run(ctx, agent.Request{Outages: outages, OnEvent: func(event agent.Event) {
-		if seen.add(event); len(only[agent.Waiting](seen)) == 2 {
+		seen.add(event)
+		if len(only[agent.Waiting](seen)) == 2 {
 			cancel()
 		}
 	}})

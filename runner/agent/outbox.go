@@ -31,13 +31,15 @@ func openOutbox(req Request, stale ...string) (*outbox, error) {
 	}
 	box := &outbox{temporary: req.Outbox == ""}
 	if box.temporary {
-		if req.Outbox, err = os.MkdirTemp("", "harness-outbox-"); err != nil {
+		req.Outbox, err = os.MkdirTemp("", "harness-outbox-")
+		if err != nil {
 			return nil, err
 		}
 	} else if inside, err := filepath.Rel(req.Dir, req.Outbox); err == nil && filepath.IsLocal(inside) {
 		return nil, fmt.Errorf("the outbox %s must be outside %s", req.Outbox, req.Dir)
 	}
-	if box.root, err = os.OpenRoot(req.Outbox); err != nil {
+	box.root, err = os.OpenRoot(req.Outbox)
+	if err != nil {
 		return nil, fmt.Errorf("open the outbox: %w", err)
 	}
 	for _, name := range stale {

@@ -89,7 +89,8 @@ func (p Program) start(ctx context.Context, req Request, events *stream, options
 // withAbsolutePaths also proves that Dir exists, since exec would blame the program for it.
 func withAbsolutePaths(req Request) (Request, error) {
 	var err error
-	if req.Dir, err = filepath.Abs(req.Dir); err != nil {
+	req.Dir, err = filepath.Abs(req.Dir)
+	if err != nil {
 		return req, err
 	}
 	if _, err := fs.Stat(os.DirFS(req.Dir), "."); err != nil {

@@ -218,7 +218,8 @@ func TestFinishedRunLeavesNoProcess(t *testing.T) {
 func TestPanickingHandlerFailsOnlyTheRun(t *testing.T) {
 	for calls := range 4 { // Start, Text, Result, End
 		_, err := doing(t, scripted.Say("hello")).Run(t.Context(), agent.Request{OnEvent: func(agent.Event) {
-			if calls--; calls < 0 {
+			calls--
+			if calls < 0 {
 				panic("a bug")
 			}
 		}})

@@ -66,10 +66,12 @@ func Record(agent Agent, w io.Writer) Agent {
 type folders struct{ dir, outbox *os.Root }
 
 func openFolders(req Request) (f folders, err error) {
-	if f.dir, err = os.OpenRoot(cmp.Or(req.Dir, ".")); err != nil || req.Outbox == "" {
+	f.dir, err = os.OpenRoot(cmp.Or(req.Dir, "."))
+	if err != nil || req.Outbox == "" {
 		return f, err
 	}
-	if f.outbox, err = os.OpenRoot(req.Outbox); err != nil {
+	f.outbox, err = os.OpenRoot(req.Outbox)
+	if err != nil {
 		f.dir.Close()
 	}
 	return f, err

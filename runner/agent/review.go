@@ -46,7 +46,8 @@ func Review(ctx context.Context, agent Agent, req Request) (Verdict, error) {
 	defer box.close()
 
 	var verdict Verdict
-	if verdict.Result, err = box.run(ctx, agent, req, fmt.Sprintf(reviewRules, box.path(verdictFile))); err != nil {
+	verdict.Result, err = box.run(ctx, agent, req, fmt.Sprintf(reviewRules, box.path(verdictFile)))
+	if err != nil {
 		return verdict, err
 	}
 

@@ -80,7 +80,8 @@ func ReadProviders(settings config.Runner) (Providers, error) {
 }
 
 func upstreamURL(address, usual string) (*url.URL, error) {
-	if address = strings.TrimSpace(address); address == "" {
+	address = strings.TrimSpace(address)
+	if address == "" {
 		address = usual
 	}
 	parsed, err := url.Parse(strings.TrimRight(address, "/"))

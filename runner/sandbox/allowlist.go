@@ -38,7 +38,8 @@ var hostPattern = regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 func ParseAllowlist(entries []string) (Allowlist, error) {
 	var list Allowlist
 	for _, entry := range entries {
-		switch entry = strings.ToLower(strings.TrimSpace(entry)); entry {
+		entry = strings.ToLower(strings.TrimSpace(entry))
+		switch entry {
 		case "", "none":
 		case "registries":
 			for _, name := range registries {

@@ -204,7 +204,8 @@ func (b *Box) engage(files []*os.File) (*net.UnixConn, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	if err = b.spawn(theirs); err == nil {
+	err = b.spawn(theirs)
+	if err == nil {
 		err = sendFiles(control, files...)
 	}
 	if err != nil {

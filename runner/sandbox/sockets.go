@@ -21,7 +21,8 @@ func socketPair(kind int) (ours *net.UnixConn, theirs *os.File, err error) {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
 	theirs = os.NewFile(uintptr(fds[1]), "socket")
-	if ours, err = unixConn(os.NewFile(uintptr(fds[0]), "socket")); err != nil {
+	ours, err = unixConn(os.NewFile(uintptr(fds[0]), "socket"))
+	if err != nil {
 		theirs.Close()
 		return nil, nil, err
 	}

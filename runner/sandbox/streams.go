@@ -59,7 +59,8 @@ func (s *streams) addOutput(to io.Writer) error {
 
 // pipe makes one that the command's user may open again, as /dev/stdout.
 func (s *streams) pipe() (r, w *os.File, err error) {
-	if r, w, err = os.Pipe(); err != nil || s.owner == 0 {
+	r, w, err = os.Pipe()
+	if err != nil || s.owner == 0 {
 		return r, w, err
 	}
 	if err := r.Chown(int(s.owner), int(s.owner)); err != nil {

@@ -81,7 +81,8 @@ func (o ThreadOutcome) String() string {
 	if o.Words == "" {
 		return text + "."
 	}
-	if text += ": " + Code(o.Words); o.Untouched {
+	text += ": " + Code(o.Words)
+	if o.Untouched {
 		text += " · that file was not changed"
 	}
 	return text

@@ -101,7 +101,8 @@ func field(f mission.Field) string { return Code(clip(f.Key, 60)) + ": " + Code(
 func featureLines(m *mission.Mission, room int, withContext bool) (lines []string, whole bool) {
 	for i, f := range m.Features {
 		entry := feature(f, withContext)
-		if room -= len(entry); room < 0 {
+		room -= len(entry)
+		if room < 0 {
 			return append(lines, fmt.Sprintf("- **and %d more,** which do not fit here", len(m.Features)-i)), false
 		}
 		lines = append(lines, entry)

@@ -54,7 +54,8 @@ func LaterPhases(r *run.Run) (marker, text string) {
 			text = paragraphs(text, phaseAccount(r, &phase))
 		}
 	}
-	if marker = "<!-- harness:added " + r.ID + " -->"; text != "" {
+	marker = "<!-- harness:added " + r.ID + " -->"
+	if text != "" {
 		text = paragraphs(text, marker)
 	}
 	return marker, text

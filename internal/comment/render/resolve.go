@@ -134,7 +134,8 @@ func Resolution(choices []Choice, others []string) string {
 		if c.Why != "" {
 			line += " · " + Code(c.Why)
 		}
-		if room -= len(line); room < 0 {
+		room -= len(line)
+		if room < 0 {
 			parts = append(parts, "And "+english.Plural(len(choices)-i, "more file", "")+".")
 			break
 		}

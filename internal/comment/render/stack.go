@@ -198,7 +198,8 @@ func BranchTaken(name, existing string, holder *forge.Pull) string {
 	if existing != name {
 		text += ", since git cannot have it beside " + Code(existing)
 	}
-	switch text += ".** "; {
+	text += ".** "
+	switch {
 	case holder == nil:
 		return text + "The bot overwrites no branch: rename or delete that one first."
 	case holder.State == forge.Open:

@@ -46,7 +46,8 @@ func New(opts Options) (*Forge, error) {
 		return nil, err
 	}
 	f := &Forge{wire: api}
-	if f.token, err = rest.Token("Gitea", opts.Token); err != nil {
+	f.token, err = rest.Token("Gitea", opts.Token)
+	if err != nil {
 		return nil, err
 	}
 	wire := api.Transport(&f.quota)

@@ -217,7 +217,8 @@ func TestTheManifestSufficesAndHasNothingSpare(t *testing.T) {
 	assert.ElementsMatch(t, manifest.Events, events)
 	for name, level := range manifest.Permissions {
 		less := maps.Clone(manifest.Permissions)
-		if delete(less, name); level == "write" {
+		delete(less, name)
+		if level == "write" {
 			less[name] = "read"
 		}
 		works, events := doEverything(t, less)

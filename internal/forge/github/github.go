@@ -70,7 +70,8 @@ func New(opts Options) (*Forge, error) {
 	case isApp:
 		var made *app
 		made, err = newApp(api, opts.AppID, opts.PrivateKey)
-		if f.account = made; opts.Polled {
+		f.account = made
+		if opts.Polled {
 			f.account = polledApp{made}
 		}
 	default:

@@ -71,7 +71,8 @@ func (t *issued) send(wire http.RoundTripper, req *http.Request) (resp *http.Res
 	err = pause.Retry(req.Context(), t.newUntil, t.lags, func() error {
 		try := authorized(req, t.GetToken())
 		if req.GetBody != nil {
-			if try.Body, err = req.GetBody(); err != nil {
+			try.Body, err = req.GetBody()
+			if err != nil {
 				return err
 			}
 		}

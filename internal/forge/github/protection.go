@@ -61,7 +61,8 @@ func (c *client) Rules(ctx context.Context, defaultBranch string, only ...string
 		}
 	}
 	p.listed = listed
-	if p, err = c.reread(ctx, p, rulesets, classic); err != nil {
+	p, err = c.reread(ctx, p, rulesets, classic)
+	if err != nil {
 		return forge.Rules{}, err
 	}
 	if whole || !recent {

@@ -48,7 +48,8 @@ func (c *client) test(ctx context.Context, s standing, project *gl.Project, head
 	if project.BuildsAccessLevel == gl.DisabledAccessControl {
 		return t, nil
 	}
-	if t.headPipelines, err = c.pipelinesOf(ctx, s, head); err != nil {
+	t.headPipelines, err = c.pipelinesOf(ctx, s, head)
+	if err != nil {
 		return t, err
 	}
 	read := jobLists{}

@@ -48,7 +48,8 @@ func New(opts Options) (*Forge, error) {
 		return nil, err
 	}
 	f := &Forge{wire: api}
-	if f.token, err = rest.Token("GitLab", opts.Token); err != nil {
+	f.token, err = rest.Token("GitLab", opts.Token)
+	if err != nil {
 		return nil, err
 	}
 	// The library's retries would repeat a write whose reply was lost.

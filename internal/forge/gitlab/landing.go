@@ -146,14 +146,16 @@ func (c *client) prospect(ctx context.Context, number int) (prospect, error) {
 	if p.State != forge.Open {
 		return p, nil
 	}
-	if p.tested, err = c.test(ctx, s, project, p.Head); err != nil {
+	p.tested, err = c.test(ctx, s, project, p.Head)
+	if err != nil {
 		return prospect{}, err
 	}
 	p.Checks, p.Draft, p.Conflicts, p.Methods = rest.Results(p.tested.checks), pull.Draft, s.Conflicts, methodsOf(project)
 	if project.OnlyAllowMergeIfPipelineSucceeds {
 		p.requireAll()
 	}
-	if p.ChangesRequested, err = c.changesRequested(ctx, number); err != nil {
+	p.ChangesRequested, err = c.changesRequested(ctx, number)
+	if err != nil {
 		return prospect{}, err
 	}
 	approvals, _, err := c.api.MergeRequestApprovals.GetConfiguration(c.id, number, gl.WithContext(ctx))

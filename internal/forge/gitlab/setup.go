@@ -85,7 +85,8 @@ func (c *client) setUpWebhook(ctx context.Context, url, secret string) (WebhookS
 
 	settings := hookSettings{Name: hookName, URL: url, Pushes: true, MergeRequests: true, Notes: true, Pipelines: true, FilterStrategy: "all_branches"}
 	key, signs := signingKey(secret)
-	if signs = signs && len(key) == signingKeyBytes; signs {
+	signs = signs && len(key) == signingKeyBytes
+	if signs {
 		signed := settings
 		signed.SigningToken = secret
 		if err := save(signed); err != nil {

@@ -91,7 +91,8 @@ func (c *client) startBoth(ctx context.Context, p prospect) (forge.CIState, erro
 	}
 	var branch pipeline
 	if !plan.runsNothing() && (wantsNew || !t.branchRan && (!plan.known || plan.exceeds(t.jobs))) {
-		if branch, err = c.startOnBranch(ctx, p.standing.Source); err == nil {
+		branch, err = c.startOnBranch(ctx, p.standing.Source)
+		if err == nil {
 			err = c.noteJobs(ctx, t, branch)
 		}
 	}

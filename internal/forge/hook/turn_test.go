@@ -18,7 +18,8 @@ func TestADeliveryHoldsATurnOnlyWhileItIsRead(t *testing.T) {
 	held := map[string]int{}
 	protocol := Protocol{
 		Verify: func(_ string, _ http.Header, body []byte) error {
-			if held["checking"] = len(turns); string(body) != "real" {
+			held["checking"] = len(turns)
+			if string(body) != "real" {
 				return ErrForged
 			}
 			return nil

@@ -111,7 +111,8 @@ func messageIn(body []byte) string {
 	for _, field := range append([]json.RawMessage{reply.Message, reply.Error, reply.Description}, reply.Errors...) {
 		var text string
 		if len(field) > 0 && json.Unmarshal(field, &text) != nil {
-			if text = messageIn(field); text == "" {
+			text = messageIn(field)
+			if text == "" {
 				text = string(field)
 			}
 		}

@@ -219,7 +219,8 @@ func ParseTime(text string) (at time.Time, err error) {
 		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
 		"2006-01-02T15:04Z07:00", "2006-01-02T15:04", "20060102T150405Z0700", time.DateOnly,
 	} {
-		if at, err = time.Parse(layout, text); err == nil {
+		at, err = time.Parse(layout, text)
+		if err == nil {
 			return at.UTC(), nil
 		}
 	}

@@ -80,7 +80,8 @@ func (y *YAML) checkCounts(node *yaml.Node, itemsLeft *int) error {
 		return Errorf(y.file, node.Line, "this mapping has more than %d keys", maxKeys)
 	}
 	if node.Kind == yaml.SequenceNode {
-		if *itemsLeft -= len(node.Content); *itemsLeft < 0 {
+		*itemsLeft -= len(node.Content)
+		if *itemsLeft < 0 {
 			return Errorf(y.file, node.Line, "the file's lists have more than %d items", maxItems)
 		}
 	}
@@ -115,7 +116,8 @@ func expand(node *yaml.Node, budget *int) bool {
 
 // spend also ends on an alias inside its own anchor, when the budget runs out.
 func spend(node *yaml.Node, budget *int) bool {
-	if *budget -= 1 + len(node.Value); *budget < 0 {
+	*budget -= 1 + len(node.Value)
+	if *budget < 0 {
 		return false
 	}
 	if node.Kind == yaml.AliasNode {

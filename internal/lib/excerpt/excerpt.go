@@ -37,7 +37,8 @@ func Line(text string, limit int) string {
 func Fence(text string, n int) string {
 	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		n = max(n, run+1)

@@ -19,7 +19,8 @@ func Read(name, value, file string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s_FILE: %w", name, err)
 	}
-	if value = strings.TrimSpace(string(data)); value == "" {
+	value = strings.TrimSpace(string(data))
+	if value == "" {
 		return "", fmt.Errorf("%s_FILE: %s is empty", name, file)
 	}
 	return value, nil

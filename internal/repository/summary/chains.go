@@ -83,7 +83,8 @@ func Chains(prs graph.Graph) (summary Summary, trees []Tree) {
 	trees = append(trees, alone...)
 	drawn := 0
 	for i, tree := range trees {
-		if drawn += tree.Size; drawn > maxPulls {
+		drawn += tree.Size
+		if drawn > maxPulls {
 			return summary, trees[:i]
 		}
 	}

@@ -29,14 +29,16 @@ func (a *Audience) heard(ctx context.Context, comments []forge.Comment) (kept []
 	}
 	for _, c := range comments {
 		if _, asked := a.trusted[c.Author]; !asked {
-			if a.trusted[c.Author], err = mayInstruct(ctx, a.Forge, c.Author, a.Bots); err != nil {
+			a.trusted[c.Author], err = mayInstruct(ctx, a.Forge, c.Author, a.Bots)
+			if err != nil {
 				return nil, err
 			}
 		}
 		if !a.trusted[c.Author] {
 			continue
 		}
-		if c.Body = comment.Visible(c.Body); c.Body != "" {
+		c.Body = comment.Visible(c.Body)
+		if c.Body != "" {
 			kept = append(kept, c)
 		}
 	}

@@ -33,11 +33,13 @@ func Pulls(ctx context.Context, client forge.Pulls, s *spec.Spec, known ...forge
 	}
 	pulls := make([]spec.LivePull, len(known))
 	for i, pull := range known {
-		if pulls[i].Pull = pull; pull.State != forge.Open {
+		pulls[i].Pull = pull
+		if pull.State != forge.Open {
 			continue
 		}
 		var err error
-		if pulls[i].Review, err = client.Review(ctx, pull.Number); err != nil {
+		pulls[i].Review, err = client.Review(ctx, pull.Number)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -35,7 +35,8 @@ func (j Job) Lacking(files map[string]bool) (faults []string) {
 			if !Matches(output.Places, file) || j.isBookkeeping(file) && !slices.Contains(output.Places, file) {
 				continue
 			}
-			if fault = " is empty"; hasContent {
+			fault = " is empty"
+			if hasContent {
 				fault = ""
 				break
 			}

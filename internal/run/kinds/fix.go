@@ -55,7 +55,8 @@ func ReadFeedback(ctx context.Context, client forge.Client, r *run.Run, head str
 	room := maxThreadsBytes
 	for _, thread := range threads {
 		readable := thread
-		if readable.Comments, err = audience.Readable(ctx, thread.Comments); err != nil {
+		readable.Comments, err = audience.Readable(ctx, thread.Comments)
+		if err != nil {
 			return f, err
 		}
 		switch size := len(render.QuoteThread(readable)); {

@@ -66,10 +66,12 @@ func rewordFix(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 	}
 	work.Head = work.Base
 	for _, c := range commits {
-		if c.Parents = []string{work.Head}; c.Subject() == tally.Whole().Message() {
+		c.Parents = []string{work.Head}
+		if c.Subject() == tally.Whole().Message() {
 			c.Message = render.CommitMessage(tally.Message())
 		}
-		if c, err = repo.WriteCommit(ctx, c, by); err != nil {
+		c, err = repo.WriteCommit(ctx, c, by)
+		if err != nil {
 			return work, nil, err
 		}
 		work.Head = c.ID
@@ -101,7 +103,8 @@ func answerThreads(ctx context.Context, site Site, r *run.Run) error {
 		case comment.Marked(open[at], self, marker):
 			outcome.Fate = render.ThreadAnswered
 		case said.dealsWith(i):
-			if outcome.Fate, err = reply(ctx, site, r, thread.ID, marker+outcome.Reply(phase.Commits)); err != nil {
+			outcome.Fate, err = reply(ctx, site, r, thread.ID, marker+outcome.Reply(phase.Commits))
+			if err != nil {
 				return err
 			}
 		case comment.Answered(open[at], self, thread.UpTo):

@@ -117,7 +117,8 @@ func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 	}
 	c := git.Commit{Tree: base.Tree, Parents: []string{base.ID}, Message: render.PlanMessage(folder, p.Brief)}
 	for _, file := range files {
-		if c.Tree, err = repo.PutFile(ctx, c.Tree, file.Path, file.Data); err != nil {
+		c.Tree, err = repo.PutFile(ctx, c.Tree, file.Path, file.Data)
+		if err != nil {
 			return work, nil, err
 		}
 	}
@@ -164,7 +165,8 @@ func readDraft(before, after fs.FS, folder spec.Folder, brief mission.Brief) (*m
 		return nil, nil, document.Errorf(file, 0, `it has no features under "tasks", and no new questions`)
 	}
 	data := m.Bytes()
-	if m, err = spec.ParseMission(file, data); err != nil { // as each later reader will have it
+	m, err = spec.ParseMission(file, data)
+	if err != nil { // as each later reader will have it
 		return nil, nil, err
 	}
 	notes, err := planNotes(before, after, folder, cmp.Or(brief.Request, brief.Revision))

@@ -98,7 +98,8 @@ func resolveJob(ctx context.Context, in Input) (*job.Job, error) {
 	}
 	d.noteAnswers(onlyTask(in.Run))
 	d.Rough, d.Start, d.Restacked = d.Latest, in.Work.Head, nil
-	if d.Open, err = d.unresolved(ctx, in.Git); err != nil {
+	d.Open, err = d.unresolved(ctx, in.Git)
+	if err != nil {
 		return nil, err
 	}
 	j, err := mendingJob(ctx, in, d.Rough.Paths(), render.ResolveBriefing(d.Base, d.Rough))
@@ -136,7 +137,8 @@ func (d *resolution) noteAnswers(task run.Task) {
 
 // unresolved lists the files that have markers at Start, or a conflict that nobody has decided.
 func (d *resolution) unresolved(ctx context.Context, repo *git.Repo) (open []string, err error) {
-	if open, err = repo.MarkersLeft(ctx, d.Rough, d.Start); err != nil {
+	open, err = repo.MarkersLeft(ctx, d.Rough, d.Start)
+	if err != nil {
 		return nil, err
 	}
 	for _, c := range d.Rough.Conflicts {
@@ -194,7 +196,8 @@ func (d *resolution) decide(ctx context.Context, repo *git.Repo, task run.Task, 
 		case slices.Contains(d.Open, c.Path) && task.Outcome != job.NoChangeNeeded && !tended(c.Path) && !slices.ContainsFunc(c.With, tended):
 			undecided = append(undecided, c.Path)
 		default:
-			if d.Decided[c.Path], err = repo.Versions(ctx, c.Path, d.Rough.Onto, d.Rough.Head, head); err != nil {
+			d.Decided[c.Path], err = repo.Versions(ctx, c.Path, d.Rough.Onto, d.Rough.Head, head)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -241,7 +244,8 @@ func (d *resolution) push(ctx context.Context, site Site, r *run.Run) (bool, err
 	for _, c := range done.Copies {
 		d.Restacked.Commits = append(d.Restacked.Commits, run.Commit{ID: c.ID, Subject: c.Subject()})
 	}
-	if d.Account, err = d.account(ctx, site.Repo.Mirror, r.Pushing.Head); err != nil {
+	d.Account, err = d.account(ctx, site.Repo.Mirror, r.Pushing.Head)
+	if err != nil {
 		return false, err
 	}
 	if err := SetDetails(r, d); err != nil {

@@ -62,7 +62,8 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 			tasks, kept, listed = append(tasks, task), append(kept, planned), append(listed, planned)
 		}
 	}
-	if phase.Tasks = kept; kept == nil && in.Work.Head == in.Work.Base {
+	phase.Tasks = kept
+	if kept == nil && in.Work.Head == in.Work.Base {
 		return nil, nil
 	}
 	if err := checkDependencies(s, listed, in.Run.Request.Force); err != nil {
@@ -79,7 +80,8 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 	j := newJob(in)
 	j.Context = briefing.Shared()
 	expectFailure(&j, s, phase, tasks)
-	if j.Reserved, err = reserveForTasks(ctx, in, s, briefing.Current); err != nil {
+	j.Reserved, err = reserveForTasks(ctx, in, s, briefing.Current)
+	if err != nil {
 		return nil, err
 	}
 	for i, assignment := range briefing.Current {
@@ -127,7 +129,8 @@ func checkDependencies(s *spec.Spec, tasks []run.Task, force bool) error {
 func RecordTasks(s *spec.Spec, r *run.Run, phase *run.Phase, blocked string, at time.Time) error {
 	for i, task := range locate(s, phase.Tasks, tasklist.Reworded) {
 		result := &phase.Tasks[i]
-		if result.Renumbered, result.Unlisted = "", task == nil; task != nil && task.ID != result.ID {
+		result.Renumbered, result.Unlisted = "", task == nil
+		if task != nil && task.ID != result.ID {
 			result.Renumbered = task.ID
 		}
 		if result.StartedAt.IsZero() {

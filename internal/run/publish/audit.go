@@ -49,7 +49,8 @@ func (p *Publisher) audit(ctx context.Context, phase *run.Phase, d Delivery, wor
 			return nil, err
 		}
 		// Otherwise a later task has removed it, or the branch has come to have the same change.
-		if task.Paths = nil; stood || task.Outcome == job.Changed && len(d.Job.Tasks) == 1 && d.Job.Tasks[0].ID == task.ID && d.Result.Revised == "" {
+		task.Paths = nil
+		if stood || task.Outcome == job.Changed && len(d.Job.Tasks) == 1 && d.Job.Tasks[0].ID == task.ID && d.Result.Revised == "" {
 			task.Reopen()
 			undone = append(undone, task.ID)
 		}
@@ -65,7 +66,8 @@ func attribute(d Delivery, commits []git.Commit) (own map[string]git.Commit, unr
 		if result.Outcome == job.NoChangeNeeded || len(commits) == 0 {
 			continue
 		}
-		if own[result.ID], commits = commits[0], commits[1:]; len(d.Job.Tasks) > 1 {
+		own[result.ID], commits = commits[0], commits[1:]
+		if len(d.Job.Tasks) > 1 {
 			unrepaired = own[result.ID].ID
 		}
 	}

@@ -64,11 +64,13 @@ func (p *Publisher) commitEdit(ctx context.Context, on string, folder spec.Folde
 	}
 	c := git.Commit{Tree: parent.Tree, Parents: []string{on}, Message: render.CommitMessage(message(), render.Trailer{Key: "Spec", Value: folder.Name})}
 	for _, file := range changes.Files {
-		if c.Tree, err = p.Git.PutFile(ctx, c.Tree, file.Path, file.Data); err != nil {
+		c.Tree, err = p.Git.PutFile(ctx, c.Tree, file.Path, file.Data)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if c, err = p.Git.WriteCommit(ctx, c, p.By); err != nil {
+	c, err = p.Git.WriteCommit(ctx, c, p.By)
+	if err != nil {
 		return nil, err
 	}
 	return &c, nil

@@ -94,11 +94,14 @@ func (p *Publisher) without(ctx context.Context, work run.Work, paths []string) 
 		return work, err
 	}
 	for _, c := range firstParents(commits, work.Head) {
-		if c.Tree, err = p.Git.CopyPaths(ctx, c.Tree, work.Base, paths); err != nil {
+		c.Tree, err = p.Git.CopyPaths(ctx, c.Tree, work.Base, paths)
+		if err != nil {
 			return work, err
 		}
-		if c.Parents = []string{tip.ID}; c.Tree != tip.Tree {
-			if tip, err = p.Git.WriteCommit(ctx, c, p.By); err != nil {
+		c.Parents = []string{tip.ID}
+		if c.Tree != tip.Tree {
+			tip, err = p.Git.WriteCommit(ctx, c, p.By)
+			if err != nil {
 				return work, err
 			}
 		}

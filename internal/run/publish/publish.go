@@ -54,7 +54,8 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	}
 	r.Current().Diff = run.DiffOf(changed)
 	if stop == nil {
-		if work, stop, err = p.accept(ctx, r, d, work); errors.Is(err, kinds.ErrAgain) {
+		work, stop, err = p.accept(ctx, r, d, work)
+		if errors.Is(err, kinds.ErrAgain) {
 			return p.goOnFrom(ctx, r, work)
 		} else if err != nil {
 			return err
@@ -66,7 +67,8 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	if err := p.noteChangedTests(ctx, r.Current(), work); err != nil {
 		return err
 	}
-	if work, err = p.finish(ctx, work); err != nil {
+	work, err = p.finish(ctx, work)
+	if err != nil {
 		return err
 	}
 	carried, copies, err := p.Carry(ctx, work, head)
@@ -146,7 +148,8 @@ func (p *Publisher) inspect(ctx context.Context, r *run.Run, d Delivery) (run.Wo
 			stop = &job.Stop{Cause: run.Undone, Detail: strings.Join(undone, ", ")}
 		}
 	}
-	if work, err = p.withoutFiltered(ctx, phase, work, d.Result.Filtered); err != nil || len(protected) == 0 {
+	work, err = p.withoutFiltered(ctx, phase, work, d.Result.Filtered)
+	if err != nil || len(protected) == 0 {
 		return work, stop, err
 	}
 	work, r.Patch, err = p.withhold(ctx, work, protected)

@@ -92,8 +92,11 @@ func (p *Publisher) carryEdited(ctx context.Context, kept run.Work, head string)
 			return kept, err
 		}
 		carried.Head = done.Head
-	} else if carried, _, err = p.Carry(ctx, kept, head); err != nil {
-		return kept, err
+	} else {
+		carried, _, err = p.Carry(ctx, kept, head)
+		if err != nil {
+			return kept, err
+		}
 	}
 	touched, err := p.touchedBy(ctx, carried)
 	if err != nil {

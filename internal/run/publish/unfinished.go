@@ -32,7 +32,8 @@ func (p *Publisher) finish(ctx context.Context, work run.Work) (run.Work, error)
 			continue
 		}
 		c.Message, c.Parents = message, []string{tip.ID}
-		if tip, err = p.Git.WriteCommit(ctx, c, p.By); err != nil {
+		tip, err = p.Git.WriteCommit(ctx, c, p.By)
+		if err != nil {
 			return work, err
 		}
 	}

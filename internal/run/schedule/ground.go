@@ -38,7 +38,8 @@ func (s *Runs) Ground(ctx context.Context, number int) (g Ground, err error) {
 			break
 		}
 		g.Branch, merged = pull.Base, true
-		if number, err = s.receiver(ctx, pull); err != nil {
+		number, err = s.receiver(ctx, pull)
+		if err != nil {
 			return g, err
 		}
 	}
@@ -47,11 +48,13 @@ func (s *Runs) Ground(ctx context.Context, number int) (g Ground, err error) {
 			return g, err
 		}
 	}
-	if g.Snapshot, err = s.Repo.Snapshot(ctx); err != nil {
+	g.Snapshot, err = s.Repo.Snapshot(ctx)
+	if err != nil {
 		return g, err
 	}
 	g.Branch = cmp.Or(g.Branch, g.Snapshot.Default)
-	if g.Head = g.Snapshot.Heads[g.Branch]; g.Head == "" {
+	g.Head = g.Snapshot.Heads[g.Branch]
+	if g.Head == "" {
 		return g, refusal.New(render.BranchGone(g.Branch))
 	}
 	if fault := g.Snapshot.Misconfigured(); fault != nil {
@@ -65,7 +68,8 @@ func (s *Runs) readParent(ctx context.Context, number int) (forge.Pull, error) {
 	pull, err := s.readPull(ctx, number)
 	if p := s.Chains.Graph[number]; err == nil && pull.State == forge.Closed && p != nil && p.Live() {
 		// The forge may have closed it along with its merged parent's branch, which a restack mends.
-		if _, err = s.Chains.Converge(ctx); err == nil {
+		_, err = s.Chains.Converge(ctx)
+		if err == nil {
 			pull, err = s.readPull(ctx, number)
 		}
 	}

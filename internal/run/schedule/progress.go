@@ -39,7 +39,8 @@ func (s *Runs) hints(ctx context.Context, pull forge.Pull, head string, hints sp
 	hints.Branch = pull.Branch
 	if base := snapshot.Heads[pull.Base]; base != "" {
 		var bases []string
-		if bases, err = s.Repo.Mirror.MergeBases(ctx, head, base); len(bases) > 0 {
+		bases, err = s.Repo.Mirror.MergeBases(ctx, head, base)
+		if len(bases) > 0 {
 			hints.ChangedPaths, err = s.Repo.Mirror.ChangedPaths(ctx, git.Span{From: bases[0], To: head})
 		}
 	}

@@ -62,7 +62,8 @@ func (s *Runs) queue(ctx context.Context, r *run.Run) (*job.Stop, error) {
 	}
 	in := kinds.Input{Git: s.Repo.Mirror, Config: snapshot.Config, By: s.Repo.By, Run: r, Spent: spent, Pulls: s.livePulls(r.Pull, spec.FolderAt(r.Request.Spec)),
 		RepoName: s.Lease.Repo.CacheName()}
-	if in.Comments, err = briefing.Comments(ctx, s.Repo.Forge, r.Conversation(), snapshot.Config.Run.TrustedBots); err != nil {
+	in.Comments, err = briefing.Comments(ctx, s.Repo.Forge, r.Conversation(), snapshot.Config.Run.TrustedBots)
+	if err != nil {
 		return nil, s.asMissing(ctx, r.Conversation(), err)
 	}
 	publisher, err := s.publisher(ctx, r)
@@ -74,7 +75,8 @@ func (s *Runs) queue(ctx context.Context, r *run.Run) (*job.Stop, error) {
 	if err != nil {
 		return nil, err
 	}
-	if in.Work, err = publisher.Resume(ctx, r, onto, snapshot.Heads); err != nil {
+	in.Work, err = publisher.Resume(ctx, r, onto, snapshot.Heads)
+	if err != nil {
 		return nil, err
 	}
 	j, err := publisher.NextJob(ctx, in)

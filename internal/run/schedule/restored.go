@@ -21,7 +21,8 @@ func (s *Runs) CloseEnded(ctx context.Context, ended func(conversation int, id s
 		if r.State != run.Active {
 			continue
 		}
-		if over[commandOf(r)], err = ended(r.Conversation(), commandOf(r)); err != nil {
+		over[commandOf(r)], err = ended(r.Conversation(), commandOf(r))
+		if err != nil {
 			return err
 		}
 	}

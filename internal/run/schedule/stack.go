@@ -221,7 +221,8 @@ func (s *Runs) showStack(ctx context.Context, layers []*run.Run) error {
 	lives := make([]render.Live, len(layers))
 	for i, r := range layers {
 		var err error
-		if lives[i], err = s.live(ctx, r, 0); err != nil {
+		lives[i], err = s.live(ctx, r, 0)
+		if err != nil {
 			return err
 		}
 	}

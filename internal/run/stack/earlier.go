@@ -77,7 +77,8 @@ func (e Earlier) Trim(layers []*run.Run) (left, holders []*run.Run) {
 				holders = append(holders, holder)
 			}
 		}
-		if r.Layer.Below = below; len(r.Phases) == 0 {
+		r.Layer.Below = below
+		if len(r.Phases) == 0 {
 			standIns[r.ID] = below
 			continue
 		}

@@ -59,7 +59,8 @@ func (m *Mission) Answer(text string, visible func(string) string) ([]Clarificat
 		}
 		given := text[len(start[0]):]
 		var letters, words string
-		if letters, words, text, err = cutAnswer(given); err == nil {
+		letters, words, text, err = cutAnswer(given)
+		if err == nil {
 			answers[number-1], err = m.Questions[number-1].choose(number, letters, visible(words))
 		}
 		if err != nil {
@@ -144,7 +145,8 @@ func (q Question) choose(number int, letters, words string) (Clarification, erro
 	if len(parts) > 1 && !q.MultiSelect {
 		return Clarification{}, document.Refusef("Question %d takes one option, not %d.", number, len(parts))
 	}
-	if words = strings.TrimSpace(words); words != "" {
+	words = strings.TrimSpace(words)
+	if words != "" {
 		parts = append(parts, words)
 	}
 	if parts == nil {

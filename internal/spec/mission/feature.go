@@ -108,7 +108,8 @@ func dependencies(v value) (ids []string) {
 	seen := map[string]bool{"": true}
 	for _, item := range v.items() {
 		for id := range strings.SplitSeq(idOf(item.value), ",") {
-			if id = strings.TrimSpace(id); !seen[id] {
+			id = strings.TrimSpace(id)
+			if !seen[id] {
 				ids, seen[id] = append(ids, id), true
 			}
 		}

@@ -55,7 +55,8 @@ func (g *Gate) Means(pull int, digest string, written time.Time) bool {
 
 // Approve records an approval. A later change to the plan must be shown first.
 func (g *Gate) Approve(pull int, digest string, at time.Time) {
-	if g.Show(pull, digest, at); !slices.Contains(g.Approved, digest) {
+	g.Show(pull, digest, at)
+	if !slices.Contains(g.Approved, digest) {
 		g.Approved = append(g.Approved, digest)
 	}
 }

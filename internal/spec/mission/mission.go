@@ -258,7 +258,8 @@ func (m *Mission) Propose(earlier *Mission) {
 		}
 	}
 	for i, feature := range m.Features {
-		if m.Features[i].Status = Pending; done[feature.Digest()] {
+		m.Features[i].Status = Pending
+		if done[feature.Digest()] {
 			m.Features[i].Status = Complete
 		}
 	}

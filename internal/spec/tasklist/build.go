@@ -151,7 +151,8 @@ func (t *Task) finish(c *candidate, d details) {
 		t.Title = tidy(d.firstLine)
 	}
 	t.Parallel = t.Parallel || d.parallel
-	if t.Stories = append(t.Stories, d.stories...); t.Stories == nil {
+	t.Stories = append(t.Stories, d.stories...)
+	if t.Stories == nil {
 		t.Stories = c.section.stories
 	}
 	switch {

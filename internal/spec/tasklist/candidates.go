@@ -131,7 +131,8 @@ func mainFamilies(marked []*candidate) []*candidate {
 	anyT := slices.ContainsFunc(marked, (*candidate).isT)
 	marked = slices.DeleteFunc(marked, func(c *candidate) bool {
 		if c.isT() || (c.lettered() && isPadded(c.id) && c.index >= surelyUntil) {
-			if sure++; c.isT() || c.heading > 0 {
+			sure++
+			if c.isT() || c.heading > 0 {
 				surelyUntil = max(surelyUntil, c.end)
 			}
 			return false

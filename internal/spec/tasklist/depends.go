@@ -39,7 +39,8 @@ func dependencyWords(text string) iter.Seq[int] {
 		const mostWords = 32
 		for at, found := 0, 0; at < len(text) && found < mostWords; at += max(span(text[at:], isLetter), 1) {
 			if stems := dependencyStems[text[at]]; stems != nil && hasPrefix(text[at:], stems...) {
-				if found++; !yield(at) {
+				found++
+				if !yield(at) {
 					return
 				}
 			}
@@ -182,7 +183,8 @@ func (l *List) resolveDependencies(p *page, found []*candidate) error {
 			for _, other := range needed {
 				total += (1 + len(task.parts)) * (1 + len(l.Tasks[other].parts))
 			}
-			if total += len(unknown); total > maxDependencies {
+			total += len(unknown)
+			if total > maxDependencies {
 				return document.Errorf(l.File, s.line, "the list states more than %d dependencies", maxDependencies)
 			}
 			task.needs, task.DependsOn = append(task.needs, needed...), append(task.DependsOn, unknown...)

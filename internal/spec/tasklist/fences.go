@@ -48,7 +48,8 @@ func pairFences(markdown []byte, mayHold func(outer fence) bool) (misleading [][
 		end += len(text)
 		f, isFence := fenceOn(text)
 		if open.marks != nil && indentOf(text) < open.indent && len(bytes.TrimSpace(text)) > 0 {
-			if strayed = true; listGoesOn.Match(text[indentOf(text):]) {
+			strayed = true
+			if listGoesOn.Match(text[indentOf(text):]) {
 				open = fence{}
 			}
 		}
@@ -64,7 +65,8 @@ func pairFences(markdown []byte, mayHold func(outer fence) bool) (misleading [][
 		case depth > 0:
 			inner, depth = append(inner, text), depth-1
 		default:
-			if open = (fence{}); strayed {
+			open = (fence{})
+			if strayed {
 				misleading = append(misleading, markdown[start:end])
 			}
 			misleading = append(misleading, inner...)

@@ -33,7 +33,8 @@ func (l *List) termsOf(what string) (all []string) {
 		return terms(what)
 	}
 	for part := range strings.SplitSeq(what, ",") {
-		if part = strings.TrimSpace(part); l.withGivenID(part) != nil {
+		part = strings.TrimSpace(part)
+		if l.withGivenID(part) != nil {
 			all = append(all, part)
 		} else {
 			all = append(all, terms(part)...)

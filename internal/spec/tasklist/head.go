@@ -75,7 +75,8 @@ func parseHead(l line) head {
 		c.rest = strings.TrimLeftFunc(c.rest, isSpace)
 	}
 	ornaments := c.ornaments()
-	if h.box = c.box(); h.box.present() {
+	h.box = c.box()
+	if h.box.present() {
 		h.optional = !strings.HasPrefix(c.rest, "**") && (c.take("*") || c.take(`\*`))
 		ornaments += c.ornaments()
 	}
@@ -171,7 +172,8 @@ func (c *cursor) afterID(h *head) string {
 	}
 	if end := len(c.rest) - len("[ ]"); !h.box.present() && end > 0 && c.rest[end-1] == ' ' {
 		last := cursor{rest: c.rest[end:], end: c.end}
-		if h.box = last.plainBox(); h.box.present() {
+		h.box = last.plainBox()
+		if h.box.present() {
 			return c.rest[:end-1]
 		}
 	}

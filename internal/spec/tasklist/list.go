@@ -129,7 +129,8 @@ func Parse(file string, data []byte) (*List, error) {
 			found = numberedBoxes(page, bySection)
 		}
 	}
-	if list.placed = lacksIDs(page, found); list.placed {
+	list.placed = lacksIDs(page, found)
+	if list.placed {
 		found = placedBoxes(page)
 	}
 	if len(found) == 0 {

@@ -13,7 +13,8 @@ type TextMerger = func(base, ours, theirs []byte) (merged []byte, clean bool, er
 func Merge(file string, base, ours, theirs []byte, text TextMerger) (merged []byte, clean bool, err error) {
 	var sides [3]side
 	for i, data := range [][]byte{base, ours, theirs} {
-		if sides[i].list, err = Parse(file, data); err != nil {
+		sides[i].list, err = Parse(file, data)
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -104,7 +105,8 @@ func Align(base, ours, theirs []Label) []Trio {
 	trios := make([]Trio, len(ours))
 	oursOf := slices.Repeat([]int{-1}, len(base))
 	for i, was := range Match(ours, base, Reworded) {
-		if trios[i] = (Trio{Base: was, Ours: i, Theirs: -1}); was >= 0 {
+		trios[i] = (Trio{Base: was, Ours: i, Theirs: -1})
+		if was >= 0 {
 			oursOf[was] = i
 		}
 	}

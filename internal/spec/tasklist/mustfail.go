@@ -62,7 +62,8 @@ func stanceOf(text string) stance {
 func mayTakeStance(text string) bool {
 	for at := 0; at < len(text); at++ {
 		word := text[at : at+span(text[at:], isLetter)]
-		if at += len(word); word == "" || strings.IndexByte("ftgpr", word[0]|0x20) < 0 {
+		at += len(word)
+		if word == "" || strings.IndexByte("ftgpr", word[0]|0x20) < 0 {
 			continue
 		}
 		if hasPrefix(word, "fail", "first", "tdd", "green", "pass") || strings.EqualFold(word, "red") {

@@ -136,7 +136,8 @@ func (p *page) checkShape() error {
 		if opened > maxBlocks {
 			return document.Errorf(p.file, number, "the file has more than %d lines of text, list items and quotes", maxBlocks)
 		}
-		if work += depth; depth > maxNesting || work > 2*document.MaxBytes {
+		work += depth
+		if depth > maxNesting || work > 2*document.MaxBytes {
 			return document.Errorf(p.file, number, "this line is nested or indented too deeply")
 		}
 		number++

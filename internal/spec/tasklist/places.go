@@ -67,7 +67,8 @@ func plainItem(l line) (h head, isTask bool) {
 	if strings.HasPrefix(title, "(") || strings.HasPrefix(title, ":") { // [x](address) is a link
 		return h, false
 	}
-	if h.optional = h.optional && (strings.HasPrefix(title, "* ") || strings.HasPrefix(title, `\* `)); h.optional {
+	h.optional = h.optional && (strings.HasPrefix(title, "* ") || strings.HasPrefix(title, `\* `))
+	if h.optional {
 		title = strings.TrimLeft(title, `\*`)
 	}
 	h.rest, h.tags = strings.TrimSpace(title), ""

@@ -59,7 +59,8 @@ func (l *List) request(what string) (request, error) {
 	for _, term := range all {
 		tasks, byID, err := l.term(term)
 		if err != nil {
-			if refusals = append(refusals, err.Error()); len(refusals) == maxRefusals {
+			refusals = append(refusals, err.Error())
+			if len(refusals) == maxRefusals {
 				break
 			}
 		}
@@ -87,12 +88,14 @@ func terms(what string) []string {
 	var all []string
 	wantsLabel, inPhases := false, false
 	for _, word := range strings.FieldsFunc(what, func(r rune) bool { return isSpace(r) || strings.ContainsRune(",;，、", r) }) {
-		switch word = strings.Trim(word, "`*\"'“”‘’[]().!:#"); strings.ToLower(word) {
+		word = strings.Trim(word, "`*\"'“”‘’[]().!:#")
+		switch strings.ToLower(word) {
 		case "", "and", "&", "task", "tasks":
 		case "phase", "phases":
 			wantsLabel, inPhases = true, true
 		default:
-			if inPhases = wantsLabel || (inPhases && isDigit(word[0])); inPhases {
+			inPhases = wantsLabel || (inPhases && isDigit(word[0]))
+			if inPhases {
 				word = "phase " + word
 			}
 			all, wantsLabel = append(all, word), false

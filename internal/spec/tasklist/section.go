@@ -49,10 +49,14 @@ func (s *section) enter(heading line) *section {
 	if stories := storiesIn(next.title); stories != nil && next.level > 1 {
 		next.stories = stories
 	}
-	if next.label = inDigits(firstGroup(phaseHeading, next.title)); next.label != "" {
+	next.label = inDigits(firstGroup(phaseHeading, next.title))
+	if next.label != "" {
 		next.phase = next
-	} else if next.label = firstGroup(numberedHeading, next.title); next.label != "" && next.numbered == nil {
-		next.numbered = next
+	} else {
+		next.label = firstGroup(numberedHeading, next.title)
+		if next.label != "" && next.numbered == nil {
+			next.numbered = next
+		}
 	}
 	if next.level > 1 && (next.phase == nil || next.phase.level == 1) && next.numbered == nil {
 		next.recap = next.recap || recapHeading.MatchString(next.title)

@@ -29,7 +29,8 @@ func cells(row string) []string {
 func parseColumns(row string) []string {
 	names := cells(row)
 	for i, name := range names {
-		switch names[i] = strings.Trim(strings.ReplaceAll(name, "_", " "), " *?"); {
+		names[i] = strings.Trim(strings.ReplaceAll(name, "_", " "), " *?")
+		switch {
 		case titleColumn.MatchString(names[i]):
 			names[i] = "title"
 		case statusColumn.MatchString(names[i]):

@@ -103,7 +103,10 @@ func (l *ledger) workIsKept() error {
 		files := trunk
 		if p.merged {
 			tasks += p.tasks
-		} else if files, err = l.git("ls-tree", "--name-only", p.branch); err != nil {
+		} else {
+			files, err = l.git("ls-tree", "--name-only", p.branch)
+		}
+		if err != nil {
 			return err
 		}
 		return each(p.files, func(file string) error {

@@ -40,7 +40,8 @@ func (c *cluster) supervise(ctx context.Context, p *process) {
 		// The kernel hangs up on a group with a paused member when the shell that started it exits.
 		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 		began := time.Now()
-		if err = cmd.Start(); err == nil {
+		err = cmd.Start()
+		if err == nil {
 			p.with(func() { p.running, p.log, p.killed = cmd.Process, log.Name(), false })
 			err = cmd.Wait()
 		}

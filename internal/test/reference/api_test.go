@@ -23,8 +23,6 @@ import (
 // listed are the packages that other modules may import.
 var listed = []string{".", "app", "chain", "config", "handlers", "runner", "runner/agent", "runner/step"}
 
-const module = "github.com/agentharness/agent-harness/"
-
 func TestReferenceOfTheGoAPI(t *testing.T) {
 	files := os.DirFS(Root(t))
 	var entries []string
@@ -60,7 +58,7 @@ func TestAnEntryHasAllThatACallerDependsOn(t *testing.T) {
 		"type Box[any] struct", "field Box.Item T `json:\"item\"`", "field Box embeds *Base", "type Doer interface{Do(int) error}", "type Old = Kind",
 		"func New[any](int, int, ...string) (*Box[T], error)", "func (*Box[T]) Open()",
 	}, exportsOf(t, []byte(`package p
-		import ("`+module+`internal/run/job"; work "`+module+`chain/graph")
+		import ("`+modulePath+`/internal/run/job"; work "`+modulePath+`/chain/graph")
 		func Execute(j job.Job)
 		var Runs []*work.Run
 		const (First Kind = iota; Second; third; Name = "n")
@@ -98,7 +96,7 @@ func exportsOf(t *testing.T, source []byte) (entries []string) {
 		}
 	}
 	for _, imported := range file.Imports {
-		if from, ours := strings.CutPrefix(strings.Trim(imported.Path.Value, `"`), module); ours && !slices.Contains(listed, from) {
+		if from, ours := strings.CutPrefix(strings.Trim(imported.Path.Value, `"`), modulePath+"/"); ours && !slices.Contains(listed, from) {
 			name := path.Base(from)
 			if imported.Name != nil {
 				name = imported.Name.Name
@@ -138,7 +136,8 @@ func exportedValues(d *ast.GenDecl) (entries []string) {
 // exportedType makes one entry of an interface, because a further method breaks those who implement it.
 func exportedType(named *ast.TypeSpec) []string {
 	head := "type " + named.Name.Name + typesOf("[", named.TypeParams, "] ")
-	if head = strings.TrimSpace(head) + " "; named.Assign.IsValid() {
+	head = strings.TrimSpace(head) + " "
+	if named.Assign.IsValid() {
 		head += "= "
 	}
 	structure, ok := named.Type.(*ast.StructType)

@@ -53,7 +53,8 @@ func Section(t *testing.T, page, name, want string) {
 	before, rest, _ := strings.Cut(Page(t, page), begin)
 	has, after, found := strings.Cut(rest, end)
 	require.True(t, found, "docs/%s lacks %q and %q", page, begin, end)
-	if want = "\n" + strings.TrimSpace(want) + "\n\n"; *update {
+	want = "\n" + strings.TrimSpace(want) + "\n\n"
+	if *update {
 		require.NoError(t, os.WriteFile(filepath.Join(Root(t), "docs", page), []byte(before+begin+want+end+after), 0o644))
 	} else {
 		require.Equal(t, want, has, "docs/%s differs from the code. Run: %s", page, updateCommand)

@@ -57,7 +57,8 @@ func Example(rules ...scripted.Rule) (dir string, command []string, cleanup func
 	}
 	dir = filepath.Join(root, "project")
 	command, err = CommandIn(root, rules...)
-	if err = errors.Join(err, os.Mkdir(dir, 0o755)); err != nil {
+	err = errors.Join(err, os.Mkdir(dir, 0o755))
+	if err != nil {
 		panic(err)
 	}
 	return dir, command, func() { os.RemoveAll(root) }

@@ -99,13 +99,15 @@ func (c *call) bearer() string {
 // locate finds the conversation and the comment that the path names, if it names any.
 func (c *call) locate() bool {
 	if c.PathValue("number") != "" {
-		if c.pull = c.repo.pull(int(c.number("number"))); c.pull == nil {
+		c.pull = c.repo.pull(int(c.number("number")))
+		if c.pull == nil {
 			return false
 		}
 	}
 	if c.PathValue("issue") != "" {
 		number := int(c.number("issue"))
-		if c.pull = numbered(c.repo.issues, number); c.pull == nil && c.forge.habits.sharedNumbers {
+		c.pull = numbered(c.repo.issues, number)
+		if c.pull == nil && c.forge.habits.sharedNumbers {
 			c.pull = c.repo.pull(number)
 		}
 		if c.pull == nil {

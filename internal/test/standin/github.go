@@ -111,7 +111,8 @@ func (g github) signedIn(serve func(*call) reply) func(*call) reply {
 		if version := c.Header.Get("X-GitHub-Api-Version"); version != "" && version != "2022-11-28" {
 			return githubError(http.StatusBadRequest, "The stand-in speaks only API version 2022-11-28.")
 		}
-		if c.caller = g.authenticate(c.bearer()); c.caller == nil || time.Now().Before(c.caller.foundAt) {
+		c.caller = g.authenticate(c.bearer())
+		if c.caller == nil || time.Now().Before(c.caller.foundAt) {
 			return githubError(http.StatusUnauthorized, "Bad credentials")
 		}
 		if !g.limit.spend(c.header, "X-RateLimit-") {
@@ -124,7 +125,8 @@ func (g github) signedIn(serve func(*call) reply) func(*call) reply {
 func (g github) inRepo(permission string, role Role, serve func(*call) reply) func(*call) reply {
 	return func(c *call) reply {
 		name := c.PathValue("owner") + "/" + c.PathValue("repo")
-		if c.repo = g.repoNamed(name); c.repo == nil {
+		c.repo = g.repoNamed(name)
+		if c.repo == nil {
 			c.repo = g.repoWithID(c.number("repoID"))
 		}
 		level, redirect := "write", http.StatusTemporaryRedirect

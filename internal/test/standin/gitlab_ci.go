@@ -231,7 +231,8 @@ func (g *gitlabProject) plan(p *pipeline) (refusal string) {
 
 // create keeps a pipeline with a fault in its configuration, unless the API for branches asked for it.
 func (g *gitlabProject) create(p *pipeline) (refusal string) {
-	if refusal = g.plan(p); refusal == "" && p.source == FromAPI {
+	refusal = g.plan(p)
+	if refusal == "" && p.source == FromAPI {
 		refusal = p.fault
 	}
 	if refusal != "" {

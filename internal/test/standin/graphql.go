@@ -36,7 +36,8 @@ func project(value any, selections ast.SelectionSet, variables object) (any, *qu
 		list := make([]any, len(value))
 		for i, item := range value {
 			var failure *queryFailure
-			if list[i], failure = project(item, selections, variables); failure != nil {
+			list[i], failure = project(item, selections, variables)
+			if failure != nil {
 				return nil, failure
 			}
 		}
@@ -85,7 +86,8 @@ func resolve(parent object, field *ast.Field, variables object) (any, *queryFail
 	args := object{}
 	for _, argument := range field.Arguments {
 		var err error
-		if args[argument.Name], err = argument.Value.Value(variables); err != nil {
+		args[argument.Name], err = argument.Value.Value(variables)
+		if err != nil {
 			return nil, &queryFailure{Message: err.Error()}
 		}
 	}

@@ -138,7 +138,8 @@ func (r *Repo) replay(tip, upstream, head string) (string, error) {
 		}
 		tree = next
 		author := []string{"GIT_AUTHOR_NAME=" + c[1], "GIT_AUTHOR_EMAIL=" + c[2], "GIT_AUTHOR_DATE=@" + c[3]}
-		if tip, err = r.gitWith(author, c[4], "commit-tree", "-p", tip, tree); err != nil {
+		tip, err = r.gitWith(author, c[4], "commit-tree", "-p", tip, tree)
+		if err != nil {
 			return "", err
 		}
 	}

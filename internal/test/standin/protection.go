@@ -133,11 +133,13 @@ func (r *Repo) objection(by *User, move Move) (words string, err error) {
 	a := attempt{Move: move, by: by}
 	if move.From != "" {
 		lost, err := r.lostCommit(move)
-		if a.forced = lost != ""; err != nil {
+		a.forced = lost != ""
+		if err != nil {
 			return "", err
 		}
 	}
-	if a.commits, err = r.newCommits(move); err != nil {
+	a.commits, err = r.newCommits(move)
+	if err != nil {
 		return "", err
 	}
 	for _, rule := range r.inForce(by, move.Branch) {

@@ -106,7 +106,8 @@ func (r *Repo) open(by *User, n NewPull) (*pull, error) {
 		Pull: Pull{Number: r.nextNumber(r.pulls), Body: n.Body, Author: by, State: forge.Open, Draft: n.Draft, Base: cmp.Or(n.Base, DefaultBranch), Branch: n.Branch},
 		id:   r.forge.nextID(), repo: r, source: source, created: time.Now(),
 	}
-	if p.Head = source.branches[n.Branch]; p.Head == "" {
+	p.Head = source.branches[n.Branch]
+	if p.Head == "" {
 		return nil, errNoBranch
 	}
 	p.Title = cmp.Or(n.Title, r.forge.history[p.Head].subject)
@@ -309,7 +310,8 @@ func (r *Repo) SetDraft(by *User, number int, draft bool) error {
 
 func (p *pull) setDraft(by *User, draft bool) {
 	what := readied
-	if p.Draft = draft; draft {
+	p.Draft = draft
+	if draft {
 		what = drafted
 	} else {
 		p.record("ready_for_review", by)

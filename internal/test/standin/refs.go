@@ -82,7 +82,8 @@ func (r *Repo) settle(by *User, moves []Move) error {
 	moved := map[string]bool{}
 	for _, move := range moves {
 		moved[move.Branch] = true
-		if r.branches[move.Branch] = move.To; move.To == "" {
+		r.branches[move.Branch] = move.To
+		if move.To == "" {
 			delete(r.branches, move.Branch)
 		}
 		r.emit(change{what: pushed, by: by, move: move, pushSize: len(moves)})
@@ -115,7 +116,8 @@ func (r *Repo) refresh(by *User, source *Repo, moved map[string]bool) error {
 // follow moves a pull request's head to the tip of its branch.
 func (p *pull) follow(by *User) {
 	former := p.Head
-	if p.Head = p.source.branches[p.Branch]; p.Head == former {
+	p.Head = p.source.branches[p.Branch]
+	if p.Head == former {
 		return
 	}
 	f := p.repo.forge

@@ -121,7 +121,8 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 		return nil
 	}
 	backend.ServeHTTP(w, req)
-	if entry.Moved, err = r.movedBranches(); err != nil {
+	entry.Moved, err = r.movedBranches()
+	if err != nil {
 		return err
 	}
 	asSent := func(a, b Move) int { return slices.Index(push.moves, a) - slices.Index(push.moves, b) }

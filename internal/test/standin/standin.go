@@ -112,7 +112,8 @@ func Start(opts Options) (*Forge, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the stand-in forge needs git: %w", err)
 	}
-	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+	opts.Dir, err = filepath.Abs(opts.Dir)
+	if err != nil {
 		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")

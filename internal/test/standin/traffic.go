@@ -115,13 +115,15 @@ func (f *Forge) Busy() (busy time.Duration) {
 }
 
 func (t *traffic) begin() {
-	if t.serving++; t.serving == 1 {
+	t.serving++
+	if t.serving == 1 {
 		t.busySince = time.Now()
 	}
 }
 
 func (t *traffic) end() {
-	if t.serving--; t.serving == 0 {
+	t.serving--
+	if t.serving == 0 {
 		t.busy += time.Since(t.busySince)
 	}
 }

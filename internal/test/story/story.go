@@ -155,7 +155,8 @@ func (s *Story) Start() {
 // Settle waits until the bot has done all that it will do.
 func (s *Story) Settle() {
 	s.T.Helper()
-	if s.Start(); s.external {
+	s.Start()
+	if s.external {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)

@@ -18,12 +18,14 @@ func FreePort(t testing.TB) int {
 		port := firstPort + rand.IntN(ports)
 		// The UDP port of the same number is a lock that the tests of other packages see too.
 		var lock *net.UDPConn
-		if lock, err = net.ListenUDP("udp", &net.UDPAddr{IP: loopback, Port: port}); err != nil {
+		lock, err = net.ListenUDP("udp", &net.UDPAddr{IP: loopback, Port: port})
+		if err != nil {
 			continue
 		}
 		t.Cleanup(func() { lock.Close() })
 		var listener *net.TCPListener
-		if listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: loopback, Port: port}); err == nil {
+		listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: loopback, Port: port})
+		if err == nil {
 			listener.Close()
 			return port
 		}

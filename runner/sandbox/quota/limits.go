@@ -42,7 +42,8 @@ func Read(from config.Runner) (Settings, error) {
 }
 
 func read(name, text string, parse func(string) (int64, error)) (int64, error) {
-	switch text = strings.TrimSpace(text); strings.ToLower(text) {
+	text = strings.TrimSpace(text)
+	switch strings.ToLower(text) {
 	case "":
 		return 0, nil
 	case "off", "0":

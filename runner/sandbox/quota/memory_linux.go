@@ -75,7 +75,8 @@ func ownMemoryMounts(family []process) memoryMounts {
 		if err != nil || seen[namespace] {
 			continue
 		}
-		if seen[namespace] = true; hosts == nil {
+		seen[namespace] = true
+		if hosts == nil {
 			hosts, _ = procfs.GetMounts()
 		}
 		mounts, _ := procfs.GetProcMounts(member.pid)

@@ -79,7 +79,8 @@ func pastRuns() (runs []*run.Run) {
 		for task := range 5 {
 			r.Phases[0].Tasks = append(r.Phases[0].Tasks, run.Task{TaskResult: job.TaskResult{ID: fmt.Sprint("T00", task)}, Title: "Count the items on the shelf"})
 		}
-		if r.End(nil); i%5 == 0 {
+		r.End(nil)
+		if i%5 == 0 {
 			r.End(&job.Stop{Cause: job.SameFailure, Detail: strings.Repeat("a test failed\n", 300)})
 		}
 		runs = append(runs, r)
@@ -91,7 +92,8 @@ func storeOutlook(s *story.Story, ctx context.Context, lease *store.Lease) {
 	prs := graph.Graph{}
 	for n := 1; n <= 200; n++ {
 		p := prs.Add(forge.Pull{Number: n, Title: "Count the items", State: forge.Open, Branch: fmt.Sprint("work-", n), Base: "main"})
-		if p.Verdict = graph.UpToDate; n%10 != 1 {
+		p.Verdict = graph.UpToDate
+		if n%10 != 1 {
 			p.Parent = n - 1
 		}
 	}

@@ -47,7 +47,8 @@ func fleet(s *story.Story, prefix string, size int) (repos []*standin.Repo) {
 		for _, c := range []standin.Commit{{Branch: "main"}, {Branch: "X", From: "main"}, {Branch: "Y", From: "X"}} {
 			c.Message, c.Files = c.Branch, map[string]string{c.Branch: "work\n"}
 			_, err = repo.Commit(s.Writer, c)
-			if s.Must(err); c.From != "" {
+			s.Must(err)
+			if c.From != "" {
 				_, err = repo.Open(s.Writer, standin.NewPull{Branch: c.Branch, Base: c.From})
 				s.Must(err)
 			}
@@ -121,7 +122,8 @@ func BenchmarkResume(b *testing.B) {
 			begun := time.Now()
 			s.Must(server.Process.Kill())
 			server.ExitCode()
-			if close(killed); !takeover {
+			close(killed)
+			if !takeover {
 				next, _ = serveQuietly(s)
 			}
 			s.Until("it is restacked", func() bool { return repo.Head("Y") != old })

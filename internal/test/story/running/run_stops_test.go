@@ -124,7 +124,8 @@ func TestHowARunCanEnd(t *testing.T) {
 				s.Shows("A", "main", "a1", "a2")
 				require.Equal(t, forge.Neutral, s.Repo.Checks(s.Repo.Head("A"))[0].State)
 			}
-			if require.Equal(t, c.keeps, len(s.WipBranches()) == 1); c.keeps {
+			require.Equal(t, c.keeps, len(s.WipBranches()) == 1)
+			if c.keeps {
 				require.Equal(t, "3", s.File(s.WipBranches()[0], "count"))
 			}
 		})

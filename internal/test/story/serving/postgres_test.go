@@ -43,7 +43,8 @@ func startPeer(s *story.Story, name string, settings config.Server) *app.Server 
 	ctx, cancel := context.WithCancel(zerolog.New(&s.Log).With().Str("server", name).Logger().WithContext(context.Background()))
 	server, err := app.Start(ctx, settings)
 	s.T.Cleanup(func() {
-		if cancel(); server != nil {
+		cancel()
+		if server != nil {
 			s.Must(server.Wait())
 		}
 	})
