@@ -56,7 +56,7 @@ func BenchmarkFirstPrompt(b *testing.B) {
 				}
 			}})
 			require.NotZero(b, took, result.Stop)
-			f.runner.storage.chores.Wait()
+			f.runner.storage.cleanups.Wait()
 			return took
 		}
 		untilPrompt()
@@ -93,7 +93,7 @@ func BenchmarkCancel(b *testing.B) {
 			require.Equal(b, job.Cancelled, (<-d.results).Stop.Cause)
 			total += time.Since(began)
 			require.NoError(b, wait())
-			f.runner.storage.chores.Wait()
+			f.runner.storage.cleanups.Wait()
 			d.cancel.Store(false)
 			d.activity.Store(new(string))
 			d.queue <- f.job

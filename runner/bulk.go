@@ -18,15 +18,15 @@ const maxBulkNames = 10
 
 // withoutBulk fails if the job is over a limit and has yet to stop, so that its draft is saved as unfinished.
 // When that is done, it parts the work from the files that took too much disk, and names those in the Stop.
-func (e *execution) withoutBulk(changes, unfit []git.FileChange) (work, bulk []git.FileChange, err error) {
-	breach, stop := e.site.watcher.settle(weight(changes...)+weight(unfit...)), e.result.Stop
+func (e *execution) withoutBulk(changes, uncommittable []git.FileChange) (work, bulk []git.FileChange, err error) {
+	breach, stop := e.space.watcher.settle(weight(changes...)+weight(uncommittable...)), e.result.Stop
 	if breach != nil && stop == nil {
 		return nil, nil, (*stopError)(breach)
 	}
 	if breach == nil || breach.Cause != job.DiskLimit && breach.Cause != job.DiskFull {
 		return changes, nil, nil
 	}
-	work, bulk, names := splitBulk(changes, min(e.site.watcher.limits.Disk/4, job.MaxBundleBytes/2))
+	work, bulk, names := splitBulk(changes, min(e.space.watcher.limits.Disk/4, job.MaxBundleBytes/2))
 	if len(names) > maxBulkNames {
 		names = append(names[:maxBulkNames], "and more")
 	}

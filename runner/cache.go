@@ -148,19 +148,19 @@ const (
 )
 
 // openWithCache opens a room's box, with a cache whose changes stay in the room.
-func (r *room) openWithCache(ctx context.Context, use cacheUse, walls sandbox.Walls) (*sandbox.Box, error) {
-	runner, own := r.site.runner, sandbox.Mount{Source: r.path("cache"), Target: cacheInside}
+func (r *room) openWithCache(ctx context.Context, use cacheUse, options sandbox.Options) (*sandbox.Box, error) {
+	runner, own := r.space.runner, sandbox.Mount{Source: r.path("cache"), Target: cacheInside}
 	open := func(cache sandbox.Mount) (*sandbox.Box, error) {
-		with := walls
-		with.Mounts = append(slices.Clone(walls.Mounts), cache)
+		with := options
+		with.Mounts = append(slices.Clone(options.Mounts), cache)
 		return runner.openBox(ctx, with)
 	}
-	shared, release := runner.storage.caches.borrow(r.site.repo)
+	shared, release := runner.storage.caches.borrow(r.space.repo)
 	r.onClose = append(r.onClose, release)
 	if use == emptyCache || shared.Folder == "" || shared.Bytes > runner.cacheLimit {
 		return open(own)
 	}
-	from := runner.storage.caches.path(r.site.repo, shared.Folder)
+	from := runner.storage.caches.path(r.space.repo, shared.Folder)
 	if use == borrowCache && runner.settings.Sandboxed() && !runner.lacksOverlays.Load() {
 		box, err := open(sandbox.Mount{Source: own.Source, Target: own.Target, Under: from})
 		if _, unavailable := errors.AsType[*sandbox.UnavailableError](err); !unavailable {
@@ -169,7 +169,7 @@ func (r *room) openWithCache(ctx context.Context, use cacheUse, walls sandbox.Wa
 		runner.lacksOverlays.Store(true)
 		runner.log.Info().Err(err).Msg("Each room gets a copy of the cache, since overlays do not work here. They need bubblewrap 0.11 and Linux 5.11")
 	}
-	r.onClose = append(r.onClose, r.site.watcher.exempt(shared.Bytes))
+	r.onClose = append(r.onClose, r.space.watcher.exempt(shared.Bytes))
 	if err := exec.CommandContext(ctx, "cp", "-pPR", from+string(filepath.Separator)+".", own.Source).Run(); err != nil {
 		// Half a cache could fail a build, and none cannot.
 		if err := errors.Join(context.Cause(ctx), removeTree(own.Source), runner.owner.MakeDir(own.Source)); err != nil {

@@ -85,7 +85,7 @@ func TestCachesKeepToTheirLimitTogether(t *testing.T) {
 	assert.Equal(t, [][]string{nil, {"900000"}, {"1400000"}}, [][]string{files("a"), files("b"), files("c")})
 	fill("d", "4000000")
 	assert.Equal(t, [][]string{{"900000"}, nil}, [][]string{files("b"), files("d")})
-	f.runner.storage.chores.Wait()
+	f.runner.storage.cleanups.Wait()
 	generations, err := os.ReadDir(f.runner.storage.caches.path("b"))
 	require.NoError(t, err)
 	assert.Len(t, generations, 2, "one folder, and its record")

@@ -28,7 +28,7 @@ func (e *execution) prepareSpare(ctx context.Context) {
 	e.spare = s
 	go func() {
 		defer close(s.ready)
-		s.room, s.err = e.site.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
+		s.room, s.err = e.space.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
 	}()
 }
 
@@ -65,7 +65,7 @@ func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error)
 		}
 		room.close()
 	}
-	return e.site.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
+	return e.space.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
 }
 
 // switchTo reports whether the room is now as a fresh checkout would be. New attributes can change how any file is written.

@@ -22,7 +22,7 @@ type draft struct {
 // commit makes the draft of the agent's changes, and reports whether there were any.
 // If some cannot be committed, it commits the rest as unfinished, and fails.
 func (e *execution) commit(ctx context.Context) (bool, error) {
-	e.site.watcher.settle(0) // on a disk that the job has filled, this makes room for git
+	e.space.watcher.settle(0) // on a disk that the job has filled, this makes room for git
 	// Git that is killed halfway leaves its lock, and the work could then not be saved at all.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
 	defer cancel()
@@ -55,15 +55,15 @@ func (e *execution) stage(ctx context.Context) (refusal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	work, unfit, refusal, err := e.partUnfit(ctx, work)
+	work, uncommittable, refusal, err := e.splitUncommittable(ctx, work)
 	if err != nil {
 		return nil, err
 	}
-	work, bulk, err := e.withoutBulk(work, unfit)
+	work, bulk, err := e.withoutBulk(work, uncommittable)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.tree.Discard(ctx, slices.Concat(reserved, unfit, bulk)); err != nil {
+	if err := e.tree.Discard(ctx, slices.Concat(reserved, uncommittable, bulk)); err != nil {
 		return nil, err
 	}
 	incomplete := e.tree.Stage(ctx, work)

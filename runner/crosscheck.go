@@ -130,7 +130,7 @@ func (c *crossCheck) startBeside(ctx context.Context) {
 
 func (c *crossCheck) start(ctx context.Context, t *trial, name string) {
 	e := c.execution
-	e.site.watcher.onBreach(func() bool { return c.endAll(errCrowdedOut) })
+	e.space.watcher.onBreach(func() bool { return c.endAll(errCrowdedOut) })
 	ctx, cancel := context.WithCancelCause(ctx)
 	done := make(chan struct{})
 	c.mu.Lock()
@@ -139,7 +139,7 @@ func (c *crossCheck) start(ctx context.Context, t *trial, name string) {
 	go func() {
 		defer close(done)
 		defer cancel(nil)
-		room, err := e.site.openCleanRoom(ctx, name, t.commit, e.tree, borrowCache)
+		room, err := e.space.openCleanRoom(ctx, name, t.commit, e.tree, borrowCache)
 		if err == nil {
 			defer room.close()
 			t.ended, err = room.try(e.job.Setup, c.checks, func(command string, isSetup bool) (outcome, error) {
@@ -185,7 +185,7 @@ func isClosed(done <-chan struct{}) bool {
 
 func (c *crossCheck) stop() {
 	c.endAll(context.Canceled)
-	c.execution.site.watcher.onBreach(nil)
+	c.execution.space.watcher.onBreach(nil)
 }
 
 // finish waits for the trials that run, and then runs alone each that has not, or that met a limit.
@@ -232,9 +232,9 @@ func (c *crossCheck) await(ctx context.Context, t *trial, patience time.Duration
 // judgeCrossCheck is for work whose main check has passed.
 func (e *execution) judgeCrossCheck(c *crossCheck) *finding {
 	v := &e.result.Verify
-	v.OldTests, v.NewTests, v.Altered = c.oldTests.result(), c.newTests.result(), e.named(c.change.Altered)
+	v.OldTests, v.NewTests, v.Altered = c.oldTests.result(), c.newTests.result(), e.fileList(c.change.Altered)
 	v.MoreAltered = len(c.change.Altered) - len(v.Altered)
-	v.Conflicted = e.named(c.change.Exempted)
+	v.Conflicted = e.fileList(c.change.Exempted)
 	v.Passed, v.Output = true, ""
 	if !v.OnlyWithChangedTests() {
 		return nil

@@ -28,7 +28,7 @@ type execution struct {
 	runner   *Runner
 	job      job.Job
 	observer job.Observer
-	site     *site
+	space    *jobSpace
 	*agentsRoom
 
 	secrets    secrets
@@ -125,12 +125,12 @@ func (e *execution) begin() (err error) {
 
 func (e *execution) run(ctx context.Context, remote git.Remote) {
 	e.announce("Checking out " + e.job.Branch)
-	ctx, site, err := e.runner.openSite(ctx, e.job)
+	ctx, space, err := e.runner.openSpace(ctx, e.job)
 	if err == nil {
-		e.site = site
-		defer site.close()
+		e.space = space
+		defer space.close()
 		err = e.checkOut(ctx, remote)
-		if err != nil && e.runner.storage.mendMirror(ctx, e.job.Repo, err) {
+		if err != nil && e.runner.storage.repairMirror(ctx, e.job.Repo, err) {
 			err = e.checkOut(ctx, remote)
 		}
 	}

@@ -28,7 +28,7 @@ func (f *fixture) leaveFolders(repo string, ago time.Duration) {
 
 // kept lists what is in the caches, the mirrors and the trash, once the chores are done.
 func (f *fixture) kept() (folders []string) {
-	f.runner.storage.chores.Wait()
+	f.runner.storage.cleanups.Wait()
 	for _, folder := range []string{"mirrors", cachesFolder, "trash"} {
 		entries, err := os.ReadDir(f.runner.storage.path(folder))
 		require.NoError(f, err)

@@ -19,8 +19,8 @@ import (
 // serverPatience is how long a job goes on, or waits with its result, while the server is away.
 const serverPatience = 10 * time.Minute
 
-// fulfil executes a leased job and hands it in. It logs how that went.
-func (s *service) fulfil(serving context.Context, lease *job.Lease) error {
+// runJob executes a leased job and hands it in. It logs how that went.
+func (s *service) runJob(serving context.Context, lease *job.Lease) error {
 	log := s.runner.log.With().Str("job", lease.Job.ID).Str("branch", lease.Job.Branch).Logger()
 	log.Info().Msg("A job begins")
 
@@ -70,7 +70,7 @@ func (s *service) fulfil(serving context.Context, lease *job.Lease) error {
 
 	err := context.Cause(held)
 	if err == nil {
-		err = s.handIn(serving, held, lease, &result, bundle, checkpoints.arrived)
+		err = s.submit(serving, held, lease, &result, bundle, checkpoints.arrived)
 	}
 	if err != nil {
 		err = errors.New(hide.remove(err.Error()))
@@ -108,7 +108,7 @@ func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *ato
 	return context.Cause(ctx)
 }
 
-func (s *service) handIn(serving, held context.Context, lease *job.Lease, result *job.Result, bundle, arrived string) error {
+func (s *service) submit(serving, held context.Context, lease *job.Lease, result *job.Result, bundle, arrived string) error {
 	if result.Head != "" && result.Head != lease.Job.Base && result.Head != arrived {
 		err := s.upload(held, lease, bundle)
 		if held.Err() != nil || statusOf(err) == http.StatusGone {

@@ -34,7 +34,7 @@ func TestARunnerKnowsWhatItLacks(t *testing.T) {
 		c.settings.Sandbox, c.settings.Environ = "none", []string{"PATH=" + path, "AWS_SECRET_ACCESS_KEY=a-made-up-one"}
 		r, err := New(c.settings, t.TempDir(), zerolog.Nop())
 		require.NoError(t, err)
-		means, err := r.means(t.Context())
+		means, err := r.findCapabilities(t.Context())
 		require.NoError(t, err)
 		require.NoError(t, r.Close())
 		var got []string

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// placeRefs has a ref for each place, which keeps a running job's commits from being pruned.
-	placeRefs = "refs/places/"
+	// jobRefs has a ref for each job's folder, which keeps a running job's commits from being pruned.
+	jobRefs = "refs/places/"
 	// fetchPatience outlasts a restart of the server.
 	fetchPatience = time.Minute
 )
@@ -33,8 +33,8 @@ func (s *storage) withMirror(ctx context.Context, repo string, use func(*git.Rep
 }
 
 // fetch brings a job's commits into its repository's mirror.
-func (s *storage) fetch(ctx context.Context, j job.Job, remote git.Remote, p place) (fetched *git.Repo, err error) {
-	ref := placeRefs + filepath.Base(string(p))
+func (s *storage) fetch(ctx context.Context, j job.Job, remote git.Remote, p jobDir) (fetched *git.Repo, err error) {
+	ref := jobRefs + filepath.Base(string(p))
 	attempt := func(mirror *git.Repo) error {
 		fetched = mirror
 		if err := mirror.ShareObjects(ctx); err != nil {
@@ -55,8 +55,8 @@ func (s *storage) fetch(ctx context.Context, j job.Job, remote git.Remote, p pla
 	return fetched, nil
 }
 
-// mendMirror empties a mirror if cause came of damage to it, and reports whether it did.
-func (s *storage) mendMirror(ctx context.Context, repo string, cause error) (mended bool) {
+// repairMirror empties a mirror if cause came of damage to it, and reports whether it did.
+func (s *storage) repairMirror(ctx context.Context, repo string, cause error) (mended bool) {
 	if _, ok := errors.AsType[*git.Error](cause); !ok {
 		return false
 	}
@@ -73,7 +73,7 @@ func (s *storage) mendMirror(ctx context.Context, repo string, cause error) (men
 }
 
 func (s *storage) tidyMirrorLater(repo string) {
-	s.chores.Go(func() {
+	s.cleanups.Go(func() {
 		err := s.withMirror(s.closing, repo, func(mirror *git.Repo) error { return mirror.Tidy(s.closing) })
 		if err != nil && s.closing.Err() == nil {
 			s.log.Warn().Err(err).Str("repo", repo).Msg("A mirror could not be packed")

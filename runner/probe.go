@@ -35,12 +35,12 @@ func (r *Runner) CheckAgent(ctx context.Context, name string) error {
 
 // probe lends an empty box of the kind that jobs get.
 func (r *Runner) probe(ctx context.Context, use func(*sandbox.Box) error) error {
-	place, err := r.storage.newPlace()
+	dir, err := r.storage.newJobDir()
 	if err != nil {
 		return err
 	}
-	defer r.storage.discard(string(place))
-	box, err := r.openBox(ctx, sandbox.Walls{Dir: place.path("box")})
+	defer r.storage.discard(string(dir))
+	box, err := r.openBox(ctx, sandbox.Options{Dir: dir.path("box")})
 	if err != nil {
 		return err
 	}

@@ -42,24 +42,24 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 		}
 		defer os.Remove(watched.Dir)
 	}
-	tape := &tape{stream: &e.trace.recording, secrets: e.secrets, leavesOut: e.isNoWork(ctx)}
+	writer := &recordingWriter{stream: &e.trace.recording, secrets: e.secrets, leavesOut: e.isNoWork(ctx)}
 	if e.held != nil {
-		tape.stream = e.held.recording
+		writer.stream = e.held.recording
 	}
 	ran := false
 	_, _ = agent.Record(agent.Func(func(ctx context.Context, recorder agent.Request) (agent.Result, error) {
-		censor := newCensor(e.secrets, recorder.OnEvent)
+		redacting := newEventRedactor(e.secrets, recorder.OnEvent)
 		both := req
-		both.OnEvent = func(event agent.Event) { censor.pass(event); req.OnEvent(event) }
+		both.OnEvent = func(event agent.Event) { redacting.pass(event); req.OnEvent(event) }
 		result, err = program.Run(ctx, both)
 		ran = true
 		if !isSmall(watched.Dir) || !isSmall(req.Outbox) {
 			// A recorder that has failed to write reads no file.
-			tape.err = errNotRecorded
+			writer.err = errNotRecorded
 			recorder.OnEvent(result.Usage)
 		}
 		return agent.Result{Text: e.secrets.remove(result.Text), Usage: result.Usage}, err
-	}), tape).Run(ctx, watched)
+	}), writer).Run(ctx, watched)
 	if !ran {
 		return program.Run(ctx, req)
 	}
@@ -104,21 +104,21 @@ func isSmall(dir string) bool {
 	}) == nil
 }
 
-// A censor passes events on without secrets, which pieces of text may divide.
-type censor struct {
+// An eventRedactor passes events on without secrets, which pieces of text may divide.
+type eventRedactor struct {
 	secrets        secrets
 	emit           func(agent.Event)
 	text, thinking *redactor
 }
 
-func newCensor(hide secrets, emit func(agent.Event)) *censor {
-	return &censor{secrets: hide, emit: emit,
-		text:     hide.writer(pieces(func(p []byte) { emit(agent.Text{Text: string(p)}) })),
-		thinking: hide.writer(pieces(func(p []byte) { emit(agent.Thinking{Text: string(p)}) })),
+func newEventRedactor(hide secrets, emit func(agent.Event)) *eventRedactor {
+	return &eventRedactor{secrets: hide, emit: emit,
+		text:     hide.writer(chunks(func(p []byte) { emit(agent.Text{Text: string(p)}) })),
+		thinking: hide.writer(chunks(func(p []byte) { emit(agent.Thinking{Text: string(p)}) })),
 	}
 }
 
-func (c *censor) pass(event agent.Event) {
+func (c *eventRedactor) pass(event agent.Event) {
 	switch event := event.(type) {
 	case agent.Text:
 		_, _ = c.text.Write([]byte(event.Text))
@@ -138,24 +138,24 @@ func (c *censor) pass(event agent.Event) {
 	}
 }
 
-func (c *censor) flush() {
+func (c *eventRedactor) flush() {
 	c.thinking.flush()
 	c.text.flush()
 }
 
-// pieces is a writer that is called with each piece that is not empty.
-type pieces func([]byte)
+// chunks is a writer that is called with each piece that is not empty.
+type chunks func([]byte)
 
-func (f pieces) Write(p []byte) (int, error) {
+func (f chunks) Write(p []byte) (int, error) {
 	if len(p) > 0 {
 		f(p)
 	}
 	return len(p), nil
 }
 
-// A tape takes a recording a line at a time. It looks for secrets inside the
+// A recordingWriter takes a recording a line at a time. It looks for secrets inside the
 // files too, whose bytes the lines hold in base64.
-type tape struct {
+type recordingWriter struct {
 	stream  *stream
 	secrets secrets
 	file    *redactor
@@ -192,7 +192,7 @@ func fileData(line []byte) ([]byte, bool) {
 	return data, err == nil
 }
 
-func (t *tape) Write(line []byte) (int, error) {
+func (t *recordingWriter) Write(line []byte) (int, error) {
 	data, isData := fileData(line)
 	if !isData {
 		name := changedFile(line)
@@ -203,7 +203,7 @@ func (t *tape) Write(line []byte) (int, error) {
 	}
 	if isData {
 		if t.file == nil {
-			t.file = t.secrets.dataWriter(pieces(t.putData))
+			t.file = t.secrets.dataWriter(chunks(t.putData))
 		}
 		_, _ = t.file.Write(data)
 		return len(line), t.err
@@ -220,11 +220,11 @@ func (t *tape) Write(line []byte) (int, error) {
 	return len(line), t.err
 }
 
-func (t *tape) putData(data []byte) {
+func (t *recordingWriter) putData(data []byte) {
 	t.put(append(base64.StdEncoding.AppendEncode([]byte(dataLineStart), data), dataLineEnd...))
 }
 
-func (t *tape) put(line []byte) {
+func (t *recordingWriter) put(line []byte) {
 	if len(line) > t.stream.room() {
 		t.err = errNotRecorded
 	}

@@ -61,7 +61,7 @@ func (s secrets) remove(text string) string {
 
 // writer is for text that people will read, of which it passes on only what is plain.
 func (s secrets) writer(to io.Writer) *redactor {
-	return &redactor{secrets: s, to: to, plain: &plainer{}}
+	return &redactor{secrets: s, to: to, plain: &escapeStripper{}}
 }
 
 // dataWriter is for files, whose other bytes must stay as they are.
@@ -72,7 +72,7 @@ func (s secrets) dataWriter(to io.Writer) *redactor { return &redactor{secrets: 
 type redactor struct {
 	secrets secrets
 	to      io.Writer
-	plain   *plainer
+	plain   *escapeStripper
 	pending []byte
 	// covered is how much of pending belongs to a secret that is already marked.
 	covered int

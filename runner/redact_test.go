@@ -68,7 +68,7 @@ func TestARecordedFileLosesOnlyItsSecrets(t *testing.T) {
 		return append(encoded, '\n')
 	}
 	recording := &newTrace().recording
-	_, err := (&tape{stream: recording, secrets: secrets{"abcdef"}}).Write(line("\x00abcdef\xff\x1b[m"))
+	_, err := (&recordingWriter{stream: recording, secrets: secrets{"abcdef"}}).Write(line("\x00abcdef\xff\x1b[m"))
 	require.NoError(t, err)
 	var data []byte
 	for each := range bytes.Lines(recording.unsent) {

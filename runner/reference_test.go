@@ -14,10 +14,10 @@ func TestReferenceOfAJobsVariables(t *testing.T) {
 	f := newSandboxedFixture(t)
 	f.job.Agent = "my-agent"
 	f.settings.AnthropicKey, f.settings.GeminiKey, f.settings.OpenAIKey = modelKey, modelKey, modelKey
-	ctx, site, err := f.open().openSite(t.Context(), f.job)
+	ctx, site, err := f.open().openSpace(t.Context(), f.job)
 	require.NoError(t, err)
 	defer site.close()
-	s := &execution{runner: f.runner, job: f.job, site: site}
+	s := &execution{runner: f.runner, job: f.job, space: site}
 	require.NoError(t, s.checkOut(ctx, git.Remote{URL: f.origin}))
 	defer s.close()
 

@@ -26,9 +26,9 @@ const (
 
 // A room is a checkout with a home, a cache and processes that no other room sees.
 type room struct {
-	site *site
-	dir  string
-	tree *git.Workspace
+	space *jobSpace
+	dir   string
+	tree  *git.Workspace
 	// workDir and homeDir are those folders as its commands see them.
 	workDir, homeDir string
 
@@ -45,8 +45,8 @@ type room struct {
 	closing        sync.Once
 }
 
-func (s *site) newRoom(name string) *room {
-	r, tree := &room{site: s, dir: s.place.path(name)}, s.pattern
+func (s *jobSpace) newRoom(name string) *room {
+	r, tree := &room{space: s, dir: s.dir.path(name)}, s.template
 	tree.Dir, tree.Store = r.path("work"), r.path("git")
 	r.tree, r.workDir, r.homeDir = &tree, tree.Dir, r.path("home")
 	return r
@@ -55,7 +55,7 @@ func (s *site) newRoom(name string) *room {
 func (r *room) path(name string) string { return filepath.Join(r.dir, name) }
 
 // openCleanRoom checks out a commit of the mirror or of lender, which may be nil.
-func (s *site) openCleanRoom(ctx context.Context, name, commit string, lender *git.Workspace, cache cacheUse) (*room, error) {
+func (s *jobSpace) openCleanRoom(ctx context.Context, name, commit string, lender *git.Workspace, cache cacheUse) (*room, error) {
 	r := s.newRoom(name)
 	r.tree.Lender = lender
 	if s.runner.settings.Sandboxed() {
@@ -68,7 +68,7 @@ func (s *site) openCleanRoom(ctx context.Context, name, commit string, lender *g
 func (r *room) open(ctx context.Context, commit string, cache cacheUse, agentName string, writable ...string) error {
 	var err error
 	for _, dir := range append(writable, r.tree.Dir, r.tree.Store, r.tree.Objects(), r.path("home"), r.path("tmp"), r.path("cache")) {
-		err = errors.Join(err, r.site.runner.owner.MakeDir(dir))
+		err = errors.Join(err, r.space.runner.owner.MakeDir(dir))
 	}
 	if err == nil {
 		var both errgroup.Group
@@ -78,7 +78,7 @@ func (r *room) open(ctx context.Context, commit string, cache cacheUse, agentNam
 	}
 	if err != nil {
 		r.close()
-	} else if r.site.checkout != "" {
+	} else if r.space.checkout != "" {
 		r.redirectEnv()
 	}
 	return err
@@ -91,7 +91,7 @@ func (r *room) redirectEnv() {
 		name, value, _ := strings.Cut(entry, "=")
 		paths := filepath.SplitList(value)
 		for j, path := range paths {
-			inside, err := filepath.Rel(r.site.checkout, path)
+			inside, err := filepath.Rel(r.space.checkout, path)
 			if err != nil || !filepath.IsLocal(inside) {
 				continue
 			}
@@ -113,9 +113,9 @@ func (r *room) borrowed() []string {
 }
 
 func (r *room) checkOut(ctx context.Context, commit string) (err error) {
-	runner := r.site.runner
+	runner := r.space.runner
 	if runner.settings.Sandboxed() {
-		r.gitBox, err = runner.openBox(ctx, sandbox.Walls{Dir: r.path("git-box"), ReadOnly: r.borrowed(), Writable: []string{r.tree.Dir, r.tree.Store}})
+		r.gitBox, err = runner.openBox(ctx, sandbox.Options{Dir: r.path("git-box"), ReadOnly: r.borrowed(), Writable: []string{r.tree.Dir, r.tree.Store}})
 		if err != nil {
 			return err
 		}
@@ -130,15 +130,15 @@ func (r *room) checkOut(ctx context.Context, commit string) (err error) {
 }
 
 func (r *room) openBox(ctx context.Context, cache cacheUse, agentName string, writable []string) (err error) {
-	runner := r.site.runner
-	r.box, err = r.openWithCache(ctx, cache, sandbox.Walls{
+	runner := r.space.runner
+	r.box, err = r.openWithCache(ctx, cache, sandbox.Options{
 		Dir: r.path("box"), Home: r.homeDir, ReadOnly: append(r.borrowed(), r.tree.Objects()), Writable: writable,
 		Mounts: []sandbox.Mount{{Source: r.tree.Dir, Target: r.workDir}, {Source: r.path("home"), Target: r.homeDir}},
 	})
 	if err != nil {
 		return err
 	}
-	r.onEnd = append(r.onEnd, r.site.watcher.add(r.box))
+	r.onEnd = append(r.onEnd, r.space.watcher.add(r.box))
 	if runner.local {
 		r.env = slices.Concat(runner.settings.Environ, []string{"PWD=" + r.workDir})
 		return nil
@@ -176,7 +176,7 @@ func (r *room) close() {
 		if r.gitBox != nil {
 			r.gitBox.Close()
 		}
-		r.site.runner.storage.discard(r.dir)
+		r.space.runner.storage.discard(r.dir)
 		for _, undo := range r.onClose {
 			undo()
 		}

@@ -27,10 +27,10 @@ type agentsRoom struct {
 	isSetUp bool
 }
 
-func (s *site) openAgentsRoom(ctx context.Context, j job.Job, commit string) (*agentsRoom, error) {
+func (s *jobSpace) openAgentsRoom(ctx context.Context, j job.Job, commit string) (*agentsRoom, error) {
 	r := &agentsRoom{room: s.newRoom("agent")}
 	// The store is outside the room, since clean rooms borrow from it while the room is out of sight.
-	r.outbox, r.tree.Store, r.tree.Ignored = r.path("outbox"), s.place.path("git"), j.Ignored
+	r.outbox, r.tree.Store, r.tree.Ignored = r.path("outbox"), s.dir.path("git"), j.Ignored
 	if err := r.open(ctx, commit, borrowCache, j.Agent, r.outbox); err != nil {
 		s.runner.storage.discard(r.tree.Store)
 		return nil, err
@@ -42,15 +42,15 @@ func (s *site) openAgentsRoom(ctx context.Context, j job.Job, commit string) (*a
 	home := s.runner.agentHome(j.Agent, r.proxy)
 	// What the operator passes comes last, and so outranks the defaults.
 	r.agentEnv = slices.Concat(r.env, home.Env, r.tree.By.Identity(), s.runner.passedEnv())
-	if err := r.furnishHome(home.Files); err != nil {
+	if err := r.writeHomeFiles(home.Files); err != nil {
 		r.close()
 		return nil, err
 	}
 	return r, nil
 }
 
-// furnishHome may trust what is in the home, since nothing has run yet.
-func (r *agentsRoom) furnishHome(files map[string]string) error {
+// writeHomeFiles may trust what is in the home, since nothing has run yet.
+func (r *agentsRoom) writeHomeFiles(files map[string]string) error {
 	for name, content := range files {
 		path := filepath.Join(r.homeDir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
@@ -58,14 +58,14 @@ func (r *agentsRoom) furnishHome(files map[string]string) error {
 		}
 	}
 	return filepath.WalkDir(r.homeDir, func(path string, _ fs.DirEntry, err error) error {
-		return errors.Join(err, r.site.runner.owner.Give(os.Lchown, path))
+		return errors.Join(err, r.space.runner.owner.Give(os.Lchown, path))
 	})
 }
 
-// stepAside does for want of a sandbox what its walls would: it keeps a clean room from
+// stepAside does for want of a sandbox what one would: it keeps a clean room from
 // meeting this one's ports, or its files at the end of a link. Nothing may use the room until back is called.
 func (r *agentsRoom) stepAside() (back func() error, err error) {
-	if r.site.runner.settings.Sandboxed() {
+	if r.space.runner.settings.Sandboxed() {
 		return func() error { return nil }, nil
 	}
 	if r.box.EndLingering() {

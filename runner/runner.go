@@ -176,10 +176,10 @@ func toolDirs(listed []string) ([]string, error) {
 // No job may be running.
 func (r *Runner) Close() error { return r.storage.close() }
 
-func (r *Runner) openBox(ctx context.Context, walls sandbox.Walls) (*sandbox.Box, error) {
+func (r *Runner) openBox(ctx context.Context, options sandbox.Options) (*sandbox.Box, error) {
 	if !r.settings.Sandboxed() {
 		return sandbox.Unconfined(ctx)
 	}
-	walls.Path, walls.Tools, walls.Hidden = r.path(), r.tools, r.hidden
-	return sandbox.Open(ctx, walls)
+	options.Path, options.Tools, options.Hidden = r.path(), r.tools, r.hidden
+	return sandbox.Open(ctx, options)
 }

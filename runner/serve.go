@@ -46,7 +46,7 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 	}
 	r.slots.Store(int64(server.Slots))
 	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: r.plainClaim()}
-	if err := s.checkMeans(ctx); err != nil {
+	if err := s.checkCapabilities(ctx); err != nil {
 		return err
 	}
 
@@ -91,14 +91,14 @@ func (r *Runner) plainClaim() job.Claim {
 
 // A service is one call of Serve.
 type service struct {
-	runner *Runner
-	client *client
-	token  string
-	claim  job.Claim
-	stock  stock
-	once   bool
-	disk   *quota.Gauge
-	warmer *warmer
+	runner       *Runner
+	client       *client
+	token        string
+	claim        job.Claim
+	capabilities capabilityCache
+	once         bool
+	disk         *quota.Gauge
+	warmer       *warmer
 	// joined is set once the server has answered, and away while it does not.
 	joined, away atomic.Bool
 }
@@ -126,7 +126,7 @@ func (s *service) fillSlot(ctx, claiming context.Context) error {
 			continue
 		}
 		s.warmer.jobBegins()
-		if err := s.fulfil(ctx, lease); s.once {
+		if err := s.runJob(ctx, lease); s.once {
 			return err
 		}
 		s.warmer.jobEnds(lease.Job)

@@ -36,12 +36,12 @@ type storage struct {
 	holds   map[string]int
 	holdsMu sync.Mutex
 
-	mirrors datadir.Mirrors
-	caches  caches
-	chores  sync.WaitGroup
-	// closing ends the chores that can wait for another day.
-	closing context.Context
-	hurry   context.CancelFunc
+	mirrors  datadir.Mirrors
+	caches   caches
+	cleanups sync.WaitGroup
+	// closing ends the clean-ups that can wait for another day.
+	closing        context.Context
+	cancelCleanups context.CancelFunc
 }
 
 func openStorage(dataDir string, log zerolog.Logger) (*storage, error) {
@@ -64,7 +64,7 @@ func openStorage(dataDir string, log zerolog.Logger) (*storage, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("%w %s; stop it, or give this one a data folder of its own", errInUse, dataDir)
 	}
-	s.closing, s.hurry = context.WithCancel(context.Background())
+	s.closing, s.cancelCleanups = context.WithCancel(context.Background())
 	if err := s.clean(); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
@@ -73,7 +73,7 @@ func openStorage(dataDir string, log zerolog.Logger) (*storage, error) {
 
 // clean removes what a killed runner left.
 func (s *storage) clean() error {
-	locks, _ := fs.Glob(os.DirFS(s.dir), "mirrors/*/"+placeRefs+"*.lock")
+	locks, _ := fs.Glob(os.DirFS(s.dir), "mirrors/*/"+jobRefs+"*.lock")
 	for _, name := range append(locks, "jobs", "trash", "outgoing") {
 		if err := removeTree(s.path(name)); err != nil {
 			return err
@@ -89,8 +89,8 @@ func (s *storage) clean() error {
 }
 
 func (s *storage) close() error {
-	s.hurry()
-	s.chores.Wait()
+	s.cancelCleanups()
+	s.cleanups.Wait()
 	return s.lock.Close()
 }
 
@@ -98,18 +98,18 @@ func (s *storage) path(elem ...string) string {
 	return filepath.Join(s.dir, filepath.Join(elem...))
 }
 
-// place is the folder of one running job.
-type place string
+// jobDir is the folder of one running job.
+type jobDir string
 
-func (p place) path(name string) string { return filepath.Join(string(p), name) }
+func (p jobDir) path(name string) string { return filepath.Join(string(p), name) }
 
-// newPlace takes the lowest free number. Build caches go by path, so they hit
+// newJobDir takes the lowest free number. Build caches go by path, so they hit
 // only if the next job's worktree is where the last one's was.
-func (s *storage) newPlace() (place, error) {
+func (s *storage) newJobDir() (jobDir, error) {
 	for number := 1; ; number++ {
 		dir := s.path("jobs", strconv.Itoa(number))
 		if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
-			return place(dir), err
+			return jobDir(dir), err
 		}
 	}
 }
@@ -127,7 +127,7 @@ func (s *storage) discard(folder string) {
 		remove(folder)
 		return
 	}
-	s.chores.Go(func() { remove(trash) })
+	s.cleanups.Go(func() { remove(trash) })
 }
 
 // removeTree also removes read-only folders, such as those of Go's module cache.

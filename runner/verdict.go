@@ -211,7 +211,7 @@ func (e *execution) runRooms(ctx context.Context, r *round, room *room, checks, 
 // judge fills in the result's Verification.
 func (e *execution) judge(ctx context.Context, r *round) (*finding, error) {
 	v := &e.result.Verify
-	v.Commit, v.Rewritten = r.commit, e.named(e.rewritten)
+	v.Commit, v.Rewritten = r.commit, e.fileList(e.rewritten)
 	if !r.main.failed() {
 		return e.judgeCrossCheck(r.cross), nil
 	}
@@ -238,8 +238,8 @@ func (a attempt) quoted() string {
 	return "The end of its output:\n\n" + excerpt.Quoted(lastLines(a.output, promptOutput))
 }
 
-// named makes a list of files fit for a Verification.
-func (e *execution) named(files []string) (names []string) {
+// fileList makes a list of files fit for a Verification.
+func (e *execution) fileList(files []string) (names []string) {
 	files = slices.Compact(slices.Sorted(slices.Values(files)))
 	for _, file := range files[:min(len(files), job.MaxNamed)] {
 		names = append(names, e.clean(file, maxActivity))

@@ -37,7 +37,7 @@ func (r *room) shell(ctx context.Context, command string, linger bool, hide secr
 	if failed {
 		err = context.Cause(ctx) // a limit closes the box, which looks like a failure
 	}
-	return outcome{command: command, status: status.ExitCode(), output: r.site.runner.withoutHostPaths(printable(end.String()), r.workDir)}, err
+	return outcome{command: command, status: status.ExitCode(), output: r.space.runner.withoutHostPaths(printable(end.String()), r.workDir)}, err
 }
 
 // shell is a room's, as a stage of the job.

@@ -52,12 +52,12 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 		ctx, cancel = context.WithTimeout(ctx, j.Limits.Timeout)
 		defer cancel()
 	}
-	ctx, s, err := r.openSite(ctx, job.Job{Repo: j.Repo, Author: j.Author})
+	ctx, s, err := r.openSpace(ctx, job.Job{Repo: j.Repo, Author: j.Author})
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	if err := r.storage.withMirror(ctx, j.Repo, func(mirror *git.Repo) error { s.pattern.Mirror = mirror; return nil }); err != nil {
+	if err := r.storage.withMirror(ctx, j.Repo, func(mirror *git.Repo) error { s.template.Mirror = mirror; return nil }); err != nil {
 		return err
 	}
 	// Build caches only grow, so a large one begins again.

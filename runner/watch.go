@@ -20,7 +20,7 @@ import (
 // A job is measured at the shortest interval, unless that would take too much of a core.
 const shortestInterval, longestInterval = 200 * time.Millisecond, 2 * time.Second
 
-// A watcher holds one job to its limits: the processes of all its boxes together, and its whole place.
+// A watcher holds one job to its limits: the processes of all its boxes together, and its whole folder.
 // Past a limit, it ends the job's context with a stopError, and closes the boxes.
 type watcher struct {
 	limits    quota.Limits
@@ -45,8 +45,8 @@ type watcher struct {
 	breach   *stopError
 }
 
-// watch begins to watch a job's place. The job must run in the context that it returns, and close the watcher.
-func (r *Runner) watch(ctx context.Context, p place) (context.Context, *watcher) {
+// watch begins to watch a job's folder. The job must run in the context that it returns, and close the watcher.
+func (r *Runner) watch(ctx context.Context, p jobDir) (context.Context, *watcher) {
 	space, err := quota.SpaceOf(string(p))
 	if err != nil {
 		r.log.Warn().Err(err).Msg("The free space of a job's disk is not known")
@@ -89,7 +89,7 @@ func (w *watcher) add(box *sandbox.Box) (remove func()) {
 	}
 }
 
-// exempt keeps so many bytes of the place from counting, until undo is called. Declare them
+// exempt keeps so many bytes of the folder from counting, until undo is called. Declare them
 // before they are written, and undo that after they are gone. quota.FolderSize gives a folder's figure.
 func (w *watcher) exempt(bytes int64) (undo func()) {
 	w.exempted.Add(bytes)

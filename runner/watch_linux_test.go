@@ -102,8 +102,8 @@ func TestWorkIsKeptOnADiskThatItsJobHasFilled(t *testing.T) {
 }
 
 // watched is a watcher with no job.
-func (f *fixture) watched() (context.Context, *watcher, place) {
-	p, err := f.open().storage.newPlace()
+func (f *fixture) watched() (context.Context, *watcher, jobDir) {
+	p, err := f.open().storage.newJobDir()
 	require.NoError(f, err)
 	ctx, w := f.runner.watch(f.Context(), p)
 	f.Cleanup(w.close)
@@ -111,7 +111,7 @@ func (f *fixture) watched() (context.Context, *watcher, place) {
 }
 
 func (f *fixture) startIn(w *watcher, script string) (box *sandbox.Box, remove func()) {
-	box, err := f.runner.openBox(f.Context(), sandbox.Walls{Dir: f.TempDir()})
+	box, err := f.runner.openBox(f.Context(), sandbox.Options{Dir: f.TempDir()})
 	require.NoError(f, err)
 	f.Cleanup(box.Close)
 	remove = w.add(box)

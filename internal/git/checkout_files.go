@@ -37,7 +37,7 @@ func (c *Checkout) spareIgnored(ctx context.Context, span Span) error {
 	}
 	var taken []string
 	for _, name := range splitNUL(added) {
-		if at := c.occupant(name); at != "" {
+		if at := c.obstacle(name); at != "" {
 			taken = append(taken, at)
 		}
 	}
@@ -65,8 +65,8 @@ func literally(paths []string) (pathspecs []string) {
 	return pathspecs
 }
 
-// occupant names what is at a path, or is no folder where the path needs one.
-func (c *Checkout) occupant(name string) string {
+// obstacle names what is at a path, or is no folder where the path needs one.
+func (c *Checkout) obstacle(name string) string {
 	for at := name; at != "."; at = path.Dir(at) {
 		if info, err := os.Lstat(filepath.Join(c.Dir, at)); err != nil {
 			continue

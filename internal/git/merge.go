@@ -42,9 +42,9 @@ type merge struct {
 	mended []string
 }
 
-// standIn writes a throwaway commit. Its parents choose the merge base, which
+// throwaway writes a commit that no ref will hold. Its parents choose the merge base, which
 // git 2.39 has no option for.
-func (p *Replayer) standIn(ctx context.Context, tree string, parents ...string) (string, error) {
+func (p *Replayer) throwaway(ctx context.Context, tree string, parents ...string) (string, error) {
 	c, err := p.Repo.WriteCommit(ctx, Commit{Tree: tree, Parents: parents}, Committer{Name: "harness", Email: "harness@invalid"})
 	return c.ID, err
 }
@@ -146,13 +146,13 @@ func (p *Replayer) apply(ctx context.Context, tree, base string, c Commit) (merg
 		}
 		bases = append(bases, base)
 	}
-	ours, err := p.standIn(ctx, tree, bases...)
+	ours, err := p.throwaway(ctx, tree, bases...)
 	if err != nil {
 		return merge{}, err
 	}
 	theirs := c.ID
 	if !slices.Equal(c.Parents, bases) {
-		theirs, err = p.standIn(ctx, c.Tree, bases...)
+		theirs, err = p.throwaway(ctx, c.Tree, bases...)
 		if err != nil {
 			return merge{}, err
 		}

@@ -30,9 +30,9 @@ var ErrDenied = fmt.Errorf("%w", ErrUnreachable)
 
 var denied = regexp.MustCompile(`returned error: 40[34]|repository '.*' not found`)
 
-// talk runs git against a remote. The password travels in the environment, so
+// runRemote runs git against a remote. The password travels in the environment, so
 // that it is in no URL, argument list or file.
-func (r *Repo) talk(ctx context.Context, remote Remote, args ...string) (string, error) {
+func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) (string, error) {
 	cmd := r.command(ctx, args...)
 	cmd.Env = append(cmd.Env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120")
 	if remote.Password != "" {
@@ -66,7 +66,7 @@ var notOnRemote = regexp.MustCompile(`couldn't find remote ref|not our ref|unadv
 // Fetch gets refspecs from the remote, and deletes the refs under them that it no longer has.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) error {
 	args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote.URL}
-	_, err := r.talk(ctx, remote, append(args, refspecs...)...)
+	_, err := r.runRemote(ctx, remote, append(args, refspecs...)...)
 	if failed, ok := errors.AsType[*Error](err); ok && notOnRemote.MatchString(failed.Stderr) {
 		return fmt.Errorf("%w: %w", ErrNotOnRemote, err)
 	}
@@ -81,7 +81,7 @@ func (r *Repo) FetchInto(ctx context.Context, remote Remote, from, ref string) e
 		args = append(args, "--upload-pack="+shellquote.Join("env", "HOME="+os.Getenv("HOME"), "git",
 			"-c", "safe.directory=*", "-c", "uploadpack.hideRefs=!"+from, "upload-pack"))
 	}
-	_, err := r.talk(ctx, remote, append(args, "--", remote.URL, "+"+from+":"+ref)...)
+	_, err := r.runRemote(ctx, remote, append(args, "--", remote.URL, "+"+from+":"+ref)...)
 	return err
 }
 
@@ -115,7 +115,7 @@ func (r *Repo) Push(ctx context.Context, remote Remote, updates ...Update) error
 		args = append(args, "--force-with-lease=refs/heads/"+u.Branch+":"+u.From)
 		refspecs = append(refspecs, u.To+":refs/heads/"+u.Branch)
 	}
-	out, err := r.talk(ctx, remote, append(append(args, "--", remote.URL), refspecs...)...)
+	out, err := r.runRemote(ctx, remote, append(append(args, "--", remote.URL), refspecs...)...)
 	failed, ok := errors.AsType[*Error](err)
 	switch {
 	case ok && strings.Contains(failed.Stderr, "HTTP 413"):
@@ -166,6 +166,6 @@ func parseRefusal(porcelain, stderr string) *RefusedError {
 func Reach(ctx context.Context, remote Remote) error {
 	// Without a GIT_DIR, git would heed the configuration of any repository that it is run in.
 	nowhere := Repo{env: append(isolatedEnv(), "GIT_DIR="+os.DevNull)}
-	_, err := nowhere.talk(ctx, remote, "ls-remote", "--", remote.URL, "HEAD")
+	_, err := nowhere.runRemote(ctx, remote, "ls-remote", "--", remote.URL, "HEAD")
 	return err
 }

@@ -73,7 +73,7 @@ func (p *Replayer) stages(ctx context.Context, onto string, h History) ([]stage,
 		picked = after(m, pick.Commit)
 		stages = append(stages, stage{Pick: pick, merge: picked})
 	}
-	ground, err := p.standIn(ctx, picked.tree, append([]string{onto}, h.Settled...)...)
+	ground, err := p.throwaway(ctx, picked.tree, append([]string{onto}, h.Settled...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,19 +5,19 @@ import (
 	"slices"
 )
 
-// ground writes a throwaway commit with onto's tree that counts settled among
+// mergeBaseOn writes a throwaway commit with onto's tree that counts settled among
 // its ancestors. Merging a commit with it carries over only what is above both.
-func (p *Replayer) ground(ctx context.Context, onto string, settled []string) (string, error) {
+func (p *Replayer) mergeBaseOn(ctx context.Context, onto string, settled []string) (string, error) {
 	c, err := p.Repo.ReadCommit(ctx, onto)
 	if err != nil {
 		return "", err
 	}
-	return p.standIn(ctx, c.Tree, append([]string{onto}, settled...)...)
+	return p.throwaway(ctx, c.Tree, append([]string{onto}, settled...)...)
 }
 
 // NetTree returns the tree of onto with all that head adds above the settled commits.
 func (p *Replayer) NetTree(ctx context.Context, onto string, settled []string, head Commit) (string, error) {
-	ground, err := p.ground(ctx, onto, settled)
+	ground, err := p.mergeBaseOn(ctx, onto, settled)
 	if err != nil {
 		return "", err
 	}
@@ -33,7 +33,7 @@ func (p *Replayer) NetTree(ctx context.Context, onto string, settled []string, h
 // survive, as they do not in git rebase. Only the tip can be in conflict: an
 // earlier commit takes its conflicting files from the first later one that has none.
 func (p *Replayer) Transplant(ctx context.Context, onto string, settled []string, commits []Commit) (Replayed, error) {
-	ground, err := p.ground(ctx, onto, settled)
+	ground, err := p.mergeBaseOn(ctx, onto, settled)
 	if err != nil {
 		return Replayed{}, err
 	}

@@ -61,11 +61,11 @@ func (w *Workspace) Filtered(ctx context.Context, changes []FileChange, base str
 	if err != nil {
 		return nil, err
 	}
-	return w.unfaithful(paths, old, before, now)
+	return w.changedFilters(paths, old, before, now)
 }
 
-// unfaithful lets a stored file be moved or copied, as long as its filter stays the same.
-func (w *Workspace) unfaithful(paths []string, old Listing, before, now Filters) (Filters, error) {
+// changedFilters lets a stored file be moved or copied, as long as its filter stays the same.
+func (w *Workspace) changedFilters(paths []string, old Listing, before, now Filters) (Filters, error) {
 	root, err := os.OpenRoot(w.Dir)
 	if err != nil {
 		return nil, err

@@ -45,7 +45,7 @@ func (p Program) runAider(ctx context.Context, req Request, events *stream) erro
 
 	// aider has no session to go on with, but each start reads the files as the last one left them.
 	report := &aiderReport{events: events}
-	return events.outlast(ctx, func() error {
+	return events.retryOutages(ctx, func() error {
 		child, err := p.start(ctx, req, events, options...)
 		if err != nil {
 			return err

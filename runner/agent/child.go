@@ -168,7 +168,7 @@ func (c *child) read(ctx context.Context, stalled <-chan time.Time) (line, error
 		case failed, open := <-c.outages:
 			if !open {
 				c.outages = nil
-			} else if c.events.overhear(failed) {
+			} else if c.events.noteFailure(failed) {
 				return line{overheard: true}, nil
 			}
 		case <-exited:
@@ -190,7 +190,7 @@ func (c *child) stalled() <-chan time.Time {
 	if c.stall <= 0 {
 		return nil
 	}
-	return time.After(max(c.stall, c.events.outage.excused()))
+	return time.After(max(c.stall, c.events.outage.allowedSilence()))
 }
 
 // crash ends a child whose output ended too soon, and says what became of it.

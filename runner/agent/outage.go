@@ -38,8 +38,8 @@ type outage struct {
 	backOffs, hopeless int
 }
 
-// outlast calls try until it ends with anything but an outage.
-func (s *stream) outlast(ctx context.Context, try func() error) error {
+// retryOutages calls try until it ends with anything but an outage.
+func (s *stream) retryOutages(ctx context.Context, try func() error) error {
 	for {
 		err := try()
 		failed, isOutage := errors.AsType[*outageError](err)
@@ -80,8 +80,8 @@ func (s *stream) retrying(words string, delay time.Duration) {
 	}
 }
 
-// overhear takes in a failure from Request.Outages, and reports whether it is one.
-func (s *stream) overhear(failed Waiting) bool {
+// noteFailure takes in a failure from Request.Outages, and reports whether it is one.
+func (s *stream) noteFailure(failed Waiting) bool {
 	if !passing(failed.Reason) {
 		return false
 	}
@@ -118,8 +118,8 @@ func (s *stream) progress() {
 	s.outage = outage{}
 }
 
-// excused is how long the agent may be silent from now on, whatever the stall limit.
-func (o *outage) excused() time.Duration {
+// allowedSilence is how long the agent may be silent from now on, whatever the stall limit.
+func (o *outage) allowedSilence() time.Duration {
 	if o.retryAt.IsZero() {
 		return 0
 	}

@@ -11,10 +11,10 @@ import (
 // gemini tells of its first retry, and of none in the prompts that follow.
 func TestSilenceIsExcusedUntilTheModelAnswers(t *testing.T) {
 	s := &stream{outage: outage{reason: "status 429", retryAt: time.Now().Add(-time.Hour)}}
-	assert.Equal(t, quietRetries, s.outage.excused())
+	assert.Equal(t, quietRetries, s.outage.allowedSilence())
 
 	s.resume()
-	assert.Zero(t, s.outage.excused())
+	assert.Zero(t, s.outage.allowedSilence())
 }
 
 func TestOnlyADeadlineAllowsALongWait(t *testing.T) {

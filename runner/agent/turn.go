@@ -44,7 +44,7 @@ func (s *session) converse(ctx context.Context, id acp.SessionId, request string
 	}
 	askedAt := -1 // the count of tool calls
 	for silences := 0; ; silences++ {
-		err := s.updates.events.outlast(ctx, func() error {
+		err := s.updates.events.retryOutages(ctx, func() error {
 			defer followUp(afterOutage)
 			return s.turn(ctx, id, prompt)
 		})

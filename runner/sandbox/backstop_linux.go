@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// yieldMemory has the kernel end this process and its descendants before any other, if memory runs out.
-func yieldMemory() {
+// raiseOOMScore has the kernel end this process and its descendants before any other, if memory runs out.
+func raiseOOMScore() {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // the host may forbid it
 }
 

@@ -21,7 +21,7 @@ func TestTheKernelEndsAForkLoopInItsOwnBoxAlone(t *testing.T) {
 	if !countsProcessesPerBox() {
 		t.Skip("Linux is older than 5.14")
 	}
-	full, other := openWalled(t, Walls{}), openWalled(t, Walls{})
+	full, other := openWalled(t, Options{}), openWalled(t, Options{})
 	full.LimitProcesses(80)
 	other.LimitProcesses(80)
 	var said strings.Builder

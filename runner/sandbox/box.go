@@ -59,7 +59,7 @@ func RunHelper() {
 }
 
 // withholdDescriptors keeps children from inheriting what whoever started the
-// runner left open, which bwrap would pass through its walls.
+// runner left open, which bwrap would pass into the sandbox.
 func withholdDescriptors() error {
 	dir, err := os.Open("/dev/fd")
 	if err != nil {
@@ -84,8 +84,8 @@ func helperPath() (string, error) {
 
 // Box is a place where commands run and can see each other.
 type Box struct {
-	// Door is a loopback port of the box whose connections arrive outside it.
-	Door net.Listener
+	// Listener is a loopback port of the box whose connections arrive outside it.
+	Listener net.Listener
 
 	owner Owner
 	// spawn starts a supervisor, which inherits its end of a control socket.
@@ -105,17 +105,17 @@ type Box struct {
 	closed bool
 }
 
-// Unconfined opens a box without walls. It only ends its commands' processes.
+// Unconfined opens a box that isolates nothing. It only ends its commands' processes.
 func Unconfined(ctx context.Context) (*Box, error) {
 	helper, err := helperPath()
 	if err != nil {
 		return nil, err
 	}
-	door, err := listenOnLoopback(ctx)
+	listener, err := listenOnLoopback(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{Door: door, shutDown: func() {}}
+	b := &Box{Listener: listener, shutDown: func() {}}
 	b.spawn = func(control *os.File) error {
 		cmd := supervisorCommand(helper, control)
 		if err := cmd.Start(); err != nil {
@@ -150,7 +150,7 @@ func (b *Box) addRoot(pid int) (forget func()) {
 }
 
 // LimitProcesses has the kernel refuse later commands a process or a thread once the box has so many.
-// It does nothing in a box without walls, where all of the user's would count, nor for a count of zero.
+// It does nothing in a box that isolates nothing, where all of the user's would count, nor for a count of zero.
 func (b *Box) LimitProcesses(count int64) {
 	if b.countsProcesses {
 		b.maxProcesses.Store(count)
@@ -173,7 +173,7 @@ func (b *Box) EndLingering() (ended bool) {
 func (b *Box) Close() { b.closing.Do(b.close) }
 
 func (b *Box) close() {
-	b.Door.Close()
+	b.Listener.Close()
 	b.shutDown()
 	b.mu.Lock()
 	running, idle := b.running, b.idle
@@ -190,9 +190,9 @@ func (b *Box) close() {
 	}
 }
 
-// engage hands a command's files to a supervisor, and returns that one's control
+// takeSupervisor hands a command's files to a supervisor, and returns that one's control
 // socket. It prefers an idle one: starting this binary takes longer than most git commands.
-func (b *Box) engage(files []*os.File) (*net.UnixConn, error) {
+func (b *Box) takeSupervisor(files []*os.File) (*net.UnixConn, error) {
 	for control := b.takeIdle(); control != nil; control = b.takeIdle() {
 		if sendFiles(control, files...) == nil {
 			return control, nil
@@ -235,8 +235,8 @@ func (b *Box) admit(p *Process) {
 	}
 }
 
-// dismiss keeps a supervisor that is idle. Any other ends with its command's last process.
-func (b *Box) dismiss(p *Process, control *net.UnixConn, idle bool) {
+// releaseSupervisor keeps a supervisor that is idle. Any other ends with its command's last process.
+func (b *Box) releaseSupervisor(p *Process, control *net.UnixConn, idle bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !p.linger {

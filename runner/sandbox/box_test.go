@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func openWalled(t *testing.T, walls Walls) *Box {
+func openWalled(t *testing.T, walls Options) *Box {
 	testenv.Program(t, "bwrap")
 	walls.Path, walls.Dir = os.Getenv("PATH"), t.TempDir()
 	box, err := Open(t.Context(), walls)
@@ -32,7 +32,7 @@ func openWalled(t *testing.T, walls Walls) *Box {
 }
 
 func inBothKinds(t *testing.T, test func(*testing.T, *Box)) {
-	t.Run("bubblewrap", func(t *testing.T) { test(t, openWalled(t, Walls{})) })
+	t.Run("bubblewrap", func(t *testing.T) { test(t, openWalled(t, Options{})) })
 	t.Run("unconfined", func(t *testing.T) {
 		box, err := Unconfined(t.Context())
 		require.NoError(t, err)
@@ -82,7 +82,7 @@ func TestASupervisorServesAgainWithNothingOfTheLastCommand(t *testing.T) {
 }
 
 func TestACommandCannotReadItsSupervisor(t *testing.T) {
-	assert.Contains(t, outputOf(t, openWalled(t, Walls{}), script(`! cat /proc/$PPID/mem`)), "Permission denied")
+	assert.Contains(t, outputOf(t, openWalled(t, Options{}), script(`! cat /proc/$PPID/mem`)), "Permission denied")
 }
 
 func TestADaemonThatKeepsTheOutputOpenDoesNotHoldUpItsCommand(t *testing.T) {
@@ -115,7 +115,7 @@ func TestCommandsHaveNoPrivileges(t *testing.T) {
 	inheritable, err := unix.FcntlInt(os.Stdin.Fd(), unix.F_DUPFD, 100)
 	require.NoError(t, err)
 	defer unix.Close(inheritable)
-	box := openWalled(t, Walls{})
+	box := openWalled(t, Options{})
 	status := outputOf(t, box, script("cat /proc/self/status /proc/1/status"))
 	assert.NotRegexp(t, `(?m)^(Uid|Gid):.*\t0\b`, status)
 	assert.NotRegexp(t, `Cap(Eff|Prm|Amb):\t0*[1-9a-f]`, status)
@@ -133,7 +133,7 @@ func TestASecretIsHiddenUnderEachNameOfItsFolder(t *testing.T) {
 		os.WriteFile(tools+"/key", []byte("key\n"), 0o644),
 		os.WriteFile(tools+"/data/key", []byte("data\n"), 0o644),
 	))
-	box := openWalled(t, Walls{
+	box := openWalled(t, Options{
 		Tools:  []string{tools, alias, "/bin/sh"},
 		Hidden: []string{alias + "/key", tools + "/data", tools + "/data/key", tools + "/missing"},
 	})
@@ -144,7 +144,7 @@ func TestABubblewrapThatFailsIsQuotedWithAFix(t *testing.T) {
 	testenv.Program(t, "bwrap")
 	path := t.TempDir()
 	require.NoError(t, os.WriteFile(path+"/bwrap", []byte("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1"), 0o755))
-	_, err := Open(t.Context(), Walls{Path: path, Dir: t.TempDir()})
+	_, err := Open(t.Context(), Options{Path: path, Dir: t.TempDir()})
 	var unavailable *UnavailableError
 	require.ErrorAs(t, err, &unavailable)
 	assert.Equal(t, "bwrap: No permissions to create new namespace", unavailable.Cause)

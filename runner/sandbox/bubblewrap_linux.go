@@ -17,17 +17,17 @@ import (
 
 // Open starts a bubblewrap box. It has a network and processes of its own, and
 // its commands run without privileges. ctx bounds only the start.
-func Open(ctx context.Context, walls Walls) (*Box, error) {
+func Open(ctx context.Context, options Options) (*Box, error) {
 	helper, err := helperPath()
 	if err != nil {
 		return nil, err
 	}
-	bwrap, ok := findProgram("bwrap", walls.Path)
+	bwrap, ok := findProgram("bwrap", options.Path)
 	if !ok {
 		return nil, &UnavailableError{Cause: "bwrap is not on PATH", Fix: "install bubblewrap (`apt-get install bubblewrap`)"}
 	}
 	owner := SandboxOwner()
-	mounts, err := walls.arguments(helper, owner)
+	mounts, err := options.arguments(helper, owner)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func Open(ctx context.Context, walls Walls) (*Box, error) {
 	}
 
 	defer context.AfterFunc(ctx, func() { _ = control.SetReadDeadline(time.Now()) })()
-	door, err := receiveDoor(control)
+	listener, err := receiveListener(control)
 	if err != nil {
 		shutDown()
 		if ctx.Err() != nil {
@@ -61,7 +61,7 @@ func Open(ctx context.Context, walls Walls) (*Box, error) {
 		return nil, unavailable(cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
 	}
 	spawn := func(socket *os.File) error { return sendFiles(control, socket) }
-	return &Box{Door: door, owner: owner, spawn: spawn, shutDown: shutDown, roots: []int{cmd.Process.Pid}, countsProcesses: countsProcessesPerBox()}, nil
+	return &Box{Listener: listener, owner: owner, spawn: spawn, shutDown: shutDown, roots: []int{cmd.Process.Pid}, countsProcesses: countsProcessesPerBox()}, nil
 }
 
 func bubblewrapCommand(bwrap string, mounts []string, owner Owner) *exec.Cmd {
@@ -86,7 +86,7 @@ func bubblewrapCommand(bwrap string, mounts []string, owner Owner) *exec.Cmd {
 	}
 }
 
-func receiveDoor(control *net.UnixConn) (net.Listener, error) {
+func receiveListener(control *net.UnixConn) (net.Listener, error) {
 	files, err := receiveFiles(control, 1)
 	if err != nil {
 		return nil, err

@@ -29,7 +29,7 @@ func runInit() error {
 	}
 	outliveSignals()
 	go reapOrphans()
-	if err := sendDoor(runner); err != nil {
+	if err := sendListener(runner); err != nil {
 		return err
 	}
 	for {
@@ -75,13 +75,13 @@ func reapOrphans() {
 	}
 }
 
-func sendDoor(runner *net.UnixConn) error {
-	door, err := listenOnLoopback(context.Background())
+func sendListener(runner *net.UnixConn) error {
+	listener, err := listenOnLoopback(context.Background())
 	if err != nil {
 		return err
 	}
-	defer door.Close()
-	file, err := door.(*net.TCPListener).File() //nolint:forcetypeassert // It was asked for TCP.
+	defer listener.Close()
+	file, err := listener.(*net.TCPListener).File() //nolint:forcetypeassert // It was asked for TCP.
 	if err != nil {
 		return err
 	}

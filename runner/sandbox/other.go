@@ -9,7 +9,7 @@ import (
 )
 
 // Open fails: bubblewrap needs Linux.
-func Open(context.Context, Walls) (*Box, error) {
+func Open(context.Context, Options) (*Box, error) {
 	return nil, &UnavailableError{Cause: "bubblewrap needs Linux", Fix: "run `harness runner` on a Linux host"}
 }
 
@@ -20,10 +20,10 @@ func adoptOrphans() error { return nil }
 
 func killChildren(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
 
-func yieldMemory() {}
+func raiseOOMScore() {}
 
 // No box has a user namespace here, so the limit would count all of the user's processes.
 func limitProcesses(int, int64) {}
 
-// hideMemory has no need to here, where no box has walls.
+// hideMemory has no need to here, where no box is isolated.
 func hideMemory() error { return nil }

@@ -97,7 +97,7 @@ func (b *Box) Start(ctx context.Context, cmd Command) (*Process, error) {
 	streams, err := openStreams(cmd, b.owner)
 	var control *net.UnixConn
 	if err == nil {
-		control, err = b.engage(append([]*os.File{theirs}, streams.theirs...))
+		control, err = b.takeSupervisor(append([]*os.File{theirs}, streams.theirs...))
 	}
 	theirs.Close()
 	streams.closeTheirs()
@@ -120,7 +120,7 @@ func (b *Box) Start(ctx context.Context, cmd Command) (*Process, error) {
 	b.admit(p)
 	go func() {
 		defer close(p.ended)
-		b.dismiss(p, control, p.await(unwatch))
+		b.releaseSupervisor(p, control, p.await(unwatch))
 	}()
 	return p, nil
 }

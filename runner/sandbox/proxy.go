@@ -50,10 +50,10 @@ type Proxy struct {
 	refused []string
 }
 
-// ServeProxy answers at a box's door until Close.
-func ServeProxy(door net.Listener, allowed Allowlist, models []Model) *Proxy {
+// ServeProxy answers at a box's listener until Close.
+func ServeProxy(listener net.Listener, allowed Allowlist, models []Model) *Proxy {
 	p := &Proxy{
-		URL: "http://" + door.Addr().String(), DummyKey: "harness-dummy-" + rand.Text(),
+		URL: "http://" + listener.Addr().String(), DummyKey: "harness-dummy-" + rand.Text(),
 		allowed: allowed, models: http.NewServeMux(),
 	}
 	// Control sees the very address that is dialled, so a second look-up cannot differ.
@@ -76,7 +76,7 @@ func ServeProxy(door net.Listener, allowed Allowlist, models []Model) *Proxy {
 		server.Close()
 		transport.CloseIdleConnections()
 	}
-	go server.Serve(netutil.LimitListener(door, maxConnections)) //nolint:errcheck // It ends with the door.
+	go server.Serve(netutil.LimitListener(listener, maxConnections)) //nolint:errcheck // It ends with the listener.
 	return p
 }
 

@@ -28,7 +28,7 @@ func supervise() error {
 	if err != nil {
 		return err
 	}
-	yieldMemory() // while this process may still write to its own files in /proc
+	raiseOOMScore() // while this process may still write to its own files in /proc
 	if err := errors.Join(adoptOrphans(), hideMemory()); err != nil {
 		return err
 	}

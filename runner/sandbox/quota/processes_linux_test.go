@@ -19,7 +19,7 @@ func openBox(t testing.TB, walled bool, dir string) (box *sandbox.Box) {
 	var err error
 	if walled {
 		testenv.Program(t, "bwrap")
-		box, err = sandbox.Open(t.Context(), sandbox.Walls{Path: os.Getenv("PATH"), Dir: dir, Tools: []string{must(os.Executable())}})
+		box, err = sandbox.Open(t.Context(), sandbox.Options{Path: os.Getenv("PATH"), Dir: dir, Tools: []string{must(os.Executable())}})
 	} else {
 		box, err = sandbox.Unconfined(t.Context())
 	}

@@ -15,8 +15,8 @@ import (
 const (
 	// maxFileBytes is the most that GitHub takes, and that a bundle could hold.
 	maxFileBytes = job.MaxBundleBytes
-	// maxUnfit bounds each list of files that cannot be committed.
-	maxUnfit = 200
+	// maxUncommittable bounds each list of files that cannot be committed.
+	maxUncommittable = 200
 	// maxSecretBytes is how much of the files that should be encrypted is searched for in all others.
 	maxSecretBytes = 1 << 20
 )
@@ -24,8 +24,8 @@ const (
 // mayEncrypt is true of any filter but Git LFS, since people name their own.
 func mayEncrypt(filter string) bool { return filter != "lfs" }
 
-// partUnfit parts changes from those that cannot be committed faithfully, and says why the job must stop.
-func (e *execution) partUnfit(ctx context.Context, changes []git.FileChange) (fit, unfit []git.FileChange, refusal, err error) {
+// splitUncommittable parts changes from those that cannot be committed faithfully, and says why the job must stop.
+func (e *execution) splitUncommittable(ctx context.Context, changes []git.FileChange) (committable, uncommittable []git.FileChange, refusal, err error) {
 	filtered, err := e.tree.Filtered(ctx, changes, e.job.Base, e.filters != nil)
 	if err != nil {
 		return nil, nil, nil, err
@@ -43,15 +43,15 @@ func (e *execution) partUnfit(ctx context.Context, changes []git.FileChange) (fi
 			large = append(large, change.Path)
 		}
 		if isLarge || slices.Contains(e.refused, change.Path) {
-			unfit = append(unfit, change)
+			uncommittable = append(uncommittable, change)
 		} else {
-			fit = append(fit, change)
+			committable = append(committable, change)
 		}
 	}
 	if refusal == nil && large != nil {
-		refusal = stop(job.TooLarge, "%s", strings.Join(large[:min(len(large), maxUnfit)], "\n"))
+		refusal = stop(job.TooLarge, "%s", strings.Join(large[:min(len(large), maxUncommittable)], "\n"))
 	}
-	return fit, unfit, refusal, nil
+	return committable, uncommittable, refusal, nil
 }
 
 // refuseFiltered names in the result the filtered files, and those that repeat the text of one that should be encrypted.
@@ -59,7 +59,7 @@ func (e *execution) refuseFiltered(ctx context.Context, filtered git.Filters, ch
 	files := slices.Sorted(maps.Keys(filtered))
 	secret := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !mayEncrypt(filtered[file]) })
 	if len(secret) > 0 {
-		e.withdrawWords()
+		e.eraseOutput()
 		copies, err := e.copiesOf(ctx, secret, changes)
 		if err != nil {
 			return nil, err
@@ -74,7 +74,7 @@ func (e *execution) refuseFiltered(ctx context.Context, filtered git.Filters, ch
 	}
 	e.result.Filtered = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !slices.Contains(committed, file) })
 	var lines []string
-	for _, file := range files[:min(len(files), maxUnfit)] {
+	for _, file := range files[:min(len(files), maxUncommittable)] {
 		if filtered[file] != "" {
 			lines = append(lines, file+" (filter="+filtered[file]+")")
 		} else {
@@ -119,8 +119,8 @@ func (e *execution) copiesOf(ctx context.Context, files []string, changes []git.
 	}), err
 }
 
-// withdrawWords takes back all that the agent has said and done, since any of it may be the text of a file that should be encrypted.
-func (e *execution) withdrawWords() {
+// eraseOutput takes back all that the agent has said and done, since any of it may be the text of a file that should be encrypted.
+func (e *execution) eraseOutput() {
 	e.whyChanged = ""
 	if e.held != nil {
 		e.held = newHoldback()

@@ -14,42 +14,42 @@ import (
 	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
-// meansMemory is under job.ClaimWait, so that each claim of a waiting runner tells of an agent that was installed meanwhile.
-const meansMemory = 15 * time.Second
+// capabilitiesTTL is under job.ClaimWait, so that each claim of a waiting runner tells of an agent that was installed meanwhile.
+const capabilitiesTTL = 15 * time.Second
 
-// stock is what a runner last found that it has.
-type stock struct {
+// capabilityCache is what a runner last found that it has.
+type capabilityCache struct {
 	mu      sync.Mutex
-	means   job.Means
+	found   job.Means
 	takenAt time.Time
 }
 
 // current keeps the last finding if a look fails for another cause than the sandbox, such as a full disk.
-func (s *stock) current(ctx context.Context, r *Runner) job.Means {
+func (s *capabilityCache) current(ctx context.Context, r *Runner) job.Means {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.takenAt) >= meansMemory {
-		if means, err := r.means(ctx); err == nil || means.NoSandbox != nil {
-			s.means = means
+	if time.Since(s.takenAt) >= capabilitiesTTL {
+		if found, err := r.findCapabilities(ctx); err == nil || found.NoSandbox != nil {
+			s.found = found
 		}
 		s.takenAt = time.Now()
 	}
-	return s.means
+	return s.found
 }
 
-// means fails as CheckSandbox does.
-func (r *Runner) means(ctx context.Context) (means job.Means, err error) {
+// findCapabilities fails as CheckSandbox does.
+func (r *Runner) findCapabilities(ctx context.Context) (findCapabilities job.Means, err error) {
 	if !r.settings.Sandboxed() {
 		return job.Means{Agents: r.agents(func(program string) bool { return r.findOnHost(program) != "" })}, nil
 	}
 	err = r.probe(ctx, func(box *sandbox.Box) error {
-		means.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.finds(ctx, box, program) })
+		findCapabilities.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.finds(ctx, box, program) })
 		return r.findGit(ctx, box)
 	})
 	if broken, ok := errors.AsType[*sandbox.UnavailableError](err); ok && !ended(ctx) {
 		return job.Means{NoSandbox: r.lack(broken.Explain())}, err
 	}
-	return means, err
+	return findCapabilities, err
 }
 
 func (r *Runner) agents(runs func(program string) bool) (agents []job.Agent) {

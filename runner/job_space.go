@@ -10,27 +10,27 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// A site is where one job happens: a folder with its rooms, which are held to the job's limits together.
-type site struct {
+// A jobSpace is where one job happens: a folder with its rooms, which are held to the job's limits together.
+type jobSpace struct {
 	runner *Runner
-	place  place
+	dir    jobDir
 	repo   string
 	// checkout is the user's, on their own machine.
 	checkout string
 	watcher  *watcher
-	// pattern has what the workspaces of all its rooms share.
-	pattern git.Workspace
+	// template has what the workspaces of all its rooms share.
+	template git.Workspace
 	// release lets the repository's mirror and cache expire again.
 	release func()
 }
 
-// openSite returns the context in which the job must run.
-func (r *Runner) openSite(ctx context.Context, j job.Job) (context.Context, *site, error) {
-	p, err := r.storage.newPlace()
+// openSpace returns the context in which the job must run.
+func (r *Runner) openSpace(ctx context.Context, j job.Job) (context.Context, *jobSpace, error) {
+	p, err := r.storage.newJobDir()
 	if err != nil {
 		return ctx, nil, err
 	}
-	s := &site{runner: r, place: p, repo: j.Repo, checkout: j.Checkout, release: r.storage.hold(j.Repo), pattern: git.Workspace{
+	s := &jobSpace{runner: r, dir: p, repo: j.Repo, checkout: j.Checkout, release: r.storage.hold(j.Repo), template: git.Workspace{
 		Branch: j.Branch, By: git.Committer{Name: j.Author.Name, Email: j.Author.Email}, Give: r.owner.Give,
 	}}
 	ctx, s.watcher = r.watch(ctx, p)
@@ -38,16 +38,16 @@ func (r *Runner) openSite(ctx context.Context, j job.Job) (context.Context, *sit
 }
 
 // close follows that of each room.
-func (s *site) close() {
+func (s *jobSpace) close() {
 	s.watcher.close()
-	s.runner.storage.discard(string(s.place))
+	s.runner.storage.discard(string(s.dir))
 	s.release()
 }
 
 // checkOut fetches a job's commits, and opens the room in which its agents work.
 func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error) {
-	s, start := e.site, e.job.Start
-	s.pattern.Mirror, err = e.runner.storage.fetch(ctx, e.job, remote, s.place)
+	s, start := e.space, e.job.Start
+	s.template.Mirror, err = e.runner.storage.fetch(ctx, e.job, remote, s.dir)
 	if err != nil {
 		return err
 	}
@@ -58,11 +58,11 @@ func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error)
 		start = e.saved.Head
 	}
 	if e.runner.local {
-		s.pattern.UsersGit = remote.URL
+		s.template.UsersGit = remote.URL
 	}
 	var reading sync.WaitGroup
 	var readErr error
-	reading.Go(func() { e.filters, readErr = s.pattern.Mirror.FilterNames(ctx, e.job.Base) })
+	reading.Go(func() { e.filters, readErr = s.template.Mirror.FilterNames(ctx, e.job.Base) })
 	e.agentsRoom, err = s.openAgentsRoom(ctx, e.job, start)
 	reading.Wait()
 	if err == nil && readErr != nil {

@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// Walls say what a bubblewrap box sees of the host, besides its system
+// Options say what a bubblewrap box sees of the host, besides its system
 // folders. Each path is absolute and, but for Mounts, the same inside as outside.
-type Walls struct {
+type Options struct {
 	// Path is the list of folders in which to look for bwrap.
 	Path string
 	// Dir is an empty folder for the box's own files, among them its /tmp.
@@ -69,7 +69,7 @@ const OwnFolder = "/run/harness"
 const helperInside = OwnFolder + "/" + HelperName
 
 // arguments prepares Dir and returns bwrap's options for the file system.
-func (w Walls) arguments(helper string, owner Owner) ([]string, error) {
+func (w Options) arguments(helper string, owner Owner) ([]string, error) {
 	temp := filepath.Join(w.Dir, "tmp")
 	if err := owner.MakeDir(temp); err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (w Walls) arguments(helper string, owner Owner) ([]string, error) {
 }
 
 // etcFiles give the user and the host a name, without which databases do not start.
-func (w Walls) etcFiles(owner Owner) map[string]string {
+func (w Options) etcFiles(owner Owner) map[string]string {
 	uid, gid := cmp.Or(int(owner), os.Getuid()), cmp.Or(int(owner), os.Getgid())
 	return map[string]string{
 		"passwd": fmt.Sprintf("harness:x:%d:%d::%s:/bin/sh\n", uid, gid, cmp.Or(w.Home, "/tmp")),

@@ -8,19 +8,19 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// partingTime is how long a runner that cannot start tries to tell the server why.
-const partingTime = 3 * time.Second
+// lastClaimTimeout is how long a runner that cannot start tries to tell the server why.
+const lastClaimTimeout = 3 * time.Second
 
-// checkMeans fails without a sandbox, since a runner that could only refuse jobs must not take them from others.
-func (s *service) checkMeans(ctx context.Context) error {
-	means, err := s.runner.means(ctx)
+// checkCapabilities fails without a sandbox, since a runner that could only refuse jobs must not take them from others.
+func (s *service) checkCapabilities(ctx context.Context) error {
+	found, err := s.runner.findCapabilities(ctx)
 	if ended(ctx) {
 		return nil
 	}
-	s.stock.means, s.stock.takenAt = means, time.Now()
-	if claim := s.claim; means.NoSandbox != nil {
-		claim.Means = means
-		parting, stop := context.WithTimeout(ctx, partingTime)
+	s.capabilities.found, s.capabilities.takenAt = found, time.Now()
+	if claim := s.claim; found.NoSandbox != nil {
+		claim.Means = found
+		parting, stop := context.WithTimeout(ctx, lastClaimTimeout)
 		defer stop()
 		_, _ = s.client.claim(parting, s.token, claim) // only for the overview
 	}
@@ -31,7 +31,7 @@ func (s *service) checkMeans(ctx context.Context) error {
 // claim waits at the server for a long time, so it is taken back if the disk fills meanwhile.
 func (s *service) claimIfAble(claiming context.Context) (*job.Lease, error) {
 	claim := s.claim
-	claim.Means, claim.ShortOfDisk = s.stock.current(claiming, s.runner), s.disk.Short()
+	claim.Means, claim.ShortOfDisk = s.capabilities.current(claiming, s.runner), s.disk.Short()
 	if claim.Means.NoSandbox != nil {
 		defer pause.For(claiming, job.HeartbeatEvery) // the server answers at once
 	}

@@ -15,16 +15,16 @@ const (
 	inString     // after ESC ] and its like, until a bell or the next ESC
 )
 
-// A plainer drops from a stream what a reader would not see: colour codes,
+// An escapeStripper drops from a stream what a reader would not see: colour codes,
 // control characters and bytes that are no text. Left in, they would hide a
 // secret from the search, and whatever shows the text would join it up again.
-type plainer struct {
+type escapeStripper struct {
 	escape escape
 	// partial is the start of a character that the last write divided.
 	partial []byte
 }
 
-func (p *plainer) appendPlain(to, text []byte) []byte {
+func (p *escapeStripper) appendPlain(to, text []byte) []byte {
 	if len(p.partial) > 0 {
 		text, p.partial = append(p.partial, text...), nil
 	}
@@ -55,7 +55,7 @@ func asciiPrefix(text []byte) (n int) {
 	return n
 }
 
-func (p *plainer) shows(r rune) bool {
+func (p *escapeStripper) shows(r rune) bool {
 	switch {
 	case r == '\n': // ends any sequence, so that a broken one costs only its line
 		p.escape = noEscape
@@ -80,5 +80,5 @@ func (p *plainer) shows(r rune) bool {
 
 // printable is the same for a whole text. What is left, JSON and databases take.
 func printable(text string) string {
-	return string(new(plainer).appendPlain(nil, []byte(text)))
+	return string(new(escapeStripper).appendPlain(nil, []byte(text)))
 }
