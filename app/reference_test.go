@@ -72,9 +72,9 @@ func TestReferenceOfRoutes(t *testing.T) {
 	section, _, _ = strings.Cut(section, "\n## ")
 	var documented []string
 	for _, row := range reference.Rows(section) {
-		documented = append(documented, strings.Trim(row[0], "`"))
+		documented = append(documented, strings.Split(strings.Trim(row[0], "`"), "`, `")...)
 	}
-	assert.ElementsMatch(t, routes, documented, "docs/server.md (list B) needs one row for each route (list A)")
+	assert.ElementsMatch(t, routes, documented, "docs/server.md (list B) must name each route once (list A)")
 	assert.Subset(t, routes, plumbing)
 	reference.Promised(t, "routes", slices.DeleteFunc(routes, func(route string) bool { return slices.Contains(plumbing, route) }))
 }

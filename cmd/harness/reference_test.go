@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,30 +38,22 @@ func flagsOf(name string) []*kong.Flag {
 	return all[slices.IndexFunc(all, func(program *kong.Node) bool { return program.Path() == name })].Flags
 }
 
+// The page leaves what each flag means to the help, and flags that have a variable to the page of settings.
 func TestReferenceOfPrograms(t *testing.T) {
-	var page strings.Builder
+	settings := slices.Concat(flagsOf("serve"), flagsOf("runner"))
+	rows := [][]string{{"Command", "What it does"}}
 	for _, program := range programs() {
-		fmt.Fprintf(&page, "### %s\n\n%s\n\n", reference.Code(usageOf(program)), reference.Plain(program.Help))
-		rows := [][]string{{"Argument or flag", "Default", "Meaning"}}
-		for _, argument := range program.Positional {
-			rows = append(rows, []string{reference.Code(argument.ShortSummary()), reference.Code(argument.Default), reference.Plain(argument.Help)})
+		usage := usageOf(program)
+		for _, flag := range program.Flags {
+			if len(flag.Envs) == 0 {
+				usage += " [" + spellingOf(flag) + "]"
+			} else {
+				assert.NotNil(t, named(settings, flag.Name), "no page would list --%s of %s", flag.Name, program.FullPath())
+			}
 		}
-		flags := program.Flags
-		if program.Path() == "runner" {
-			flags = nil
-			page.WriteString("It takes the [settings of a runner](server.md#settings-of-a-runner).\n\n")
-		} else if slices.ContainsFunc(flags, func(f *kong.Flag) bool { return f.Name == "sweep-interval" }) {
-			flags = apartFrom(flags, flagsOf("serve"))
-			page.WriteString("It takes the [settings of the server](server.md#settings-of-the-server).\n\n")
-		}
-		for _, flag := range flags {
-			rows = append(rows, []string{reference.Code(append(spellings(flag), flag.Envs...)...), reference.Code(flag.Default), meaning(flag)})
-		}
-		if len(rows) > 1 {
-			page.WriteString(reference.Table(rows...) + "\n")
-		}
+		rows = append(rows, []string{reference.Code(usage), reference.Plain(program.Help)})
 	}
-	reference.Section(t, "commands.md", "programs", page.String())
+	reference.Section(t, "commands.md", "programs", reference.Table(rows...))
 }
 
 func TestReferenceOfSettings(t *testing.T) {
@@ -68,9 +61,17 @@ func TestReferenceOfSettings(t *testing.T) {
 	runnerOnly := apartFrom(runner, server)
 	shared := apartFrom(runner, runnerOnly)
 	for section, flags := range map[string][]*kong.Flag{"server": apartFrom(server, shared), "runner": runnerOnly, "both": shared} {
-		rows := [][]string{{"Variable", "Flag", "Default", "Meaning"}}
+		rows := [][]string{{"Variable", "Default", "Meaning"}}
 		for _, flag := range flags {
-			rows = append(rows, []string{reference.Code(flag.Envs...), reference.Code(spellings(flag)...), reference.Code(flag.Default), meaning(flag)})
+			require.NotEmpty(t, flag.Envs, "the page says that --%s is a variable too", flag.Name)
+			if secret, isFile := strings.CutSuffix(flag.Name, "-file"); isFile && named(flags, secret) != nil {
+				continue
+			}
+			variables := flag.Envs
+			if file := named(flags, flag.Name+"-file"); file != nil {
+				variables = slices.Concat(variables, file.Envs)
+			}
+			rows = append(rows, []string{reference.Code(variables...), reference.Code(flag.Default), meaning(flag)})
 		}
 		reference.Section(t, "server.md", section, reference.Table(rows...))
 	}
@@ -162,18 +163,27 @@ func usageOf(program *kong.Node) string {
 	return usage
 }
 
-func spellings(flag *kong.Flag) []string {
-	all := []string{"--" + flag.Name}
-	if flag.PlaceHolder != "" {
-		all[0] += " " + flag.PlaceHolder
-	}
+func spellingOf(flag *kong.Flag) string {
+	names := []string{"--" + flag.Name}
 	for _, alias := range flag.Aliases {
-		all = append(all, "--"+alias)
+		names = append(names, "--"+alias)
 	}
 	if flag.Short != 0 {
-		all = append(all, "-"+string(flag.Short))
+		names = append(names, "-"+string(flag.Short))
 	}
-	return all
+	spelling := strings.Join(names, "|")
+	if flag.IsBool() {
+		return spelling
+	}
+	return spelling + " " + cmp.Or(flag.PlaceHolder, strings.Join(choicesOf(flag.Value), "|"), flag.Default)
+}
+
+// named returns nil if no flag has that name.
+func named(flags []*kong.Flag, name string) *kong.Flag {
+	if i := slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Name == name }); i >= 0 {
+		return flags[i]
+	}
+	return nil
 }
 
 func meaning(flag *kong.Flag) string {
