@@ -26,7 +26,7 @@ func cancel(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	active, err := req.Runs.Active(ctx, req.comment.Pull)
+	active, err := req.Runs.Active(ctx, req.comment.Conversation)
 	if err != nil {
 		return "", err
 	}

@@ -38,9 +38,8 @@ type request struct {
 	command.Call
 	id      string
 	comment forge.Comment
-	// On a plain issue, pull is zero and issue is its number.
-	pull  forge.Pull
-	issue int
+	// pull is zero on an issue.
+	pull forge.Pull
 }
 
 // writtenBy is a time at which the command had been written. Forges round theirs down to the second.
@@ -64,12 +63,12 @@ func (r Repository) Comment(ctx context.Context, c forge.Comment) error {
 	id := schedule.ReplyID(c)
 	started := false
 	if err != nil { // it may have been refused after it began its run, which is not over for that
-		started, err = r.Runs.Exists(ctx, c.Pull, id)
+		started, err = r.Runs.Exists(ctx, c.Conversation, id)
 		if err != nil {
 			return err
 		}
 	}
-	return r.Board.Tell(ctx, c.Pull, schedule.ReplyKey(id), comment.StageOf(started), reply)
+	return r.Board.Tell(ctx, c.Conversation, schedule.ReplyKey(id), comment.StageOf(started), reply)
 }
 
 func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error) {
@@ -94,9 +93,9 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 	if err != nil {
 		return "", err
 	}
-	zerolog.Ctx(ctx).Info().Int("pr", c.Pull).Str("by", c.Author.Login).Str("command", call.Name).Msg("Carrying out a command")
-	if err := r.Forge.Acknowledge(ctx, c.Pull, c.ID); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", c.Pull).Msg("Cannot react to the comment") // the reply is what counts
+	zerolog.Ctx(ctx).Info().Int(c.LogField()).Str("by", c.Author.Login).Str("command", call.Name).Msg("Carrying out a command")
+	if err := r.Forge.Acknowledge(ctx, c.Conversation, c.ID); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Int(c.LogField()).Msg("Cannot react to the comment") // the reply is what counts
 	}
 	req := request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c}
 	return byName[call.Name].carryOut(ctx, req)
@@ -104,13 +103,10 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 
 // carryOut first reads the pull request or issue that the command was given on.
 func (s slashCommand) carryOut(ctx context.Context, req request) (reply string, err error) {
-	number, isIssue := forge.IssueOf(req.comment.Pull)
-	switch {
-	case isIssue && !s.onIssues:
+	if req.comment.IsIssue() && !s.onIssues {
 		return "`/harness " + s.Name + "` works on a pull request, and this is an issue.", nil
-	case isIssue:
-		req.issue = number
-	default:
+	}
+	if !req.comment.IsIssue() {
 		req.pull, err = req.Forge.Pull(ctx, req.comment.Pull)
 		if err != nil {
 			return "", err

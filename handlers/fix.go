@@ -33,7 +33,7 @@ var fixCommand = slashCommand{
 
 // mendingRun returns a run that needs no spec, with its branch's head. It is nil if the command has its run already.
 func mendingRun(ctx context.Context, req request, kind run.Kind) (*run.Run, string, error) {
-	if started, err := req.Runs.Exists(ctx, req.pull.Number, req.id); started || err != nil {
+	if started, err := req.Runs.Exists(ctx, req.pull.Conversation(), req.id); started || err != nil {
 		return nil, "", err
 	}
 	head, snapshot, err := req.Runs.Head(ctx, req.pull)

@@ -18,10 +18,10 @@ type meaning = func(context.Context, request) (string, error)
 // onMission carries a command out once, and not across a planning run.
 func onMission(do meaning) meaning {
 	return func(ctx context.Context, req request) (string, error) {
-		if started, err := req.Runs.Exists(ctx, req.comment.Pull, req.id); started || err != nil {
+		if started, err := req.Runs.Exists(ctx, req.comment.Conversation, req.id); started || err != nil {
 			return "", err
 		}
-		if err := req.Runs.RequireIdle(ctx, req.comment.Pull, ""); err != nil {
+		if err := req.Runs.RequireIdle(ctx, req.comment.Conversation, ""); err != nil {
 			return "", err
 		}
 		return followMission(ctx, req, do, onMission(do))
@@ -32,10 +32,10 @@ func onMission(do meaning) meaning {
 func orOnMission(s slashCommand) slashCommand {
 	do := s.do
 	s.do = func(ctx context.Context, req request) (string, error) {
-		if req.issue == 0 || req.Has("spec") {
+		if !req.comment.IsIssue() || req.Has("spec") {
 			return do(ctx, req)
 		}
-		earlier, err := req.Runs.Earlier(ctx, req.comment.Pull)
+		earlier, err := req.Runs.Earlier(ctx, req.comment.Conversation)
 		if err != nil {
 			return "", err
 		}
@@ -49,16 +49,16 @@ func orOnMission(s slashCommand) slashCommand {
 
 // followMission does there if the command is on an issue whose mission has its pull request, and else here.
 func followMission(ctx context.Context, req request, here, there meaning) (string, error) {
-	if req.issue == 0 {
+	if !req.comment.IsIssue() {
 		return here(ctx, req)
 	}
-	pull, err := req.Runs.MissionPull(ctx, req.comment.Pull)
+	pull, err := req.Runs.MissionPull(ctx, req.comment.Conversation)
 	if err != nil {
 		return "", err
 	} else if pull.Number == 0 {
 		return here(ctx, req)
 	}
-	req.issue, req.pull, req.comment.Pull = 0, pull, pull.Number
+	req.pull, req.comment.Conversation = pull, pull.Conversation()
 	reply, err := there(ctx, req)
 	return cmp.Or(reply, render.MissionMoved(pull)), err
 }
@@ -73,7 +73,7 @@ type subject struct {
 }
 
 func findMission(ctx context.Context, req request) (m subject, err error) {
-	if req.issue != 0 {
+	if req.comment.IsIssue() {
 		return m, refusal.New("No mission of this issue has an open pull request. `/harness plan TEXT` begins one. For a `mission.json` of your own, give the command on its pull request.")
 	}
 	head, snapshot, err := req.Runs.Head(ctx, req.pull)
@@ -89,7 +89,7 @@ func findMission(ctx context.Context, req request) (m subject, err error) {
 		return m, err
 	}
 	m.plan, m.head, m.request.Spec = m.Mission(), head, m.Path
-	return m, req.Runs.RequireIdle(ctx, req.pull.Number, m.Path)
+	return m, req.Runs.RequireIdle(ctx, req.pull.Conversation(), m.Path)
 }
 
 // show returns the plan as a reply, and remembers it as the one that people here have seen.

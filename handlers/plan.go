@@ -38,7 +38,7 @@ func planMission(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if req.issue != 0 {
+	if req.comment.IsIssue() {
 		*r = asLayer(req, *r, start.Branch)
 		r.Pull.Branch, r.Layer.Title, r.Layer.Draft = folder.Branch(start.Snapshot.Config.Branches), objective, true
 	}

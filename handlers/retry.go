@@ -16,7 +16,7 @@ var retryCommand = slashCommand{
 }
 
 func retry(ctx context.Context, req request) (string, error) {
-	earlier, err := req.Runs.Earlier(ctx, req.comment.Pull)
+	earlier, err := req.Runs.Earlier(ctx, req.comment.Conversation)
 	if err != nil || run.Latest(earlier.Runs, req.id) != nil {
 		return "", err
 	}

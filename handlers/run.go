@@ -35,7 +35,7 @@ var runCommand = slashCommand{
 }
 
 func startRun(ctx context.Context, req request) (string, error) {
-	if started, err := req.Runs.Exists(ctx, req.comment.Pull, req.id); started || err != nil {
+	if started, err := req.Runs.Exists(ctx, req.comment.Conversation, req.id); started || err != nil {
 		return "", err
 	}
 	shape, err := stackShape(req)
@@ -89,7 +89,7 @@ func chooseAgent(req request, otherwise string) (string, error) {
 // means the one after them, and a task may depend on them. The run checks its
 // dependencies again when its turn comes.
 func assumeQueuedWork(ctx context.Context, req request, s *spec.Spec) error {
-	earlier, err := req.Runs.Active(ctx, req.pull.Number)
+	earlier, err := req.Runs.Active(ctx, req.pull.Conversation())
 	for _, r := range earlier {
 		if r.Request.Spec == s.Path && r.Layer == nil {
 			kinds.AssumeDone(s, r)

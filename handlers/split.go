@@ -53,7 +53,7 @@ func lastProposal(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	comments, err := req.Forge.Comments(ctx, req.pull.Number)
+	comments, err := req.Forge.Comments(ctx, req.pull.Conversation())
 	for _, c := range slices.Backward(comments) {
 		if grouping := render.ProposalIn(c.Body); grouping != "" && c.Author.Login == self.Login && comment.IsOurs(c.Body) {
 			return grouping, nil

@@ -13,7 +13,9 @@ import (
 )
 
 // opensPulls reports whether a run's work goes into pull requests of its own.
-func opensPulls(req request) bool { return req.issue != 0 || req.Has("stack") || req.Has("parallel") }
+func opensPulls(req request) bool {
+	return req.comment.IsIssue() || req.Has("stack") || req.Has("parallel")
+}
 
 func stackShape(req request) (stack.Shape, error) {
 	shape := stack.Shape{Parallel: req.Has("parallel")}
@@ -31,9 +33,9 @@ func stackShape(req request) (stack.Shape, error) {
 // asLayer makes a run the pattern of a stack's layers, the first of which goes on base.
 func asLayer(req request, r run.Run, base string) run.Run {
 	r.Pull = forge.Pull{Base: base, State: forge.Open}
-	r.Layer = &run.Layer{Stack: req.id, Conversation: req.comment.Pull, On: req.pull.Number, Origin: "Asked for in " + req.pull.Link + "."}
-	if req.issue != 0 {
-		r.Layer.Origin = forge.MentionIssue(req.issue)
+	r.Layer = &run.Layer{Stack: req.id, Conversation: req.comment.Conversation, On: req.pull.Number, Origin: "Asked for in " + req.pull.Link + "."}
+	if req.comment.IsIssue() {
+		r.Layer.Origin = forge.MentionIssue(req.comment.Issue)
 	}
 	return r
 }

@@ -34,7 +34,7 @@ func showStatus(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	earlier, err := req.Runs.Earlier(ctx, req.comment.Pull)
+	earlier, err := req.Runs.Earlier(ctx, req.comment.Conversation)
 	if err == nil { // a stack's blocked tasks are on no branch yet
 		err = schedule.NoteBlocked(s, run.Retryable(earlier.Runs))
 	}
@@ -42,20 +42,20 @@ func showStatus(ctx context.Context, req request) (string, error) {
 		return "", err
 	}
 	var known []forge.Pull
-	if req.issue == 0 {
+	if !req.comment.IsIssue() {
 		known = append(known, req.pull)
 	}
 	pulls, err := briefing.Pulls(ctx, req.Forge, s, known...)
 	if err != nil {
 		return "", err
 	}
-	active, err := req.Runs.Active(ctx, req.comment.Pull)
+	active, err := req.Runs.Active(ctx, req.comment.Conversation)
 	return render.Status(s.Summary(pulls), active), err
 }
 
 // headOf returns the commit that a conversation is about. An issue's is the default branch.
 func headOf(ctx context.Context, req request) (string, error) {
-	if req.issue == 0 {
+	if !req.comment.IsIssue() {
 		return req.Runs.Repo.HeadOf(ctx, req.pull)
 	}
 	ground, err := req.Runs.Ground(ctx, 0)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
 	"github.com/agentharness/agent-harness/internal/store"
 )
@@ -18,14 +19,14 @@ func (p pass) commands(ctx context.Context, events []store.Event) error {
 	confirmed, err := p.confirm(ctx, events)
 	admitted, flood := withinLimit(confirmed)
 	errs := []error{err, p.refuseFlood(ctx, flood)}
-	held := map[int]bool{} // a pull request's commands keep their order
+	held := map[forge.Conversation]bool{} // a conversation's commands keep their order
 	for _, event := range admitted {
-		pull := event.Comment.Pull
-		if held[pull] {
+		in := event.Comment.Conversation
+		if held[in] {
 			continue
 		}
 		err := p.command(ctx, event)
-		held[pull] = err != nil
+		held[in] = err != nil
 		if !errors.Is(err, schedule.ErrStopping) {
 			errs = append(errs, err)
 		}
@@ -47,8 +48,8 @@ func (p pass) command(ctx context.Context, event store.Event) error {
 	if futile {
 		return p.giveUp(ctx, event, err)
 	}
-	p.announceDelay(ctx, c.Pull, replyKey(event), render.Delayed("This command", err))
-	return fmt.Errorf("command on pull request %d: %w", c.Pull, errors.Join(err, noteErr))
+	p.announceDelay(ctx, c.Conversation, replyKey(event), render.Delayed("This command", err))
+	return fmt.Errorf("command on %s: %w", c.Name(), errors.Join(err, noteErr))
 }
 
 func replyKey(event store.Event) string { return schedule.ReplyKey(schedule.ReplyID(*event.Comment)) }

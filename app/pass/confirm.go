@@ -26,55 +26,55 @@ const (
 // confirm returns the commands that are owed, each with its comment as the forge has it. It deals with all others.
 // One conversation's failure does not hold up the rest.
 func (p pass) confirm(ctx context.Context, events []store.Event) (owed []store.Event, err error) {
-	var pulls []int
-	byPull := map[int][]store.Event{}
+	var conversations []forge.Conversation
+	grouped := map[forge.Conversation][]store.Event{}
 	for _, event := range events {
-		pull := event.Comment.Pull
-		if byPull[pull] == nil {
-			pulls = append(pulls, pull)
+		in := event.Comment.Conversation
+		if grouped[in] == nil {
+			conversations = append(conversations, in)
 		}
-		byPull[pull] = append(byPull[pull], event)
+		grouped[in] = append(grouped[in], event)
 	}
 	var errs []error
-	for _, pull := range pulls {
-		confirmed, err := p.confirmIn(ctx, pull, byPull[pull])
+	for _, in := range conversations {
+		confirmed, err := p.confirmIn(ctx, in, grouped[in])
 		if err != nil {
-			errs = append(errs, fmt.Errorf("commands on pull request %d: %w", pull, err))
+			errs = append(errs, fmt.Errorf("commands on %s: %w", in.Name(), err))
 		}
 		owed = append(owed, confirmed...)
 	}
 	return owed, errors.Join(errs...)
 }
 
-func (p pass) confirmIn(ctx context.Context, pull int, events []store.Event) (owed []store.Event, err error) {
-	conversation, err := p.read(ctx, pull)
+func (p pass) confirmIn(ctx context.Context, in forge.Conversation, events []store.Event) (owed []store.Event, err error) {
+	history, err := p.read(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.disown(ctx, pull, conversation); err != nil {
+	if err := p.disown(ctx, in, history); err != nil {
 		return nil, err
 	}
 	var settled []store.Event
 	for _, event := range events {
-		i := slices.IndexFunc(conversation.Comments, func(c forge.Comment) bool { return c.ID == event.Comment.ID && c.Pull == pull })
+		i := slices.IndexFunc(history.Comments, func(c forge.Comment) bool { return c.ID == event.Comment.ID && c.Conversation == in })
 		if i < 0 {
-			if err := p.awaitComment(ctx, event, conversation); err != nil {
+			if err := p.awaitComment(ctx, event, history); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		c := conversation.Comments[i]
+		c := history.Comments[i]
 		c.Edited, err = p.wasEdited(ctx, c, *event.Comment)
 		if err != nil {
 			return nil, err
 		}
 		event.Comment = &c
 		switch {
-		case conversation.Answered(c, replyKey(event)):
-			zerolog.Ctx(ctx).Info().Int("pr", pull).Int64("comment", c.ID).Msg("A command has its answer already, and is not carried out again")
+		case history.Answered(c, replyKey(event)):
+			zerolog.Ctx(ctx).Info().Int(in.LogField()).Int64("comment", c.ID).Msg("A command has its answer already, and is not carried out again")
 			err = p.Uphold(ctx, c)
 		case command.In(c) == nil || c.CreatedAt.Before(p.lease.Repo.FirstContact.Add(-lateDelivery)):
-			err = p.withdraw(ctx, event, conversation)
+			err = p.withdraw(ctx, event, history)
 		default:
 			owed = append(owed, event)
 			continue
@@ -89,16 +89,16 @@ func (p pass) confirmIn(ctx context.Context, pull int, events []store.Event) (ow
 
 // read takes a conversation that is gone for an empty one. A 404 says nothing of that
 // while the forge hides the whole repository, or still lists the pull request as open.
-func (p pass) read(ctx context.Context, pull int) (comment.Conversation, error) {
-	conversation, err := p.Board.Read(ctx, pull)
+func (p pass) read(ctx context.Context, in forge.Conversation) (comment.History, error) {
+	history, err := p.Board.Read(ctx, in)
 	if !errors.Is(err, forge.ErrNotFound) {
-		return conversation, err
+		return history, err
 	}
 	open, listErr := p.Forge.OpenPulls(ctx)
-	if listErr != nil || slices.ContainsFunc(open, func(p forge.Pull) bool { return p.Number == pull }) {
-		return conversation, err
+	if listErr != nil || slices.ContainsFunc(open, func(p forge.Pull) bool { return p.Conversation() == in }) {
+		return history, err
 	}
-	return comment.Conversation{}, nil
+	return comment.History{}, nil
 }
 
 // wasEdited goes by what was announced where the forge cannot tell an edit from a reaction.
@@ -115,26 +115,26 @@ func (p pass) wasEdited(ctx context.Context, c, announced forge.Comment) (bool, 
 
 // awaitComment gives a list time to catch up, unless it has a later comment. Then it forgets
 // the event altogether, so that a false delivery cannot use up the id of a true command.
-func (p pass) awaitComment(ctx context.Context, event store.Event, conversation comment.Conversation) error {
-	overtaken := slices.ContainsFunc(conversation.Comments, func(c forge.Comment) bool { return c.ID >= event.Comment.ID })
+func (p pass) awaitComment(ctx context.Context, event store.Event, history comment.History) error {
+	overtaken := slices.ContainsFunc(history.Comments, func(c forge.Comment) bool { return c.ID >= event.Comment.ID })
 	if event.MissedAt.IsZero() {
 		event.MissedAt = time.Now()
 	}
 	if waited := time.Since(event.MissedAt); !overtaken && waited < listLag {
 		return errors.Join(p.lease.SetMissedAt(ctx, event, event.MissedAt), p.lease.WakeBy(ctx, time.Now().Add(max(waited, time.Second/2))))
 	}
-	if err := p.withdraw(ctx, event, conversation); err != nil {
+	if err := p.withdraw(ctx, event, history); err != nil {
 		return err
 	}
 	return p.lease.DropEvent(ctx, event)
 }
 
 // withdraw writes only where the bot has promised an answer.
-func (p pass) withdraw(ctx context.Context, event store.Event, conversation comment.Conversation) error {
+func (p pass) withdraw(ctx context.Context, event store.Event, history comment.History) error {
 	c := event.Comment
-	zerolog.Ctx(ctx).Warn().Int("pr", c.Pull).Int64("comment", c.ID).Msg("Ignored a command that the forge does not confirm: its comment is missing, edited, too old or has other words")
-	if conversation.Own[replyKey(event)].Stage != comment.Delayed {
+	zerolog.Ctx(ctx).Warn().Int(c.LogField()).Int64("comment", c.ID).Msg("Ignored a command that the forge does not confirm: its comment is missing, edited, too old or has other words")
+	if history.Own[replyKey(event)].Stage != comment.Delayed {
 		return nil
 	}
-	return p.Board.Put(ctx, c.Pull, replyKey(event), render.CommandWithdrawn)
+	return p.Board.Put(ctx, c.Conversation, replyKey(event), render.CommandWithdrawn)
 }

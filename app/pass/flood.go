@@ -17,11 +17,11 @@ const maxWaitingCommands = 50
 func withinLimit(commands []store.Event) (admitted []store.Event, refused [][]store.Event) {
 	type group struct {
 		person int64
-		pull   int
+		in     forge.Conversation
 	}
 	waiting, groups := map[int64]int{}, map[group]int{}
 	for _, event := range commands {
-		g := group{event.Comment.Author.ID, event.Comment.Pull}
+		g := group{event.Comment.Author.ID, event.Comment.Conversation}
 		waiting[g.person]++
 		if waiting[g.person] <= maxWaitingCommands {
 			admitted = append(admitted, event)
@@ -38,7 +38,7 @@ func withinLimit(commands []store.Event) (admitted []store.Event, refused [][]st
 func (p pass) refuseFlood(ctx context.Context, groups [][]store.Event) error {
 	for _, events := range groups {
 		first, last := *events[0].Comment, *events[len(events)-1].Comment
-		err := p.Board.Tell(ctx, first.Pull, replyKey(events[0]), comment.Answering(first, last), render.TooManyCommands(first.Author.Login, len(events), maxWaitingCommands))
+		err := p.Board.Tell(ctx, first.Conversation, replyKey(events[0]), comment.Answering(first, last), render.TooManyCommands(first.Author.Login, len(events), maxWaitingCommands))
 		if err == nil || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) {
 			err = p.lease.Handled(ctx, events...)
 		}

@@ -38,9 +38,9 @@ func (p pass) futile(ctx context.Context, event store.Event, cause error) (bool,
 func (p pass) giveUp(ctx context.Context, event store.Event, cause error) error {
 	c := *event.Comment
 	reply := "**This command was given up:** for an hour, the forge has not found something that it needs. Check what has become of that, and give it again.\n\n" + render.Block(cause.Error())
-	if err := p.Board.Put(ctx, c.Pull, replyKey(event), reply); err != nil {
+	if err := p.Board.Put(ctx, c.Conversation, replyKey(event), reply); err != nil {
 		return err
 	}
-	zerolog.Ctx(ctx).Warn().Err(cause).Int("pr", c.Pull).Str("by", c.Author.Login).Int64("comment", c.ID).Msg("A command was given up")
+	zerolog.Ctx(ctx).Warn().Err(cause).Int(c.LogField()).Str("by", c.Author.Login).Int64("comment", c.ID).Msg("A command was given up")
 	return p.lease.Handled(ctx, event)
 }

@@ -138,17 +138,17 @@ func (p pass) restack(ctx context.Context) error {
 		return nil
 	}
 	for _, pull := range p.Chains.Delayed() {
-		p.announceDelay(ctx, pull, restack.CommentKey, render.Delayed("The restack of this pull request", err))
+		p.announceDelay(ctx, forge.Conversation{Pull: pull}, restack.CommentKey, render.Delayed("The restack of this pull request", err))
 	}
 	return fmt.Errorf("restack: %w", err)
 }
 
 // announceDelay keeps quiet about a single failure. Its text is replaced when the work is done.
-func (p pass) announceDelay(ctx context.Context, pull int, key, text string) {
+func (p pass) announceDelay(ctx context.Context, in forge.Conversation, key, text string) {
 	if p.lease.Repo.Failures == 0 {
 		return
 	}
-	if err := p.Board.Tell(ctx, pull, key, comment.Delayed, text); err != nil {
-		zerolog.Ctx(ctx).Debug().Err(err).Int("pr", pull).Msg("Cannot announce the delay")
+	if err := p.Board.Tell(ctx, in, key, comment.Delayed, text); err != nil {
+		zerolog.Ctx(ctx).Debug().Err(err).Int(in.LogField()).Msg("Cannot announce the delay")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
@@ -17,16 +18,16 @@ func (p pass) catchUp(ctx context.Context) error {
 	if !p.lease.Repo.MayBeBehind {
 		return nil
 	}
-	conversations := map[int]comment.Conversation{}
-	ended := func(pull int, id string) (bool, error) {
-		if _, isRead := conversations[pull]; !isRead {
-			conversation, err := p.read(ctx, pull)
+	histories := map[forge.Conversation]comment.History{}
+	ended := func(in forge.Conversation, id string) (bool, error) {
+		if _, isRead := histories[in]; !isRead {
+			history, err := p.read(ctx, in)
 			if err != nil {
 				return false, fmt.Errorf("compare the work under way with its comments: %w", err)
 			}
-			conversations[pull] = conversation
+			histories[in] = history
 		}
-		return conversations[pull].Ended(schedule.ReplyKey(id)), nil
+		return histories[in].Ended(schedule.ReplyKey(id)), nil
 	}
 	if err := p.Landings.CloseEnded(ctx, ended); err != nil {
 		return err
@@ -38,14 +39,14 @@ func (p pass) catchUp(ctx context.Context) error {
 }
 
 // disown says of each run and landing that a conversation shows as under way, and the database lacks, that it is over.
-func (p pass) disown(ctx context.Context, pull int, conversation comment.Conversation) error {
-	for key, own := range conversation.Own {
+func (p pass) disown(ctx context.Context, in forge.Conversation, history comment.History) error {
+	for key, own := range history.Own {
 		if own.Stage != comment.UnderWay {
 			continue
 		}
-		known, err := p.knows(ctx, pull, schedule.IDOfReply(key))
+		known, err := p.knows(ctx, in, schedule.IDOfReply(key))
 		if err == nil && !known {
-			err = p.Board.Put(ctx, pull, key, render.LostInRestore)
+			err = p.Board.Put(ctx, in, key, render.LostInRestore)
 		}
 		if err != nil {
 			return err
@@ -54,8 +55,8 @@ func (p pass) disown(ctx context.Context, pull int, conversation comment.Convers
 	return nil
 }
 
-func (p pass) knows(ctx context.Context, pull int, id string) (bool, error) {
-	if isRun, err := p.Runs.Exists(ctx, pull, id); isRun || err != nil {
+func (p pass) knows(ctx context.Context, in forge.Conversation, id string) (bool, error) {
+	if isRun, err := p.Runs.Exists(ctx, in, id); isRun || err != nil {
 		return isRun, err
 	}
 	landings, err := p.lease.RecentLandings(ctx)

@@ -26,7 +26,7 @@ func begin() (*land.Landing, graph.Graph) {
 			g[number].Base = "main"
 		}
 	}
-	return land.Begin("id", forge.Comment{Pull: 3}, g.Find(3), noon), g
+	return land.Begin("id", forge.Comment{Conversation: forge.Conversation{Pull: 3}}, g.Find(3), noon), g
 }
 
 func TestFollow(t *testing.T) {

@@ -45,7 +45,7 @@ func (s *Landings) tell(ctx context.Context, l *land.Landing, trouble error) err
 	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
 		return err
 	}
-	if err := s.Chains.board.Tell(ctx, l.Order.Pull, s.Key(l.ID), comment.StageOf(l.Active()), render.Landing(l, trouble)); err != nil || trouble != nil || l.Active() {
+	if err := s.Chains.board.Tell(ctx, l.Order.Conversation, s.Key(l.ID), comment.StageOf(l.Active()), render.Landing(l, trouble)); err != nil || trouble != nil || l.Active() {
 		return err
 	}
 	l.ClosedAt = time.Now().UTC()

@@ -34,9 +34,9 @@ func (c *Chains) reportEnded(ctx context.Context, p *graph.PR, applied []*graph.
 	}
 	if parent := c.Graph[cmp.Or(p.Parent, p.Dead)]; p.Stranded && parent != nil {
 		target, _ := c.Graph.Target(parent)
-		return c.board.Put(ctx, p.Number, CommentKey, render.Stranded(p.Pull, parent.Pull, target))
+		return c.board.Put(ctx, p.Conversation(), CommentKey, render.Stranded(p.Pull, parent.Pull, target))
 	}
-	return c.board.Amend(ctx, p.Number, CommentKey, render.ChainEnded(p.Pull))
+	return c.board.Amend(ctx, p.Conversation(), CommentKey, render.ChainEnded(p.Pull))
 }
 
 func isBelow(plans []*graph.Plan, p *graph.PR) bool {
@@ -48,7 +48,7 @@ func isBelow(plans []*graph.Plan, p *graph.PR) bool {
 func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.Step) error {
 	p := step.PR
 	if _, ok := c.repo.Forge.(forge.Pipelines); ok {
-		return c.board.Put(ctx, p.Number, CommentKey, render.ChainBesidePipelines(plan, step))
+		return c.board.Put(ctx, p.Conversation(), CommentKey, render.ChainBesidePipelines(plan, step))
 	}
 	status := render.ChainStatus(step)
 	// A pull request that was never marked needs no all-clear.
@@ -58,9 +58,9 @@ func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.S
 		}
 	}
 	if p.NativeStack {
-		return c.board.Amend(ctx, p.Number, CommentKey, render.Chain(plan, step))
+		return c.board.Amend(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
 	}
-	return c.board.Put(ctx, p.Number, CommentKey, render.Chain(plan, step))
+	return c.board.Put(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
 }
 
 func (c *Chains) setStatus(ctx context.Context, p *graph.PR, status forge.Status) error {

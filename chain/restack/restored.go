@@ -7,10 +7,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/chain/land"
+	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 // CloseEnded closes the active landings of which ended says that their comment tells their end. It leaves that comment as it is.
-func (s *Landings) CloseEnded(ctx context.Context, ended func(pull int, id string) (bool, error)) error {
+func (s *Landings) CloseEnded(ctx context.Context, ended func(in forge.Conversation, id string) (bool, error)) error {
 	landings, err := s.Ledger.OpenLandings(ctx)
 	if err != nil {
 		return err
@@ -19,7 +20,7 @@ func (s *Landings) CloseEnded(ctx context.Context, ended func(pull int, id strin
 		if !l.Active() {
 			continue
 		}
-		if isOver, err := ended(l.Order.Pull, l.ID); err != nil {
+		if isOver, err := ended(l.Order.Conversation, l.ID); err != nil {
 			return err
 		} else if !isOver {
 			continue

@@ -43,7 +43,7 @@ func (c *Checkout) News(ctx context.Context, s *spec.Spec, withComments bool) Ne
 		if !withComments || pull.State != forge.Open {
 			continue
 		}
-		comments, err := briefing.Comments(ctx, client, pull.Number, c.Config.Run.TrustedBots)
+		comments, err := briefing.Comments(ctx, client, pull.Conversation(), c.Config.Run.TrustedBots)
 		if err != nil {
 			c.warnf("the comments on %s are left out: %v", pull.Link, err)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
@@ -93,20 +94,20 @@ func (m *memory) SaveGraph(_ context.Context, prs graph.Graph) (err error) {
 	return m.save()
 }
 
-func (m *memory) find(pull int, key string) int {
-	return slices.IndexFunc(m.Comments, func(p comment.Posted) bool { return p.Pull == pull && p.Key == key })
+func (m *memory) find(in forge.Conversation, key string) int {
+	return slices.IndexFunc(m.Comments, func(p comment.Posted) bool { return p.Conversation == in && p.Key == key })
 }
 
 // Posted never rules a comment out, since another checkout may have posted it.
-func (m *memory) Posted(_ context.Context, pull int, key string) (comment.Posted, bool, error) {
-	if i := m.find(pull, key); i >= 0 {
+func (m *memory) Posted(_ context.Context, in forge.Conversation, key string) (comment.Posted, bool, error) {
+	if i := m.find(in, key); i >= 0 {
 		return m.Comments[i], true, nil
 	}
 	return comment.Posted{}, true, nil
 }
 
 func (m *memory) SavePosted(_ context.Context, posted comment.Posted) error {
-	if i := m.find(posted.Pull, posted.Key); i >= 0 {
+	if i := m.find(posted.Conversation, posted.Key); i >= 0 {
 		m.Comments = slices.Delete(m.Comments, i, i+1)
 	}
 	m.Comments = append(m.Comments, posted)

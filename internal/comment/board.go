@@ -26,7 +26,7 @@ func IsOurs(body string) bool { return strings.HasPrefix(body, markerStart) }
 
 // Posted is what is remembered of a comment. With no ID, it may or may not have been created.
 type Posted struct {
-	Pull   int    `json:"pull"`
+	forge.Conversation
 	Key    string `json:"key"`
 	ID     int64  `json:"id,omitempty"`
 	Digest string `json:"digest,omitempty"`
@@ -35,11 +35,11 @@ type Posted struct {
 // Ledger remembers comments.
 type Ledger interface {
 	// Posted reports false if it has no record of the comment, and nobody else could have posted it.
-	Posted(ctx context.Context, pull int, key string) (Posted, bool, error)
+	Posted(ctx context.Context, in forge.Conversation, key string) (Posted, bool, error)
 	SavePosted(ctx context.Context, posted Posted) error
 }
 
-// Board writes one repository's comments. Each has a key that is unique on its pull request.
+// Board writes one repository's comments. Each has a key that is unique in its conversation.
 type Board struct {
 	Forge  forge.Comments
 	Ledger Ledger
@@ -48,18 +48,18 @@ type Board struct {
 }
 
 // Put creates the comment, or edits it if its text has changed.
-func (b *Board) Put(ctx context.Context, pull int, key, text string) error {
-	return b.Tell(ctx, pull, key, Final, text)
+func (b *Board) Put(ctx context.Context, in forge.Conversation, key, text string) error {
+	return b.Tell(ctx, in, key, Final, text)
 }
 
 // Tell is Put for a comment that has a stage.
-func (b *Board) Tell(ctx context.Context, pull int, key string, stage Stage, text string) error {
-	return b.write(ctx, Posted{Pull: pull, Key: key}, firstLine(key, stage)+text, true)
+func (b *Board) Tell(ctx context.Context, in forge.Conversation, key string, stage Stage, text string) error {
+	return b.write(ctx, Posted{Conversation: in, Key: key}, firstLine(key, stage)+text, true)
 }
 
 // Amend is Put for a comment that is not worth creating.
-func (b *Board) Amend(ctx context.Context, pull int, key, text string) error {
-	return b.write(ctx, Posted{Pull: pull, Key: key}, firstLine(key, Final)+text, false)
+func (b *Board) Amend(ctx context.Context, in forge.Conversation, key, text string) error {
+	return b.write(ctx, Posted{Conversation: in, Key: key}, firstLine(key, Final)+text, false)
 }
 
 func (b *Board) write(ctx context.Context, want Posted, text string, create bool) error {
@@ -67,7 +67,7 @@ func (b *Board) write(ctx context.Context, want Posted, text string, create bool
 	digest := sha256.Sum256([]byte(body))
 	want.Digest = hex.EncodeToString(digest[:16])
 
-	posted, begun, err := b.Ledger.Posted(ctx, want.Pull, want.Key)
+	posted, begun, err := b.Ledger.Posted(ctx, want.Conversation, want.Key)
 	if err == nil && !begun && create {
 		posted, err = b.recall(ctx, want)
 	}
@@ -76,7 +76,7 @@ func (b *Board) write(ctx context.Context, want Posted, text string, create bool
 	}
 	want.ID = posted.ID
 	if begun && want.ID == 0 {
-		found, err := b.Read(ctx, want.Pull)
+		found, err := b.Read(ctx, want.Conversation)
 		if err != nil {
 			return giveUpIfFutile(ctx, want, err)
 		}
@@ -121,7 +121,7 @@ func fit(body string) string {
 // giveUpIfFutile keeps a locked or deleted conversation from holding up the repository for good.
 func giveUpIfFutile(ctx context.Context, comment Posted, err error) error {
 	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) {
-		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", comment.Pull).Msg("The forge does not take the bot's comment")
+		zerolog.Ctx(ctx).Warn().Err(err).Int(comment.LogField()).Msg("The forge does not take the bot's comment")
 		return nil
 	}
 	return err
@@ -129,20 +129,20 @@ func giveUpIfFutile(ctx context.Context, comment Posted, err error) error {
 
 // edit forgets the digest first, since an edit can succeed without saying so.
 func (b *Board) edit(ctx context.Context, want Posted, body string) error {
-	if err := b.Ledger.SavePosted(ctx, Posted{Pull: want.Pull, Key: want.Key, ID: want.ID}); err != nil {
+	if err := b.Ledger.SavePosted(ctx, Posted{Conversation: want.Conversation, Key: want.Key, ID: want.ID}); err != nil {
 		return err
 	}
-	if err := b.Forge.EditComment(ctx, want.Pull, want.ID, body); err != nil {
+	if err := b.Forge.EditComment(ctx, want.Conversation, want.ID, body); err != nil {
 		return err
 	}
 	return b.Ledger.SavePosted(ctx, want)
 }
 
 func (b *Board) create(ctx context.Context, want Posted, body string) (err error) {
-	if err := b.Ledger.SavePosted(ctx, Posted{Pull: want.Pull, Key: want.Key}); err != nil {
+	if err := b.Ledger.SavePosted(ctx, Posted{Conversation: want.Conversation, Key: want.Key}); err != nil {
 		return err
 	}
-	want.ID, err = b.Forge.CreateComment(ctx, want.Pull, body)
+	want.ID, err = b.Forge.CreateComment(ctx, want.Conversation, body)
 	if err != nil {
 		return err
 	}

@@ -9,33 +9,33 @@ import (
 
 // Recalled has the conversations of a repository that this process has searched for comments
 // which the ledger lacks. Once is enough, since a ledger is restored only while the servers are stopped.
-type Recalled map[int]bool
+type Recalled map[forge.Conversation]bool
 
 // recall looks on the forge for a comment that the ledger lacks.
 func (b *Board) recall(ctx context.Context, want Posted) (Posted, error) {
-	if b.Recalled == nil || b.Recalled[want.Pull] {
+	if b.Recalled == nil || b.Recalled[want.Conversation] {
 		return Posted{}, nil
 	}
-	found, err := b.Read(ctx, want.Pull)
+	found, err := b.Read(ctx, want.Conversation)
 	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrRejected) {
 		return Posted{}, nil // if that is a mistake, it must not cost the comment
 	}
 	return Posted{ID: found.Own[want.Key].ID}, err
 }
 
-func (b *Board) remember(ctx context.Context, pull int, found Conversation) error {
-	if b.Recalled == nil || b.Recalled[pull] {
+func (b *Board) remember(ctx context.Context, in forge.Conversation, found History) error {
+	if b.Recalled == nil || b.Recalled[in] {
 		return nil
 	}
 	for key, own := range found.Own {
-		_, known, err := b.Ledger.Posted(ctx, pull, key)
+		_, known, err := b.Ledger.Posted(ctx, in, key)
 		if err == nil && !known {
-			err = b.Ledger.SavePosted(ctx, Posted{Pull: pull, Key: key, ID: own.ID})
+			err = b.Ledger.SavePosted(ctx, Posted{Conversation: in, Key: key, ID: own.ID})
 		}
 		if err != nil {
 			return err
 		}
 	}
-	b.Recalled[pull] = true
+	b.Recalled[in] = true
 	return nil
 }

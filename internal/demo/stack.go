@@ -48,8 +48,8 @@ func (s *show) makeStack(ctx context.Context) (err error) {
 	if _, err := s.repo.Commit(s.writer, pantryTrunk); err != nil {
 		return err
 	}
-	issue := forge.IssueConversation(s.repo.OpenIssue(s.writer, "Build the pantry", ""))
-	if _, err := s.repo.Comment(s.writer, issue, "/harness run all --stack"); err != nil {
+	issue := forge.Conversation{Issue: s.repo.OpenIssue(s.writer, "Build the pantry", "")}
+	if _, err := s.repo.CommentIn(s.writer, issue, "/harness run all --stack"); err != nil {
 		return err
 	}
 	if err := Settle(ctx, s.forge, s.server); err != nil {
@@ -78,7 +78,7 @@ func (s *show) landStack(ctx context.Context) (err error) {
 	if err := Settle(ctx, s.forge, s.server); err != nil {
 		return err
 	}
-	s.quote(top, s.lastComment(top))
+	s.quote(top, s.lastComment(forge.Conversation{Pull: top}))
 	s.git, err = git.OpenMirror(ctx, s.repo.Path)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (s *show) landStack(ctx context.Context) (err error) {
 	return errors.Join(err, s.graph(ctx, "at the end"))
 }
 
-func (s *show) lastComment(conversation int) standin.Comment {
-	comments := s.repo.Comments(conversation)
+func (s *show) lastComment(in forge.Conversation) standin.Comment {
+	comments := s.repo.CommentsIn(in)
 	return comments[len(comments)-1]
 }

@@ -12,7 +12,7 @@ type Authoring interface {
 	SetBody(ctx context.Context, number int, body string) error
 	// SetDraft is safe to repeat.
 	SetDraft(ctx context.Context, number int, draft bool) error
-	// Issue takes the issue's own number, and does not find a pull request.
+	// Issue does not find a pull request.
 	Issue(ctx context.Context, number int) (Issue, error)
 }
 
@@ -39,18 +39,6 @@ type Issue struct {
 	URL    string
 	Author User
 	Open   bool
-}
-
-// IssueConversation is what stands for an issue wherever comments take the
-// number of a pull request. GitLab counts the two apart, so it is negative.
-func IssueConversation(number int) int { return -number }
-
-// IssueOf returns the issue's own number, if the conversation is an issue's.
-func IssueOf(conversation int) (number int, ok bool) {
-	if conversation >= 0 {
-		return 0, false
-	}
-	return -conversation, true
 }
 
 // MentionIssue is a sentence for a pull request's body. Every forge links it to

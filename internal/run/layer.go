@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -16,9 +17,9 @@ type Layer struct {
 	// Stack is the id of that command, and of its first layer.
 	Stack string `json:"stack"`
 	// Conversation is where the command was given, and Origin a sentence that links there.
-	Conversation int    `json:"conversation"`
-	Origin       string `json:"origin"`
-	Title        string `json:"title"`
+	Conversation forge.Conversation `json:"conversation"`
+	Origin       string             `json:"origin"`
+	Title        string             `json:"title"`
 	// Description is the last part of its branch's name. Without one, the branch has its name already.
 	Description string `json:"description"`
 	// Draft opens its pull request as a draft, until its mission is complete.
@@ -54,11 +55,16 @@ func LayerID(stack string, index int) string {
 }
 
 // Conversation is where the run was asked for, and is told of.
-func (r *Run) Conversation() int {
+func (r *Run) Conversation() forge.Conversation {
 	if r.Layer != nil {
 		return r.Layer.Conversation
 	}
-	return r.Pull.Number
+	return r.Pull.Conversation()
+}
+
+// Concerns reports whether the run was asked for in a conversation, or works on its pull request.
+func (r *Run) Concerns(c forge.Conversation) bool {
+	return r.Conversation() == c || !r.Unopened() && r.Pull.Conversation() == c
 }
 
 // Unopened reports whether the run has yet to open its pull request.

@@ -131,7 +131,7 @@ func (b *builder) addComments(all []forge.Comment, share int) {
 	text := ""
 	for _, posted := range slices.Backward(all) {
 		comment := Comment{posted.Pull, posted.Author.Login, posted.CreatedAt.UTC(), excerpt.Start(strings.TrimSpace(posted.Body), maxCommentBytes)}
-		entry := fmt.Sprintf("\n\n%s on pull request %d, %s:\n\n%s", comment.Author, comment.Pull, comment.CreatedAt.Format(time.DateOnly), excerpt.Quoted(comment.Body))
+		entry := fmt.Sprintf("\n\n%s on %s, %s:\n\n%s", comment.Author, posted.Name(), comment.CreatedAt.Format(time.DateOnly), excerpt.Quoted(comment.Body))
 		if len(kept) == maxComments || len(entry)+len(text) > share {
 			b.context.Omitted = append(b.context.Omitted, fmt.Sprintf("older comments (%d)", len(all)-len(kept)))
 			break

@@ -53,9 +53,9 @@ func (p *place) readFixtureRepo(s *Store) *Lease {
 	p.must(err)
 	require.False(p, added, "a command that was carried out is known")
 
-	posted, _, err := l.Posted(p.Context(), 2, "chain")
+	posted, _, err := l.Posted(p.Context(), forge.Conversation{Pull: 2}, "chain")
 	p.must(err)
-	require.Equal(p, comment.Posted{Pull: 2, Key: "chain", ID: 1011, Digest: "5f20516915aaf5ec0054f37343544497"}, posted)
+	require.Equal(p, comment.Posted{Conversation: forge.Conversation{Pull: 2}, Key: "chain", ID: 1011, Digest: "5f20516915aaf5ec0054f37343544497"}, posted)
 	return l
 }
 
@@ -91,7 +91,7 @@ func (p *place) readFixtureChains(l *Lease) {
 func digestOf(data *bytes.Buffer) string { return fmt.Sprintf("%.8x", sha256.Sum256(data.Bytes())) }
 
 func (p *place) readFixtureRuns(l *Lease) {
-	blocked, err := l.BlockedRunsOf(p.Context(), 4)
+	blocked, err := l.BlockedRunsOf(p.Context(), forge.Conversation{Pull: 4})
 	p.must(err)
 	require.Len(p, blocked, 1)
 	require.Equal(p, "harness/wip/4-1009", blocked[0].Kept.Branch)

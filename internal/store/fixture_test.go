@@ -18,15 +18,20 @@ const fixture = "testdata/first.db"
 
 const ourTables = `sqlite_schema WHERE tbl_name NOT LIKE 'river%' AND tbl_name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%'`
 
-// openFixture also returns the tables as they were before any migration.
-func (p *place) openFixture() (*Store, []table) {
+// openFixture also returns the tables as they were before any migration. It first runs statements in the old schema.
+func (p *place) openFixture(statements ...string) (*Store, []table) {
 	original := sql.OpenDB(sqliteConnector(sqliteAddress(p.copyFixture(filepath.Join(p.TempDir(), "original.db")), "")))
 	defer original.Close()
+	for _, statement := range statements {
+		_, err := original.ExecContext(p.Context(), statement)
+		p.must(err)
+	}
 	tables := p.readTables(original)
 	if p.onPostgres() {
 		p.loadIntoPostgres(original, tables)
 	} else {
-		p.copyFixture(p.address)
+		_, err := original.ExecContext(p.Context(), `VACUUM INTO $1`, p.address)
+		p.must(err)
 	}
 	return p.open("a"), tables
 }

@@ -209,7 +209,7 @@ func onePersonCannotFillTheQueue(p *place) {
 func parkedLayersCountAgainstTheirAuthor(p *place) {
 	l, eager := p.lease(p.open("a"), 1), forge.User{ID: 7}
 	layer := newRun("s1")
-	layer.Pull, layer.Layer = forge.Pull{}, &run.Layer{Stack: "s1", Conversation: 1}
+	layer.Pull, layer.Layer = forge.Pull{}, &run.Layer{Stack: "s1", Conversation: forge.Conversation{Pull: 1}}
 	require.True(p, layer.Parked())
 	p.must(l.AddRuns(p.Context(), eager, 1, layer))
 	require.ErrorIs(p, l.AddRuns(p.Context(), eager, 1, newRun("next")), ErrTooManyRuns)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -41,14 +42,14 @@ func (l *Lease) AnyRunLacksJob(ctx context.Context) (found bool, err error) {
 }
 
 // BlockedRunsOf is those of RunsOf that ended blocked.
-func (l *Lease) BlockedRunsOf(ctx context.Context, conversation int) ([]*run.Run, error) {
+func (l *Lease) BlockedRunsOf(ctx context.Context, in forge.Conversation) ([]*run.Run, error) {
 	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs JOIN run_pages ON run_pages.repo_id = runs.repo_id AND run_pages.run_id = runs.id
-		WHERE runs.repo_id = $1 AND pull = $2 AND run_pages.state = $3 ORDER BY runs.seq`, l.Repo.Key, conversation, run.Blocked)
+		WHERE runs.repo_id = $1 AND pull = $2 AND issue = $3 AND run_pages.state = $4 ORDER BY runs.seq`, l.Repo.Key, in.Pull, in.Issue, run.Blocked)
 }
 
 // RunsOf lists the runs that were asked for on a pull request or an issue, oldest first.
-func (l *Lease) RunsOf(ctx context.Context, conversation int) ([]*run.Run, error) {
-	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND pull = $2 ORDER BY seq`, l.Repo.Key, conversation)
+func (l *Lease) RunsOf(ctx context.Context, in forge.Conversation) ([]*run.Run, error) {
+	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND pull = $2 AND issue = $3 ORDER BY seq`, l.Repo.Key, in.Pull, in.Issue)
 }
 
 // RunsSince lists the repository's runs that are active or have ended since a time, oldest first.
@@ -67,9 +68,9 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if err := l.indexRun(ctx, tx, r); err != nil {
 		return err
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO runs (repo_id, id, pull, reported, watched, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (repo_id, id) DO UPDATE SET reported = $4, watched = $5, record = $6, kept_at = $7`,
-		l.Repo.Key, r.ID, r.Conversation(), r.Reported || r.Parked(), r.Parked() || r.HoldsDraft() || r.NotesChangedTests(), encode(r), keptAt(r))
+	_, err := tx.ExecContext(ctx, `INSERT INTO runs (repo_id, id, pull, issue, reported, watched, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (repo_id, id) DO UPDATE SET reported = $5, watched = $6, record = $7, kept_at = $8`,
+		l.Repo.Key, r.ID, r.Conversation().Pull, r.Conversation().Issue, r.Reported || r.Parked(), r.Parked() || r.HoldsDraft() || r.NotesChangedTests(), encode(r), keptAt(r))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ var checks = []func(*place){
 	aFailedPassIsRetried, aLostLeaseWritesNothing, aLostQueueJobIsMadeUpFor, aRestartResumesAtOnce, aSweepIsMadeOnce,
 	hungPassesLeaveWorkersForTheOthers, newsRarelyCutsABackOffShort,
 	aJobGoesToOneRunner, repositoriesTakeTurnsAtTheRunners, aSilentRunnerLosesItsJob, aRunnerThatHangsUpIsSoonGone, aCheckpointOutlastsItsRunners, tokensAreCountedOnce, aBundleComesBackWhole,
-	onePersonCannotFillTheQueue, parkedLayersCountAgainstTheirAuthor, oldRowsExpire, aRepositoryIsForgottenWhole, aNewerSchemaIsRefused, theFirstSchemaOpensWhole, aLastingFaultIsLoggedOnce, tracesAreWholeAndBounded,
+	onePersonCannotFillTheQueue, parkedLayersCountAgainstTheirAuthor, oldRowsExpire, aRepositoryIsForgottenWhole, aNewerSchemaIsRefused, theFirstSchemaOpensWhole, theFirstSchemasIssuesAreCarriedOver, aLastingFaultIsLoggedOnce, tracesAreWholeAndBounded,
 }
 
 func TestOnSQLite(t *testing.T) {

@@ -100,12 +100,12 @@ func explainStop(r *run.Run) string {
 const noRetry = "A retry would stop here again."
 
 // Deleted is the cause of a stop that no retry gets past, and so gives its own way on.
-func Deleted(conversation int) string {
-	if issue, ok := forge.IssueOf(conversation); ok {
-		return fmt.Sprintf("**Issue %d was deleted,** and this work was asked for there. %s Ask for what is left on another issue.", issue, noRetry)
+func Deleted(gone forge.Conversation) string {
+	if gone.IsIssue() {
+		return fmt.Sprintf("**Issue %d was deleted,** and this work was asked for there. %s Ask for what is left on another issue.", gone.Issue, noRetry)
 	}
 	return fmt.Sprintf("**Pull request %d was deleted,** and this work needs it. %s "+
-		"Repeat the command that began the work, on an issue or pull request that is still open: it does what is left.", conversation, noRetry)
+		"Repeat the command that began the work, on an issue or pull request that is still open: it does what is left.", gone.Pull, noRetry)
 }
 
 func pastRetry(r *run.Run) bool {

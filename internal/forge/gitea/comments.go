@@ -21,16 +21,17 @@ func (c *client) Self(ctx context.Context) (forge.User, error) {
 }
 
 func commentOf(c *sdk.Comment) forge.Comment {
-	pull, _ := strconv.Atoi(path.Base(cmp.Or(c.PRURL, c.IssueURL)))
+	number, _ := strconv.Atoi(path.Base(cmp.Or(c.PRURL, c.IssueURL)))
+	in := forge.Conversation{Pull: number}
 	if c.PRURL == "" {
-		pull = forge.IssueConversation(pull)
+		in = forge.Conversation{Issue: number}
 	}
-	return forge.Comment{ID: c.ID, Pull: pull, Author: userOf(c.Poster), Body: c.Body, CreatedAt: c.Created, Edited: c.Updated.After(c.Created)}
+	return forge.Comment{ID: c.ID, Conversation: in, Author: userOf(c.Poster), Body: c.Body, CreatedAt: c.Created, Edited: c.Updated.After(c.Created)}
 }
 
 // Comments makes one request: Gitea does not page this list.
-func (c *client) Comments(ctx context.Context, pull int) ([]forge.Comment, error) {
-	found, _, err := c.api(ctx).ListIssueComments(c.owner, c.name, int64(rest.OwnNumber(pull)), sdk.ListIssueCommentOptions{})
+func (c *client) Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error) {
+	found, _, err := c.api(ctx).ListIssueComments(c.owner, c.name, int64(in.Number()), sdk.ListIssueCommentOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -57,17 +58,17 @@ func (c *client) WasEdited(_ context.Context, comment forge.Comment) (bool, erro
 	return comment.Edited, nil
 }
 
-func (c *client) CreateComment(ctx context.Context, pull int, body string) (int64, error) {
-	created, _, err := c.api(ctx).CreateIssueComment(c.owner, c.name, int64(rest.OwnNumber(pull)), sdk.CreateIssueCommentOption{Body: body})
+func (c *client) CreateComment(ctx context.Context, in forge.Conversation, body string) (int64, error) {
+	created, _, err := c.api(ctx).CreateIssueComment(c.owner, c.name, int64(in.Number()), sdk.CreateIssueCommentOption{Body: body})
 	return value(created).ID, err
 }
 
-func (c *client) EditComment(ctx context.Context, _ int, id int64, body string) error {
+func (c *client) EditComment(ctx context.Context, _ forge.Conversation, id int64, body string) error {
 	_, _, err := c.api(ctx).EditIssueComment(c.owner, c.name, id, sdk.EditIssueCommentOption{Body: body})
 	return err
 }
 
-func (c *client) Acknowledge(ctx context.Context, _ int, id int64) error {
+func (c *client) Acknowledge(ctx context.Context, _ forge.Conversation, id int64) error {
 	_, _, err := c.api(ctx).PostIssueCommentReaction(c.owner, c.name, id, "eyes")
 	return err
 }

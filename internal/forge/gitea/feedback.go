@@ -96,7 +96,7 @@ func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, e
 			}
 		}
 		thread.Comments = append(thread.Comments, forge.Comment{
-			ID: comment.ID, Pull: number, Author: userOf(comment.Reviewer), Body: comment.Body, CreatedAt: comment.Created, Edited: comment.Updated.After(comment.Created),
+			ID: comment.ID, Conversation: forge.Conversation{Pull: number}, Author: userOf(comment.Reviewer), Body: comment.Body, CreatedAt: comment.Created, Edited: comment.Updated.After(comment.Created),
 		})
 	}
 	return rest.Map(threads, value), nil

@@ -36,9 +36,6 @@ func pullOf(p *sdk.PullRequest) forge.Pull {
 }
 
 func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
-	if err := rest.NoPull(number); err != nil {
-		return forge.Pull{}, err
-	}
 	return rest.Fresh(ctx, func() (forge.Pull, error) {
 		found, _, err := c.api(ctx).GetPullRequest(c.owner, c.name, int64(number))
 		if err != nil {

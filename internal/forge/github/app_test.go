@@ -76,7 +76,7 @@ func TestManyCallersShareOneTokenAndOneReplacement(t *testing.T) {
 		var callers sync.WaitGroup
 		for range 8 {
 			callers.Go(func() {
-				_, err := s.Adapter.Client(s.Ref()).CreateComment(t.Context(), 1, "text")
+				_, err := s.Adapter.Client(s.Ref()).CreateComment(t.Context(), forge.Conversation{Pull: 1}, "text")
 				assert.NoError(t, err)
 			})
 		}
@@ -92,7 +92,7 @@ func TestANewTokenIsGivenTimeToWork(t *testing.T) {
 	s.Open("a", "main")
 	s.SetTokenLag(400 * time.Millisecond)
 	for round := 1; round <= 2; round++ {
-		_, err := s.Client.CreateComment(t.Context(), 1, "text")
+		_, err := s.Client.CreateComment(t.Context(), forge.Conversation{Pull: 1}, "text")
 		require.NoError(t, err)
 		assert.Equal(t, round, mints(s))
 		assert.Len(t, s.Repo.Comments(1), round)
@@ -104,7 +104,7 @@ func TestAPermissionThatANewTokenLacksIsNotWaitedFor(t *testing.T) {
 	s := newApp(t)
 	s.Open("a", "main")
 	s.SetPermissions(standin.Permissions{"metadata": "read", "pull_requests": "read"})
-	_, err := s.Client.CreateComment(t.Context(), 1, "text")
+	_, err := s.Client.CreateComment(t.Context(), forge.Conversation{Pull: 1}, "text")
 	require.ErrorIs(t, err, forge.ErrDenied)
 	assert.Len(t, s.Requests(), mints(s)+1)
 }
@@ -248,7 +248,7 @@ func doEverything(t *testing.T, permissions standin.Permissions) (works bool, ev
 	status := forge.Status{Commit: head, Name: "name", State: forge.Success}
 	s.Repo.Protect("main")
 	_, errMerger := s.Client.CanMerge(ctx, s.Writer.User, "main")
-	_, errIssue := s.Client.CreateComment(ctx, forge.IssueConversation(s.Repo.OpenIssue(s.Writer, "An issue", "")), "An answer")
+	_, errIssue := s.Client.CreateComment(ctx, forge.Conversation{Issue: s.Repo.OpenIssue(s.Writer, "An issue", "")}, "An answer")
 	failed, errFailed := s.Client.FailedChecks(ctx, number, head)
 	_, errWrite := s.Client.CanWrite(ctx, s.Writer.User)
 	_, errBranches := s.Client.Rules(ctx, "main")
@@ -257,7 +257,7 @@ func doEverything(t *testing.T, permissions standin.Permissions) (works bool, ev
 	checkout.Commit(workflow, "on: push")
 	_, errPush := checkout.Try("push", "origin", "HEAD:refs/heads/b")
 	err = errors.Join(errMerger, errIssue, errFailed, errWrite, errBranches, errEvents, errPush,
-		s.Client.Acknowledge(ctx, number, id), s.Client.Retarget(ctx, number, "b"),
+		s.Client.Acknowledge(ctx, forge.Conversation{Pull: number}, id), s.Client.Retarget(ctx, number, "b"),
 		s.Client.SetStatus(ctx, status), s.Client.SetCheck(ctx, forge.Check{Status: status}))
 	return err == nil && len(s.Repo.Checks(head)) == 2 && failed[0].Log != "", events
 }

@@ -110,7 +110,7 @@ func threadOf(comments []*gh.PullRequestComment, number int) forge.Thread {
 	}
 	for _, c := range comments {
 		thread.Comments = append(thread.Comments, forge.Comment{
-			ID: c.GetID(), Pull: number, Author: userOf(c.User), Body: c.GetBody(),
+			ID: c.GetID(), Conversation: forge.Conversation{Pull: number}, Author: userOf(c.User), Body: c.GetBody(),
 			CreatedAt: c.GetCreatedAt().Time, Edited: c.GetUpdatedAt().After(c.GetCreatedAt().Time),
 		})
 	}

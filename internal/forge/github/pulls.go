@@ -73,9 +73,6 @@ func get[T any](ctx context.Context, c *client, path string) (found T, resp *gh.
 }
 
 func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
-	if err := rest.NoPull(number); err != nil {
-		return forge.Pull{}, err
-	}
 	found, err := rest.Fresh(ctx, func() (pull, error) {
 		found, _, err := get[pull](ctx, c, "pulls/"+strconv.Itoa(number))
 		return found, err

@@ -101,9 +101,9 @@ func (d *delivery) events(eventType, id string) []forge.Event {
 		}
 	case "issue_comment":
 		if d.Action == "created" && d.Comment != nil {
-			event.Comment = new(commentOf(d.Comment, d.Issue.Number))
+			event.Comment = new(commentOf(d.Comment, forge.Conversation{Pull: d.Issue.Number}))
 			if d.Issue.Pull == nil {
-				event.Comment.Pull = forge.IssueConversation(d.Issue.Number)
+				event.Comment.Conversation = forge.Conversation{Issue: d.Issue.Number}
 			}
 			event.Comment.Edited = false
 		}

@@ -61,7 +61,7 @@ func TestRealDeliveries(t *testing.T) {
 		}},
 		"issue_comment.created_on_pr": {{
 			Repo: forge.Repo{Forge: github.Kind, ID: 309651765, Name: "abc/def-ci-webhook-test"}, Delivery: "id",
-			Comment: &forge.Comment{ID: 751955664, Pull: 2, Author: forge.User{ID: 10278482, Login: "user7"}, Body: "trigger abc", CreatedAt: at("2020-12-29T05:49:14Z")},
+			Comment: &forge.Comment{ID: 751955664, Conversation: forge.Conversation{Pull: 2}, Author: forge.User{ID: 10278482, Login: "user7"}, Body: "trigger abc", CreatedAt: at("2020-12-29T05:49:14Z")},
 		}},
 		"push.forced": {{
 			Repo: forge.Repo{Forge: github.Kind, ID: 1256442359, Name: "user6/oxiduct"}, Delivery: "id",
@@ -72,7 +72,7 @@ func TestRealDeliveries(t *testing.T) {
 		}},
 		"installation.created": {{Repo: forge.Repo{Forge: github.Kind, ID: hello.ID, Name: hello.Name, Installation: 957387}, Delivery: "id/186853002"}},
 		"issue_comment.created_on_issue": {{Repo: hello, Delivery: "id", Comment: &forge.Comment{
-			ID: 492700400, Pull: forge.IssueConversation(1), Author: opened.Author, CreatedAt: at("2019-05-15T15:20:21Z"),
+			ID: 492700400, Conversation: forge.Conversation{Issue: 1}, Author: opened.Author, CreatedAt: at("2019-05-15T15:20:21Z"),
 			Body: "You are totally right! I'll get this fixed right away.",
 		}}},
 		"pull_request_review.submitted": {{Repo: hello, Delivery: "id", Verdict: &forge.Verdict{Commit: opened.Head, Pull: 2}}},

@@ -66,7 +66,7 @@ func (c *client) leadIsCurrent(ctx context.Context, p prospect) (bool, error) {
 		since = p.tested.pushed.CreatedAt.Time
 	}
 	notes, err := pages(func(page gl.ListOptions) ([]note, *gl.Response, error) {
-		return send[[]note](ctx, c, http.MethodGet, notesPath(p.standing.IID), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("desc")})
+		return send[[]note](ctx, c, http.MethodGet, notesPath(forge.Conversation{Pull: p.standing.IID}), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("desc")})
 	}).While(func(n note) bool { return n.CreatedAt.After(since) })
 	noted := func(change *regexp.Regexp) bool {
 		return slices.ContainsFunc(notes, func(n note) bool { return n.System && change.MatchString(n.Body) })

@@ -23,9 +23,9 @@ func TestTheBotsWordsRunNoQuickAction(t *testing.T) {
 	for _, text := range []string{"/merge", "Output:\r\n\r/ME\rRGE\r\n/approve", "````\n```\n/merge\n````", "~~~\n/merge\n~~~"} {
 		s := newScene(t)
 		number := s.Open("a", "main")
-		id, err := s.Client.CreateComment(t.Context(), number, text)
+		id, err := s.Client.CreateComment(t.Context(), forge.Conversation{Pull: number}, text)
 		require.NoError(t, err)
-		require.NoError(t, s.Client.EditComment(t.Context(), number, id, text+"\n\n/close"))
+		require.NoError(t, s.Client.EditComment(t.Context(), forge.Conversation{Pull: number}, id, text+"\n\n/close"))
 		assert.Empty(t, s.Repo.Pull(number).QuickActions, "%q", text)
 
 		_, err = s.Repo.Comment(s.Writer, number, text)

@@ -33,11 +33,12 @@ func (n note) inConversation() bool {
 }
 
 func (n note) neutral() forge.Comment {
+	in := forge.Conversation{Pull: n.Number}
 	if n.On == "Issue" {
-		n.Number = forge.IssueConversation(n.Number)
+		in = forge.Conversation{Issue: n.Number}
 	}
 	return forge.Comment{
-		ID: n.ID, Pull: n.Number, Author: n.Author.neutral(), Body: n.Body, CreatedAt: n.CreatedAt.Time,
+		ID: n.ID, Conversation: in, Author: n.Author.neutral(), Body: n.Body, CreatedAt: n.CreatedAt.Time,
 		// The API has no time of the last edit, so an emoji or a resolved thread counts as one too.
 		Edited: n.UpdatedAt.Sub(n.CreatedAt.Time) >= time.Second,
 	}
@@ -53,15 +54,15 @@ func conversation(notes []note) []forge.Comment {
 	return rest.Distinct(comments, rest.CommentID)
 }
 
-func notesPath(conversation int) string {
-	if issue, ok := forge.IssueOf(conversation); ok {
-		return issuePath(issue) + "/notes"
+func notesPath(in forge.Conversation) string {
+	if in.IsIssue() {
+		return issuePath(in.Issue) + "/notes"
 	}
-	return requestPath(conversation) + "/notes"
+	return requestPath(in.Pull) + "/notes"
 }
 
-func notePath(conversation int, id int64) string {
-	return notesPath(conversation) + "/" + strconv.FormatInt(id, 10)
+func notePath(in forge.Conversation, id int64) string {
+	return notesPath(in) + "/" + strconv.FormatInt(id, 10)
 }
 
 type noteText struct {
@@ -78,9 +79,9 @@ func (c *client) Self(ctx context.Context) (forge.User, error) {
 	})
 }
 
-func (c *client) Comments(ctx context.Context, pull int) ([]forge.Comment, error) {
+func (c *client) Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error) {
 	notes, err := pages(func(page gl.ListOptions) ([]note, *gl.Response, error) {
-		return send[[]note](ctx, c, http.MethodGet, notesPath(pull), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("asc")})
+		return send[[]note](ctx, c, http.MethodGet, notesPath(in), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("asc")})
 	}).All()
 	return conversation(notes), err
 }
@@ -105,21 +106,21 @@ func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Co
 	return conversation(notes), err
 }
 
-func (c *client) CreateComment(ctx context.Context, pull int, body string) (int64, error) {
-	created, _, err := send[note](ctx, c, http.MethodPost, notesPath(pull), noteText{defuse(body)})
+func (c *client) CreateComment(ctx context.Context, in forge.Conversation, body string) (int64, error) {
+	created, _, err := send[note](ctx, c, http.MethodPost, notesPath(in), noteText{defuse(body)})
 	if err != nil {
 		return 0, c.diagnose(ctx, err)
 	}
 	return created.ID, nil
 }
 
-func (c *client) EditComment(ctx context.Context, pull int, id int64, body string) error {
-	_, _, err := send[note](ctx, c, http.MethodPut, notePath(pull, id), noteText{defuse(body)})
+func (c *client) EditComment(ctx context.Context, in forge.Conversation, id int64, body string) error {
+	_, _, err := send[note](ctx, c, http.MethodPut, notePath(in, id), noteText{defuse(body)})
 	return c.diagnose(ctx, err)
 }
 
-func (c *client) Acknowledge(ctx context.Context, pull int, id int64) error {
-	_, _, err := send[struct{}](ctx, c, http.MethodPost, notePath(pull, id)+"/award_emoji", &gl.CreateAwardEmojiOptions{Name: "eyes"})
+func (c *client) Acknowledge(ctx context.Context, in forge.Conversation, id int64) error {
+	_, _, err := send[struct{}](ctx, c, http.MethodPost, notePath(in, id)+"/award_emoji", &gl.CreateAwardEmojiOptions{Name: "eyes"})
 	if rest.Answered(err, http.StatusNotFound, "already been taken") {
 		return nil
 	}

@@ -85,9 +85,6 @@ func (m request) neutral() forge.Pull {
 func requestPath(number int) string { return "merge_requests/" + strconv.Itoa(number) }
 
 func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
-	if err := rest.NoPull(number); err != nil {
-		return forge.Pull{}, err
-	}
 	return rest.Fresh(ctx, func() (forge.Pull, error) {
 		found, _, err := send[request](ctx, c, http.MethodGet, requestPath(number), nil)
 		if err != nil {

@@ -169,5 +169,9 @@ func parseNote(body []byte, author user) (*forge.Comment, error) {
 		return nil, err
 	}
 	author.ID = d.Note.AuthorID
-	return &forge.Comment{ID: d.Note.ID, Pull: cmp.Or(d.Request.IID, forge.IssueConversation(d.Issue.IID)), Author: author.neutral(), Body: d.Note.Text, CreatedAt: d.Note.CreatedAt.Time}, nil
+	in := forge.Conversation{Pull: d.Request.IID}
+	if in.Pull == 0 {
+		in.Issue = d.Issue.IID
+	}
+	return &forge.Comment{ID: d.Note.ID, Conversation: in, Author: author.neutral(), Body: d.Note.Text, CreatedAt: d.Note.CreatedAt.Time}, nil
 }

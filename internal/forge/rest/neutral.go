@@ -104,19 +104,3 @@ func Map[From, To any](items []From, convert func(From) To) []To {
 
 // Title makes a title that every forge takes.
 func Title(title string) string { return excerpt.Line(title, forge.MaxTitleRunes) }
-
-// NoPull is the answer to a number that no pull request can have, such as an issue's conversation.
-func NoPull(number int) error {
-	if number > 0 {
-		return nil
-	}
-	return fmt.Errorf("an issue is not a pull request: %w", forge.ErrNotFound)
-}
-
-// OwnNumber is the number by which the forge knows a conversation.
-func OwnNumber(conversation int) int {
-	if issue, ok := forge.IssueOf(conversation); ok {
-		return issue
-	}
-	return conversation
-}

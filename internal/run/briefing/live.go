@@ -48,8 +48,8 @@ func Pulls(ctx context.Context, client forge.Pulls, s *spec.Spec, known ...forge
 
 // Comments returns what writers and the listed bots have said of late, as a
 // reader sees it, without commands and the bot's own comments. An issue's own text comes first.
-func Comments(ctx context.Context, client forge.Client, pull int, bots []string) ([]forge.Comment, error) {
-	comments, err := client.Comments(ctx, pull)
+func Comments(ctx context.Context, client forge.Client, in forge.Conversation, bots []string) ([]forge.Comment, error) {
+	comments, err := client.Comments(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -62,15 +62,14 @@ func Comments(ctx context.Context, client forge.Client, pull int, bots []string)
 		}
 		kept = append(readable, kept...)
 	}
-	number, isIssue := forge.IssueOf(pull)
-	if !isIssue {
+	if !in.IsIssue() {
 		return kept, nil
 	}
-	issue, err := client.Issue(ctx, number)
+	issue, err := client.Issue(ctx, in.Issue)
 	if err != nil {
 		return nil, err
 	}
-	opening, err := audience.heard(ctx, []forge.Comment{{Pull: pull, Author: issue.Author, Body: strings.TrimSpace(issue.Title + "\n\n" + issue.Body)}})
+	opening, err := audience.heard(ctx, []forge.Comment{{Conversation: in, Author: issue.Author, Body: strings.TrimSpace(issue.Title + "\n\n" + issue.Body)}})
 	return append(opening, kept...), err
 }
 

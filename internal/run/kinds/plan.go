@@ -212,7 +212,7 @@ func showPlan(ctx context.Context, site Site, r *run.Run) error {
 		return err
 	}
 	if r.Layer != nil { // the run's own comment is on the issue
-		if err := site.Board.Put(ctx, r.Pull.Number, "plan-"+r.ID, r.Account); err != nil {
+		if err := site.Board.Put(ctx, r.Pull.Conversation(), "plan-"+r.ID, r.Account); err != nil {
 			return err
 		}
 	}

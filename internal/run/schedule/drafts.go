@@ -55,10 +55,10 @@ func (s *Runs) renote(ctx context.Context, number int, parent forge.Pull) error 
 
 // readyMission readies the draft that a plan opened, if a run has left its mission complete.
 func (s *Runs) readyMission(ctx context.Context, r *run.Run) error {
-	if _, onIssue := forge.IssueOf(r.Conversation()); onIssue || r.State != run.Done || r.Request.Plan == "" || r.Unopened() {
+	if r.Conversation().IsIssue() || r.State != run.Done || r.Request.Plan == "" || r.Unopened() {
 		return nil
 	}
-	return s.ReadyIfComplete(ctx, r.Conversation(), r.Pull.Head, spec.FolderAt(r.Request.Spec))
+	return s.ReadyIfComplete(ctx, r.Conversation().Pull, r.Pull.Head, spec.FolderAt(r.Request.Spec))
 }
 
 // ReadyIfComplete readies the draft that a plan opened, if a commit has a complete mission in a folder. It is safe to repeat.

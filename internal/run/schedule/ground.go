@@ -92,7 +92,7 @@ func (s *Runs) readParent(ctx context.Context, number int) (forge.Pull, error) {
 // refuseEnded is for a pull request that ended without a merge, and that work is built on.
 func refuseEnded(p *graph.PR) error {
 	if restack.Deleted(p) {
-		return refusal.New(render.Deleted(p.Number))
+		return refusal.New(render.Deleted(p.Conversation()))
 	}
 	return refusal.New(render.ClosedBelow(p.Pull))
 }

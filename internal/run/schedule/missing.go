@@ -14,14 +14,14 @@ import (
 // missingError tells the forge's word that a pull request or an issue does not exist from any other 404.
 type missingError struct {
 	error
-	conversation int
+	conversation forge.Conversation
 }
 
 func (e missingError) Unwrap() error { return e.error }
 
 // asMissing takes the outcome of a request about a conversation. A 404 says nothing
 // of that while the forge hides the whole repository, or still lists it as open.
-func (s *Runs) asMissing(ctx context.Context, conversation int, outcome error) error {
+func (s *Runs) asMissing(ctx context.Context, conversation forge.Conversation, outcome error) error {
 	if !errors.Is(outcome, forge.ErrNotFound) {
 		return outcome
 	}
@@ -29,7 +29,7 @@ func (s *Runs) asMissing(ctx context.Context, conversation int, outcome error) e
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(open, func(p forge.Pull) bool { return p.Number == conversation }) {
+	if slices.ContainsFunc(open, func(p forge.Pull) bool { return p.Conversation() == conversation }) {
 		return outcome
 	}
 	return missingError{outcome, conversation}
@@ -37,7 +37,7 @@ func (s *Runs) asMissing(ctx context.Context, conversation int, outcome error) e
 
 func (s *Runs) readPull(ctx context.Context, number int) (forge.Pull, error) {
 	pull, err := s.Repo.Forge.Pull(ctx, number)
-	return pull, s.asMissing(ctx, number, err)
+	return pull, s.asMissing(ctx, forge.Conversation{Pull: number}, err)
 }
 
 // deleted takes the outcome of all that a run has asked the forge in one step. It believes that something is gone

@@ -17,7 +17,7 @@ import (
 // is named, else the one last planned there, else the branch's.
 func (s *Runs) Mission(ctx context.Context, pull forge.Pull, head, named string) (*spec.Spec, error) {
 	files := s.Repo.Mirror.FS(ctx, head)
-	planned, err := s.lastPlan(ctx, pull.Number)
+	planned, err := s.lastPlan(ctx, pull.Conversation())
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (s *Runs) Mission(ctx context.Context, pull forge.Pull, head, named string)
 }
 
 // lastPlan returns the last planning run of a conversation that wrote a plan, or nil.
-func (s *Runs) lastPlan(ctx context.Context, conversation int) (*run.Run, error) {
+func (s *Runs) lastPlan(ctx context.Context, conversation forge.Conversation) (*run.Run, error) {
 	runs, err := s.Lease.RunsOf(ctx, conversation)
 	for _, r := range slices.Backward(runs) {
 		if r.Kind == run.Plan && r.State == run.Done && !r.Unopened() {
@@ -53,7 +53,7 @@ func (s *Runs) lastPlan(ctx context.Context, conversation int) (*run.Run, error)
 }
 
 // MissionPull returns the pull request that a plan on an issue opened. It is zero unless that is still open.
-func (s *Runs) MissionPull(ctx context.Context, conversation int) (forge.Pull, error) {
+func (s *Runs) MissionPull(ctx context.Context, conversation forge.Conversation) (forge.Pull, error) {
 	planned, err := s.lastPlan(ctx, conversation)
 	if planned == nil || err != nil {
 		return forge.Pull{}, err
@@ -90,11 +90,10 @@ func (s *Runs) FolderToPlan(ctx context.Context, pull forge.Pull, head, named, r
 }
 
 // RequireIdle refuses while a run of a conversation is at work on a spec, or has a plan yet to show.
-func (s *Runs) RequireIdle(ctx context.Context, conversation int, specPath string) error {
+func (s *Runs) RequireIdle(ctx context.Context, conversation forge.Conversation, specPath string) error {
 	open, err := s.Lease.OpenRuns(ctx)
 	for _, r := range open {
-		here := r.Conversation() == conversation || r.Pull.Number == conversation
-		if here && (r.Kind == run.Plan || r.State == run.Active && specPath != "" && r.Request.Spec == specPath) {
+		if r.Concerns(conversation) && (r.Kind == run.Plan || r.State == run.Active && specPath != "" && r.Request.Spec == specPath) {
 			return refusal.New(render.MissionBusy(r))
 		}
 	}

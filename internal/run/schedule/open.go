@@ -56,7 +56,7 @@ func (s *Runs) beginOpening(ctx context.Context, r *run.Run, d publish.Delivery)
 		return nil
 	}
 	r.Pushing.LeaveProgressForLater()
-	r.Layer.Held = r.Layer.Below != nil && g.Parent.Number != 0 && g.Parent.Number != r.Conversation()
+	r.Layer.Held = r.Layer.Below != nil && g.Parent.Number != 0 && g.Parent.Conversation() != r.Conversation()
 	if r.Layer.Held {
 		r.Layer.On = g.Parent.Number // which may have taken in the one that it was to be built on
 	}

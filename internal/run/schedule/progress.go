@@ -51,7 +51,7 @@ func (s *Runs) hints(ctx context.Context, pull forge.Pull, head string, hints sp
 // commit: merges, retargets and blocked tasks. It is derived each time from
 // what is stored anyway, so nothing can be lost or written twice.
 func (s *Runs) Waiting(ctx context.Context, pull forge.Pull) (func(*spec.Spec) error, error) {
-	runs, err := s.Lease.BlockedRunsOf(ctx, pull.Number)
+	runs, err := s.Lease.BlockedRunsOf(ctx, pull.Conversation())
 	return s.waiting(slices.DeleteFunc(runs, func(r *run.Run) bool { return r.Layer != nil }), pull), err
 }
 
@@ -162,7 +162,7 @@ func (s *Runs) RequireWorksOn(ctx context.Context, pull forge.Pull, head string,
 	if err != nil || target.WorksOn(snapshot.Config.Branches, pull.Branch, hints.ChangedPaths) {
 		return err
 	}
-	runs, err := s.Lease.RunsOf(ctx, pull.Number)
+	runs, err := s.Lease.RunsOf(ctx, pull.Conversation())
 	if err != nil || slices.ContainsFunc(runs, func(r *run.Run) bool { return r.Request.Spec == target.Path }) {
 		return err
 	}

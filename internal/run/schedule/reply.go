@@ -13,8 +13,8 @@ const replyPrefix = "reply-"
 
 // ReplyID names the answer to a command, and the run that it starts.
 func ReplyID(c forge.Comment) string {
-	if issue, ok := forge.IssueOf(c.Pull); ok {
-		return fmt.Sprintf("issue%d-%d", issue, c.ID)
+	if c.IsIssue() {
+		return fmt.Sprintf("issue%d-%d", c.Issue, c.ID)
 	}
 	return fmt.Sprintf("%d-%d", c.Pull, c.ID)
 }

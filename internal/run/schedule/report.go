@@ -67,7 +67,7 @@ func (s *Runs) reportProgress(ctx context.Context, r *run.Run, ahead int) error 
 		return err
 	}
 	text := render.Run(r, live)
-	if err := s.Board.Tell(ctx, r.Pull.Number, ReplyKey(r.ID), comment.UnderWay, text); err != nil {
+	if err := s.Board.Tell(ctx, r.Conversation(), ReplyKey(r.ID), comment.UnderWay, text); err != nil {
 		return err
 	}
 	r.ShownAt = time.Now()
@@ -108,7 +108,7 @@ func (s *Runs) reportEnd(ctx context.Context, r *run.Run) error {
 		return delay
 	}
 	text := render.Run(r, render.Live{Site: s.Policy.Site, Delay: delay})
-	if err := errors.Join(delay, s.Board.Put(ctx, r.Pull.Number, ReplyKey(r.ID), text)); err != nil {
+	if err := errors.Join(delay, s.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}
 	if !slices.Contains(r.Checked, r.Pull.Head) && (r.Checked != nil || r.State == run.Done) {

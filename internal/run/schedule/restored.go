@@ -6,12 +6,13 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 // CloseEnded closes the active runs of which ended says that their comment tells their end. It leaves that comment as it is.
-func (s *Runs) CloseEnded(ctx context.Context, ended func(conversation int, id string) (bool, error)) error {
+func (s *Runs) CloseEnded(ctx context.Context, ended func(conversation forge.Conversation, id string) (bool, error)) error {
 	runs, err := s.Lease.OpenRuns(ctx)
 	if err != nil {
 		return err

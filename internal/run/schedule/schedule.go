@@ -86,7 +86,7 @@ func (s *Runs) Head(ctx context.Context, pull forge.Pull) (string, *repository.S
 }
 
 // Exists reports whether a command has started its run already.
-func (s *Runs) Exists(ctx context.Context, conversation int, id string) (bool, error) {
+func (s *Runs) Exists(ctx context.Context, conversation forge.Conversation, id string) (bool, error) {
 	runs, err := s.Lease.RunsOf(ctx, conversation)
 	return slices.ContainsFunc(runs, func(r *run.Run) bool { return r.ID == id }), err
 }
@@ -115,11 +115,9 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 func (s *Runs) RequireRoom(ctx context.Context) error { return s.Add(ctx) }
 
 // Active lists the runs that have not ended, and that were asked for in a conversation or have opened it, oldest first.
-func (s *Runs) Active(ctx context.Context, conversation int) ([]*run.Run, error) {
+func (s *Runs) Active(ctx context.Context, conversation forge.Conversation) ([]*run.Run, error) {
 	runs, err := s.Lease.OpenRuns(ctx)
-	return slices.DeleteFunc(runs, func(r *run.Run) bool {
-		return r.State != run.Active || r.Conversation() != conversation && (r.Unopened() || r.Pull.Number != conversation)
-	}), err
+	return slices.DeleteFunc(runs, func(r *run.Run) bool { return r.State != run.Active || !r.Concerns(conversation) }), err
 }
 
 // Cancel stops a run. One that has a job ends when its runner has handed in its work.

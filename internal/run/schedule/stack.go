@@ -19,7 +19,7 @@ import (
 )
 
 // Earlier returns what a conversation has asked for so far.
-func (s *Runs) Earlier(ctx context.Context, conversation int) (stack.Earlier, error) {
+func (s *Runs) Earlier(ctx context.Context, conversation forge.Conversation) (stack.Earlier, error) {
 	runs, err := s.Lease.RunsOf(ctx, conversation)
 	return stack.Earlier{Runs: runs, Graph: s.Chains.Graph}, err
 }
@@ -48,7 +48,7 @@ func (s *Runs) FitStack(ctx context.Context, layers []*run.Run) ([]*run.Run, err
 		return nil, err
 	}
 	size := len(layers)
-	if n := s.Chains.Graph.Find(conversation); n != nil {
+	if n := s.Chains.Graph.Find(conversation.Pull); n != nil {
 		size += len(n.Root().Walk())
 	}
 	if size > graph.MaxSize {

@@ -77,7 +77,7 @@ func (s *Runs) syncUnasked(ctx context.Context, n *graph.Node) (*git.Commit, err
 	if err != nil || slices.ContainsFunc(open, func(r *run.Run) bool { return standsOn(r, n) }) {
 		return nil, err
 	}
-	runs, err := s.Lease.RunsOf(ctx, p.Number)
+	runs, err := s.Lease.RunsOf(ctx, p.Conversation())
 	if err != nil {
 		return nil, err
 	}

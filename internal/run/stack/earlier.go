@@ -142,13 +142,13 @@ func (e Earlier) holders(specPath string) map[tasklist.Label]*run.Run {
 }
 
 // heldBy lists the tasks that a run is at work on, or has in review, as seen from a conversation.
-func heldBy(r *run.Run, prs graph.Graph, conversation int) (tasks []run.Task) {
+func heldBy(r *run.Run, prs graph.Graph, from forge.Conversation) (tasks []run.Task) {
 	// A pull request that was merged into another of its stack is in review with that.
 	p := prs[r.Pull.Number]
 	if p != nil && p.State == forge.Merged {
 		_, p = prs.Target(p)
 	}
-	inReview := p != nil && p.Live() && p.Number != conversation
+	inReview := p != nil && p.Live() && p.Conversation() != from
 	for _, phase := range r.Phases {
 		if r.State == run.Active || phase.Published && inReview {
 			tasks = append(tasks, phase.Tasks...)

@@ -46,7 +46,7 @@ func plan(t *testing.T, id, tasks, what string, shape Shape) []*run.Run {
 	s := load(t, tasks)
 	selection, err := s.Select(what, false)
 	require.NoError(t, err)
-	return Plan(run.Run{State: run.Active, Request: run.Request{Spec: folder}, Layer: &run.Layer{Stack: id, Conversation: 1}}, s, selection, shape)
+	return Plan(run.Run{State: run.Active, Request: run.Request{Spec: folder}, Layer: &run.Layer{Stack: id, Conversation: forge.Conversation{Pull: 1}}}, s, selection, shape)
 }
 
 // outline has a line for each layer: its id, its branch's description, and the layers below it.
@@ -117,14 +117,14 @@ func TestAnotherConversationHasRivals(t *testing.T) {
 	e.Runs = append(e.Runs, plan(t, "b", list, "T005", Shape{})...)
 	rivals := func(tasks string, conversation int) (claims []string) {
 		layers := plan(t, "c", tasks, "all", Shape{})
-		layers[0].Layer.Conversation = conversation
+		layers[0].Layer.Conversation = forge.Conversation{Pull: conversation}
 		for _, claim := range Rivals(layers, e.Runs, e.Graph) {
 			claims = append(claims, fmt.Sprint(claim.Run.ID, claim.Tasks))
 		}
 		return claims
 	}
 	require.Equal(t, []string{"a[T001 T002]", "a-2[T003]", "b[T005]"}, rivals(list, -9))
-	require.Empty(t, rivals(list, e.Runs[0].Conversation()))
+	require.Empty(t, rivals(list, e.Runs[0].Conversation().Pull))
 	require.Empty(t, rivals("- [ ] T001 Other work\n", -9))
 	require.Equal(t, []string{"a[T001 T002]", "b[T005]"}, rivals(list, 3), "who reopens a task on its own pull request means it")
 
@@ -154,7 +154,7 @@ func TestWhatADraftWaitsFor(t *testing.T) {
 			prs.Add(forge.Pull{Number: number, Branch: fmt.Sprint("branch", number), State: forge.Open})
 		}
 		prs[parent].State, prs[draft].Parent, prs[draft].Base = c.parentState, c.aimedAt, fmt.Sprint("branch", c.aimedAt)
-		on, held := WaitsFor(&run.Run{Pull: prs[draft].Pull, Layer: &run.Layer{Conversation: asked, On: parent}}, prs)
+		on, held := WaitsFor(&run.Run{Pull: prs[draft].Pull, Layer: &run.Layer{Conversation: forge.Conversation{Pull: asked}, On: parent}}, prs)
 		require.Equal(t, c.want != 0, held, c.name)
 		require.True(t, !held || on == c.want, c.name)
 	}

@@ -54,26 +54,24 @@ func plainIssues(t *testing.T, w world) {
 	assert.Regexp(t, `^http://.*/issues/1$`, issue.URL)
 	_, err := w.client.Issue(ctx, other)
 	require.ErrorIs(t, err, forge.ErrNotFound)
-	conversation := forge.IssueConversation(number)
-	_, err = w.client.Pull(ctx, conversation)
-	require.ErrorIs(t, err, forge.ErrNotFound)
+	conversation := forge.Conversation{Issue: number}
 	assert.Equal(t, []int{pull, other}, numbers(got(w.client.OpenPulls(ctx))(t)))
 
 	command := w.comment(conversation, "/harness run T003")
-	w.comment(pull, "elsewhere")
+	w.comment(onPull(pull), "elsewhere")
 	own := got(w.client.CreateComment(ctx, conversation, "first"))(t)
 	require.NoError(t, w.client.EditComment(ctx, conversation, own, "second"))
 	require.NoError(t, w.client.Acknowledge(ctx, conversation, command))
 	assert.Equal(t, []string{"eyes"}, w.reactions(conversation, command))
 
 	type said struct {
-		where int
+		where forge.Conversation
 		text  string
 	}
-	brief := func(c forge.Comment) said { return said{c.Pull, c.Body} }
+	brief := func(c forge.Comment) said { return said{c.Conversation, c.Body} }
 	asked, answered := said{conversation, "/harness run T003"}, said{conversation, "second"}
 	assert.Equal(t, []said{asked, answered}, rest.Map(got(w.client.Comments(ctx, conversation))(t), brief))
-	assert.Equal(t, []said{asked, {pull, "elsewhere"}, answered}, rest.Map(got(w.client.CommentsSince(ctx, time.Now().Add(-time.Hour)))(t), brief))
+	assert.Equal(t, []said{asked, {onPull(pull), "elsewhere"}, answered}, rest.Map(got(w.client.CommentsSince(ctx, time.Now().Add(-time.Hour)))(t), brief))
 	eventually(t, func(t *assert.CollectT) {
 		assert.True(t, slices.ContainsFunc(inbox.Events(), func(e forge.Event) bool { return e.Comment != nil && brief(*e.Comment) == asked }))
 	})

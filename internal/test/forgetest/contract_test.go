@@ -186,7 +186,7 @@ func listsAndTheSweep(t *testing.T, w world) {
 	for i := range 4 {
 		w.Open(fmt.Sprint("branch", i), "main")
 	}
-	old := w.comment(2, "before")
+	old := w.comment(onPull(2), "before")
 	w.protect("branch0")
 	w.protect("*3")
 	rules := got(w.client.Rules(ctx, "main"))(t)
@@ -208,7 +208,7 @@ func listsAndTheSweep(t *testing.T, w world) {
 	w.editComment(old, "edited")
 	var want []string
 	for number := 4; number > 0; number-- {
-		want = append(want, fmt.Sprint(w.comment(number, "after"), number, "after", w.writer))
+		want = append(want, fmt.Sprint(w.comment(onPull(number), "after"), number, "after", w.writer))
 	}
 	assert.Equal(t, want, rest.Map(got(w.client.CommentsSince(ctx, since))(t), func(c forge.Comment) string {
 		return fmt.Sprint(c.ID, c.Pull, c.Body, c.Author)
@@ -241,30 +241,30 @@ func aDeletedBase(t *testing.T, w world) {
 func comments(t *testing.T, w world) {
 	ctx := t.Context()
 	a, b := w.Open("a", "main"), w.Open("b", "main")
-	w.comment(b, "elsewhere")
-	command := w.comment(a, "/harness help")
-	own := got(w.client.CreateComment(ctx, a, "first"))(t)
+	w.comment(onPull(b), "elsewhere")
+	command := w.comment(onPull(a), "/harness help")
+	own := got(w.client.CreateComment(ctx, onPull(a), "first"))(t)
 	const text = "<!-- marker -->\n\"Größe\" & `<b>` 🎉"
-	require.NoError(t, w.client.EditComment(ctx, a, own, text))
+	require.NoError(t, w.client.EditComment(ctx, onPull(a), own, text))
 	var last int64
 	for i := range 5 {
-		last = w.comment(a, fmt.Sprint("comment ", i))
+		last = w.comment(onPull(a), fmt.Sprint("comment ", i))
 	}
 	w.editComment(last, "changed")
 
-	all := got(w.client.Comments(ctx, a))(t)
+	all := got(w.client.Comments(ctx, onPull(a)))(t)
 	require.Len(t, all, 7)
-	assert.Equal(t, forge.Comment{ID: command, Pull: a, Author: w.writer, Body: "/harness help", CreatedAt: all[0].CreatedAt}, all[0])
+	assert.Equal(t, forge.Comment{ID: command, Conversation: onPull(a), Author: w.writer, Body: "/harness help", CreatedAt: all[0].CreatedAt}, all[0])
 	assert.WithinDuration(t, time.Now(), all[0].CreatedAt, time.Hour)
 	assert.Equal(t, []any{own, w.bot, text}, []any{all[1].ID, all[1].Author, all[1].Body})
 	assert.True(t, all[6].Edited)
 	assert.True(t, got(w.client.WasEdited(ctx, all[6]))(t))
 
-	require.NoError(t, w.client.Acknowledge(ctx, a, command))
-	require.NoError(t, w.client.Acknowledge(ctx, a, command))
-	assert.Equal(t, []string{"eyes"}, w.reactions(a, command))
-	assert.False(t, got(w.client.WasEdited(ctx, got(w.client.Comments(ctx, a))(t)[0]))(t), "a reaction is no edit")
-	require.ErrorIs(t, w.client.EditComment(ctx, a, 999999, "lost"), forge.ErrNotFound)
+	require.NoError(t, w.client.Acknowledge(ctx, onPull(a), command))
+	require.NoError(t, w.client.Acknowledge(ctx, onPull(a), command))
+	assert.Equal(t, []string{"eyes"}, w.reactions(onPull(a), command))
+	assert.False(t, got(w.client.WasEdited(ctx, got(w.client.Comments(ctx, onPull(a)))(t)[0]))(t), "a reaction is no edit")
+	require.ErrorIs(t, w.client.EditComment(ctx, onPull(a), 999999, "lost"), forge.ErrNotFound)
 }
 
 func reviewsAndStatuses(t *testing.T, w world) {
@@ -357,7 +357,7 @@ func webhooks(t *testing.T, w world) {
 	pull("labelled", func(p *forge.PullChange) bool { return slices.Contains(p.Labels, "harness:skip") })
 	require.NoError(t, w.client.Retarget(t.Context(), b, "main"))
 	pull("retargeted", func(p *forge.PullChange) bool { return p.Number == b && p.Base == "main" })
-	id := w.comment(a, "/harness help")
+	id := w.comment(onPull(a), "/harness help")
 	arrives("commented", func(e forge.Event) bool { return e.Comment != nil })
 	w.editComment(id, "/harness run all")
 	w.squash(a)
@@ -373,7 +373,7 @@ func webhooks(t *testing.T, w world) {
 		assert.NotContains(t, deliveries, event.Delivery)
 		deliveries[event.Delivery] = true
 		if c := event.Comment; c != nil {
-			assert.Equal(t, forge.Comment{ID: id, Pull: a, Author: w.writer, Body: "/harness help", CreatedAt: c.CreatedAt}, *c)
+			assert.Equal(t, forge.Comment{ID: id, Conversation: onPull(a), Author: w.writer, Body: "/harness help", CreatedAt: c.CreatedAt}, *c)
 			assert.WithinDuration(t, time.Now(), c.CreatedAt, time.Hour)
 		}
 	}
@@ -384,15 +384,15 @@ func renamed(t *testing.T, w world) {
 	a := w.Open("a", "main")
 	w.rename("gadgets")
 	assert.Equal(t, "team/gadgets", got(w.client.Info(ctx))(t).Name)
-	id := got(w.client.CreateComment(ctx, a, "written to the old name"))(t)
-	assert.Equal(t, []int64{id}, rest.Map(got(w.client.Comments(ctx, a))(t), rest.CommentID))
+	id := got(w.client.CreateComment(ctx, onPull(a), "written to the old name"))(t)
+	assert.Equal(t, []int64{id}, rest.Map(got(w.client.Comments(ctx, onPull(a)))(t), rest.CommentID))
 }
 
 func archived(t *testing.T, w world) {
 	a := w.Open("a", "main")
 	w.archive()
 	assert.Len(t, got(w.client.OpenPulls(t.Context()))(t), 1)
-	_, err := w.client.CreateComment(t.Context(), a, "too late")
+	_, err := w.client.CreateComment(t.Context(), onPull(a), "too late")
 	require.ErrorIs(t, err, forge.ErrDenied)
 	require.ErrorContains(t, err, "is archived; unarchive it")
 	assert.NotContains(t, got(w.adapter.Repos(t.Context()))(t), w.repo)

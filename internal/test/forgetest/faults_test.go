@@ -51,7 +51,7 @@ func TestEachCallCostsOneRequest(t *testing.T) {
 		got(c.Credentials(ctx, forge.ForRestack))(t) // costs none
 		got(c.OpenPulls(ctx))(t)
 		got(c.CommentsSince(ctx, time.Now()))(t)
-		require.NoError(t, c.EditComment(ctx, 1, got(c.CreateComment(ctx, 1, "text"))(t), "more"))
+		require.NoError(t, c.EditComment(ctx, onPull(1), got(c.CreateComment(ctx, onPull(1), "text"))(t), "more"))
 		require.NoError(t, c.Retarget(ctx, 1, "other"))
 		require.NoError(t, c.SetStatus(ctx, forge.Status{Commit: s.Repo.Head("a"), Name: "name", State: forge.Pending}))
 		assert.Len(t, s.Requests(), 10)
@@ -96,7 +96,7 @@ func TestAWriteWhoseReplyIsLostIsNotRepeated(t *testing.T) {
 		for i, status := range []int{0, http.StatusBadGateway} {
 			got(s.Client.Info(t.Context()))(t) // leaves a connection to reuse
 			s.Inject(standin.Fault{Method: http.MethodPost, LoseReply: true, Status: status})
-			_, err := s.Client.CreateComment(t.Context(), 1, "once")
+			_, err := s.Client.CreateComment(t.Context(), onPull(1), "once")
 			require.Error(t, err)
 			assert.Len(t, s.Repo.Comments(1), i+1)
 		}
@@ -126,7 +126,7 @@ func TestWhatAProxySaysIsNeverTakenForTheForges(t *testing.T) {
 		}
 
 		s.Inject(standin.Fault{Status: 301, Header: http.Header{"Location": {s.APIURL + "/user"}}})
-		_, err := s.Client.CreateComment(t.Context(), 1, "text")
+		_, err := s.Client.CreateComment(t.Context(), onPull(1), "text")
 		require.ErrorContains(t, err, "redirects a write")
 	})
 }
@@ -134,7 +134,7 @@ func TestWhatAProxySaysIsNeverTakenForTheForges(t *testing.T) {
 func TestABadTokenIsNamedAsTheCause(t *testing.T) {
 	onStandins(t, func(t *testing.T, s *forgetest.Scene) {
 		s.SetPermissions(standin.Permissions{"metadata": "read", "pull_requests": "read"})
-		_, err := s.Client.CreateComment(t.Context(), 1, "text")
+		_, err := s.Client.CreateComment(t.Context(), onPull(1), "text")
 		require.ErrorIs(t, err, forge.ErrDenied)
 		assert.Regexp(t, `grant the App or token pull_requests=write|a token with the scopes api`, err.Error())
 
@@ -151,7 +151,7 @@ func TestABadTokenIsNamedAsTheCause(t *testing.T) {
 func TestALockedConversationIsNoLossOfAccess(t *testing.T) {
 	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub})
 	s.Inject(standin.Fault{Status: http.StatusForbidden, Body: `{"message": "Unable to create comment because issue is locked."}`})
-	_, err := s.Client.CreateComment(t.Context(), 1, "text")
+	_, err := s.Client.CreateComment(t.Context(), onPull(1), "text")
 	require.ErrorIs(t, err, forge.ErrRejected)
 }
 
@@ -163,7 +163,7 @@ func TestPollingLeavesAReserveAndNothingIsSentPastTheLimit(t *testing.T) {
 		assert.Zero(t, s.Client.QuietUntil())
 
 		s.SetRateLimit(1, reset)
-		got(s.Client.CreateComment(t.Context(), 1, "the reserve is for work"))(t)
+		got(s.Client.CreateComment(t.Context(), onPull(1), "the reserve is for work"))(t)
 		assert.WithinDuration(t, reset, s.Client.QuietUntil(), time.Minute)
 
 		s.ClearLogs()

@@ -66,7 +66,7 @@ func giteaActions(t *testing.T, w world, gitea giteaPeople) {
 func reviewThreads(t *testing.T, w world) {
 	ctx := t.Context()
 	a := w.Open("a", "main")
-	w.comment(a, "not a thread")
+	w.comment(onPull(a), "not a thread")
 	assert.Empty(t, got(w.client.OpenThreads(ctx, a))(t))
 	var head string
 	for _, file := range []string{"b.txt", "dir/c: d.txt"} {
@@ -96,6 +96,6 @@ func reviewThreads(t *testing.T, w world) {
 		}
 		return fmt.Sprint(fmt.Sprintf("%s:%d", thread.Path, thread.Line), said)
 	}))
-	assert.Len(t, got(w.client.Comments(ctx, a))(t), 1, "threads are no part of the conversation")
+	assert.Len(t, got(w.client.Comments(ctx, onPull(a)))(t), 1, "threads are no part of the conversation")
 	assert.Equal(t, forge.Open, got(w.client.Pull(ctx, a))(t).State)
 }

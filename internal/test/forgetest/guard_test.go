@@ -27,16 +27,16 @@ func guardedWrites(t *testing.T, w world) {
 	// Reads pass, and so do the tokens and GraphQL queries that they take.
 	got(c.Credentials(ctx, forge.ForAgentWork))(t)
 	head, thread := got(c.Pull(ctx, a))(t).Head, got(c.OpenThreads(ctx, a))(t)[0].ID
-	own := got(c.CreateComment(t.Context(), a, "first"))(t)
+	own := got(c.CreateComment(t.Context(), onPull(a), "first"))(t)
 	awaitObstacle(t, w, a, head, "")
 
 	status := forge.Status{Commit: head, Name: forge.RunStatus, State: forge.Failure, Description: "Late"}
 	writes := map[string]error{
 		"Retarget":      c.Retarget(ctx, a, "b"),
 		"Reopen":        c.Reopen(ctx, closed),
-		"CreateComment": errorOf(c.CreateComment(ctx, a, "late")),
-		"EditComment":   c.EditComment(ctx, a, own, "late"),
-		"Acknowledge":   c.Acknowledge(ctx, a, own),
+		"CreateComment": errorOf(c.CreateComment(ctx, onPull(a), "late")),
+		"EditComment":   c.EditComment(ctx, onPull(a), own, "late"),
+		"Acknowledge":   c.Acknowledge(ctx, onPull(a), own),
 		"SetStatus":     c.SetStatus(ctx, status),
 		"SetCheck":      c.SetCheck(ctx, forge.Check{Status: status}),
 		"OpenPull":      errorOf(c.OpenPull(ctx, forge.NewPull{Branch: "b", Base: "a", Title: "Late"})),
@@ -53,7 +53,7 @@ func guardedWrites(t *testing.T, w world) {
 		assert.ErrorIs(t, err, errNoRight, method)
 	}
 	assert.Equal(t, []int{a}, numbers(got(c.OpenPulls(ctx))(t)))
-	assert.Len(t, got(c.Comments(ctx, a))(t), 1)
+	assert.Len(t, got(c.Comments(ctx, onPull(a)))(t), 1)
 	assert.Empty(t, w.verdict(head, forge.RunStatus))
 }
 
@@ -66,7 +66,7 @@ func TestAWriteIsCheckedAfterTheReadsBeforeIt(t *testing.T) {
 			}
 			return nil
 		})
-		got(s.Client.CreateComment(ctx, 1, "in time"))(t)
+		got(s.Client.CreateComment(ctx, onPull(1), "in time"))(t)
 		s.Inject(standin.Fault{Method: http.MethodGet, Before: func() { lost.Store(true) }})
 		require.ErrorIs(t, errorOf(s.Client.Merge(ctx, 1, s.Repo.Head("a"), forge.DefaultMethod)), errNoRight)
 		assert.Equal(t, forge.Open, s.Repo.Pull(1).State)

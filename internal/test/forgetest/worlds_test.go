@@ -45,7 +45,7 @@ type people interface {
 	squash(number int)
 	close(number int)
 	deleteBranch(branch string)
-	comment(number int, body string) int64
+	comment(in forge.Conversation, body string) int64
 	editComment(id int64, body string)
 	readerReviews(number int, verdict forge.Review)
 	protect(pattern string)
@@ -55,7 +55,7 @@ type people interface {
 	archive()
 	setVisibility(standin.Visibility)
 	listen() *forgetest.Inbox
-	reactions(number int, id int64) []string
+	reactions(in forge.Conversation, id int64) []string
 	verdict(commit, name string) forge.StatusState
 }
 
@@ -101,8 +101,8 @@ func (p standinPeople) deleteBranch(branch string) {
 	require.NoError(p.t, p.Repo.DeleteBranch(p.Writer, branch))
 }
 
-func (p standinPeople) comment(number int, body string) int64 {
-	id, err := p.Repo.Comment(p.Writer, number, body)
+func (p standinPeople) comment(in forge.Conversation, body string) int64 {
+	id, err := p.Repo.CommentIn(p.Writer, in, body)
 	require.NoError(p.t, err)
 	return id
 }
@@ -133,8 +133,8 @@ func (p standinPeople) listen() *forgetest.Inbox {
 	return inbox
 }
 
-func (p standinPeople) reactions(number int, id int64) []string {
-	comments := p.Repo.Comments(number)
+func (p standinPeople) reactions(in forge.Conversation, id int64) []string {
+	comments := p.Repo.CommentsIn(in)
 	comment := comments[slices.IndexFunc(comments, func(c standin.Comment) bool { return c.ID == id })]
 	return rest.Map(comment.Reactions, func(r standin.Reaction) string { return r.Name })
 }
@@ -208,8 +208,8 @@ func (p giteaPeople) close(number int) {
 
 func (p giteaPeople) deleteBranch(branch string) { p.DeleteBranch(branch) }
 
-func (p giteaPeople) comment(number int, body string) int64 {
-	return p.Comment(p.Writer, rest.OwnNumber(number), body)
+func (p giteaPeople) comment(in forge.Conversation, body string) int64 {
+	return p.Comment(p.Writer, in.Number(), body)
 }
 
 func (p giteaPeople) editComment(id int64, body string) {
@@ -255,7 +255,7 @@ func (p giteaPeople) listen() *forgetest.Inbox {
 	return inbox
 }
 
-func (p giteaPeople) reactions(_ int, id int64) []string {
+func (p giteaPeople) reactions(_ forge.Conversation, id int64) []string {
 	reactions, _, err := p.Writer.API.GetIssueCommentReactions("team", p.Name, id)
 	require.NoError(p.t, err)
 	return rest.Map(reactions, func(r *sdk.Reaction) string { return r.Reaction })
@@ -271,3 +271,5 @@ func (p giteaPeople) verdict(commit, name string) forge.StatusState {
 	}
 	return ""
 }
+
+func onPull(number int) forge.Conversation { return forge.Conversation{Pull: number} }

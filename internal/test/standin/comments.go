@@ -49,10 +49,15 @@ type Check struct {
 	log string
 }
 
-// Comment comments on a pull request or an issue and returns the comment's id, which is
+// Comment is CommentIn for a pull request.
+func (r *Repo) Comment(by *User, number int, body string) (int64, error) {
+	return r.CommentIn(by, forge.Conversation{Pull: number}, body)
+}
+
+// CommentIn comments on a pull request or an issue and returns the comment's id, which is
 // zero if GitLab found nothing in it but quick actions.
-func (r *Repo) Comment(by *User, number int, body string) (id int64, err error) {
-	err = r.act(number, func(p *pull) error {
+func (r *Repo) CommentIn(by *User, in forge.Conversation, body string) (id int64, err error) {
+	err = r.actIn(in, func(p *pull) error {
 		if text := r.forge.front.obey(p, by, body); text != "" {
 			id = p.comment(by, text).ID
 		}
@@ -125,11 +130,14 @@ func (c *Comment) react(by *User, name string) (reaction Reaction, isNew bool) {
 	return reaction, true
 }
 
-// Comments returns the comments on a pull request or an issue, oldest first.
-func (r *Repo) Comments(number int) []Comment {
+// Comments is CommentsIn for a pull request.
+func (r *Repo) Comments(number int) []Comment { return r.CommentsIn(forge.Conversation{Pull: number}) }
+
+// CommentsIn returns the comments on a pull request or an issue, oldest first.
+func (r *Repo) CommentsIn(in forge.Conversation) []Comment {
 	defer r.forge.lock()()
 	var comments []Comment
-	for _, c := range r.commentsOn(r.conversation(number)) {
+	for _, c := range r.commentsOn(r.conversation(in)) {
 		comments = append(comments, *c)
 	}
 	return comments

@@ -7,8 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// OpenIssue opens a plain issue and returns its number. Comment and Comments
-// take forge.IssueConversation of that.
+// OpenIssue opens a plain issue and returns its number.
 func (r *Repo) OpenIssue(by *User, title, body string) int {
 	defer r.forge.lock()()
 	now := time.Now()
@@ -34,10 +33,9 @@ func numbered(all []*pull, number int) *pull {
 	return nil
 }
 
-// conversation finds a pull request, or by forge.IssueConversation an issue.
-func (r *Repo) conversation(number int) *pull {
-	if issue, ok := forge.IssueOf(number); ok {
-		return numbered(r.issues, issue)
+func (r *Repo) conversation(c forge.Conversation) *pull {
+	if c.IsIssue() {
+		return numbered(r.issues, c.Issue)
 	}
-	return r.pull(number)
+	return r.pull(c.Pull)
 }

@@ -158,13 +158,18 @@ func (r *Repo) Pull(number int) Pull {
 
 // act does something to a pull request under the lock.
 func (r *Repo) act(number int, do func(*pull) error) error {
+	return r.actIn(forge.Conversation{Pull: number}, do)
+}
+
+// actIn is act for a pull request or an issue.
+func (r *Repo) actIn(c forge.Conversation, do func(*pull) error) error {
 	defer r.forge.lock()()
-	p := r.conversation(number)
+	p := r.conversation(c)
 	if p == nil {
-		return fmt.Errorf("%s has no pull request %d", r.name, number)
+		return fmt.Errorf("%s has no %s", r.name, c.Name())
 	}
 	if err := do(p); err != nil {
-		return fmt.Errorf("pull request %d: %w", number, err)
+		return fmt.Errorf("%s: %w", c.Name(), err)
 	}
 	return nil
 }

@@ -72,11 +72,16 @@ func (s *Story) Squash(branch string) {
 
 func (s *Story) Pull(branch string) standin.Pull { return s.Repo.Pull(s.Pulls[branch]) }
 
+// conversation takes the branch of a pull request, or the name of an issue.
+func (s *Story) conversation(name string) forge.Conversation {
+	return forge.Conversation{Pull: s.Pulls[name], Issue: s.Issues[name]}
+}
+
 func (s *Story) Comment(branch, body string) { s.T.Helper(); s.CommentAs(s.Writer, branch, body) }
 
 func (s *Story) CommentAs(author *standin.User, branch, body string) int64 {
 	s.T.Helper()
-	id, err := s.Repo.Comment(author, s.Pulls[branch], body)
+	id, err := s.Repo.CommentIn(author, s.conversation(branch), body)
 	s.Must(err)
 	return id
 }
@@ -106,7 +111,7 @@ func place(c standin.Comment) int64 {
 }
 
 func (s *Story) BotComments(branch, key string) (bodies []string) {
-	comments := s.Repo.Comments(s.Pulls[branch])
+	comments := s.Repo.CommentsIn(s.conversation(branch))
 	slices.SortStableFunc(comments, func(a, b standin.Comment) int { return cmp.Compare(place(a), place(b)) })
 	for _, c := range comments {
 		if c.Author == s.Forge.Bot && strings.HasPrefix(c.Body, "<!-- harness:"+key) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 )
 
@@ -21,7 +20,7 @@ func (s *Story) Planned(list, settings string, rules ...scripted.Rule) {
 	s.MostlyDiligent(rules...)
 	s.OnMain("add the spec", TasksFile, list, Shelf+"/spec.md", "A shelf holds jars.\n", Shelf+"/plan.md", "Build it of pine.\n", ".agent-harness.yml", "version: 1\n"+settings)
 	s.Start()
-	s.Pulls["issue"] = forge.IssueConversation(s.Repo.OpenIssue(s.Writer, "Build the shelf", "It must fit under the stairs."))
+	s.Issues["issue"] = s.Repo.OpenIssue(s.Writer, "Build the shelf", "It must fit under the stairs.")
 }
 
 func (s *Story) MostlyDiligent(rules ...scripted.Rule) {

@@ -3,8 +3,10 @@ package story
 import (
 	"bytes"
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -41,6 +43,7 @@ type Story struct {
 	Repo     *standin.Repo
 	Writer   *standin.User
 	Pulls    map[string]int // by branch
+	Issues   map[string]int // by a name that no branch has
 	Settings config.Server
 	Server   *app.Server
 	// Program, if it is set, is spawned in place of the one that is built from this tree.
@@ -96,7 +99,7 @@ func OnGitHub(t *testing.T) *Story {
 func New(t Reporter, options standin.Options) *Story {
 	dir, err := os.MkdirTemp("", "story-")
 	require.NoError(t, err)
-	s := &Story{T: t, Dir: dir, Pulls: map[string]int{}, Stop: func() {}}
+	s := &Story{T: t, Dir: dir, Pulls: map[string]int{}, Issues: map[string]int{}, Stop: func() {}}
 	options.Dir = filepath.Join(dir, "forge")
 	s.Forge, err = standin.Start(options)
 	require.NoError(t, err)
@@ -123,9 +126,9 @@ func New(t Reporter, options standin.Options) *Story {
 
 func (s *Story) dump() {
 	s.T.Logf("the server's log:\n%s", s.Log.String())
-	for branch, number := range s.Pulls {
-		for _, c := range s.Repo.Comments(number) {
-			s.T.Logf("comment of %s on %s:\n%s", c.Author.Login, branch, c.Body)
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.Pulls)), maps.Keys(s.Issues)) {
+		for _, c := range s.Repo.CommentsIn(s.conversation(name)) {
+			s.T.Logf("comment of %s on %s:\n%s", c.Author.Login, name, c.Body)
 		}
 	}
 }

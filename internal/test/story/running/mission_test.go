@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
@@ -50,7 +49,7 @@ func TestAMissionGoesFromAnIssueToItsEnd(t *testing.T) {
 		s.Configure("run:\n  verify: test -d counts\n")
 		s.Start()
 		issue := s.Repo.OpenIssue(s.Writer, "Jars", "")
-		s.Pulls["issue"] = forge.IssueConversation(issue)
+		s.Issues["issue"] = issue
 
 		asked := s.Say("issue", "/harness plan Report on the jars.")
 		s.Says(asked, "3 questions", "`Length`", "**b)** `Long` · `Ask @everyone`", "(one or more)", "or your own words", "/harness answer 1a 2a,b 3")
@@ -185,7 +184,7 @@ func TestAMissionFromAnIssueIsRetriedAndStacked(t *testing.T) {
 	s.Agent(append(jarsWorkers(), planner("The top shelf.", scripted.Write(story.MissionFile, story.JarsPlan)), scripted.Always(scripted.NeedsPerson("Where are they?")))...)
 	s.Start()
 	issue := s.Repo.OpenIssue(s.Writer, "Jars", "")
-	s.Pulls["issue"], s.Pulls[story.JarsBranch] = forge.IssueConversation(issue), issue+1
+	s.Issues["issue"], s.Pulls[story.JarsBranch] = issue, issue+1
 	s.Says(s.Say("issue", "/harness approve"), "No mission of this issue has an open pull request")
 	s.Says(s.Say("issue", "/harness plan\nReport on the jars"), "Blocked", "Where are they?", "No pull request was opened")
 	s.Says(s.Say("issue", "/harness retry\nThe top shelf."), "The plan: 2 features", "draft pull request")
@@ -211,7 +210,7 @@ func TestAFeatureThatIsRemovedIsNotPublishedAndAPersonCanFinish(t *testing.T) {
 		onFeature("2", working.Action(), scripted.Write("paint.md", "red\n")))
 	s.Start()
 	issue := s.Repo.OpenIssue(s.Writer, "Jars", "")
-	s.Pulls["issue"], s.Pulls[branch] = forge.IssueConversation(issue), issue+1
+	s.Issues["issue"], s.Pulls[branch] = issue, issue+1
 	s.Says(s.Say("issue", "/harness plan Report on the jars"), "The plan: 3 features")
 
 	s.Comment(branch, "/harness approve")
@@ -239,7 +238,7 @@ func TestApprovingAMissionWithNothingLeftReadiesItsDraft(t *testing.T) {
 	s.Agent(planner("", scripted.Write(story.MissionFile, story.JarsPlan)))
 	s.Start()
 	issue := s.Repo.OpenIssue(s.Writer, "Jars", "")
-	s.Pulls["issue"], s.Pulls[story.JarsBranch] = forge.IssueConversation(issue), issue+1
+	s.Issues["issue"], s.Pulls[story.JarsBranch] = issue, issue+1
 	s.Says(s.Say("issue", "/harness plan Report on the jars"), "The plan: 2 features")
 	s.CatchUp(story.JarsBranch)
 	s.Commit("do it by hand", story.MissionFile, strings.ReplaceAll(s.File(story.JarsBranch, story.MissionFile), "PENDING", "COMPLETE"))

@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 	"github.com/agentharness/agent-harness/internal/test/story"
@@ -97,8 +96,7 @@ func TestAStackEndsWhenItsIssueIsDeleted(t *testing.T) {
 	s.Planned(threePhases, "", story.Task("T001", working.Action(), scripted.Write("T001", "done\n")))
 	s.Comment("issue", "/harness run all --stack")
 	working.Await()
-	issue, _ := forge.IssueOf(s.Pulls["issue"])
-	s.Forge.Inject(notFound(fmt.Sprintf(`/issues/%d($|[/?])`, issue)))
+	s.Forge.Inject(notFound(fmt.Sprintf(`/issues/%d($|[/?])`, s.Issues["issue"])))
 	working.Open()
 	s.Settle()
 	require.Equal(t, []string{story.SetupBranch}, s.Opened())
@@ -141,7 +139,7 @@ func TestAnIssueIsAnsweredWhenItsMissionsPullRequestIsDeleted(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Agent(scripted.Always(scripted.Write(story.MissionFile, story.JarsPlan)))
 	s.Start()
-	s.Pulls["issue"] = forge.IssueConversation(s.Repo.OpenIssue(s.Writer, "Jars", ""))
+	s.Issues["issue"] = s.Repo.OpenIssue(s.Writer, "Jars", "")
 	s.Say("issue", "/harness plan Report on the jars.")
 	branch := s.Opened()[0]
 	s.Must(s.Repo.Close(s.Writer, s.Pulls[branch]))

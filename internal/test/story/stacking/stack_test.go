@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/standin"
@@ -112,7 +111,7 @@ func TestAnIssueStartsFromTheDefaultBranch(t *testing.T) {
 		s.Says(s.Pull(branch).Body, "Related to #1.", "not verified")
 		s.Says(s.Read(prompt), "It must fit under the stairs.")
 		s.Says(s.Say("issue", "/harness run T001 --spec 001"), "Nothing was started")
-		s.Pulls["other"] = forge.IssueConversation(s.Repo.OpenIssue(s.Writer, "The same again", ""))
+		s.Issues["other"] = s.Repo.OpenIssue(s.Writer, "The same again", "")
 		s.Says(s.Say("other", "/harness run all --stack"), "Nothing was started", "`T001`: in "+link(s, branch), "`--force`")
 		s.Says(s.Say("issue", "/harness fix"), "works on a pull request")
 		s.Says(s.Say("issue", "/harness status"), "001-shelf")

@@ -7,38 +7,38 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// Conversation is what the forge has now of a pull request's or an issue's comments.
-type Conversation struct {
+// History is what the forge has now of a conversation's comments.
+type History struct {
 	Comments []forge.Comment
 	// Own has the bot's first comment with each key.
 	Own map[string]Own
 }
 
 // Read asks the forge, and adds to the ledger those of the bot's comments that it lacks.
-func (b *Board) Read(ctx context.Context, pull int) (Conversation, error) {
+func (b *Board) Read(ctx context.Context, in forge.Conversation) (History, error) {
 	self, err := b.Forge.Self(ctx)
 	if err != nil {
-		return Conversation{}, err
+		return History{}, err
 	}
-	found := Conversation{Own: map[string]Own{}}
-	found.Comments, err = b.Forge.Comments(ctx, pull)
+	found := History{Own: map[string]Own{}}
+	found.Comments, err = b.Forge.Comments(ctx, in)
 	if err != nil {
-		return Conversation{}, err
+		return History{}, err
 	}
 	for _, c := range slices.Backward(found.Comments) {
 		if own, isMarked := parse(c); isMarked && c.Author.Login == self.Login {
 			found.Own[own.Key] = own
 		}
 	}
-	return found, b.remember(ctx, pull, found)
+	return found, b.remember(ctx, in, found)
 }
 
 // Answered reports whether the bot has answered a command, in the comment with a key or along with others.
-func (c Conversation) Answered(command forge.Comment, key string) bool {
-	if own, exists := c.Own[key]; exists && own.Stage != Delayed {
+func (h History) Answered(command forge.Comment, key string) bool {
+	if own, exists := h.Own[key]; exists && own.Stage != Delayed {
 		return true
 	}
-	for _, own := range c.Own {
+	for _, own := range h.Own {
 		if own.Stage.answers(command) {
 			return true
 		}
@@ -47,7 +47,7 @@ func (c Conversation) Answered(command forge.Comment, key string) bool {
 }
 
 // Ended reports whether the comment with a key tells the end of its run or landing.
-func (c Conversation) Ended(key string) bool {
-	own, exists := c.Own[key]
+func (h History) Ended(key string) bool {
+	own, exists := h.Own[key]
 	return exists && own.Stage == Final
 }
