@@ -19,7 +19,7 @@ var fixCommand = slashCommand{
 		if r == nil {
 			return "", err
 		}
-		feedback, err := kinds.ReadFeedback(ctx, req.Forge, r, head, req.Runs.Repo.Fetched().Config.Run.TrustedBots)
+		feedback, err := kinds.ReadFeedback(ctx, req.Reviews, r, head, req.Runs.Repo.Fetched().Config.Run.TrustedBots)
 		if err != nil {
 			return "", err
 		}

@@ -8,12 +8,24 @@ import (
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
+// commandForge is what commands ask of a forge themselves.
+type commandForge interface {
+	briefing.Permissions
+	briefing.PullReader
+	Acknowledge(ctx context.Context, in forge.Conversation, id int64) error
+	Self(ctx context.Context) (forge.User, error)
+	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
+}
+
 // Repository is what handlers act on during one pass. All that they do is safe to repeat.
 type Repository struct {
-	Forge    forge.Client
+	Forge    commandForge
+	Reviews  kinds.Reviews
 	Board    *comment.Board
 	Chains   *restack.Chains
 	Runs     *schedule.Runs

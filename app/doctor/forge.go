@@ -113,8 +113,15 @@ func checkRepo(ctx context.Context, account forge.Forge, name string, settings c
 	return findings, nil
 }
 
+type accessProbe interface {
+	Self(ctx context.Context) (forge.User, error)
+	CanWrite(ctx context.Context, user forge.User) (bool, error)
+	PullsFrom(ctx context.Context, branch string) ([]forge.Pull, error)
+	Credentials(ctx context.Context, purpose forge.Purpose) (forge.Credentials, error)
+}
+
 // tryAccess does the reads that the bot depends on, and asks whether it may write.
-func tryAccess(ctx context.Context, client forge.Client, info forge.RepoInfo) (forge.User, error) {
+func tryAccess(ctx context.Context, client accessProbe, info forge.RepoInfo) (forge.User, error) {
 	self, err := client.Self(ctx)
 	if err != nil {
 		return self, err

@@ -14,8 +14,13 @@ import (
 // examples stand for the branches of pull requests, and for those of kept work.
 var examples = []string{"example", "feature/example", "harness/wip/example"}
 
+type ruleReader interface {
+	Rules(ctx context.Context, defaultBranch string, only ...string) (forge.Rules, error)
+	Identity(ctx context.Context) (forge.Identity, error)
+}
+
 // checkRules warns of each rule of a repository that a restack, a landing or a run will meet.
-func checkRules(ctx context.Context, check string, client forge.Client, trunk string, settings config.Server) ([]Finding, error) {
+func checkRules(ctx context.Context, check string, client ruleReader, trunk string, settings config.Server) ([]Finding, error) {
 	rules, err := client.Rules(ctx, trunk)
 	if err != nil {
 		return nil, err

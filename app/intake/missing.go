@@ -15,7 +15,7 @@ func saysMissing(err error) bool {
 }
 
 // ofTheWhole tells the outcome for the repository itself from a sweep's, whose 404 may be for only a part.
-func ofTheWhole(ctx context.Context, client forge.Client, outcome error) (whole, explained error) {
+func ofTheWhole(ctx context.Context, client poller, outcome error) (whole, explained error) {
 	if !saysMissing(outcome) {
 		return outcome, outcome
 	}

@@ -40,6 +40,18 @@ type Sweeper struct {
 	LookAgain chan struct{}
 }
 
+type commentLister interface {
+	CommentsSince(ctx context.Context, since time.Time) ([]forge.Comment, error)
+}
+
+// poller is what a sweep reads of one repository.
+type poller interface {
+	commentLister
+	Info(ctx context.Context) (forge.RepoInfo, error)
+	OpenPulls(ctx context.Context) ([]forge.Pull, error)
+	PullsUpdatedSince(ctx context.Context, since time.Time) ([]forge.Pull, error)
+}
+
 // Sweep reads one repository. It returns how far it got, and when the next sweep is due.
 func (s *Sweeper) Sweep(ctx context.Context, repo store.Repo) (store.Cursor, time.Time) {
 	client := s.Forge.Client(repo.Repo)
@@ -90,7 +102,7 @@ func (s *Sweeper) wait(idle, peers int, limit forge.RateLimit) time.Duration {
 }
 
 // read moves the cursor only once the events are stored.
-func (s *Sweeper) read(ctx context.Context, client forge.Client, repo store.Repo) (cursor store.Cursor, found bool, err error) {
+func (s *Sweeper) read(ctx context.Context, client poller, repo store.Repo) (cursor store.Cursor, found bool, err error) {
 	cursor = repo.Cursor
 	first := cursor.Pulls.IsZero()
 	var pulls []forge.Pull

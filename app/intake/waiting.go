@@ -12,7 +12,7 @@ import (
 // CommandWaits reports whether a command that came after a comment, on a pull
 // request that matters, has yet to be carried out. It asks the forge as well, for
 // a step that cannot be taken back must not wait for the sweep to find a cancel.
-func CommandWaits(ctx context.Context, lease *store.Lease, client forge.Comments, after forge.Comment, matters func(pull int) bool) (bool, error) {
+func CommandWaits(ctx context.Context, lease *store.Lease, client commentLister, after forge.Comment, matters func(pull int) bool) (bool, error) {
 	counts := func(c *forge.Comment) bool { return c != nil && c.ID > after.ID && matters(c.Pull) }
 	since := slices.MaxFunc([]time.Time{after.CreatedAt, lease.Repo.Cursor.Comments.Add(-overlap)}, time.Time.Compare)
 	comments, err := client.CommentsSince(ctx, since)

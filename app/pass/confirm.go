@@ -23,6 +23,12 @@ const (
 	lateDelivery = 24 * time.Hour
 )
 
+// confirmer tells whether a command stands as it was written, and whether its conversation is gone.
+type confirmer interface {
+	WasEdited(ctx context.Context, c forge.Comment) (bool, error)
+	OpenPulls(ctx context.Context) ([]forge.Pull, error)
+}
+
 // confirm returns the commands that are owed, each with its comment as the forge has it. It deals with all others.
 // One conversation's failure does not hold up the rest.
 func (p pass) confirm(ctx context.Context, events []store.Event) (owed []store.Event, err error) {
@@ -94,7 +100,7 @@ func (p pass) read(ctx context.Context, in forge.Conversation) (comment.History,
 	if !errors.Is(err, forge.ErrNotFound) {
 		return history, err
 	}
-	open, listErr := p.Forge.OpenPulls(ctx)
+	open, listErr := p.forge.OpenPulls(ctx)
 	if listErr != nil || slices.ContainsFunc(open, func(p forge.Pull) bool { return p.Conversation() == in }) {
 		return history, err
 	}
@@ -106,7 +112,7 @@ func (p pass) wasEdited(ctx context.Context, c, announced forge.Comment) (bool, 
 	if !c.Edited {
 		return false, nil
 	}
-	edited, err := p.Forge.WasEdited(ctx, c)
+	edited, err := p.forge.WasEdited(ctx, c)
 	if errors.Is(err, forge.ErrCannotTell) {
 		return announced.Edited || announced.Body != c.Body, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -24,7 +23,7 @@ func (r *Reconciler) withMirror(ctx context.Context, repo store.Repo, use func(*
 
 // Supply makes sure that this server's mirror has a job's commits for its
 // runner, since another server may have made the job. It writes to the mirror alone.
-func (r *Reconciler) Supply(ctx context.Context, source store.Source, pins store.Pins, client forge.Client) error {
+func (r *Reconciler) Supply(ctx context.Context, source store.Source, pins store.Pins, client repository.Forge) error {
 	dir := r.Data.Mirror(source.Repo.CacheName())
 	if git.MirrorHas(ctx, dir, source.Ref, source.Start) {
 		return nil

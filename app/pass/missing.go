@@ -20,7 +20,7 @@ const missingPatience = time.Hour
 func (p pass) futile(ctx context.Context, event store.Event, cause error) (bool, error) {
 	missing := errors.Is(cause, forge.ErrNotFound)
 	if missing {
-		_, err := p.Forge.OpenPulls(ctx)
+		_, err := p.forge.OpenPulls(ctx)
 		missing = err == nil
 	}
 	switch counting := !event.MissedAt.IsZero(); {

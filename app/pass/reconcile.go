@@ -62,21 +62,22 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 	ctx = forge.GuardWrites(ctx, lease.Check)
 	repo := &repository.Repository{Forge: client, Mirror: mirror, By: r.By, MayWrite: lease.Check, Pins: lease.Pins()}
 	repo.KeepPinsIn(lease)
-	board := &comment.Board{Forge: repo.Forge, Ledger: lease, Recalled: r.recalledIn(lease.Repo.CacheName())}
+	board := &comment.Board{Forge: client, Ledger: lease, Recalled: r.recalledIn(lease.Repo.CacheName())}
 	err := repo.Healing(ctx, func() error {
-		chains, err := restack.Open(ctx, repo, lease, board)
+		chains, err := restack.Open(ctx, restack.On(client), repo, lease, board)
 		if err != nil {
 			return err
 		}
 		chains.Timer = r.Restacked
-		runs := &schedule.Runs{Policy: r.Policy, Data: r.Data, Lease: lease, Repo: repo, Chains: chains, Board: board, Ended: r.RunEnded}
+		runs := &schedule.Runs{Policy: r.Policy, Data: r.Data, Lease: lease, Repo: repo, Chains: chains, Board: board, Ended: r.RunEnded,
+			Forge: schedule.Forge{Pulls: client, Author: client, Reporter: client, Comments: client, Reviews: client}}
 		defer func() { noteOutlook(ctx, lease, repo, chains.Graph, runs.AtWork) }()
-		landings := &restack.Landings{Chains: chains, Ledger: lease, Key: schedule.ReplyKey,
+		landings := &restack.Landings{Forge: client, Chains: chains, Ledger: lease, Key: schedule.ReplyKey,
 			HasRun: runs.WorksOn,
 			CommandWaits: func(ctx context.Context, l *land.Landing) (bool, error) {
 				return intake.CommandWaits(ctx, lease, client, l.Order, l.Has)
 			}}
-		return pass{lease, handlers.Repository{Forge: repo.Forge, Board: board, Chains: chains, Runs: runs, Landings: landings}}.run(ctx)
+		return pass{lease, client, handlers.Repository{Forge: client, Reviews: client, Board: board, Chains: chains, Runs: runs, Landings: landings}}.run(ctx)
 	})
 	if err == nil && repo.Fetched() != nil {
 		err = mirror.Tidy(ctx)
@@ -86,6 +87,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 
 type pass struct {
 	lease *store.Lease
+	forge confirmer
 	handlers.Repository
 }
 

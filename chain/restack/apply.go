@@ -101,7 +101,7 @@ func (c *Chains) retarget(ctx context.Context, step *graph.Step) error {
 	}
 	err := c.reopen(ctx, p)
 	if err == nil {
-		err = c.repo.Forge.Retarget(ctx, p.Number, step.Retarget)
+		err = c.forge.Editor.Retarget(ctx, p.Number, step.Retarget)
 	}
 	if _, refused := errors.AsType[*git.RefusedError](err); refused || errors.Is(err, forge.ErrRejected) {
 		// Most often the forge has just closed it, which the next look shows, and which voids this.
@@ -132,7 +132,7 @@ func (c *Chains) reopen(ctx context.Context, p *graph.PR) error {
 			return err
 		}
 	}
-	if err := c.repo.Forge.Reopen(ctx, p.Number); err != nil {
+	if err := c.forge.Editor.Reopen(ctx, p.Number); err != nil {
 		return err
 	}
 	p.State, p.Reopen = forge.Open, false

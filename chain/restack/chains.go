@@ -30,6 +30,7 @@ type Chains struct {
 	// Timer is optional.
 	Timer Timer
 
+	forge    Forge
 	repo     *repository.Repository
 	ledger   Ledger
 	board    *comment.Board
@@ -50,9 +51,9 @@ type Chains struct {
 }
 
 // Open loads what is remembered. It does not ask the forge.
-func Open(ctx context.Context, repo *repository.Repository, ledger Ledger, board *comment.Board) (*Chains, error) {
+func Open(ctx context.Context, on Forge, repo *repository.Repository, ledger Ledger, board *comment.Board) (*Chains, error) {
 	prs, err := ledger.LoadGraph(ctx)
-	return &Chains{Graph: prs, repo: repo, ledger: ledger, board: board,
+	return &Chains{Graph: prs, forge: on, repo: repo, ledger: ledger, board: board,
 		replayer: repo.Replayer(), batch: rand.Text(), landed: map[git.Span]bool{}}, err
 }
 

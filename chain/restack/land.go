@@ -25,6 +25,7 @@ type LandingLedger interface {
 
 // Landings merges one repository's chains, for the length of one pass.
 type Landings struct {
+	Forge  Merger
 	Chains *Chains
 	Ledger LandingLedger
 	// Key gives the key of the comment that follows a landing.
@@ -132,8 +133,8 @@ func (s *Landings) date(ctx context.Context, l *land.Landing, step *land.Step) (
 // forbids asks what must hold before each merge: that whoever gave the order
 // may merge, and that the branch is not that of a pull request which has ended.
 func (s *Landings) forbids(ctx context.Context, l *land.Landing) (*land.Stop, error) {
-	client, link := s.Chains.repo.Forge, l.Next().Link
-	if allowed, err := client.CanMerge(ctx, l.Order.Author, l.Trunk); err != nil {
+	link := l.Next().Link
+	if allowed, err := s.Forge.CanMerge(ctx, l.Order.Author, l.Trunk); err != nil {
 		return nil, err
 	} else if !allowed {
 		return &land.Stop{Cause: land.NotAllowed, Link: link}, nil
@@ -143,7 +144,7 @@ func (s *Landings) forbids(ctx context.Context, l *land.Landing) (*land.Stop, er
 	if branches.Trunk(l.Trunk) || branches.Fixed(l.Trunk) && !hidden {
 		return nil, nil
 	}
-	pulls, err := client.PullsFrom(ctx, l.Trunk)
+	pulls, err := s.Chains.forge.Pulls.PullsFrom(ctx, l.Trunk)
 	// A hidden rule may be one for all branches. That the branch has moved on is then the only sign of a trunk.
 	ended := func(p forge.Pull) bool {
 		return p.State != forge.Open && (!hidden || p.Head == branches.Heads[l.Trunk])

@@ -128,7 +128,7 @@ func (s *Landings) wait(ctx context.Context, l *land.Landing, wait land.Wait) er
 	now := time.Now().UTC()
 	l.Await(wait, now)
 	next := l.NextLook(now)
-	if quiet := s.Chains.repo.Forge.QuietUntil(); quiet.After(next) {
+	if quiet := s.Forge.QuietUntil(); quiet.After(next) {
 		next = quiet
 	}
 	return s.Ledger.WakeBy(ctx, next)
@@ -161,7 +161,7 @@ func (s *Landings) merge(ctx context.Context, l *land.Landing) (err error) {
 	if err := errors.Join(s.Chains.save(ctx), s.Ledger.SaveLanding(ctx, l)); err != nil {
 		return err
 	}
-	step.Queued, err = s.Chains.repo.Forge.Merge(ctx, step.Number, step.Head, l.Method)
+	step.Queued, err = s.Forge.Merge(ctx, step.Number, step.Head, l.Method)
 	step.Asked = !saidNo(err)
 	switch {
 	case errors.Is(err, forge.ErrNotReady), errors.Is(err, forge.ErrHeadMoved):
@@ -195,7 +195,7 @@ func (s *Landings) dequeue(ctx context.Context, l *land.Landing) error {
 	if step == nil || !step.Asked {
 		return nil
 	}
-	err := s.Chains.repo.Forge.Dequeue(ctx, step.Number)
+	err := s.Forge.Dequeue(ctx, step.Number)
 	if errors.Is(err, forge.ErrNotFound) {
 		if err := s.look(ctx); err != nil {
 			return err

@@ -27,10 +27,10 @@ var (
 // survey notes the checks that a landing's pull requests have, and those that an outside CI gave to other commits.
 // It returns the readiness of the next step.
 func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Readiness, err error) {
-	client, steps := s.Chains.repo.Forge, l.Steps[slices.Index(l.Steps, l.Next()):]
+	steps := l.Steps[slices.Index(l.Steps, l.Next()):]
 	found := make([]forge.Readiness, len(steps))
 	for i, step := range steps {
-		found[i], err = client.Readiness(ctx, step.Number)
+		found[i], err = s.Forge.Readiness(ctx, step.Number)
 		if err != nil {
 			return next, err
 		}
@@ -39,7 +39,7 @@ func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Read
 	outside := map[string][]string{}
 	for _, commit := range witnesses.Commits() {
 		// The forge may have dropped a former head.
-		outside[commit], err = client.OutsideChecks(ctx, commit)
+		outside[commit], err = s.Forge.OutsideChecks(ctx, commit)
 		if err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrRejected) {
 			return next, err
 		}
@@ -50,7 +50,7 @@ func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Read
 
 func (s *Landings) facts(ctx context.Context, l *land.Landing) (f land.Facts, err error) {
 	c, step := s.Chains, l.Next()
-	f.Readiness, err = c.repo.Forge.Readiness(ctx, step.Number)
+	f.Readiness, err = s.Forge.Readiness(ctx, step.Number)
 	if err != nil {
 		return f, err
 	}
@@ -67,7 +67,7 @@ func (s *Landings) facts(ctx context.Context, l *land.Landing) (f land.Facts, er
 	if err != nil {
 		return f, err
 	}
-	if host, ok := c.repo.Forge.(forge.WorkflowHost); ok && f.Workflows != nil && !f.Queued {
+	if host, ok := s.Forge.(forge.WorkflowHost); ok && f.Workflows != nil && !f.Queued {
 		err = s.askHost(ctx, host, l, &f)
 	}
 	return f, err
@@ -161,7 +161,7 @@ func (s *Landings) take(ctx context.Context, l *land.Landing, action land.Action
 	case land.CatchUp, land.Restack:
 		err = s.owe(ctx, l, graph.Mend)
 	case land.StartCI:
-		answer, err = s.Chains.repo.Forge.StartCI(ctx, step.Number, step.Head)
+		answer, err = s.Forge.StartCI(ctx, step.Number, step.Head)
 	case land.EmptyCommit:
 		err = s.pushEmptyCommit(ctx, l)
 		if reason, refused := refusal.From(err); refused {

@@ -31,7 +31,7 @@ func (c *Chains) observe(ctx context.Context) error {
 	c.branches = graph.Branches{Default: c.snapshot.Default, Heads: c.snapshot.Heads, Trunk: c.snapshot.IsTrunk}
 	c.queued = map[int]bool{}
 	for branch := range c.snapshot.Heads {
-		if number, ok := c.repo.Forge.QueuedPull(branch); ok {
+		if number, ok := c.forge.Pulls.QueuedPull(branch); ok {
 			c.queued[number] = true
 		}
 	}
@@ -54,7 +54,7 @@ func (c *Chains) observe(ctx context.Context) error {
 
 // readPulls returns the open pull requests, and the others that may have changed.
 func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
-	open, err := c.repo.Forge.OpenPulls(ctx)
+	open, err := c.forge.Pulls.OpenPulls(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ const missesUntilDeleted = 6
 func Deleted(p *graph.PR) bool { return p.State == forge.Closed && p.Missing >= missesUntilDeleted }
 
 func (c *Chains) readPull(ctx context.Context, p *graph.PR) (forge.Pull, error) {
-	pull, err := c.repo.Forge.Pull(ctx, p.Number)
+	pull, err := c.forge.Pulls.Pull(ctx, p.Number)
 	if !errors.Is(err, forge.ErrNotFound) {
 		p.Missing = 0
 		return pull, err
@@ -161,7 +161,7 @@ func (c *Chains) findEndedParents(ctx context.Context) error {
 				continue
 			}
 			known[base] = true
-			pulls, err := c.repo.Forge.PullsFrom(ctx, base)
+			pulls, err := c.forge.Pulls.PullsFrom(ctx, base)
 			if err != nil {
 				return err
 			}
@@ -192,7 +192,7 @@ func (c *Chains) link(ctx context.Context) error {
 			continue
 		}
 		var err error
-		p.Reopen, err = c.repo.Forge.ClosedWithBase(ctx, p.Number)
+		p.Reopen, err = c.forge.Pulls.ClosedWithBase(ctx, p.Number)
 		if err != nil {
 			return err
 		}
@@ -228,10 +228,10 @@ func (c *Chains) checkAuthors(ctx context.Context) error {
 
 // trusts counts the bot as a writer, which a forge does not if it is an App. It opens a pull request only on a writer's word.
 func (c *Chains) trusts(ctx context.Context, author forge.User) (bool, error) {
-	if canWrite, err := c.repo.Forge.CanWrite(ctx, author); canWrite || err != nil {
+	if canWrite, err := c.forge.People.CanWrite(ctx, author); canWrite || err != nil {
 		return canWrite, err
 	}
-	self, err := c.repo.Forge.Self(ctx)
+	self, err := c.forge.People.Self(ctx)
 	return err == nil && self.Login == author.Login, err
 }
 

@@ -8,13 +8,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/chain/graph"
-	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 // owePipelines stores, before a push, which of its moves the forge will give no pipeline.
 func (c *Chains) owePipelines(ctx context.Context, batch []*graph.Step) error {
-	pipelines, ok := c.repo.Forge.(forge.Pipelines)
-	if !ok {
+	if c.forge.Pipelines == nil {
 		return nil
 	}
 	var branches []string
@@ -22,7 +20,7 @@ func (c *Chains) owePipelines(ctx context.Context, batch []*graph.Step) error {
 		branches = append(branches, step.PR.Branch)
 	}
 	slices.Sort(branches) // git sends the branches that exist by name
-	skipped, changed := pipelines.Skipped(branches), false
+	skipped, changed := c.forge.Pipelines.Skipped(branches), false
 	for _, step := range batch {
 		owed := slices.Contains(skipped, step.PR.Branch)
 		step.Move.PipelineOwed, changed = owed, changed || owed != step.Move.PipelineOwed
@@ -35,11 +33,10 @@ func (c *Chains) owePipelines(ctx context.Context, batch []*graph.Step) error {
 
 // notePipelineFault asks once for a whole push, and only to inform people.
 func (c *Chains) notePipelineFault(ctx context.Context, batch []*graph.Step) {
-	pipelines, ok := c.repo.Forge.(forge.Pipelines)
-	if !ok {
+	if c.forge.Pipelines == nil {
 		return
 	}
-	fault, err := pipelines.PipelineFault(ctx, batch[0].Move.To)
+	fault, err := c.forge.Pipelines.PipelineFault(ctx, batch[0].Move.To)
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("Cannot tell whether the pipelines of a restack can start")
 	}
@@ -50,8 +47,7 @@ func (c *Chains) notePipelineFault(ctx context.Context, batch []*graph.Step) {
 
 // startPipelines starts those that a chain is owed. One that the forge refuses is left to people.
 func (c *Chains) startPipelines(ctx context.Context, plan *graph.Plan) error {
-	pipelines, ok := c.repo.Forge.(forge.Pipelines)
-	if !ok {
+	if c.forge.Pipelines == nil {
 		return nil
 	}
 	for _, step := range plan.Steps {
@@ -59,7 +55,7 @@ func (c *Chains) startPipelines(ctx context.Context, plan *graph.Plan) error {
 		if move == nil || !move.PipelineOwed || move.To != p.Head {
 			continue
 		}
-		err := pipelines.StartSkipped(ctx, p.Number, move.To)
+		err := c.forge.Pipelines.StartSkipped(ctx, p.Number, move.To)
 		if err != nil && !saidNo(err) {
 			return fmt.Errorf("start the pipeline of %s: %w", p.Link, err)
 		}
@@ -73,20 +69,19 @@ func (c *Chains) startPipelines(ctx context.Context, plan *graph.Plan) error {
 
 // startPiecePipelines starts those that the forge skipped in the push of a split. Git sends new branches in the order given.
 func (s *splitter) startPiecePipelines(ctx context.Context, pieces []*piece) error {
-	pipelines, ok := s.repo.Forge.(forge.Pipelines)
-	if !ok {
+	if s.forge.Pipelines == nil {
 		return nil
 	}
 	var branches []string
 	for _, p := range pieces {
 		branches = append(branches, p.Branch)
 	}
-	skipped := pipelines.Skipped(branches)
+	skipped := s.forge.Pipelines.Skipped(branches)
 	for _, p := range pieces {
 		if !slices.Contains(skipped, p.Branch) {
 			continue
 		}
-		if err := pipelines.StartSkipped(ctx, p.pull.Number, p.head); saidNo(err) {
+		if err := s.forge.Pipelines.StartSkipped(ctx, p.pull.Number, p.head); saidNo(err) {
 			zerolog.Ctx(ctx).Warn().Err(err).Int("pr", p.pull.Number).Msg("The forge does not start the pipeline of a part")
 		} else if err != nil {
 			return fmt.Errorf("start the pipeline of %s: %w", p.pull.Link, err)

@@ -47,7 +47,7 @@ func isBelow(plans []*graph.Plan, p *graph.PR) bool {
 
 func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.Step) error {
 	p := step.PR
-	if _, ok := c.repo.Forge.(forge.Pipelines); ok {
+	if c.forge.Pipelines != nil {
 		return c.board.Put(ctx, p.Conversation(), CommentKey, render.ChainBesidePipelines(plan, step))
 	}
 	status := render.ChainStatus(step)
@@ -70,7 +70,7 @@ func (c *Chains) setStatus(ctx context.Context, p *graph.PR, status forge.Status
 	}
 	// Until it is confirmed, it counts as a mark that has to be cleared.
 	p.Status = forge.Status{State: forge.Pending}
-	err := c.repo.Forge.SetStatus(ctx, status)
+	err := c.forge.Editor.SetStatus(ctx, status)
 	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", p.Number).Msg("The forge does not take the chain's status")
 	} else if err != nil {

@@ -138,7 +138,7 @@ func (c *Chains) Cautions(ctx context.Context, top *graph.Node) (all []graph.Cau
 			return nil, err
 		}
 		if n.Parent == nil && cautions != nil && n.PR.Due == graph.NotDue { // it moves only if a rule wants it up to date
-			if readiness, err := c.repo.Forge.Readiness(ctx, n.PR.Number); err != nil {
+			if readiness, err := c.forge.Pulls.Readiness(ctx, n.PR.Number); err != nil {
 				return nil, err
 			} else if !readiness.Behind {
 				break

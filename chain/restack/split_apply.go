@@ -94,7 +94,7 @@ func (s *splitter) checkNames(ctx context.Context, pieces []*piece) error {
 	names := slices.Collect(maps.Keys(s.now.Heads))
 	for _, p := range pieces {
 		valid, err := s.repo.Mirror.IsBranchName(ctx, p.Branch)
-		_, ofQueue := s.repo.Forge.QueuedPull(p.Branch)
+		_, ofQueue := s.forge.Pulls.QueuedPull(p.Branch)
 		switch {
 		case err != nil:
 			return err
@@ -115,7 +115,7 @@ func (s *splitter) checkNames(ctx context.Context, pieces []*piece) error {
 // findPull refuses a name that any other pull request has had: a repeat after
 // the chain was merged or closed, and its branches deleted, would make it again.
 func (s *splitter) findPull(ctx context.Context, p *piece) error {
-	pulls, err := s.repo.Forge.PullsFrom(ctx, p.Branch)
+	pulls, err := s.forge.Pulls.PullsFrom(ctx, p.Branch)
 	for _, pull := range pulls {
 		if !p.pushed || pull.State != forge.Open || pull.Base != p.base {
 			return refusal.New(render.SplitNameUsed(pull))
@@ -190,7 +190,7 @@ func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull
 	var pulls []forge.Pull
 	for i, p := range pieces {
 		if p.pull == nil {
-			pull, err := s.repo.Forge.OpenPull(ctx, forge.NewPull{Branch: p.Branch, Base: p.base, Title: render.SplitTitle(p.Part), Draft: s.pull.Draft,
+			pull, err := s.forge.Editor.OpenPull(ctx, forge.NewPull{Branch: p.Branch, Base: p.base, Title: render.SplitTitle(p.Part), Draft: s.pull.Draft,
 				Body: render.SplitBody(s.pull, p.Part, i+1, len(pieces))})
 			if saidNo(err) && !errors.Is(err, forge.ErrPullExists) {
 				return nil, refusal.New(render.SplitInterrupted(p.Branch, err))

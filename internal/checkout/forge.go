@@ -10,12 +10,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/gitea"
 	"github.com/agentharness/agent-harness/internal/forge/github"
 	"github.com/agentharness/agent-harness/internal/forge/gitlab"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
 )
 
 // errNoForge means that the checkout has no origin on a known forge, or no token for it.
@@ -57,6 +59,14 @@ var providers = []provider{
 			return gitea.New(gitea.Options{URL: strings.TrimSuffix(address, "/api/v1"), Token: token})
 		},
 	},
+}
+
+// pullReader is all that most commands in a checkout ask of a forge.
+type pullReader interface {
+	briefing.PullReader
+	OpenPulls(ctx context.Context) ([]forge.Pull, error)
+	PullsFrom(ctx context.Context, branch string) ([]forge.Pull, error)
+	PullsUpdatedSince(ctx context.Context, since time.Time) ([]forge.Pull, error)
 }
 
 // Forge returns a client for origin, at the cost of one request.

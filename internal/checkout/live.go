@@ -53,7 +53,7 @@ func (c *Checkout) News(ctx context.Context, s *spec.Spec, withComments bool) Ne
 }
 
 // livePulls finds those that the spec records, and those from its branches that it does not.
-func (c *Checkout) livePulls(ctx context.Context, client forge.Client, s *spec.Spec) ([]spec.LivePull, error) {
+func (c *Checkout) livePulls(ctx context.Context, client pullReader, s *spec.Spec) ([]spec.LivePull, error) {
 	current, err := c.workingBranch(ctx, s.Folder)
 	if err != nil {
 		return nil, err

@@ -137,8 +137,13 @@ func (r recovery) chainInit(ctx context.Context, op spec.PRChainInit) (outcome, 
 	return completed("all its branches exist"), err
 }
 
+type retargeter interface {
+	pullReader
+	Retarget(ctx context.Context, number int, base string) error
+}
+
 // client returns nil if the forge cannot be asked and the operation is to be given up anyway.
-func (r recovery) client(ctx context.Context) (forge.Client, error) {
+func (r recovery) client(ctx context.Context) (retargeter, error) {
 	client, err := r.Forge(ctx)
 	switch {
 	case errors.Is(err, errNoForge) && r.rollBack:

@@ -105,7 +105,7 @@ func (c *Checkout) onMirror(ctx context.Context, client forge.Client, m *memory,
 		if err := repo.Mirror.Borrow(ctx, c.Git.Repo); err != nil {
 			return err
 		}
-		chains, err := restack.Open(ctx, repo, m, &comment.Board{Forge: client, Ledger: m})
+		chains, err := restack.Open(ctx, restack.On(client), repo, m, &comment.Board{Forge: client, Ledger: m})
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (c *Checkout) onMirror(ctx context.Context, client forge.Client, m *memory,
 }
 
 // meantPull takes a branch whose pull request has merged to mean one that is still aimed at it.
-func (c *Checkout) meantPull(ctx context.Context, client forge.Client, number int) (forge.Pull, error) {
+func (c *Checkout) meantPull(ctx context.Context, client pullReader, number int) (forge.Pull, error) {
 	if number != 0 {
 		return client.Pull(ctx, number)
 	}
@@ -142,7 +142,7 @@ func (c *Checkout) meantPull(ctx context.Context, client forge.Client, number in
 
 // hints stand in for the webhooks that a checkout never gets: the recent pull
 // requests whose branches it knows, with the heads that it has seen them have.
-func (c *Checkout) hints(ctx context.Context, client forge.Client, pull forge.Pull) ([]forge.PullChange, error) {
+func (c *Checkout) hints(ctx context.Context, client pullReader, pull forge.Pull) ([]forge.PullChange, error) {
 	recent, err := client.PullsUpdatedSince(ctx, pull.CreatedAt)
 	if err != nil {
 		return nil, err

@@ -39,9 +39,17 @@ type Ledger interface {
 	SavePosted(ctx context.Context, posted Posted) error
 }
 
+// Forge is where comments are read and written.
+type Forge interface {
+	Self(ctx context.Context) (forge.User, error)
+	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
+	CreateComment(ctx context.Context, in forge.Conversation, body string) (id int64, err error)
+	EditComment(ctx context.Context, in forge.Conversation, id int64, body string) error
+}
+
 // Board writes one repository's comments. Each has a key that is unique in its conversation.
 type Board struct {
-	Forge  forge.Comments
+	Forge  Forge
 	Ledger Ledger
 	// Recalled, if it is set, guards against a ledger that was restored from a backup, or is new.
 	Recalled Recalled

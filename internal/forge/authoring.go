@@ -1,20 +1,8 @@
 package forge
 
 import (
-	"context"
 	"fmt"
 )
-
-// Authoring covers pull requests that the bot opens, and the issues that ask for them.
-type Authoring interface {
-	// OpenPull fails with ErrPullExists if one is open from this branch to this base.
-	OpenPull(ctx context.Context, pull NewPull) (Pull, error)
-	SetBody(ctx context.Context, number int, body string) error
-	// SetDraft is safe to repeat.
-	SetDraft(ctx context.Context, number int, draft bool) error
-	// Issue does not find a pull request.
-	Issue(ctx context.Context, number int) (Issue, error)
-}
 
 // ErrPullExists means that the pull request is open already. PullsFrom finds it.
 var ErrPullExists = fmt.Errorf("the branch has an open pull request already: %w", ErrRejected)

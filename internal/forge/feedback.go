@@ -1,24 +1,10 @@
 package forge
 
-import "context"
-
 // Limits on what FailedChecks fetches.
 const (
 	MaxLogBytes = 32 << 10 // of the end of each log
 	MaxLogs     = 10       // further checks come with their summaries alone
 )
-
-// Feedback covers what CI and reviewers hold against a pull request.
-type Feedback interface {
-	// FailedChecks lists those of commit, the pull request's head, by name and
-	// without the bot's own.
-	FailedChecks(ctx context.Context, number int, commit string) ([]FailedCheck, error)
-	// OpenThreads lists the unresolved review threads, oldest first.
-	OpenThreads(ctx context.Context, number int) ([]Thread, error)
-	// Reply adds a comment to a thread and leaves it unresolved. OpenThreads
-	// shows the reply, so a marker in body tells whether it was made.
-	Reply(ctx context.Context, number int, thread, body string) error
-}
 
 // FailedCheck is a red check, status or CI job. Its texts are not to be trusted.
 type FailedCheck struct {

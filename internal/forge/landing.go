@@ -1,32 +1,9 @@
 package forge
 
 import (
-	"context"
 	"fmt"
 	"slices"
 )
-
-// Landing covers merging.
-type Landing interface {
-	// CanMerge reports whether the user could merge a ready pull request into
-	// the branch, or fails with ErrRuleHidden.
-	CanMerge(ctx context.Context, user User, branch string) (bool, error)
-	Readiness(ctx context.Context, number int) (Readiness, error)
-	// StartCI starts the forge's own CI for the pull request as it is now aimed, without
-	// a new head. It answers CIBegun; CINoneApplies if there is nothing more to start;
-	// CIUnstarted if only a new head can start it; or CIUnknown if not even that would.
-	// It fails with ErrHeadMoved unless head is still the head.
-	StartCI(ctx context.Context, number int, head string) (CIState, error)
-	// OutsideChecks names the checks FromOutside that any commit has, without the bot's own.
-	OutsideChecks(ctx context.Context, commit string) ([]string, error)
-	// Merge merges the pull request, or puts it in the merge queue, if it is Ready
-	// and head is still its head. It checks that first, since the forge may let the
-	// bot's account off its rules. For one that is merged or queued at this head it
-	// does nothing. It never uses another method than the one that it is given.
-	Merge(ctx context.Context, number int, head string, method Method) (queued bool, err error)
-	// Dequeue takes the pull request out of the merge queue, if it is there.
-	Dequeue(ctx context.Context, number int) error
-}
 
 // Method is a way to merge.
 type Method string

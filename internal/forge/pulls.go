@@ -1,27 +1,8 @@
 package forge
 
 import (
-	"context"
 	"time"
 )
-
-// Pulls covers pull requests.
-type Pulls interface {
-	// Pull briefly retries a 404, which forges give for one just announced.
-	Pull(ctx context.Context, number int) (Pull, error)
-	OpenPulls(ctx context.Context) ([]Pull, error)
-	// PullsFrom lists those of any state whose head is this branch of this repository.
-	PullsFrom(ctx context.Context, branch string) ([]Pull, error)
-	// PullsUpdatedSince lists those of any state, and is free of the rate limit
-	// when nothing changed, where the forge allows.
-	PullsUpdatedSince(ctx context.Context, since time.Time) ([]Pull, error)
-	// ClosedWithBase reports whether the forge, not a person, closed the pull
-	// request, because its base branch was deleted.
-	ClosedWithBase(ctx context.Context, number int) (bool, error)
-	Review(ctx context.Context, number int) (Review, error)
-	Retarget(ctx context.Context, number int, base string) error
-	Reopen(ctx context.Context, number int) error
-}
 
 // PullState is where a pull request is in its life.
 type PullState string

@@ -1,14 +1,5 @@
 package forge
 
-import "context"
-
-// Statuses covers verdicts on commits. Both calls are safe to repeat.
-type Statuses interface {
-	SetStatus(ctx context.Context, status Status) error
-	// SetCheck falls back to a status where the account cannot write checks.
-	SetCheck(ctx context.Context, check Check) error
-}
-
 // StatusState is the colour of a commit status or check.
 type StatusState string
 

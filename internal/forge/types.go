@@ -31,3 +31,13 @@ type User struct {
 	Login string `json:"login"`
 	Bot   bool   `json:"bot,omitempty"`
 }
+
+// RateLimit counts requests.
+type RateLimit struct {
+	Remaining, Limit int64
+	// PollsPerMinute is the rate that is allowed where a reply of 304 counts like any other. It is zero elsewhere.
+	PollsPerMinute int64
+}
+
+// InReserve reports whether only the fifth is left that polling leaves to real work.
+func (l RateLimit) InReserve() bool { return l.Remaining < l.Limit/5 }

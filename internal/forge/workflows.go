@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"context"
 	"time"
 )
 
@@ -28,13 +27,4 @@ type WorkflowRun struct {
 	Worked, Skipped bool
 	// EndedAt is zero until it ends, and for a job.
 	EndedAt time.Time
-}
-
-// WorkflowHost is a Client whose Readiness has Workflows.
-type WorkflowHost interface {
-	// DisabledWorkflows returns those of the paths whose workflows are known to be switched off.
-	DisabledWorkflows(ctx context.Context, paths []string) ([]string, error)
-	// FollowingRuns lists the runs that began between two times because another had ended.
-	// They belong to the default branch, and nothing says which run each has followed.
-	FollowingRuns(ctx context.Context, from, to time.Time) ([]WorkflowRun, error)
 }

@@ -20,9 +20,18 @@ import (
 
 const branchRefs = "refs/heads/"
 
+// Forge tells how to reach the repository with git, and what it lets a push do.
+type Forge interface {
+	Info(ctx context.Context) (forge.RepoInfo, error)
+	Credentials(ctx context.Context, purpose forge.Purpose) (forge.Credentials, error)
+	Identity(ctx context.Context) (forge.Identity, error)
+	Rules(ctx context.Context, defaultBranch string, only ...string) (forge.Rules, error)
+	RefusedBy(output string) forge.Rule
+}
+
 // Repository is not safe for concurrent use.
 type Repository struct {
-	Forge  forge.Client
+	Forge  Forge
 	Mirror *git.Repo
 	// By takes the name and address that it lacks from the bot's account, at the first fetch.
 	By git.Committer

@@ -9,9 +9,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
+// Permissions tells writers from strangers.
+type Permissions interface {
+	CanWrite(ctx context.Context, user forge.User) (bool, error)
+}
+
 // Audience picks the comments that an agent may read. It asks about each author once.
 type Audience struct {
-	Forge forge.Repository
+	Forge Permissions
 	Bots  []string
 
 	trusted map[forge.User]bool

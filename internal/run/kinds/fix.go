@@ -34,9 +34,18 @@ type Feedback struct {
 // Subject is empty if there is nothing to fix.
 func (f Feedback) Subject() string { return render.FixSubject(len(f.Checks), len(f.Threads)) }
 
+// Reviews is where a fix reads what is held against a pull request, and answers it.
+type Reviews interface {
+	briefing.Permissions
+	Self(ctx context.Context) (forge.User, error)
+	FailedChecks(ctx context.Context, number int, commit string) ([]forge.FailedCheck, error)
+	OpenThreads(ctx context.Context, number int) ([]forge.Thread, error)
+	Reply(ctx context.Context, number int, thread, body string) error
+}
+
 // ReadFeedback asks the forge about a run's pull request, whose branch is at head.
 // Threads that have their answer come up again only for a run with instructions.
-func ReadFeedback(ctx context.Context, client forge.Client, r *run.Run, head string, bots []string) (Feedback, error) {
+func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, bots []string) (Feedback, error) {
 	var f Feedback
 	checks, err := client.FailedChecks(ctx, r.Pull.Number, head)
 	if err != nil {
@@ -73,7 +82,7 @@ func ReadFeedback(ctx context.Context, client forge.Client, r *run.Run, head str
 	return f, nil
 }
 
-func openThreads(ctx context.Context, client forge.Client, pull int) ([]forge.Thread, forge.User, error) {
+func openThreads(ctx context.Context, client Reviews, pull int) ([]forge.Thread, forge.User, error) {
 	self, err := client.Self(ctx)
 	if err != nil {
 		return nil, self, err
@@ -114,7 +123,7 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 		}
 		return mendingJob(ctx, in, g.paths(), render.FixedAlready(task.Title, task.Answer))
 	}
-	f, err := ReadFeedback(ctx, in.Site.Repo.Forge, r, in.Work.Base, in.Config.Run.TrustedBots)
+	f, err := ReadFeedback(ctx, in.Site.Reviews, r, in.Work.Base, in.Config.Run.TrustedBots)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func answerThreads(ctx context.Context, site Site, r *run.Run) error {
 	for i, name := range g.Checks {
 		lines = append(lines, render.CheckOutcome(name, said[render.CheckLabel(i)]))
 	}
-	open, self, err := openThreads(ctx, site.Repo.Forge, r.Pull.Number)
+	open, self, err := openThreads(ctx, site.Reviews, r.Pull.Number)
 	if err != nil && !errors.Is(err, forge.ErrNotFound) {
 		return err
 	}
@@ -129,7 +129,7 @@ func untouched(diff *run.Diff, path string) bool {
 }
 
 func reply(ctx context.Context, site Site, r *run.Run, thread, text string) (render.ThreadFate, error) {
-	err := site.Repo.Forge.Reply(ctx, r.Pull.Number, thread, text)
+	err := site.Reviews.Reply(ctx, r.Pull.Number, thread, text)
 	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", r.Pull.Number).Msg("The forge does not take the reply to a review thread")
 		return render.ThreadLocked, nil

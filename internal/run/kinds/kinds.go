@@ -47,9 +47,10 @@ var ErrAgain = errors.New("the work must be mended")
 
 // Site is what a recipe can reach on a server, for the length of one pass.
 type Site struct {
-	Repo   *repository.Repository
-	Chains *restack.Chains
-	Board  *comment.Board
+	Repo    *repository.Repository
+	Chains  *restack.Chains
+	Board   *comment.Board
+	Reviews Reviews
 	// Save stores a run at once, as the intent of a write to the forge.
 	Save func(context.Context, *run.Run) error
 	// UpdateGate stores a change to the gate of the mission in a spec folder.

@@ -65,12 +65,12 @@ func (s *Runs) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolde
 	if held == nil && !isHolder && r.TestNotes.Seen[p.Number] == "" {
 		return nil
 	}
-	pull, err := s.Repo.Forge.Pull(ctx, p.Number)
+	pull, err := s.Forge.Pulls.Pull(ctx, p.Number)
 	body := render.WithChangedTests(pull.Body, r, held)
 	if err != nil || body == pull.Body {
 		return err
 	}
-	return s.Repo.Forge.SetBody(ctx, p.Number, body)
+	return s.Forge.Author.SetBody(ctx, p.Number, body)
 }
 
 // holdsTests gives the pull request that got the work the benefit of no doubt: there, only a test that is as it was is no longer changed.

@@ -45,12 +45,12 @@ func (s *Runs) followParent(ctx context.Context, r *run.Run) (err error) {
 
 // renote has a draft's note name another parent, unless a person has taken the note out.
 func (s *Runs) renote(ctx context.Context, number int, parent forge.Pull) error {
-	pull, err := s.Repo.Forge.Pull(ctx, number)
+	pull, err := s.Forge.Pulls.Pull(ctx, number)
 	body, noted := render.WithoutDependsOn(pull.Body)
 	if err != nil || !noted {
 		return err
 	}
-	return s.Repo.Forge.SetBody(ctx, number, render.DependsOn(parent)+"\n\n"+body)
+	return s.Forge.Author.SetBody(ctx, number, render.DependsOn(parent)+"\n\n"+body)
 }
 
 // readyMission readies the draft that a plan opened, if a run has left its mission complete.
@@ -82,15 +82,15 @@ func (s *Runs) ReadyIfComplete(ctx context.Context, pull int, commit string, fol
 
 // ready drops the note last. Without it, a draft is a person's doing.
 func (s *Runs) ready(ctx context.Context, number int, withoutNote func(body string) (string, bool)) error {
-	pull, err := s.Repo.Forge.Pull(ctx, number)
+	pull, err := s.Forge.Pulls.Pull(ctx, number)
 	body, noted := withoutNote(pull.Body)
 	if err != nil || !noted {
 		return err
 	}
 	if pull.Draft && pull.State == forge.Open {
-		if err := s.Repo.Forge.SetDraft(ctx, pull.Number, false); err != nil {
+		if err := s.Forge.Author.SetDraft(ctx, pull.Number, false); err != nil {
 			return err
 		}
 	}
-	return s.Repo.Forge.SetBody(ctx, pull.Number, body)
+	return s.Forge.Author.SetBody(ctx, pull.Number, body)
 }

@@ -103,7 +103,7 @@ func (s *Runs) receiver(ctx context.Context, merged forge.Pull) (int, error) {
 	if err != nil || snapshot.IsTrunk(merged.Base) {
 		return 0, err
 	}
-	pulls, err := s.Repo.Forge.PullsFrom(ctx, merged.Base)
+	pulls, err := s.Forge.Pulls.PullsFrom(ctx, merged.Base)
 	number := 0
 	for _, pull := range pulls {
 		if pull.State == forge.Open {

@@ -91,7 +91,7 @@ func (s *Runs) deleteKept(ctx context.Context, kept run.Work) error {
 		return err
 	}
 	// The graph may lag, as when the server has just started.
-	pulls, err := s.Repo.Forge.OpenPulls(ctx)
+	pulls, err := s.Forge.Pulls.OpenPulls(ctx)
 	for _, p := range s.Chains.Graph {
 		if p.Reopen {
 			pulls = append(pulls, p.Pull)

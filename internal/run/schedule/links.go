@@ -12,7 +12,7 @@ func (s *Runs) decideLinks(ctx context.Context) error {
 	if due, err := s.Lease.AnyLinkUndecided(ctx); !due {
 		return err
 	}
-	info, err := s.Repo.Forge.Info(ctx)
+	info, err := s.Forge.Reporter.Info(ctx)
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("Cannot tell whether the repository is private")
 		return nil

@@ -25,7 +25,7 @@ func (s *Runs) asMissing(ctx context.Context, conversation forge.Conversation, o
 	if !errors.Is(outcome, forge.ErrNotFound) {
 		return outcome
 	}
-	open, err := s.Repo.Forge.OpenPulls(ctx)
+	open, err := s.Forge.Pulls.OpenPulls(ctx)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (s *Runs) asMissing(ctx context.Context, conversation forge.Conversation, o
 }
 
 func (s *Runs) readPull(ctx context.Context, number int) (forge.Pull, error) {
-	pull, err := s.Repo.Forge.Pull(ctx, number)
+	pull, err := s.Forge.Pulls.Pull(ctx, number)
 	return pull, s.asMissing(ctx, forge.Conversation{Pull: number}, err)
 }
 

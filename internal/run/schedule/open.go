@@ -72,7 +72,7 @@ func (s *Runs) beginOpening(ctx context.Context, r *run.Run, d publish.Delivery)
 // resumeOpening goes on from a push whose outcome is unknown. If that has not happened, or
 // the ground has changed since, it leaves the layer to begin again.
 func (s *Runs) resumeOpening(ctx context.Context, r *run.Run) error {
-	pulls, err := s.Repo.Forge.PullsFrom(ctx, r.Pull.Branch)
+	pulls, err := s.Forge.Pulls.PullsFrom(ctx, r.Pull.Branch)
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (s *Runs) resumeOpening(ctx context.Context, r *run.Run) error {
 }
 
 func (s *Runs) openPull(ctx context.Context, r *run.Run, parent forge.Pull) error {
-	pull, err := s.Repo.Forge.OpenPull(ctx, forge.NewPull{Branch: r.Pull.Branch, Base: r.Pull.Base,
+	pull, err := s.Forge.Author.OpenPull(ctx, forge.NewPull{Branch: r.Pull.Branch, Base: r.Pull.Base,
 		Title: render.PullTitle(r), Body: render.PullBody(r, parent), Draft: r.Layer.Held || r.Layer.Draft})
 	switch {
 	case err == nil:

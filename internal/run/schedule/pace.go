@@ -41,7 +41,7 @@ func (p pace) next() time.Time {
 // atPace calls show if that is due, and sees to it that a pass comes when it is due again.
 func (s *Runs) atPace(ctx context.Context, began, shown time.Time, show func() error) error {
 	next := func() time.Time {
-		return pace{began, shown, s.Repo.Forge.RateLimit(), s.Repo.Forge.QuietUntil()}.next()
+		return pace{began, shown, s.Forge.Reporter.RateLimit(), s.Forge.Reporter.QuietUntil()}.next()
 	}
 	if !next().After(time.Now()) {
 		if err := show(); err != nil {

@@ -62,7 +62,7 @@ func (s *Runs) queue(ctx context.Context, r *run.Run) (*job.Stop, error) {
 	}
 	in := kinds.Input{Git: s.Repo.Mirror, Config: snapshot.Config, By: s.Repo.By, Run: r, Spent: spent, Pulls: s.livePulls(r.Pull, spec.FolderAt(r.Request.Spec)),
 		RepoName: s.Lease.Repo.CacheName()}
-	in.Comments, err = briefing.Comments(ctx, s.Repo.Forge, r.Conversation(), snapshot.Config.Run.TrustedBots)
+	in.Comments, err = briefing.Comments(ctx, s.Forge.Comments, r.Conversation(), snapshot.Config.Run.TrustedBots)
 	if err != nil {
 		return nil, s.asMissing(ctx, r.Conversation(), err)
 	}

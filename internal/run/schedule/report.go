@@ -81,7 +81,7 @@ func (s *Runs) reportProgress(ctx context.Context, r *run.Run, ahead int) error 
 	}
 	check := render.RunCheck(r, r.Pull.Head, text)
 	check.OnlySummary = !isNew && r.Mirrored != ""
-	if err := unlessFutile(ctx, r, s.Repo.Forge.SetCheck(ctx, check)); err != nil {
+	if err := unlessFutile(ctx, r, s.Forge.Reporter.SetCheck(ctx, check)); err != nil {
 		return err
 	}
 	r.Mirrored = digest
@@ -139,7 +139,7 @@ func (s *Runs) markReported(ctx context.Context, r *run.Run) error {
 
 // setCheck is a courtesy: without the permission for it, the comment still says all.
 func (s *Runs) setCheck(ctx context.Context, r *run.Run, commit, text string) error {
-	return unlessFutile(ctx, r, s.Repo.Forge.SetCheck(ctx, render.RunCheck(r, commit, text)))
+	return unlessFutile(ctx, r, s.Forge.Reporter.SetCheck(ctx, render.RunCheck(r, commit, text)))
 }
 
 // unlessFutile lets go of a write that the forge will never take.

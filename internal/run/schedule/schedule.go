@@ -41,6 +41,7 @@ type Runs struct {
 	Policy Policy
 	Data   datadir.Dir
 	Lease  *store.Lease
+	Forge  Forge
 	Repo   *repository.Repository
 	Chains *restack.Chains
 	Board  *comment.Board
@@ -180,7 +181,7 @@ func (s *Runs) publisherWith(ctx context.Context, waiting func(*spec.Spec) error
 }
 
 func (s *Runs) site() kinds.Site {
-	return kinds.Site{Repo: s.Repo, Chains: s.Chains, Board: s.Board, Save: s.Lease.SaveRun, UpdateGate: s.Lease.UpdateGate}
+	return kinds.Site{Repo: s.Repo, Chains: s.Chains, Board: s.Board, Reviews: s.Forge.Reviews, Save: s.Lease.SaveRun, UpdateGate: s.Lease.UpdateGate}
 }
 
 // onto returns the commit that a run's work goes on, when its branch is at head.

@@ -236,9 +236,9 @@ func (s *Runs) describeLaterPhases(ctx context.Context, r *run.Run) error {
 	if text == "" {
 		return nil
 	}
-	pull, err := s.Repo.Forge.Pull(ctx, r.Pull.Number)
+	pull, err := s.Forge.Pulls.Pull(ctx, r.Pull.Number)
 	if err != nil || strings.Contains(pull.Body, marker) {
 		return unlessFutile(ctx, r, err)
 	}
-	return unlessFutile(ctx, r, s.Repo.Forge.SetBody(ctx, pull.Number, pull.Body+"\n\n"+text))
+	return unlessFutile(ctx, r, s.Forge.Author.SetBody(ctx, pull.Number, pull.Body+"\n\n"+text))
 }

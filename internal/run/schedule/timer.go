@@ -99,7 +99,7 @@ func (s *Runs) syncUnasked(ctx context.Context, n *graph.Node) (*git.Commit, err
 		return nil, nil
 	}
 	if !p.Trusted {
-		p.Trusted, err = s.Repo.Forge.CanWrite(ctx, p.Author)
+		p.Trusted, err = s.Forge.Comments.CanWrite(ctx, p.Author)
 		if !p.Trusted {
 			return nil, err
 		}

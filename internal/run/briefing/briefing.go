@@ -18,9 +18,15 @@ const (
 	maxAuthors = 100
 )
 
+// PullReader is what Pulls asks.
+type PullReader interface {
+	Pull(ctx context.Context, number int) (forge.Pull, error)
+	Review(ctx context.Context, number int) (forge.Review, error)
+}
+
 // Pulls returns known, and each other pull request that the spec records and
 // the forge still has, with the reviews of the open ones.
-func Pulls(ctx context.Context, client forge.Pulls, s *spec.Spec, known ...forge.Pull) ([]spec.LivePull, error) {
+func Pulls(ctx context.Context, client PullReader, s *spec.Spec, known ...forge.Pull) ([]spec.LivePull, error) {
 	for _, recorded := range s.State().PullRequests {
 		if recorded.Status == forge.Merged || slices.ContainsFunc(known, func(p forge.Pull) bool { return p.Number == recorded.Number }) {
 			continue
@@ -46,9 +52,16 @@ func Pulls(ctx context.Context, client forge.Pulls, s *spec.Spec, known ...forge
 	return pulls, nil
 }
 
+// CommentReader is what Comments asks.
+type CommentReader interface {
+	Permissions
+	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
+	Issue(ctx context.Context, number int) (forge.Issue, error)
+}
+
 // Comments returns what writers and the listed bots have said of late, as a
 // reader sees it, without commands and the bot's own comments. An issue's own text comes first.
-func Comments(ctx context.Context, client forge.Client, in forge.Conversation, bots []string) ([]forge.Comment, error) {
+func Comments(ctx context.Context, client CommentReader, in forge.Conversation, bots []string) ([]forge.Comment, error) {
 	comments, err := client.Comments(ctx, in)
 	if err != nil {
 		return nil, err
@@ -73,7 +86,7 @@ func Comments(ctx context.Context, client forge.Client, in forge.Conversation, b
 	return append(opening, kept...), err
 }
 
-func mayInstruct(ctx context.Context, client forge.Repository, user forge.User, bots []string) (bool, error) {
+func mayInstruct(ctx context.Context, client Permissions, user forge.User, bots []string) (bool, error) {
 	listed := slices.ContainsFunc(bots, func(login string) bool {
 		return strings.EqualFold(login, user.Login) || user.Bot && strings.EqualFold(login+"[bot]", user.Login)
 	})
