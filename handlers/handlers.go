@@ -13,18 +13,16 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
-// commandForge is what commands ask of a forge themselves.
-type commandForge interface {
-	briefing.Permissions
-	briefing.PullReader
-	Acknowledge(ctx context.Context, in forge.Conversation, id int64) error
-	Self(ctx context.Context) (forge.User, error)
-	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
-}
-
 // Repository is what handlers act on during one pass. All that they do is safe to repeat.
 type Repository struct {
-	Forge    commandForge
+	// Forge is what commands ask of a forge themselves.
+	Forge interface {
+		briefing.Permissions
+		briefing.PullReader
+		Acknowledge(ctx context.Context, in forge.Conversation, id int64) error
+		Self(ctx context.Context) (forge.User, error)
+		Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
+	}
 	Reviews  kinds.Reviews
 	Board    *comment.Board
 	Chains   *restack.Chains
