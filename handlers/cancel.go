@@ -70,7 +70,7 @@ func (r Repository) Uphold(ctx context.Context, c forge.Comment) error {
 		return err
 	}
 	_, err := orOnMission(cancelCommand).carryOut(ctx, request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c})
-	if _, refused := refusal.From(err); refused {
+	if refusal.Is(err) {
 		return nil
 	}
 	return err

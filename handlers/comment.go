@@ -14,7 +14,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
-	"github.com/agentharness/agent-harness/internal/spec"
 )
 
 // slashCommand is a command's grammar, help and meaning.
@@ -48,12 +47,10 @@ func (r request) writtenBy() time.Time { return r.comment.CreatedAt.Add(time.Sec
 // Comment carries out the command in a comment, and answers it with one comment.
 func (r Repository) Comment(ctx context.Context, c forge.Comment) error {
 	reply, err := r.answer(ctx, c)
-	if text, refused := refusal.From(err); refused {
-		reply = text
+	if refusal.Is(err) {
+		reply = render.Refusal(err)
 	} else if push, refused := errors.AsType[*git.RefusedError](err); refused && !push.Stale {
 		reply = render.PushRefused(push)
-	} else if spec.IsUserError(err) {
-		reply = render.SpecFault(err)
 	} else if err != nil {
 		return err
 	}

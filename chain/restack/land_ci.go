@@ -164,8 +164,8 @@ func (s *Landings) take(ctx context.Context, l *land.Landing, action land.Action
 		answer, err = s.Forge.StartCI(ctx, step.Number, step.Head)
 	case land.EmptyCommit:
 		err = s.pushEmptyCommit(ctx, l)
-		if reason, refused := refusal.From(err); refused {
-			step.Barred, err = reason, nil
+		if refusal.Is(err) {
+			step.Barred, err = render.Refusal(err), nil
 		}
 	}
 	if errors.Is(err, forge.ErrHeadMoved) || errors.Is(err, errReplan) {

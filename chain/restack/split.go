@@ -124,7 +124,7 @@ func (s *splitter) readCommits(ctx context.Context) error {
 	}
 	s.ground = bases[0] // there is one, since no commit above the base is a root
 	_, err = s.arrange(ctx, s.original.Commits)
-	if _, refused := refusal.From(err); refused {
+	if refusal.Is(err) {
 		return refusal.New(render.SplitNotALine(s.pull.Base))
 	}
 	return err
@@ -137,7 +137,7 @@ func (s *splitter) propose(ctx context.Context) (split.Grouping, error) {
 	}
 	gathered := split.Propose(s.original, split.Gathered)
 	_, err := s.arrange(ctx, gathered.Commits())
-	if _, refused := refusal.From(err); refused {
+	if refusal.Is(err) {
 		return split.Propose(s.original, split.AsCommitted), nil
 	}
 	return gathered, err
@@ -162,7 +162,7 @@ func (s *splitter) describeWork(ctx context.Context) error {
 		if _, asked := specs[hints.Spec]; !asked {
 			// Without a readable spec, the commits' own words must do.
 			specs[hints.Spec], err = s.loadSpec(files, hints)
-			if err != nil && !spec.IsUserError(err) {
+			if err != nil && !refusal.Is(err) {
 				return err
 			}
 		}

@@ -102,7 +102,7 @@ func (c *Chains) applyUndo(ctx context.Context, members []*graph.Node, moves []*
 			err, p.Refusal = refusal.New(render.UndoRefused(p)), nil
 		}
 	}
-	if _, refused := refusal.From(err); !moved && (refused || errors.Is(err, errReplan)) {
+	if !moved && (refusal.Is(err) || errors.Is(err, errReplan)) {
 		for _, n := range members {
 			n.PR.Paused = false
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // Checkout is a working tree and its settings.
@@ -168,7 +169,7 @@ func (c *Checkout) settledBranch(ctx context.Context) (string, error) {
 	if operation, _, err := c.Git.Unfinished(); err != nil {
 		return "", err
 	} else if operation != "" {
-		return "", document.Refusef("A %s is under way here. Finish or abort it first.", operation)
+		return "", refusal.Errorf("A %s is under way here. Finish or abort it first.", operation)
 	}
 	return c.Git.Branch(ctx)
 }
@@ -176,7 +177,7 @@ func (c *Checkout) settledBranch(ctx context.Context) (string, error) {
 func (c *Checkout) branchToCommitTo(ctx context.Context) (string, error) {
 	branch, err := c.settledBranch(ctx)
 	if branch == "" && err == nil {
-		err = document.Refusef("No branch is checked out. Switch to one first.")
+		err = refusal.Errorf("No branch is checked out. Switch to one first.")
 	}
 	return branch, err
 }

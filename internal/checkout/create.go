@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -38,7 +39,7 @@ type NewSpec struct {
 func (c *Checkout) CreateSpec(ctx context.Context, name, from string) (NewSpec, error) {
 	slug := leadingNumber.ReplaceAllString(spec.Slugify(name), "")
 	if slug == "" {
-		return NewSpec{}, document.Refusef("%s cannot name a folder and a branch. Use some of the letters a to z, or digits.", document.Quote(name))
+		return NewSpec{}, refusal.Errorf("%s cannot name a folder and a branch. Use some of the letters a to z, or digits.", document.Quote(name))
 	}
 	unlock, err := c.Lock(ctx)
 	if err != nil {
@@ -58,7 +59,7 @@ func (c *Checkout) CreateSpec(ctx context.Context, name, from string) (NewSpec, 
 		return NewSpec{}, err
 	}
 	if i := slices.IndexFunc(folders, func(f spec.Folder) bool { return f.Slug == slug }); i >= 0 {
-		return NewSpec{}, document.Refusef("%s exists already. Choose another name.", folders[i].Path)
+		return NewSpec{}, refusal.Errorf("%s exists already. Choose another name.", folders[i].Path)
 	}
 	folder := numbering.Next(slug)
 	made := NewSpec{Folder: folder, Branch: folder.Branch(c.Config.Branches)}
@@ -78,7 +79,7 @@ func (c *Checkout) CreateSpec(ctx context.Context, name, from string) (NewSpec, 
 		return NewSpec{}, err
 	}
 	if _, err := c.files.Lstat(folder.Path); !errors.Is(err, fs.ErrNotExist) {
-		return NewSpec{}, cmp.Or(err, document.Refusef("%s exists already.", folder.Path))
+		return NewSpec{}, cmp.Or(err, refusal.Errorf("%s exists already.", folder.Path))
 	}
 	var files []spec.File
 	for _, template := range templates {
@@ -101,7 +102,7 @@ func (c *Checkout) keepDetachedWork(ctx context.Context, start string) error {
 	if err != nil || len(loose) == 0 {
 		return err
 	}
-	return document.Refusef("HEAD is detached, with %s that no branch has. Keep that work with git branch NAME, or give --from HEAD.", english.Plural(len(loose), "commit", ""))
+	return refusal.Errorf("HEAD is detached, with %s that no branch has. Keep that work with git branch NAME, or give --from HEAD.", english.Plural(len(loose), "commit", ""))
 }
 
 // switchToNew takes a failure after the switch, which is that of a post-checkout hook, for a warning.
@@ -140,7 +141,7 @@ func (c *Checkout) startingPoint(ctx context.Context, h heads, from string) (str
 	}
 	commit, err := c.Git.Resolve(ctx, cmp.Or(from, "HEAD"))
 	if err == nil && commit == "" && from != "" {
-		return "", document.Refusef("There is no branch or commit %s.", document.Quote(from))
+		return "", refusal.Errorf("There is no branch or commit %s.", document.Quote(from))
 	}
 	return commit, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -81,7 +82,7 @@ func MergeFiles(ctx context.Context, base, ours, theirs, path string, notes io.W
 	}
 	text := func(base, ours, theirs []byte) ([]byte, bool, error) { return git.MergeText(ctx, base, ours, theirs) }
 	merged, clean, err := spec.Merge(path, versions[0], versions[1], versions[2], text)
-	if spec.IsUserError(err) {
+	if refusal.Is(err) {
 		warn(notes, "merged line by line, because "+err.Error())
 		merged, clean, err = text(versions[0], versions[1], versions[2])
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -48,10 +48,10 @@ type MissionReport struct {
 // Err is not nil if the step fell short.
 func (r MissionReport) Err() error {
 	if r.Changed {
-		return document.Refusef("The plan had changed since it was shown.")
+		return refusal.Errorf("The plan had changed since it was shown.")
 	}
 	if r.Unanswered != "" {
-		return document.Refusef("%s", r.Unanswered)
+		return refusal.Errorf("%s", r.Unanswered)
 	}
 	return RunReport{Run: r.Run}.Err()
 }
@@ -96,7 +96,7 @@ func (p *Planner) Plan(ctx context.Context, objective string) (MissionReport, er
 func (p *Planner) Revise(ctx context.Context, change string) (MissionReport, error) {
 	change = strings.TrimSpace(change)
 	if change == "" {
-		return MissionReport{}, document.Refusef("Say what should change.")
+		return MissionReport{}, refusal.Errorf("Say what should change.")
 	}
 	if _, err := p.mission(ctx); err != nil {
 		return MissionReport{}, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -97,7 +98,7 @@ func requireClean(ctx context.Context, tree *git.Checkout) error {
 	if !slices.ContainsFunc(paths, func(file string) bool { return !spec.IsProgressFile(file, os.DirFS(tree.Dir)) }) {
 		remedy = "Commit them first, as harness sync does"
 	}
-	return document.Refusef("%s has uncommitted changes: %s. %s. Nothing was changed.", tree.Dir, document.Some(paths), remedy)
+	return refusal.Errorf("%s has uncommitted changes: %s. %s. Nothing was changed.", tree.Dir, document.Some(paths), remedy)
 }
 
 func (c *Checkout) catchUp(ctx context.Context, chain []*branch, current string, trunks []string, dryRun bool) error {
@@ -133,7 +134,7 @@ func (c *Checkout) treesToUpdate(ctx context.Context, moving []*branch) ([]treeU
 		if linked.Missing {
 			// If it was only moved, its files would stay behind and look like changes that undo the new commits.
 			if slices.ContainsFunc(moving, func(b *branch) bool { return b.name == linked.Branch }) {
-				return nil, document.Refusef("%s is checked out at %s, where there is no working tree. If that has moved, run git worktree repair in it; "+
+				return nil, refusal.Errorf("%s is checked out at %s, where there is no working tree. If that has moved, run git worktree repair in it; "+
 					"if it is deleted, git worktree prune. Nothing was changed.", linked.Branch, linked.Path)
 			}
 			continue
@@ -150,7 +151,7 @@ func (c *Checkout) treesToUpdate(ctx context.Context, moving []*branch) ([]treeU
 		case i < 0:
 			continue
 		case operation != "":
-			return nil, document.Refusef("A %s of %s is under way in %s. Finish or abort it first. Nothing was changed.", operation, moving[i].name, tree.Dir)
+			return nil, refusal.Errorf("A %s of %s is under way in %s. Finish or abort it first. Nothing was changed.", operation, moving[i].name, tree.Dir)
 		case tree.Dir != c.Root:
 			if err := requireClean(ctx, tree); err != nil {
 				return nil, err

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // branch is a local branch, and where it is to go.
@@ -31,7 +31,7 @@ func (b *branch) moves() bool { return b.next != b.head }
 // fetchBranches fetches, and returns the local branches and the heads of origin's trunks.
 func (c *Checkout) fetchBranches(ctx context.Context) (all []*branch, trunks []string, err error) {
 	if urls, err := c.Git.OriginURLs(ctx); urls == nil {
-		return nil, nil, cmp.Or(err, document.Refusef("There is no remote named origin."))
+		return nil, nil, cmp.Or(err, refusal.Errorf("There is no remote named origin."))
 	}
 	before, err := c.Git.OriginBranches(ctx)
 	if err != nil {

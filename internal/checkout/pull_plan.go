@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/repository"
 )
 
@@ -164,7 +165,7 @@ func (p planner) replay(ctx context.Context, b *branch, onto string, carried, ow
 	var picks []git.Pick
 	for _, commit := range commits {
 		if len(commit.Parents) > 1 {
-			return document.Refusef("%s has the merge commit %.7s, which a copy could lose work of. No branch was moved. Update it by hand:\n%s",
+			return refusal.Errorf("%s has the merge commit %.7s, which a copy could lose work of. No branch was moved. Update it by hand:\n%s",
 				b.name, commit.ID, byHand(b, onto, own, " --rebase-merges"))
 		}
 		picks = append(picks, git.Pick{Commit: commit})
@@ -175,7 +176,7 @@ func (p planner) replay(ctx context.Context, b *branch, onto string, carried, ow
 	}
 	replayed, err := repository.Replayer(p.store, user).Replay(ctx, onto, picks)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
-		return document.Refusef("On %s, commit %.7s %s conflicts with origin in %s. No branch was moved. Resolve it by hand:\n%s",
+		return refusal.Errorf("On %s, commit %.7s %s conflicts with origin in %s. No branch was moved. Resolve it by hand:\n%s",
 			b.name, conflict.Commit.ID, document.Quote(conflict.Commit.Subject()), document.Some(conflict.Files), byHand(b, onto, own, ""))
 	}
 	b.next, b.kept = replayed.Head, max(len(replayed.Copies)-len(carried), 0)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -27,7 +28,7 @@ func (r recovery) branchCreate(ctx context.Context, op spec.BranchCreate) (outco
 		return outcome{}, err
 	}
 	start, err := r.startingPoint(ctx, heads, op.From)
-	if err != nil && !spec.IsUserError(err) {
+	if err != nil && !refusal.Is(err) {
 		return outcome{}, err
 	}
 	switch head := heads.local[op.Branch]; {

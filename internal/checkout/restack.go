@@ -13,7 +13,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/repository"
 )
@@ -27,7 +26,7 @@ type RestackReport struct {
 // Err is not nil if a pull request was owed a restack and did not get it.
 func (r RestackReport) Err() error {
 	if !r.DryRun && slices.ContainsFunc(r.Steps, func(s *graph.Step) bool { return s.Verdict.Stops() }) {
-		return document.Refusef("Not all of the chain was restacked.")
+		return refusal.Errorf("Not all of the chain was restacked.")
 	}
 	return nil
 }
@@ -111,8 +110,8 @@ func (c *Checkout) onMirror(ctx context.Context, client forge.Client, m *memory,
 		}
 		return work(chains)
 	})
-	if reply, refused := refusal.From(err); refused {
-		return document.Refusef("%s", inTerminal(reply))
+	if refused, ok := refusal.From(err); ok && refused.Terminal != "" {
+		return refusal.Errorf("%s", inTerminal(refused.Terminal))
 	}
 	return err
 }
@@ -135,7 +134,7 @@ func (c *Checkout) meantPull(ctx context.Context, client pullReader, number int)
 		i = slices.IndexFunc(open, func(p forge.Pull) bool { return p.Base == branch })
 	}
 	if i < 0 {
-		return forge.Pull{}, document.Refusef("No open pull request comes from this branch. Switch to a branch of the chain, or give --pr NUMBER.")
+		return forge.Pull{}, refusal.Errorf("No open pull request comes from this branch. Switch to a branch of the chain, or give --pr NUMBER.")
 	}
 	return open[i], nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -31,7 +31,7 @@ type RunReport struct {
 // Err is not nil if the run stopped short.
 func (r RunReport) Err() error {
 	if r.Run != nil && r.Run.State != run.Done {
-		return document.Refusef("The run was %s.", r.Run.State)
+		return refusal.Errorf("The run was %s.", r.Run.State)
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func (c *Checkout) Retry(ctx context.Context, agent, instructions string) (RunRe
 		return RunReport{}, err
 	}
 	if stopped == nil {
-		return RunReport{}, document.Refusef("There is nothing to retry: the last run on this branch did not stop short.")
+		return RunReport{}, refusal.Errorf("There is nothing to retry: the last run on this branch did not stop short.")
 	}
 	r := stopped.Retry(newRunID())
 	r.Request.Agent = profile.Name(cmp.Or(agent, r.Request.Agent))

@@ -15,7 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/runner"
@@ -47,13 +47,13 @@ func (c *Checkout) requireCopyable(ctx context.Context) error {
 		return err
 	}
 	if len(head) == 2*sha256.Size {
-		return document.Refusef("This repository has SHA-256 ids, and a run needs one with SHA-1 ids.")
+		return refusal.Errorf("This repository has SHA-256 ids, and a run needs one with SHA-1 ids.")
 	}
 	lacks, err := c.Git.LacksHistory(ctx, head)
 	if err != nil || !lacks {
 		return err
 	}
-	return document.Refusef("This is a partial clone, and a run needs the files of the whole history. Get them with:\n" +
+	return refusal.Errorf("This is a partial clone, and a run needs the files of the whole history. Get them with:\n" +
 		"  git config --unset remote.origin.partialCloneFilter\n  git fetch --refetch origin")
 }
 
@@ -66,7 +66,7 @@ func (c *Checkout) requireCommittable(ctx context.Context, s *spec.Spec, kind ru
 	if ignored, err := c.Git.Ignores(ctx, file); err != nil || !ignored {
 		return err
 	}
-	return document.Refusef("Git ignores %s, and a run has only what is committed. This shows the rule to take out:\n  %s",
+	return refusal.Errorf("Git ignores %s, and a run has only what is committed. This shows the rule to take out:\n  %s",
 		file, shellquote.Join("git", "check-ignore", "--verbose", filepath.Join(c.Root, file)))
 }
 
@@ -101,7 +101,7 @@ func (c *Checkout) agentSettings(agent string) (config.Runner, error) {
 	}
 	program, err := exec.LookPath(path)
 	if err != nil {
-		return settings, document.Refusef("agents.%sPath in %s names no program: %v.", agent, config.RepoFile, err)
+		return settings, refusal.Errorf("agents.%sPath in %s names no program: %v.", agent, config.RepoFile, err)
 	}
 	// claude and codex speak ACP through an adapter. The path can name either.
 	agentProfile := profile.For(agent)

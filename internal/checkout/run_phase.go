@@ -10,7 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
@@ -169,7 +169,7 @@ func (x *running) commitUncommittedProgress(ctx context.Context) error {
 		return err
 	}
 	current, err := x.settledBranch(ctx)
-	if _, isMidway := errors.AsType[*document.RequestError](err); isMidway {
+	if refusal.Is(err) {
 		return nil
 	}
 	if err != nil || current != x.run.Pull.Branch {

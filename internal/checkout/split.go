@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // SplitProposal is a grouping. As text it is a file that ApplySplit takes.
@@ -69,11 +70,11 @@ func readGrouping(from io.Reader) (string, error) {
 		return "", err
 	}
 	if len(data) > split.MaxBytes {
-		return "", document.Refusef("The grouping is longer than %d KiB.", split.MaxBytes>>10)
+		return "", refusal.Errorf("The grouping is longer than %d KiB.", split.MaxBytes>>10)
 	}
 	data, err = document.UTF8(data)
 	if err == nil && !split.IsGrouping(string(data)) {
-		err = document.Refusef("The grouping has no 'pr' line and no commit. 'harness split' prints one to start from.")
+		err = refusal.Errorf("The grouping has no 'pr' line and no commit. 'harness split' prints one to start from.")
 	}
 	return string(data), err
 }
@@ -89,14 +90,14 @@ func (c *Checkout) withSplit(ctx context.Context, number int, work func(*restack
 			return err
 		}
 		if branch != pull.Branch {
-			return document.Refusef("No open pull request comes from this branch. Open one, or give --pr NUMBER.")
+			return refusal.Errorf("No open pull request comes from this branch. Open one, or give --pr NUMBER.")
 		}
 		unpushed, err := c.Git.Unpushed(ctx, "HEAD")
 		if err != nil {
 			return err
 		}
 		if len(unpushed) > 0 {
-			return document.Refusef("This branch has %s that the pull request lacks. Push first, or give --pr %d to split what the forge has.", english.Plural(len(unpushed), "commit", ""), pull.Number)
+			return refusal.Errorf("This branch has %s that the pull request lacks. Push first, or give --pr %d to split what the forge has.", english.Plural(len(unpushed), "commit", ""), pull.Number)
 		}
 		return work(chains, pull)
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -77,7 +78,7 @@ func (c *Checkout) namedWorktrees(list WorktreeList, names []string) (WorktreeLi
 				!strings.HasSuffix(w.Branch, "/"+name) && !strings.HasSuffix(w.Branch, "--"+name)
 		})
 		if len(fits) != 1 {
-			return nil, document.Refusef("%s fits %s. Give a path from harness worktree list.", document.Quote(name), english.Plural(len(fits), "worktree", ""))
+			return nil, refusal.Errorf("%s fits %s. Give a path from harness worktree list.", document.Quote(name), english.Plural(len(fits), "worktree", ""))
 		}
 		if !slices.ContainsFunc(chosen, func(w Worktree) bool { return w.Path == fits[0].Path }) {
 			chosen = append(chosen, fits[0])

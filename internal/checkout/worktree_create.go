@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -44,7 +45,7 @@ func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from stri
 		return NewWorktree{}, err
 	}
 	if from != "" && heads.has(branch) {
-		return NewWorktree{}, document.Refusef("The branch %s exists already, so it cannot start at %s. Leave out --from.", branch, from)
+		return NewWorktree{}, refusal.Errorf("The branch %s exists already, so it cannot start at %s. Leave out --from.", branch, from)
 	}
 	trees, err := c.Git.Worktrees(ctx)
 	if err != nil {
@@ -53,13 +54,13 @@ func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from stri
 	made := NewWorktree{Path: c.worktreePath(trees, folder, branch), Branch: branch, FromRemote: heads.local[branch] == "" && heads.has(branch)}
 	if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == branch }); i >= 0 {
 		if trees[i].Path != made.Path || trees[i].Missing || trees[i].Initializing {
-			return NewWorktree{}, document.Refusef("%s is checked out at %s. If that is gone or half made, run harness worktree cleanup or harness recover.", branch, trees[i].Path)
+			return NewWorktree{}, refusal.Errorf("%s is checked out at %s. If that is gone or half made, run harness worktree cleanup or harness recover.", branch, trees[i].Path)
 		}
 		made.Existed = true
 		return made, c.equip(ctx, folder, &made)
 	}
 	if entries, err := os.ReadDir(made.Path); len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
-		return NewWorktree{}, document.Refusef("%s is in the way. Move it, or choose another name.", made.Path)
+		return NewWorktree{}, refusal.Errorf("%s is in the way. Move it, or choose another name.", made.Path)
 	}
 	if heads.local[branch] == "" {
 		if err := c.createBranch(ctx, heads, folder, branch, from); err != nil {
@@ -90,7 +91,7 @@ func (c *Checkout) meantBranch(ctx context.Context, specFlag, name string) (fold
 	}
 	folder, branch, err = c.subBranch(ctx, h, specFlag, name)
 	if err == nil && theirs && !h.has(branch) {
-		err = document.Refusef("origin has no branch %s. To start a new one, leave out origin/.", document.Quote(name))
+		err = refusal.Errorf("origin has no branch %s. To start a new one, leave out origin/.", document.Quote(name))
 	}
 	return folder, branch, h, err
 }
@@ -121,7 +122,7 @@ func (c *Checkout) subBranch(ctx context.Context, h heads, specFlag, name string
 
 func (c *Checkout) newSubBranch(h heads, folder spec.Folder, description string) (spec.Folder, string, error) {
 	if !spec.IsSlug(description) {
-		return folder, "", document.Refusef("%s is no branch of %s, and a new one's name takes only lower-case letters, digits and hyphens, such as %s.",
+		return folder, "", refusal.Errorf("%s is no branch of %s, and a new one's name takes only lower-case letters, digits and hyphens, such as %s.",
 			document.Quote(description), folder.Name, cmp.Or(spec.Slugify(description), "add-login"))
 	}
 	if patterned, _ := folder.SubBranches(c.Config.Branches, description); h.has(patterned) {
@@ -164,7 +165,7 @@ func (c *Checkout) createBranch(ctx context.Context, h heads, folder spec.Folder
 		if err != nil {
 			return err
 		} else if start == "" {
-			return document.Refusef("A worktree needs a commit to start from. Make the first one.")
+			return refusal.Errorf("A worktree needs a commit to start from. Make the first one.")
 		}
 		from = cmp.Or(from, current, start)
 	}

@@ -12,18 +12,16 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-// refusedError is a *git.RefusedError with a refusal that names the rule for a person.
-type refusedError struct {
-	*git.RefusedError
-	reason error
+// because gives a refusal a rejected push as its cause.
+func because(push *git.RefusedError, wording error) error {
+	refused, _ := refusal.From(wording)
+	return &refusal.Error{Cause: push, Comment: refused.Comment, Terminal: refused.Terminal}
 }
-
-func (e refusedError) Unwrap() []error { return []error{e.RefusedError, e.reason} }
 
 // asRefused makes the bot's own refusal of a push look like the forge's.
 func asRefused(branch string, err error) error {
-	if reply, refused := refusal.From(err); refused {
-		return refusedError{&git.RefusedError{Branches: []string{branch}, Output: reply}, err}
+	if refused, ok := refusal.From(err); ok {
+		return because(&git.RefusedError{Branches: []string{branch}, Output: refused.Comment}, err)
 	}
 	return err
 }
@@ -99,7 +97,7 @@ func (r *Repository) explain(err error) error {
 	case forge.RuleTimeout:
 		return errTimeout
 	default:
-		return refusedError{refused, refusal.New(render.RefusedByRule(rule, refused.Output))}
+		return because(refused, refusal.New(render.RefusedByRule(rule, refused.Output)))
 	}
 }
 

@@ -54,7 +54,7 @@ func (r *Repository) create(ctx context.Context, branch, work string) error {
 		return err
 	}
 	if rule == forge.RuleWorkflows {
-		return refusedError{refused, refusal.New(render.OutdatedBase)}
+		return because(refused, refusal.New(render.OutdatedBase))
 	}
 	return r.explain(err)
 }

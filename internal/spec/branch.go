@@ -13,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 const maxSlugBytes = 48
@@ -138,5 +139,5 @@ func (s *Spec) WrongBranch(branches config.Branches, branch string, existing []s
 	if len(right) > 0 {
 		advice = "It belongs on " + document.Some(slices.Compact(right))
 	}
-	return document.Refusef("%s has nothing to do with %s, so that spec's progress is not committed there. %s. Sync there, or add --force.", branch, s.Path, advice)
+	return refusal.Errorf("%s has nothing to do with %s, so that spec's progress is not committed there. %s. Sync there, or add --force.", branch, s.Path, advice)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
@@ -39,7 +40,7 @@ func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints H
 		return named(fsys, folders, hints.Spec)
 	}
 	if len(folders) == 0 {
-		return Folder{}, document.Refusef("There is no spec folder in %s. Name a list elsewhere with --spec: %s.", document.Choices(Roots(branches)), tasklist.Formats)
+		return Folder{}, refusal.Errorf("There is no spec folder in %s. Name a list elsewhere with --spec: %s.", document.Choices(Roots(branches)), tasklist.Formats)
 	}
 	for _, fits := range []func(Folder) bool{
 		func(f Folder) bool { return f.Holds(hints.Dir + "/") },
@@ -60,7 +61,7 @@ func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints H
 			return Folder{}, err
 		}
 		if len(having) == 0 {
-			return Folder{}, document.Refusef("None of these specs has %s: %s. Name one with --spec to see its nearest tasks.", document.Quote(hints.What), listPaths(folders))
+			return Folder{}, refusal.Errorf("None of these specs has %s: %s. Name one with --spec to see its nearest tasks.", document.Quote(hints.What), listPaths(folders))
 		}
 		folders = having
 	}
@@ -91,7 +92,7 @@ func withTasks(fsys fs.FS, folders []Folder, what string) ([]Folder, error) {
 			list = s.list
 		}
 		switch {
-		case err != nil && !IsUserError(err):
+		case err != nil && !refusal.Is(err):
 			return nil, err
 		case err != nil || list.Names(what): // a list that cannot be read may be the one
 			having = append(having, folder)
@@ -103,7 +104,7 @@ func withTasks(fsys fs.FS, folders []Folder, what string) ([]Folder, error) {
 func named(fsys fs.FS, folders []Folder, given string) (Folder, error) {
 	name := path.Clean(strings.ReplaceAll(strings.Trim(given, "`\"' "), `\`, "/"))
 	if !fs.ValidPath(name) || name == "." || slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git") {
-		return Folder{}, document.Refusef("%s is not a folder inside the repository.", document.Quote(given))
+		return Folder{}, refusal.Errorf("%s is not a folder inside the repository.", document.Quote(given))
 	}
 	if err := checkNoLinks(fsys, path.Dir(name)); err != nil {
 		return Folder{}, err
@@ -130,7 +131,7 @@ func named(fsys fs.FS, folders []Folder, given string) (Folder, error) {
 		case 1:
 			return fitting[0], nil
 		default:
-			return Folder{}, document.Refusef("%s fits more than one spec: %s. Give its path.", document.Quote(given), listPaths(fitting))
+			return Folder{}, refusal.Errorf("%s fits more than one spec: %s. Give its path.", document.Quote(given), listPaths(fitting))
 		}
 	}
 	if err := checkNoLinks(fsys, name); err != nil {
@@ -166,11 +167,11 @@ func unknownSpec(folders []Folder, given string) error {
 	}
 	switch nearest, ok := document.Nearest(given, names); {
 	case ok && len(given) > 2: // two letters are near any short name
-		return document.Refusef("There is no spec %s. Did you mean %s?", document.Quote(given), nearest)
+		return refusal.Errorf("There is no spec %s. Did you mean %s?", document.Quote(given), nearest)
 	case len(folders) > 0:
-		return document.Refusef("There is no spec %s. The specs are: %s.", document.Quote(given), listPaths(folders))
+		return refusal.Errorf("There is no spec %s. The specs are: %s.", document.Quote(given), listPaths(folders))
 	}
-	return document.Refusef("There is no spec %s, nor any other.", document.Quote(given))
+	return refusal.Errorf("There is no spec %s, nor any other.", document.Quote(given))
 }
 
 func only(folders []Folder, fits func(Folder) bool) []Folder {
@@ -187,7 +188,7 @@ func listPaths(folders []Folder) string {
 
 func theOne(folders []Folder) (Folder, error) {
 	if len(folders) > 1 {
-		return Folder{}, document.Refusef("More than one spec fits: %s. Choose one with --spec.", listPaths(folders))
+		return Folder{}, refusal.Errorf("More than one spec fits: %s. Choose one with --spec.", listPaths(folders))
 	}
 	return folders[0], nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -125,7 +126,7 @@ func TestChoose(t *testing.T) {
 	} {
 		folder, err := spec.Choose(manySpecs.fs(), branches(t, ""), c.hints)
 		if err != nil {
-			assert.True(t, spec.IsUserError(err))
+			assert.True(t, refusal.Is(err))
 			folder.Name = err.Error()
 		}
 		assert.Equal(t, c.want, folder.Name, "%+v", c.hints)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // otherRoots are where spec-kit, Kiro and OpenSpec keep specs.
@@ -120,7 +121,7 @@ func isPackageRoot(dir string, roots []string) bool {
 }
 
 func findIn(fsys fs.FS, root string) ([]Folder, error) {
-	if err := checkNoLinks(fsys, root); IsUserError(err) {
+	if err := checkNoLinks(fsys, root); refusal.Is(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
@@ -116,11 +117,11 @@ func (s *Spec) RequireMission() (*mission.Mission, error) {
 	case s.mission != nil:
 		return s.Mission(), nil
 	case s.isPlan:
-		return nil, document.Refusef("%s is a list of tasks, not a mission. A mission needs a folder of its own.", s.Path)
+		return nil, refusal.Errorf("%s is a list of tasks, not a mission. A mission needs a folder of its own.", s.Path)
 	case len(s.list.Tasks) > 0:
-		return nil, document.Refusef("%s has tasks in %s, so it is not a mission. A mission needs a folder of its own.", s.Path, TasksFile)
+		return nil, refusal.Errorf("%s has tasks in %s, so it is not a mission. A mission needs a folder of its own.", s.Path, TasksFile)
 	}
-	return nil, document.Refusef(`%s has no %s. "plan TEXT" writes one.`, s.Path, MissionFile)
+	return nil, refusal.Errorf(`%s has no %s. "plan TEXT" writes one.`, s.Path, MissionFile)
 }
 
 // Approve lets a mission's features be run. It is safe to repeat.
@@ -130,9 +131,9 @@ func (s *Spec) Approve() error {
 	case err != nil:
 		return err
 	case len(m.Questions) > 0:
-		return document.Refusef(`The plan still has open questions. "answer" answers them, and "revise" has the agent decide.`)
+		return refusal.Errorf(`The plan still has open questions. "answer" answers them, and "revise" has the agent decide.`)
 	case len(m.Features) == 0:
-		return document.Refusef("%s has no features under \"tasks\", so there is nothing to approve.", s.File(MissionFile))
+		return refusal.Errorf("%s has no features under \"tasks\", so there is nothing to approve.", s.File(MissionFile))
 	case m.Status == mission.Planning:
 		s.mission.Status, s.missionEdited = mission.InProgress, true
 	}
@@ -152,7 +153,7 @@ func (s *Spec) Clarify(answers []mission.Clarification) error {
 // requireApproval is the first half of the gate. The second, mission.Gate, is out of an agent's reach.
 func (s *Spec) requireApproval() error {
 	if s.mission != nil && s.mission.Status == mission.Planning {
-		return document.Refusef(`The mission in %s is still %s, and nothing is run before "approve".`, s.Path, mission.Planning)
+		return refusal.Errorf(`The mission in %s is still %s, and nothing is run before "approve".`, s.Path, mission.Planning)
 	}
 	return nil
 }

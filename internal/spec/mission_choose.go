@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
@@ -22,7 +23,7 @@ func ChooseMission(fsys fs.FS, branches config.Branches, hints Hints) (Folder, e
 	}
 	folders = only(folders, func(f Folder) bool { return exists(fsys, f.File(MissionFile)) })
 	if len(folders) == 0 {
-		return Folder{}, document.Refusef(`No spec here has a %s. "plan TEXT" writes one.`, MissionFile)
+		return Folder{}, refusal.Errorf(`No spec here has a %s. "plan TEXT" writes one.`, MissionFile)
 	}
 	if own := ownFolders(folders, branches, hints); len(own) > 0 {
 		folders = own
@@ -57,9 +58,9 @@ func ChooseToPlan(fsys fs.FS, branches config.Branches, hints Hints) (Folder, er
 	var free []Folder
 	for _, folder := range only(folders, func(f Folder) bool { return len(ownFolders([]Folder{f}, branches, hints)) > 0 }) {
 		err := checkPlannable(fsys, folder)
-		if _, taken := errors.AsType[*document.RequestError](err); err == nil {
+		if _, damaged := errors.AsType[*document.InvalidError](err); err == nil {
 			free = append(free, folder)
-		} else if !taken {
+		} else if damaged || !refusal.Is(err) {
 			return Folder{}, err
 		}
 	}
@@ -77,7 +78,7 @@ func checkPlannable(fsys fs.FS, folder Folder) error {
 	case s.mission == nil && (s.isPlan || len(s.list.Tasks) > 0):
 		_, err = s.RequireMission()
 	case s.mission != nil && s.mission.Status != mission.Planning:
-		err = document.Refusef(`The mission in %s is %s. "revise" changes its plan.`, folder.Path, s.mission.Status)
+		err = refusal.Errorf(`The mission in %s is %s. "revise" changes its plan.`, folder.Path, s.mission.Status)
 	}
 	return err
 }

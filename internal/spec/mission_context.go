@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
@@ -69,7 +70,7 @@ func (b *builder) addMission(s *Spec, tasks []Task, budget int) {
 // addNotes keeps the end of long notes, which is the newest.
 func (b *builder) addNotes(folder Folder, share int) {
 	data, err := ReadNotes(b.fsys, folder)
-	if IsUserError(err) {
+	if refusal.Is(err) {
 		b.context.Omitted = append(b.context.Omitted, folder.File(NotesFile))
 		return
 	} else if err == nil {

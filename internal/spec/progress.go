@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
@@ -162,7 +163,7 @@ func (s *Spec) move(id string, to tasklist.Status, at time.Time, from ...tasklis
 	}
 	task := &s.list.Tasks[i]
 	if task.Status != to && !slices.Contains(from, task.Status) {
-		return 0, document.Refusef("%s (%s:%d) is %s. Only a task that is %s can become %s.",
+		return 0, refusal.Errorf("%s (%s:%d) is %s. Only a task that is %s can become %s.",
 			task.ID, s.list.File, task.Line, task.Status, document.Choices(from), to)
 	}
 	task.Status = to
@@ -184,7 +185,7 @@ func (s *Spec) SetLastCommit(commit string) {
 // AddWorktree records a worktree, in place of any other with its path.
 func (s *Spec) AddWorktree(worktree Worktree) error {
 	if !absolutePath.MatchString(worktree.Path) || worktree.Branch == "" {
-		return document.Refusef("A worktree needs a branch and an absolute path, which %s is not.", document.Quote(worktree.Path))
+		return refusal.Errorf("A worktree needs a branch and an absolute path, which %s is not.", document.Quote(worktree.Path))
 	}
 	worktree.CreatedAt = stamp(worktree.CreatedAt)
 	worktree.LastAccessed = later(worktree.CreatedAt, stamp(worktree.LastAccessed))

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
@@ -97,14 +98,6 @@ func (s *Spec) loadJournal() error {
 	return err
 }
 
-// IsUserError reports whether err is for a person to read and act on: a fault
-// in a file, or a request that the files do not allow. Retrying cannot help.
-func IsUserError(err error) bool {
-	_, invalid := errors.AsType[*document.InvalidError](err)
-	_, refused := errors.AsType[*document.RequestError](err)
-	return invalid || refused
-}
-
 // Warnings lists what is odd in the files but does not stop their use.
 func (s *Spec) Warnings() []document.Problem {
 	return slices.Concat(s.list.Warnings, s.journal.warnings)
@@ -145,11 +138,11 @@ func (s *Spec) RequireList() error {
 	case s.hasList:
 		return nil
 	case s.isPlan:
-		return document.Refusef("There is no %s.", s.Path)
+		return refusal.Errorf("There is no %s.", s.Path)
 	case s.foreignList() != "":
 		return tasklist.NotAList(s.File(s.foreignList()), "is not Markdown")
 	}
-	return document.Refusef("%s has no %s yet.", s.Path, TasksFile)
+	return refusal.Errorf("%s has no %s yet.", s.Path, TasksFile)
 }
 
 // foreignList names the folder's list in a format that is not read, if it has one.

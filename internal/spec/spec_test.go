@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
@@ -145,7 +146,7 @@ func TestOnlyLegalTransitions(t *testing.T) {
 	assert.Equal(t, noon, s.State().Tasks[0].CompletedAt)
 	err := s.Start("T001", "", noon)
 	assert.ErrorContains(t, err, "is completed")
-	assert.True(t, spec.IsUserError(err))
+	assert.True(t, refusal.Is(err))
 }
 
 func TestAPersonsBoxCounts(t *testing.T) {
@@ -230,7 +231,7 @@ pullRequests:
 {"id":"torn, but not last
 []`,
 	}.fs(), spec.FolderAt(dir))
-	require.True(t, spec.IsUserError(err))
+	require.True(t, refusal.Is(err))
 	assert.Equal(t, []string{
 		`operations.jsonl:2: id is "op-001", as on line 1; each operation needs its own id`,
 		`operations.jsonl:3: state is "done"; it must be pending, in_progress, completed, failed or rolled_back`,
@@ -274,7 +275,7 @@ func TestFilesThatAreNeverOverwritten(t *testing.T) {
 	} {
 		_, err := spec.Load(fsys, spec.FolderAt(dir))
 		assert.ErrorContains(t, err, want)
-		assert.True(t, spec.IsUserError(err), want)
+		assert.True(t, refusal.Is(err), want)
 	}
 }
 

@@ -85,8 +85,9 @@ func TestAMistakeIsNamed(t *testing.T) {
 		"/harness undo please":            "takes no argument",
 	} {
 		_, err := parse(t, body)
-		reply, _ := refusal.From(err)
-		require.Contains(t, reply, want, body)
+		refused, ok := refusal.From(err)
+		require.True(t, ok, body)
+		require.Contains(t, refused.Comment, want, body)
 	}
 }
 
@@ -97,10 +98,10 @@ func FuzzCommands(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, line := range Find(body) {
 			if _, err := Parse(line, definitions); err != nil {
-				reply, refused := refusal.From(err)
-				require.True(t, refused)
-				require.NotContains(t, reply, "\n")
-				require.Empty(t, Find(reply), "a reply is never a command")
+				refused, ok := refusal.From(err)
+				require.True(t, ok)
+				require.NotContains(t, refused.Comment, "\n")
+				require.Empty(t, Find(refused.Comment), "a reply is never a command")
 			}
 		}
 		quoted := "> " + strings.NewReplacer("\r", "\r> ", "\n", "\n> ").Replace(body)

@@ -4,10 +4,14 @@ import (
 	"fmt"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-// SpecFault explains what a spec's files do not allow.
-func SpecFault(err error) string {
+// Refusal words the refusal within err. One with no wording of its own comes from a spec's files.
+func Refusal(err error) string {
+	if refused, ok := refusal.From(err); ok && refused.Comment != "" {
+		return refused.Comment
+	}
 	return paragraphs("The spec does not allow this:", Block(err.Error()))
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // MaxBytes is the size of the largest file that is read.
@@ -45,7 +47,7 @@ func (e *InvalidError) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Invalid returns an *InvalidError in the order of lines, or nil for no problems.
+// Invalid refuses with an *InvalidError in the order of lines, or returns nil for no problems.
 func Invalid(problems ...Problem) error {
 	if len(problems) == 0 {
 		return nil
@@ -53,10 +55,10 @@ func Invalid(problems ...Problem) error {
 	slices.SortStableFunc(problems, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	return &InvalidError{Problems: problems}
+	return &refusal.Error{Cause: &InvalidError{Problems: problems}}
 }
 
-// Errorf returns an *InvalidError with one problem.
+// Errorf is Invalid for one problem.
 func Errorf(file string, line int, format string, args ...any) error {
 	return Invalid(Problem{File: file, Line: line, Message: fmt.Sprintf(format, args...)})
 }
@@ -67,16 +69,4 @@ func CheckSize(file string, size, limit int64) error {
 		return Errorf(file, 0, "the file has %d bytes, and the limit is %d MiB", size, limit>>20)
 	}
 	return nil
-}
-
-// RequestError means that the files are sound, but do not allow what was asked.
-type RequestError struct {
-	Message string
-}
-
-func (e *RequestError) Error() string { return e.Message }
-
-// Refusef returns a *RequestError. Its message is one or more whole sentences.
-func Refusef(format string, args ...any) error {
-	return &RequestError{Message: fmt.Sprintf(format, args...)}
 }

@@ -1,21 +1,36 @@
 // Package refusal marks the errors that are an answer to a person, and that trying again would not change.
 package refusal
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
-// Error is a finished reply, in Markdown.
-type Error struct{ Reply string }
+// Error is a refusal.
+type Error struct {
+	// Cause may hold anyone's text, so a comment must quote it.
+	Cause error
+	// Comment and Terminal are the finished wordings, if it has any. Others' text in them is inert already.
+	Comment, Terminal string
+}
 
-func (e *Error) Error() string { return e.Reply }
+func (e *Error) Error() string { return e.Cause.Error() }
 
-// New returns a refusal. Any text of users in reply must be escaped already.
-func New(reply string) error { return &Error{reply} }
+func (e *Error) Unwrap() error { return e.Cause }
 
-// From returns the reply within err, if there is one.
-func From(err error) (reply string, ok bool) {
-	refused, ok := errors.AsType[*Error](err)
-	if !ok {
-		return "", false
-	}
-	return refused.Reply, true
+// New refuses with one finished wording, which a terminal can show as well or never gets.
+func New(reply string) error {
+	return &Error{Cause: errors.New(reply), Comment: reply, Terminal: reply}
+}
+
+// Errorf refuses with a cause in plain text, of one or more whole sentences.
+func Errorf(format string, args ...any) error { return &Error{Cause: fmt.Errorf(format, args...)} }
+
+// From returns the refusal within err, if there is one.
+func From(err error) (*Error, bool) { return errors.AsType[*Error](err) }
+
+// Is reports whether there is one.
+func Is(err error) bool {
+	_, refused := From(err)
+	return refused
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -168,7 +169,7 @@ func (s *Sources) Specs(ctx context.Context) ([]Spec, error) {
 func read(files fs.FS, folder spec.Folder, branch string) (version, error) {
 	found := version{Spec: Spec{Path: strings.ToValidUTF8(folder.Path, "?"), Name: folder.Name, Branch: branch}}
 	loaded, err := spec.Load(files, folder)
-	if spec.IsUserError(err) {
+	if refusal.Is(err) {
 		found.Fault = excerpt.Line(err.Error(), 3*maxTitle)
 		return found, nil
 	} else if err != nil {

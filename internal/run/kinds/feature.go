@@ -1,7 +1,7 @@
 package kinds
 
 import (
-	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -13,9 +13,9 @@ type atWork struct {
 	Feature string `json:"feature"`
 }
 
-var errUnapproved = document.Refusef(`The mission's plan, as it is now, has not been approved. "approve" does that, and first shows a plan that has changed.`)
+var errUnapproved = refusal.Errorf(`The mission's plan, as it is now, has not been approved. "approve" does that, and first shows a plan that has changed.`)
 
-var errReplanned = document.Refusef(`This feature was changed, removed or put back to planning while it was worked on, so its work is not published. "approve" shows the plan as it is now.`)
+var errReplanned = refusal.Errorf(`This feature was changed, removed or put back to planning while it was worked on, so its work is not published. "approve" shows the plan as it is now.`)
 
 // Admit ties a request for the features of a mission to its approved plan. Any other spec needs none.
 func Admit(request *run.Request, s *spec.Spec, gate mission.Gate) error {

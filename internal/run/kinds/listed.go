@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -53,7 +54,7 @@ func followList(s *spec.Spec, phase *run.Phase) error {
 		case planned.Finished():
 			planned.Unlisted = true
 		default:
-			return document.Refusef("The task list no longer has %s, %s.", planned.ID, document.Quote(planned.Title))
+			return refusal.Errorf("The task list no longer has %s, %s.", planned.ID, document.Quote(planned.Title))
 		}
 	}
 	return nil

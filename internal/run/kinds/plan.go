@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -36,7 +37,7 @@ type planning struct {
 // Planning returns a run that plans the mission in request.Spec.
 func Planning(id string, pull forge.Pull, request run.Request, brief mission.Brief) (*run.Run, error) {
 	if len(brief.Request)+len(brief.Revision) > maxRequestBytes {
-		return nil, document.Refusef("That is over %d KiB of text. Commit the details as a file, and name it.", maxRequestBytes>>10)
+		return nil, refusal.Errorf("That is over %d KiB of text. Commit the details as a file, and name it.", maxRequestBytes>>10)
 	}
 	r := &run.Run{ID: id, Kind: run.Plan, Subject: "the plan", Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(),
 		Phases: []run.Phase{{Tasks: []run.Task{{TaskResult: job.TaskResult{ID: string(run.Plan)}, Title: request.Spec}}}}}
@@ -76,7 +77,7 @@ func planContext(ctx context.Context, in Input, folder spec.Folder, brief missio
 		return "", err
 	}
 	if m := s.Mission(); m != nil && m.Status != mission.Planning && brief.Revision == "" {
-		return "", document.Refusef(`The mission in %s has been approved since. "revise" changes its plan.`, folder.Path)
+		return "", refusal.Errorf(`The mission in %s has been approved since. "revise" changes its plan.`, folder.Path)
 	} else if m != nil && brief.Answers != nil {
 		if err := s.Clarify(brief.Answers); err != nil {
 			return "", err
@@ -102,7 +103,7 @@ func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 		return work, nil, err
 	}
 	m, files, err := readDraft(repo.FS(ctx, work.Base), repo.FS(ctx, work.Head), folder, p.Brief)
-	if spec.IsUserError(err) {
+	if refusal.Is(err) {
 		return sendBack(r, p, work, err)
 	} else if err != nil {
 		return work, nil, err

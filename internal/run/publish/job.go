@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
@@ -18,7 +19,7 @@ func (p *Publisher) NextJob(ctx context.Context, in kinds.Input) (*job.Job, erro
 		return j, err
 	}
 	j.Progress, err = p.foreseeProgress(ctx, *in.Run, j)
-	if spec.IsUserError(err) {
+	if refusal.Is(err) {
 		err = nil // publishing will meet it again, and keep the work
 	}
 	return j, err

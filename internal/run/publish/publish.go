@@ -10,6 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -81,8 +82,8 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 		return p.goOnFrom(ctx, r, carried)
 	}
 	progress, err := p.PhaseProgress(ctx, r, carried.Head, "")
-	if spec.IsUserError(err) {
-		return p.Stop(ctx, r, work, &job.Stop{Cause: run.CannotGoOn, Detail: render.SpecFault(err)})
+	if refusal.Is(err) {
+		return p.Stop(ctx, r, work, &job.Stop{Cause: run.CannotGoOn, Detail: render.Refusal(err)})
 	} else if err != nil {
 		return err
 	}
@@ -186,7 +187,7 @@ func (p *Publisher) Stop(ctx context.Context, r *run.Run, work run.Work, stop *j
 		return err
 	}
 	progress, err := p.PhaseProgress(ctx, r, work.Head, render.BlockedReason(r))
-	if err != nil && !spec.IsUserError(err) {
+	if err != nil && !refusal.Is(err) {
 		return err
 	}
 	if progress != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -47,8 +48,8 @@ func (s *Runs) collect(ctx context.Context, r *run.Run, j store.Job) error {
 		d.Result.Stop = &job.Stop{Cause: j.StopCause}
 	}
 	err := s.deliver(ctx, r, d)
-	if reply, refused := refusal.From(err); refused {
-		d.Result.Stop = cmp.Or(d.Result.Stop, &job.Stop{Cause: run.CannotGoOn, Detail: reply})
+	if refusal.Is(err) {
+		d.Result.Stop = cmp.Or(d.Result.Stop, &job.Stop{Cause: run.CannotGoOn, Detail: render.Refusal(err)})
 	} else if refused, ok := errors.AsType[*git.RefusedError](err); ok && !refused.Stale {
 		d.Result.Stop = &job.Stop{Cause: run.PushRefused, Detail: refused.Output}
 	} else {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/stack"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -67,7 +68,7 @@ func (s *Runs) ReadyIfComplete(ctx context.Context, pull int, commit string, fol
 		return err
 	}
 	m, err := spec.ReadMission(s.Repo.Mirror.FS(ctx, commit), folder)
-	if err != nil && !spec.IsUserError(err) {
+	if err != nil && !refusal.Is(err) {
 		return err
 	} else if m == nil || m.Status != mission.Complete {
 		return nil

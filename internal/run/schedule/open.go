@@ -13,7 +13,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/publish"
-	"github.com/agentharness/agent-harness/internal/spec"
 )
 
 // open publishes a layer's first phase in three writes: the branch with the work,
@@ -89,7 +88,7 @@ func (s *Runs) resumeOpening(ctx context.Context, r *run.Run) error {
 	}
 	g, err := s.Ground(ctx, r.Layer.On)
 	err = s.refuseIfDeleted(ctx, r, err)
-	if _, refused := refusal.From(err); refused || err == nil && g.Branch != r.Pull.Base {
+	if refusal.Is(err) || err == nil && g.Branch != r.Pull.Base {
 		return s.withdraw(ctx, r)
 	} else if err != nil {
 		return err
@@ -141,9 +140,7 @@ func (s *Runs) recordOpening(ctx context.Context, r *run.Run) error {
 		return err
 	}
 	commit, err := publisher.PhaseProgress(ctx, r, head, "")
-	if spec.IsUserError(err) {
-		return refusal.New(render.SpecFault(err))
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	if commit != nil {

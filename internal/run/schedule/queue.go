@@ -27,10 +27,8 @@ func (s *Runs) Queue(ctx context.Context) error {
 				return s.refuseIfDeleted(ctx, r, nil) // nothing was missing
 			}
 			err = s.refuseIfDeleted(ctx, r, err)
-			if reply, refused := refusal.From(err); refused {
-				stop, err = &job.Stop{Cause: run.CannotGoOn, Detail: reply}, nil
-			} else if spec.IsUserError(err) {
-				stop, err = &job.Stop{Cause: run.CannotGoOn, Detail: render.SpecFault(err)}, nil
+			if refusal.Is(err) {
+				stop, err = &job.Stop{Cause: run.CannotGoOn, Detail: render.Refusal(err)}, nil
 			}
 			if stop != nil && err == nil {
 				err = s.stop(ctx, r, stop)

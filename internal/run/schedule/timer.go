@@ -52,8 +52,7 @@ func (s *Runs) syncAll(ctx context.Context) (pushed bool, err error) {
 	for queue := s.Chains.Graph.Trees(); len(queue) > 0; queue = queue[1:] {
 		n := queue[0]
 		commit, err := s.syncUnasked(ctx, n)
-		_, refused := refusal.From(err)
-		if _, rejected := errors.AsType[*git.RefusedError](err); refused || rejected || spec.IsUserError(err) {
+		if _, rejected := errors.AsType[*git.RefusedError](err); rejected || refusal.Is(err) {
 			zerolog.Ctx(ctx).Debug().Err(err).Int("pr", n.PR.Number).Msg("Its progress is not synced")
 		} else if err != nil {
 			return pushed, err

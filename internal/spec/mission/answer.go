@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 const (
@@ -38,9 +39,9 @@ func (m *Mission) Answer(text string, visible func(string) string) ([]Clarificat
 	text = strings.Trim(text, gaps)
 	switch {
 	case len(m.Questions) == 0:
-		return nil, document.Refusef("No question is open, so there is nothing to answer.")
+		return nil, refusal.Errorf("No question is open, so there is nothing to answer.")
 	case text == "" || len(text) > maxAnswersBytes:
-		return nil, document.Refusef("Give the answers, in at most %d KiB. %s", maxAnswersBytes>>10, answerForm)
+		return nil, refusal.Errorf("Give the answers, in at most %d KiB. %s", maxAnswersBytes>>10, answerForm)
 	case len(m.Questions) == 1 && !numbered.MatchString(text):
 		text = "1 " + text
 	}
@@ -48,14 +49,14 @@ func (m *Mission) Answer(text string, visible func(string) string) ([]Clarificat
 	for ; text != ""; text = strings.TrimLeft(text, gaps) {
 		start := numbered.FindStringSubmatch(text)
 		if start == nil {
-			return nil, document.Refusef("%s does not begin with a question's number. %s", document.Quote(text), answerForm)
+			return nil, refusal.Errorf("%s does not begin with a question's number. %s", document.Quote(text), answerForm)
 		}
 		number, err := strconv.Atoi(start[1])
 		if err != nil || number < 1 || number > len(m.Questions) {
-			return nil, document.Refusef("Question %.20s was not asked: the last is question %d.", start[1], len(m.Questions))
+			return nil, refusal.Errorf("Question %.20s was not asked: the last is question %d.", start[1], len(m.Questions))
 		}
 		if answers[number-1].Answer != "" {
-			return nil, document.Refusef("Question %d is answered twice. To choose several options, write %[1]da,c.", number)
+			return nil, refusal.Errorf("Question %d is answered twice. To choose several options, write %[1]da,c.", number)
 		}
 		given := text[len(start[0]):]
 		var letters, words string
@@ -89,7 +90,7 @@ func checkNoneSwallowed(answers []Clarification, unquoted []string) error {
 }
 
 func unclearEnd(words string) error {
-	return document.Refusef("Put your own words in quotes: it is not clear where %s ends. %s", document.Quote(strings.TrimSpace(words)), answerForm)
+	return refusal.Errorf("Put your own words in quotes: it is not clear where %s ends. %s", document.Quote(strings.TrimSpace(words)), answerForm)
 }
 
 // Reply reads an answer to this question alone, as it is typed at a prompt.
@@ -114,7 +115,7 @@ func cutAnswer(text string) (letters, words, rest string, err error) {
 	if found != "" && afterLetters.MatchString(text[len(found):]) {
 		letters, text = strings.ToLower(notLetters.ReplaceAllString(found, "")), text[len(found):]
 	} else if glued != "" {
-		return "", "", "", document.Refusef("Put your own words in quotes, where it says %s. %s", document.Quote(text), answerForm)
+		return "", "", "", refusal.Errorf("Put your own words in quotes, where it says %s. %s", document.Quote(text), answerForm)
 	}
 	if match := quoted.FindStringSubmatch(text); match != nil {
 		return letters, match[1] + match[2] + match[3], text[len(match[0]):], nil
@@ -135,22 +136,22 @@ func (q Question) choose(number int, letters, words string) (Clarification, erro
 		i := int(letter - 'a')
 		switch {
 		case len(q.Options) == 0:
-			return Clarification{}, document.Refusef("Question %d has no options. Put your own words in quotes.", number)
+			return Clarification{}, refusal.Errorf("Question %d has no options. Put your own words in quotes.", number)
 		case i >= len(q.Options):
-			return Clarification{}, document.Refusef("Question %d has no option %c: the last is %s. Put your own words in quotes.", number, letter, Letter(len(q.Options)-1))
+			return Clarification{}, refusal.Errorf("Question %d has no option %c: the last is %s. Put your own words in quotes.", number, letter, Letter(len(q.Options)-1))
 		case !slices.Contains(parts, q.Options[i].Label):
 			parts = append(parts, q.Options[i].Label)
 		}
 	}
 	if len(parts) > 1 && !q.MultiSelect {
-		return Clarification{}, document.Refusef("Question %d takes one option, not %d.", number, len(parts))
+		return Clarification{}, refusal.Errorf("Question %d takes one option, not %d.", number, len(parts))
 	}
 	words = strings.TrimSpace(words)
 	if words != "" {
 		parts = append(parts, words)
 	}
 	if parts == nil {
-		return Clarification{}, document.Refusef("Question %d has no answer after its number. %s", number, answerForm)
+		return Clarification{}, refusal.Errorf("Question %d has no answer after its number. %s", number, answerForm)
 	}
 	return Clarification{Question: q.Question, Answer: strings.Join(parts, "; ")}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // Hint tells someone whose list has no tasks what one looks like.
@@ -83,18 +84,18 @@ func (l *List) ambiguous(id string, fits []int) error {
 	for _, i := range fits {
 		places = append(places, fmt.Sprintf("%s on line %d", l.Tasks[i].ID, l.Tasks[i].Line))
 	}
-	return document.Refusef("%s fits more than one task in %s: %s. Give each its own id.", id, l.File, document.Some(places))
+	return refusal.Errorf("%s fits more than one task in %s: %s. Give each its own id.", id, l.File, document.Some(places))
 }
 
 func (l *List) unknown(id string) error {
 	if len(l.Tasks) == 0 {
 		return l.empty()
 	}
-	return document.Refusef("There is no task %s in %s. The nearest: %s.%s", document.Quote(id), l.File, strings.Join(l.nearest(id), ", "), l.seeWarnings())
+	return refusal.Errorf("There is no task %s in %s. The nearest: %s.%s", document.Quote(id), l.File, strings.Join(l.nearest(id), ", "), l.seeWarnings())
 }
 
 func (l *List) empty() error {
-	return document.Refusef("%s has no tasks. %s%s", l.File, Hint, l.seeWarnings())
+	return refusal.Errorf("%s has no tasks. %s%s", l.File, Hint, l.seeWarnings())
 }
 
 // seeWarnings gives the first few, which may say why a task is missing.
@@ -143,7 +144,7 @@ func (l *List) inPhase(label string) ([]int, error) {
 		}
 	}
 	if tasks == nil {
-		return nil, document.Refusef("There is no phase %s with tasks in %s. Its phases: %s.",
+		return nil, refusal.Errorf("There is no phase %s with tasks in %s. Its phases: %s.",
 			document.Quote(label), l.File, cmp.Or(document.Some(slices.Compact(labels)), "none"))
 	}
 	return tasks, nil
@@ -161,7 +162,7 @@ func (l *List) inStory(number int) ([]int, error) {
 	}
 	if tasks == nil {
 		slices.SortFunc(stories, func(a, b string) int { return cmp.Compare(keyOf(a), keyOf(b)) })
-		return nil, document.Refusef("No task in %s belongs to %s. Its stories: %s.", l.File, story, cmp.Or(document.Some(slices.Compact(stories)), "none"))
+		return nil, refusal.Errorf("No task in %s belongs to %s. Its stories: %s.", l.File, story, cmp.Or(document.Some(slices.Compact(stories)), "none"))
 	}
 	return tasks, nil
 }

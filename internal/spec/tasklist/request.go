@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 const (
@@ -48,11 +49,11 @@ func (l *List) request(what string) (request, error) {
 		return r, l.empty()
 	}
 	if len(what) > maxRequestBytes {
-		return r, document.Refusef("That list of tasks is longer than %d characters. Use a range such as T005-T008.", maxRequestBytes)
+		return r, refusal.Errorf("That list of tasks is longer than %d characters. Use a range such as T005-T008.", maxRequestBytes)
 	}
 	all := l.termsOf(what)
 	if len(all) == 0 {
-		return r, document.Refusef("Say which tasks: %s.", requestForms)
+		return r, refusal.Errorf("Say which tasks: %s.", requestForms)
 	}
 	var refusals []string
 	asked := make([]bool, len(l.Tasks))
@@ -70,7 +71,7 @@ func (l *List) request(what string) (request, error) {
 		}
 	}
 	if refusals != nil {
-		return r, document.Refusef("%s", strings.Join(refusals, "\n"))
+		return r, refusal.Errorf("%s", strings.Join(refusals, "\n"))
 	}
 	for i := range asked {
 		if asked[i] {
@@ -145,9 +146,9 @@ func (l *List) term(term string) (tasks []int, byID bool, err error) {
 
 func unknownWord(word string) error {
 	if meant, ok := document.Nearest(word, []string{"all", "next", "phase"}); ok && len(word) > 1 {
-		return document.Refusef("%s names no task. Did you mean %q?", document.Quote(word), meant)
+		return refusal.Errorf("%s names no task. Did you mean %q?", document.Quote(word), meant)
 	}
-	return document.Refusef("%s names no task. Give %s.", document.Quote(word), requestForms)
+	return refusal.Errorf("%s names no task. Give %s.", document.Quote(word), requestForms)
 }
 
 func (l *List) inRange(from, to string) ([]int, error) {
@@ -160,7 +161,7 @@ func (l *List) inRange(from, to string) ([]int, error) {
 		return nil, err
 	}
 	if l.Tasks[first].key > l.Tasks[last].key {
-		return nil, document.Refusef("The range %s-%s runs backwards. Write %[2]s-%[1]s.", l.Tasks[first].ID, l.Tasks[last].ID)
+		return nil, refusal.Errorf("The range %s-%s runs backwards. Write %[2]s-%[1]s.", l.Tasks[first].ID, l.Tasks[last].ID)
 	}
 	return l.between(l.Tasks[first].key, l.Tasks[last].key), nil
 }
@@ -180,7 +181,7 @@ func (l *List) inPhases(labels string) ([]int, error) {
 		return nil, err
 	}
 	if first[0] > last[0] {
-		return nil, document.Refusef("Phase %s comes after phase %s. Write \"phase %[2]s-%[1]s\".", from, to)
+		return nil, refusal.Errorf("Phase %s comes after phase %s. Write \"phase %[2]s-%[1]s\".", from, to)
 	}
 	return slices.DeleteFunc(slices.Clone(l.sorted), func(i int) bool { return i < first[0] || i > last[len(last)-1] }), nil
 }

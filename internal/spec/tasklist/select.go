@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // Selection is the work that a request comes to.
@@ -145,9 +146,9 @@ func (l *List) order(chosen []bool, force bool) ([]int, error) {
 	switch {
 	case force:
 	case w.cycle != nil:
-		return nil, document.Refusef("%s:%d: %s. Remove one of these dependencies, or add --force.", l.File, l.Tasks[w.cycle[0]].Line, l.describeCycle(w.cycle))
+		return nil, refusal.Errorf("%s:%d: %s. Remove one of these dependencies, or add --force.", l.File, l.Tasks[w.cycle[0]].Line, l.describeCycle(w.cycle))
 	case unmet != nil:
-		return nil, document.Refusef("%s\nRun those tasks too, or add --force.", strings.Join(unmet, "\n"))
+		return nil, refusal.Errorf("%s\nRun those tasks too, or add --force.", strings.Join(unmet, "\n"))
 	}
 	return slices.DeleteFunc(w.order, func(i int) bool { return !chosen[i] }), nil
 }
