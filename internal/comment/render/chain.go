@@ -16,7 +16,7 @@ const neighbours = 10
 
 // Chain is the chain comment of one step's pull request.
 func Chain(plan *graph.Plan, here *graph.Step) string {
-	return paragraphs("### Pull request chain", tree(plan, here), advice(plan, here), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
+	return Paragraphs("### Pull request chain", tree(plan, here), advice(plan, here), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
 }
 
 // cautionsAt adds those of the children at the bottom of a chain, whose merge sets their restack off.
@@ -37,17 +37,17 @@ func cautionsOf(plan *graph.Plan, wanted func(*graph.Step) bool) (cautions []gra
 // ChainEnded replaces the chain comment of a pull request that is no longer open.
 func ChainEnded(pull forge.Pull) string {
 	if pull.State == forge.Merged {
-		return paragraphs("### Pull request chain", "Merged into "+Code(pull.Base)+".")
+		return Paragraphs("### Pull request chain", "Merged into "+Code(pull.Base)+".")
 	}
-	return paragraphs("### Pull request chain", "Closed without merging.")
+	return Paragraphs("### Pull request chain", "Closed without merging.")
 }
 
 // Stranded warns that a pull request was merged into a dead branch.
 func Stranded(pull, parent forge.Pull, target string) string {
-	return paragraphs("### Pull request chain",
+	return Paragraphs("### Pull request chain",
 		fmt.Sprintf("⚠️ **This work never reached %s.** It was merged into %s after %s had taken that branch into %s.",
 			Code(target), Code(pull.Base), parent.Link, Code(parent.Base)),
-		fmt.Sprintf("Open a new pull request to %s from commit %s. Any pull request that was built on this one keeps its commits.", Code(target), short(pull.Head)))
+		fmt.Sprintf("Open a new pull request to %s from commit %s. Any pull request that was built on this one keeps its commits.", Code(target), Short(pull.Head)))
 }
 
 // tree indents only where the chain forks, so that a long one stays narrow.
@@ -98,20 +98,20 @@ func lastMove(p *graph.PR) string {
 	if move == nil {
 		return ""
 	}
-	heads := short(move.From) + " → " + short(move.To)
-	update := paragraphs("To update a local checkout, run this on the branch, or `harness pull` for the whole chain. A plain `git pull` would merge the old history back.",
+	heads := Short(move.From) + " → " + Short(move.To)
+	update := Paragraphs("To update a local checkout, run this on the branch, or `harness pull` for the whole chain. A plain `git pull` would merge the old history back.",
 		shell("git pull --rebase"))
 	switch {
 	case move.Undo:
-		return paragraphs("**The last restack was undone:** "+heads+".", update)
+		return Paragraphs("**The last restack was undone:** "+heads+".", update)
 	case move.Empty:
-		return paragraphs(fmt.Sprintf("**Added an empty commit, to start the CI for %s:** %s.", Code(move.Onto), heads),
+		return Paragraphs(fmt.Sprintf("**Added an empty commit, to start the CI for %s:** %s.", Code(move.Onto), heads),
 			"To update a local checkout, run `git pull --rebase` on the branch.")
 	case move.Merged:
-		return paragraphs(fmt.Sprintf("**Merged %s in:** %s. %s", Code(move.Onto), heads, diffNote(move)), leftOut(move),
+		return Paragraphs(fmt.Sprintf("**Merged %s in:** %s. %s", Code(move.Onto), heads, diffNote(move)), leftOut(move),
 			"Nothing was rewritten. To update a local checkout, run `git pull --rebase` on the branch.")
 	}
-	return paragraphs(fmt.Sprintf("**Restacked onto %s:** %s. %s `/harness undo` takes it back.", Code(move.Onto), heads, diffNote(move)), leftOut(move), update)
+	return Paragraphs(fmt.Sprintf("**Restacked onto %s:** %s. %s `/harness undo` takes it back.", Code(move.Onto), heads, diffNote(move)), leftOut(move), update)
 }
 
 func diffNote(move *graph.Move) string {
@@ -124,12 +124,13 @@ func diffNote(move *graph.Move) string {
 func leftOut(move *graph.Move) string {
 	var parts []string
 	if move.Dropped != nil {
-		parts = append(parts, "Dropped, as asked:", bullets(move.Dropped, commitLine))
+		parts = append(parts, "Dropped, as asked:", Bullets(move.Dropped, CommitLine))
 	}
 	if move.Emptied != nil {
-		parts = append(parts, "Left out, because the new base has all that they add:", bullets(move.Emptied, commitLine))
+		parts = append(parts, "Left out, because the new base has all that they add:", Bullets(move.Emptied, CommitLine))
 	}
-	return paragraphs(parts...)
+	return Paragraphs(parts...)
 }
 
-func commitLine(c chain.Commit) string { return short(c.ID) + " " + Code(c.Subject) }
+// CommitLine shows a commit by its id and subject.
+func CommitLine(c chain.Commit) string { return Short(c.ID) + " " + Code(c.Subject) }

@@ -7,6 +7,6 @@ var dataFolder = regexp.MustCompile(`(^|[\s'"(=])/[^":\n]*?/(mirrors|bundles|har
 
 // Delayed says that work is owed and why it is not done yet.
 func Delayed(what string, why error) string {
-	return paragraphs("⏳ **"+what+" is delayed.** Nothing is lost, and the bot keeps trying. The cause:",
+	return Paragraphs("⏳ **"+what+" is delayed.** Nothing is lost, and the bot keeps trying. The cause:",
 		Block(dataFolder.ReplaceAllString(why.Error(), "$1<data>/$2")))
 }

@@ -26,7 +26,7 @@ func WithInstructions(briefing, instructions string) string {
 	if instructions == "" {
 		return briefing
 	}
-	return paragraphs(briefing, "## Instructions from the person who asked", instructions)
+	return Paragraphs(briefing, "## Instructions from the person who asked", instructions)
 }
 
 // LeftOut counts the failing checks and open threads that an agent is not given.
@@ -53,12 +53,12 @@ func (l LeftOut) String() string {
 
 // NothingToFix answers a fix that needs no run.
 func NothingToFix(head string, left LeftOut) string {
-	return paragraphs("There is nothing to fix: no check has failed on "+short(head)+", and no review thread waits for an answer.", left.String())
+	return Paragraphs("There is nothing to fix: no check has failed on "+Short(head)+", and no review thread waits for an answer.", left.String())
 }
 
 // FixTask asks an agent to deal with what FixBriefing quotes.
 func FixTask() string {
-	return paragraphs("# Fix this pull request",
+	return Paragraphs("# Fix this pull request",
 		"Mend the cause of each failing check that is quoted below, and do what each review thread asks. "+
 			"If a failure is not this code's fault, or a request is mistaken, met already or needs a decision, leave that one and say why.",
 		askForAnswers("check and thread", "LABEL: what you did, or why not")+" A label is the first word of a heading below, such as C1 or R1. "+
@@ -67,7 +67,7 @@ func FixTask() string {
 
 // FixedAlready briefs an agent that repairs or reviews a fix which another has made.
 func FixedAlready(subject, answer string) string {
-	return paragraphs("Already done in this checkout: a fix for "+subject+". The agent that made it said:", Block(answer))
+	return Paragraphs("Already done in this checkout: a fix for "+subject+". The agent that made it said:", Block(answer))
 }
 
 // CheckLabel names the check at an index, for an agent and its answers.
@@ -97,7 +97,7 @@ func FixBriefing(checks []forge.FailedCheck, threads []forge.Thread) string {
 	for i, thread := range threads {
 		parts = append(parts, "### "+ThreadLabel(i)+" is a review thread on "+place(thread.Path, thread.Line), QuoteThread(thread))
 	}
-	return paragraphs(parts...)
+	return Paragraphs(parts...)
 }
 
 // QuoteThread keeps the start and the end of a long thread.
@@ -106,7 +106,7 @@ func QuoteThread(thread forge.Thread) string {
 	for _, c := range thread.Comments {
 		said = append(said, c.Author.Login+" wrote:\n"+c.Body)
 	}
-	text := printable(paragraphs(said...))
+	text := printable(Paragraphs(said...))
 	if len(text) > maxThreadBytes {
 		text = excerpt.Start(text, maxThreadBytes/2) + "\n" + excerpt.End(text, maxThreadBytes/2)
 	}

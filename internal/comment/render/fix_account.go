@@ -92,20 +92,20 @@ func (o ThreadOutcome) String() string {
 func (o ThreadOutcome) Reply(commits []run.Commit) string {
 	said := "The agent says: " + Code(o.Words)
 	if utf8.RuneCountInString(o.Words) > maxInlineRunes {
-		said = paragraphs("The agent says:", Block(excerpt.Start(o.Words, maxAnswerBytes)))
+		said = Paragraphs("The agent says:", Block(excerpt.Start(o.Words, maxAnswerBytes)))
 	}
 	var ids []string
 	for _, c := range commits {
-		ids = append(ids, short(c.ID))
+		ids = append(ids, Short(c.ID))
 	}
 	if ids == nil {
-		return paragraphs(said, "It changed no file.")
+		return Paragraphs(said, "It changed no file.")
 	}
 	work := "Its work on this pull request is in " + strings.Join(ids, ", ") + "."
 	if o.Untouched {
 		work += " " + Code(o.Path) + " was not changed."
 	}
-	return paragraphs(said, work)
+	return Paragraphs(said, work)
 }
 
 // CheckOutcome is a line of FixAccount.
@@ -122,5 +122,5 @@ func FixAccount(outcomes []string, left LeftOut) string {
 	for _, line := range outcomes {
 		list.WriteString("\n- " + line)
 	}
-	return paragraphs(strings.TrimSpace(list.String()), left.String())
+	return Paragraphs(strings.TrimSpace(list.String()), left.String())
 }

@@ -56,7 +56,7 @@ func CommitMessage(subject string, trailers ...Trailer) string {
 	for _, trailer := range trailers {
 		lines = append(lines, trailer.Key+": "+Inert(clip(trailer.Value, maxInlineRunes)))
 	}
-	return paragraphs(subject, strings.Join(lines, "\n")) + "\n"
+	return Paragraphs(subject, strings.Join(lines, "\n")) + "\n"
 }
 
 // Subject fits text into the first line of a commit's message.

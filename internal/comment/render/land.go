@@ -29,15 +29,15 @@ func Landing(l *land.Landing, trouble error) string {
 	next, trunk := l.Next(), Code(l.Trunk)
 	switch {
 	case next == nil:
-		return paragraphs(fmt.Sprintf("✅ **Landed %s on %s.**", english.Plural(len(l.Steps), "pull request", ""), trunk), landingSteps(l))
+		return Paragraphs(fmt.Sprintf("✅ **Landed %s on %s.**", english.Plural(len(l.Steps), "pull request", ""), trunk), landingSteps(l))
 	case l.Stop != nil:
-		return paragraphs(stopTitle(l.Stop)+" "+stopCause(l), stillQueued(l), landingSteps(l))
+		return Paragraphs(stopTitle(l.Stop)+" "+stopCause(l), stillQueued(l), landingSteps(l))
 	}
 	state := "**" + next.Link + " is waiting for** " + awaited(l.Wait) + "."
 	if trouble != nil {
 		state = Delayed("The landing", trouble)
 	}
-	return paragraphs(fmt.Sprintf("⏳ **Landing %s on %s.**", english.Plural(len(l.Steps), "pull request", ""), trunk), state, landingSteps(l), Cautions(l.Cautions),
+	return Paragraphs(fmt.Sprintf("⏳ **Landing %s on %s.**", english.Plural(len(l.Steps), "pull request", ""), trunk), state, landingSteps(l), Cautions(l.Cautions),
 		"A new push to any of these stops the landing, and so does `/harness cancel`.")
 }
 
@@ -65,10 +65,10 @@ func topOf(l *land.Landing) string { return l.Steps[len(l.Steps)-1].Link }
 // landingSteps leaves the earliest merges out of a long list, so that the next step is always in it.
 func landingSteps(l *land.Landing) string {
 	steps, earlier := l.Steps, ""
-	if past := slices.Index(steps, l.Next()) - neighbours; past > 0 && len(steps) > maxListed {
+	if past := slices.Index(steps, l.Next()) - neighbours; past > 0 && len(steps) > MaxListed {
 		steps, earlier = steps[past:], fmt.Sprintf("- %d merged before these\n", past)
 	}
-	return earlier + bullets(steps, func(s *land.Step) string {
+	return earlier + Bullets(steps, func(s *land.Step) string {
 		state := "not merged"
 		switch {
 		case s.Merged:
@@ -81,7 +81,7 @@ func landingSteps(l *land.Landing) string {
 		if s.Merged || s.Queued {
 			state += bases[s.Basis]
 		}
-		return fmt.Sprintf("%s %s at %s · %s", s.Link, Code(s.Branch), short(s.Head), state)
+		return fmt.Sprintf("%s %s at %s · %s", s.Link, Code(s.Branch), Short(s.Head), state)
 	})
 }
 
@@ -171,7 +171,7 @@ func stopCause(l *land.Landing) string {
 	case land.NativeStack:
 		return stop.Link + " is in a GitHub native stack, which the bot leaves to GitHub. Merge the stack there."
 	case land.Pushed:
-		return fmt.Sprintf("Someone pushed %s to %s after the order to land. Review that, then %s", short(stop.Detail), stop.Link, again)
+		return fmt.Sprintf("Someone pushed %s to %s after the order to land. Review that, then %s", Short(stop.Detail), stop.Link, again)
 	case land.Closed:
 		return fmt.Sprintf("%s was closed without merging, and those above it hold its commits. Reopen it, or change the base of the one above it, then %s", stop.Link, again)
 	case land.Retargeted:
@@ -191,7 +191,7 @@ func stopCause(l *land.Landing) string {
 	case land.NotRestacked:
 		return notRestacked(stop, again)
 	case land.RedCheck:
-		return paragraphs("These checks of "+stop.Link+" have failed:", bullets(stop.Checks, redCheck),
+		return Paragraphs("These checks of "+stop.Link+" have failed:", Bullets(stop.Checks, redCheck),
 			"Run them again, push a mend or comment `/harness fix` there, then "+again)
 	case land.ThrownOut:
 		return fmt.Sprintf("%s left the merge queue without being merged, and its page says why. Mend that, then %s", stop.Link, again)
@@ -200,7 +200,7 @@ func stopCause(l *land.Landing) string {
 	case land.TimedOut:
 		return fmt.Sprintf("%s has waited %.0f hours, lastly for %s. Once it is ready, %s", stop.Link, land.Patience.Hours(), awaited(l.Wait), again)
 	default:
-		return paragraphs("The bot cannot merge "+stop.Link+":", Block(stop.Detail), "Mend that, then "+again)
+		return Paragraphs("The bot cannot merge "+stop.Link+":", Block(stop.Detail), "Mend that, then "+again)
 	}
 }
 

@@ -30,8 +30,8 @@ var gaps = map[land.Reason]string{
 }
 
 func unchecked(l *land.Landing) string {
-	return paragraphs("The bot cannot tell whether "+l.Stop.Link+" has passed its CI:",
-		bullets(l.Stop.Gaps, func(gap land.Gap) string {
+	return Paragraphs("The bot cannot tell whether "+l.Stop.Link+" has passed its CI:",
+		Bullets(l.Stop.Gaps, func(gap land.Gap) string {
 			if gap.Why == land.NoPipeline {
 				return "No pipeline has run for this head and base, and the bot could start none."
 			}

@@ -27,7 +27,7 @@ func Mission(folder spec.Folder, m *mission.Mission) string {
 	if len(m.Questions) > 0 {
 		return interview(m)
 	}
-	return paragraphs(Features(folder, m), "`/harness approve` starts the work. `/harness revise TEXT` has the plan changed.")
+	return Paragraphs(Features(folder, m), "`/harness approve` starts the work. `/harness revise TEXT` has the plan changed.")
 }
 
 func interview(m *mission.Mission) string {
@@ -44,7 +44,7 @@ func interview(m *mission.Mission) string {
 			example = append(example, fmt.Sprint(i+1, "a"))
 		}
 	}
-	return paragraphs(append(parts, "Answer like this: `/harness answer "+strings.Join(example, " ")+"`. The agent decides what you leave out.",
+	return Paragraphs(append(parts, "Answer like this: `/harness answer "+strings.Join(example, " ")+"`. The agent decides what you leave out.",
 		"This is version "+version(m.Digest())+" of the plan.")...)
 }
 
@@ -76,12 +76,12 @@ func Question(number int, q mission.Question) string {
 	if lines == nil {
 		free = "- in your own words"
 	}
-	return paragraphs(fmt.Sprintf("**Question %d.** %s", number, title), strings.Join(append(lines, free), "\n"))
+	return Paragraphs(fmt.Sprintf("**Question %d.** %s", number, title), strings.Join(append(lines, free), "\n"))
 }
 
 // Features is the summary of a plan. It says so if one comment cannot hold them all.
 func Features(folder spec.Folder, m *mission.Mission) string {
-	text := paragraphs("### 📋 The plan: "+english.Plural(len(m.Features), "feature", ""), objective(m),
+	text := Paragraphs("### 📋 The plan: "+english.Plural(len(m.Features), "feature", ""), objective(m),
 		section("Clarifications", m.Clarifications, func(c mission.Clarification) string { return Code(clip(c.Question, 120)) + " → " + Code(c.Answer) }),
 		section("Other fields", m.Extras(), field),
 		section("Warnings", m.Warnings, func(p document.Problem) string { return Code(p.String()) }))
@@ -89,7 +89,7 @@ func Features(folder spec.Folder, m *mission.Mission) string {
 	if !whole {
 		lines, _ = featureLines(m, maxPlanBytes-len(text), false)
 	}
-	return paragraphs(text, "**Features**", strings.Join(lines, "\n"),
+	return Paragraphs(text, "**Features**", strings.Join(lines, "\n"),
 		"This is version "+version(m.Digest())+" of the plan. All of it is in "+Code(folder.File(spec.MissionFile))+".")
 }
 
@@ -170,7 +170,7 @@ func PlanRefused(attempts int) string {
 
 // DraftFault is the account of a planning run that stopped with a draft that was refused.
 func DraftFault(fault string) string {
-	return paragraphs("Its last draft was refused, and replaced no file:", Block(fault))
+	return Paragraphs("Its last draft was refused, and replaced no file:", Block(fault))
 }
 
 // MissionMoved answers on an issue whose mission has its pull request.
@@ -192,5 +192,5 @@ func MissionTooLongToStack(features int) string {
 
 // AnswersRefused says why none of a command's answers was taken.
 func AnswersRefused(why error) string {
-	return paragraphs("**No answer was stored.**", Block(why.Error()))
+	return Paragraphs("**No answer was stored.**", Block(why.Error()))
 }

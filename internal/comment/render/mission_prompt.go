@@ -76,9 +76,9 @@ func PlanTask(folder spec.Folder, brief mission.Brief, fault string) string {
 	}
 	parts = append(parts, fmt.Sprintf(planRules, folder.File(spec.MissionFile), folder.File(spec.NotesFile), excerpt.Block("json", planExample), mission.MaxFeatures, folder.Path))
 	if brief.Unattended {
-		return paragraphs(append(parts, "Nobody will answer a question. Where the request is ambiguous, choose, and say so in the feature's description.")...)
+		return Paragraphs(append(parts, "Nobody will answer a question. Where the request is ambiguous, choose, and say so in the feature's description.")...)
 	}
-	return paragraphs(append(parts, fmt.Sprintf(interviewRules, mission.MaxQuestions, excerpt.Block("json", interviewExample)))...)
+	return Paragraphs(append(parts, fmt.Sprintf(interviewRules, mission.MaxQuestions, excerpt.Block("json", interviewExample)))...)
 }
 
 // PlanMessage is for the commit of a plan.

@@ -15,12 +15,12 @@ func planned(r *run.Run, live Live) string {
 	if r.Layer != nil {
 		where = "The mission has the draft pull request " + r.Pull.Link + ", where the work will be."
 	}
-	return paragraphs(r.Account, r.Notice, where, footer(r, live))
+	return Paragraphs(r.Account, r.Notice, where, footer(r, live))
 }
 
 // planPullBody describes the pull request of a mission that began on an issue.
 func planPullBody(r *run.Run) string {
-	return paragraphs("The mission in "+Inert(Code(r.Request.Spec))+", planned by "+Code(r.Request.Agent)+". "+r.Layer.Origin,
+	return Paragraphs("The mission in "+Inert(Code(r.Request.Spec))+", planned by "+Code(r.Request.Agent)+". "+r.Layer.Origin,
 		"Its plan is in the comments. "+missionDraftNote, RunMarker(r))
 }
 
@@ -67,7 +67,7 @@ func featureChecklist(r *run.Run, live Live) string {
 	if last < len(r.Phases) {
 		lines = append(lines, "- "+box(false)+english.Plural(len(r.Phases)-last, "later feature", ""))
 	}
-	return paragraphs(strings.Join(lines, "\n"), paragraphs(checks...))
+	return Paragraphs(strings.Join(lines, "\n"), Paragraphs(checks...))
 }
 
 // MissionSubject stands for the features in the headline of a run that finishes a mission.

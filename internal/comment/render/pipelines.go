@@ -10,7 +10,7 @@ import (
 // ChainBesidePipelines is the chain comment on a forge that gets no statuses. It says what
 // the status would, and why the bot's last push got no working pipeline.
 func ChainBesidePipelines(plan *graph.Plan, here *graph.Step) string {
-	return paragraphs(Chain(plan, here), pipelineFault(here.PR), notReady(ChainStatus(here)))
+	return Paragraphs(Chain(plan, here), pipelineFault(here.PR), notReady(ChainStatus(here)))
 }
 
 func notReady(status forge.Status) string {
@@ -29,5 +29,5 @@ func pipelineFault(p *graph.PR) string {
 	if p.Moved == nil || p.Moved.To != p.Head || p.Moved.PipelineFault == "" {
 		return ""
 	}
-	return paragraphs("⚠️ **That push got no working pipeline.**", Block(p.Moved.PipelineFault))
+	return Paragraphs("⚠️ **That push got no working pipeline.**", Block(p.Moved.PipelineFault))
 }

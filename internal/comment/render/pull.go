@@ -31,11 +31,11 @@ func PullBody(r *run.Run, parent forge.Pull) string {
 	if r.Layer.Held {
 		note = DependsOn(parent)
 	}
-	body := paragraphs("Work of "+Code(r.Request.Agent)+" on "+Inert(Code(r.Request.Spec))+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
+	body := Paragraphs("Work of "+Code(r.Request.Agent)+" on "+Inert(Code(r.Request.Spec))+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
 	if r.Current().ChangedTests != nil {
 		body = WithChangedTests(body, r, []*run.Phase{r.Current()})
 	}
-	return paragraphs(note, body)
+	return Paragraphs(note, body)
 }
 
 // DependsOn is the note of a draft that waits for its parent.
@@ -51,12 +51,12 @@ func LaterPhases(r *run.Run) (marker, text string) {
 	}
 	for _, phase := range phases {
 		if phase.Commits != nil {
-			text = paragraphs(text, phaseAccount(r, &phase))
+			text = Paragraphs(text, phaseAccount(r, &phase))
 		}
 	}
 	marker = "<!-- harness:added " + r.ID + " -->"
 	if text != "" {
-		text = paragraphs(text, marker)
+		text = Paragraphs(text, marker)
 	}
 	return marker, text
 }
@@ -66,7 +66,7 @@ func phaseAccount(r *run.Run, phase *run.Phase) string {
 	if phase.Name != "" {
 		name = "### " + Code(phase.Name)
 	}
-	return Inert(paragraphs(name, bullets(phase.Tasks, func(task run.Task) string { return taskLine(task, true, run.Done) }), checked(r, phase)))
+	return Inert(Paragraphs(name, Bullets(phase.Tasks, func(task run.Task) string { return taskLine(task, true, run.Done) }), checked(r, phase)))
 }
 
 // WithoutDependsOn takes the bot's note out of a body that people may have added to.

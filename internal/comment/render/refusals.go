@@ -12,22 +12,22 @@ func Refusal(err error) string {
 	if refused, ok := refusal.From(err); ok && refused.Comment != "" {
 		return refused.Comment
 	}
-	return paragraphs("The spec does not allow this:", Block(err.Error()))
+	return Paragraphs("The spec does not allow this:", Block(err.Error()))
 }
 
 // ConfigFault explains a fault in the repository's settings.
 func ConfigFault(err error) string {
-	return paragraphs("`"+config.RepoFile+"` on the default branch has a fault:", Block(err.Error()))
+	return Paragraphs("`"+config.RepoFile+"` on the default branch has a fault:", Block(err.Error()))
 }
 
 // NotApplied says why finished work could not be put into a checkout.
 func NotApplied(why error) string {
-	return paragraphs("**The work is finished, but cannot be put on this branch as the checkout is now.**", Block(why.Error()))
+	return Paragraphs("**The work is finished, but cannot be put on this branch as the checkout is now.**", Block(why.Error()))
 }
 
 // NoRunner refuses a run that no runner could take.
 func NoRunner(why error) string {
-	return paragraphs("This server runs no agents at present. Its operator can change that:", Block(why.Error()))
+	return Paragraphs("This server runs no agents at present. Its operator can change that:", Block(why.Error()))
 }
 
 // TooManyRuns refuses a command that would start one more.

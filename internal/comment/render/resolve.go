@@ -25,11 +25,11 @@ func NothingToResolve(plan *graph.Plan, step *graph.Step) string {
 	case step == nil:
 		return none + " It is in no chain, and does not conflict with its base."
 	case !step.Verdict.Stops():
-		return paragraphs(none, advice(plan, step))
+		return Paragraphs(none, advice(plan, step))
 	case step.Verdict == graph.Waiting:
-		return paragraphs("Nothing can be resolved here yet.", advice(plan, step))
+		return Paragraphs("Nothing can be resolved here yet.", advice(plan, step))
 	}
-	return paragraphs("No conflict can be resolved until this is settled:", advice(plan, step))
+	return Paragraphs("No conflict can be resolved until this is settled:", advice(plan, step))
 }
 
 // ResolveSubject names what a resolve run is about.
@@ -37,18 +37,18 @@ func ResolveSubject(base string) string { return "the conflict with " + Code(bas
 
 // ConflictForAPerson refuses conflicts that no agent is given. why completes "These files".
 func ConflictForAPerson(why string, paths []string) string {
-	return paragraphs("**Only a person can resolve this conflict.** These files "+why+":", bullets(paths, Code),
+	return Paragraphs("**Only a person can resolve this conflict.** These files "+why+":", Bullets(paths, Code),
 		"The chain comment has the commands to restack it by hand.")
 }
 
 // MarkersLeft stops a resolution that has conflict markers.
 func MarkersLeft(places []string) string {
-	return paragraphs("**Conflict markers are left:**", bullets(places, Code))
+	return Paragraphs("**Conflict markers are left:**", Bullets(places, Code))
 }
 
 // Undecided stops a resolution that passes over conflicts without markers.
 func Undecided(paths []string) string {
-	return paragraphs("**The agent neither changed these conflicting files nor said that they should stay as they are:**", bullets(paths, Code))
+	return Paragraphs("**The agent neither changed these conflicting files nor said that they should stay as they are:**", Bullets(paths, Code))
 }
 
 // ResolvedToNothing stops a resolution that takes the base's side throughout.
@@ -58,7 +58,7 @@ func ResolvedToNothing(base string) string {
 
 // ResolveBriefing tells an agent where it is, in each prompt of a resolve run.
 func ResolveBriefing(base string, rough git.Rough) string {
-	return paragraphs("## The restack",
+	return Paragraphs("## The restack",
 		fmt.Sprintf("This pull request is being moved onto its new base, %s. The checkout began as a merge of both, with any conflicts left in. "+
 			"The new base is commit %s, and the pull request was %s. `git show COMMIT:PATH` prints a side's version of a file, and `git log COMMIT -- PATH` tells why it changed.",
 			Code(base), rough.Onto, rough.Head))
@@ -71,9 +71,9 @@ func ResolveTask(rough git.Rough, open []string) string {
 		files = append(files, "- "+Code(path)+": "+explainConflict(rough.Conflict(path)))
 	}
 	if open == nil {
-		files = []string{"An earlier attempt has dealt with each of these files. Check what it did:", bullets(rough.Paths(), Code)}
+		files = []string{"An earlier attempt has dealt with each of these files. Check what it did:", Bullets(rough.Paths(), Code)}
 	}
-	return paragraphs("# Resolve a restack conflict",
+	return Paragraphs("# Resolve a restack conflict",
 		"Resolve these conflicts so that the changes of both sides keep their purpose. Change other files only where the result would not work without it.",
 		strings.Join(files, "\n"),
 		"Leave no conflict marker. "+askForAnswers("file", "PATH: what you chose, and why")+
@@ -148,9 +148,9 @@ func Resolution(choices []Choice, others []string) string {
 		}
 	}
 	if len(others) > 0 {
-		parts = append(parts, "It also changed these, in the last commit:", bullets(others, Code))
+		parts = append(parts, "It also changed these, in the last commit:", Bullets(others, Code))
 	}
-	return paragraphs(append(parts, "`/harness undo` takes the restack back.")...)
+	return Paragraphs(append(parts, "`/harness undo` takes the restack back.")...)
 }
 
 // hunks shows a file's patch without its header.

@@ -21,7 +21,7 @@ func Plan(plan *graph.Plan, dryRun bool) string {
 	if dryRun {
 		title, verb = "**Dry run: nothing was changed.** A restack would do this:", "move"
 	}
-	parts := []string{title, bullets(plan.Steps, func(step *graph.Step) string { return planLine(step, verb, dryRun) })}
+	parts := []string{title, Bullets(plan.Steps, func(step *graph.Step) string { return planLine(step, verb, dryRun) })}
 	cautions := cautionsOf(plan, func(*graph.Step) bool { return true })
 	if dryRun && plan.Unread != "" {
 		cautions = append(cautions, graph.Unread(plan.Unread))
@@ -32,7 +32,7 @@ func Plan(plan *graph.Plan, dryRun bool) string {
 			parts = append(parts, "#### "+step.PR.Link, advice(plan, step))
 		}
 	}
-	return paragraphs(parts...)
+	return Paragraphs(parts...)
 }
 
 func planLine(step *graph.Step, verb string, dryRun bool) string {
@@ -48,16 +48,16 @@ func planLine(step *graph.Step, verb string, dryRun bool) string {
 	case dryRun:
 		does = append(does, fmt.Sprintf("%s onto %s with %s. %s", verb, Code(move.Onto), english.Plural(len(step.Copies), "new commit", ""), diffNote(move)))
 	default:
-		does = append(does, fmt.Sprintf("%s onto %s, %s → %s. %s", verb, Code(move.Onto), short(move.From), short(move.To), diffNote(move)))
+		does = append(does, fmt.Sprintf("%s onto %s, %s → %s. %s", verb, Code(move.Onto), Short(move.From), Short(move.To), diffNote(move)))
 	}
 	return fmt.Sprintf("%s %s: %s", step.PR.Link, Code(step.PR.Branch), strings.Join(does, "; "))
 }
 
 // Undone answers an undo.
 func Undone(prs []*graph.PR) string {
-	return paragraphs("**The last restack is undone.** Bases stay as they are.",
-		bullets(prs, func(p *graph.PR) string {
-			return fmt.Sprintf("%s %s is back at %s", p.Link, Code(p.Branch), short(p.Moved.To))
+	return Paragraphs("**The last restack is undone.** Bases stay as they are.",
+		Bullets(prs, func(p *graph.PR) string {
+			return fmt.Sprintf("%s %s is back at %s", p.Link, Code(p.Branch), Short(p.Moved.To))
 		}),
 		"The chain is paused until someone comments `/harness restack`.")
 }
@@ -65,7 +65,7 @@ func Undone(prs []*graph.PR) string {
 // UndoOvertaken refuses an undo that would lose a newer push.
 func UndoOvertaken(p *graph.PR, newer chain.Commit) string {
 	return fmt.Sprintf("Nothing was undone: %s has the newer commit %s, which an undo would lose. Its head before the restack was %s.",
-		p.Link, commitLine(newer), short(p.Moved.From))
+		p.Link, CommitLine(newer), Short(p.Moved.From))
 }
 
 // UndoHeld refuses an undo of a branch that the bot may not push to.
@@ -75,7 +75,7 @@ func UndoHeld(p *graph.PR, hold graph.Verdict) string {
 
 // UndoForbidden refuses an undo that a rule does not allow.
 func UndoForbidden(p *graph.PR) string {
-	return fmt.Sprintf("Nothing was undone: an undo is a force-push, and a rule forbids force-pushes to %s. Its head before the restack was %s.", Code(p.Branch), short(p.Moved.From))
+	return fmt.Sprintf("Nothing was undone: an undo is a force-push, and a rule forbids force-pushes to %s. Its head before the restack was %s.", Code(p.Branch), Short(p.Moved.From))
 }
 
 // UndoLost refuses an undo whose old head is gone.
@@ -85,5 +85,5 @@ func UndoLost(p *graph.PR) string {
 
 // UndoRefused reports that the forge would not take an undo.
 func UndoRefused(p *graph.PR) string {
-	return paragraphs(fmt.Sprintf("The forge refused to move %s back. An undo is a force-push.", p.Link), Block(p.Refusal.Output))
+	return Paragraphs(fmt.Sprintf("The forge refused to move %s back. An undo is a force-push.", p.Link), Block(p.Refusal.Output))
 }

@@ -12,11 +12,11 @@ func Cautions(cautions []graph.Caution) string {
 	if len(cautions) == 0 {
 		return ""
 	}
-	return paragraphs("⚠️ **Rules that a restack meets:**", cautionList(cautions))
+	return Paragraphs("⚠️ **Rules that a restack meets:**", cautionList(cautions))
 }
 
 func cautionList(cautions []graph.Caution) string {
-	return bullets(graph.Distinct(cautions), func(c graph.Caution) string {
+	return Bullets(graph.Distinct(cautions), func(c graph.Caution) string {
 		problem, advice := Caution(c)
 		return problem + " " + advice
 	})
@@ -120,7 +120,7 @@ func remedy(rule forge.Rule) string {
 
 // RefusedByRule explains what the forge printed for a push that it refused.
 func RefusedByRule(rule forge.Rule, output string) string {
-	return paragraphs("**The forge refused the push.** "+remedy(rule), Block(output))
+	return Paragraphs("**The forge refused the push.** "+remedy(rule), Block(output))
 }
 
 // OutdatedBase explains the refusal of a new branch for workflow files that it only inherits.
@@ -129,7 +129,7 @@ const OutdatedBase = "**The forge refused the new branch, because the workflow f
 
 // Forbidden says why the bot does not try a push.
 func Forbidden(cautions []graph.Caution) string {
-	return paragraphs("**Nothing was pushed, because a rule forbids it.**", cautionList(cautions))
+	return Paragraphs("**Nothing was pushed, because a rule forbids it.**", cautionList(cautions))
 }
 
 // BranchForbidden says why the bot does not do to a branch what a rule keeps writers from doing.

@@ -45,7 +45,7 @@ func Run(r *run.Run, live Live) string {
 	} else if r.Stop != nil {
 		parts = append(parts, WayOn(r))
 	}
-	return paragraphs(append(parts, footer(r, live))...)
+	return Paragraphs(append(parts, footer(r, live))...)
 }
 
 func headline(r *run.Run, live Live) string {
@@ -115,7 +115,7 @@ func checklist(r *run.Run, live Live) string {
 		if total > maxChecklist && phase != r.Current() {
 			parts = append(parts, "- "+box(phase.Published)+english.Plural(len(tasks), "task", ""))
 		} else {
-			parts = append(parts, bullets(tasks, func(task run.Task) string { return taskLine(task, phase.Published, r.State) }))
+			parts = append(parts, Bullets(tasks, func(task run.Task) string { return taskLine(task, phase.Published, r.State) }))
 		}
 		if phase.Published && len(tasks) > 0 {
 			parts = append(parts, verified(r, phase))
@@ -123,7 +123,7 @@ func checklist(r *run.Run, live Live) string {
 			parts = append(parts, omitted(phase))
 		}
 	}
-	return paragraphs(parts...)
+	return Paragraphs(parts...)
 }
 
 func taskCount(r *run.Run) (total int) {
@@ -168,7 +168,7 @@ func published(r *run.Run) string {
 	}
 	switch {
 	case commits != nil:
-		return paragraphs(heading, bullets(commits, func(c run.Commit) string { return short(c.ID) + " " + Code(c.Subject) }))
+		return Paragraphs(heading, Bullets(commits, func(c run.Commit) string { return Short(c.ID) + " " + Code(c.Subject) }))
 	case r.State == run.Done:
 		return "Nothing was left to do."
 	case r.Stop != nil && r.Unopened():

@@ -31,7 +31,7 @@ func SplitProposal(g split.Grouping) string {
 	if len(g.Parts) == 1 {
 		title = "**No task, phase or folder tells these commits apart.** To cut them yourself, paste this with more `pr` lines:"
 	}
-	return paragraphs(title, excerpt.Block("text", applyCommand+"\n"+excerpt.Block("text", printable(strings.TrimSuffix(g.Text(), "\n")))),
+	return Paragraphs(title, excerpt.Block("text", applyCommand+"\n"+excerpt.Block("text", printable(strings.TrimSuffix(g.Text(), "\n")))),
 		"Each `pr BRANCH TITLE` line starts a pull request on top of the one before. Move, add or remove such lines, and move commits, but keep each commit once.")
 }
 
@@ -49,7 +49,7 @@ func SplitMade(original forge.Pull, made []forge.Pull) string {
 	for i, pull := range made {
 		lines = append(lines, fmt.Sprintf("%d. %s %s on %s", i+1, pull.Link, Code(pull.Branch), Code(pull.Base)))
 	}
-	return paragraphs(fmt.Sprintf("**%s is split into a chain of %d.**", original.Link, len(made)), strings.Join(lines, "\n"),
+	return Paragraphs(fmt.Sprintf("**%s is split into a chain of %d.**", original.Link, len(made)), strings.Join(lines, "\n"),
 		fmt.Sprintf("%s has exactly the files of %s. That branch and its pull request are untouched: close %s when you no longer need it.",
 			made[len(made)-1].Link, Code(original.Branch), original.Link))
 }
@@ -64,21 +64,21 @@ func SplitTitle(part split.Part) string {
 
 // SplitBody describes the pull request of one part.
 func SplitBody(original forge.Pull, part split.Part, n, of int) string {
-	return paragraphs(fmt.Sprintf("Part %d of %d, split from %s.", n, of, original.Link),
-		bullets(part.Commits, func(c split.Commit) string { return Inert(Code(c.Subject)) }))
+	return Paragraphs(fmt.Sprintf("Part %d of %d, split from %s.", n, of, original.Link),
+		Bullets(part.Commits, func(c split.Commit) string { return Inert(Code(c.Subject)) }))
 }
 
 // BadGrouping explains an error of split.Parse.
 func BadGrouping(err error) string {
 	if stale, ok := errors.AsType[*split.StaleError](err); ok {
 		return nothingMade + fmt.Sprintf("The pull request has changed since that grouping, which is for %s: its head is now %s. Comment `/harness split` for a new one.",
-			short(stale.Was), short(stale.Now))
+			Short(stale.Was), Short(stale.Now))
 	}
 	faults := strings.Split(err.Error(), "\n")
-	if rest := len(faults) - maxListed; rest > 0 {
-		faults = append(faults[:maxListed], fmt.Sprintf("and %d more", rest))
+	if rest := len(faults) - MaxListed; rest > 0 {
+		faults = append(faults[:MaxListed], fmt.Sprintf("and %d more", rest))
 	}
-	return paragraphs(nothingMade+"The grouping has these faults:", Block(strings.Join(faults, "\n")), "Mend them and try again. Comment `/harness split` for a grouping to start from.")
+	return Paragraphs(nothingMade+"The grouping has these faults:", Block(strings.Join(faults, "\n")), "Mend them and try again. Comment `/harness split` for a grouping to start from.")
 }
 
 // SplitSize refuses a pull request with too few or too many commits.
@@ -92,22 +92,22 @@ func SplitSize(commits int) string {
 // SplitNotALine refuses a history whose work is not all in plain commits.
 func SplitNotALine(base string) string {
 	return "This pull request cannot be split: some of its work is in merge commits, such as a resolved conflict, or in a history of its own. " +
-		"Make its history a line with " + Code("git rebase "+word("origin/"+base)) + ", push it, and try again."
+		"Make its history a line with " + Code("git rebase "+ShellWord("origin/"+base)) + ", push it, and try again."
 }
 
 // SplitConflict refuses an order in which a commit does not apply.
 func SplitConflict(c chain.Commit, files []string) string {
-	return paragraphs(nothingMade+"In that order, "+commitLine(c)+" conflicts in:", bullets(files, Code), keepOrder)
+	return Paragraphs(nothingMade+"In that order, "+CommitLine(c)+" conflicts in:", Bullets(files, Code), keepOrder)
 }
 
 // SplitEmptied refuses an order that would lose a commit.
 func SplitEmptied(c chain.Commit) string {
-	return nothingMade + "In that order, " + commitLine(c) + " would change nothing. " + keepOrder
+	return nothingMade + "In that order, " + CommitLine(c) + " would change nothing. " + keepOrder
 }
 
 // SplitDiffers refuses an order that applies, but ends in other files.
 func SplitDiffers(files []string) string {
-	return paragraphs(nothingMade+"In that order, the top of the chain would differ from the original in:", bullets(files, Code), keepOrder)
+	return Paragraphs(nothingMade+"In that order, the top of the chain would differ from the original in:", Bullets(files, Code), keepOrder)
 }
 
 // NameFault is why a name cannot be that of a new branch.
@@ -138,6 +138,6 @@ func SplitNameUsed(pull forge.Pull) string {
 
 // SplitInterrupted reports that the branches are there, and some pull requests are not.
 func SplitInterrupted(branch string, err error) string {
-	return paragraphs("⚠️ **The branches are pushed, but the forge would not open a pull request from "+Code(branch)+":**", Block(err.Error()),
+	return Paragraphs("⚠️ **The branches are pushed, but the forge would not open a pull request from "+Code(branch)+":**", Block(err.Error()),
 		"Mend that and give the same command again. It makes only what is missing.")
 }

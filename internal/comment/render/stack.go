@@ -34,8 +34,8 @@ func Stack(layers []*run.Run, lives []Live) string {
 			details = append(details, detail)
 		}
 	}
-	parts := []string{"### " + stackHeadline(layers, whole), layers[0].Notice, strings.Join(lines, "\n"), paragraphs(checks[:min(len(checks), maxDetailed)]...)}
-	return paragraphs(slices.Concat(parts, details, []string{stackWayOn(layers), footer(whole, Live{})})...)
+	parts := []string{"### " + stackHeadline(layers, whole), layers[0].Notice, strings.Join(lines, "\n"), Paragraphs(checks[:min(len(checks), maxDetailed)]...)}
+	return Paragraphs(slices.Concat(parts, details, []string{stackWayOn(layers), footer(whole, Live{})})...)
 }
 
 // together sums layers up as one run.
@@ -125,7 +125,7 @@ func layerDetail(r *run.Run, live Live) string {
 	if r.Kept != nil && r.Kept.Branch != "" {
 		parts = append(parts, "Its work so far is kept on "+Code(r.Kept.Branch)+".")
 	}
-	return paragraphs(parts...)
+	return Paragraphs(parts...)
 }
 
 func stackWayOn(layers []*run.Run) string {
@@ -149,7 +149,7 @@ func stackWayOn(layers []*run.Run) string {
 
 // AlreadyStacked answers a command whose tasks all have their pull request, or will.
 func AlreadyStacked(holders []*run.Run) string {
-	return paragraphs("Nothing was started: an earlier command has these tasks already.", bullets(holders, func(r *run.Run) string {
+	return Paragraphs("Nothing was started: an earlier command has these tasks already.", Bullets(holders, func(r *run.Run) string {
 		if r.Unopened() {
 			return Code(r.Layer.Title) + " is under way in run " + Code(r.Layer.Stack)
 		}
@@ -159,8 +159,8 @@ func AlreadyStacked(holders []*run.Run) string {
 
 // TakenElsewhere answers a command some of whose tasks were asked for in another conversation.
 func TakenElsewhere(claims []run.Claim) string {
-	return paragraphs("**Nothing was started:** some of these tasks were asked for elsewhere, and would get a second pull request.",
-		bullets(claims, func(c run.Claim) string {
+	return Paragraphs("**Nothing was started:** some of these tasks were asked for elsewhere, and would get a second pull request.",
+		Bullets(claims, func(c run.Claim) string {
 			tasks := Code(clip(strings.Join(c.Tasks, ", "), 80))
 			if c.Run.Unopened() {
 				return tasks + ": under way in run " + Code(c.Run.Layer.Stack) + ". " + c.Run.Layer.Origin
@@ -217,5 +217,5 @@ func BranchIsTrunk(name string) string {
 
 // PullRefused says why a layer got no pull request.
 func PullRefused(why error) string {
-	return paragraphs("**The forge refused to open the pull request.**", Block(why.Error()))
+	return Paragraphs("**The forge refused to open the pull request.**", Block(why.Error()))
 }

@@ -23,7 +23,7 @@ func Status(s spec.Summary, active []*run.Run) string {
 		parts = append(parts, "For "+Code(s.Mission.Objective))
 	}
 	if len(s.Phases) > 1 {
-		parts = append(parts, bullets(s.Phases, func(p spec.PhaseCounts) string {
+		parts = append(parts, Bullets(s.Phases, func(p spec.PhaseCounts) string {
 			return fmt.Sprintf("%s%s %d/%d", box(p.Completed == p.Total), Code(p.Title), p.Completed, p.Total)
 		}))
 	}
@@ -43,14 +43,14 @@ func Status(s spec.Summary, active []*run.Run) string {
 	} else if s.Next.Command != "" {
 		next += " " + Code("/harness "+s.Next.Command)
 	}
-	return paragraphs(append(parts, next)...)
+	return Paragraphs(append(parts, next)...)
 }
 
 func section[T any](title string, items []T, show func(T) string) string {
 	if len(items) == 0 {
 		return ""
 	}
-	return paragraphs("**"+title+"**", bullets(items, show))
+	return Paragraphs("**"+title+"**", Bullets(items, show))
 }
 
 func pullLine(p spec.PullSummary) string {
@@ -69,12 +69,12 @@ func Recorded(commit *git.Commit, unchanged string) string {
 	if commit == nil {
 		return unchanged
 	}
-	return "Pushed " + short(commit.ID) + " " + Code(commit.Subject()) + "."
+	return "Pushed " + Short(commit.ID) + " " + Code(commit.Subject()) + "."
 }
 
 // NothingToRun answers a request for tasks that are all done, skipped or optional.
 func NothingToRun(selection tasklist.Selection, problems []document.Problem) string {
-	return paragraphs("There is nothing to run.", bullets(selection.PassedOver, func(t spec.Task) string {
+	return Paragraphs("There is nothing to run.", Bullets(selection.PassedOver, func(t spec.Task) string {
 		return Code(t.ID) + " is " + whyPassedOver(t)
 	}), looseBoxes(selection.Loose), warnings(problems))
 }
@@ -138,7 +138,7 @@ func RunNotice(configErr error, selection tasklist.Selection, problems []documen
 	}
 	// As a quote, its list does not run on into the run's checklist.
 	var quoted strings.Builder
-	for line := range strings.Lines(paragraphs(defaults, passedOver(selection.PassedOver), looseBoxes(selection.Loose), warnings(problems))) {
+	for line := range strings.Lines(Paragraphs(defaults, passedOver(selection.PassedOver), looseBoxes(selection.Loose), warnings(problems))) {
 		quoted.WriteString("> " + line)
 	}
 	return quoted.String()
@@ -150,5 +150,5 @@ func warnings(problems []document.Problem) string {
 
 // PushRefused answers a command whose commit the forge would not take.
 func PushRefused(refused *git.RefusedError) string {
-	return paragraphs(causes[run.PushRefused], Block(refused.Output))
+	return Paragraphs(causes[run.PushRefused], Block(refused.Output))
 }

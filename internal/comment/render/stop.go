@@ -94,7 +94,7 @@ func explainStop(r *run.Run) string {
 	if failed && verify.FailedBefore {
 		parts = append(parts, "It already failed before the agent began.")
 	}
-	return paragraphs(append(parts, howToAnswer(r))...)
+	return Paragraphs(append(parts, howToAnswer(r))...)
 }
 
 const noRetry = "A retry would stop here again."

@@ -16,7 +16,8 @@ import (
 const (
 	maxInlineRunes = 300
 	maxBlockBytes  = 6000
-	maxListed      = 30
+	// MaxListed is how many items a list shows.
+	MaxListed = 30
 )
 
 var colourCodes = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
@@ -62,8 +63,8 @@ func Block(text string) string {
 // shell shows commands that can be pasted.
 func shell(commands ...string) string { return excerpt.Block("sh", strings.Join(commands, "\n")) }
 
-// word quotes one argument for a shell. The library leaves a leading # bare, which would begin a comment.
-func word(text string) string {
+// ShellWord quotes one argument for a shell. The library leaves a leading # bare, which would begin a comment.
+func ShellWord(text string) string {
 	quoted := shellquote.Join(text)
 	if strings.HasPrefix(quoted, "#") {
 		return `\` + quoted
@@ -71,10 +72,11 @@ func word(text string) string {
 	return quoted
 }
 
-// short shows a commit's id. Forges make a link of it.
-func short(id string) string { return id[:min(len(id), 10)] }
+// Short shows a commit's id. Forges make a link of it.
+func Short(id string) string { return id[:min(len(id), 10)] }
 
-func paragraphs(parts ...string) string {
+// Paragraphs joins the parts that are not empty.
+func Paragraphs(parts ...string) string {
 	var kept []string
 	for _, part := range parts {
 		if part != "" {
@@ -84,12 +86,13 @@ func paragraphs(parts ...string) string {
 	return strings.Join(kept, "\n\n")
 }
 
-func bullets[T any](items []T, show func(T) string) string {
+// Bullets lists the first items, and counts the rest.
+func Bullets[T any](items []T, show func(T) string) string {
 	var lines []string
-	for _, item := range items[:min(len(items), maxListed)] {
+	for _, item := range items[:min(len(items), MaxListed)] {
 		lines = append(lines, "- "+show(item))
 	}
-	if rest := len(items) - maxListed; rest > 0 {
+	if rest := len(items) - MaxListed; rest > 0 {
 		lines = append(lines, fmt.Sprintf("- and %d more", rest))
 	}
 	return strings.Join(lines, "\n")

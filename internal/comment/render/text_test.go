@@ -36,13 +36,13 @@ func FuzzUntrustedTextStaysCode(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, untrusted string) {
-		require.Equal(t, "(),end", prose(paragraphs("("+Code(untrusted)+"),", Block(untrusted), "end")))
+		require.Equal(t, "(),end", prose(Paragraphs("("+Code(untrusted)+"),", Block(untrusted), "end")))
 	})
 }
 
 func TestAWordReachesTheShellWhole(t *testing.T) {
 	for _, name := range []string{"plain", "#12", "a;b$(c)`d`", "it's", "x^{tree}", "~", "é&!"} {
-		out, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+word(name)).Output()
+		out, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+ShellWord(name)).Output()
 		require.NoError(t, err)
 		require.Equal(t, name, string(out))
 	}

@@ -75,11 +75,11 @@ func advice(plan *graph.Plan, step *graph.Step) string {
 		return fmt.Sprintf("⚠️ **%s is protected by a rule that the bot may not read,** so it counts as a trunk, and this pull request does not follow it. "+
 			"If it is one, name it in `chain.trunks`. If not, %s, and comment `/harness restack`.", onto, plan.Unread)
 	case graph.Barred:
-		return paragraphs("⚠️ **This branch was not moved, because a rule forbids the commits that its restack writes.**", cautionList(step.Cautions),
+		return Paragraphs("⚠️ **This branch was not moved, because a rule forbids the commits that its restack writes.**", cautionList(step.Cautions),
 			"Then comment `/harness restack`.", byHand(step))
 	case graph.Secrets:
 		problem, advice := Secrets(step.PR.Branch, step.Rules, plan.Unread)
-		return paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(step))
+		return Paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(step))
 	case graph.Ahead:
 		return fmt.Sprintf("**This branch was not moved:** it has commits of %s that its parent lacks, and would lose them. Bring the bottom of the chain onto %[1]s, and it follows.", Code(step.Root().Onto))
 	case graph.Behind:
@@ -92,16 +92,16 @@ func advice(plan *graph.Plan, step *graph.Step) string {
 	case graph.Waiting:
 		return fmt.Sprintf("This branch is untouched. It follows once %s has been restacked.", step.Parent.PR.Link)
 	case graph.Conflict:
-		return paragraphs(fmt.Sprintf("⚠️ **This branch conflicts with %s, and was not moved.** Commit %s does not apply in:", onto, commitLine(step.Culprit)),
-			bullets(step.Conflicts, Code), "Comment `/harness resolve` to have an agent resolve it.", byHand(step), "Those above it follow by themselves after that push.")
+		return Paragraphs(fmt.Sprintf("⚠️ **This branch conflicts with %s, and was not moved.** Commit %s does not apply in:", onto, CommitLine(step.Culprit)),
+			Bullets(step.Conflicts, Code), "Comment `/harness resolve` to have an agent resolve it.", byHand(step), "Those above it follow by themselves after that push.")
 	case graph.InDoubt:
-		return paragraphs("⚠️ **This branch was not moved, because these commits are in doubt.** Each came from its parent, or is a changed copy of one that did, and the parent does not have it now:",
-			bullets(step.Doubts, commitLine),
+		return Paragraphs("⚠️ **This branch was not moved, because these commits are in doubt.** Each came from its parent, or is a changed copy of one that did, and the parent does not have it now:",
+			Bullets(step.Doubts, CommitLine),
 			"Comment `/harness restack --keep` if they belong in this pull request, or `/harness restack --drop` if they were removed on purpose.")
 	case graph.Emptied:
 		return "⚠️ **Nothing would be left of this pull request:** " + onto + " has all that it adds. It was not pushed, because the forge would close it for good. Close it, or push a commit."
 	case graph.Refused:
-		return paragraphs("⚠️ **The forge refused this pull request's restack.** "+remedy(step.PR.Refusal.Rule), Block(step.PR.Refusal.Output),
+		return Paragraphs("⚠️ **The forge refused this pull request's restack.** "+remedy(step.PR.Refusal.Rule), Block(step.PR.Refusal.Output),
 			"The bot tries again after a push to this branch, or on `/harness restack`.")
 	case graph.BaseGone:
 		return "⚠️ **The branch " + onto + " no longer exists.** Change this pull request's base."
@@ -110,14 +110,14 @@ func advice(plan *graph.Plan, step *graph.Step) string {
 	case graph.TooLong:
 		return fmt.Sprintf("⚠️ **This chain has more than %d open pull requests.** No branch was moved. Split it, or name its bottom branch in `chain.trunks`.", graph.MaxSize)
 	case graph.Misconfigured:
-		return paragraphs("⚠️ **No branch was moved, because `"+config.RepoFile+"` on the default branch has a fault.** The bot goes on once it is mended.", Block(step.Detail))
+		return Paragraphs("⚠️ **No branch was moved, because `"+config.RepoFile+"` on the default branch has a fault.** The bot goes on once it is mended.", Block(step.Detail))
 	case graph.Forked:
-		return paragraphs("**The bot cannot push to a fork.** Its author can restack it, with `upstream` as the remote of this repository and `origin` as the fork.", byHand(step))
+		return Paragraphs("**The bot cannot push to a fork.** Its author can restack it, with `upstream` as the remote of this repository and `origin` as the fork.", byHand(step))
 	case graph.Protected:
 		if step.Rules.Hidden {
-			return paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then comment `/harness restack`.", byHand(step))
+			return Paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then comment `/harness restack`.", byHand(step))
 		}
-		return paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and comment `/harness restack`, or do it by hand.", byHand(step))
+		return Paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and comment `/harness restack`, or do it by hand.", byHand(step))
 	case graph.Deferred:
 		return "This chain is being landed. This branch is restacked when its turn comes, or when the landing ends."
 	case graph.UpToDate, graph.Moves:
@@ -159,14 +159,14 @@ func byHand(step *graph.Step) string {
 	if step.PR.Fork {
 		remote = "upstream"
 	}
-	branch, base := word(step.PR.Branch), remote+"/"+step.Onto
+	branch, base := ShellWord(step.PR.Branch), remote+"/"+step.Onto
 	begin := []string{"git fetch " + remote, "git switch " + branch, "git pull --rebase origin " + branch}
-	restack, finish, push := "git rebase --onto "+word(base)+" "+step.Upstream, "git rebase --continue", "git push --force-with-lease origin "+branch
+	restack, finish, push := "git rebase --onto "+ShellWord(base)+" "+step.Upstream, "git rebase --continue", "git push --force-with-lease origin "+branch
 	if step.ByMerge {
-		parents := strings.Join(append([]string{word(base)}, step.Bases...), " -p ")
-		restack = fmt.Sprintf(`git merge --no-edit "$(git commit-tree %s -p %s -m '%s')"`, word(base+"^{tree}"), parents, JoinSubject)
+		parents := strings.Join(append([]string{ShellWord(base)}, step.Bases...), " -p ")
+		restack = fmt.Sprintf(`git merge --no-edit "$(git commit-tree %s -p %s -m '%s')"`, ShellWord(base+"^{tree}"), parents, JoinSubject)
 		finish, push = "git merge --continue", "git push origin "+branch
 	}
-	return paragraphs("To restack it by hand:", shell(append(begin, restack)...),
+	return Paragraphs("To restack it by hand:", shell(append(begin, restack)...),
 		"Where git stops, mend the files, `git add` them and run `"+finish+"`. Then:", shell(push))
 }

@@ -13,7 +13,7 @@ import (
 func verified(r *run.Run, phase *run.Phase) string {
 	v := phase.Verify
 	if v.OnlyWithChangedTests() {
-		return paragraphs(changedTests(v), checked(r, phase))
+		return Paragraphs(changedTests(v), checked(r, phase))
 	}
 	return checked(r, phase)
 }
@@ -47,7 +47,7 @@ func checked(r *run.Run, phase *run.Phase) string {
 	if phase.Verdict != "" {
 		text += " A second agent accepted it: " + Code(phase.Verdict)
 	}
-	return paragraphs(text, joined(phase), omitted(phase))
+	return Paragraphs(text, joined(phase), omitted(phase))
 }
 
 var newTests = map[job.Trial]string{
@@ -57,7 +57,7 @@ var newTests = map[job.Trial]string{
 }
 
 func codes(texts []string) string {
-	shown := make([]string, min(len(texts), maxListed))
+	shown := make([]string, min(len(texts), MaxListed))
 	for i := range shown {
 		shown[i] = Code(texts[i])
 	}
@@ -104,7 +104,7 @@ func failedCheck(v job.Verification) string {
 	if strings.TrimSpace(v.Output) == "" {
 		return text + ", with no output."
 	}
-	return paragraphs(text+":", Block(v.Output))
+	return Paragraphs(text+":", Block(v.Output))
 }
 
 // WithChangedTests returns a pull request's description with a run's notes on these phases, and on no other.
@@ -129,5 +129,5 @@ func WithChangedTests(body string, r *run.Run, phases []*run.Phase) string {
 	if slices.Equal(notes, present) {
 		return body
 	}
-	return paragraphs(append(notes, rest.String())...)
+	return Paragraphs(append(notes, rest.String())...)
 }

@@ -31,7 +31,7 @@ func howToAnswer(r *run.Run) string {
 	case r.InCheckout():
 		return "To answer, run `harness retry -m \"YOUR ANSWER\"`."
 	}
-	return paragraphs("To answer, comment here, with your answer on the lines below the command:", Block("/harness retry\nYOUR ANSWER"))
+	return Paragraphs("To answer, comment here, with your answer on the lines below the command:", Block("/harness retry\nYOUR ANSWER"))
 }
 
 // protectedPatch shows a change that only a person may make, and where to make it.
@@ -39,12 +39,12 @@ func protectedPatch(r *run.Run) string {
 	if r.Patch == nil {
 		return ""
 	}
-	text := paragraphs("Only a person may change these paths, so their change was left out:", bullets(r.Patch.Paths, Code))
+	text := Paragraphs("Only a person may change these paths, so their change was left out:", Bullets(r.Patch.Paths, Code))
 	if r.Patch.Text == "" {
-		return paragraphs(text, "It is too long to show here, or was taken back by a later commit. If it is needed, make it yourself, "+whereToCommit(r))
+		return Paragraphs(text, "It is too long to show here, or was taken back by a later commit. If it is needed, make it yourself, "+whereToCommit(r))
 	}
 	// What is shown must be what is applied, so nothing invisible stays in it.
-	return paragraphs(text, excerpt.Block("diff", strings.TrimSuffix(printable(r.Patch.Text), "\n")),
+	return Paragraphs(text, excerpt.Block("diff", strings.TrimSuffix(printable(r.Patch.Text), "\n")),
 		"Read it. If it is right, apply it with `git apply`, "+whereToCommit(r))
 }
 
