@@ -94,7 +94,7 @@ func findMission(ctx context.Context, req request) (m subject, err error) {
 
 // show returns the plan as a reply, and remembers it as the one that people here have seen.
 func (m subject) show(ctx context.Context, req request) (string, error) {
-	return render.Mission(m.Folder, m.plan), req.Runs.Lease.UpdateGate(ctx, m.Path, func(g *mission.Gate) {
+	return render.Mission(m.Folder, m.plan, render.Forge), req.Runs.Lease.UpdateGate(ctx, m.Path, func(g *mission.Gate) {
 		g.Show(req.pull.Number, m.plan.Digest(), time.Now().UTC())
 	})
 }

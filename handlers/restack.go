@@ -23,6 +23,6 @@ var restackCommand = slashCommand{
 		if err != nil {
 			return "", err
 		}
-		return render.Plan(plan, asked.DryRun), nil
+		return render.Plan(plan, asked.DryRun, render.Forge), nil
 	},
 }

@@ -11,6 +11,6 @@ var undoCommand = slashCommand{
 	Definition: command.Definition{Name: "undo", Help: "Takes back this chain's last restack, and pauses the chain."},
 	do: func(ctx context.Context, req request) (string, error) {
 		undone, err := req.Chains.Undo(ctx, req.pull, req.id, req.writtenBy())
-		return render.Undone(undone), err
+		return render.Undone(undone, render.Forge), err
 	},
 }

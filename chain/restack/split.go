@@ -54,7 +54,7 @@ func (c *Chains) ApplySplit(ctx context.Context, pull forge.Pull, text string) (
 	}
 	grouping, err := split.Parse(text, s.original)
 	if err != nil {
-		return nil, refusal.New(render.BadGrouping(err))
+		return nil, render.BadGrouping(err)
 	}
 	pieces, err := s.build(ctx, grouping)
 	if err != nil {

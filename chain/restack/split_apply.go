@@ -39,9 +39,9 @@ func (s *splitter) build(ctx context.Context, grouping split.Grouping) ([]*piece
 		p.pushed = p.head != ""
 		switch {
 		case p.Branch == s.pull.Branch:
-			err = refusal.New(render.SplitName(p.Branch, render.NameOfOriginal))
+			err = render.SplitName(p.Branch, render.NameOfOriginal)
 		case s.now.IsTrunk(p.Branch):
-			err = refusal.New(render.SplitName(p.Branch, render.NameOfTrunk))
+			err = render.SplitName(p.Branch, render.NameOfTrunk)
 		case p.pushed:
 			err = s.checkSame(ctx, p, tip, own)
 		default:
@@ -71,7 +71,7 @@ func (s *splitter) stack(ctx context.Context, tip string, commits []git.Commit) 
 }
 
 func (s *splitter) checkSame(ctx context.Context, p *piece, below string, want []git.Commit) error {
-	taken := refusal.New(render.SplitName(p.Branch, render.NameTaken))
+	taken := render.SplitName(p.Branch, render.NameTaken)
 	at := p.head
 	for _, c := range slices.Backward(want) {
 		have, err := s.repo.Mirror.ReadCommit(ctx, at)
@@ -99,10 +99,10 @@ func (s *splitter) checkNames(ctx context.Context, pieces []*piece) error {
 		case err != nil:
 			return err
 		case !valid || ofQueue:
-			return refusal.New(render.SplitName(p.Branch, render.NameInvalid))
+			return render.SplitName(p.Branch, render.NameInvalid)
 		}
 		if i := slices.IndexFunc(names, func(other string) bool { return git.Nested(other, p.Branch) }); i >= 0 {
-			return refusal.New(render.SplitNameNested(p.Branch, names[i]))
+			return render.SplitNameNested(p.Branch, names[i])
 		}
 		names = append(names, p.Branch)
 		if err := s.findPull(ctx, p); err != nil {
@@ -118,7 +118,7 @@ func (s *splitter) findPull(ctx context.Context, p *piece) error {
 	pulls, err := s.forge.Pulls.PullsFrom(ctx, p.Branch)
 	for _, pull := range pulls {
 		if !p.pushed || pull.State != forge.Open || pull.Base != p.base {
-			return refusal.New(render.SplitNameUsed(pull))
+			return render.SplitNameUsed(pull)
 		}
 		p.pull = &pull
 	}

@@ -71,7 +71,7 @@ func (c *Chains) planUndo(ctx context.Context, members []*graph.Node, batch, key
 			return nil, refusal.New(render.UndoOvertaken(p, describe(newer)[0]))
 		}
 		if hold := n.Hold(c.branches, c.queued[p.Number]); hold != "" && hold != graph.Paused {
-			return nil, refusal.New(render.UndoHeld(p, hold))
+			return nil, render.UndoHeld(p, hold)
 		}
 		if c.branches.RulesOf(p.Branch).NoForcePush {
 			return nil, refusal.New(render.UndoForbidden(p))

@@ -64,11 +64,11 @@ func (r MissionReport) awaitsPerson() bool {
 func (r MissionReport) print(p *printer) {
 	switch {
 	case r.Changed:
-		p.linef("%s\n\n%s", inTerminal(render.PlanChanged), inTerminal(render.Mission(r.Spec, r.Mission)))
+		p.linef("%s\n\n%s", inTerminal(render.PlanChanged), inTerminal(render.Mission(r.Spec, r.Mission, render.Terminal)))
 	case r.Run == nil && r.Mission.Status == mission.Complete:
 		p.linef("%s", render.MissionComplete)
 	case r.awaitsPerson():
-		p.linef("%s", inTerminal(render.Mission(r.Spec, r.Mission)))
+		p.linef("%s", inTerminal(render.Mission(r.Spec, r.Mission, render.Terminal)))
 	default:
 		RunReport{Run: r.Run}.print(p)
 		if r.Mission != nil && r.Mission.Status == mission.Complete {

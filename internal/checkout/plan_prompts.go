@@ -45,7 +45,7 @@ func (p *Planner) Converse(ctx context.Context, report MissionReport, in io.Read
 func (p *Planner) interview(ctx context.Context, t *prompts, questions []mission.Question) (MissionReport, error) {
 	var answers []mission.Clarification
 	for i, q := range questions {
-		t.say(render.Question(i+1, q))
+		t.say(inTerminal(render.Question(i+1, q)))
 		for {
 			line, err := t.ask(ctx, "Your answer, or nothing to let the agent decide")
 			if err != nil {
@@ -65,7 +65,7 @@ func (p *Planner) interview(ctx context.Context, t *prompts, questions []mission
 }
 
 func (p *Planner) decide(ctx context.Context, t *prompts, report MissionReport) (MissionReport, error) {
-	t.say(render.Features(report.Spec, report.Mission))
+	t.say(inTerminal(render.Features(report.Spec, report.Mission)))
 	for {
 		line, err := t.ask(ctx, "Approve and start (y), revise (r), or leave it for later (n)")
 		if err != nil {
@@ -92,7 +92,7 @@ type prompts struct {
 	out io.Writer
 }
 
-func (t *prompts) say(markdown string) { fmt.Fprintf(t.out, "\n%s\n", Printable(inTerminal(markdown))) }
+func (t *prompts) say(text string) { fmt.Fprintf(t.out, "\n%s\n", Printable(text)) }
 
 // ask takes Ctrl-C and Ctrl-D to mean later. A read cannot be interrupted, so it is left to itself.
 func (t *prompts) ask(ctx context.Context, question string) (string, error) {

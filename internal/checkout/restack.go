@@ -32,7 +32,7 @@ func (r RestackReport) Err() error {
 }
 
 func (r RestackReport) print(p *printer) {
-	p.linef("%s", inTerminal(render.Plan(r.Plan, r.DryRun)))
+	p.linef("%s", inTerminal(render.Plan(r.Plan, r.DryRun, render.Terminal)))
 	if !r.DryRun && slices.ContainsFunc(r.Steps, func(s *graph.Step) bool { return s.Move != nil }) {
 		p.headingf("Run 'harness pull' to update the branches here.")
 	}
@@ -41,7 +41,7 @@ func (r RestackReport) print(p *printer) {
 // UndoReport lists the pull requests that an undo moved back.
 type UndoReport []*graph.PR
 
-func (r UndoReport) print(p *printer) { p.linef("%s", inTerminal(render.Undone(r))) }
+func (r UndoReport) print(p *printer) { p.linef("%s", inTerminal(render.Undone(r, render.Terminal))) }
 
 // Restack does on the forge what the bot would, for the chain of the current
 // branch or of the pull request with that number. No branch here is touched.

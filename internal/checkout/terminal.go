@@ -1,38 +1,59 @@
 package checkout
 
-import "strings"
+import (
+	"fmt"
+	"strings"
 
-var respelling = strings.NewReplacer("**", "", "#### ", "", "### ", "", "comment `/harness", "run `harness", "Comment `/harness", "Run `harness",
-	"comments `/harness", "runs `harness", "`/harness", "`harness", ", with any lines after it as instructions", "")
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
 
-// inTerminal respells a comment for someone at a command line. What it quotes
-// as code stays as it is: that may be a check's output, or a patch to apply.
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+)
+
+// inTerminal lays out a message's Markdown as plain text. Code stays as it is:
+// it may be a check's output, or a patch to apply.
 func inTerminal(markdown string) string {
-	var out strings.Builder
-	for {
-		start, end := nextQuotation(markdown)
-		out.WriteString(respelling.Replace(markdown[:start]) + markdown[start:end])
-		markdown = markdown[end:]
-		if markdown == "" {
-			return out.String()
-		}
-	}
+	source := []byte(markdown)
+	return layOut(goldmark.DefaultParser().Parse(text.NewReader(source)), source)
 }
 
-// nextQuotation finds a span or block of code that is not one of the bot's commands. With none, both are the text's end.
-func nextQuotation(markdown string) (start, end int) {
-	for {
-		plain := strings.IndexByte(markdown[end:], '`')
-		if plain < 0 {
-			return len(markdown), len(markdown)
-		}
-		start = end + plain
-		inner := strings.TrimLeft(markdown[start:], "`")
-		// Package render makes a fence longer than any run of backticks within it.
-		_, rest, _ := strings.Cut(inner, markdown[start:len(markdown)-len(inner)])
-		end = len(markdown) - len(rest)
-		if !strings.HasPrefix(markdown[start:], "`/harness") {
-			return start, end
-		}
+func layOut(node ast.Node, source []byte) string {
+	var parts []string
+	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
+		parts = append(parts, layOut(child, source))
 	}
+	switch n := node.(type) {
+	case *ast.Document, *ast.Blockquote:
+		return strings.Join(parts, "\n\n")
+	case *ast.List:
+		for i, item := range parts {
+			marker := "- "
+			if n.IsOrdered() {
+				marker = fmt.Sprintf("%d. ", n.Start+i)
+			}
+			parts[i] = marker + strings.ReplaceAll(item, "\n", "\n  ")
+		}
+		return strings.Join(parts, "\n")
+	case *ast.ListItem:
+		return strings.Join(parts, "\n")
+	case *ast.FencedCodeBlock:
+		return excerpt.Block(string(n.Language(source)), strings.TrimSuffix(string(n.Lines().Value(source)), "\n"))
+	case *ast.CodeBlock, *ast.HTMLBlock:
+		return strings.TrimSuffix(string(n.Lines().Value(source)), "\n")
+	case *ast.RawHTML:
+		return string(n.Segments.Value(source))
+	case *ast.AutoLink:
+		return string(n.URL(source))
+	case *ast.Link:
+		return strings.Join(parts, "") + " (" + string(n.Destination) + ")"
+	case *ast.CodeSpan:
+		return "`" + strings.Join(parts, "") + "`"
+	case *ast.Text:
+		if n.SoftLineBreak() || n.HardLineBreak() {
+			return string(n.Value(source)) + "\n"
+		}
+		return string(n.Value(source))
+	}
+	return strings.Join(parts, "")
 }

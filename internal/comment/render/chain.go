@@ -16,7 +16,7 @@ const neighbours = 10
 
 // Chain is the chain comment of one step's pull request.
 func Chain(plan *graph.Plan, here *graph.Step) string {
-	return Paragraphs("### Pull request chain", tree(plan, here), advice(plan, here), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
+	return Paragraphs("### Pull request chain", tree(plan, here), advice(plan, here, Forge), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
 }
 
 // cautionsAt adds those of the children at the bottom of a chain, whose merge sets their restack off.

@@ -205,8 +205,9 @@ func stopCause(l *land.Landing) string {
 }
 
 func notRestacked(stop *land.Stop, again string) string {
-	switch hold, held := holds[stop.Verdict]; {
-	case held:
+	hold := Hold(stop.Verdict, Forge)
+	switch {
+	case hold != "":
 		return fmt.Sprintf("%s is left alone: %s When that has changed, %s", stop.Link, hold, again)
 	case stop.Verdict == graph.Conflict:
 		return fmt.Sprintf("%s conflicts with its new base. Its chain comment has the files and the commands; or comment `/harness resolve` there. Then %s", stop.Link, again)

@@ -23,14 +23,14 @@ const (
 )
 
 // Mission shows a mission's open questions, or else its plan.
-func Mission(folder spec.Folder, m *mission.Mission) string {
+func Mission(folder spec.Folder, m *mission.Mission, medium Medium) string {
 	if len(m.Questions) > 0 {
-		return interview(m)
+		return interview(m, medium)
 	}
-	return Paragraphs(Features(folder, m), "`/harness approve` starts the work. `/harness revise TEXT` has the plan changed.")
+	return Paragraphs(Features(folder, m), medium.Command("approve")+" starts the work. "+medium.Command("revise TEXT")+" has the plan changed.")
 }
 
-func interview(m *mission.Mission) string {
+func interview(m *mission.Mission, medium Medium) string {
 	parts := []string{"### ❓ " + english.Plural(len(m.Questions), "question", "") + " before the plan", objective(m)}
 	var example []string
 	for i, q := range m.Questions {
@@ -44,7 +44,7 @@ func interview(m *mission.Mission) string {
 			example = append(example, fmt.Sprint(i+1, "a"))
 		}
 	}
-	return Paragraphs(append(parts, "Answer like this: `/harness answer "+strings.Join(example, " ")+"`. The agent decides what you leave out.",
+	return Paragraphs(append(parts, "Answer like this: "+medium.Command("answer "+strings.Join(example, " "))+". The agent decides what you leave out.",
 		"This is version "+version(m.Digest())+" of the plan.")...)
 }
 

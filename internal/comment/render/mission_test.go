@@ -12,7 +12,7 @@ import (
 func summary(t *testing.T, plan string) string {
 	m, err := spec.ParseMission(spec.MissionFile, []byte(plan))
 	require.NoError(t, err)
-	return Mission(spec.FolderAt("specs/001-jars"), m)
+	return Mission(spec.FolderAt("specs/001-jars"), m, Forge)
 }
 
 func TestAPlanThatHasChangedNeverLooksTheSame(t *testing.T) {

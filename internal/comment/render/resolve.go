@@ -25,11 +25,11 @@ func NothingToResolve(plan *graph.Plan, step *graph.Step) string {
 	case step == nil:
 		return none + " It is in no chain, and does not conflict with its base."
 	case !step.Verdict.Stops():
-		return Paragraphs(none, advice(plan, step))
+		return Paragraphs(none, advice(plan, step, Forge))
 	case step.Verdict == graph.Waiting:
-		return Paragraphs("Nothing can be resolved here yet.", advice(plan, step))
+		return Paragraphs("Nothing can be resolved here yet.", advice(plan, step, Forge))
 	}
-	return Paragraphs("No conflict can be resolved until this is settled:", advice(plan, step))
+	return Paragraphs("No conflict can be resolved until this is settled:", advice(plan, step, Forge))
 }
 
 // ResolveSubject names what a resolve run is about.

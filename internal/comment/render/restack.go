@@ -11,7 +11,7 @@ import (
 )
 
 // Plan answers a request to restack.
-func Plan(plan *graph.Plan, dryRun bool) string {
+func Plan(plan *graph.Plan, dryRun bool, m Medium) string {
 	title, verb := "**Restack done.**", "moved"
 	for _, step := range plan.Steps {
 		if step.Verdict.Stops() {
@@ -29,7 +29,7 @@ func Plan(plan *graph.Plan, dryRun bool) string {
 	parts = append(parts, Cautions(cautions))
 	for _, step := range plan.Steps {
 		if step.Verdict.Stops() && step.Verdict != graph.Waiting || step.Verdict == graph.RulesHidden {
-			parts = append(parts, "#### "+step.PR.Link, advice(plan, step))
+			parts = append(parts, "#### "+step.PR.Link, advice(plan, step, m))
 		}
 	}
 	return Paragraphs(parts...)
@@ -54,12 +54,12 @@ func planLine(step *graph.Step, verb string, dryRun bool) string {
 }
 
 // Undone answers an undo.
-func Undone(prs []*graph.PR) string {
+func Undone(prs []*graph.PR, m Medium) string {
 	return Paragraphs("**The last restack is undone.** Bases stay as they are.",
 		Bullets(prs, func(p *graph.PR) string {
 			return fmt.Sprintf("%s %s is back at %s", p.Link, Code(p.Branch), Short(p.Moved.To))
 		}),
-		"The chain is paused until someone comments `/harness restack`.")
+		"The chain is paused until someone "+m.either("comments ", "runs ")+m.Command("restack")+".")
 }
 
 // UndoOvertaken refuses an undo that would lose a newer push.
@@ -69,8 +69,10 @@ func UndoOvertaken(p *graph.PR, newer chain.Commit) string {
 }
 
 // UndoHeld refuses an undo of a branch that the bot may not push to.
-func UndoHeld(p *graph.PR, hold graph.Verdict) string {
-	return fmt.Sprintf("Nothing was undone, because %s is left alone: %s", p.Link, holds[hold])
+func UndoHeld(p *graph.PR, hold graph.Verdict) error {
+	return Refuse(func(m Medium) string {
+		return "Nothing was undone, because " + p.Link + " is left alone: " + Hold(hold, m)
+	})
 }
 
 // UndoForbidden refuses an undo that a rule does not allow.

@@ -69,16 +69,20 @@ func SplitBody(original forge.Pull, part split.Part, n, of int) string {
 }
 
 // BadGrouping explains an error of split.Parse.
-func BadGrouping(err error) string {
+func BadGrouping(err error) error {
+	return Refuse(func(m Medium) string { return groupingFault(err, m) })
+}
+
+func groupingFault(err error, m Medium) string {
 	if stale, ok := errors.AsType[*split.StaleError](err); ok {
-		return nothingMade + fmt.Sprintf("The pull request has changed since that grouping, which is for %s: its head is now %s. Comment `/harness split` for a new one.",
-			Short(stale.Was), Short(stale.Now))
+		return nothingMade + fmt.Sprintf("The pull request has changed since that grouping, which is for %s: its head is now %s. %s for a new one.",
+			Short(stale.Was), Short(stale.Now), m.Order("split"))
 	}
 	faults := strings.Split(err.Error(), "\n")
 	if rest := len(faults) - MaxListed; rest > 0 {
 		faults = append(faults[:MaxListed], fmt.Sprintf("and %d more", rest))
 	}
-	return Paragraphs(nothingMade+"The grouping has these faults:", Block(strings.Join(faults, "\n")), "Mend them and try again. Comment `/harness split` for a grouping to start from.")
+	return Paragraphs(nothingMade+"The grouping has these faults:", Block(strings.Join(faults, "\n")), "Mend them and try again. "+m.Order("split")+" for a grouping to start from.")
 }
 
 // SplitSize refuses a pull request with too few or too many commits.
@@ -122,17 +126,19 @@ const (
 )
 
 // SplitName refuses a branch's name.
-func SplitName(branch string, fault NameFault) string {
-	return nothingMade + Code(branch) + " " + string(fault) + ". Give another name on its `pr` line. Comment `/harness split` for a grouping to start from."
+func SplitName(branch string, fault NameFault) error {
+	return Refuse(func(m Medium) string {
+		return nothingMade + Code(branch) + " " + string(fault) + ". Give another name on its `pr` line. " + m.Order("split") + " for a grouping to start from."
+	})
 }
 
 // SplitNameNested refuses a name that is a folder of another, or the other way round.
-func SplitNameNested(branch, other string) string {
+func SplitNameNested(branch, other string) error {
 	return SplitName(branch, NameFault("cannot exist in git beside "+Code(other)))
 }
 
 // SplitNameUsed refuses the name of another pull request's branch.
-func SplitNameUsed(pull forge.Pull) string {
+func SplitNameUsed(pull forge.Pull) error {
 	return SplitName(pull.Branch, NameFault(fmt.Sprintf("is the branch of %s, which is %s", pull.Link, pull.State)))
 }
 

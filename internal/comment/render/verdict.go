@@ -65,18 +65,18 @@ func RestackingStatus() forge.Status {
 }
 
 // advice explains a verdict and gives the way on.
-func advice(plan *graph.Plan, step *graph.Step) string {
+func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 	onto := Code(step.Onto)
 	switch step.Verdict {
 	case graph.DeadBase:
 		return fmt.Sprintf("⚠️ **%s was merged by %s before this pull request was opened,** so work that is merged into it goes no further. "+
-			"Comment `/harness restack` to aim this where that went. If it is a long-lived branch, name it in `chain.trunks`.", onto, step.Detail)
+			"%s to aim this where that went. If it is a long-lived branch, name it in `chain.trunks`.", onto, step.Detail, m.Order("restack"))
 	case graph.RulesHidden:
 		return fmt.Sprintf("⚠️ **%s is protected by a rule that the bot may not read,** so it counts as a trunk, and this pull request does not follow it. "+
-			"If it is one, name it in `chain.trunks`. If not, %s, and comment `/harness restack`.", onto, plan.Unread)
+			"If it is one, name it in `chain.trunks`. If not, %s, and %s.", onto, plan.Unread, m.order("restack"))
 	case graph.Barred:
 		return Paragraphs("⚠️ **This branch was not moved, because a rule forbids the commits that its restack writes.**", cautionList(step.Cautions),
-			"Then comment `/harness restack`.", byHand(step))
+			"Then "+m.order("restack")+".", byHand(step))
 	case graph.Secrets:
 		problem, advice := Secrets(step.PR.Branch, step.Rules, plan.Unread)
 		return Paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(step))
@@ -84,25 +84,25 @@ func advice(plan *graph.Plan, step *graph.Step) string {
 		return fmt.Sprintf("**This branch was not moved:** it has commits of %s that its parent lacks, and would lose them. Bring the bottom of the chain onto %[1]s, and it follows.", Code(step.Root().Onto))
 	case graph.Behind:
 		if step.Parent == nil {
-			return "⚠️ **This branch holds commits of a parent that has been merged,** perhaps after a push from a stale checkout. Comment `/harness restack` to take them out."
+			return "⚠️ **This branch holds commits of a parent that has been merged,** perhaps after a push from a stale checkout. " + m.Order("restack") + " to take them out."
 		}
-		return onto + " has moved on. Comment `/harness restack` to bring this pull request onto it."
+		return onto + " has moved on. " + m.Order("restack") + " to bring this pull request onto it."
 	case graph.Orphaned:
 		return fmt.Sprintf("⚠️ **%s was closed without merging.** This branch is untouched and still holds its commits. Reopen it, or change this pull request's base.", closedParent(plan, step))
 	case graph.Waiting:
 		return fmt.Sprintf("This branch is untouched. It follows once %s has been restacked.", step.Parent.PR.Link)
 	case graph.Conflict:
 		return Paragraphs(fmt.Sprintf("⚠️ **This branch conflicts with %s, and was not moved.** Commit %s does not apply in:", onto, CommitLine(step.Culprit)),
-			Bullets(step.Conflicts, Code), "Comment `/harness resolve` to have an agent resolve it.", byHand(step), "Those above it follow by themselves after that push.")
+			Bullets(step.Conflicts, Code), m.either("Comment `/harness resolve` to have an agent resolve it.", ""), byHand(step), "Those above it follow by themselves after that push.")
 	case graph.InDoubt:
 		return Paragraphs("⚠️ **This branch was not moved, because these commits are in doubt.** Each came from its parent, or is a changed copy of one that did, and the parent does not have it now:",
 			Bullets(step.Doubts, CommitLine),
-			"Comment `/harness restack --keep` if they belong in this pull request, or `/harness restack --drop` if they were removed on purpose.")
+			m.Order("restack --keep")+" if they belong in this pull request, or "+m.Command("restack --drop")+" if they were removed on purpose.")
 	case graph.Emptied:
 		return "⚠️ **Nothing would be left of this pull request:** " + onto + " has all that it adds. It was not pushed, because the forge would close it for good. Close it, or push a commit."
 	case graph.Refused:
 		return Paragraphs("⚠️ **The forge refused this pull request's restack.** "+remedy(step.PR.Refusal.Rule), Block(step.PR.Refusal.Output),
-			"The bot tries again after a push to this branch, or on `/harness restack`.")
+			"The bot tries again after a push to this branch, or on "+m.Command("restack")+".")
 	case graph.BaseGone:
 		return "⚠️ **The branch " + onto + " no longer exists.** Change this pull request's base."
 	case graph.Cyclic:
@@ -115,9 +115,9 @@ func advice(plan *graph.Plan, step *graph.Step) string {
 		return Paragraphs("**The bot cannot push to a fork.** Its author can restack it, with `upstream` as the remote of this repository and `origin` as the fork.", byHand(step))
 	case graph.Protected:
 		if step.Rules.Hidden {
-			return Paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then comment `/harness restack`.", byHand(step))
+			return Paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then "+m.order("restack")+".", byHand(step))
 		}
-		return Paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and comment `/harness restack`, or do it by hand.", byHand(step))
+		return Paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and "+m.order("restack")+", or do it by hand.", byHand(step))
 	case graph.Deferred:
 		return "This chain is being landed. This branch is restacked when its turn comes, or when the landing ends."
 	case graph.UpToDate, graph.Moves:
@@ -126,7 +126,19 @@ func advice(plan *graph.Plan, step *graph.Step) string {
 		}
 		return ""
 	default:
-		return "**This pull request is left alone:** " + holds[step.Verdict]
+		return "**This pull request is left alone:** " + Hold(step.Verdict, m)
+	}
+}
+
+// Hold says why a pull request is left alone, or is empty if the verdict is no hold.
+func Hold(verdict graph.Verdict, m Medium) string {
+	switch verdict {
+	case graph.Untrusted:
+		return "its author has no write access. Someone who has can " + m.order("restack") + " here."
+	case graph.Paused:
+		return "its chain has been paused since " + m.Command("undo") + ". " + m.Order("restack") + " to go on."
+	default:
+		return holds[verdict]
 	}
 }
 
@@ -138,8 +150,6 @@ var holds = map[graph.Verdict]string{
 	graph.Protected: "its branch is protected.",
 	graph.Secrets:   "CI on its branch gets protected secrets, and an agent has worked below it.",
 	graph.Shared:    "its branch heads another open pull request too. Close one of them to have it restacked.",
-	graph.Untrusted: "its author has no write access. Someone who has can comment `/harness restack` here.",
-	graph.Paused:    "its chain has been paused since `/harness undo`. Comment `/harness restack` to go on.",
 }
 
 func closedParent(plan *graph.Plan, step *graph.Step) string {

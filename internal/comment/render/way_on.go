@@ -10,17 +10,19 @@ import (
 
 // WayOn says, in Markdown, how to go on from a run that stopped.
 func WayOn(r *run.Run) string {
+	m := mediumOf(r)
+	retry := m.Command("retry")
 	switch {
 	case pastRetry(r) && r.Kept != nil && r.Kept.Branch != "":
 		return "The work so far is kept on " + Code(r.Kept.Branch) + "."
 	case pastRetry(r):
 		return ""
 	case r.Kept == nil:
-		return "`/harness retry` tries again."
+		return retry + " tries again."
 	case r.Kept.Branch == "":
-		return "The forge did not take a branch for the work so far, so it is kept on the server. `/harness retry` goes on from it."
+		return "The forge did not take a branch for the work so far, so it is kept on the server. " + retry + " goes on from it."
 	}
-	return "The work so far is kept on " + Code(r.Kept.Branch) + ". `/harness retry` goes on from there, with any lines after it as instructions."
+	return "The work so far is kept on " + Code(r.Kept.Branch) + ". " + retry + " goes on from there" + m.either(", with any lines after it as instructions.", ".")
 }
 
 // howToAnswer follows an agent's question.

@@ -10,7 +10,7 @@ import (
 type Error struct {
 	// Cause may hold anyone's text, so a comment must quote it.
 	Cause error
-	// Comment and Terminal are the finished wordings, if it has any. Others' text in them is inert already.
+	// Comment and Terminal are the finished wordings in Markdown, if it has any. Others' text in them is inert already.
 	Comment, Terminal string
 }
 
@@ -19,8 +19,11 @@ func (e *Error) Error() string { return e.Cause.Error() }
 func (e *Error) Unwrap() error { return e.Cause }
 
 // New refuses with one finished wording, which a terminal can show as well or never gets.
-func New(reply string) error {
-	return &Error{Cause: errors.New(reply), Comment: reply, Terminal: reply}
+func New(reply string) error { return Worded(reply, reply) }
+
+// Worded refuses with a wording for each.
+func Worded(comment, terminal string) error {
+	return &Error{Cause: errors.New(comment), Comment: comment, Terminal: terminal}
 }
 
 // Errorf refuses with a cause in plain text, of one or more whole sentences.

@@ -108,7 +108,7 @@ func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 	} else if err != nil {
 		return work, nil, err
 	}
-	p.Fault, p.Digest, p.Account = "", m.Digest(), render.Mission(folder, m)
+	p.Fault, p.Digest, p.Account = "", m.Digest(), render.Mission(folder, m, render.Forge)
 	if err := SetDetails(r, p); err != nil {
 		return work, nil, err
 	}
