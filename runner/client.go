@@ -111,17 +111,22 @@ func (c *client) upload(ctx context.Context, lease *job.Lease, route string, sta
 
 // loadCheckpoint writes the bundle of a job's checkpoint to a file.
 func (c *client) loadCheckpoint(ctx context.Context, lease *job.Lease, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, uploadTime)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+job.Path(lease.Job.ID)+job.CheckpointRoute, nil)
-	if err != nil {
-		return err
-	}
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.do(request, lease.Token, "application/octet-stream", file, job.MaxBundleBytes+job.MaxMessageBytes), file.Close())
+	return errors.Join(c.download(ctx, lease, job.CheckpointRoute, file, job.MaxBundleBytes+job.MaxMessageBytes), file.Close())
+}
+
+// download copies up to limit bytes from one of a job's routes.
+func (c *client) download(ctx context.Context, lease *job.Lease, route string, to io.Writer, limit int64) error {
+	ctx, cancel := context.WithTimeout(ctx, uploadTime)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+job.Path(lease.Job.ID)+route, nil)
+	if err != nil {
+		return err
+	}
+	return c.do(request, lease.Token, "application/octet-stream", to, limit)
 }
 
 // post leaves answer as it is if the server sends none, and ignores it if answer is nil.

@@ -58,6 +58,8 @@ func (s *service) runJob(serving context.Context, lease *job.Lease) error {
 	var result job.Result
 	if err := checkpoints.load(working); err != nil {
 		result.Stop = &job.Stop{Cause: job.RunnerFailed, Detail: hide.remove("the finished tasks could not be fetched: " + err.Error())}
+	} else if err := s.client.loadImages(working, lease); err != nil {
+		result.Stop = &job.Stop{Cause: job.RunnerFailed, Detail: hide.remove("the job's images could not be fetched: " + err.Error())}
 	} else {
 		result = s.runner.execute(working, lease.Job, remote, bundle, observer, hide, shown)
 	}

@@ -17,7 +17,7 @@ func (e *execution) request(prompt string) agent.Request {
 	if e.job.Context != "" {
 		prompt += "\n\n" + e.job.Context
 	}
-	return agent.Request{Dir: e.tree.Dir, Outbox: e.outbox, Prompt: prompt, Stall: e.job.Limits.Stall}
+	return agent.Request{Dir: e.tree.Dir, Outbox: e.outbox, Prompt: prompt, Images: e.images(), Stall: e.job.Limits.Stall}
 }
 
 func (e *execution) repairPrompt(problem string) string {

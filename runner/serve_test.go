@@ -101,6 +101,11 @@ func (d *dispatcher) start() {
 		d.activity.Store(&decode[job.Progress](r).Activity)
 		_ = json.NewEncoder(w).Encode(job.Orders{Cancel: d.cancel.Load()})
 	})
+	route("GET", job.ImagesRoute, func(w http.ResponseWriter, _ *http.Request) {
+		for _, image := range d.job.Images {
+			_, _ = w.Write(image.Data)
+		}
+	})
 	route("POST", job.TraceRoute, func(http.ResponseWriter, *http.Request) {})
 	route("PUT", job.BundleRoute, func(_ http.ResponseWriter, r *http.Request) {
 		content, _ := io.ReadAll(r.Body)
@@ -211,6 +216,17 @@ func TestOnceDoesOneJobAndRetriesItsUploads(t *testing.T) {
 	assert.Equal(t, []string{"First task: a.txt"}, d.handedIn())
 	assert.Equal(t, []string{"gpu", "arm"}, d.claim.Load().Labels)
 	assert.Len(t, d.queue, 1)
+}
+
+func TestALeasedJobsImagesReachItsAgent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.job.Images = []job.Image{{Name: "one", MediaType: "image/png", Data: []byte("first"), Size: 5}, {Name: "two", MediaType: "image/gif", Data: []byte{0, 255}, Size: 2}}
+	f.do(scripted.Write("a.txt", "a"))
+	require.NoError(t, newDispatcher(f).serve(t.Context(), Server{Once: true})())
+	for _, image := range f.job.Images {
+		assert.Contains(t, f.prompts()[0], fmt.Sprintf("The image %q:\n%s", image.Name, scripted.Image(image.MediaType, image.Data)))
+	}
 }
 
 func TestSlotsRunAtTheSameTime(t *testing.T) {

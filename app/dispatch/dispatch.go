@@ -46,6 +46,7 @@ func (d *Dispatcher) Route(mux *http.ServeMux) {
 	jobs := job.Path("{id}")
 	mux.Handle("POST "+job.ClaimPath, endpoint(d.claim))
 	mux.Handle(jobs+job.GitRoute+"/", endpoint(d.fetch))
+	mux.Handle("GET "+jobs+job.ImagesRoute, endpoint(d.images))
 	mux.Handle("POST "+jobs+job.HeartbeatRoute, endpoint(d.heartbeat))
 	mux.Handle("POST "+jobs+job.TraceRoute, endpoint(d.trace))
 	mux.Handle("PUT "+jobs+job.CheckpointRoute, endpoint(d.saveCheckpoint))
@@ -180,6 +181,11 @@ func (d *Dispatcher) fetch(w http.ResponseWriter, r *http.Request) error {
 	}
 	git.ServeFetch(w, r, d.Data.Mirror(source.Repo.CacheName()), job.Path(ticket(r).Job)+job.GitRoute)
 	return nil
+}
+
+func (d *Dispatcher) images(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	return d.Store.CopyImages(r.Context(), ticket(r), w)
 }
 
 func (d *Dispatcher) heartbeat(w http.ResponseWriter, r *http.Request) error {

@@ -120,7 +120,7 @@ func (s *Store) attachBlob(ctx context.Context, t Ticket, data io.Reader, attach
 	return nil
 }
 
-const namedByJob = `EXISTS (SELECT 1 FROM jobs WHERE blobs.id IN (bundle, checkpoint_bundle))`
+const namedByJob = `EXISTS (SELECT 1 FROM jobs WHERE blobs.id IN (bundle, checkpoint_bundle, images))`
 
 // CopyBundle writes out the work of a job that has some.
 func (l *Lease) CopyBundle(ctx context.Context, j Job, to io.Writer) error {

@@ -183,6 +183,25 @@ func aBundleComesBackWhole(p *place) {
 	require.Zero(p, p.count(s, `blobs`))
 }
 
+func imagesAreKeptBesideTheirJob(p *place) {
+	s := p.open("a")
+	l := p.lease(s, 1)
+	r, large := newRun("r"), bytes.Repeat([]byte{0, 255}, pieceBytes)
+	tooLarge := job.Job{ID: "j", Images: []job.Image{{Name: "huge", Data: make([]byte, job.MaxImageBytes+1)}}}
+	require.ErrorContains(p, l.QueueJob(p.Context(), r, tooLarge, nil), `"huge" is empty or over 5 MiB`)
+
+	p.must(l.QueueJob(p.Context(), r, job.Job{ID: "j", Images: []job.Image{{Name: "a", Data: large}, {Name: "b", Data: []byte("end")}}}, nil))
+	require.Equal(p, []job.Image{{Name: "a", Size: len(large)}, {Name: "b", Size: 3}}, p.job(l, "j").Images)
+	var copied bytes.Buffer
+	require.ErrorIs(p, s.CopyImages(p.Context(), Ticket{Job: "j"}, &copied), ErrLeaseLost)
+	p.must(s.CopyImages(p.Context(), p.claim(s, false), &copied))
+	require.True(p, bytes.Equal(append(large, "end"...), copied.Bytes()))
+
+	r.End(nil)
+	p.must(l.SaveRun(p.Context(), r))
+	require.Zero(p, p.count(s, `blobs`))
+}
+
 func onePersonCannotFillTheQueue(p *place) {
 	s := p.open("a")
 	var leases []*Lease

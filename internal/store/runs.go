@@ -74,10 +74,10 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if err != nil {
 		return err
 	}
-	blobs, err := collect(ctx, tx, func(ids *[2]string) []any { return []any{&ids[0], &ids[1]} },
-		`DELETE FROM jobs WHERE repo_id = $1 AND run_id = $2 AND id <> $3 RETURNING bundle, checkpoint_bundle`, l.Repo.Key, r.ID, r.Job)
+	blobs, err := collect(ctx, tx, func(ids *[3]string) []any { return []any{&ids[0], &ids[1], &ids[2]} },
+		`DELETE FROM jobs WHERE repo_id = $1 AND run_id = $2 AND id <> $3 RETURNING bundle, checkpoint_bundle, images`, l.Repo.Key, r.ID, r.Job)
 	for _, ids := range blobs {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM blobs WHERE id IN ($1, $2)`, ids[0], ids[1]); err != nil {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM blobs WHERE id IN ($1, $2, $3)`, ids[0], ids[1], ids[2]); err != nil {
 			return err
 		}
 	}
@@ -86,10 +86,14 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 
 // QueueJob makes j the run's job, for a runner that has all the labels.
 func (l *Lease) QueueJob(ctx context.Context, r *run.Run, j job.Job, labels []string) error {
+	images, err := l.store.putImages(ctx, &j)
+	if err != nil {
+		return err
+	}
 	r.Job = j.ID
-	err := l.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `INSERT INTO jobs (id, repo_id, run_id, state, labels, payload, queued_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			j.ID, l.Repo.Key, r.ID, Queued, encode(labels), encode(j), now()); err != nil {
+	err = l.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `INSERT INTO jobs (id, repo_id, run_id, state, labels, payload, queued_at, images) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			j.ID, l.Repo.Key, r.ID, Queued, encode(labels), encode(j), now(), images); err != nil {
 			return err
 		}
 		return l.saveRun(ctx, tx, r)

@@ -26,7 +26,7 @@ var checks = []func(*place){
 	anEventIsStoredOnce, aBatchKeepsItsArrivalsApart, eventsThatArriveTogetherAreAllHandled, aBusyRepositoryHasOneJob, busyRepositoriesWaitAndOthersDoNot, oddTextIsStored,
 	aFailedPassIsRetried, aLostLeaseWritesNothing, aLostQueueJobIsMadeUpFor, aRestartResumesAtOnce, aSweepIsMadeOnce,
 	hungPassesLeaveWorkersForTheOthers, newsRarelyCutsABackOffShort,
-	aJobGoesToOneRunner, repositoriesTakeTurnsAtTheRunners, aSilentRunnerLosesItsJob, aRunnerThatHangsUpIsSoonGone, aCheckpointOutlastsItsRunners, tokensAreCountedOnce, aBundleComesBackWhole,
+	aJobGoesToOneRunner, repositoriesTakeTurnsAtTheRunners, aSilentRunnerLosesItsJob, aRunnerThatHangsUpIsSoonGone, aCheckpointOutlastsItsRunners, tokensAreCountedOnce, aBundleComesBackWhole, imagesAreKeptBesideTheirJob,
 	onePersonCannotFillTheQueue, parkedLayersCountAgainstTheirAuthor, oldRowsExpire, aRepositoryIsForgottenWhole, aNewerSchemaIsRefused, theFirstSchemaOpensWhole, theFirstSchemasIssuesAreCarriedOver, aLastingFaultIsLoggedOnce, tracesAreWholeAndBounded,
 }
 

@@ -31,6 +31,8 @@ type Request struct {
 	Dir string
 	// Prompt is sent as it is. Most agents take one that starts with a slash for a command.
 	Prompt string
+	// Images follow the prompt. If the agent or its model cannot take them, the prompt names them as left out.
+	Images []Image
 	// Outbox is an optional folder outside Dir, where the agent can leave files for the caller.
 	Outbox string
 	// DenyTools refuses each action for which the agent asks permission.

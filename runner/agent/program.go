@@ -45,16 +45,25 @@ func (p Program) Run(ctx context.Context, req Request) (Result, error) {
 		agentProfile := profile.For(p.Name)
 		req.Prompt += instructions(req.Dir, agentProfile.Instructions)
 		if p.Name == profile.Aider {
-			return p.runAider(ctx, req, events)
+			return p.runAider(ctx, withoutImages(req), events)
 		}
 
-		child, err := p.start(ctx, req, events)
-		if err != nil {
-			return err
+		err = p.runSession(ctx, req, events)
+		if errors.Is(err, errImagesRejected) {
+			// The images would stay in that conversation, and fail each later prompt too.
+			return p.runSession(ctx, withoutImages(req), events)
 		}
-		defer child.end()
-		return newSession(child, events, req.DenyTools).run(ctx, req, agentProfile, p.Model)
+		return err
 	})
+}
+
+func (p Program) runSession(ctx context.Context, req Request, events *stream) error {
+	child, err := p.start(ctx, req, events)
+	if err != nil {
+		return err
+	}
+	defer child.end()
+	return newSession(child, events, req.DenyTools).run(ctx, req, profile.For(p.Name), p.Model)
 }
 
 func (p Program) start(ctx context.Context, req Request, events *stream, options ...string) (*child, error) {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -79,7 +80,7 @@ func TestRealAgentWritesAFile(t *testing.T) {
 		}
 		model := scriptedtest.NewModel(t, scriptedtest.Answer{Write: filepath.Join(req.Dir, "hello.txt"), Content: "hello\n", Text: "I wrote it."})
 		var seen events
-		req.OnEvent = seen.add
+		req.OnEvent, req.Images = seen.add, []agent.Image{screenshot(t)}
 		program := a.using(t, model)
 		program.Model = a.model
 
@@ -101,6 +102,9 @@ func TestRealAgentWritesAFile(t *testing.T) {
 		assert.Equal(t, only[agent.ToolCall](seen)[0].ID, only[agent.ToolResult](seen)[0].ID)
 
 		assert.True(t, model.Saw("Greet the reader."))
+		if a != opencode { // whose scripted model is not declared to take images
+			assert.True(t, slices.ContainsFunc(model.Requests(), func(r scriptedtest.Request) bool { return r.Images == 1 }), "the image reaches the model")
+		}
 		assert.Equal(t, a != opencode, model.Saw("Indent with tabs."))
 		var models []string
 		for _, request := range model.Requests() {

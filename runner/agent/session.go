@@ -17,6 +17,8 @@ type session struct {
 	updates   updates
 	denyTools bool
 	quirks    profile.Quirks
+	// takesImages is what the agent has announced.
+	takesImages bool
 }
 
 func newSession(child *child, events *stream, denyTools bool) *session {
@@ -30,7 +32,14 @@ func (s *session) run(ctx context.Context, req Request, agentProfile profile.Pro
 	if err != nil {
 		return reported("the agent did not start", err)
 	}
-	return s.converse(ctx, id, req.Prompt)
+	if !s.takesImages {
+		req = withoutImages(req)
+	}
+	err = s.converse(ctx, id, promptBlocks(req.Prompt, req.Images))
+	if err != nil && len(req.Images) > 0 && s.updates.toolCalls == 0 && imageRejection.MatchString(err.Error()) {
+		return errImagesRejected
+	}
+	return err
 }
 
 func (s *session) open(ctx context.Context, req Request, agentProfile profile.Profile, model string) (acp.SessionId, error) {
@@ -42,6 +51,7 @@ func (s *session) open(ctx context.Context, req Request, agentProfile profile.Pr
 	if agent.ProtocolVersion != acp.ProtocolVersionNumber {
 		return "", fmt.Errorf("the agent speaks version %d of ACP, not %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
+	s.takesImages = agent.AgentCapabilities.PromptCapabilities.Image
 	if agent.AgentInfo != nil {
 		s.quirks = profile.QuirksOf(agent.AgentInfo.Name)
 	}

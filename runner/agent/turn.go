@@ -34,12 +34,12 @@ type turnEnding struct {
 
 // converse prompts until a turn ends soundly or for good. The session stays
 // the same, so the model keeps what it has read and done.
-func (s *session) converse(ctx context.Context, id acp.SessionId, request string) error {
+func (s *session) converse(ctx context.Context, id acp.SessionId, request []acp.ContentBlock) error {
 	prompt := request
 	followUp := func(words string) {
 		// Until a tool has run, an agent may forget a prompt that came to nothing.
 		if s.updates.toolCalls > 0 || s.quirks.KeepsFailedPrompt {
-			prompt = words
+			prompt = promptBlocks(words, nil)
 		}
 	}
 	askedAt := -1 // the count of tool calls
@@ -56,10 +56,10 @@ func (s *session) converse(ctx context.Context, id acp.SessionId, request string
 	}
 }
 
-func (s *session) turn(ctx context.Context, id acp.SessionId, prompt string) error {
+func (s *session) turn(ctx context.Context, id acp.SessionId, prompt []acp.ContentBlock) error {
 	s.updates.ending, s.updates.events.messageOver = turnEnding{}, true
 	var response acp.PromptResponse
-	err := s.call(ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(prompt)}}, &response)
+	err := s.call(ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{SessionId: id, Prompt: prompt}, &response)
 	s.updates.settle(response)
 	if sent, ok := errors.AsType[*acp.RequestError](err); ok {
 		return turnFailure(wordsOf(sent))

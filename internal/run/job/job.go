@@ -23,6 +23,8 @@ type Job struct {
 	// Context follows the task, or the failure to repair, in each prompt.
 	Context string `json:"context"`
 	Tasks   []Task `json:"tasks"`
+	// Images follow each prompt.
+	Images []Image `json:"images,omitempty"`
 	// Revision is a prompt by which an agent revises the work in Start, after any tasks and before the checks.
 	Revision string `json:"revision,omitempty"`
 	// Reserved lists paths that only the harness writes. The agent's edits to them are discarded.

@@ -2,7 +2,10 @@ package scripted
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log/slog"
 	"sync/atomic"
@@ -49,7 +52,10 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 	<-a.ready
 	switch method {
 	case acp.AgentMethodInitialize:
-		return acp.InitializeResponse{ProtocolVersion: acp.ProtocolVersionNumber, AuthMethods: []acp.AuthMethod{}}, nil
+		return acp.InitializeResponse{
+			ProtocolVersion: acp.ProtocolVersionNumber, AuthMethods: []acp.AuthMethod{},
+			AgentCapabilities: acp.AgentCapabilities{PromptCapabilities: acp.PromptCapabilities{Image: true}},
+		}, nil
 	case acp.AgentMethodSessionNew:
 		var request acp.NewSessionRequest
 		if err := json.Unmarshal(params, &request); err != nil {
@@ -72,10 +78,19 @@ func (a *agent) handle(ctx context.Context, method string, params json.RawMessag
 			if block.Text != nil {
 				t.prompt += block.Text.Text
 			}
+			if block.Image != nil {
+				data, _ := base64.StdEncoding.DecodeString(block.Image.Data) // what is damaged matches no rule
+				t.prompt += Image(block.Image.MimeType, data)
+			}
 		}
 		a.conversation.Store(&t.prompt)
 		return t.play(ctx)
 	default:
 		return nil, acp.NewMethodNotFound(method)
 	}
+}
+
+// Image is the text that stands for an image in the prompts that rules match.
+func Image(mediaType string, data []byte) string {
+	return fmt.Sprintf("[%s %x]", mediaType, sha256.Sum256(data))
 }

@@ -41,6 +41,8 @@ type Request struct {
 	Key, Model string
 	// Prompt is all the text of the conversation, tools' results included.
 	Prompt string
+	// Images counts those in the conversation.
+	Images int
 }
 
 // Model is a scripted model on loopback. It speaks the Anthropic Messages,
@@ -125,10 +127,13 @@ func (m *Model) receive(r *http.Request, model string) conversation {
 		}
 	})
 	var prompt strings.Builder
+	images := 0
 	walk([]any{body.Messages, body.Contents, body.Input}, "", func(key, value string) {
 		switch key {
 		case "text", "content", "output":
 			prompt.WriteString(value + "\n")
+		case "media_type", "mimeType", "image_url":
+			images++
 		case "type":
 			c.answered = c.answered || value == "tool_result" || strings.HasSuffix(value, "_call_output")
 		}
@@ -139,7 +144,7 @@ func (m *Model) receive(r *http.Request, model string) conversation {
 	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.requests = append(m.requests, Request{Key: key, Model: c.model, Prompt: prompt.String()})
+	m.requests = append(m.requests, Request{Key: key, Model: c.model, Prompt: prompt.String(), Images: images})
 	return c
 }
 
