@@ -42,34 +42,45 @@ type PinKeeper interface {
 	SavePins(ctx context.Context, pins []Pin) error
 }
 
-// KeepPinsIn makes each change to the mirror's own refs durable before it happens.
+// KeepPinsIn has PinRefs store them.
 func (r *Repository) KeepPinsIn(keeper PinKeeper) {
-	r.Mirror.BeforeSetRefs = func(ctx context.Context, refs map[string]string) error {
-		var pins []Pin
-		var commits []string
-		for ref, commit := range refs {
-			if !strings.HasPrefix(ref, ownRefs) {
-				continue
-			}
-			pins = append(pins, Pin{Ref: ref, Commit: commit})
-			if commit != "" {
-				commits = append(commits, commit)
-			}
-		}
-		if pins == nil {
-			return nil
-		}
-		if commits != nil {
-			if err := r.pack(ctx, keeper, pins, commits); err != nil {
-				return err
-			}
-		}
-		return keeper.SavePins(ctx, pins)
+	r.keeper, r.Mirror.BeforeSetRefs = keeper, r.savePins
+}
+
+// PinRefs stores a pin for each of the mirror's own refs, and then sets it. An empty commit removes both.
+// Without the pin, the next fetch would undo the change. A checkout has no keeper, and only sets the refs.
+func (r *Repository) PinRefs(ctx context.Context, refs map[string]string) error {
+	if err := r.savePins(ctx, refs); err != nil {
+		return err
 	}
+	return r.Mirror.RestoreRefs(ctx, refs)
+}
+
+func (r *Repository) savePins(ctx context.Context, refs map[string]string) error {
+	var pins []Pin
+	var commits []string
+	for ref, commit := range refs {
+		if !strings.HasPrefix(ref, ownRefs) {
+			continue
+		}
+		pins = append(pins, Pin{Ref: ref, Commit: commit})
+		if commit != "" {
+			commits = append(commits, commit)
+		}
+	}
+	if pins == nil || r.keeper == nil {
+		return nil
+	}
+	if commits != nil {
+		if err := r.pack(ctx, pins, commits); err != nil {
+			return err
+		}
+	}
+	return r.keeper.SavePins(ctx, pins)
 }
 
 // pack gives pins their pack. It counts only on what the trunks have, since any other branch may be rewritten.
-func (r *Repository) pack(ctx context.Context, keeper PinKeeper, pins []Pin, commits []string) error {
+func (r *Repository) pack(ctx context.Context, pins []Pin, commits []string) error {
 	snapshot, err := r.Snapshot(ctx)
 	if err != nil {
 		return err
@@ -88,7 +99,7 @@ func (r *Repository) pack(ctx context.Context, keeper PinKeeper, pins []Pin, com
 			pins[0].Layer, known = below.Layer+1, append(slices.Clone(bases), below.Commit)
 		}
 	}
-	pack, err := r.savePack(ctx, keeper, commits, known)
+	pack, err := r.savePack(ctx, commits, known)
 	for i := range pins {
 		pins[i].Pack, pins[i].Bases = pack, bases
 	}
@@ -126,9 +137,9 @@ func layersByRef(pins []Pin) map[string][]Pin {
 	return layers
 }
 
-func (r *Repository) savePack(ctx context.Context, keeper PinKeeper, commits, bases []string) (pack string, err error) {
+func (r *Repository) savePack(ctx context.Context, commits, bases []string) (pack string, err error) {
 	err = pipe(func(w io.Writer) error { return r.Mirror.WritePack(ctx, commits, bases, w) }, func(from io.Reader) (err error) {
-		pack, err = keeper.SavePack(ctx, io.LimitReader(from, maxPackBytes))
+		pack, err = r.keeper.SavePack(ctx, io.LimitReader(from, maxPackBytes))
 		if err != nil {
 			return err
 		}

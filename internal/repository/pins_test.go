@@ -72,7 +72,7 @@ func TestARefThatMovesForwardPacksOnlyWhatIsNew(t *testing.T) {
 		{"the trunk is rewritten", root, commit("last", amended), 1, 15},
 	} {
 		r.snapshot = &Snapshot{Default: "main", Heads: map[string]string{"main": step.trunk.ID}}
-		require.NoError(t, r.Mirror.SetRefs(ctx, map[string]string{ref: step.work.ID}))
+		require.NoError(t, r.PinRefs(ctx, map[string]string{ref: step.work.ID}))
 		require.Len(t, pins.layers, step.layers, step.about)
 		require.EqualValues(t, step.objects, pins.layers[step.layers-1].Pack[11], "the count in the pack's header, when "+step.about)
 

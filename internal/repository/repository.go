@@ -40,6 +40,7 @@ type Repository struct {
 	// Pins, if it is set, has the mirror's own refs. Each fetch restores them.
 	Pins PinSource
 
+	keeper   PinKeeper
 	info     *forge.RepoInfo
 	snapshot *Snapshot
 	// newUntil is that of the credentials that were last asked for.

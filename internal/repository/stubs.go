@@ -96,7 +96,7 @@ func (r *Repository) stub(ctx context.Context, branch, at string) error {
 	if r.stubs[branch] == commit.ID {
 		return nil
 	}
-	if err := r.Mirror.SetRefs(ctx, map[string]string{stubRefs + branch: commit.ID}); err != nil {
+	if err := r.PinRefs(ctx, map[string]string{stubRefs + branch: commit.ID}); err != nil {
 		return err
 	}
 	if err := r.send(ctx, forge.ForRestack, git.Update{Branch: branch, From: r.stubs[branch], To: commit.ID}); err != nil {
@@ -128,5 +128,5 @@ func (r *Repository) forgetStub(ctx context.Context, branch string) error {
 	if len(noted) == 0 {
 		return err
 	}
-	return r.Mirror.SetRefs(ctx, map[string]string{stubRefs + branch: ""})
+	return r.PinRefs(ctx, map[string]string{stubRefs + branch: ""})
 }
