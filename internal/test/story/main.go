@@ -2,6 +2,7 @@ package story
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -21,6 +22,11 @@ func Main(m *testing.M) {
 	scriptedtest.RunIfAgent()
 	// A story spends much of its time waiting, so more run than there are cores.
 	DefaultFlag("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("-short leaves out the stories")
+		return
+	}
 	code := m.Run()
 	_ = os.RemoveAll(scratchDir)
 	os.Exit(code)

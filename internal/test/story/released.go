@@ -18,12 +18,9 @@ import (
 // firstRelease is the commit whose stored data every later one must carry on.
 const firstRelease = "112754e79347ea5aa59a05ff1fc7ab7f15e02ed9"
 
-// Released returns the program of the first release, built from this repository's history. With -short it skips the test.
+// Released returns the program of the first release, built from this repository's history.
 func Released(t testing.TB) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("building the first release takes a while")
-	}
 	if _, err := output(".", "git", "cat-file", "-e", firstRelease+"^{commit}"); err != nil {
 		testenv.Missing(t, "the commit "+firstRelease+" in this repository's history")
 	}

@@ -51,9 +51,14 @@ func Path(t testing.TB, variable, what string) string {
 	return path
 }
 
-// Sample returns a path in the folder of other projects' real files.
+// Sample returns a path in the folder of other projects' real files. Nothing
+// can install those, so where no folder is named the test skips in CI too.
 func Sample(t testing.TB, elem ...string) string {
 	t.Helper()
-	root := Path(t, "HARNESS_TEST_SAMPLES", "the folder of real task lists and webhook deliveries")
+	root := os.Getenv("HARNESS_TEST_SAMPLES")
+	if root == "" {
+		t.Skip("this test needs real task lists and webhook deliveries at $HARNESS_TEST_SAMPLES")
+	}
+	require.DirExists(t, root)
 	return filepath.Join(root, filepath.Join(elem...))
 }

@@ -46,9 +46,6 @@ func TestTheRealClaudeDoesATaskInTheSandbox(t *testing.T) {
 }
 
 func TestBothJobsKeepToGitHubsOwnDescriptionOfItsAPI(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the description is large")
-	}
 	t.Parallel()
 	checked := story.AsApp
 	checked.Observe = forgetest.GitHubOpenAPI(t)

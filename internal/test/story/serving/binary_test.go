@@ -115,9 +115,6 @@ func TestNoTokenIsInAnArgumentALogOrAFile(t *testing.T) {
 }
 
 func TestAKilledRunnersJobGoesToAnother(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits for a lease to run out")
-	}
 	s := story.OnGitHub(t)
 	working := s.Gate()
 	s.Agent(story.Task("T003", working.Action(), scripted.Write("count", "3\n")))
