@@ -80,6 +80,9 @@ linters:
         pure:
           files: ["!$test", "**/chain/*.go", "**/chain/graph/**"]
           allow: [cmp, iter, maps, slices, time, github.com/agentharness/agent-harness/chain$, github.com/agentharness/agent-harness/internal/forge$]
+        rules:
+          files: ["!$test", "**/chain/land/**", "**/chain/split/**", "!**/landings*.go", "!**/splitter*.go"]
+          deny: [{pkg: context, desc: rules and wording do no I/O}]
         adapters:
           files: ["!$test", "!**/cmd/**", "!**/internal/test/**", "!**/internal/forge/**", "!**/app/setup/**", "!**/internal/checkout/**"]
           deny: [{pkg: github.com/agentharness/agent-harness/internal/forge/git, desc: only code that connects knows the forge}]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -27,7 +28,7 @@ type Repository struct {
 	Board    *comment.Board
 	Chains   *restack.Chains
 	Runs     *schedule.Runs
-	Landings *restack.Landings
+	Landings *land.Landings
 }
 
 // Hints takes in the events about pull requests and pushes. They only say where to look.

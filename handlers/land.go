@@ -7,7 +7,6 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/comment/command"
-	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
@@ -19,7 +18,7 @@ var landCommand = slashCommand{
 	do: func(ctx context.Context, req request) (string, error) {
 		options := land.Options{Method: forge.Method(strings.ToLower(req.Value("method"))), NoChecks: req.Has("no-checks")}
 		if req.Has("method") && !slices.Contains(forge.Methods, options.Method) {
-			return "", refusal.New(render.UnknownMethod(req.Value("method")))
+			return "", refusal.New(land.UnknownMethod(req.Value("method")))
 		}
 		return "", req.Landings.Begin(ctx, req.id, req.comment, req.pull, options)
 	},
@@ -31,5 +30,5 @@ func cancelLanding(ctx context.Context, req request) (string, error) {
 	if cancelled == nil || err != nil {
 		return "", err
 	}
-	return render.LandingCancelled(cancelled), nil
+	return land.CancelReply(cancelled), nil
 }

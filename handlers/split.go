@@ -7,7 +7,6 @@ import (
 	"github.com/agentharness/agent-harness/chain/split"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
-	"github.com/agentharness/agent-harness/internal/comment/render"
 )
 
 var splitCommand = slashCommand{
@@ -23,11 +22,11 @@ var splitCommand = slashCommand{
 		if split.IsGrouping(req.Following) {
 			return "Nothing was made. To make the chain in this comment, put it under `/harness split --apply`.", nil
 		}
-		grouping, err := req.Chains.ProposeSplit(ctx, req.pull)
+		grouping, err := split.ProposeFor(ctx, req.Chains, req.pull)
 		if err != nil {
 			return "", err
 		}
-		return render.SplitProposal(grouping), nil
+		return split.Proposal(grouping), nil
 	},
 }
 
@@ -39,11 +38,11 @@ func applySplit(ctx context.Context, req request) (_ string, err error) {
 			return "", err
 		}
 	}
-	made, err := req.Chains.ApplySplit(ctx, req.pull, grouping)
+	made, err := split.Apply(ctx, req.Chains, req.pull, grouping)
 	if err != nil {
 		return "", err
 	}
-	return render.SplitMade(req.pull, made), nil
+	return split.Made(req.pull, made), nil
 }
 
 // lastProposal returns the grouping that the commenter was shown, or "", so
@@ -55,7 +54,7 @@ func lastProposal(ctx context.Context, req request) (string, error) {
 	}
 	comments, err := req.Forge.Comments(ctx, req.pull.Conversation())
 	for _, c := range slices.Backward(comments) {
-		if grouping := render.ProposalIn(c.Body); grouping != "" && c.Author.Login == self.Login && comment.IsOurs(c.Body) {
+		if grouping := split.ProposalIn(c.Body); grouping != "" && c.Author.Login == self.Login && comment.IsOurs(c.Body) {
 			return grouping, nil
 		}
 	}

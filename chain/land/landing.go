@@ -1,4 +1,4 @@
-// Package land has the rules by which a chain is merged from the bottom up. It does no I/O.
+// Package land merges a chain from the bottom up. A Landing has the rules, and Landings does the I/O.
 // It is a part of the program, and no API.
 package land
 

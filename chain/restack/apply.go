@@ -23,7 +23,7 @@ func (c *Chains) apply(ctx context.Context, plans []*graph.Plan) (applied []*gra
 		own := slices.DeleteFunc(slices.Clone(plan.Steps), func(s *graph.Step) bool { return s.Move == nil })
 		if err := c.prepare(ctx, plan, own); err != nil {
 			failures = append(failures, err)
-			if errors.Is(err, errReplan) {
+			if errors.Is(err, ErrReplan) {
 				return nil, errors.Join(failures...)
 			}
 			continue
@@ -31,7 +31,7 @@ func (c *Chains) apply(ctx context.Context, plans []*graph.Plan) (applied []*gra
 		applied, moves = append(applied, plan), append(moves, own...)
 	}
 	failures = append(failures, c.deleteRestored(ctx))
-	if err := errors.Join(c.push(ctx, moves), c.save(ctx)); err != nil {
+	if err := errors.Join(c.push(ctx, moves), c.Save(ctx)); err != nil {
 		return nil, errors.Join(append(failures, err)...)
 	}
 	return applied, errors.Join(failures...)
@@ -65,10 +65,10 @@ func (c *Chains) intend(ctx context.Context, moves []*graph.Step) error {
 		step.PR.Intent, step.PR.Recheck = step.Move, true
 		old[undoRefs+step.Move.From] = step.Move.From
 	}
-	if err := c.repo.Mirror.SetRefs(ctx, old); err != nil {
+	if err := c.Repo.PinRefs(ctx, old); err != nil {
 		return err
 	}
-	return c.save(ctx)
+	return c.Save(ctx)
 }
 
 // confirm records that a pull request's intended move has happened.
@@ -101,18 +101,18 @@ func (c *Chains) retarget(ctx context.Context, step *graph.Step) error {
 	}
 	err := c.reopen(ctx, p)
 	if err == nil {
-		err = c.forge.Editor.Retarget(ctx, p.Number, step.Retarget)
+		err = c.Forge.Editor.Retarget(ctx, p.Number, step.Retarget)
 	}
 	if _, refused := errors.AsType[*git.RefusedError](err); refused || errors.Is(err, forge.ErrRejected) {
 		// Most often the forge has just closed it, which the next look shows, and which voids this.
 		p.Refusal = &graph.Refusal{Rule: forge.RuleUnknown, Output: err.Error()}
-		return errors.Join(errReplan, c.save(ctx))
+		return errors.Join(ErrReplan, c.Save(ctx))
 	}
 	if err != nil {
 		return fmt.Errorf("retarget %s: %w", p.Link, err)
 	}
 	c.Graph.Retarget(step.Node, graph.Retarget{Base: step.Retarget, At: time.Now().UTC()})
-	return c.save(ctx)
+	return c.Save(ctx)
 }
 
 // reopen brings back a pull request that the forge closed, for which its base must exist.
@@ -120,19 +120,19 @@ func (c *Chains) reopen(ctx context.Context, p *graph.PR) error {
 	if !p.Reopen {
 		return nil
 	}
-	if parent := c.Graph[p.Parent]; c.snapshot.Heads[p.Base] == "" {
-		if _, err := c.repo.Obtain(ctx, parent.Head, parent.HeadRef); err != nil {
+	if parent := c.Graph[p.Parent]; c.Snapshot.Heads[p.Base] == "" {
+		if _, err := c.Repo.Obtain(ctx, parent.Head, parent.HeadRef); err != nil {
 			return err
 		}
 		parent.Restored = true
-		if err := c.save(ctx); err != nil {
+		if err := c.Save(ctx); err != nil {
 			return err
 		}
-		if err := c.repo.Push(ctx, forge.ForRestack, git.Update{Branch: p.Base, To: parent.Head}); err != nil {
+		if err := c.Repo.Push(ctx, forge.ForRestack, git.Update{Branch: p.Base, To: parent.Head}); err != nil {
 			return err
 		}
 	}
-	if err := c.forge.Editor.Reopen(ctx, p.Number); err != nil {
+	if err := c.Forge.Editor.Reopen(ctx, p.Number); err != nil {
 		return err
 	}
 	p.State, p.Reopen = forge.Open, false
@@ -146,8 +146,8 @@ func (c *Chains) deleteRestored(ctx context.Context) error {
 		if !parent.Restored || slices.ContainsFunc(all, func(p *graph.PR) bool { return p.State == forge.Open && p.Base == parent.Branch }) {
 			continue
 		}
-		if c.snapshot.Heads[parent.Branch] == parent.Head {
-			err := c.repo.Push(ctx, forge.ForRestack, git.Update{Branch: parent.Branch, From: parent.Head})
+		if c.Snapshot.Heads[parent.Branch] == parent.Head {
+			err := c.Repo.Push(ctx, forge.ForRestack, git.Update{Branch: parent.Branch, From: parent.Head})
 			// If someone has pushed to it, or a rule protects it, it stays.
 			if _, refused := errors.AsType[*git.RefusedError](err); err != nil && !refused {
 				return err

@@ -30,10 +30,11 @@ type Chains struct {
 	// Timer is optional.
 	Timer Timer
 
-	forge    Forge
-	repo     *repository.Repository
+	Forge Forge
+	Repo  *repository.Repository
+	Board *comment.Board
+
 	ledger   Ledger
-	board    *comment.Board
 	replayer *git.Replayer
 	batch    string
 	// asked is the pull request that a person wants restacked, if any.
@@ -41,10 +42,10 @@ type Chains struct {
 	// resolved stands in for one replay that conflicts, while it is being pushed.
 	resolved *resolved
 
-	// observed is set while the graph and the following come from one whole look at the forge.
-	observed bool
-	snapshot *repository.Snapshot
-	branches graph.Branches
+	// Observed is set while the graph and the following come from one whole look at the forge.
+	Observed bool
+	Snapshot *repository.Snapshot
+	Branches graph.Branches
 	queued   map[int]bool
 	// landed caches stillLanded.
 	landed map[git.Span]bool
@@ -53,11 +54,12 @@ type Chains struct {
 // Open loads what is remembered. It does not ask the forge.
 func Open(ctx context.Context, on Forge, repo *repository.Repository, ledger Ledger, board *comment.Board) (*Chains, error) {
 	prs, err := ledger.LoadGraph(ctx)
-	return &Chains{Graph: prs, forge: on, repo: repo, ledger: ledger, board: board,
+	return &Chains{Graph: prs, Forge: on, Repo: repo, ledger: ledger, Board: board,
 		replayer: repo.Replayer(), batch: rand.Text(), landed: map[git.Span]bool{}}, err
 }
 
-func (c *Chains) save(ctx context.Context) error { return c.ledger.SaveGraph(ctx, c.Graph) }
+// Save stores the graph.
+func (c *Chains) Save(ctx context.Context) error { return c.ledger.SaveGraph(ctx, c.Graph) }
 
 // NotePulls takes hints about pull requests. The echo of the bot's own writes
 // asks for no further look.
@@ -88,7 +90,7 @@ func (c *Chains) NotePulls(ctx context.Context, changes ...forge.PullChange) err
 			p.Recheck = true
 		}
 	}
-	return c.save(ctx)
+	return c.Save(ctx)
 }
 
 // NotePushes takes hints that branches moved.
@@ -103,7 +105,7 @@ func (c *Chains) NotePushes(ctx context.Context, pushes ...forge.Push) error {
 			}
 		}
 	}
-	return c.save(ctx)
+	return c.Save(ctx)
 }
 
 // NoteOwnPush is NoteProgress for an agent's work.
@@ -118,7 +120,7 @@ func (c *Chains) NoteProgress(ctx context.Context, pull forge.Pull, head string)
 	p.SawHead(head)
 	p.Recheck = true
 	c.childrenFollow(p)
-	return c.save(ctx)
+	return c.Save(ctx)
 }
 
 func (c *Chains) childrenFollow(parent *graph.PR) {
@@ -147,10 +149,14 @@ func (c *Chains) Delayed() []int {
 	return numbers
 }
 
-func describe(commits ...git.Commit) []chain.Commit {
-	var described []chain.Commit
+// Describe gives what is remembered of a commit.
+func Describe(c git.Commit) chain.Commit {
+	return chain.Commit{ID: c.ID, Parents: c.Parents, Author: text(c.Author()), Date: c.AuthorDate(), Subject: text(c.Subject())}
+}
+
+func describe(commits ...git.Commit) (described []chain.Commit) {
 	for _, c := range commits {
-		described = append(described, chain.Commit{ID: c.ID, Parents: c.Parents, Author: text(c.Author()), Date: c.AuthorDate(), Subject: text(c.Subject())})
+		described = append(described, Describe(c))
 	}
 	return described
 }

@@ -41,7 +41,7 @@ func (h *classified) allOwn() bool {
 
 func (p *planner) classify(ctx context.Context) (*classified, error) {
 	pr := p.step.PR
-	h := &classified{lineage: p.Graph.Lineage(p.step.Node), trunk: p.snapshot.Heads[p.step.Root().Onto]}
+	h := &classified{lineage: p.Graph.Lineage(p.step.Node), trunk: p.Snapshot.Heads[p.step.Root().Onto]}
 	evidence := chain.Evidence{Kept: pr.Kept}
 	for _, ancestor := range h.lineage {
 		has, err := p.obtainFinal(ctx, ancestor)
@@ -83,7 +83,7 @@ func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 		return err
 	}
 	list := func() error {
-		h.commits, err = p.repo.Mirror.Log(ctx, []string{pr.Head}, slices.Concat([]string{h.trunk}, h.finals, h.shed)...)
+		h.commits, err = p.Repo.Mirror.Log(ctx, []string{pr.Head}, slices.Concat([]string{h.trunk}, h.finals, h.shed)...)
 		return err
 	}
 	if err := list(); err != nil {
@@ -94,7 +94,7 @@ func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 		if len(c.Parents) < 2 || c.Subject() != render.JoinSubject {
 			continue
 		}
-		if first, err := p.repo.Mirror.ReadCommit(ctx, c.Parents[0]); err != nil {
+		if first, err := p.Repo.Mirror.ReadCommit(ctx, c.Parents[0]); err != nil {
 			return err
 		} else if first.Tree == c.Tree {
 			h.shed = append(h.shed, c.Parents[1:]...)
@@ -109,7 +109,7 @@ func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 // heldOf keeps those of ids that tip holds, as it may not after a push by hand.
 func (p *planner) heldOf(ctx context.Context, tip string, ids []string) (held []string, err error) {
 	for _, id := range ids {
-		if holds, err := p.repo.Holds(ctx, tip, id); err != nil {
+		if holds, err := p.Repo.Holds(ctx, tip, id); err != nil {
 			return nil, err
 		} else if holds {
 			held = append(held, id)
@@ -124,13 +124,13 @@ func (p *planner) obtainFinal(ctx context.Context, ancestor *graph.PR) (bool, er
 		return true, nil // it was planned before this step
 	}
 	if ancestor.Landed != "" && ancestor.Base == p.step.Onto && time.Since(ancestor.MergedAt) < replicaLag && p.parent == nil {
-		if landed, err := p.repo.Mirror.HasCommit(ctx, ancestor.Landed); err != nil {
+		if landed, err := p.Repo.Mirror.HasCommit(ctx, ancestor.Landed); err != nil {
 			return false, err
 		} else if !landed {
 			return false, fmt.Errorf("the merge of %s has not reached %s yet", ancestor.Link, ancestor.Base)
 		}
 	}
-	has, err := p.repo.Obtain(ctx, ancestor.Head, ancestor.HeadRef)
+	has, err := p.Repo.Obtain(ctx, ancestor.Head, ancestor.HeadRef)
 	if has && err == nil {
 		err = p.recordHeads(ctx, ancestor)
 	}
@@ -139,7 +139,7 @@ func (p *planner) obtainFinal(ctx context.Context, ancestor *graph.PR) (bool, er
 
 // addFinals adds the commits that the child lacks, and the patch-ids of those that could be copies of each other.
 func (p *planner) addFinals(ctx context.Context, e *chain.Evidence, finals []string) error {
-	lacking, err := p.repo.Mirror.Log(ctx, finals, p.step.PR.Head)
+	lacking, err := p.Repo.Mirror.Log(ctx, finals, p.step.PR.Head)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (p *planner) addFinals(ctx context.Context, e *chain.Evidence, finals []str
 			spans = append(spans, git.Span{To: c.ID})
 		}
 	}
-	ids, err := p.repo.Mirror.PatchIDs(ctx, spans, 3)
+	ids, err := p.Repo.Mirror.PatchIDs(ctx, spans, 3)
 	for _, commits := range [][]chain.Commit{e.Commits, e.Final} {
 		for i := range commits {
 			commits[i].Patch = ids[commits[i].ID]

@@ -19,8 +19,8 @@ const (
 	memory = 14 * 24 * time.Hour
 )
 
-// errReplan means that the world changed under a plan.
-var errReplan = errors.New("the branches kept changing during the restack")
+// ErrReplan means that the world changed under a plan.
+var ErrReplan = errors.New("the branches kept changing during the restack")
 
 // Timer is told of each restack, and of the plans that it applied.
 type Timer func(took time.Duration, applied []*graph.Plan, err error)
@@ -34,7 +34,7 @@ func (t Timer) tell(began time.Time, applied []*graph.Plan, err error) {
 // Converge does all that the chains are owed, and tells their pull requests.
 func (c *Chains) Converge(ctx context.Context) (applied []*graph.Plan, err error) {
 	defer func(began time.Time) { c.Timer.tell(began, applied, err) }(time.Now())
-	if err := c.observe(ctx); err != nil {
+	if err := c.Observe(ctx); err != nil {
 		return nil, err
 	}
 	return c.converge(ctx)
@@ -54,10 +54,10 @@ func (c *Chains) converge(ctx context.Context) ([]*graph.Plan, error) {
 			}
 		}
 		applied, err := c.apply(ctx, plans)
-		if !errors.Is(err, errReplan) || round == maxRounds {
+		if !errors.Is(err, ErrReplan) || round == maxRounds {
 			return applied, errors.Join(append(failures, err, c.finish(ctx, touched, applied))...)
 		}
-		if err := c.observe(ctx); err != nil {
+		if err := c.Observe(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +70,7 @@ func (c *Chains) finish(ctx context.Context, touched []*graph.Node, applied []*g
 			remember(step)
 		}
 	}
-	failures := []error{c.save(ctx)}
+	failures := []error{c.Save(ctx)}
 	for _, plan := range applied {
 		err := c.report(ctx, plan)
 		failures = append(failures, err)
@@ -93,7 +93,7 @@ func (c *Chains) finish(ctx context.Context, touched []*graph.Node, applied []*g
 		p.Recheck = err != nil || p.Live() && p.Verdict == graph.BaseGone && time.Since(p.Since) < retargetLag
 	}
 	c.Graph.Forget(time.Now().Add(-memory))
-	err := c.save(ctx)
+	err := c.Save(ctx)
 	if err == nil {
 		err = c.releaseHeads(ctx)
 	}

@@ -2,7 +2,6 @@ package restack
 
 import (
 	"context"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
 )
@@ -44,15 +43,4 @@ type Editor interface {
 	Reopen(ctx context.Context, number int) error
 	SetStatus(ctx context.Context, status forge.Status) error
 	OpenPull(ctx context.Context, pull forge.NewPull) (forge.Pull, error)
-}
-
-// Merger is all that Landings does to a forge. It may be a forge.WorkflowHost too.
-type Merger interface {
-	CanMerge(ctx context.Context, user forge.User, branch string) (bool, error)
-	Readiness(ctx context.Context, number int) (forge.Readiness, error)
-	OutsideChecks(ctx context.Context, commit string) ([]string, error)
-	StartCI(ctx context.Context, number int, head string) (forge.CIState, error)
-	Merge(ctx context.Context, number int, head string, method forge.Method) (queued bool, err error)
-	Dequeue(ctx context.Context, number int) error
-	QuietUntil() time.Time
 }

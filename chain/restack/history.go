@@ -38,7 +38,7 @@ func (c *Chains) recordHistory(ctx context.Context) error {
 }
 
 func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
-	if p.PastHeads == nil || c.snapshot.IsTrunk(p.Branch) {
+	if p.PastHeads == nil || c.Snapshot.IsTrunk(p.Branch) {
 		p.PastHeads = nil
 		return nil
 	}
@@ -58,7 +58,7 @@ func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
 	for _, commit := range p.Had {
 		recorded[commit.ID] = p.Observed
 	}
-	commits, err := c.repo.Mirror.LogUnknown(ctx, recorded, heads, floor...)
+	commits, err := c.Repo.Mirror.LogUnknown(ctx, recorded, heads, floor...)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (c *Chains) obtainPastHeads(ctx context.Context, p *graph.PR) error {
 		return nil
 	}
 	for _, head := range p.PastHeads {
-		if _, err := c.repo.Obtain(ctx, head, ""); err != nil {
+		if _, err := c.Repo.Obtain(ctx, head, ""); err != nil {
 			return err
 		}
 	}
@@ -85,11 +85,11 @@ func (c *Chains) obtainPastHeads(ctx context.Context, p *graph.PR) error {
 
 // floor returns commits below which none is p's own.
 func (c *Chains) floor(ctx context.Context, p *graph.PR) ([]string, error) {
-	if landed, err := c.repo.Mirror.ReadCommit(ctx, p.Landed); err == nil && len(landed.Parents) == 2 && landed.Parents[1] == p.Head {
+	if landed, err := c.Repo.Mirror.ReadCommit(ctx, p.Landed); err == nil && len(landed.Parents) == 2 && landed.Parents[1] == p.Head {
 		return landed.Parents[:1], nil // its base now holds it
 	}
 	target, _ := c.Graph.Target(p)
-	floor := []string{c.snapshot.Heads[p.Base], c.snapshot.Heads[target], c.snapshot.Heads[c.snapshot.Default]}
+	floor := []string{c.Snapshot.Heads[p.Base], c.Snapshot.Heads[target], c.Snapshot.Heads[c.Snapshot.Default]}
 	for _, merged := range c.Graph.MergedParents(p) {
 		floor = append(floor, merged.Head)
 	}
@@ -100,7 +100,7 @@ func (c *Chains) floor(ctx context.Context, p *graph.PR) ([]string, error) {
 func (c *Chains) present(ctx context.Context, ids ...string) ([]string, error) {
 	var found []string
 	for _, id := range ids {
-		has, err := c.repo.Mirror.HasCommit(ctx, id)
+		has, err := c.Repo.Mirror.HasCommit(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +115,7 @@ func (c *Chains) present(ctx context.Context, ids ...string) ([]string, error) {
 // before the bot first saw it: one whose branch is gone, and whose commits it starts with.
 func (c *Chains) adoptUnseen(p *graph.PR, commits []chain.Commit) {
 	for _, merged := range c.Graph.All() {
-		if merged.State != forge.Merged || merged.Fork || c.snapshot.Heads[merged.Branch] != "" || len(commits) == 0 {
+		if merged.State != forge.Merged || merged.Fork || c.Snapshot.Heads[merged.Branch] != "" || len(commits) == 0 {
 			continue
 		}
 		if slices.ContainsFunc(merged.Had, commits[0].Alike) || slices.ContainsFunc(commits, func(commit chain.Commit) bool { return commit.ID == merged.Head }) {
@@ -151,7 +151,7 @@ func (c *Chains) checkStranded(ctx context.Context, p, parent *graph.PR) error {
 	if landed == "" {
 		landed = p.Head
 	}
-	onTop, err := c.repo.Holds(ctx, landed, parent.Head)
+	onTop, err := c.Repo.Holds(ctx, landed, parent.Head)
 	p.Stranded = p.MergedAt.After(parent.MergedAt) || onTop && landed != parent.Head
 	p.Recheck = p.Recheck || p.Stranded
 	return err
@@ -160,10 +160,10 @@ func (c *Chains) checkStranded(ctx context.Context, p, parent *graph.PR) error {
 // findMendable marks the pull requests that a merge put in conflict in progress files alone.
 func (c *Chains) findMendable(ctx context.Context, merged *graph.PR) error {
 	siblings := slices.DeleteFunc(c.Graph.All(), func(p *graph.PR) bool {
-		return p.State != forge.Open || p.Base != merged.Base || p.Fork || p.Due > graph.NotDue || c.branches.Fixed(p.Branch) || c.snapshot.Heads[p.Branch] == "" ||
+		return p.State != forge.Open || p.Base != merged.Base || p.Fork || p.Due > graph.NotDue || c.Branches.Fixed(p.Branch) || c.Snapshot.Heads[p.Branch] == "" ||
 			slices.Contains(p.Parts, merged.Number) // the original of a split stays as it is
 	})
-	base := c.snapshot.Heads[merged.Base]
+	base := c.Snapshot.Heads[merged.Base]
 	if len(siblings) == 0 || base == "" {
 		return nil
 	}
@@ -188,7 +188,7 @@ func (c *Chains) progressTouched(ctx context.Context, merged *graph.PR) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	paths, err := c.repo.Mirror.TouchedPaths(ctx, ids)
+	paths, err := c.Repo.Mirror.TouchedPaths(ctx, ids)
 	isProgress := spec.ProgressAmong(paths)
 	return slices.DeleteFunc(paths, func(path string) bool { return !isProgress(path) }), err
 }

@@ -20,7 +20,7 @@ func (p *planner) stillLanded(ctx context.Context, h *classified, ancestor *grap
 	}
 	carrier := h.trunk
 	if i := slices.IndexFunc(h.lineage, func(pr *graph.PR) bool { return pr.Branch == ancestor.Base }); i >= 0 {
-		if has, err := p.repo.Obtain(ctx, h.lineage[i].Head, h.lineage[i].HeadRef); !has {
+		if has, err := p.Repo.Obtain(ctx, h.lineage[i].Head, h.lineage[i].HeadRef); !has {
 			return false, err
 		}
 		carrier = h.lineage[i].Head
@@ -38,23 +38,23 @@ func (p *planner) stillLanded(ctx context.Context, h *classified, ancestor *grap
 
 // carries looks for the merge itself, then for a rebased copy of it, then for its change.
 func (p *planner) carries(ctx context.Context, tip string, merged *graph.PR) (bool, error) {
-	if held, err := p.repo.Holds(ctx, tip, cmp.Or(merged.Landed, merged.Head)); held || err != nil {
+	if held, err := p.Repo.Holds(ctx, tip, cmp.Or(merged.Landed, merged.Head)); held || err != nil {
 		return held, err
 	}
-	if _, err := p.repo.Obtain(ctx, merged.Landed, ""); err != nil {
+	if _, err := p.Repo.Obtain(ctx, merged.Landed, ""); err != nil {
 		return false, err
 	}
 	marks, err := p.present(ctx, merged.Landed, merged.Head)
 	if err != nil {
 		return false, err
 	}
-	since, err := p.repo.Mirror.Log(ctx, []string{tip}, merged.Head)
+	since, err := p.Repo.Mirror.Log(ctx, []string{tip}, merged.Head)
 	if err != nil {
 		return false, err
 	}
 	for _, id := range marks {
-		mark, err := p.repo.Mirror.ReadCommit(ctx, id)
-		if err != nil || slices.ContainsFunc(describe(since...), describe(mark)[0].Alike) {
+		mark, err := p.Repo.Mirror.ReadCommit(ctx, id)
+		if err != nil || slices.ContainsFunc(describe(since...), Describe(mark).Alike) {
 			return err == nil, err
 		}
 	}
@@ -62,7 +62,7 @@ func (p *planner) carries(ctx context.Context, tip string, merged *graph.PR) (bo
 	if err != nil {
 		return false, err
 	}
-	commits, err := p.repo.Mirror.Log(ctx, []string{merged.Head}, tip)
+	commits, err := p.Repo.Mirror.Log(ctx, []string{merged.Head}, tip)
 	first := slices.IndexFunc(commits, func(c git.Commit) bool { return slices.Contains(own, c.ID) })
 	if first < 0 {
 		return false, err

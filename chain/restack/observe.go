@@ -11,15 +11,15 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// observe brings the graph and the mirror up to date, and stores the graph.
+// Observe brings the graph and the mirror up to date, and stores the graph.
 // The API is read before git, so that the mirror has all that the API spoke of.
-func (c *Chains) observe(ctx context.Context) error {
-	c.observed = false
+func (c *Chains) Observe(ctx context.Context) error {
+	c.Observed = false
 	pulls, err := c.readPulls(ctx)
 	if err != nil {
 		return fmt.Errorf("read pull requests: %w", err)
 	}
-	c.snapshot, err = c.repo.Fetch(ctx)
+	c.Snapshot, err = c.Repo.Fetch(ctx)
 	if err != nil {
 		for _, pull := range pulls {
 			if pull.State == forge.Merged { // final, and it tells who is kept waiting
@@ -28,10 +28,10 @@ func (c *Chains) observe(ctx context.Context) error {
 		}
 		return err
 	}
-	c.branches = graph.Branches{Default: c.snapshot.Default, Heads: c.snapshot.Heads, Trunk: c.snapshot.IsTrunk}
+	c.Branches = graph.Branches{Default: c.Snapshot.Default, Heads: c.Snapshot.Heads, Trunk: c.Snapshot.IsTrunk}
 	c.queued = map[int]bool{}
-	for branch := range c.snapshot.Heads {
-		if number, ok := c.forge.Pulls.QueuedPull(branch); ok {
+	for branch := range c.Snapshot.Heads {
+		if number, ok := c.Forge.Pulls.QueuedPull(branch); ok {
 			c.queued[number] = true
 		}
 	}
@@ -48,13 +48,13 @@ func (c *Chains) observe(ctx context.Context) error {
 	for _, p := range c.Graph {
 		p.Observed = true
 	}
-	c.observed = true
-	return c.save(ctx)
+	c.Observed = true
+	return c.Save(ctx)
 }
 
 // readPulls returns the open pull requests, and the others that may have changed.
 func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
-	open, err := c.forge.Pulls.OpenPulls(ctx)
+	open, err := c.Forge.Pulls.OpenPulls(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,14 +93,14 @@ const missesUntilDeleted = 6
 func Deleted(p *graph.PR) bool { return p.State == forge.Closed && p.Missing >= missesUntilDeleted }
 
 func (c *Chains) readPull(ctx context.Context, p *graph.PR) (forge.Pull, error) {
-	pull, err := c.forge.Pulls.Pull(ctx, p.Number)
+	pull, err := c.Forge.Pulls.Pull(ctx, p.Number)
 	if !errors.Is(err, forge.ErrNotFound) {
 		p.Missing = 0
 		return pull, err
 	}
 	p.Missing++
 	if p.Missing < missesUntilDeleted {
-		return pull, errors.Join(err, c.save(ctx))
+		return pull, errors.Join(err, c.Save(ctx))
 	}
 	pull = p.Pull
 	pull.State, p.Reopen = forge.Closed, false
@@ -111,7 +111,7 @@ func (c *Chains) readPull(ctx context.Context, p *graph.PR) (forge.Pull, error) 
 func (c *Chains) update(ctx context.Context, pull forge.Pull) error {
 	p := c.Graph.Add(pull)
 	p.SawHead(pull.Head)
-	if head := c.snapshot.Heads[pull.Branch]; head != "" && pull.State == forge.Open && !pull.Fork {
+	if head := c.Snapshot.Heads[pull.Branch]; head != "" && pull.State == forge.Open && !pull.Fork {
 		pull.Head = head
 	}
 	if p.Intent != nil {
@@ -119,7 +119,7 @@ func (c *Chains) update(ctx context.Context, pull forge.Pull) error {
 			return err
 		}
 	}
-	if p.Observed && pull.State == forge.Open && p.Head != pull.Head && c.snapshot.Config.Chain.OnParentPush && !c.snapshot.IsTrunk(p.Branch) {
+	if p.Observed && pull.State == forge.Open && p.Head != pull.Head && c.Snapshot.Config.Chain.OnParentPush && !c.Snapshot.IsTrunk(p.Branch) {
 		c.childrenFollow(p)
 	}
 	p.Update(pull, time.Now().UTC())
@@ -128,10 +128,10 @@ func (c *Chains) update(ctx context.Context, pull forge.Pull) error {
 
 // settleIntent finds out whether a push happened that was never confirmed.
 func (c *Chains) settleIntent(ctx context.Context, p *graph.PR, head string) error {
-	happened, err := c.repo.Holds(ctx, head, p.Intent.To)
+	happened, err := c.Repo.Holds(ctx, head, p.Intent.To)
 	if happened && p.Intent.Undo { // the undo of a merge goes back to an ancestor
 		var stillThere bool
-		stillThere, err = c.repo.Holds(ctx, head, p.Intent.From)
+		stillThere, err = c.Repo.Holds(ctx, head, p.Intent.From)
 		happened = !stillThere
 	}
 	if err != nil {
@@ -157,11 +157,11 @@ func (c *Chains) findEndedParents(ctx context.Context) error {
 			continue
 		}
 		for _, base := range append([]string{p.Base}, p.PastBases...) {
-			if known[base] || c.branches.Fixed(base) || slices.ContainsFunc(c.Graph.Parents(p), func(parent *graph.PR) bool { return parent.Branch == base }) {
+			if known[base] || c.Branches.Fixed(base) || slices.ContainsFunc(c.Graph.Parents(p), func(parent *graph.PR) bool { return parent.Branch == base }) {
 				continue
 			}
 			known[base] = true
-			pulls, err := c.forge.Pulls.PullsFrom(ctx, base)
+			pulls, err := c.Forge.Pulls.PullsFrom(ctx, base)
 			if err != nil {
 				return err
 			}
@@ -179,20 +179,20 @@ func (c *Chains) findEndedParents(ctx context.Context) error {
 
 // link finds parents, and the children that the forge closed along with a merged parent's branch.
 func (c *Chains) link(ctx context.Context) error {
-	c.Graph.Link(c.branches, c.asked)
+	c.Graph.Link(c.Branches, c.asked)
 	for _, p := range c.Graph.All() {
-		if p.Reopen && !p.Fork && c.snapshot.Heads[p.Branch] == "" {
+		if p.Reopen && !p.Fork && c.Snapshot.Heads[p.Branch] == "" {
 			p.Reopen, p.Recheck = false, true // a person has given it up since
 		}
 		parent := c.Graph[p.Parent]
 		if p.State != forge.Closed || p.Reopen || Deleted(p) || parent == nil || parent.State != forge.Merged || !p.Recheck && !parent.Recheck {
 			continue
 		}
-		if c.snapshot.Heads[p.Base] != "" && !parent.Restored || !p.Fork && c.snapshot.Heads[p.Branch] == "" {
+		if c.Snapshot.Heads[p.Base] != "" && !parent.Restored || !p.Fork && c.Snapshot.Heads[p.Branch] == "" {
 			continue
 		}
 		var err error
-		p.Reopen, err = c.forge.Pulls.ClosedWithBase(ctx, p.Number)
+		p.Reopen, err = c.Forge.Pulls.ClosedWithBase(ctx, p.Number)
 		if err != nil {
 			return err
 		}
@@ -228,10 +228,10 @@ func (c *Chains) checkAuthors(ctx context.Context) error {
 
 // trusts counts the bot as a writer, which a forge does not if it is an App. It opens a pull request only on a writer's word.
 func (c *Chains) trusts(ctx context.Context, author forge.User) (bool, error) {
-	if canWrite, err := c.forge.People.CanWrite(ctx, author); canWrite || err != nil {
+	if canWrite, err := c.Forge.People.CanWrite(ctx, author); canWrite || err != nil {
 		return canWrite, err
 	}
-	self, err := c.forge.People.Self(ctx)
+	self, err := c.Forge.People.Self(ctx)
 	return err == nil && self.Login == author.Login, err
 }
 

@@ -15,5 +15,5 @@ func (c *Chains) NoteOpened(ctx context.Context, pull forge.Pull, hasParent bool
 	if hasParent {
 		p.Owe(graph.Follow)
 	}
-	return c.save(ctx)
+	return c.Save(ctx)
 }

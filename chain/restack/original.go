@@ -53,7 +53,7 @@ func (p *planner) originalOf(ctx context.Context, copied git.Commit, versions []
 			return original{}, err
 		}
 		byTree[inPlace.Tree] = inPlace.ID
-		if held, err := p.repo.Mirror.Log(ctx, []string{id}, own...); err != nil {
+		if held, err := p.Repo.Mirror.Log(ctx, []string{id}, own...); err != nil {
 			return original{}, err
 		} else if len(held) == 0 {
 			builtOn = inPlace.ID
@@ -67,12 +67,12 @@ func (p *planner) originalOf(ctx context.Context, copied git.Commit, versions []
 	if builtOn != "" {
 		return original{id: builtOn}, nil
 	}
-	files, err := p.repo.Mirror.TouchedPaths(ctx, []string{copied.ID})
+	files, err := p.Repo.Mirror.TouchedPaths(ctx, []string{copied.ID})
 	return original{unclear: files}, err
 }
 
 func (p *planner) inPlaceOf(ctx context.Context, copied git.Commit, version string) (git.Commit, error) {
-	c, err := p.repo.Mirror.ReadCommit(ctx, version)
+	c, err := p.Repo.Mirror.ReadCommit(ctx, version)
 	if err != nil || c.FirstParent() == copied.FirstParent() {
 		return c, err
 	}
@@ -80,5 +80,5 @@ func (p *planner) inPlaceOf(ctx context.Context, copied git.Commit, version stri
 	if err != nil {
 		return c, err
 	}
-	return p.repo.Mirror.ReadCommit(ctx, done.Head)
+	return p.Repo.Mirror.ReadCommit(ctx, done.Head)
 }

@@ -11,7 +11,7 @@ import (
 
 // plan works out what to do with one chain. It writes commits to the mirror, and nothing else.
 func (c *Chains) plan(ctx context.Context, root *graph.Node) (*graph.Plan, error) {
-	plan := &graph.Plan{Below: c.below(root), Unread: c.branches.Rules.Unread}
+	plan := &graph.Plan{Below: c.below(root), Unread: c.Branches.Rules.Unread}
 	nodes := root.Walk()
 	if verdict, detail := c.unplannable(root, len(nodes)); verdict != "" {
 		step := c.newStep(root, nil)
@@ -52,21 +52,21 @@ func (c *Chains) below(root *graph.Node) []forge.Pull {
 // unplannable returns what is wrong with a chain as a whole.
 func (c *Chains) unplannable(root *graph.Node, size int) (graph.Verdict, string) {
 	switch {
-	case c.snapshot.Misconfigured() != nil:
-		return graph.Misconfigured, c.snapshot.Misconfigured().Error()
+	case c.Snapshot.Misconfigured() != nil:
+		return graph.Misconfigured, c.Snapshot.Misconfigured().Error()
 	case root.Cycle:
 		return graph.Cyclic, c.Graph[root.PR.Parent].Link
 	case size > graph.MaxSize:
 		return graph.TooLong, ""
-	case c.snapshot.Heads[root.Onto] == "":
+	case c.Snapshot.Heads[root.Onto] == "":
 		return graph.BaseGone, ""
 	}
 	return "", ""
 }
 
 func (c *Chains) newStep(n *graph.Node, parent *graph.Step) *graph.Step {
-	step := &graph.Step{Node: n, Number: n.PR.Number, Due: graph.DueAfter(parent, n.PR.Due), Hold: n.Hold(c.branches, c.queued[n.PR.Number])}
-	step.Rules = c.branches.RulesOf(n.PR.Branch)
+	step := &graph.Step{Node: n, Number: n.PR.Number, Due: graph.DueAfter(parent, n.PR.Due), Hold: n.Hold(c.Branches, c.queued[n.PR.Number])}
+	step.Rules = c.Branches.RulesOf(n.PR.Branch)
 	if n.Onto != n.PR.Base && graph.AllowsRetarget(step.Hold) && n.PR.Refusal == nil {
 		step.Retarget = n.Onto
 	}
@@ -83,11 +83,11 @@ type planner struct {
 
 func (p *planner) decide(ctx context.Context) error {
 	step, pr := p.step, p.step.PR
-	p.onto = p.snapshot.Heads[step.Onto]
+	p.onto = p.Snapshot.Heads[step.Onto]
 	if p.parentMoves() {
 		p.onto = p.parent.Move.To
 	}
-	has, err := p.repo.Obtain(ctx, pr.Head, pr.HeadRef)
+	has, err := p.Repo.Obtain(ctx, pr.Head, pr.HeadRef)
 	_, parent := p.Graph.Target(pr)
 	switch {
 	case err != nil:
@@ -146,7 +146,7 @@ func (p *planner) leave(ctx context.Context) error {
 	if p.parent == nil || step.Verdict != graph.UpToDate {
 		return nil
 	}
-	current, err := p.repo.Mirror.Holds(ctx, step.PR.Head, p.onto)
+	current, err := p.Repo.Mirror.Holds(ctx, step.PR.Head, p.onto)
 	if !current {
 		step.Verdict = graph.Behind
 	}
@@ -165,7 +165,7 @@ func (c *Chains) compareDiffs(ctx context.Context, pairs []diffPair) error {
 	for _, pair := range pairs {
 		spans = append(spans, pair.before, pair.after)
 	}
-	ids, err := c.repo.Mirror.PatchIDs(ctx, spans, 0)
+	ids, err := c.Repo.Mirror.PatchIDs(ctx, spans, 0)
 	for _, pair := range pairs {
 		pair.move.DiffChanged = ids[pair.before.To] != ids[pair.after.To] || pair.move.Dropped != nil
 	}

@@ -29,13 +29,13 @@ func (c *Chains) push(ctx context.Context, moves []*graph.Step) error {
 		case !isRefusal:
 			return err
 		case refused.Stale:
-			return errReplan
-		case len(batch) > 1 && c.repo.Forge.RefusedBy(refused.Output) == forge.RuleRefLimit:
+			return ErrReplan
+		case len(batch) > 1 && c.Repo.Forge.RefusedBy(refused.Output) == forge.RuleRefLimit:
 			size = (len(batch) + 1) / 2
 		case len(batch) > 1 && len(refused.Branches) > 1:
 			size = 1
 		default:
-			moves, outcome = c.withoutRefused(moves, refused), errReplan
+			moves, outcome = c.withoutRefused(moves, refused), ErrReplan
 		}
 	}
 	return outcome
@@ -49,7 +49,7 @@ func (c *Chains) pushBatch(ctx context.Context, batch []*graph.Step) error {
 	if err := c.owePipelines(ctx, batch); err != nil {
 		return err
 	}
-	if err := c.repo.Push(ctx, forge.ForRestack, updates...); err != nil {
+	if err := c.Repo.Push(ctx, forge.ForRestack, updates...); err != nil {
 		return err
 	}
 	c.notePipelineFault(ctx, batch)
@@ -67,7 +67,7 @@ func (c *Chains) withoutRefused(moves []*graph.Step, refused *git.RefusedError) 
 	if !culprit.Move.Undo {
 		culprit.PR.Owe(culprit.Due)
 	}
-	culprit.PR.Refusal = &graph.Refusal{Rule: c.repo.Forge.RefusedBy(refused.Output), Output: refused.Output}
+	culprit.PR.Refusal = &graph.Refusal{Rule: c.Repo.Forge.RefusedBy(refused.Output), Output: refused.Output}
 	above := culprit.Walk()
 	return slices.DeleteFunc(slices.Clone(moves), func(s *graph.Step) bool { return slices.Contains(above, s.Node) })
 }

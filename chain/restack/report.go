@@ -34,9 +34,9 @@ func (c *Chains) reportEnded(ctx context.Context, p *graph.PR, applied []*graph.
 	}
 	if parent := c.Graph[cmp.Or(p.Parent, p.Dead)]; p.Stranded && parent != nil {
 		target, _ := c.Graph.Target(parent)
-		return c.board.Put(ctx, p.Conversation(), CommentKey, render.Stranded(p.Pull, parent.Pull, target))
+		return c.Board.Put(ctx, p.Conversation(), CommentKey, render.Stranded(p.Pull, parent.Pull, target))
 	}
-	return c.board.Amend(ctx, p.Conversation(), CommentKey, render.ChainEnded(p.Pull))
+	return c.Board.Amend(ctx, p.Conversation(), CommentKey, render.ChainEnded(p.Pull))
 }
 
 func isBelow(plans []*graph.Plan, p *graph.PR) bool {
@@ -47,8 +47,8 @@ func isBelow(plans []*graph.Plan, p *graph.PR) bool {
 
 func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.Step) error {
 	p := step.PR
-	if c.forge.Pipelines != nil {
-		return c.board.Put(ctx, p.Conversation(), CommentKey, render.ChainBesidePipelines(plan, step))
+	if c.Forge.Pipelines != nil {
+		return c.Board.Put(ctx, p.Conversation(), CommentKey, render.ChainBesidePipelines(plan, step))
 	}
 	status := render.ChainStatus(step)
 	// A pull request that was never marked needs no all-clear.
@@ -58,9 +58,9 @@ func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.S
 		}
 	}
 	if p.NativeStack {
-		return c.board.Amend(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
+		return c.Board.Amend(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
 	}
-	return c.board.Put(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
+	return c.Board.Put(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
 }
 
 func (c *Chains) setStatus(ctx context.Context, p *graph.PR, status forge.Status) error {
@@ -70,7 +70,7 @@ func (c *Chains) setStatus(ctx context.Context, p *graph.PR, status forge.Status
 	}
 	// Until it is confirmed, it counts as a mark that has to be cleared.
 	p.Status = forge.Status{State: forge.Pending}
-	err := c.forge.Editor.SetStatus(ctx, status)
+	err := c.Forge.Editor.SetStatus(ctx, status)
 	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", p.Number).Msg("The forge does not take the chain's status")
 	} else if err != nil {

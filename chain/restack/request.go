@@ -40,7 +40,7 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *graph.Plan
 	asked := c.Graph.Add(request.Pull)
 	asked.Recheck, c.asked = true, asked.Number
 	defer func() { c.asked = 0 }()
-	if err := c.observe(ctx); err != nil {
+	if err := c.Observe(ctx); err != nil {
 		return nil, err
 	}
 	n := c.Graph.Find(request.Pull.Number)
@@ -53,7 +53,7 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *graph.Plan
 	} else if request.DryRun {
 		return nil, errNoChain
 	}
-	if err := c.save(ctx); err != nil {
+	if err := c.Save(ctx); err != nil {
 		return nil, err
 	}
 	plans, err := c.converge(ctx)

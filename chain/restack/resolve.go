@@ -45,7 +45,7 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 	if step == nil || step.Verdict != graph.Conflict {
 		return nil, refusal.New(render.NothingToResolve(plan, step))
 	}
-	p := planner{Chains: c, step: &graph.Step{Node: step.Node}, onto: c.snapshot.Heads[step.Onto]}
+	p := planner{Chains: c, step: &graph.Step{Node: step.Node}, onto: c.Snapshot.Heads[step.Onto]}
 	h, err := p.classify(ctx)
 	if err != nil {
 		return nil, err
@@ -61,11 +61,11 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 // clashesWithTrunk finds the conflict that no restack has met, since none follows a
 // trunk: that of a pull request at the bottom with a sibling that was merged, for one.
 func (c *Chains) clashesWithTrunk(ctx context.Context, p *graph.PR) (bool, error) {
-	n, trunk := c.Graph.Find(p.Number), c.snapshot.Heads[p.Base]
-	if n == nil || n.Parent != nil || p.Verdict.Stops() || !c.branches.Fixed(p.Base) || trunk == "" {
+	n, trunk := c.Graph.Find(p.Number), c.Snapshot.Heads[p.Base]
+	if n == nil || n.Parent != nil || p.Verdict.Stops() || !c.Branches.Fixed(p.Base) || trunk == "" {
 		return false, nil
 	}
-	if bases, err := c.repo.Mirror.MergeBases(ctx, trunk, p.Head); bases == nil {
+	if bases, err := c.Repo.Mirror.MergeBases(ctx, trunk, p.Head); bases == nil {
 		return false, err
 	}
 	return c.replayer.Clash(ctx, trunk, p.Head)
@@ -88,7 +88,7 @@ func (k *Conflict) Rough(ctx context.Context) (git.Rough, error) {
 // Fits reports whether an earlier rough restack is still the one to resolve.
 // It is after a trunk has moved on in other files, which no restack follows.
 func (k *Conflict) Fits(ctx context.Context, rough git.Rough) (bool, error) {
-	repo := k.planner.repo
+	repo := k.planner.Repo
 	if has, err := repo.Mirror.HasCommit(ctx, rough.Commit); !has || rough.Head != k.Head {
 		return false, err
 	}
@@ -109,7 +109,7 @@ func (k *Conflict) Fits(ctx context.Context, rough git.Rough) (bool, error) {
 // Rewrite makes the commits of a restack that ends in the files of resolution, a commit on rough.
 func (k *Conflict) Rewrite(ctx context.Context, rough git.Rough, resolution string) (git.Replayed, error) {
 	p := k.planner
-	files, err := p.repo.Mirror.ReadCommit(ctx, resolution)
+	files, err := p.Repo.Mirror.ReadCommit(ctx, resolution)
 	if err != nil {
 		return git.Replayed{}, err
 	}
@@ -135,7 +135,7 @@ func (k *Conflict) Push(ctx context.Context, done git.Replayed) (bool, error) {
 	c, p := k.planner.Chains, k.planner.step.PR
 	c.resolved, c.batch, p.Recheck = &resolved{k, done}, rand.Text(), true
 	defer func() { c.resolved = nil }()
-	if err := c.repo.CheckBranch(ctx, forge.ForAgentWork, p.Branch, false); err != nil {
+	if err := c.Repo.CheckBranch(ctx, forge.ForAgentWork, p.Branch, false); err != nil {
 		return false, err
 	}
 	p.AgentWork = true
@@ -155,6 +155,6 @@ func (k *Conflict) Push(ctx context.Context, done git.Replayed) (bool, error) {
 // Reached reports whether a push of head, whose answer never came, reached a pull request.
 func (c *Chains) Reached(ctx context.Context, pull forge.Pull, head string) (bool, error) {
 	p := c.Graph.Add(pull)
-	err := c.observe(ctx)
+	err := c.Observe(ctx)
 	return p.OnceHad(head), err
 }

@@ -56,11 +56,11 @@ func (p *planner) isAhead(ctx context.Context, h *classified) (bool, error) {
 	if p.parent == nil || p.step.ByMerge || len(h.commits) == 0 || slices.Contains(h.finals, h.commits[0].FirstParent()) {
 		return false, nil
 	}
-	bases, err := p.repo.Mirror.MergeBases(ctx, p.step.PR.Head, h.trunk)
+	bases, err := p.Repo.Mirror.MergeBases(ctx, p.step.PR.Head, h.trunk)
 	if len(bases) == 0 {
 		return false, err
 	}
-	held, err := p.repo.Mirror.Holds(ctx, p.onto, bases[0])
+	held, err := p.Repo.Mirror.Holds(ctx, p.onto, bases[0])
 	return !held, err
 }
 
@@ -70,7 +70,7 @@ func (p *planner) basesByHand(ctx context.Context, h *classified, work *division
 	if work.rescued != nil {
 		settled = h.finals
 	}
-	return p.repo.Mirror.MergeBases(ctx, work.head, append(slices.Clone(settled), p.step.Upstream, p.onto)...)
+	return p.Repo.Mirror.MergeBases(ctx, work.head, append(slices.Clone(settled), p.step.Upstream, p.onto)...)
 }
 
 func (p *planner) needsMove(ctx context.Context, h *classified) (bool, error) {
@@ -79,7 +79,7 @@ func (p *planner) needsMove(ctx context.Context, h *classified) (bool, error) {
 	}
 	head := p.step.PR.Head
 	if p.step.Due == graph.Mend || p.step.Due == graph.Follow && p.parent != nil {
-		if current, err := p.repo.Mirror.Holds(ctx, head, p.onto); !current {
+		if current, err := p.Repo.Mirror.Holds(ctx, head, p.onto); !current {
 			return true, err
 		}
 	}
@@ -91,19 +91,19 @@ func (p *planner) needsMove(ctx context.Context, h *classified) (bool, error) {
 			return false, err
 		}
 	}
-	lacking, err := p.repo.Mirror.Log(ctx, []string{head}, append([]string{p.onto, h.trunk}, h.shed...)...)
+	lacking, err := p.Repo.Mirror.Log(ctx, []string{head}, append([]string{p.onto, h.trunk}, h.shed...)...)
 	return len(lacking) > len(h.commits), err
 }
 
 // mergedItsBaseIn reports whether a merge commit has done the restack already.
 func (p *planner) mergedItsBaseIn(ctx context.Context, h *classified) (bool, error) {
 	head := p.step.PR.Head
-	if current, err := p.repo.Mirror.Holds(ctx, head, p.onto); current || err != nil || p.parent != nil {
+	if current, err := p.Repo.Mirror.Holds(ctx, head, p.onto); current || err != nil || p.parent != nil {
 		return current, err
 	}
 	for _, ancestor := range h.lineage {
 		if ancestor.State == forge.Merged && ancestor.Base == p.step.Onto {
-			if held, err := p.repo.Holds(ctx, head, ancestor.Landed); !held {
+			if held, err := p.Repo.Holds(ctx, head, ancestor.Landed); !held {
 				return false, err
 			}
 		}
@@ -185,7 +185,7 @@ func (p *planner) move(ctx context.Context, work *division) error {
 	}
 	done, err := p.replay(ctx, work)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
-		step.Verdict, step.Conflicts, step.Culprit = graph.Conflict, conflict.Files, describe(conflict.Commit)[0]
+		step.Verdict, step.Conflicts, step.Culprit = graph.Conflict, conflict.Files, Describe(conflict.Commit)
 		return nil
 	}
 	if err != nil {
@@ -237,11 +237,11 @@ func (p *planner) replay(ctx context.Context, work *division) (git.Replayed, err
 
 // mergeCommit joins the pull request and its new base. ground is that base with the rescued commits on it.
 func (p *planner) mergeCommit(ctx context.Context, ground string, work *division) (git.Replayed, error) {
-	head, err := p.repo.Mirror.ReadCommit(ctx, work.head)
+	head, err := p.Repo.Mirror.ReadCommit(ctx, work.head)
 	if err != nil {
 		return git.Replayed{}, err
 	}
-	onto, err := p.repo.Mirror.ReadCommit(ctx, p.onto)
+	onto, err := p.Repo.Mirror.ReadCommit(ctx, p.onto)
 	if err != nil {
 		return git.Replayed{}, err
 	}
@@ -259,6 +259,6 @@ func (p *planner) mergeOf(sides git.Sides) git.Commit {
 func (p *planner) writeMerge(ctx context.Context, tree string, sides git.Sides) (git.Replayed, error) {
 	merge := p.mergeOf(sides)
 	merge.Tree = tree
-	merge, err := p.repo.Mirror.WriteCommit(ctx, merge, p.repo.By)
+	merge, err := p.Repo.Mirror.WriteCommit(ctx, merge, p.Repo.By)
 	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
 }

@@ -17,41 +17,41 @@ func (c *Chains) readRules(ctx context.Context) (err error) {
 	for _, p := range all {
 		branches = append(append(branches, p.Branch, p.Base), p.PastBases...)
 	}
-	branches = slices.DeleteFunc(branches, func(branch string) bool { return c.snapshot.IsTrunk(branch) || c.snapshot.Heads[branch] == "" })
+	branches = slices.DeleteFunc(branches, func(branch string) bool { return c.Snapshot.IsTrunk(branch) || c.Snapshot.Heads[branch] == "" })
 	matters := slices.ContainsFunc(all, func(p *graph.PR) bool {
-		return p.Recheck && p.State == forge.Merged || p.Live() && (!c.snapshot.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)
+		return p.Recheck && p.State == forge.Merged || p.Live() && (!c.Snapshot.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)
 	})
 	if matters && len(branches) > 0 && c.asked == 0 {
-		c.branches.Rules, err = c.repo.Rules(ctx, branches...)
+		c.Branches.Rules, err = c.Repo.Rules(ctx, branches...)
 		if err != nil {
 			return err
 		}
 	}
 	// A person may just have changed a rule. And only all rules tell which branches get secrets.
 	if c.asked != 0 || slices.ContainsFunc(all, c.mayPassSecretsOn) {
-		c.branches.Rules, err = c.repo.Rules(ctx)
+		c.Branches.Rules, err = c.Repo.Rules(ctx)
 	}
 	return err
 }
 
 func (c *Chains) mayPassSecretsOn(p *graph.PR) bool {
-	rules := c.branches.RulesOf(p.Branch)
-	return p.Live() && rules.Protected && !rules.Trunk && !c.snapshot.IsTrunk(p.Base) &&
+	rules := c.Branches.RulesOf(p.Branch)
+	return p.Live() && rules.Protected && !rules.Trunk && !c.Snapshot.IsTrunk(p.Base) &&
 		slices.ContainsFunc(c.Graph.All(), func(other *graph.PR) bool { return other.Live() && other.AgentWork })
 }
 
 func (p *planner) byMerge() bool {
-	return p.snapshot.Config.Chain.Strategy == config.Merge || p.branches.RulesOf(p.step.PR.Branch).NoForcePush
+	return p.Snapshot.Config.Chain.Strategy == config.Merge || p.Branches.RulesOf(p.step.PR.Branch).NoForcePush
 }
 
 // bar stops a step that would push commits which a rule forbids, since the bot's account may be let off that.
 func (p *planner) bar(ctx context.Context, commits []git.Commit) (barred bool, err error) {
 	branch := p.step.PR.Branch
-	rules := p.branches.RulesOf(branch)
+	rules := p.Branches.RulesOf(branch)
 	if rules.NoBypass {
 		return false, nil
 	}
-	breaches, err := p.repo.Breaches(ctx, rules, commits...)
+	breaches, err := p.Repo.Breaches(ctx, rules, commits...)
 	if breaches != nil {
 		p.step.Verdict, p.step.Cautions = graph.Barred, p.worded(graph.Cautions(branch, breaches...))
 	}
@@ -81,7 +81,7 @@ func (p *planner) warn(ctx context.Context) (err error) {
 func (p *planner) cautions(ctx context.Context) ([]graph.Caution, error) {
 	var cautions []graph.Caution
 	for i, branch := range []string{p.step.Root().Onto, p.step.Onto, p.step.PR.Branch} {
-		rules := p.branches.RulesOf(branch)
+		rules := p.Branches.RulesOf(branch)
 		if isBase := i < 2; isBase {
 			rules.NoMergeCommits = false // it is then squashed or rebased
 			cautions = append(cautions, graph.OnApprovals(branch, rules)...)
@@ -93,7 +93,7 @@ func (p *planner) cautions(ctx context.Context) ([]graph.Caution, error) {
 		if err != nil {
 			return nil, err
 		}
-		breaches, err := p.repo.Breaches(ctx, rules, p.toWrite(own)...)
+		breaches, err := p.Repo.Breaches(ctx, rules, p.toWrite(own)...)
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func (p *planner) cautions(ctx context.Context) ([]graph.Caution, error) {
 
 // ownCommits is quicker than classify, and near enough for a warning.
 func (p *planner) ownCommits(ctx context.Context) ([]git.Commit, error) {
-	below := []string{p.snapshot.Heads[p.step.Onto], p.snapshot.Heads[p.step.Root().Onto]}
+	below := []string{p.Snapshot.Heads[p.step.Onto], p.Snapshot.Heads[p.step.Root().Onto]}
 	for _, ancestor := range p.Graph.Lineage(p.step.Node) {
 		below = append(below, ancestor.Head)
 	}
@@ -112,10 +112,10 @@ func (p *planner) ownCommits(ctx context.Context) ([]git.Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if has, err := p.repo.Mirror.HasCommit(ctx, p.step.PR.Head); !has {
+	if has, err := p.Repo.Mirror.HasCommit(ctx, p.step.PR.Head); !has {
 		return nil, err
 	}
-	return p.repo.Mirror.Log(ctx, []string{p.step.PR.Head}, below...)
+	return p.Repo.Mirror.Log(ctx, []string{p.step.PR.Head}, below...)
 }
 
 // worded marks cautions for a checkout, which alone works on one chain.
@@ -126,9 +126,9 @@ func (c *Chains) worded(cautions []graph.Caution) []graph.Caution {
 	return cautions
 }
 
-// Cautions lists the rules that the restacks of a landing will trip, up to and with top. It needs an observe before it.
+// Cautions lists the rules that the restacks of a landing will trip, up to and with top. It needs an Observe before it.
 func (c *Chains) Cautions(ctx context.Context, top *graph.Node) (all []graph.Caution, err error) {
-	c.branches.Rules, err = c.repo.Rules(ctx)
+	c.Branches.Rules, err = c.Repo.Rules(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (c *Chains) Cautions(ctx context.Context, top *graph.Node) (all []graph.Cau
 			return nil, err
 		}
 		if n.Parent == nil && cautions != nil && n.PR.Due == graph.NotDue { // it moves only if a rule wants it up to date
-			if readiness, err := c.forge.Pulls.Readiness(ctx, n.PR.Number); err != nil {
+			if readiness, err := c.Forge.Pulls.Readiness(ctx, n.PR.Number); err != nil {
 				return nil, err
 			} else if !readiness.Behind {
 				break
@@ -146,7 +146,7 @@ func (c *Chains) Cautions(ctx context.Context, top *graph.Node) (all []graph.Cau
 		}
 		all = append(cautions, all...)
 	}
-	if missing := c.branches.Rules.Unread; missing != "" && top.Parent != nil {
+	if missing := c.Branches.Rules.Unread; missing != "" && top.Parent != nil {
 		all = append(all, graph.Unread(missing))
 	}
 	return graph.Distinct(all), nil

@@ -21,7 +21,7 @@ const undoRefs = "refs/harness/undo/"
 // Repeating it with the same key changes nothing more. at is when it was asked for.
 func (c *Chains) Undo(ctx context.Context, pull forge.Pull, key string, at time.Time) ([]*graph.PR, error) {
 	c.Graph.Add(pull)
-	if err := c.observe(ctx); err != nil {
+	if err := c.Observe(ctx); err != nil {
 		return nil, err
 	}
 	n := c.Graph.Find(pull.Number)
@@ -64,19 +64,19 @@ func (c *Chains) planUndo(ctx context.Context, members []*graph.Node, batch, key
 			continue
 		}
 		if p.Head != p.Moved.To {
-			newer, err := c.repo.Mirror.ReadCommit(ctx, p.Head)
+			newer, err := c.Repo.Mirror.ReadCommit(ctx, p.Head)
 			if err != nil {
 				return nil, err
 			}
-			return nil, refusal.New(render.UndoOvertaken(p, describe(newer)[0]))
+			return nil, refusal.New(render.UndoOvertaken(p, Describe(newer)))
 		}
-		if hold := n.Hold(c.branches, c.queued[p.Number]); hold != "" && hold != graph.Paused {
+		if hold := n.Hold(c.Branches, c.queued[p.Number]); hold != "" && hold != graph.Paused {
 			return nil, render.UndoHeld(p, hold)
 		}
-		if c.branches.RulesOf(p.Branch).NoForcePush {
+		if c.Branches.RulesOf(p.Branch).NoForcePush {
 			return nil, refusal.New(render.UndoForbidden(p))
 		}
-		if has, err := c.repo.Obtain(ctx, p.Moved.From, ""); err != nil {
+		if has, err := c.Repo.Obtain(ctx, p.Moved.From, ""); err != nil {
 			return nil, err
 		} else if !has {
 			return nil, refusal.New(render.UndoLost(p))
@@ -102,17 +102,17 @@ func (c *Chains) applyUndo(ctx context.Context, members []*graph.Node, moves []*
 			err, p.Refusal = refusal.New(render.UndoRefused(p)), nil
 		}
 	}
-	if !moved && (refusal.Is(err) || errors.Is(err, errReplan)) {
+	if !moved && (refusal.Is(err) || errors.Is(err, ErrReplan)) {
 		for _, n := range members {
 			n.PR.Paused = false
 		}
 	}
-	return errors.Join(err, c.save(ctx))
+	return errors.Join(err, c.Save(ctx))
 }
 
 // releaseHeads lets go of the replaced heads that no move in the graph names.
 func (c *Chains) releaseHeads(ctx context.Context) error {
-	stale, err := c.repo.Mirror.Refs(ctx, undoRefs)
+	stale, err := c.Repo.Mirror.Refs(ctx, undoRefs)
 	if err != nil {
 		return err
 	}
@@ -126,5 +126,5 @@ func (c *Chains) releaseHeads(ctx context.Context) error {
 			}
 		}
 	}
-	return c.repo.Mirror.SetRefs(ctx, stale)
+	return c.Repo.PinRefs(ctx, stale)
 }

@@ -1,5 +1,5 @@
-// Package split decides how a pull request's commits are cut into a chain, and
-// reads and writes the text in which a person edits that. It does no I/O.
+// Package split cuts a pull request's commits into a chain, and reads and writes
+// the text in which a person edits that. Only the splitter files do I/O.
 // It is a part of the program, and no API.
 package split
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/chain/split"
-	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -34,14 +33,14 @@ type SplitReport struct {
 }
 
 func (r SplitReport) print(p *printer) {
-	p.linef("%s", inTerminal(render.SplitMade(r.Original, r.Chain)))
+	p.linef("%s", inTerminal(split.Made(r.Original, r.Chain)))
 	p.headingf("The top of the chain is %s", r.Chain[len(r.Chain)-1].URL)
 }
 
 // ProposeSplit says how to cut the pull request of the current branch, or that with a number.
 func (c *Checkout) ProposeSplit(ctx context.Context, number int) (report SplitProposal, err error) {
 	err = c.withSplit(ctx, number, func(chains *restack.Chains, pull forge.Pull) error {
-		report.Grouping, err = chains.ProposeSplit(ctx, pull)
+		report.Grouping, err = split.ProposeFor(ctx, chains, pull)
 		return err
 	})
 	return report, err
@@ -58,7 +57,7 @@ func (c *Checkout) ApplySplit(ctx context.Context, number int, grouping io.Reade
 	}
 	err = c.withSplit(ctx, number, func(chains *restack.Chains, pull forge.Pull) error {
 		report.Original = pull
-		report.Chain, err = chains.ApplySplit(ctx, pull, text)
+		report.Chain, err = split.Apply(ctx, chains, pull, text)
 		return err
 	})
 	return report, err

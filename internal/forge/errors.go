@@ -26,3 +26,6 @@ type RateLimitError struct {
 func (e *RateLimitError) Error() string {
 	return "the forge's rate limit is used up until " + e.Until.UTC().Format(time.RFC3339)
 }
+
+// Refused reports whether the forge has said no, so that asking again is futile.
+func Refused(err error) bool { return errors.Is(err, ErrRejected) || errors.Is(err, ErrDenied) }

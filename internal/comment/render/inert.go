@@ -43,6 +43,12 @@ func Inert(text string) string {
 // AsWritten undoes Inert, for a trailer that is read back.
 func AsWritten(text string) string { return strings.ReplaceAll(text, joiner, "") }
 
+// draftPrefixes are those by which a title makes a draft, on any forge.
+var draftPrefixes = regexp.MustCompile(`(?i)^(\s*((wip|draft):|\[(wip|draft)\]|\((wip|draft)\)))+\s*`)
+
+// NoDraft takes from a title what would make its pull request a draft.
+func NoDraft(title string) string { return draftPrefixes.ReplaceAllString(title, "") }
+
 // Trailer is a line at the end of a commit's message.
 type Trailer struct{ Key, Value string }
 

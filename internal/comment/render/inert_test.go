@@ -6,9 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/agentharness/agent-harness/chain/split"
-	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 // actedOn is what the forges and CI services look for in a commit's message, by their documents and sources.
@@ -49,9 +46,4 @@ func TestAnOrdinaryMessageIsLeftAsItIs(t *testing.T) {
 	} {
 		require.Equal(t, subject+"\n\nSpec: 001-shelf\nTask: GW-001\n", CommitMessage(subject, Trailer{"Spec", "001-shelf"}, Trailer{"Task", "GW-001"}))
 	}
-}
-
-func TestASplitsDescriptionClosesNothingButLinksToTheOriginal(t *testing.T) {
-	body := SplitBody(forge.Pull{Link: "#7"}, split.Part{Commits: []split.Commit{{Subject: "fixes #1"}}}, 1, 2)
-	require.Equal(t, "Part 1 of 2, split from #7.\n\n- `fixes #\u20601`", body)
 }

@@ -1,4 +1,4 @@
-package restack
+package land
 
 import (
 	"context"
@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/chain/graph"
-	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/chain/land/workflow"
+	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
@@ -26,7 +26,7 @@ var (
 
 // survey notes the checks that a landing's pull requests have, and those that an outside CI gave to other commits.
 // It returns the readiness of the next step.
-func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Readiness, err error) {
+func (s *Landings) survey(ctx context.Context, l *Landing) (next forge.Readiness, err error) {
 	steps := l.Steps[slices.Index(l.Steps, l.Next()):]
 	found := make([]forge.Readiness, len(steps))
 	for i, step := range steps {
@@ -35,7 +35,7 @@ func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Read
 			return next, err
 		}
 	}
-	witnesses := l.Witnesses(s.Chains.Graph, s.Chains.snapshot.Heads[l.Trunk], found[0])
+	witnesses := l.Witnesses(s.Chains.Graph, s.Chains.Snapshot.Heads[l.Trunk], found[0])
 	outside := map[string][]string{}
 	for _, commit := range witnesses.Commits() {
 		// The forge may have dropped a former head.
@@ -48,18 +48,18 @@ func (s *Landings) survey(ctx context.Context, l *land.Landing) (next forge.Read
 	return found[0], nil
 }
 
-func (s *Landings) facts(ctx context.Context, l *land.Landing) (f land.Facts, err error) {
+func (s *Landings) facts(ctx context.Context, l *Landing) (f Facts, err error) {
 	c, step := s.Chains, l.Next()
 	f.Readiness, err = s.Forge.Readiness(ctx, step.Number)
 	if err != nil {
 		return f, err
 	}
-	if _, err := c.repo.Obtain(ctx, step.Head, c.Graph[step.Number].HeadRef); err != nil {
+	if _, err := c.Repo.Obtain(ctx, step.Head, c.Graph[step.Number].HeadRef); err != nil {
 		return f, err
 	}
 	f.Now, f.Pushes = time.Now().UTC(), l.Pushes(c.Graph)
-	f.MayPush = c.Graph.Find(step.Number).Hold(c.branches, c.queued[step.Number]) == ""
-	f.HoldsTrunk, err = c.repo.Holds(ctx, step.Head, c.snapshot.Heads[l.Trunk])
+	f.MayPush = c.MayPush(step.Number)
+	f.HoldsTrunk, err = c.Repo.Holds(ctx, step.Head, c.Snapshot.Heads[l.Trunk])
 	if err != nil {
 		return f, err
 	}
@@ -73,8 +73,8 @@ func (s *Landings) facts(ctx context.Context, l *land.Landing) (f land.Facts, er
 	return f, err
 }
 
-func (s *Landings) files(ctx context.Context, l *land.Landing, workflows *forge.Workflows) (files land.Files, err error) {
-	mirror, step, trunk := s.Chains.repo.Mirror, l.Next(), s.Chains.snapshot.Heads[l.Trunk]
+func (s *Landings) files(ctx context.Context, l *Landing, workflows *forge.Workflows) (files Files, err error) {
+	mirror, step, trunk := s.Chains.Repo.Mirror, l.Next(), s.Chains.Snapshot.Heads[l.Trunk]
 	head, err := mirror.ReadCommit(ctx, step.Head)
 	if err != nil {
 		return files, err
@@ -118,13 +118,13 @@ func firstIn(paths []string, trees ...fs.FS) string {
 }
 
 // askHost makes requests only for a workflow that follows another, or that has not run.
-func (s *Landings) askHost(ctx context.Context, host forge.WorkflowHost, l *land.Landing, f *land.Facts) (err error) {
-	snapshot, step := s.Chains.snapshot, l.Next()
-	followers := land.Followers{Workflows: f.OnTrunk, Default: snapshot.Default, Began: func(from, to time.Time) ([]forge.WorkflowRun, error) {
+func (s *Landings) askHost(ctx context.Context, host forge.WorkflowHost, l *Landing, f *Facts) (err error) {
+	snapshot, step := s.Chains.Snapshot, l.Next()
+	followers := Followers{Workflows: f.OnTrunk, Default: snapshot.Default, Began: func(from, to time.Time) ([]forge.WorkflowRun, error) {
 		return host.FollowingRuns(ctx, from, to)
 	}}
 	if l.Trunk != snapshot.Default {
-		followers.Workflows, err = workflow.Read(s.Chains.repo.Mirror.FS(ctx, snapshot.Heads[snapshot.Default]), *f.Workflows)
+		followers.Workflows, err = workflow.Read(s.Chains.Repo.Mirror.FS(ctx, snapshot.Heads[snapshot.Default]), *f.Workflows)
 		if err != nil {
 			return err
 		}
@@ -154,52 +154,31 @@ func (s *Landings) askHost(ctx context.Context, host forge.WorkflowHost, l *land
 }
 
 // take does what the rule has decided on, and has the next pass look at what came of it.
-func (s *Landings) take(ctx context.Context, l *land.Landing, action land.Action) (err error) {
+func (s *Landings) take(ctx context.Context, l *Landing, action Action) (err error) {
 	step := l.Next()
 	var answer forge.CIState
 	switch action {
-	case land.CatchUp, land.Restack:
+	case CatchUp, Restack:
 		err = s.owe(ctx, l, graph.Mend)
-	case land.StartCI:
+	case StartCI:
 		answer, err = s.Forge.StartCI(ctx, step.Number, step.Head)
-	case land.EmptyCommit:
-		err = s.pushEmptyCommit(ctx, l)
-		if refusal.Is(err) {
+	case EmptyCommit:
+		err = s.Chains.PushEmptyCommit(ctx, step.Number, step.Head, l.Trunk, startCIMessage(l.Trunk))
+		if err == nil {
+			l.Stop = l.Follow(s.Chains.Graph, s.Chains.Snapshot.Default, time.Now().UTC())
+		} else if refusal.Is(err) {
 			step.Barred, err = render.Refusal(err), nil
 		}
 	}
-	if errors.Is(err, forge.ErrHeadMoved) || errors.Is(err, errReplan) {
+	if errors.Is(err, forge.ErrHeadMoved) || errors.Is(err, restack.ErrReplan) {
 		return s.owe(ctx, l, graph.NotDue)
 	}
 	if err != nil {
 		return err
 	}
 	step.Took(action, answer, time.Now().UTC())
-	if action == land.StartCI || action == land.EmptyCommit {
-		l.Await(land.Wait{For: land.ForNewChecks}, time.Now().UTC())
+	if action == StartCI || action == EmptyCommit {
+		l.Await(Wait{For: ForNewChecks}, time.Now().UTC())
 	}
 	return s.Ledger.WakeAgain(ctx)
-}
-
-// pushEmptyCommit is a move like a restack's, so it has a lease and outlives a crash.
-func (s *Landings) pushEmptyCommit(ctx context.Context, l *land.Landing) error {
-	c, step := s.Chains, l.Next()
-	head, err := c.repo.Mirror.ReadCommit(ctx, step.Head)
-	if err != nil {
-		return err
-	}
-	empty, err := c.repo.Mirror.WriteCommit(ctx, git.Commit{Tree: head.Tree, Parents: []string{head.ID}, Message: render.StartCIMessage(l.Trunk)}, c.repo.By)
-	if err != nil {
-		return err
-	}
-	if err := c.repo.CheckCommits(ctx, step.Branch, c.branches.RulesOf(step.Branch), empty); err != nil {
-		return err
-	}
-	move := &graph.Move{Batch: c.batch, From: head.ID, To: empty.ID, Onto: l.Trunk, Merged: true, Empty: true}
-	plan := &graph.Plan{Steps: []*graph.Step{{Node: c.Graph.Find(step.Number), Number: step.Number, Move: move, Copies: describe(empty)}}}
-	if _, err := c.apply(ctx, []*graph.Plan{plan}); err != nil {
-		return err
-	}
-	l.Stop = l.Follow(c.Graph, c.snapshot.Default, time.Now().UTC())
-	return nil
 }

@@ -1,77 +1,89 @@
-package restack
+package land
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/agentharness/agent-harness/chain/land"
-	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-// LandingLedger remembers a repository's landings, and wakes it for them. Lists are oldest first.
-type LandingLedger interface {
-	OpenLandings(ctx context.Context) ([]*land.Landing, error)
+// Forge is all that Landings does to a forge. It may be a forge.WorkflowHost too.
+type Forge interface {
+	CanMerge(ctx context.Context, user forge.User, branch string) (bool, error)
+	Readiness(ctx context.Context, number int) (forge.Readiness, error)
+	PullsFrom(ctx context.Context, branch string) ([]forge.Pull, error)
+	OutsideChecks(ctx context.Context, commit string) ([]string, error)
+	StartCI(ctx context.Context, number int, head string) (forge.CIState, error)
+	Merge(ctx context.Context, number int, head string, method forge.Method) (queued bool, err error)
+	Dequeue(ctx context.Context, number int) error
+	QuietUntil() time.Time
+}
+
+// Ledger remembers a repository's landings, and wakes it for them. Lists are oldest first.
+type Ledger interface {
+	OpenLandings(ctx context.Context) ([]*Landing, error)
 	// RecentLandings has the closed ones too.
-	RecentLandings(ctx context.Context) ([]*land.Landing, error)
-	SaveLanding(ctx context.Context, l *land.Landing) error
+	RecentLandings(ctx context.Context) ([]*Landing, error)
+	SaveLanding(ctx context.Context, l *Landing) error
 	WakeBy(ctx context.Context, at time.Time) error
 	WakeAgain(ctx context.Context) error
 }
 
 // Landings merges one repository's chains, for the length of one pass.
 type Landings struct {
-	Forge  Merger
-	Chains *Chains
-	Ledger LandingLedger
+	Forge  Forge
+	Chains *restack.Chains
+	Ledger Ledger
 	// Key gives the key of the comment that follows a landing.
 	Key func(id string) string
 	// HasRun reports whether a run that may push to a pull request is under way.
 	HasRun func(ctx context.Context, pull int) (bool, error)
 	// CommandWaits reports whether one of the landing's pull requests has a command that is not carried out yet.
-	CommandWaits func(context.Context, *land.Landing) (bool, error)
+	CommandWaits func(context.Context, *Landing) (bool, error)
 }
 
 // Begin pins the chain up to the pull request of order. Repeating it with the same id changes nothing.
-func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pull forge.Pull, options land.Options) error {
+func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pull forge.Pull, options Options) error {
 	recent, err := s.Ledger.RecentLandings(ctx)
-	if err != nil || slices.ContainsFunc(recent, func(l *land.Landing) bool { return l.ID == id }) {
+	if err != nil || slices.ContainsFunc(recent, func(l *Landing) bool { return l.ID == id }) {
 		return err
 	}
 	c := s.Chains
 	c.Graph.Add(pull).Recheck = true
-	if err := c.observe(ctx); err != nil {
+	if err := c.Observe(ctx); err != nil {
 		return err
 	}
 	top := c.Graph.Find(pull.Number)
 	if top == nil {
 		return refusal.New("This pull request is " + string(c.Graph[pull.Number].State) + ", so there is nothing to land.")
 	}
-	l := land.Begin(id, order, top, time.Now().UTC())
+	l := Begin(id, order, top, time.Now().UTC())
 	l.Options = options
-	l.Method = cmp.Or(l.Method, forge.Method(c.snapshot.Config.Land.Method))
+	l.Method = cmp.Or(l.Method, forge.Method(c.Snapshot.Config.Land.Method))
 	for _, step := range l.Steps {
-		if i := slices.IndexFunc(recent, func(other *land.Landing) bool { return other.Active() && other.Has(step.Number) }); i >= 0 {
-			return refusal.New(render.AlreadyLanding(step, recent[i]))
+		if i := slices.IndexFunc(recent, func(other *Landing) bool { return other.Active() && other.Has(step.Number) }); i >= 0 {
+			return refusal.New(alreadyLanding(step, recent[i]))
 		}
 		if running, err := s.HasRun(ctx, step.Number); err != nil {
 			return err
 		} else if running {
-			return refusal.New(render.RunBeforeLanding(step))
+			return refusal.New(runUnderWay(step))
 		}
 	}
 	l.Stop, err = s.vet(ctx, l)
-	if saidNo(err) {
-		l.Stop = &land.Stop{Cause: land.Refused, Link: pull.Link, Detail: err.Error()}
+	if forge.Refused(err) {
+		l.Stop = &Stop{Cause: Refused, Link: pull.Link, Detail: err.Error()}
 	} else if err != nil {
 		return err
 	}
 	if l.Stop != nil {
-		return refusal.New(render.LandingRefused(l))
+		return refusal.New(orderRefused(l))
 	}
 	l.Cautions, err = c.Cautions(ctx, top)
 	if err != nil {
@@ -81,12 +93,12 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 }
 
 // open trusts the pull requests, since a writer who has them merged also wants them restacked.
-func (s *Landings) open(ctx context.Context, l *land.Landing, others []*land.Landing) error {
+func (s *Landings) open(ctx context.Context, l *Landing, others []*Landing) error {
 	for _, step := range l.Steps {
 		p := s.Chains.Graph[step.Number]
 		p.Trusted, p.Refusal, p.Recheck = true, nil, true
 	}
-	if err := s.Chains.save(ctx); err != nil {
+	if err := s.Chains.Save(ctx); err != nil {
 		return err
 	}
 	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
@@ -96,8 +108,8 @@ func (s *Landings) open(ctx context.Context, l *land.Landing, others []*land.Lan
 }
 
 // vet finds what forbids a landing from the start, and notes what it must know of each head.
-func (s *Landings) vet(ctx context.Context, l *land.Landing) (*land.Stop, error) {
-	if stop := l.Follow(s.Chains.Graph, s.Chains.snapshot.Default, l.TurnAt); stop != nil {
+func (s *Landings) vet(ctx context.Context, l *Landing) (*Stop, error) {
+	if stop := l.Follow(s.Chains.Graph, s.Chains.Snapshot.Default, l.TurnAt); stop != nil {
 		return stop, nil
 	}
 	if stop, err := s.forbids(ctx, l); stop != nil || err != nil {
@@ -116,8 +128,8 @@ func (s *Landings) vet(ctx context.Context, l *land.Landing) (*land.Stop, error)
 }
 
 // date looks past a restack that the bot has made since the order.
-func (s *Landings) date(ctx context.Context, l *land.Landing, step *land.Step) (*land.Stop, error) {
-	repo, p := s.Chains.repo, s.Chains.Graph[step.Number]
+func (s *Landings) date(ctx context.Context, l *Landing, step *Step) (*Stop, error) {
+	repo, p := s.Chains.Repo, s.Chains.Graph[step.Number]
 	ordered := p.Head
 	if p.Moved != nil && p.Moved.To == p.Head && p.Moved.At.After(l.Order.CreatedAt) {
 		ordered = p.Moved.From
@@ -132,39 +144,39 @@ func (s *Landings) date(ctx context.Context, l *land.Landing, step *land.Step) (
 
 // forbids asks what must hold before each merge: that whoever gave the order
 // may merge, and that the branch is not that of a pull request which has ended.
-func (s *Landings) forbids(ctx context.Context, l *land.Landing) (*land.Stop, error) {
+func (s *Landings) forbids(ctx context.Context, l *Landing) (*Stop, error) {
 	link := l.Next().Link
 	if allowed, err := s.Forge.CanMerge(ctx, l.Order.Author, l.Trunk); err != nil {
 		return nil, err
 	} else if !allowed {
-		return &land.Stop{Cause: land.NotAllowed, Link: link}, nil
+		return &Stop{Cause: NotAllowed, Link: link}, nil
 	}
-	branches := s.Chains.branches
+	branches := s.Chains.Branches
 	hidden := branches.RulesOf(l.Trunk).Hidden
 	if branches.Trunk(l.Trunk) || branches.Fixed(l.Trunk) && !hidden {
 		return nil, nil
 	}
-	pulls, err := s.Chains.forge.Pulls.PullsFrom(ctx, l.Trunk)
+	pulls, err := s.Forge.PullsFrom(ctx, l.Trunk)
 	// A hidden rule may be one for all branches. That the branch has moved on is then the only sign of a trunk.
 	ended := func(p forge.Pull) bool {
 		return p.State != forge.Open && (!hidden || p.Head == branches.Heads[l.Trunk])
 	}
 	if i := slices.IndexFunc(pulls, ended); i >= 0 {
-		return &land.Stop{Cause: land.DeadBase, Link: link, Detail: pulls[i].Link}, nil
+		return &Stop{Cause: DeadBase, Link: link, Detail: pulls[i].Link}, nil
 	}
 	return nil, err
 }
 
 // Cancel stops the landing that a pull request is part of, and returns it, or nil.
 // Repeating it with the same id returns the same landing.
-func (s *Landings) Cancel(ctx context.Context, id string, by forge.User, pull int) (*land.Landing, error) {
+func (s *Landings) Cancel(ctx context.Context, id string, by forge.User, pull int) (*Landing, error) {
 	recent, err := s.Ledger.RecentLandings(ctx)
 	for _, l := range recent {
 		if l.Stop != nil && l.Stop.Command == id {
 			return l, nil
 		}
 		if l.Active() && l.Has(pull) {
-			l.Stop = &land.Stop{Cause: land.Cancelled, Detail: by.Login, Command: id}
+			l.Stop = &Stop{Cause: Cancelled, Detail: by.Login, Command: id}
 			return l, s.Ledger.SaveLanding(ctx, l)
 		}
 	}
@@ -173,16 +185,38 @@ func (s *Landings) Cancel(ctx context.Context, id string, by forge.User, pull in
 
 // hold makes the graph say which restacks are put off, and asks for a pass to do
 // those that no longer are. It is derived anew each time, so a crash leaves none held for good.
-func (s *Landings) hold(ctx context.Context, landings []*land.Landing) error {
-	if released := land.Hold(s.Chains.Graph, landings); released {
+func (s *Landings) hold(ctx context.Context, landings []*Landing) error {
+	if released := Hold(s.Chains.Graph, landings); released {
 		if err := s.Ledger.WakeAgain(ctx); err != nil {
 			return err
 		}
 	}
-	return s.Chains.save(ctx)
+	return s.Chains.Save(ctx)
 }
 
-// saidNo reports whether the forge has said no, so that asking again is futile.
-func saidNo(err error) bool {
-	return errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrDenied)
+// CloseEnded closes the active landings of which ended says that their comment tells their end. It leaves that comment as it is.
+func (s *Landings) CloseEnded(ctx context.Context, ended func(in forge.Conversation, id string) (bool, error)) error {
+	landings, err := s.Ledger.OpenLandings(ctx)
+	if err != nil {
+		return err
+	}
+	for _, l := range landings {
+		if !l.Active() {
+			continue
+		}
+		if isOver, err := ended(l.Order.Conversation, l.ID); err != nil {
+			return err
+		} else if !isOver {
+			continue
+		}
+		zerolog.Ctx(ctx).Warn().Str("landing", l.ID).Msg("A landing has ended since the database was copied, and does not go on")
+		l.Stop, l.ClosedAt = &Stop{Cause: Cancelled}, time.Now().UTC()
+		if err := s.hold(ctx, landings); err != nil {
+			return err
+		}
+		if err := s.Ledger.SaveLanding(ctx, l); err != nil {
+			return err
+		}
+	}
+	return nil
 }

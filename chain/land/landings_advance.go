@@ -1,4 +1,4 @@
-package restack
+package land
 
 import (
 	"cmp"
@@ -10,9 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/chain/graph"
-	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/comment"
-	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
@@ -41,11 +39,11 @@ func (s *Landings) Advance(ctx context.Context) error {
 }
 
 // tell stores a landing and writes its comment. Only then can it be closed.
-func (s *Landings) tell(ctx context.Context, l *land.Landing, trouble error) error {
+func (s *Landings) tell(ctx context.Context, l *Landing, trouble error) error {
 	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
 		return err
 	}
-	if err := s.Chains.board.Tell(ctx, l.Order.Conversation, s.Key(l.ID), comment.StageOf(l.Active()), render.Landing(l, trouble)); err != nil || trouble != nil || l.Active() {
+	if err := s.Chains.Board.Tell(ctx, l.Order.Conversation, s.Key(l.ID), comment.StageOf(l.Active()), progress(l, trouble)); err != nil || trouble != nil || l.Active() {
 		return err
 	}
 	l.ClosedAt = time.Now().UTC()
@@ -55,22 +53,22 @@ func (s *Landings) tell(ctx context.Context, l *land.Landing, trouble error) err
 // look makes sure that the chains have been seen in this pass. What it finds
 // owed is left to the next pass, so that no other chain's trouble is a landing's.
 func (s *Landings) look(ctx context.Context) error {
-	if s.Chains.observed {
+	if s.Chains.Observed {
 		return nil
 	}
-	if err := s.Chains.observe(ctx); err != nil || !s.Chains.Pending() {
+	if err := s.Chains.Observe(ctx); err != nil || !s.Chains.Pending() {
 		return err
 	}
 	return s.Ledger.WakeAgain(ctx)
 }
 
-func (s *Landings) advance(ctx context.Context, l *land.Landing) error {
+func (s *Landings) advance(ctx context.Context, l *Landing) error {
 	if err := s.look(ctx); err != nil {
 		l.Stop = l.Overdue(time.Now())
 		return err
 	}
 	prs := s.Chains.Graph
-	l.Stop = l.Follow(prs, s.Chains.snapshot.Default, time.Now().UTC())
+	l.Stop = l.Follow(prs, s.Chains.Snapshot.Default, time.Now().UTC())
 	if !l.Active() {
 		return nil
 	}
@@ -85,13 +83,13 @@ func (s *Landings) advance(ctx context.Context, l *land.Landing) error {
 		return s.owe(ctx, l, graph.NotDue)
 	}
 	err := s.act(ctx, l)
-	if saidNo(err) {
-		l.Stop = &land.Stop{Cause: land.Refused, Link: l.Next().Link, Detail: err.Error()}
+	if forge.Refused(err) {
+		l.Stop = &Stop{Cause: Refused, Link: l.Next().Link, Detail: err.Error()}
 	}
 	return err
 }
 
-func (s *Landings) act(ctx context.Context, l *land.Landing) error {
+func (s *Landings) act(ctx context.Context, l *Landing) error {
 	if l.Precedent == nil {
 		if _, err := s.survey(ctx, l); err != nil {
 			return err
@@ -117,14 +115,14 @@ func (s *Landings) act(ctx context.Context, l *land.Landing) error {
 }
 
 // owe has the next pass restack the next step.
-func (s *Landings) owe(ctx context.Context, l *land.Landing, due graph.Due) error {
+func (s *Landings) owe(ctx context.Context, l *Landing, due graph.Due) error {
 	p := s.Chains.Graph[l.Next().Number]
 	p.Owe(due)
 	p.Recheck = true
-	return errors.Join(s.Chains.save(ctx), s.wait(ctx, l, land.Wait{For: land.ForRestack}))
+	return errors.Join(s.Chains.Save(ctx), s.wait(ctx, l, Wait{For: ForRestack}))
 }
 
-func (s *Landings) wait(ctx context.Context, l *land.Landing, wait land.Wait) error {
+func (s *Landings) wait(ctx context.Context, l *Landing, wait Wait) error {
 	now := time.Now().UTC()
 	l.Await(wait, now)
 	next := l.NextLook(now)
@@ -135,17 +133,17 @@ func (s *Landings) wait(ctx context.Context, l *land.Landing, wait land.Wait) er
 }
 
 // hindrance returns what people have begun that comes before the next merge, or "".
-func (s *Landings) hindrance(ctx context.Context, l *land.Landing) (land.Awaited, error) {
+func (s *Landings) hindrance(ctx context.Context, l *Landing) (Awaited, error) {
 	if running, err := s.HasRun(ctx, l.Next().Number); running || err != nil {
-		return land.ForRun, err
+		return ForRun, err
 	}
 	if waits, err := s.CommandWaits(ctx, l); waits || err != nil {
-		return land.ForCommand, err // it may be a cancel
+		return ForCommand, err // it may be a cancel
 	}
 	return "", nil
 }
 
-func (s *Landings) merge(ctx context.Context, l *land.Landing) (err error) {
+func (s *Landings) merge(ctx context.Context, l *Landing) (err error) {
 	l.Stop, err = s.forbids(ctx, l)
 	if l.Stop != nil || err != nil {
 		return err
@@ -153,44 +151,44 @@ func (s *Landings) merge(ctx context.Context, l *land.Landing) (err error) {
 	if first, err := s.hindrance(ctx, l); err != nil {
 		return err
 	} else if first != "" {
-		return s.wait(ctx, l, land.Wait{For: first})
+		return s.wait(ctx, l, Wait{For: first})
 	}
 	step := l.Next()
 	again := step.Asked
 	step.Asked, s.Chains.Graph[step.Number].Recheck = true, true
-	if err := errors.Join(s.Chains.save(ctx), s.Ledger.SaveLanding(ctx, l)); err != nil {
+	if err := errors.Join(s.Chains.Save(ctx), s.Ledger.SaveLanding(ctx, l)); err != nil {
 		return err
 	}
 	step.Queued, err = s.Forge.Merge(ctx, step.Number, step.Head, l.Method)
-	step.Asked = !saidNo(err)
+	step.Asked = !forge.Refused(err)
 	switch {
 	case errors.Is(err, forge.ErrNotReady), errors.Is(err, forge.ErrHeadMoved):
-		return s.wait(ctx, l, land.Wait{For: land.ForForge, Other: err.Error()})
+		return s.wait(ctx, l, Wait{For: ForForge, Other: err.Error()})
 	case err != nil:
 		return err
 	case step.Queued:
-		return s.wait(ctx, l, land.Wait{For: land.ForQueue})
+		return s.wait(ctx, l, Wait{For: ForQueue})
 	case again:
-		return s.wait(ctx, l, land.Wait{For: land.ForMerge})
+		return s.wait(ctx, l, Wait{For: ForMerge})
 	}
 	zerolog.Ctx(ctx).Info().Int("pr", step.Number).Str("head", step.Head).Str("for", l.Order.Author.Login).Msg("Merged a pull request")
-	l.Await(land.Wait{For: land.ForMerge}, time.Now().UTC())
+	l.Await(Wait{For: ForMerge}, time.Now().UTC())
 	return s.Ledger.WakeAgain(ctx)
 }
 
 // windUp takes back what a landing has put in the queue, and has the next pass restack what it had put off.
-func (s *Landings) windUp(ctx context.Context, l *land.Landing, all []*land.Landing) error {
+func (s *Landings) windUp(ctx context.Context, l *Landing, all []*Landing) error {
 	if err := errors.Join(s.Ledger.SaveLanding(ctx, l), s.hold(ctx, all), s.dequeue(ctx, l)); err != nil {
 		return err
 	}
 	if err := s.look(ctx); err != nil {
 		return err
 	}
-	l.Follow(s.Chains.Graph, s.Chains.snapshot.Default, time.Now().UTC()) // a merge may have got in before the stop
+	l.Follow(s.Chains.Graph, s.Chains.Snapshot.Default, time.Now().UTC()) // a merge may have got in before the stop
 	return nil
 }
 
-func (s *Landings) dequeue(ctx context.Context, l *land.Landing) error {
+func (s *Landings) dequeue(ctx context.Context, l *Landing) error {
 	step := l.Next()
 	if step == nil || !step.Asked {
 		return nil
@@ -204,8 +202,8 @@ func (s *Landings) dequeue(ctx context.Context, l *land.Landing) error {
 			return nil
 		}
 	}
-	l.StillQueued = saidNo(err) && step.Queued
-	if saidNo(err) {
+	l.StillQueued = forge.Refused(err) && step.Queued
+	if forge.Refused(err) {
 		return nil
 	}
 	return err

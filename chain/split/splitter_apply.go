@@ -1,4 +1,4 @@
-package restack
+package split
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/agentharness/agent-harness/chain/split"
-	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/rs/zerolog"
+
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -16,7 +16,7 @@ import (
 
 // piece is a part with its branch's head.
 type piece struct {
-	split.Part
+	Part
 	base, head string
 	// pushed and pull are set if an earlier try got that far.
 	pushed bool
@@ -25,23 +25,23 @@ type piece struct {
 
 // build finds each part's head. Copies get new ids each time that they are made,
 // so a branch that an earlier try pushed is known by its commits' trees and messages.
-func (s *splitter) build(ctx context.Context, grouping split.Grouping) ([]*piece, error) {
+func (s *splitter) build(ctx context.Context, grouping Grouping) ([]*piece, error) {
 	history, err := s.arrange(ctx, grouping.Commits())
 	if err != nil {
 		return nil, err
 	}
 	var pieces []*piece
-	base, tip := s.pull.Base, s.ground
+	base, tip := s.pull.Base, s.base
 	for _, part := range grouping.Parts {
 		own := history[:len(part.Commits)]
 		history = history[len(own):]
-		p := &piece{Part: part, base: base, head: s.now.Heads[part.Branch]}
+		p := &piece{Part: part, base: base, head: s.snapshot.Heads[part.Branch]}
 		p.pushed = p.head != ""
 		switch {
 		case p.Branch == s.pull.Branch:
-			err = render.SplitName(p.Branch, render.NameOfOriginal)
-		case s.now.IsTrunk(p.Branch):
-			err = render.SplitName(p.Branch, render.NameOfTrunk)
+			err = badName(p.Branch, nameOfOriginal)
+		case s.snapshot.IsTrunk(p.Branch):
+			err = badName(p.Branch, nameOfTrunk)
 		case p.pushed:
 			err = s.checkSame(ctx, p, tip, own)
 		default:
@@ -60,7 +60,7 @@ func (s *splitter) stack(ctx context.Context, tip string, commits []git.Commit) 
 	for _, c := range commits {
 		if c.FirstParent() != tip {
 			c.Parents = []string{tip}
-			c, err = s.repo.Mirror.WriteCommit(ctx, c, s.repo.By)
+			c, err = s.Repo.Mirror.WriteCommit(ctx, c, s.Repo.By)
 			if err != nil {
 				return "", err
 			}
@@ -71,10 +71,10 @@ func (s *splitter) stack(ctx context.Context, tip string, commits []git.Commit) 
 }
 
 func (s *splitter) checkSame(ctx context.Context, p *piece, below string, want []git.Commit) error {
-	taken := render.SplitName(p.Branch, render.NameTaken)
+	taken := badName(p.Branch, nameTaken)
 	at := p.head
 	for _, c := range slices.Backward(want) {
-		have, err := s.repo.Mirror.ReadCommit(ctx, at)
+		have, err := s.Repo.Mirror.ReadCommit(ctx, at)
 		if err != nil {
 			return err
 		}
@@ -91,18 +91,18 @@ func (s *splitter) checkSame(ctx context.Context, p *piece, below string, want [
 
 // checkNames also finds the pull requests that are open already.
 func (s *splitter) checkNames(ctx context.Context, pieces []*piece) error {
-	names := slices.Collect(maps.Keys(s.now.Heads))
+	names := slices.Collect(maps.Keys(s.snapshot.Heads))
 	for _, p := range pieces {
-		valid, err := s.repo.Mirror.IsBranchName(ctx, p.Branch)
-		_, ofQueue := s.forge.Pulls.QueuedPull(p.Branch)
+		valid, err := s.Repo.Mirror.IsBranchName(ctx, p.Branch)
+		_, ofQueue := s.Forge.Pulls.QueuedPull(p.Branch)
 		switch {
 		case err != nil:
 			return err
 		case !valid || ofQueue:
-			return render.SplitName(p.Branch, render.NameInvalid)
+			return badName(p.Branch, nameInvalid)
 		}
 		if i := slices.IndexFunc(names, func(other string) bool { return git.Nested(other, p.Branch) }); i >= 0 {
-			return render.SplitNameNested(p.Branch, names[i])
+			return nestedName(p.Branch, names[i])
 		}
 		names = append(names, p.Branch)
 		if err := s.findPull(ctx, p); err != nil {
@@ -115,10 +115,10 @@ func (s *splitter) checkNames(ctx context.Context, pieces []*piece) error {
 // findPull refuses a name that any other pull request has had: a repeat after
 // the chain was merged or closed, and its branches deleted, would make it again.
 func (s *splitter) findPull(ctx context.Context, p *piece) error {
-	pulls, err := s.forge.Pulls.PullsFrom(ctx, p.Branch)
+	pulls, err := s.Forge.Pulls.PullsFrom(ctx, p.Branch)
 	for _, pull := range pulls {
 		if !p.pushed || pull.State != forge.Open || pull.Base != p.base {
-			return render.SplitNameUsed(pull)
+			return usedName(pull)
 		}
 		p.pull = &pull
 	}
@@ -133,7 +133,7 @@ func (s *splitter) pushPieces(ctx context.Context, pieces []*piece) error {
 			updates = append(updates, git.Update{Branch: p.Branch, To: p.head})
 		}
 	}
-	top, err := s.repo.Mirror.ReadCommit(ctx, pieces[len(pieces)-1].head)
+	top, err := s.Repo.Mirror.ReadCommit(ctx, pieces[len(pieces)-1].head)
 	switch {
 	case err != nil || updates == nil:
 		return err
@@ -143,13 +143,13 @@ func (s *splitter) pushPieces(ctx context.Context, pieces []*piece) error {
 	if err := s.checkRules(ctx, updates); err != nil {
 		return err
 	}
-	err = s.repo.Push(ctx, forge.ForRestack, updates...)
+	err = s.Repo.Push(ctx, forge.ForRestack, updates...)
 	refused, isRefusal := errors.AsType[*git.RefusedError](err)
-	if !errors.Is(err, git.ErrNotAtomic) && (!isRefusal || s.repo.Forge.RefusedBy(refused.Output) != forge.RuleRefLimit) {
+	if !errors.Is(err, git.ErrNotAtomic) && (!isRefusal || s.Repo.Forge.RefusedBy(refused.Output) != forge.RuleRefLimit) {
 		return err
 	}
 	for _, update := range updates {
-		if err := s.repo.Push(ctx, forge.ForRestack, update); err != nil {
+		if err := s.Repo.Push(ctx, forge.ForRestack, update); err != nil {
 			return err
 		}
 	}
@@ -158,7 +158,7 @@ func (s *splitter) pushPieces(ctx context.Context, pieces []*piece) error {
 
 // checkRules refuses the whole split if a rule forbids one of its branches, or the copies on one.
 func (s *splitter) checkRules(ctx context.Context, updates []git.Update) error {
-	rules, err := s.repo.Rules(ctx)
+	rules, err := s.Repo.Rules(ctx)
 	if err != nil {
 		return err
 	}
@@ -167,12 +167,12 @@ func (s *splitter) checkRules(ctx context.Context, updates []git.Update) error {
 		purpose = forge.ForAgentWork
 	}
 	for _, u := range updates {
-		if err := s.repo.CheckBranch(ctx, purpose, u.Branch, true); err != nil {
+		if err := s.Repo.CheckBranch(ctx, purpose, u.Branch, true); err != nil {
 			return err
 		}
-		copies, err := s.repo.Mirror.Log(ctx, []string{u.To}, s.original.Head)
+		copies, err := s.Repo.Mirror.Log(ctx, []string{u.To}, s.original.Head)
 		if err == nil && len(copies) > 0 {
-			err = s.repo.CheckCommits(ctx, u.Branch, rules.Of(u.Branch), copies...)
+			err = s.Repo.CheckCommits(ctx, u.Branch, rules.Of(u.Branch), copies...)
 		}
 		if err != nil {
 			return err
@@ -190,10 +190,10 @@ func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull
 	var pulls []forge.Pull
 	for i, p := range pieces {
 		if p.pull == nil {
-			pull, err := s.forge.Editor.OpenPull(ctx, forge.NewPull{Branch: p.Branch, Base: p.base, Title: render.SplitTitle(p.Part), Draft: s.pull.Draft,
-				Body: render.SplitBody(s.pull, p.Part, i+1, len(pieces))})
-			if saidNo(err) && !errors.Is(err, forge.ErrPullExists) {
-				return nil, refusal.New(render.SplitInterrupted(p.Branch, err))
+			pull, err := s.Forge.Editor.OpenPull(ctx, forge.NewPull{Branch: p.Branch, Base: p.base, Title: pullTitle(p.Part), Draft: s.pull.Draft,
+				Body: pullBody(s.pull, p.Part, i+1, len(pieces))})
+			if forge.Refused(err) && !errors.Is(err, forge.ErrPullExists) {
+				return nil, refusal.New(interrupted(p.Branch, err))
 			} else if err != nil {
 				return nil, fmt.Errorf("open a pull request from %s: %w", p.Branch, err)
 			}
@@ -205,10 +205,33 @@ func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull
 		if original := s.Graph.Add(s.pull); !slices.Contains(original.Parts, p.pull.Number) {
 			original.Parts = append(original.Parts, p.pull.Number)
 		}
-		if err := s.save(ctx); err != nil {
+		if err := s.Save(ctx); err != nil {
 			return nil, err
 		}
 		pulls = append(pulls, *p.pull)
 	}
 	return pulls, nil
+}
+
+// startPipelines starts those that the forge skipped in the push of a split. Git sends new branches in the order given.
+func (s *splitter) startPipelines(ctx context.Context, pieces []*piece) error {
+	if s.Forge.Pipelines == nil {
+		return nil
+	}
+	var branches []string
+	for _, p := range pieces {
+		branches = append(branches, p.Branch)
+	}
+	skipped := s.Forge.Pipelines.Skipped(branches)
+	for _, p := range pieces {
+		if !slices.Contains(skipped, p.Branch) {
+			continue
+		}
+		if err := s.Forge.Pipelines.StartSkipped(ctx, p.pull.Number, p.head); forge.Refused(err) {
+			zerolog.Ctx(ctx).Warn().Err(err).Int("pr", p.pull.Number).Msg("The forge does not start the pipeline of a part")
+		} else if err != nil {
+			return fmt.Errorf("start the pipeline of %s: %w", p.pull.Link, err)
+		}
+	}
+	return nil
 }

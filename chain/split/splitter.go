@@ -1,4 +1,4 @@
-package restack
+package split
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/agentharness/agent-harness/chain/split"
+	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
@@ -18,30 +18,30 @@ import (
 // splitter cuts one pull request. It stores nothing: what an earlier try has
 // made is recognised on the forge, so a crash or a repeat makes nothing twice.
 type splitter struct {
-	*Chains
-	pull forge.Pull
-	now  *repository.Snapshot
-	// The chain starts from ground, and ends in the files of top.
-	ground string
-	top    git.Commit
+	*restack.Chains
+	pull     forge.Pull
+	snapshot *repository.Snapshot
+	// The chain starts from the commit base, and ends in the files of top.
+	base string
+	top  git.Commit
 	// commits are those to cut, oldest first, without merges.
 	commits  []git.Commit
-	original split.Original
+	original Original
 }
 
-// ProposeSplit says how a pull request's commits could be cut into a chain. It changes nothing.
-func (c *Chains) ProposeSplit(ctx context.Context, pull forge.Pull) (split.Grouping, error) {
-	s, err := c.openSplit(ctx, pull)
+// ProposeFor says how a pull request's commits could be cut into a chain. It changes nothing.
+func ProposeFor(ctx context.Context, c *restack.Chains, pull forge.Pull) (Grouping, error) {
+	s, err := newSplitter(ctx, c, pull)
 	if err != nil {
-		return split.Grouping{}, err
+		return Grouping{}, err
 	}
 	return s.propose(ctx)
 }
 
-// ApplySplit makes the chain that a grouping describes, or with none the one
+// Apply makes the chain that a grouping describes, or with none the one
 // that would be proposed. It returns the pull requests from the bottom up.
-func (c *Chains) ApplySplit(ctx context.Context, pull forge.Pull, text string) ([]forge.Pull, error) {
-	s, err := c.openSplit(ctx, pull)
+func Apply(ctx context.Context, c *restack.Chains, pull forge.Pull, text string) ([]forge.Pull, error) {
+	s, err := newSplitter(ctx, c, pull)
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +52,9 @@ func (c *Chains) ApplySplit(ctx context.Context, pull forge.Pull, text string) (
 		}
 		text = proposed.Text()
 	}
-	grouping, err := split.Parse(text, s.original)
+	grouping, err := Parse(text, s.original)
 	if err != nil {
-		return nil, render.BadGrouping(err)
+		return nil, badGrouping(err)
 	}
 	pieces, err := s.build(ctx, grouping)
 	if err != nil {
@@ -70,10 +70,10 @@ func (c *Chains) ApplySplit(ctx context.Context, pull forge.Pull, text string) (
 	if err != nil {
 		return nil, err
 	}
-	return pulls, s.startPiecePipelines(ctx, pieces)
+	return pulls, s.startPipelines(ctx, pieces)
 }
 
-func (c *Chains) openSplit(ctx context.Context, pull forge.Pull) (*splitter, error) {
+func newSplitter(ctx context.Context, c *restack.Chains, pull forge.Pull) (*splitter, error) {
 	switch {
 	case pull.State != forge.Open:
 		return nil, refusal.New("This pull request is " + string(pull.State) + ", so there is nothing to split.")
@@ -81,64 +81,64 @@ func (c *Chains) openSplit(ctx context.Context, pull forge.Pull) (*splitter, err
 		return nil, refusal.New("This pull request comes from a fork, and a split would put its commits on branches of this repository, where CI has secrets. " +
 			"Once you trust them, push them here and open a pull request from that branch.")
 	}
-	now, err := c.repo.Fetch(ctx)
+	snapshot, err := c.Repo.Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if fault := now.Misconfigured(); fault != nil {
+	if fault := snapshot.Misconfigured(); fault != nil {
 		return nil, refusal.New(render.ConfigFault(fault))
 	}
 	for _, branch := range []string{pull.Branch, pull.Base} {
-		if now.Heads[branch] == "" {
+		if snapshot.Heads[branch] == "" {
 			return nil, refusal.New("The branch " + render.Code(branch) + " no longer exists.")
 		}
 	}
-	s := &splitter{Chains: c, pull: pull, now: now, original: split.Original{Branch: pull.Branch, Title: pull.Title, Head: now.Heads[pull.Branch]}}
+	s := &splitter{Chains: c, pull: pull, snapshot: snapshot, original: Original{Branch: pull.Branch, Title: pull.Title, Head: snapshot.Heads[pull.Branch]}}
 	return s, s.readCommits(ctx)
 }
 
 // readCommits takes merges of the base out of the history, provided that nothing was resolved or changed in them.
 func (s *splitter) readCommits(ctx context.Context) error {
-	head, base := s.original.Head, s.now.Heads[s.pull.Base]
-	all, err := s.repo.Mirror.Log(ctx, []string{head}, base)
+	head, base := s.original.Head, s.snapshot.Heads[s.pull.Base]
+	all, err := s.Repo.Mirror.Log(ctx, []string{head}, base)
 	if err != nil {
 		return err
 	}
 	s.commits = slices.DeleteFunc(slices.Clone(all), func(c git.Commit) bool { return len(c.Parents) > 1 })
-	if len(s.commits) < 2 || len(s.commits) > split.MaxCommits {
-		return refusal.New(render.SplitSize(len(s.commits)))
+	if len(s.commits) < 2 || len(s.commits) > MaxCommits {
+		return refusal.New(wrongSize(len(s.commits)))
 	}
 	for _, c := range s.commits {
 		if c.FirstParent() == "" {
-			return refusal.New(render.SplitNotALine(s.pull.Base))
+			return refusal.New(notLinear(s.pull.Base))
 		}
-		s.original.Commits = append(s.original.Commits, split.Commit{ID: c.ID, Subject: text(c.Subject()), Message: render.AsWritten(c.Message)})
+		s.original.Commits = append(s.original.Commits, Commit{ID: c.ID, Subject: restack.Describe(c).Subject, Message: render.AsWritten(c.Message)})
 	}
-	s.ground, s.top = all[0].FirstParent(), all[len(all)-1]
+	s.base, s.top = all[0].FirstParent(), all[len(all)-1]
 	if len(all) == len(s.commits) {
 		return nil
 	}
-	bases, err := s.repo.Mirror.MergeBases(ctx, head, base)
+	bases, err := s.Repo.Mirror.MergeBases(ctx, head, base)
 	if err != nil {
 		return err
 	}
-	s.ground = bases[0] // there is one, since no commit above the base is a root
+	s.base = bases[0] // there is one, since no commit above the base is a root
 	_, err = s.arrange(ctx, s.original.Commits)
 	if refusal.Is(err) {
-		return refusal.New(render.SplitNotALine(s.pull.Base))
+		return refusal.New(notLinear(s.pull.Base))
 	}
 	return err
 }
 
 // propose offers only what is known to apply.
-func (s *splitter) propose(ctx context.Context) (split.Grouping, error) {
+func (s *splitter) propose(ctx context.Context) (Grouping, error) {
 	if err := s.describeWork(ctx); err != nil {
-		return split.Grouping{}, err
+		return Grouping{}, err
 	}
-	gathered := split.Propose(s.original, split.Gathered)
+	gathered := Propose(s.original, Gathered)
 	_, err := s.arrange(ctx, gathered.Commits())
 	if refusal.Is(err) {
-		return split.Propose(s.original, split.AsCommitted), nil
+		return Propose(s.original, AsCommitted), nil
 	}
 	return gathered, err
 }
@@ -147,7 +147,11 @@ func (s *splitter) propose(ctx context.Context) (split.Grouping, error) {
 func (s *splitter) describeWork(ctx context.Context) error {
 	commits := s.original.Commits
 	hints := spec.Hints{Branch: s.pull.Branch}
-	changed, err := s.repo.Mirror.PathsByCommit(ctx, idsOf(describe(s.commits...)))
+	var ids []string
+	for _, c := range commits {
+		ids = append(ids, c.ID)
+	}
+	changed, err := s.Repo.Mirror.PathsByCommit(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -155,10 +159,10 @@ func (s *splitter) describeWork(ctx context.Context) error {
 		commits[i].Paths = changed[commits[i].ID]
 		hints.ChangedPaths = append(hints.ChangedPaths, commits[i].Paths...)
 	}
-	files := s.repo.Mirror.FS(ctx, s.top.ID)
+	files := s.Repo.Mirror.FS(ctx, s.top.ID)
 	specs := map[string]*spec.Spec{}
 	for i := range commits {
-		hints.Spec = split.SpecNamed(render.AsWritten(commits[i].Message))
+		hints.Spec = SpecNamed(render.AsWritten(commits[i].Message))
 		if _, asked := specs[hints.Spec]; !asked {
 			// Without a readable spec, the commits' own words must do.
 			specs[hints.Spec], err = s.loadSpec(files, hints)
@@ -172,7 +176,7 @@ func (s *splitter) describeWork(ctx context.Context) error {
 }
 
 func (s *splitter) loadSpec(files fs.FS, hints spec.Hints) (*spec.Spec, error) {
-	folder, err := spec.Choose(files, s.now.Config.Branches, hints)
+	folder, err := spec.Choose(files, s.snapshot.Config.Branches, hints)
 	if err != nil {
 		return nil, err
 	}
@@ -181,10 +185,10 @@ func (s *splitter) loadSpec(files fs.FS, hints spec.Hints) (*spec.Spec, error) {
 
 // arrange puts the commits in an order, and returns that history.
 // Those below the first that moves keep their ids. Its top has the original's tree.
-func (s *splitter) arrange(ctx context.Context, order []split.Commit) ([]git.Commit, error) {
+func (s *splitter) arrange(ctx context.Context, order []Commit) ([]git.Commit, error) {
 	var history []git.Commit
 	var picks []git.Pick
-	tip := s.ground
+	tip := s.base
 	for _, wanted := range order {
 		c := s.commits[slices.IndexFunc(s.commits, func(c git.Commit) bool { return c.ID == wanted.ID })]
 		if picks == nil && c.FirstParent() == tip {
@@ -193,14 +197,14 @@ func (s *splitter) arrange(ctx context.Context, order []split.Commit) ([]git.Com
 			picks = append(picks, git.Pick{Commit: c})
 		}
 	}
-	done, err := s.replayer.Replay(ctx, tip, picks)
+	done, err := s.Repo.Replayer().Replay(ctx, tip, picks)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
-		return nil, refusal.New(render.SplitConflict(describe(conflict.Commit)[0], conflict.Files))
+		return nil, refusal.New(conflictInOrder(restack.Describe(conflict.Commit), conflict.Files))
 	} else if err != nil {
 		return nil, err
 	}
 	if done.Emptied != nil {
-		return nil, refusal.New(render.SplitEmptied(describe(done.Emptied[0])[0]))
+		return nil, refusal.New(emptiedInOrder(restack.Describe(done.Emptied[0])))
 	}
 	history = append(history, done.Copies...)
 	history[len(history)-1], err = s.sameTree(ctx, history[len(history)-1])
@@ -212,15 +216,15 @@ func (s *splitter) sameTree(ctx context.Context, top git.Commit) (git.Commit, er
 	if top.Tree == s.top.Tree {
 		return top, nil
 	}
-	differing, err := s.repo.Mirror.ChangedPaths(ctx, git.Span{From: s.top.ID, To: top.ID})
+	differing, err := s.Repo.Mirror.ChangedPaths(ctx, git.Span{From: s.top.ID, To: top.ID})
 	if err != nil {
 		return top, err
 	}
-	files := s.repo.Mirror.FS(ctx, s.top.ID)
+	files := s.Repo.Mirror.FS(ctx, s.top.ID)
 	differing = slices.DeleteFunc(differing, func(file string) bool { return spec.IsProgressFile(file, files) })
 	if len(differing) > 0 {
-		return top, refusal.New(render.SplitDiffers(differing))
+		return top, refusal.New(differsInOrder(differing))
 	}
 	top.Tree = s.top.Tree
-	return s.repo.Mirror.WriteCommit(ctx, top, s.repo.By)
+	return s.Repo.Mirror.WriteCommit(ctx, top, s.Repo.By)
 }
