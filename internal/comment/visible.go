@@ -35,13 +35,17 @@ func Visible(body string) string {
 		tokens.NextIsNotRawText() // forges disarm <title> and its like, so a comment in one is still a comment
 		view.read(tokens.Token())
 	}
-	text := strings.Map(func(r rune) rune {
+	text := withoutInvisible(view.text.String())
+	return strings.TrimSpace(blankLines.ReplaceAllString(text, "\n\n"))
+}
+
+func withoutInvisible(text string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) || unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return -1
 		}
 		return r
-	}, view.text.String())
-	return strings.TrimSpace(blankLines.ReplaceAllString(text, "\n\n"))
+	}, text)
 }
 
 // affordable returns as much of a text as is cheap to render.

@@ -4,6 +4,7 @@ package command
 import (
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/yuin/goldmark"
@@ -24,6 +25,8 @@ const maxBodyBytes = 64 << 10
 type Line struct {
 	// Words begin with Prefix, or a near miss of it.
 	Words []string
+	// Text is the whole line.
+	Text string
 	// Following is the rest of the comment.
 	Following string
 }
@@ -55,7 +58,7 @@ func Find(body string) []Line {
 				prose = proseStarts([]byte(body[:min(len(body), maxBodyBytes)]))
 			}
 			if prose[start+strings.Index(line, words[0])] {
-				lines = append(lines, Line{Words: words, Following: strings.TrimSpace(following)})
+				lines = append(lines, Line{Words: words, Text: line, Following: trimLines(following)})
 			}
 		}
 		start += len(line) + 1
@@ -85,4 +88,11 @@ func proseStarts(source []byte) map[int]bool {
 		return ast.WalkContinue, nil
 	})
 	return starts
+}
+
+// trimLines leaves the first line its indentation, which may be that of code.
+func trimLines(text string) string {
+	text = strings.TrimRightFunc(text, unicode.IsSpace)
+	indented := len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))
+	return text[strings.LastIndexByte(text[:indented], '\n')+1:]
 }

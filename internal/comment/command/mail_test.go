@@ -24,7 +24,7 @@ func TestAReplyByMailCountsForItsOwnWords(t *testing.T) {
 		"only signed":      "Sent from my phone",
 	} {
 		body := strings.ReplaceAll("/harness run T003\nKeep it small.\n\n"+tail, "\n", "\r\n")
-		assert.Equal(t, []Line{{Words: []string{"/harness", "run", "T003"}, Following: "Keep it small."}}, Find(body), name)
+		assert.Equal(t, []Line{{Words: []string{"/harness", "run", "T003"}, Text: "/harness run T003", Following: "Keep it small."}}, Find(body), name)
 		assert.Empty(t, Find("Thanks!\n\n"+tail), name)
 	}
 	for name, body := range map[string]string{

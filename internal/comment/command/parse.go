@@ -80,7 +80,7 @@ func Parse(line Line, definitions []Definition) (Call, error) {
 		return call, unknown(line, call.Name, words, names)
 	}
 	if definitions[i].Prose {
-		err := call.takeProse(definitions[i], line.Words[2:])
+		err := call.takeProse(definitions[i], line.Words[2:], line.Text)
 		return call, err
 	}
 	// Mail programs wrap long lines. Passing over such an option would make a --dry-run a real one.

@@ -7,20 +7,30 @@ import (
 
 // takeProse keeps a person's words as they were typed. Only the command's own
 // options count as such, and only before the words or at the end of their line.
-func (c *Call) takeProse(d Definition, words []string) error {
+// The words are the last of line.
+func (c *Call) takeProse(d Definition, words []string, line string) error {
 	var options []string
 	for n := d.optionAt(words); n > 0; n = d.optionAt(words) {
 		options, words = append(options, words[:n]...), words[n:]
 	}
 	for n := 1; n <= min(2, len(words)); n++ {
 		if last := words[len(words)-n:]; d.optionAt(last) == n {
-			options, words, n = append(options, last...), words[:len(words)-n], 0
+			options, words, line, n = append(options, last...), words[:len(words)-n], before(line, last), 0
 		}
 	}
 	d.Takes = ""
 	err := c.take(d, options)
-	c.Arguments, c.Following = strings.TrimSpace(strings.Join(words, " ")+"\n"+c.Following), ""
+	first := strings.TrimSpace(line[len(before(line, words)):])
+	c.Arguments, c.Following = trimLines(first+"\n"+c.Following), ""
 	return err
+}
+
+// before returns a line up to its last words.
+func before(line string, last []string) string {
+	for _, word := range slices.Backward(last) {
+		line = line[:max(0, strings.LastIndex(line, word))]
+	}
+	return line
 }
 
 // optionAt returns how many of the first words are one of the command's options.

@@ -15,7 +15,9 @@ func TestProseStaysAsItWasTyped(t *testing.T) {
 		"/harness plan --agent codex Tidy up --spec=7":      {"Tidy up", "codex", "7"},
 		"/harness plan Tidy up --spec 7 --agent codex\nNow": {"Tidy up\nNow", "codex", "7"},
 		"/harness plan\n\nTidy up":                          {"Tidy up"},
-		"/harness plan":                                     {},
+		"/harness plan Put \"a  b\"\tin  plan --spec 7":     {"Put \"a  b\"\tin  plan", "", "7"},
+		"/harness plan\n\n    if a:\n        b()\n":         {"    if a:\n        b()"},
+		"/harness plan": {},
 	} {
 		call, err := Parse(Find(body)[0], plan)
 		require.NoError(t, err, body)
