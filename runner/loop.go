@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -57,6 +58,9 @@ func (e *execution) step(ctx context.Context, t *turn) (summary string, err erro
 		next = e.revise
 	case t.State.Problem != "":
 		next = e.repair
+	case e.wordsSuffice():
+		t.State.Done = true
+		return "", nil
 	default:
 		return e.check(ctx, t)
 	}
@@ -83,19 +87,17 @@ func (e *execution) doTask(ctx context.Context, t *turn) (string, error) {
 		e.draft = &draft{parent: e.tree.Head(), message: cmp.Or(task.Message, task.ID)}
 	}
 	e.announce("Working on " + task.ID)
-	work, err := e.code(ctx, t, task.Prompt)
-	if err != nil {
-		return account(work), err
-	}
-	changed, err := e.commitWork(ctx)
+	work, changed, err := e.workOn(ctx, t, task)
 	result := &e.result.Tasks[t.State.Task]
 	switch {
 	case err != nil:
-		return "", err
+		return account(work), err
 	case changed:
 		result.Outcome = job.Changed
 	case work.Outcome == agent.NoChangeNeeded:
 		result.Outcome, result.Reason = job.NoChangeNeeded, e.clean(work.Reason, maxReason)
+	case e.wordsSuffice() && strings.TrimSpace(work.Text) != "":
+		result.Outcome = job.NoChangeNeeded
 	case !e.repairCanFinish(ctx):
 		return "", stop(job.NothingChanged, "%s", work.Text)
 	}

@@ -27,6 +27,10 @@ type Job struct {
 	Images []Image `json:"images,omitempty"`
 	// Revision is a prompt by which an agent revises the work in Start, after any tasks and before the checks.
 	Revision string `json:"revision,omitempty"`
+	// ReadOnly makes each task a question. Its prompt is sent without the rules for coding, and no edit is kept.
+	ReadOnly bool `json:"readOnly,omitempty"`
+	// MayAnswer lets words alone finish a task. If the job then has no commit, nothing is checked.
+	MayAnswer bool `json:"mayAnswer,omitempty"`
 	// Reserved lists paths that only the harness writes. The agent's edits to them are discarded.
 	Reserved []string `json:"reserved,omitempty"`
 	// Only, unless it is empty, lists the only files whose edits are kept.
