@@ -20,12 +20,12 @@ const capabilitiesTTL = 15 * time.Second
 // capabilityCache is what a runner last found that it has.
 type capabilityCache struct {
 	mu      sync.Mutex
-	found   job.Means
+	found   job.Capabilities
 	takenAt time.Time
 }
 
 // current keeps the last finding if a look fails for another cause than the sandbox, such as a full disk.
-func (s *capabilityCache) current(ctx context.Context, r *Runner) job.Means {
+func (s *capabilityCache) current(ctx context.Context, r *Runner) job.Capabilities {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.takenAt) >= capabilitiesTTL {
@@ -38,16 +38,16 @@ func (s *capabilityCache) current(ctx context.Context, r *Runner) job.Means {
 }
 
 // findCapabilities fails as CheckSandbox does.
-func (r *Runner) findCapabilities(ctx context.Context) (findCapabilities job.Means, err error) {
+func (r *Runner) findCapabilities(ctx context.Context) (findCapabilities job.Capabilities, err error) {
 	if !r.settings.Sandboxed() {
-		return job.Means{Agents: r.agents(func(program string) bool { return r.findOnHost(program) != "" })}, nil
+		return job.Capabilities{Agents: r.agents(func(program string) bool { return r.findOnHost(program) != "" })}, nil
 	}
 	err = r.probe(ctx, func(box *sandbox.Box) error {
 		findCapabilities.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.finds(ctx, box, program) })
 		return r.findGit(ctx, box)
 	})
 	if broken, ok := errors.AsType[*sandbox.UnavailableError](err); ok && !ended(ctx) {
-		return job.Means{NoSandbox: r.lack(broken.Explain())}, err
+		return job.Capabilities{NoSandbox: r.lack(broken.Explain())}, err
 	}
 	return findCapabilities, err
 }

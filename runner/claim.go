@@ -19,7 +19,7 @@ func (s *service) checkCapabilities(ctx context.Context) error {
 	}
 	s.capabilities.found, s.capabilities.takenAt = found, time.Now()
 	if claim := s.claim; found.NoSandbox != nil {
-		claim.Means = found
+		claim.Capabilities = found
 		parting, stop := context.WithTimeout(ctx, lastClaimTimeout)
 		defer stop()
 		_, _ = s.client.claim(parting, s.token, claim) // only for the overview
@@ -31,8 +31,8 @@ func (s *service) checkCapabilities(ctx context.Context) error {
 // claim waits at the server for a long time, so it is taken back if the disk fills meanwhile.
 func (s *service) claimIfAble(claiming context.Context) (*job.Lease, error) {
 	claim := s.claim
-	claim.Means, claim.ShortOfDisk = s.capabilities.current(claiming, s.runner), s.disk.Short()
-	if claim.Means.NoSandbox != nil {
+	claim.Capabilities, claim.ShortOfDisk = s.capabilities.current(claiming, s.runner), s.disk.Short()
+	if claim.Capabilities.NoSandbox != nil {
 		defer pause.For(claiming, job.HeartbeatEvery) // the server answers at once
 	}
 	if claim.ShortOfDisk {

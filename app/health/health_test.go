@@ -28,7 +28,7 @@ func server(host string) summary.Server {
 }
 
 func runner(host string, agents ...job.Agent) store.RunnerEntry {
-	return store.RunnerEntry{Name: host, SeenAt: noon, Means: job.Means{Agents: agents}}
+	return store.RunnerEntry{Name: host, SeenAt: noon, Capabilities: job.Capabilities{Agents: agents}}
 }
 
 func healthy() Facts {
@@ -108,18 +108,18 @@ func TestWhatTheOverviewSays(t *testing.T) {
 		},
 			Impaired, []string{"sent [redacted] and Bearer [redacted]; the token is revoked"}},
 
-		{"no agent", func(f *Facts) { f.Runners[0].Means.Agents = []job.Agent{noAgent} }, NoRuns, []string{"The built-in runner has no agent…not found…On its host, install it."}},
-		{"no key", func(f *Facts) { f.Runners[0].Means.Agents = []job.Agent{noAgent, noKey} }, NoRuns, []string{"has no key for codex…set OPENAI_API_KEY"}},
-		{"one good agent is enough", func(f *Facts) { f.Runners[0].Means.Agents = []job.Agent{noKey, {Name: "claude"}} }, Healthy, []string{"1 runner is online"}},
+		{"no agent", func(f *Facts) { f.Runners[0].Capabilities.Agents = []job.Agent{noAgent} }, NoRuns, []string{"The built-in runner has no agent…not found…On its host, install it."}},
+		{"no key", func(f *Facts) { f.Runners[0].Capabilities.Agents = []job.Agent{noAgent, noKey} }, NoRuns, []string{"has no key for codex…set OPENAI_API_KEY"}},
+		{"one good agent is enough", func(f *Facts) { f.Runners[0].Capabilities.Agents = []job.Agent{noKey, {Name: "claude"}} }, Healthy, []string{"1 runner is online"}},
 		{"other hosts lack the same", func(f *Facts) { f.Runners = append(f.Runners, runner("x/gpu", noAgent), runner("y", noAgent)) },
 			Impaired, []string{"The runners on x and y have no agent"}},
 		{"no sandbox for the built-in runner", func(f *Facts) { f.Servers[0].BuiltIn, f.Servers[0].NoSandbox = false, noSandbox },
 			NoRuns, []string{"The built-in runner has no sandbox…bwrap…install bubblewrap. Then restart"}},
 		{"a runner that left for want of a sandbox", func(f *Facts) {
-			f.onlyOthersJoin(store.RunnerEntry{Name: "x", SeenAt: noon.Add(-time.Hour), Means: job.Means{NoSandbox: noSandbox}})
+			f.onlyOthersJoin(store.RunnerEntry{Name: "x", SeenAt: noon.Add(-time.Hour), Capabilities: job.Capabilities{NoSandbox: noSandbox}})
 		}, NoRuns, []string{"The runner on x has no sandbox…install bubblewrap"}},
 		{"which another has replaced", func(f *Facts) {
-			f.onlyOthersJoin(runner("y"), store.RunnerEntry{Name: "x", SeenAt: noon.Add(-time.Hour), Means: job.Means{NoSandbox: noSandbox}})
+			f.onlyOthersJoin(runner("y"), store.RunnerEntry{Name: "x", SeenAt: noon.Add(-time.Hour), Capabilities: job.Capabilities{NoSandbox: noSandbox}})
 		}, Healthy, []string{"1 runner is online"}},
 		{"no runner can join", func(f *Facts) { f.Servers[0].BuiltIn = false }, NoRuns, []string{"runs are refused…HARNESS_RUNNER_SLOTS"}},
 		{"none has joined", func(f *Facts) { f.onlyOthersJoin(); f.Demands = []store.Demand{{Jobs: 1}} }, NoRuns, []string{"No runner is online…harness runner"}},

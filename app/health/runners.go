@@ -24,21 +24,21 @@ type Shortcoming struct {
 
 // ShortcomingOf returns nil for a runner that can do a job.
 func ShortcomingOf(runner store.RunnerEntry) *Shortcoming {
-	means := runner.Means
+	capabilities := runner.Capabilities
 	switch {
-	case means.NoSandbox != nil:
-		return &Shortcoming{"no sandbox", *means.NoSandbox}
+	case capabilities.NoSandbox != nil:
+		return &Shortcoming{"no sandbox", *capabilities.NoSandbox}
 	case runner.ShortOfDisk:
 		return &Shortcoming{tooLittleDisk, job.Lack{Fix: makeRoom}}
-	case means.Suffice():
+	case capabilities.Suffice():
 		return nil
 	}
-	for _, agent := range means.Agents {
+	for _, agent := range capabilities.Agents {
 		if agent.NoKey != nil {
 			return &Shortcoming{"no key for " + agent.Name, job.Lack{Fix: agent.NoKey.Fix + "; then restart `harness`"}}
 		}
 	}
-	return &Shortcoming{"no agent", *means.Agents[0].NoProgram}
+	return &Shortcoming{"no agent", *capabilities.Agents[0].NoProgram}
 }
 
 // IsPresent reports whether a runner is online. A built-in one is not once no server has any.
@@ -101,7 +101,7 @@ func (f Facts) shortcomings(level Level) (warnings []Warning) {
 		lack := ShortcomingOf(runner)
 		switch {
 		case lack == nil, lack.What == tooLittleDisk && f.diskWarnings() != nil: // a server that is short says so of each runner
-		case f.IsPresent(runner), noneOnline && runner.Means.NoSandbox != nil: // it exits for want of one
+		case f.IsPresent(runner), noneOnline && runner.Capabilities.NoSandbox != nil: // it exits for want of one
 			if lacking[*lack] == nil {
 				lacks = append(lacks, *lack)
 			}

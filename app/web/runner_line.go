@@ -57,7 +57,7 @@ func (r *runnerLine) describe(present bool) {
 
 func (r *runnerLine) describeReady() {
 	var ready, keyless, missing []string
-	for _, agent := range r.Means.Agents {
+	for _, agent := range r.Capabilities.Agents {
 		switch {
 		case agent.NoProgram != nil:
 			missing = append(missing, agent.Name)

@@ -41,7 +41,7 @@ func (r RunReport) print(p *printer) {
 		p.linef("%s", inTerminal(render.NothingToRun(r.selection, nil))) // Load gave the warnings
 		return
 	}
-	p.linef("%s", inTerminal(render.Run(r.Run, render.Live{})))
+	p.linef("%s", inTerminal(render.Run(r.Run, render.RunStatus{})))
 }
 
 // Run has the user's own agent do tasks in a throwaway worktree, and commits the

@@ -38,7 +38,7 @@ func (t Ticket) hash() string {
 // Claim waits for a job that a runner can take, and returns nil if none came in
 // time. Repositories take turns, and each one's jobs go oldest first. If ctx ends meanwhile, the runner is noted as gone.
 func (s *Store) Claim(ctx context.Context, claim job.Claim, builtIn bool, giveUp <-chan struct{}) (*job.Lease, error) {
-	if claim.Means.NoSandbox != nil {
+	if claim.Capabilities.NoSandbox != nil {
 		return nil, nil
 	}
 	lease, err := s.awaitJob(ctx, claim, builtIn, giveUp)

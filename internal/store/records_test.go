@@ -23,7 +23,7 @@ var records = map[string]reflect.Type{
 	"jobs.payload": reflect.TypeFor[job.Job](), "jobs.progress": reflect.TypeFor[job.Progress](), "jobs.result": reflect.TypeFor[job.Result](),
 	"jobs.checkpoint":  reflect.TypeFor[job.Checkpoint](),
 	"outlooks.summary": reflect.TypeFor[summary.Summary](), "outlooks.trees": reflect.TypeFor[[]summary.Tree](),
-	"runner_visits.means": reflect.TypeFor[job.Means](), "server_visits.record": reflect.TypeFor[summary.Server](),
+	"runner_visits.means": reflect.TypeFor[job.Capabilities](), "server_visits.record": reflect.TypeFor[summary.Server](),
 	"outlook_specs.record": reflect.TypeFor[summary.Spec](), "outlook_specs.phases": reflect.TypeFor[[]summary.Phase](),
 }
 

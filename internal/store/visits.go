@@ -28,8 +28,8 @@ type RunnerEntry struct {
 	LeftAt time.Time
 	Jobs   int
 	// ShortOfDisk is set while it or the server is.
-	ShortOfDisk bool
-	Means       job.Means
+	ShortOfDisk  bool
+	Capabilities job.Capabilities
 }
 
 // Host is its name without the labels.
@@ -56,7 +56,7 @@ func (s *Store) NoteRunner(ctx context.Context, claim job.Claim, builtIn bool) e
 	_, err := s.db.ExecContext(ctx, `INSERT INTO runner_visits (name, built_in, labels, seen_at, short_of_disk, means) VALUES ($1, $2, $3, $4, $6, $7)
 		ON CONFLICT (name, built_in) DO UPDATE SET labels = $3, seen_at = $4, short_of_disk = $6, means = $7, left_at = 0
 		WHERE runner_visits.seen_at < $5 OR runner_visits.labels <> $3 OR runner_visits.short_of_disk <> $6 OR runner_visits.means <> $7 OR runner_visits.left_at > 0`,
-		runnerName(claim), builtIn, encode(claim.Labels), now(), millis(time.Now().Add(-visitGrain)), claim.ShortOfDisk, encode(claim.Means))
+		runnerName(claim), builtIn, encode(claim.Labels), now(), millis(time.Now().Add(-visitGrain)), claim.ShortOfDisk, encode(claim.Capabilities))
 	return err
 }
 
@@ -71,7 +71,7 @@ func (s *Store) noteRunnerLeft(ctx context.Context, claim job.Claim, builtIn boo
 // RunnerEntries lists the busy runners, and then those that were seen last.
 func (s *Store) RunnerEntries(ctx context.Context, limit int) ([]RunnerEntry, error) {
 	return collect(ctx, s.db, func(r *RunnerEntry) []any {
-		return []any{&r.Name, &r.BuiltIn, decoded(&r.Labels), moment{&r.SeenAt}, moment{&r.LeftAt}, &r.ShortOfDisk, decoded(&r.Means), &r.Jobs}
+		return []any{&r.Name, &r.BuiltIn, decoded(&r.Labels), moment{&r.SeenAt}, moment{&r.LeftAt}, &r.ShortOfDisk, decoded(&r.Capabilities), &r.Jobs}
 	},
 		`SELECT name, built_in, labels, seen_at, left_at, short_of_disk, means,
 			(SELECT count(*) FROM jobs WHERE state = $1 AND runner = name AND jobs.built_in = runner_visits.built_in) AS busy

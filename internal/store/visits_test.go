@@ -25,7 +25,7 @@ func aRunnerThatHangsUpIsSoonGone(p *place) {
 	require.True(p, staysPresent())
 
 	p.queueJob(p.lease(s, 1), "waiting")
-	claim.Means.NoSandbox = &job.Lack{Cause: "it has none"}
+	claim.Capabilities.NoSandbox = &job.Lack{Cause: "it has none"}
 	lease, err := s.Claim(p.Context(), claim, false, nil)
 	p.must(err)
 	require.Nil(p, lease, "a runner with no sandbox gets no job")

@@ -10,12 +10,12 @@ import (
 )
 
 // planned is the comment of a planning run that is done.
-func planned(r *run.Run, live Live) string {
+func planned(r *run.Run, status RunStatus) string {
 	var where string
 	if r.Layer != nil {
 		where = "The mission has the draft pull request " + r.Pull.Link + ", where the work will be."
 	}
-	return Paragraphs(r.Account, r.Notice, where, footer(r, live))
+	return Paragraphs(r.Account, r.Notice, where, footer(r, status))
 }
 
 // planPullBody describes the pull request of a mission that began on an issue.
@@ -33,7 +33,7 @@ func WithoutMissionDraftNote(body string) (string, bool) {
 }
 
 // featureChecklist keeps to the features around the current one, however many there are.
-func featureChecklist(r *run.Run, live Live) string {
+func featureChecklist(r *run.Run, status RunStatus) string {
 	const before, shown = 20, 30
 	current := slices.IndexFunc(r.Phases, func(p run.Phase) bool { return !p.Published })
 	if current < 0 {
@@ -48,7 +48,7 @@ func featureChecklist(r *run.Run, live Live) string {
 	for i := first; i < last; i++ {
 		phase := r.Phases[i]
 		if i == current {
-			phase.Tasks = phase.With(live.Progress.Tasks)
+			phase.Tasks = phase.With(status.Progress.Tasks)
 		}
 		for _, task := range phase.Tasks {
 			lines = append(lines, "- "+taskLine(task, phase.Published, r.State))

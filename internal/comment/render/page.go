@@ -11,15 +11,15 @@ import (
 const RunsPath = "/runs/"
 
 // pageLink leads to a run's page, if the server has a public address.
-func pageLink(r *run.Run, live Live) string {
-	if live.Site == "" || r.Key == "" {
+func pageLink(r *run.Run, status RunStatus) string {
+	if status.Site == "" || r.Key == "" {
 		return ""
 	}
 	label := "details"
 	if r.State == run.Active {
 		label = "watch it live"
 	}
-	return " · [" + label + "](" + live.Site + RunsPath + r.Key + ")"
+	return " · [" + label + "](" + status.Site + RunsPath + r.Key + ")"
 }
 
 // Cause says, in Markdown, why a run stopped. Stop.Detail may say more, unless the cause is run.CannotGoOn.

@@ -11,7 +11,7 @@ import (
 )
 
 func TestEachRunsCommentLinksToItsPage(t *testing.T) {
-	public := Live{Site: "https://bot.example"}
+	public := RunStatus{Site: "https://bot.example"}
 	for _, r := range []*run.Run{
 		{Kind: run.Tasks, State: run.Active},
 		{Kind: run.Tasks, State: run.Blocked, Stop: &job.Stop{Cause: job.AgentFailed}},
@@ -19,9 +19,9 @@ func TestEachRunsCommentLinksToItsPage(t *testing.T) {
 	} {
 		r.Key = "KEY"
 		assert.Equal(t, 1, strings.Count(Run(r, public), "(https://bot.example/runs/KEY)"), r.State)
-		assert.NotContains(t, Run(r, Live{}), "KEY")
+		assert.NotContains(t, Run(r, RunStatus{}), "KEY")
 	}
-	stack := Stack([]*run.Run{{Key: "ONE", State: run.Active, Layer: &run.Layer{}}, {Key: "TWO", State: run.Active, Layer: &run.Layer{}}}, []Live{public, public})
+	stack := Stack([]*run.Run{{Key: "ONE", State: run.Active, Layer: &run.Layer{}}, {Key: "TWO", State: run.Active, Layer: &run.Layer{}}}, []RunStatus{public, public})
 	assert.Contains(t, stack, "/runs/ONE)")
 	assert.Contains(t, stack, "/runs/TWO)")
 }

@@ -16,8 +16,8 @@ import (
 // maxChecklist bounds a run's checklist. Past it, only the current phase lists its tasks.
 const maxChecklist = 60
 
-// Live is how an active run stands.
-type Live struct {
+// RunStatus is how an active run stands.
+type RunStatus struct {
 	// RunsAhead are on the same branch, and JobsAhead wait for a runner.
 	RunsAhead, JobsAhead int
 	Labels               []string
@@ -32,23 +32,23 @@ type Live struct {
 }
 
 // Run is the one comment that follows a run.
-func Run(r *run.Run, live Live) string {
+func Run(r *run.Run, status RunStatus) string {
 	if r.Kind == run.Plan && r.State == run.Done {
-		return planned(r, live)
+		return planned(r, status)
 	}
-	parts := []string{"### " + headline(r, live), situation(r, live), r.Notice, checklist(r, live), r.Account, published(r)}
+	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, published(r)}
 	if r.Stop != nil {
 		parts = append(parts, protectedPatch(r))
 	}
-	if r.State != run.Active && live.Delay != nil {
-		parts = append(parts, Delayed("Its last write to the forge", live.Delay))
+	if r.State != run.Active && status.Delay != nil {
+		parts = append(parts, Delayed("Its last write to the forge", status.Delay))
 	} else if r.Stop != nil {
 		parts = append(parts, WayOn(r))
 	}
-	return Paragraphs(append(parts, footer(r, live))...)
+	return Paragraphs(append(parts, footer(r, status))...)
 }
 
-func headline(r *run.Run, live Live) string {
+func headline(r *run.Run, status RunStatus) string {
 	var ids []string
 	for _, phase := range r.Phases {
 		for _, task := range phase.Tasks {
@@ -67,39 +67,39 @@ func headline(r *run.Run, live Live) string {
 		return "🛑 Blocked: " + what
 	case r.State == run.Cancelled:
 		return "⏹️ Cancelled: " + what
-	case live.Running:
+	case status.Running:
 		return "⚙️ Working on " + what
 	}
 	return "⏳ Queued: " + what
 }
 
-func situation(r *run.Run, live Live) string {
+func situation(r *run.Run, status RunStatus) string {
 	switch {
 	case r.Stop != nil:
 		return explainStop(r)
 	case r.State == run.Done:
 		return ""
-	case live.Delay != nil:
-		return Delayed("This run", live.Delay)
-	case live.RunsAhead > 0:
-		return "It waits for " + english.Plural(live.RunsAhead, "earlier run", "") + " on this branch."
-	case live.Running && live.Progress.Activity != "":
-		return "Now: " + Code(live.Progress.Activity)
-	case live.Running:
+	case status.Delay != nil:
+		return Delayed("This run", status.Delay)
+	case status.RunsAhead > 0:
+		return "It waits for " + english.Plural(status.RunsAhead, "earlier run", "") + " on this branch."
+	case status.Running && status.Progress.Activity != "":
+		return "Now: " + Code(status.Progress.Activity)
+	case status.Running:
 		return "A runner has taken it."
-	case live.ShortOfDisk:
+	case status.ShortOfDisk:
 		return "It waits because the server, or each runner that could take it, is short of disk. It begins by itself once the operator has made room."
-	case live.Labels != nil:
-		return fmt.Sprintf("It is number %d in the queue, and needs a runner with the labels %s.", live.JobsAhead+1, Code(strings.Join(live.Labels, ", ")))
+	case status.Labels != nil:
+		return fmt.Sprintf("It is number %d in the queue, and needs a runner with the labels %s.", status.JobsAhead+1, Code(strings.Join(status.Labels, ", ")))
 	}
-	return fmt.Sprintf("It is number %d in the queue for a runner.", live.JobsAhead+1)
+	return fmt.Sprintf("It is number %d in the queue for a runner.", status.JobsAhead+1)
 }
 
-func checklist(r *run.Run, live Live) string {
+func checklist(r *run.Run, status RunStatus) string {
 	if r.Kind == run.Plan {
 		return ""
 	} else if r.Request.Plan != "" {
-		return featureChecklist(r, live)
+		return featureChecklist(r, status)
 	}
 	total := taskCount(r)
 	var parts []string
@@ -107,7 +107,7 @@ func checklist(r *run.Run, live Live) string {
 		phase := &r.Phases[i]
 		tasks := phase.Tasks
 		if phase == r.Current() {
-			tasks = phase.With(live.Progress.Tasks)
+			tasks = phase.With(status.Progress.Tasks)
 		}
 		if len(r.Phases) > 1 && phase.Name != "" {
 			parts = append(parts, Code(phase.Name))
@@ -181,12 +181,12 @@ func published(r *run.Run) string {
 	return ""
 }
 
-func footer(r *run.Run, live Live) string {
+func footer(r *run.Run, status RunStatus) string {
 	facts := []string{"Run " + Code(r.ID), Code(r.Request.Agent)}
 	if r.State != run.Active {
 		facts = append(facts, r.EndedAt.Sub(r.CreatedAt).Round(time.Second).String())
 	}
-	usage := r.Usage.Add(live.Progress.Usage)
+	usage := r.Usage.Add(status.Progress.Usage)
 	if usage.Tokens > 0 {
 		facts = append(facts, humanize.Comma(usage.Tokens)+" tokens")
 	}
@@ -196,5 +196,5 @@ func footer(r *run.Run, live Live) string {
 	if r.State == run.Active {
 		facts = append(facts, "`/harness cancel` stops it")
 	}
-	return strings.Join(facts, " · ") + pageLink(r, live)
+	return strings.Join(facts, " · ") + pageLink(r, status)
 }

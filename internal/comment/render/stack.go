@@ -16,34 +16,34 @@ import (
 // maxDetailed bounds the layers whose tasks and causes a stack's comment shows.
 const maxDetailed = 4
 
-// Stack is the one comment that follows all the layers of a command. lives has an entry for each.
-func Stack(layers []*run.Run, lives []Live) string {
+// Stack is the one comment that follows all the layers of a command. statuses has an entry for each.
+func Stack(layers []*run.Run, statuses []RunStatus) string {
 	if len(layers) == 1 && !layers[0].Parked() {
-		return Run(layers[0], lives[0])
+		return Run(layers[0], statuses[0])
 	}
-	whole := together(layers, lives)
+	whole := together(layers, statuses)
 	var lines, checks, details []string
 	for i, r := range layers {
-		lines = append(lines, "- "+layerLine(r, lives[i], layers[:i])+pageLink(r, lives[i]))
+		lines = append(lines, "- "+layerLine(r, statuses[i], layers[:i])+pageLink(r, statuses[i]))
 		for _, phase := range r.Phases {
 			if phase.Commits != nil && !slices.Contains(checks, verified(r, &phase)) {
 				checks = append(checks, verified(r, &phase))
 			}
 		}
-		if detail := layerDetail(r, lives[i]); detail != "" && len(details) < maxDetailed {
+		if detail := layerDetail(r, statuses[i]); detail != "" && len(details) < maxDetailed {
 			details = append(details, detail)
 		}
 	}
 	parts := []string{"### " + stackHeadline(layers, whole), layers[0].Notice, strings.Join(lines, "\n"), Paragraphs(checks[:min(len(checks), maxDetailed)]...)}
-	return Paragraphs(slices.Concat(parts, details, []string{stackWayOn(layers), footer(whole, Live{})})...)
+	return Paragraphs(slices.Concat(parts, details, []string{stackWayOn(layers), footer(whole, RunStatus{})})...)
 }
 
 // together sums layers up as one run.
-func together(layers []*run.Run, lives []Live) *run.Run {
+func together(layers []*run.Run, statuses []RunStatus) *run.Run {
 	whole := &run.Run{ID: layers[0].ID, Request: layers[0].Request, CreatedAt: layers[0].CreatedAt, State: run.Done}
 	worst := []run.State{run.Done, run.Cancelled, run.Blocked, run.Active}
 	for i, r := range layers {
-		whole.Usage = whole.Usage.Add(r.Usage).Add(lives[i].Progress.Usage)
+		whole.Usage = whole.Usage.Add(r.Usage).Add(statuses[i].Progress.Usage)
 		if r.EndedAt.After(whole.EndedAt) {
 			whole.EndedAt = r.EndedAt
 		}
@@ -81,7 +81,7 @@ func stackHeadline(layers []*run.Run, whole *run.Run) string {
 	return "⏳ Waiting: " + soFar
 }
 
-func layerLine(r *run.Run, live Live, below []*run.Run) string {
+func layerLine(r *run.Run, status RunStatus, below []*run.Run) string {
 	title := Code(clip(r.Layer.Title, 80))
 	if !r.Unopened() {
 		title = r.Pull.Link + " " + title
@@ -102,11 +102,11 @@ func layerLine(r *run.Run, live Live, below []*run.Run) string {
 		return line + "not begun"
 	case r.Stop != nil:
 		return line + string(r.State)
-	case live.Running:
+	case status.Running:
 		return line + "in progress"
 	case r.Job != "":
 		return line + "queued"
-	case live.Delay != nil:
+	case status.Delay != nil:
 		return line + "delayed"
 	case len(r.Layer.Below) > 1:
 		return line + fmt.Sprintf("begins when the %d pull requests that it needs are merged", len(r.Layer.Below))
@@ -115,13 +115,13 @@ func layerLine(r *run.Run, live Live, below []*run.Run) string {
 }
 
 // layerDetail is for a layer that has a job, cannot be given one, or stopped for a cause of its own.
-func layerDetail(r *run.Run, live Live) string {
+func layerDetail(r *run.Run, status RunStatus) string {
 	begun := r.Current() != nil && r.Current().Sessions != nil
-	delayed := r.State == run.Active && live.Delay != nil
+	delayed := r.State == run.Active && status.Delay != nil
 	if r.Job == "" && !delayed && (r.Stop == nil || notReached(r) || r.State == run.Cancelled && !begun) {
 		return ""
 	}
-	parts := []string{"#### " + Code(r.Layer.Title), situation(r, live), checklist(r, live), protectedPatch(r)}
+	parts := []string{"#### " + Code(r.Layer.Title), situation(r, status), checklist(r, status), protectedPatch(r)}
 	if r.Kept != nil && r.Kept.Branch != "" {
 		parts = append(parts, "Its work so far is kept on "+Code(r.Kept.Branch)+".")
 	}

@@ -11,7 +11,7 @@ import (
 
 func TestAStackSaysWhyALayerGetsNoJob(t *testing.T) {
 	layer := &run.Run{State: run.Active, Phases: []run.Phase{{}}, Layer: &run.Layer{Title: "Setup"}}
-	text := Stack([]*run.Run{layer}, []Live{{Delay: errors.New("the forge is away")}})
+	text := Stack([]*run.Run{layer}, []RunStatus{{Delay: errors.New("the forge is away")}})
 	require.Contains(t, text, "`Setup` · delayed")
 	require.Contains(t, text, "the forge is away")
 }

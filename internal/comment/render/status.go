@@ -31,7 +31,7 @@ func Status(s spec.Summary, active []*run.Run) string {
 	parts = append(parts,
 		section("Blocked", s.Blockers, func(t spec.TaskState) string { return task(t) + ": " + Code(t.BlockedReason) }),
 		section("In progress", s.InProgress, task),
-		section("Runs", active, func(r *run.Run) string { return headline(r, Live{Running: r.Job != ""}) }),
+		section("Runs", active, func(r *run.Run) string { return headline(r, RunStatus{Running: r.Job != ""}) }),
 		section("Pull requests", s.Pulls, pullLine),
 		warnings(s.Warnings))
 	next := "**Next:** " + s.Next.Text

@@ -47,8 +47,8 @@ type Claim struct {
 	Runner string   `json:"runner"`
 	Labels []string `json:"labels,omitempty"`
 	// ShortOfDisk asks for no job, and only says why.
-	ShortOfDisk bool  `json:"shortOfDisk,omitempty"`
-	Means       Means `json:"means,omitzero"`
+	ShortOfDisk  bool         `json:"shortOfDisk,omitempty"`
+	Capabilities Capabilities `json:"means,omitzero"`
 }
 
 // Lease gives a job to one runner.

@@ -49,16 +49,16 @@ func (s *Runs) noteDelay(r *run.Run, cause error) {
 	}
 }
 
-func (s *Runs) live(ctx context.Context, r *run.Run, ahead int) (render.Live, error) {
+func (s *Runs) live(ctx context.Context, r *run.Run, ahead int) (render.RunStatus, error) {
 	if r.Job == "" {
-		return render.Live{RunsAhead: ahead, Site: s.Policy.Site, Delay: s.delays[r.ID]}, nil
+		return render.RunStatus{RunsAhead: ahead, Site: s.Policy.Site, Delay: s.delays[r.ID]}, nil
 	}
 	j, err := s.Lease.Job(ctx, r.Job)
 	if err != nil {
-		return render.Live{}, err
+		return render.RunStatus{}, err
 	}
 	noRoom, err := s.Lease.WaitsForDisk(ctx, j)
-	return render.Live{Running: j.State != store.Queued, ShortOfDisk: noRoom, JobsAhead: j.Ahead, Labels: j.Labels, Progress: j.Progress, Site: s.Policy.Site, Delay: s.delays[r.ID]}, err
+	return render.RunStatus{Running: j.State != store.Queued, ShortOfDisk: noRoom, JobsAhead: j.Ahead, Labels: j.Labels, Progress: j.Progress, Site: s.Policy.Site, Delay: s.delays[r.ID]}, err
 }
 
 func (s *Runs) reportProgress(ctx context.Context, r *run.Run, ahead int) error {
@@ -107,7 +107,7 @@ func (s *Runs) reportEnd(ctx context.Context, r *run.Run) error {
 	if delay != nil && s.Lease.Repo.Failures == 0 {
 		return delay
 	}
-	text := render.Run(r, render.Live{Site: s.Policy.Site, Delay: delay})
+	text := render.Run(r, render.RunStatus{Site: s.Policy.Site, Delay: delay})
 	if err := errors.Join(delay, s.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}

@@ -175,7 +175,7 @@ func (s *Runs) reportLayer(ctx context.Context, r *run.Run, isLast bool) error {
 			return err
 		}
 		if r.State == run.Done && !r.Unopened() {
-			if err := s.setCheck(ctx, r, r.Pull.Head, render.Run(r, render.Live{Site: s.Policy.Site})); err != nil {
+			if err := s.setCheck(ctx, r, r.Pull.Head, render.Run(r, render.RunStatus{Site: s.Policy.Site})); err != nil {
 				return err
 			}
 		}
@@ -218,7 +218,7 @@ func (s *Runs) reportStack(ctx context.Context, last *run.Run) error {
 }
 
 func (s *Runs) showStack(ctx context.Context, layers []*run.Run) error {
-	lives := make([]render.Live, len(layers))
+	lives := make([]render.RunStatus, len(layers))
 	for i, r := range layers {
 		var err error
 		lives[i], err = s.live(ctx, r, 0)

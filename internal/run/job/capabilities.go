@@ -2,8 +2,8 @@ package job
 
 import "slices"
 
-// Means is what a runner has to do jobs with, and what it lacks.
-type Means struct {
+// Capabilities is what a runner has to do jobs with, and what it lacks.
+type Capabilities struct {
 	// NoSandbox asks for no job.
 	NoSandbox *Lack `json:"noSandbox,omitempty"`
 	// Agents are those that are installed or configured. With none of those, it is the default one.
@@ -27,6 +27,6 @@ type Lack struct {
 func (a Agent) Ready() bool { return a.NoProgram == nil && a.NoKey == nil }
 
 // Suffice reports whether some job can be done. A runner that tells nothing is taken to have what it needs.
-func (m Means) Suffice() bool {
-	return m.NoSandbox == nil && (len(m.Agents) == 0 || slices.ContainsFunc(m.Agents, Agent.Ready))
+func (c Capabilities) Suffice() bool {
+	return c.NoSandbox == nil && (len(c.Agents) == 0 || slices.ContainsFunc(c.Agents, Agent.Ready))
 }
