@@ -11,6 +11,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	markup "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 var (
@@ -21,15 +23,12 @@ var (
 	unshown = []string{"script", "style", "template", "noscript", "noembed", "noframes", "iframe", "xmp", "plaintext", "svg", "math", "rp", "video", "audio"}
 )
 
-// maxCells bounds a table. Each short row is filled up, so a small text can stand for a huge one.
-const maxCells = 100_000
-
 // Visible returns the text of a comment that a reader sees. It leaves out HTML
 // comments, attributes, link definitions, unused footnotes, surplus table cells and
 // invisible characters, in which a writer could paste instructions for an agent without knowing.
 func Visible(body string) string {
 	var page bytes.Buffer
-	_ = asAForgeShowsIt.Convert([]byte(affordable(body)), &page) // a buffer takes every write
+	_ = asAForgeShowsIt.Convert([]byte(excerpt.Parsable(body, maxBytes)), &page) // a buffer takes every write
 	var view reader
 	for tokens := html.NewTokenizer(&page); tokens.Next() != html.ErrorToken; {
 		tokens.NextIsNotRawText() // forges disarm <title> and its like, so a comment in one is still a comment
@@ -46,24 +45,6 @@ func withoutInvisible(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// affordable returns as much of a text as is cheap to render.
-func affordable(body string) string {
-	body = body[:min(len(body), maxBytes)]
-	end, columns, cells := 0, 0, 0
-	for line := range strings.Lines(body) {
-		columns = max(columns, strings.Count(line, "|"))
-		if strings.TrimSpace(line) == "" {
-			columns = 0
-		}
-		cells += columns
-		if cells > maxCells {
-			break
-		}
-		end += len(line)
-	}
-	return body[:end]
 }
 
 // reader turns HTML into text that keeps the shape of code, lists and tables.

@@ -29,5 +29,5 @@ func TestVisible(t *testing.T) {
 
 func TestATableThatStandsForMillionsOfCellsIsCutShort(t *testing.T) {
 	table := strings.Repeat("|a", 8000) + "\n" + strings.Repeat("|-", 8000) + "\n" + strings.Repeat("b\n", 16000)
-	require.LessOrEqual(t, strings.Count(Visible(table), "|"), maxCells)
+	require.LessOrEqual(t, strings.Count(Visible(table), "|"), 100_000)
 }

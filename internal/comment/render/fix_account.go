@@ -3,16 +3,11 @@ package render
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/run"
 )
-
-// maxAnswerBytes bounds what is posted of an agent's answer.
-const maxAnswerBytes = 2 << 10
 
 // FixTally counts what a fix was given, and the threads that its agent dealt with.
 type FixTally struct{ Checks, Threads, DealtWith int }
@@ -81,7 +76,7 @@ func (o ThreadOutcome) String() string {
 	if o.Words == "" {
 		return text + "."
 	}
-	text += ": " + Code(o.Words)
+	text += ": " + phrase(o.Words)
 	if o.Untouched {
 		text += " · that file was not changed"
 	}
@@ -90,10 +85,7 @@ func (o ThreadOutcome) String() string {
 
 // Reply is for the thread itself.
 func (o ThreadOutcome) Reply(commits []run.Commit) string {
-	said := "The agent says: " + Code(o.Words)
-	if utf8.RuneCountInString(o.Words) > maxInlineRunes {
-		said = Paragraphs("The agent says:", Block(excerpt.Start(o.Words, maxAnswerBytes)))
-	}
+	said := Markdown(o.Words)
 	var ids []string
 	for _, c := range commits {
 		ids = append(ids, Short(c.ID))
@@ -113,7 +105,7 @@ func CheckOutcome(name, answer string) string {
 	if answer == "" {
 		return "The check " + Code(name) + ": the agent did not say what it did."
 	}
-	return "The check " + Code(name) + ": " + Code(answer)
+	return "The check " + Code(name) + ": " + phrase(answer)
 }
 
 // FixAccount lists what became of each check and thread. A run takes on few enough to list them all.

@@ -1,5 +1,5 @@
-// Package render writes what the bot says. Text of users and agents appears
-// only as code, where a forge acts on no mention, reference, keyword or command.
+// Package render writes what the bot says. Text of users and agents appears as code,
+// or through Markdown, so that a forge acts on no mention, reference, keyword or command in it.
 package render
 
 import (

@@ -49,7 +49,7 @@ func stackIsFixedAndLandedOnGitea(s *giteaStory) {
 		Comments: []sdk.CreatePullReviewComment{{Path: "T101", NewLineNum: 1, Body: "Rename this."}}})
 	require.NoError(s.t, err)
 	s.Comment(s.gitea.Writer, s.pulls["first"], "/harness fix")
-	s.says("first", "reply", "Done: 1 failing check and 1 review thread", "`T101:1` has its answer: `renamed it`")
+	s.says("first", "reply", "Done: 1 failing check and 1 review thread", "`T101:1` has its answer: renamed it")
 
 	s.Comment(s.gitea.Writer, s.pulls["second"], "/harness land")
 	for _, pull := range []string{"first", "second"} {

@@ -20,7 +20,7 @@ func TestAThreadThatTheAgentDidNotDealWithComesUpAgain(t *testing.T) {
 		answered int
 	}{
 		"it is passed over": {[]scripted.Action{mend, scripted.Say("R1: renamed it")},
-			[]string{"Done: 1 of 2 review threads", "`a1:1` has its answer: `renamed it`", "`a2:1` was **not dealt with**"}, []string{"Fix 1 of 2 review threads"}, 1},
+			[]string{"Done: 1 of 2 review threads", "`a1:1` has its answer: renamed it", "`a2:1` was **not dealt with**"}, []string{"Fix 1 of 2 review threads"}, 1},
 		"it is left open": {[]scripted.Action{mend, scripted.Say("R1: renamed it\nR2: **Not done:** no time")},
 			[]string{"Done: 1 of 2 review threads", "`a2:1` was **not dealt with**", "no time"}, []string{"Fix 1 of 2 review threads"}, 1},
 		"nothing is said": {[]scripted.Action{mend, scripted.Say("All done!")},
@@ -45,7 +45,7 @@ func TestAThreadThatTheAgentDidNotDealWithComesUpAgain(t *testing.T) {
 
 			prompt := filepath.Join(s.Dir, "prompt")
 			s.Agent(story.Fixing(scripted.SavePrompt(prompt), scripted.Write("b", "b\n"), scripted.Say("R1: done\n\nR2: done")))
-			s.Says(s.Say("A", "/harness fix"), "`a2:1` has its answer: `done` · that file was not changed")
+			s.Says(s.Say("A", "/harness fix"), "`a2:1` has its answer: done · that file was not changed")
 			s.Says(s.Read(prompt), "Shorten that.")
 			s.Says(threadAnswers(s)[1][0], "`a2` was not changed")
 			require.Len(t, threadAnswers(s)[0], 1)
