@@ -59,12 +59,8 @@ type part struct {
 }
 
 func (s *Site) run(x *exchange) error {
-	entry, err := s.findRun(x)
-	if entry == nil {
-		return err
-	}
-	traces, err := s.Store.Traces(x.Context(), entry.RepoKey, entry.ID)
-	if err != nil {
+	entry, traces, err := s.findRun(x)
+	if entry == nil || err != nil {
 		return err
 	}
 	var refresh, fresh time.Duration
@@ -188,12 +184,8 @@ func (s *Site) logEnd(ctx context.Context, trace store.Trace) (string, error) {
 
 // download sends one stream of all the run's jobs, in order.
 func (s *Site) download(x *exchange) error {
-	entry, err := s.findRun(x)
-	if entry == nil {
-		return err
-	}
-	traces, err := s.Store.Traces(x.Context(), entry.RepoKey, entry.ID)
-	if err != nil {
+	entry, traces, err := s.findRun(x)
+	if entry == nil || err != nil {
 		return err
 	}
 	stream := job.Stream(x.PathValue("stream"))

@@ -32,25 +32,26 @@ type privacy struct {
 }
 
 // findRun returns nil once it has answered that there is none. A link that has ended looks like one that never was.
-func (s *Site) findRun(x *exchange) (entry *store.RunEntry, err error) {
+func (s *Site) findRun(x *exchange) (entry *store.RunEntry, traces []store.Trace, err error) {
 	if err := s.identify(x); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	key := x.PathValue("key")
 	if runKey.MatchString(key) {
 		entry, err = s.Store.RunByKey(x.Context(), key)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	if entry != nil && (x.admin || entry.LinkAccess() != store.OpensNothing) {
-		return entry, nil
+		traces, err = s.Store.Traces(x.Context(), entry.RepoKey, entry.ID)
+		return entry, traces, err
 	}
 	missing := notice{Heading: "No such run", Text: "The link may have been cut short, or it has ended."}
 	if !x.admin {
 		missing.Link, missing.Label = x.signInLink(), "Sign in"
 	}
-	return nil, x.tell(http.StatusNotFound, missing)
+	return nil, nil, x.tell(http.StatusNotFound, missing)
 }
 
 // seesAll reports whether a request may have a run's prompts and output. No webhook is
@@ -95,8 +96,8 @@ func (s *Site) endLink(x *exchange) error {
 	if !x.admin {
 		return s.askForToken(x, signInForm{Next: page})
 	}
-	entry, err := s.findRun(x)
-	if entry == nil {
+	entry, _, err := s.findRun(x)
+	if entry == nil || err != nil {
 		return err
 	}
 	if err := s.Store.EndLink(x.Context(), entry.Key); err != nil {
