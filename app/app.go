@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentharness/agent-harness/app/health"
 	"github.com/agentharness/agent-harness/app/pass"
+	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/config"
@@ -41,6 +42,7 @@ type Server struct {
 	madeAdminToken bool
 	connections    connections
 	store          *store.Store
+	queue          *queue.Queue
 	closeStore     func() error
 	reconciler     pass.Reconciler
 	builtInToken   string
@@ -77,7 +79,7 @@ func Start(ctx context.Context, settings config.Server) (*Server, error) {
 	s.parts, ctx = errgroup.WithContext(ctx)
 	s.serveHTTP(ctx, listener)
 	s.parts.Go(func() error { s.disk.Watch(ctx); return nil })
-	s.parts.Go(func() error { health.Share(ctx, s.store, s.outlook); return nil })
+	s.parts.Go(func() error { health.Share(ctx, s.store, s.status); return nil })
 	s.parts.Go(func() error {
 		// A server without a forge would take work from the others that it cannot do.
 		select {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -30,7 +31,11 @@ func (s *Server) openStore(ctx context.Context) error {
 		return errors.Join(err, leave())
 	}
 	s.closeStore = func() error { return errors.Join(s.store.Close(), leave()) }
-	if err := s.store.Reopen(ctx); err != nil {
+	s.queue, err = queue.Attach(ctx, s.store)
+	if err == nil {
+		err = s.store.RequireCatchUp(ctx)
+	}
+	if err != nil {
 		return errors.Join(err, s.closeStore())
 	}
 	return nil

@@ -33,8 +33,8 @@ func (s *Server) catchUp(ctx context.Context, kind forge.Kind) {
 	}
 }
 
-// outlook is how this server stands now. It asks neither a forge nor the database.
-func (s *Server) outlook() summary.Server {
+// status is how this server stands now. It asks neither a forge nor the database.
+func (s *Server) status() summary.Server {
 	host, _ := os.Hostname()
 	now := summary.Server{Host: host, BuiltIn: s.builtIn != nil, NoSandbox: s.noSandbox, AdmitsRunners: s.settings.RunnerToken != ""}
 	now.Forges, now.StartedAt = s.connections.states()
@@ -63,8 +63,8 @@ func (c *connections) HeedForges() {
 	}
 }
 
-// doubt has a forge probed soon.
-func (c *connections) doubt(kind forge.Kind) {
+// probeSoon has a forge probed soon.
+func (c *connections) probeSoon(kind forge.Kind) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, probe := range c.probes {

@@ -47,7 +47,7 @@ func (p pageServer) Standing() web.Standing {
 	p.mu.Lock()
 	standing := p.standing
 	p.mu.Unlock()
-	standing.Server = p.server.outlook()
+	standing.Server = p.server.status()
 	return standing
 }
 

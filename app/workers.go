@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -24,17 +25,17 @@ func (s *Server) startWorkers(ctx context.Context) {
 		}
 		return s.connections.to(repo.Forge)
 	}
-	work := store.Work{
+	work := queue.Work{
 		Pass: func(ctx context.Context, lease *store.Lease) error {
 			sweeper := served(lease.Repo)
 			if sweeper == nil {
-				return putOff(ctx, lease)
+				return postpone(ctx, lease)
 			}
 			log := log.With().Str("repo", lease.Repo.Name).Logger()
 			err := s.reconciler.Pass(log.WithContext(ctx), lease, sweeper.Forge.Client(lease.Repo.Repo))
 			if err != nil {
 				log.Error().Err(err).Msg("A pass failed, and will be tried again")
-				s.connections.doubt(lease.Repo.Forge)
+				s.connections.probeSoon(lease.Repo.Forge)
 			}
 			return err
 		},
@@ -45,18 +46,18 @@ func (s *Server) startWorkers(ctx context.Context) {
 			}
 			cursor, next := sweeper.Sweep(log.WithContext(ctx), repo)
 			if cursor.Fault != "" {
-				s.connections.doubt(repo.Forge)
+				s.connections.probeSoon(repo.Forge)
 			}
 			return cursor, next
 		},
 	}
-	s.parts.Go(func() error { return s.store.Serve(ctx, work) })
+	s.parts.Go(func() error { return s.queue.Serve(ctx, work) })
 	s.parts.Go(func() error { s.expire(ctx); return nil })
 }
 
-// putOff keeps what a repository is owed while it is out of the settings. With runs that
+// postpone keeps what a repository is owed while it is out of the settings. With runs that
 // cannot go on, it counts as failing: the overview then says why, and they leave their authors' limits.
-func putOff(ctx context.Context, lease *store.Lease) error {
+func postpone(ctx context.Context, lease *store.Lease) error {
 	stranded, err := lease.OpenRuns(ctx)
 	if err != nil {
 		return err

@@ -18,8 +18,8 @@ const (
 	runsPerPage = 20
 	// inlineTasks bounds the tasks that come with the page. The other specs are a link away.
 	inlineTasks = 200
-	// surveyEvery is how often the specs are read again while someone looks at them.
-	surveyEvery = time.Minute
+	// scanEvery is how often the specs are read again while someone looks at them.
+	scanEvery = time.Minute
 )
 
 type repoPage struct {
@@ -59,8 +59,8 @@ func (s *Site) repo(x *exchange) error {
 	runs, errs[1] = s.Store.RepoRuns(ctx, key, p.Newer*runsPerPage, runsPerPage+1)
 	p.Specs, errs[2] = s.specCards(ctx, key, x.FormValue("spec"))
 	facts, errs[3] = s.serverFacts(ctx)
-	if !entry.Survey.Asked && time.Since(entry.Survey.ReadAt) > surveyEvery {
-		errs[4] = s.Store.AskForSurvey(ctx, key)
+	if !entry.SpecScan.Asked && time.Since(entry.SpecScan.ReadAt) > scanEvery {
+		errs[4] = s.Store.WakeForSpecScan(ctx, key)
 	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (s *Site) repo(x *exchange) error {
 	if len(runs) > runsPerPage {
 		runs, p.Older = runs[:runsPerPage], p.Newer+2
 	}
-	p.Runs, p.Faults, p.Survey.Fault = x.runLines(runs, false), facts.Faults(*entry), s.Secrets.Cause(p.Survey.Fault)
+	p.Runs, p.Faults, p.SpecScan.Fault = x.runLines(runs, false), facts.Faults(*entry), s.Secrets.Cause(p.SpecScan.Fault)
 	return show(x, http.StatusOK, "repo", page[repoPage]{Title: entry.Name, Refresh: 3 * time.Second, Content: p})
 }
 

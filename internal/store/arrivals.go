@@ -9,27 +9,24 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// awaitsPass holds of a repository if a pass that has not begun is sure to come.
-const awaitsPass = `(wanted AND lease_until <> 0)`
-
-// met is a repository that events have arrived for.
-type met struct {
+// recipient is a repository that events have arrived for.
+type recipient struct {
 	repo          forge.Repo
 	key, activeAt int64
 	failures      int
-	awaitsPass    bool
-	// stirred is set if one of the events is new, and commanded if a command is.
-	stirred, commanded bool
+	wanted        bool
+	// hasNews is set if it is to be woken, as for a new event, and hasCommand if that is a command.
+	hasNews, hasCommand bool
 	// contended means that another transaction has its row, so that this one knows only its key and name.
 	contended bool
 	// renamed is set if it is contended, and its row has yet to get the name or installation in repo.
 	renamed bool
 }
 
-const metColumns = `forge, forge_id, name, installation, id, active_at, failures, ` + awaitsPass
+const recipientColumns = `forge, forge_id, name, installation, id, active_at, failures, wanted`
 
-func (m *met) fields() []any {
-	return []any{&m.repo.Forge, &m.repo.ID, &m.repo.Name, &m.repo.Installation, &m.key, &m.activeAt, &m.failures, &m.awaitsPass}
+func (r *recipient) fields() []any {
+	return []any{&r.repo.Forge, &r.repo.ID, &r.repo.Name, &r.repo.Installation, &r.key, &r.activeAt, &r.failures, &r.wanted}
 }
 
 type repoID struct {
@@ -43,35 +40,35 @@ func idOf(repo forge.Repo) repoID { return repoID{repo.Forge, repo.ID} }
 // needs few statements, since each is a round trip to PostgreSQL that all of them wait for.
 func (s *Store) storeArrivals(ctx context.Context, arrivals ...*arrival) error {
 	return transactOn(ctx, s.urgent, func(tx *sql.Tx) error {
-		repos, err := s.meet(ctx, tx, arrivals)
+		repos, err := s.upsertRepos(ctx, tx, arrivals)
 		if err != nil {
 			return err
 		}
 		if err := s.insertEvents(ctx, tx, arrivals, repos); err != nil {
 			return err
 		}
-		var locked []met
-		var nudges []nudge
+		var locked []recipient
+		var deferred []deferredWake
 		for _, repo := range repos {
 			switch {
 			case repo.renamed:
-				nudges = append(nudges, nudge{repo.key, repo.commanded, repo.repo.Name, repo.repo.Installation})
-			case repo.stirred && repo.contended:
-				nudges = append(nudges, nudge{Repo: repo.key, Commanded: repo.commanded})
-			case repo.stirred:
+				deferred = append(deferred, deferredWake{repo.key, repo.hasCommand, repo.repo.Name, repo.repo.Installation})
+			case repo.hasNews && repo.contended:
+				deferred = append(deferred, deferredWake{Repo: repo.key, Commanded: repo.hasCommand})
+			case repo.hasNews:
 				locked = append(locked, *repo)
 			}
 		}
-		if err := s.stir(ctx, tx, locked); err != nil {
+		if err := s.markActiveAndWake(ctx, tx, locked); err != nil {
 			return err
 		}
-		return addNudges(ctx, tx, nudges)
+		return deferWakes(ctx, tx, deferred)
 	})
 }
 
-// meet locks the rows of the repositories and brings their names up to date. A new one is swept at once.
+// upsertRepos locks the rows of the repositories, or adds them, and brings their names up to date. A new one is swept at once.
 // It does not wait for a row that another has: a slow pass or a frozen server would hold up all deliveries.
-func (s *Store) meet(ctx context.Context, tx *sql.Tx, arrivals []*arrival) (map[repoID]*met, error) {
+func (s *Store) upsertRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival) (map[repoID]*recipient, error) {
 	var kinds []forge.Kind
 	ids := map[forge.Kind][]int64{}
 	for _, a := range arrivals {
@@ -80,39 +77,39 @@ func (s *Store) meet(ctx context.Context, tx *sql.Tx, arrivals []*arrival) (map[
 		}
 		ids[a.repo.Forge] = append(ids[a.repo.Forge], a.repo.ID)
 	}
-	repos := map[repoID]*met{}
+	repos := map[repoID]*recipient{}
 	for _, kind := range kinds {
 		for _, lock := range []string{s.dialect.skipLocked, ""} {
 			ids[kind] = slices.DeleteFunc(ids[kind], func(id int64) bool { return repos[repoID{kind, id}] != nil })
 			if len(ids[kind]) == 0 {
 				break
 			}
-			known, err := collect(ctx, tx, (*met).fields, `SELECT `+metColumns+` FROM repos
+			known, err := collect(ctx, tx, (*recipient).fields, `SELECT `+recipientColumns+` FROM repos
 				WHERE forge = $1 AND forge_id`+s.dialect.inList("BIGINT")+lock, kind, encode(ids[kind]))
 			if err != nil {
 				return nil, err
 			}
-			for _, m := range known {
-				m.contended, repos[idOf(m.repo)] = lock != s.dialect.skipLocked, &m
+			for _, r := range known {
+				r.contended, repos[idOf(r.repo)] = lock != s.dialect.skipLocked, &r
 			}
 		}
 	}
 	for _, a := range arrivals {
 		name, installation := storable(a.repo.Name), a.repo.Installation
-		if m := repos[idOf(a.repo)]; m != nil && m.repo.Name == name && (installation == 0 || m.repo.Installation == installation) {
+		if r := repos[idOf(a.repo)]; r != nil && r.repo.Name == name && (installation == 0 || r.repo.Installation == installation) {
 			continue
-		} else if m != nil && m.contended {
-			m.repo.Name, m.repo.Installation, m.renamed = name, cmp.Or(installation, m.repo.Installation), true
+		} else if r != nil && r.contended {
+			r.repo.Name, r.repo.Installation, r.renamed = name, cmp.Or(installation, r.repo.Installation), true
 			continue
 		}
-		m := &met{}
+		r := &recipient{}
 		err := tx.QueryRowContext(ctx, `INSERT INTO repos (forge, forge_id, name, installation, first_contact, active_at, sweep_at) VALUES ($1, $2, $3, $4, $5, $5, $5)
 			ON CONFLICT (forge, forge_id) DO UPDATE SET name = excluded.name, installation = coalesce(nullif(excluded.installation, 0), repos.installation)
-			RETURNING `+metColumns, a.repo.Forge, a.repo.ID, name, installation, now()).Scan(m.fields()...)
+			RETURNING `+recipientColumns, a.repo.Forge, a.repo.ID, name, installation, now()).Scan(r.fields()...)
 		if err != nil {
 			return nil, err
 		}
-		repos[idOf(a.repo)] = m
+		repos[idOf(a.repo)] = r
 	}
 	return repos, nil
 }
@@ -123,7 +120,7 @@ type eventID struct {
 }
 
 // insertEvents notes in the arrivals and the repositories which had new ones.
-func (s *Store) insertEvents(ctx context.Context, tx *sql.Tx, arrivals []*arrival, repos map[repoID]*met) error {
+func (s *Store) insertEvents(ctx context.Context, tx *sql.Tx, arrivals []*arrival, repos map[repoID]*recipient) error {
 	type row struct {
 		eventID
 		Payload string
@@ -133,6 +130,9 @@ func (s *Store) insertEvents(ctx context.Context, tx *sql.Tx, arrivals []*arriva
 	var rows []row
 	for _, a := range arrivals {
 		a.added = false
+		if a.wakes {
+			repos[idOf(a.repo)].hasNews = true
+		}
 		for _, event := range a.events {
 			rows = append(rows, row{eventID{repos[idOf(a.repo)].key, storable(event.Key)}, encode(event.Event), a, event.Comment != nil})
 		}
@@ -153,7 +153,7 @@ func (s *Store) insertEvents(ctx context.Context, tx *sql.Tx, arrivals []*arriva
 	for _, r := range rows {
 		if repo := repos[idOf(r.arrival.repo)]; isNew[r.eventID] {
 			delete(isNew, r.eventID) // it may be among them twice
-			r.arrival.added, repo.stirred, repo.commanded = true, true, repo.commanded || r.command
+			r.arrival.added, repo.hasNews, repo.hasCommand = true, true, repo.hasCommand || r.command
 		}
 	}
 	return err

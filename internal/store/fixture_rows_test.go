@@ -26,8 +26,8 @@ func (p *place) readFixture(s *Store) {
 	p.readFixtureTraces(s)
 	p.readFixturePages(s)
 	p.readFixtureDated(s)
-	if p.onPostgres() { // SQLite has no nudges
-		p.must(s.answerNudges(p.Context()))
+	if p.onPostgres() { // SQLite defers no wakes
+		p.must(s.ApplyDeferredWakes(p.Context()))
 		repos, err := s.ReposOn(p.Context(), "github")
 		p.must(err)
 		require.Equal(p, "team/pantry", repos[0].Name)

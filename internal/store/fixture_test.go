@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"os"
@@ -13,12 +14,14 @@ import (
 )
 
 // fixture is the backup of a real server at work, in the first schema. Every later version must open it
-// whole, so it stays as it is once there is a release. Its row of nudges was added, since only PostgreSQL gets any.
+// whole, so it stays as it is once there is a release. Its deferred wake was added, since only PostgreSQL gets any.
 const fixture = "testdata/first.db"
 
 const ourTables = `sqlite_schema WHERE tbl_name NOT LIKE 'river%' AND tbl_name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%'`
 
-// openFixture also returns the tables as they were before any migration. It first runs statements in the old schema.
+var renamedTables = map[string]string{"nudges": "deferred_wakes", "outlooks": "repo_pages", "outlook_specs": "repo_specs"}
+
+// openFixture also returns the tables as they were before any migration, under today's names. It first runs statements in the old schema.
 func (p *place) openFixture(statements ...string) (*Store, []table) {
 	original := sql.OpenDB(sqliteConnector(sqliteAddress(p.copyFixture(filepath.Join(p.TempDir(), "original.db")), "")))
 	defer original.Close()
@@ -32,6 +35,9 @@ func (p *place) openFixture(statements ...string) (*Store, []table) {
 	} else {
 		_, err := original.ExecContext(p.Context(), `VACUUM INTO $1`, p.address)
 		p.must(err)
+	}
+	for i, t := range tables {
+		tables[i].name = cmp.Or(renamedTables[t.name], t.name)
 	}
 	return p.open("a"), tables
 }

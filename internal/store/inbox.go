@@ -30,14 +30,20 @@ type inbox struct {
 type arrival struct {
 	repo   forge.Repo
 	events []Event
-	added  bool
-	done   chan error
+	// wakes is set for news that needs no event.
+	wakes bool
+	added bool
+	done  chan error
 }
 
 // AddEvents stores a repository's new events and the job that handles them, in
 // one transaction. It reports whether any was new.
 func (s *Store) AddEvents(ctx context.Context, repo forge.Repo, events ...Event) (bool, error) {
-	a := &arrival{repo: repo, events: events, done: make(chan error, 1)}
+	return s.submit(ctx, &arrival{repo: repo, events: events})
+}
+
+func (s *Store) submit(ctx context.Context, a *arrival) (added bool, err error) {
+	a.done = make(chan error, 1)
 	s.inbox.mu.Lock()
 	s.inbox.waiting = append(s.inbox.waiting, a)
 	if !s.inbox.draining {

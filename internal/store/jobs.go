@@ -175,7 +175,7 @@ func (s *Store) Finish(ctx context.Context, t Ticket, result job.Result) error {
 		if len(repos) == 0 {
 			return cmp.Or(err, ErrLeaseLost)
 		}
-		if err := s.wake(ctx, tx, repos[0]); err != nil {
+		if err := s.wake(ctx, tx, atOnce, repos[0]); err != nil {
 			return err
 		}
 		if repeated, err := collect(ctx, tx, scalar[string], `SELECT id FROM jobs WHERE `+heldJob, t.Job, t.hash(), Finished); len(repeated) > 0 || err != nil {

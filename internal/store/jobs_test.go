@@ -98,10 +98,10 @@ func aSilentRunnerLosesItsJob(p *place) {
 	for _, next := range []JobState{Queued, Finished} {
 		ticket := p.claim(s, false)
 		p.exec(s, `UPDATE jobs SET lease_until = $1`, now()-1)
-		p.must(s.expireJobs(p.Context(), time.Now()))
+		p.must(s.ExpireJobs(p.Context(), false))
 		require.Equal(p, Running, p.job(l, "j").State, "the server itself has only just come back")
 
-		p.must(s.expireJobs(p.Context(), time.Time{}))
+		p.must(s.ExpireJobs(p.Context(), true))
 		require.Equal(p, next, p.job(l, "j").State)
 		require.ErrorIs(p, s.Finish(p.Context(), ticket, job.Result{}), ErrLeaseLost)
 		require.ErrorIs(p, s.SaveBundle(p.Context(), ticket, strings.NewReader("late")), ErrLeaseLost)
@@ -118,7 +118,7 @@ func aCheckpointOutlastsItsRunners(p *place) {
 	}
 	fallSilent := func() {
 		p.exec(s, `UPDATE jobs SET lease_until = 1`)
-		p.must(s.expireJobs(p.Context(), time.Time{}))
+		p.must(s.ExpireJobs(p.Context(), true))
 	}
 	for tasks := 1; tasks <= 3; tasks++ {
 		ticket := p.claim(s, false)

@@ -4,24 +4,22 @@ import (
 	"context"
 	"database/sql"
 	"sync"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// expireJobs takes jobs from the runners that have fallen silent. One that could
-// not be heard before steadySince gets time to come back.
-func (s *Store) expireJobs(ctx context.Context, steadySince time.Time) error {
-	const expired = `state = $1 AND lease_until < $2`
-	before := now()
-	if time.Since(steadySince) < runnersReturn {
-		before = 1 // only those that were abandoned
+// ExpireJobs takes jobs from the runners that abandoned them, and perhaps from those that have fallen silent, and wakes their repositories.
+func (s *Store) ExpireJobs(ctx context.Context, silentToo bool) error {
+	const expired = `state = $1 AND (token_hash = '' OR lease_until < $2)`
+	var before int64
+	if silentToo {
+		before = now()
 	}
 	repos, err := collect(ctx, s.db, scalar[int64], `SELECT DISTINCT repo_id FROM jobs WHERE `+expired, Running, before)
 	lost := job.Result{Stop: &job.Stop{Cause: job.RunnerFailed, Detail: "two runners in a row stopped answering while they had this job"}}
 	for _, repo := range repos {
 		err := s.transact(ctx, func(tx *sql.Tx) error {
-			if err := s.wake(ctx, tx, repo); err != nil {
+			if err := s.wake(ctx, tx, atOnce, repo); err != nil {
 				return err
 			}
 			_, err := tx.ExecContext(ctx, `UPDATE jobs SET token_hash = '', result = $3, queued_at = $8,
@@ -36,22 +34,22 @@ func (s *Store) expireJobs(ctx context.Context, steadySince time.Time) error {
 	return err
 }
 
-// abandonJobs gives up those of this server's built-in runner, which end with it through no fault of their own.
-func (s *Store) abandonJobs(ctx context.Context, tx *sql.Tx) error {
-	_, err := tx.ExecContext(ctx, `UPDATE jobs SET lease_until = 0, attempts = attempts - 1, token_hash = ''
+// AbandonJobs gives up those of this server's built-in runner, which end with it through no fault of their own.
+func (s *Store) AbandonJobs(ctx context.Context) error {
+	_, err := s.db.ExecContext(ctx, `UPDATE jobs SET attempts = attempts - 1, token_hash = ''
 		WHERE state = $1 AND built_in AND server = $2 AND token_hash <> ''`, Running, s.server)
 	return err
 }
 
-// queueState differs whenever a job has joined the queue, or come back to it.
-type queueState struct{ jobs, sum int64 }
+// queuedJobs differs whenever a job has joined the queue, or come back to it.
+type queuedJobs struct{ count, sum int64 }
 
-// announceJobs wakes the runners that wait here, for jobs that were queued on any server.
-func (s *Store) announceJobs(ctx context.Context, last *queueState) error {
-	before := *last
-	err := s.db.QueryRowContext(ctx, `SELECT count(*), coalesce(sum(seq + jobs.lease_until), 0) FROM jobs JOIN repos ON repos.id = repo_id
-		WHERE state = $1 AND NOT may_be_behind`, Queued).Scan(&last.jobs, &last.sum)
-	if last.jobs > 0 && *last != before {
+// AnnounceJobs wakes the runners that wait here, for jobs that were queued on any server. It is for one caller at a time.
+func (s *Store) AnnounceJobs(ctx context.Context) error {
+	before := s.announced
+	err := s.db.QueryRowContext(ctx, `SELECT count(*), coalesce(sum(seq + queued_at), 0) FROM jobs JOIN repos ON repos.id = repo_id
+		WHERE state = $1 AND NOT may_be_behind`, Queued).Scan(&s.announced.count, &s.announced.sum)
+	if s.announced.count > 0 && s.announced != before {
 		s.jobQueued.broadcast()
 	}
 	return err

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -29,19 +28,9 @@ func (l *Lease) SaveLanding(ctx context.Context, landing *land.Landing) error {
 // WakeLandings asks for a pass over a repository, but only if something is being landed there.
 func (s *Store) WakeLandings(ctx context.Context, repo forge.Repo) error {
 	found, err := collect(ctx, s.db, scalar[int64], `SELECT repos.id FROM repos JOIN landings ON landings.repo_id = repos.id
-		WHERE forge = $1 AND forge_id = $2 AND closed_at = 0 AND NOT `+awaitsPass+` LIMIT 1`, repo.Forge, repo.ID)
-	if len(found) == 0 {
-		return err
+		WHERE forge = $1 AND forge_id = $2 AND closed_at = 0 AND NOT wanted LIMIT 1`, repo.Forge, repo.ID)
+	if len(found) > 0 {
+		_, err = s.submit(ctx, &arrival{repo: repo, wakes: true})
 	}
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		// Checks end in bursts, which would take every connection if each waited for the row.
-		locked, err := collect(ctx, tx, (*met).fields, `SELECT `+metColumns+` FROM repos WHERE id = $1`+s.dialect.skipLocked, found[0])
-		if err != nil {
-			return err
-		}
-		if locked == nil {
-			return addNudges(ctx, tx, []nudge{{Repo: found[0]}})
-		}
-		return s.stir(ctx, tx, locked)
-	})
+	return err
 }

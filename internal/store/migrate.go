@@ -6,6 +6,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/rivermigrate"
@@ -16,7 +17,8 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-var errNewerSchema = errors.New("run the newer harness")
+// ErrNewerSchema means that this version must leave the database alone.
+var ErrNewerSchema = errors.New("run the newer harness")
 
 func (s *Store) migrate(ctx context.Context) error {
 	steps, err := s.migrationSteps()
@@ -32,13 +34,13 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkSchema(ctx); err != nil {
+	if err := s.CheckSchema(ctx); err != nil {
 		return err
 	}
 	if _, err := ours.Up(ctx); err != nil {
 		return err
 	}
-	rivers, err := rivermigrate.New(s.dialect.river, &rivermigrate.Config{Logger: queueLogger(ctx)})
+	rivers, err := rivermigrate.New(s.dialect.river, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		_, err = rivers.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	}
@@ -64,12 +66,12 @@ func (s *Store) migrationSteps() ([]*goose.Migration, error) {
 	return steps, err
 }
 
-// checkSchema fails once a later version has migrated the database.
-func (s *Store) checkSchema(ctx context.Context) error {
+// CheckSchema fails once a later version has migrated the database.
+func (s *Store) CheckSchema(ctx context.Context) error {
 	var stored int64
 	err := s.db.QueryRowContext(ctx, `SELECT coalesce(max(version_id), 0) FROM `+goose.DefaultTablename).Scan(&stored)
 	if stored > s.schema {
-		return fmt.Errorf("the database has schema %d, and this harness knows only up to %d; %w", stored, s.schema, errNewerSchema)
+		return fmt.Errorf("the database has schema %d, and this harness knows only up to %d; %w", stored, s.schema, ErrNewerSchema)
 	}
 	return err
 }

@@ -20,7 +20,7 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
-	// maxClockGap is far below leaseTime, since one server reads the times that another wrote.
+	// maxClockGap is far below LeaseTime, since one server reads the times that another wrote.
 	maxClockGap = 5 * time.Second
 	// migrationLock is "harness" in ASCII.
 	migrationLock int64 = 0x6861726e657373
@@ -58,9 +58,6 @@ func OpenPostgres(ctx context.Context, url, server string) (*Store, error) {
 	err = s.checkClock(ctx)
 	if err == nil {
 		err = s.migrateInTurn(ctx)
-	}
-	if err == nil {
-		s.queue, err = s.newQueue(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the PostgreSQL database %s: %w", connection.Database, err), s.Close())
@@ -101,7 +98,7 @@ func (s *Store) migrateInTurn(ctx context.Context) error {
 		return err
 	}
 	defer session.Close()
-	notice := time.AfterFunc(renewEvery, func() {
+	notice := time.AfterFunc(5*time.Second, func() {
 		zerolog.Ctx(ctx).Warn().Msg("Waiting for another server to finish migrating the database; if that one hangs, stop it")
 	})
 	_, err = session.ExecContext(ctx, `SELECT pg_advisory_lock($1)`, migrationLock)

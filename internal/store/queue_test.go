@@ -7,10 +7,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"testing"
 	"time"
 
-	"github.com/riverqueue/river"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
@@ -95,7 +93,7 @@ func aBusyRepositoryHasOneJob(p *place) {
 	require.Equal(p, 1, p.count(s, `river_job`))
 
 	p.add(s, 2)
-	p.exec(s, `UPDATE repos SET failures = $1`, retriesAfter)
+	p.exec(s, `UPDATE repos SET failures = $1`, FailingAfter)
 	p.add(s, 2, push("a"))
 	require.Equal(p, 1, p.count(s, `river_job WHERE queue = 'retries'`))
 }
@@ -130,13 +128,6 @@ func aFailedPassIsRetried(p *place) {
 	require.Zero(p, p.count(s, `repos WHERE failures > 0`))
 }
 
-func TestRetryWait(t *testing.T) {
-	failed := errors.New("failed")
-	require.Equal(t, 2*time.Second, retryWait(3, failed))
-	require.Equal(t, longestRetry, retryWait(1000, failed))
-	require.Greater(t, retryWait(0, errors.Join(failed, &forge.RateLimitError{Until: time.Now().Add(time.Hour)})), 50*time.Minute)
-}
-
 func aLostLeaseWritesNothing(p *place) {
 	s := p.open("a")
 	p.serve(s, handleAll)
@@ -151,7 +142,7 @@ func aLostLeaseWritesNothing(p *place) {
 	require.Zero(p, p.count(s, `events WHERE payload IS NOT NULL`))
 	require.ErrorIs(p, paused.Check(p.Context()), ErrLeaseLost)
 	require.ErrorIs(p, paused.SetSyncAt(p.Context(), time.Now()), ErrLeaseLost)
-	p.must(paused.release(p.Context(), errors.New("too late")))
+	p.must(paused.Release(p.Context(), errors.New("too late"), 0, false))
 	require.Zero(p, p.count(s, `repos WHERE sync_at <> 0 OR last_error <> ''`))
 }
 
@@ -159,10 +150,11 @@ func aLostQueueJobIsMadeUpFor(p *place) {
 	s := p.open("a")
 	p.add(s, 1, push("a"))
 	p.exec(s, `DELETE FROM river_job`)
-	p.must(s.queuePasses(p.Context()))
+	p.must(s.QueuePasses(p.Context()))
 	require.Zero(p, p.count(s, `river_job`), "the queue is trusted for a while")
-	p.exec(s, `UPDATE repos SET lease_until = $1`, now()-1)
-	p.must(s.queuePasses(p.Context()))
+	require.Zero(p, p.count(s, `repos WHERE lease_until <> 0`), "nobody holds a lease")
+	p.exec(s, `UPDATE repos SET queue_at = $1`, now()-1)
+	p.must(s.QueuePasses(p.Context()))
 	require.Equal(p, 1, p.count(s, `river_job`))
 }
 
@@ -188,8 +180,10 @@ func aRestartLeavesOtherServersAlone(p *place) {
 	p.queueJob(l, "j")
 	ticket := p.claim(a, true)
 
-	p.must(p.open("b").resume(p.Context()))
-	require.Zero(p, p.count(a, `repos WHERE lease_until = 1`))
+	b := p.open("b")
+	p.must(errors.Join(b.Resume(p.Context()), b.AbandonJobs(p.Context())))
+	require.Zero(p, p.count(a, `repos WHERE wanted`))
+	p.must(l.Renew(p.Context()))
 	_, err := a.JobSource(p.Context(), ticket)
 	p.must(err)
 }
@@ -199,15 +193,19 @@ func aSweepIsMadeOnce(p *place) {
 	p.add(s, 1)
 	for range 3 {
 		p.exec(s, `UPDATE repos SET sweep_at = 1`)
-		p.must(s.queueSweeps(p.Context()))
+		p.must(s.QueueSweeps(p.Context()))
 	}
 	queued, err := collect(p.Context(), s.db, scalar[int64], `SELECT sweeps FROM repos, river_job`)
 	p.must(err)
 	require.Len(p, queued, 3)
 	swept := 0
-	s.work.Sweep = func(ctx context.Context, r Repo) (Cursor, time.Time) { swept++; return sweepOnce(ctx, r) }
 	for _, number := range queued {
-		p.must(s.sweep(p.Context(), &river.Job[sweepArgs]{Args: sweepArgs{Repo: 1, Number: number}}))
+		sweep, err := s.BeginSweep(p.Context(), DueSweep{Repo: 1, Number: number})
+		p.must(err)
+		if sweep != nil {
+			swept++
+			p.must(sweep.End(p.Context(), Cursor{}, time.Now().Add(time.Hour)))
+		}
 	}
 	require.Equal(p, 1, swept)
 
@@ -216,7 +214,7 @@ func aSweepIsMadeOnce(p *place) {
 	require.Zero(p, due())
 	p.exec(s, `UPDATE repos SET active_at = 1`)
 	p.add(s, 1, push("b"))
-	require.Equal(p, 1, due(), "an idle repository that stirs is swept at once")
+	require.Equal(p, 1, due(), "an idle repository that has news is swept at once")
 }
 
 func serversNeverShareARepository(p *place) {
@@ -261,24 +259,24 @@ func aFrozenServerHoldsUpNoDelivery(p *place) {
 	require.False(p, p.add(s, 1, command))
 	require.True(p, p.add(s, 2, push("a")))
 	p.must(s.WakeLandings(p.Context(), repo(1)))
-	p.must(s.answerNudges(p.Context()))
-	require.Equal(p, 3, p.count(s, `nudges`))
+	p.must(s.ApplyDeferredWakes(p.Context()))
+	require.Equal(p, 3, p.count(s, `deferred_wakes`))
 	require.Equal(p, 1, p.count(s, `river_job`))
 
 	// A command does not wait for the end of a back-off, however it came in.
 	p.must(tx.Rollback())
-	p.exec(s, `UPDATE repos SET failures = $1 WHERE id = 1`, retriesAfter)
-	for s.pace.mayRetryEarly(1) {
+	p.exec(s, `UPDATE repos SET failures = $1 WHERE id = 1`, FailingAfter)
+	for s.Queue.BookEarlyRetry(1) {
 		continue
 	}
-	p.must(s.answerNudges(p.Context()))
+	p.must(s.ApplyDeferredWakes(p.Context()))
 	require.Equal(p, 2, p.count(s, `river_job`))
 
-	p.exec(s, `INSERT INTO nudges (repo_id, commanded) VALUES (2, FALSE)`)
+	p.exec(s, `INSERT INTO deferred_wakes (repo_id, commanded) VALUES (2, FALSE)`)
 	p.serve(s, handleAll)
 	p.untilIdle(s)
 	require.Equal(p, 3, p.count(s, `events WHERE payload IS NULL`))
-	require.Zero(p, p.count(s, `nudges`))
+	require.Zero(p, p.count(s, `deferred_wakes`))
 }
 
 func aFrozenServerHoldsUpNoRenameOrRepetition(p *place) {
@@ -302,7 +300,7 @@ func aFrozenServerHoldsUpNoRenameOrRepetition(p *place) {
 	require.True(p, p.add(s, 1, push("c")), "a late delivery has the old name")
 
 	p.must(tx.Commit())
-	p.must(s.answerNudges(p.Context()))
+	p.must(s.ApplyDeferredWakes(p.Context()))
 	repos, err := s.ReposOn(p.Context(), renamed.Forge)
 	p.must(err)
 	require.Equal(p, []forge.Repo{renamed}, repos)
@@ -330,7 +328,7 @@ func (l *logLines) count(text string) int {
 func aLastingFaultIsLoggedOnce(p *place) {
 	s := p.open("a")
 	var log logLines
-	p.serveWork(zerolog.New(&log).WithContext(p.Context()), s, Work{Pass: handleAll, Sweep: sweepOnce})
+	p.serveWith(zerolog.New(&log).WithContext(p.Context()), s, handleAll)
 	p.add(s, 1, push("a"))
 	p.untilIdle(s)
 	p.exec(s, `ALTER TABLE jobs RENAME TO away`)
@@ -345,7 +343,7 @@ func aLastingFaultIsLoggedOnce(p *place) {
 func busyRepositoriesWaitAndOthersDoNot(p *place) {
 	s := p.open("a")
 	p.add(s, 1)
-	for s.pace.delay(1) < time.Hour {
+	for s.Queue.BookPass(1) < time.Hour {
 		continue
 	}
 	for i := range 2*handledAtOnce + 1 {
@@ -357,7 +355,78 @@ func busyRepositoriesWaitAndOthersDoNot(p *place) {
 	require.Equal(p, 1, p.count(s, `river_job`))
 
 	p.serve(s, handleAll)
-	p.exec(s, `UPDATE repos SET lease_until = 1 WHERE id = 1`)
+	p.exec(s, `UPDATE repos SET queue_at = 1 WHERE id = 1`)
 	p.untilIdle(s)
 	require.Zero(p, p.count(s, `events WHERE payload IS NOT NULL`))
+}
+
+func newsRarelyCutsABackOffShort(p *place) {
+	s := p.open("a")
+	const earlyRetryBurst = 5
+	p.add(s, 1)
+	p.exec(s, `UPDATE repos SET failures = 20`)
+	made := 0
+	passIfDue := func(pass func() error) {
+		l, err := s.TakeLease(p.Context(), 1)
+		p.must(err)
+		if l != nil {
+			made++
+			p.must(l.Release(p.Context(), pass(), LongestBackoff, false))
+		}
+	}
+	fail := func() error { return errors.New("the forge refuses") }
+	for i := range 2 * earlyRetryBurst {
+		p.add(s, 1, push(fmt.Sprint(i)))
+		passIfDue(fail)
+	}
+	require.Equal(p, earlyRetryBurst, made)
+	require.Equal(p, 1, p.count(s, fmt.Sprint(`repos WHERE wake_at BETWEEN 1 AND `, millis(time.Now().Add(newsWaitWhileFailing)))))
+
+	p.add(s, 1, Event{Key: CommandKeyPrefix + "1", Event: forge.Event{Comment: &forge.Comment{ID: 1}}})
+	passIfDue(func() error { p.add(s, 1, push("during the pass")); return nil })
+	require.Equal(p, earlyRetryBurst+1, made, "a command does not wait")
+	require.Equal(p, 1, p.count(s, `repos WHERE wanted`), "nor does news, once a pass has succeeded")
+}
+
+func waitsGrowOnceTheirTimeHasCome(p *place) {
+	s := p.open("a")
+	l := p.lease(s, 1)
+	for from, wait := range map[time.Duration]time.Duration{time.Hour: time.Hour, 0: time.Second / 2, -time.Minute: time.Minute, -day: LongestBackoff} {
+		p.exec(s, `UPDATE repos SET wake_at = 0`)
+		began := time.Now()
+		p.must(l.WakeWithBackoff(p.Context(), began.Add(from)))
+		earliest, latest := began.Add(wait), began.Add(wait+2*time.Since(began))
+		require.Equal(p, 1, p.count(s, fmt.Sprintf(`repos WHERE wake_at BETWEEN %d AND %d`, millis(earliest), millis(latest))), from)
+	}
+}
+
+func checksWakeOnlyARepositoryThatIsLanding(p *place) {
+	s := p.open("a")
+	p.add(s, 1)
+	p.add(s, 2)
+	p.exec(s, `INSERT INTO landings (repo_id, id, closed_at, record) VALUES (1, 'open', 0, '{}'), (2, 'ended', 1, '{}')`)
+	for _, n := range []int{1, 1, 2, 3} {
+		p.must(s.WakeLandings(p.Context(), repo(n)))
+	}
+	require.Equal(p, 1, p.count(s, `repos WHERE wanted AND id = 1`))
+	require.Equal(p, 1, p.count(s, `river_job`))
+}
+
+// In the first schema, lease_until also said when a pass that had no lease yet was to be queued.
+func theFirstSchemasPassesAreCarriedOver(p *place) {
+	later := millis(time.Now().Add(time.Hour))
+	s, _ := p.openFixture(`UPDATE repos SET wake_at = 0`, fmt.Sprintf(`INSERT INTO repos (id, forge, forge_id, name, installation, first_contact, sweep_at, wanted, lease_holder, lease_until) VALUES
+		(2, 'github', 2, 'held', 0, 1, 1, TRUE, 'a pass', %d), (3, 'github', 3, 'throttled', 0, 1, 1, TRUE, '', %[1]d),
+		(4, 'github', 4, 'resumed', 0, 1, 1, FALSE, '', 1), (5, 'github', 5, 'dropped', 0, 1, 1, FALSE, 'a pass', 2)`, later))
+	names := func(where string) []string {
+		found, err := collect(p.Context(), s.db, scalar[string], `SELECT name FROM repos WHERE `+where+` ORDER BY id`)
+		p.must(err)
+		return found
+	}
+	require.Equal(p, []string{"held", "dropped"}, names(`lease_until <> 0`))
+	p.exec(s, `DELETE FROM river_job`)
+	p.must(s.QueuePasses(p.Context()))
+	require.Equal(p, []string{"resumed", "dropped"}, names(`id IN (SELECT CAST(args ->> 'Repo' AS BIGINT) FROM river_job)`))
+	require.Equal(p, []string{"throttled"}, names(fmt.Sprint(`wanted AND queue_at = `, later)))
+	require.Equal(p, []string{"held"}, names(fmt.Sprint(`lease_until = `, later)))
 }

@@ -21,10 +21,10 @@ var records = map[string]reflect.Type{
 	"repos.sweep_cursor": reflect.TypeFor[Cursor](), "events.payload": reflect.TypeFor[forge.Event](), "pulls.record": reflect.TypeFor[graph.PR](),
 	"runs.record": reflect.TypeFor[run.Run](), "landings.record": reflect.TypeFor[land.Landing](), "gates.record": reflect.TypeFor[mission.Gate](),
 	"jobs.payload": reflect.TypeFor[job.Job](), "jobs.progress": reflect.TypeFor[job.Progress](), "jobs.result": reflect.TypeFor[job.Result](),
-	"jobs.checkpoint":  reflect.TypeFor[job.Checkpoint](),
-	"outlooks.summary": reflect.TypeFor[summary.Summary](), "outlooks.trees": reflect.TypeFor[[]summary.Tree](),
+	"jobs.checkpoint":    reflect.TypeFor[job.Checkpoint](),
+	"repo_pages.summary": reflect.TypeFor[summary.Summary](), "repo_pages.trees": reflect.TypeFor[[]summary.Tree](),
 	"runner_visits.means": reflect.TypeFor[job.Capabilities](), "server_visits.record": reflect.TypeFor[summary.Server](),
-	"outlook_specs.record": reflect.TypeFor[summary.Spec](), "outlook_specs.phases": reflect.TypeFor[[]summary.Phase](),
+	"repo_specs.record": reflect.TypeFor[summary.Spec](), "repo_specs.phases": reflect.TypeFor[[]summary.Phase](),
 }
 
 // decodeStrictly fails for a field that the type no longer has.

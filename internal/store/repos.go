@@ -44,10 +44,14 @@ type Cursor struct {
 	MissingSince time.Time `json:"missingSince,omitzero"`
 }
 
-func (s *Store) repo(ctx context.Context, key int64) (Repo, error) {
-	r := Repo{Key: key}
-	err := s.db.QueryRowContext(ctx, `SELECT forge, forge_id, name, installation, first_contact, active_at, failures, sync_at, sweep_cursor, may_be_behind FROM repos WHERE id = $1`, key).
-		Scan(&r.Forge, &r.ID, &r.Name, &r.Installation, moment{&r.FirstContact}, moment{&r.ActiveAt}, &r.Failures, moment{&r.SyncAt}, decoded(&r.Cursor), &r.MayBeBehind)
+const repoColumns = `id, forge, forge_id, name, installation, first_contact, active_at, failures, sync_at, sweep_cursor, may_be_behind`
+
+func (r *Repo) fields() []any {
+	return []any{&r.Key, &r.Forge, &r.ID, &r.Name, &r.Installation, moment{&r.FirstContact}, moment{&r.ActiveAt}, &r.Failures, moment{&r.SyncAt}, decoded(&r.Cursor), &r.MayBeBehind}
+}
+
+func (s *Store) repo(ctx context.Context, key int64) (r Repo, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT `+repoColumns+` FROM repos WHERE id = $1`, key).Scan(r.fields()...)
 	if err != nil {
 		return r, fmt.Errorf("read repository %d: %w", key, err)
 	}

@@ -36,11 +36,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	s := &Store{db: db, urgent: urgent, server: "only", release: lock.Unlock,
 		dialect: dialect{goose: goose.DialectSQLite3, river: riversqlite.New(db), types: strings.NewReplacer(),
 			among: " IN (SELECT CAST(value AS %s) FROM json_each($2))", elements: "json_each($2)"}}
-	err := s.migrate(ctx)
-	if err == nil {
-		s.queue, err = s.newQueue(ctx)
-	}
-	if err != nil {
+	if err := s.migrate(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database %s: %w", path, err), s.Close())
 	}
 	return s, nil

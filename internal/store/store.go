@@ -1,4 +1,4 @@
-// Package store keeps all that must survive a crash, and the queue that wakes the work on it.
+// Package store keeps all that must survive a crash, and has all the SQL.
 package store
 
 import (
@@ -11,12 +11,14 @@ import (
 
 	json "github.com/go-json-experiment/json/v1" // reads a long run's record faster than the standard library
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
 )
 
 // Store is safe for concurrent use.
 type Store struct {
+	// Queue must be set before anything asks for a pass.
+	Queue Queue
+
 	db *sql.DB
 	// urgent is the inbox's way to the database, so that a delivery does not queue behind passes for a connection.
 	urgent  *sql.DB
@@ -27,13 +29,10 @@ type Store struct {
 	schema int64
 	// release frees what was opened besides those.
 	release func() error
-	queue   *river.Client[*sql.Tx]
-	lanes   map[string]*lane
-	work    Work
 	inbox   inbox
-	pace    pace
 	// jobQueued wakes the runners that wait for a job.
 	jobQueued signal
+	announced queuedJobs
 }
 
 // dialect is all that differs between the two databases once they are open.
@@ -52,6 +51,9 @@ type dialect struct {
 
 // inList follows a column of a type that must equal one of the elements of $2, a JSON array.
 func (d dialect) inList(sqlType string) string { return fmt.Sprintf(d.among, sqlType) }
+
+// RiverDriver is the queue's way to its own tables.
+func (s *Store) RiverDriver() riverdriver.Driver[*sql.Tx] { return s.dialect.river }
 
 // Close releases the database.
 func (s *Store) Close() error { return errors.Join(s.db.Close(), s.urgent.Close(), s.release()) }

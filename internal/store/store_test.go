@@ -25,7 +25,7 @@ const patience = time.Minute
 var checks = []func(*place){
 	anEventIsStoredOnce, aBatchKeepsItsArrivalsApart, eventsThatArriveTogetherAreAllHandled, aBusyRepositoryHasOneJob, busyRepositoriesWaitAndOthersDoNot, oddTextIsStored,
 	aFailedPassIsRetried, aLostLeaseWritesNothing, aLostQueueJobIsMadeUpFor, aRestartResumesAtOnce, aSweepIsMadeOnce,
-	hungPassesLeaveWorkersForTheOthers, newsRarelyCutsABackOffShort,
+	newsRarelyCutsABackOffShort, waitsGrowOnceTheirTimeHasCome, checksWakeOnlyARepositoryThatIsLanding, theFirstSchemasPassesAreCarriedOver,
 	aJobGoesToOneRunner, repositoriesTakeTurnsAtTheRunners, aSilentRunnerLosesItsJob, aRunnerThatHangsUpIsSoonGone, aCheckpointOutlastsItsRunners, tokensAreCountedOnce, aBundleComesBackWhole, imagesAreKeptBesideTheirJob,
 	onePersonCannotFillTheQueue, parkedLayersCountAgainstTheirAuthor, oldRowsExpire, aRepositoryIsForgottenWhole, aNewerSchemaIsRefused, theFirstSchemaOpensWhole, theFirstSchemasIssuesAreCarriedOver, aLastingFaultIsLoggedOnce, tracesAreWholeAndBounded,
 }
@@ -58,7 +58,14 @@ func runChecks(t *testing.T, checks []func(*place), newPlace func(*testing.T) *p
 type place struct {
 	*testing.T
 	address string
+	servers map[*Store]ServeFunc
 }
+
+// ServeFunc works a store's queue.
+type ServeFunc func(ctx context.Context, pass func(context.Context, *Lease) error) error
+
+// AttachQueue is set by attach_test.go.
+var AttachQueue func(context.Context, *Store) (ServeFunc, error)
 
 func (p *place) onPostgres() bool { return strings.HasPrefix(p.address, "postgres:") }
 
@@ -74,6 +81,11 @@ func (p *place) open(server string) *Store {
 	s, err := p.tryOpen(server)
 	p.must(err)
 	p.Cleanup(func() { p.must(s.Close()) })
+	if p.servers == nil {
+		p.servers = map[*Store]ServeFunc{}
+	}
+	p.servers[s], err = AttachQueue(p.Context(), s)
+	p.must(err)
 	return s
 }
 
@@ -106,18 +118,19 @@ func (p *place) count(s *Store, from string) (rows int) {
 	return rows
 }
 
-func sweepOnce(context.Context, Repo) (Cursor, time.Time) {
+func SweepOnce(context.Context, Repo) (Cursor, time.Time) {
 	return Cursor{Idle: 1}, time.Now().Add(time.Hour)
 }
 
 func (p *place) serve(s *Store, pass func(context.Context, *Lease) error) {
-	p.serveWork(p.Context(), s, Work{Pass: pass, Sweep: sweepOnce})
+	p.serveWith(p.Context(), s, pass)
 }
 
-func (p *place) serveWork(ctx context.Context, s *Store, work Work) {
+func (p *place) serveWith(ctx context.Context, s *Store, pass func(context.Context, *Lease) error) {
 	var serving sync.WaitGroup
 	var err error
-	serving.Go(func() { err = s.Serve(ctx, work) })
+	serve := p.servers[s]
+	serving.Go(func() { err = serve(ctx, pass) })
 	p.Cleanup(func() { serving.Wait(); p.must(err) })
 }
 
@@ -142,7 +155,7 @@ func (p *place) lease(s *Store, n int) *Lease {
 	p.Helper()
 	p.add(s, n)
 	l := &Lease{store: s, holder: fmt.Sprint(time.Now().UnixNano())}
-	p.must(s.db.QueryRowContext(p.Context(), `UPDATE repos SET lease_holder = $2, lease_server = $3, lease_until = $4, wanted = FALSE WHERE forge_id = $1 RETURNING id`,
+	p.must(s.db.QueryRowContext(p.Context(), `UPDATE repos SET lease_holder = $2, lease_server = $3, lease_until = $4, wanted = FALSE, queue_at = 0 WHERE forge_id = $1 RETURNING id`,
 		repo(n).ID, l.holder, s.server, time.Now().Add(time.Hour).UnixMilli()).Scan(&l.Repo.Key))
 	var err error
 	l.Repo, err = s.repo(p.Context(), l.Repo.Key)

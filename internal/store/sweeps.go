@@ -3,12 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
-	"sync"
 	"time"
-
-	"github.com/riverqueue/river"
-
-	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 const (
@@ -17,52 +12,50 @@ const (
 	activeFor = time.Hour
 )
 
-// sweepArgs has the sweep's number, so that one which was queued twice is made once.
-type sweepArgs struct{ Repo, Number int64 }
+// DueSweep has the sweep's number, so that one which was queued twice is made once.
+type DueSweep struct{ Repo, Number int64 }
 
-func (sweepArgs) Kind() string { return "sweep" }
-
-// queueSweeps queues those whose time has come. Each is due again after a lease's time, unless a server is making it.
-func (s *Store) queueSweeps(ctx context.Context) error {
+// QueueSweeps queues those whose time has come. Each is due again after LeaseTime, unless a server is making it.
+func (s *Store) QueueSweeps(ctx context.Context) error {
 	if due, err := collect(ctx, s.db, scalar[int64], `SELECT id FROM repos WHERE sweep_at <= $1 LIMIT 1`, now()); len(due) == 0 {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		due, err := collect(ctx, tx, func(job *river.InsertManyParams) []any {
-			args := &sweepArgs{}
-			*job = river.InsertManyParams{Args: args, InsertOpts: &river.InsertOpts{Queue: sweeps}}
-			return []any{&args.Repo, &args.Number}
-		}, `UPDATE repos SET sweep_at = $2 WHERE id IN (SELECT id FROM repos WHERE sweep_at <= $1 ORDER BY sweep_at LIMIT $3`+s.dialect.skipLocked+`)
+		due, err := collect(ctx, tx, func(d *DueSweep) []any { return []any{&d.Repo, &d.Number} },
+			`UPDATE repos SET sweep_at = $2 WHERE id IN (SELECT id FROM repos WHERE sweep_at <= $1 ORDER BY sweep_at LIMIT $3`+s.dialect.skipLocked+`)
 			RETURNING id, sweeps`, now(), leaseEnd(), sweepsPerTick)
-		if len(due) > 0 && err == nil {
-			_, err = s.queue.InsertManyTx(ctx, tx, due)
+		if due == nil {
+			return err
 		}
-		return err
+		return s.Queue.AddSweeps(ctx, tx, due)
 	})
 }
 
-func (s *Store) sweep(ctx context.Context, job *river.Job[sweepArgs]) error {
-	key, number := job.Args.Repo, job.Args.Number
-	taken, err := changed(ctx, s.db, `UPDATE repos SET sweeps = sweeps + 1, sweep_at = $3 WHERE id = $1 AND sweeps = $2`, key, number, leaseEnd())
-	if !taken {
-		return err
+// Sweep is one that has begun. Once a later one has, it changes nothing.
+type Sweep struct {
+	Repo   Repo
+	db     *sql.DB
+	number int64
+}
+
+// BeginSweep returns nil if it has begun before.
+func (s *Store) BeginSweep(ctx context.Context, due DueSweep) (*Sweep, error) {
+	begun, err := collect(ctx, s.db, (*Repo).fields, `UPDATE repos SET sweeps = sweeps + 1, sweep_at = $3 WHERE id = $1 AND sweeps = $2
+		RETURNING `+repoColumns, due.Repo, due.Number, leaseEnd())
+	if begun == nil {
+		return nil, err
 	}
-	repo, err := s.repo(ctx, key)
-	if err != nil {
-		return err
-	}
-	sweeping, stop := context.WithTimeout(ctx, sweepTimeout)
-	defer stop()
-	var keeper sync.WaitGroup
-	keeper.Go(func() {
-		for pause.For(sweeping, renewEvery) {
-			_, _ = s.db.ExecContext(ctx, `UPDATE repos SET sweep_at = $3 WHERE id = $1 AND sweeps = $2`, key, number+1, leaseEnd()) // at worst, it is made twice
-		}
-	})
-	cursor, next := s.work.Sweep(sweeping, repo)
-	stop()
-	keeper.Wait()
-	_, err = s.db.ExecContext(ctx, `UPDATE repos SET sweep_cursor = $3, sweep_at = $4 WHERE id = $1 AND sweeps = $2`, key, number+1, encode(cursor), millis(next))
+	return &Sweep{begun[0], s.db, due.Number + 1}, nil
+}
+
+// Renew puts off the next sweep to LeaseTime from now.
+func (w *Sweep) Renew(ctx context.Context) error {
+	return stillHeld(changed(ctx, w.db, `UPDATE repos SET sweep_at = $3 WHERE id = $1 AND sweeps = $2`, w.Repo.Key, w.number, leaseEnd()))
+}
+
+// End stores how far it got, and when the next is due.
+func (w *Sweep) End(ctx context.Context, cursor Cursor, next time.Time) error {
+	_, err := w.db.ExecContext(ctx, `UPDATE repos SET sweep_cursor = $3, sweep_at = $4 WHERE id = $1 AND sweeps = $2`, w.Repo.Key, w.number, encode(cursor), millis(next))
 	return err
 }
 

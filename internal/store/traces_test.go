@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +17,10 @@ func takenJob(t *testing.T, s *Store, r *run.Run, id string) Ticket {
 	ctx := t.Context()
 	_, err := s.AddEvents(ctx, forge.Repo{ID: 1}, Event{Key: id})
 	require.NoError(t, err)
-	require.NoError(t, s.withLease(ctx, 1, func(ctx context.Context, l *Lease) error { return l.QueueJob(ctx, r, job.Job{ID: id}, nil) }))
+	l, err := s.TakeLease(ctx, 1)
+	require.NoError(t, err)
+	require.NoError(t, l.QueueJob(ctx, r, job.Job{ID: id}, nil))
+	require.NoError(t, l.Release(ctx, nil, 0, false))
 	lease, err := s.claim(ctx, job.Claim{}, false)
 	require.NoError(t, err)
 	return Ticket{Job: id, Token: lease.Token}

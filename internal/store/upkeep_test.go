@@ -86,7 +86,7 @@ func aRepositoryIsForgottenWhole(p *place) {
 func aNewerSchemaIsRefused(p *place) {
 	s := p.open("a")
 	p.exec(s, `INSERT INTO goose_db_version (version_id, is_applied) VALUES ($1, TRUE)`, s.schema+1)
-	require.ErrorContains(p, s.Serve(p.Context(), Work{}), "run the newer harness", "a server that is running stops")
+	require.ErrorContains(p, p.servers[s](p.Context(), nil), "run the newer harness", "a server that is running stops")
 	p.must(s.Close())
 	_, err := p.tryOpen("a")
 	require.ErrorContains(p, err, "run the newer harness")

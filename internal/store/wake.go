@@ -4,20 +4,82 @@ import (
 	"context"
 	"database/sql"
 	"time"
-
-	"github.com/riverqueue/river"
 )
 
-// stir is wakeInTurn for repositories that have news.
-func (s *Store) stir(ctx context.Context, tx *sql.Tx, repos []met) error {
+const (
+	// FailingAfter is how many failed passes in a row make a repository count as failing.
+	FailingAfter = 3
+	// newsWaitWhileFailing bounds how long an event then waits.
+	newsWaitWhileFailing = time.Minute
+	// duePerTick bounds how long one transaction keeps webhooks waiting.
+	duePerTick = 100
+	// sweptAtStart is how many repositories are read at once for webhooks that the server missed.
+	sweptAtStart = 200
+)
+
+// Queue starts passes and sweeps. It is given each in the transaction that makes it due.
+type Queue interface {
+	AddPasses(context.Context, *sql.Tx, []DuePass) error
+	AddSweeps(context.Context, *sql.Tx, []DueSweep) error
+	// BookPass returns how long a repository's next pass has to wait.
+	BookPass(repo int64) time.Duration
+	// BookEarlyRetry reports whether a failing repository may have a pass before the end of its back-off.
+	BookEarlyRetry(repo int64) bool
+}
+
+// DuePass is a pass that is to start now.
+type DuePass struct {
+	Repo       int64
+	Failures   int
+	CrowdedOut bool
+}
+
+// A pass is queued at once, or throttled if its cause can come in a flood.
+const atOnce, throttled = false, true
+
+// wake asks for passes. However busy a repository is, it has one job in the queue, which is made again if no worker has
+// taken it after LeaseTime. It locks their rows, which a transaction does before it writes any other; several it must have locked already.
+func (s *Store) wake(ctx context.Context, tx *sql.Tx, throttle bool, repos ...int64) error {
+	if len(repos) == 0 {
+		return nil
+	}
+	type woken struct {
+		DuePass
+		needsJob bool
+	}
+	owed, err := collect(ctx, tx, func(w *woken) []any { return []any{&w.Repo, &w.Failures, &w.CrowdedOut, &w.needsJob} },
+		`UPDATE repos SET wanted = TRUE, queue_at = CASE WHEN lease_holder = '' AND queue_at <= $3 THEN $1 ELSE queue_at END
+		WHERE id`+s.dialect.inList("BIGINT")+` RETURNING id, failures, crowded_out, queue_at = $1`, leaseEnd(), encode(repos), now())
+	var due []DuePass
+	for _, repo := range owed {
+		var wait time.Duration
+		if repo.needsJob && throttle {
+			wait = s.Queue.BookPass(repo.Repo)
+		}
+		if wait > 0 { // it has no job meanwhile, and so holds no worker
+			if _, err := tx.ExecContext(ctx, `UPDATE repos SET queue_at = $2 WHERE id = $1`, repo.Repo, millis(time.Now().Add(wait))); err != nil {
+				return err
+			}
+		} else if repo.needsJob {
+			due = append(due, repo.DuePass)
+		}
+	}
+	if due == nil {
+		return err
+	}
+	return s.Queue.AddPasses(ctx, tx, due)
+}
+
+// markActiveAndWake is for repositories that have news.
+func (s *Store) markActiveAndWake(ctx context.Context, tx *sql.Tx, repos []recipient) error {
 	var wereQuiet, due []int64
 	for _, repo := range repos {
 		if time.Since(time.UnixMilli(repo.activeAt)) > time.Minute {
 			wereQuiet = append(wereQuiet, repo.key)
 		}
 		switch {
-		case repo.awaitsPass:
-		case repo.commanded || repo.failures < retriesAfter || s.pace.mayRetryEarly(repo.key):
+		case repo.wanted:
+		case repo.hasCommand || repo.failures < FailingAfter || s.Queue.BookEarlyRetry(repo.key):
 			due = append(due, repo.key)
 		default: // each pass of one that keeps failing may spend the rate limit that it shares with the others
 			if _, err := tx.ExecContext(ctx, wakeBy, repo.key, millis(time.Now().Add(newsWaitWhileFailing))); err != nil {
@@ -32,63 +94,43 @@ func (s *Store) stir(ctx context.Context, tx *sql.Tx, repos []met) error {
 			return err
 		}
 	}
-	return s.wakeInTurn(ctx, tx, due...)
+	return s.wake(ctx, tx, throttled, due...)
 }
 
-// wake asks for passes. However busy a repository is, it has one job in the queue. It locks
-// their rows, which a transaction does before it writes any other; several it must have locked already.
-func (s *Store) wake(ctx context.Context, tx *sql.Tx, repos ...int64) error {
-	return s.wakeAfter(ctx, tx, repos, func(int64) time.Duration { return 0 })
-}
+const (
+	timerFired   = `wake_at BETWEEN 1 AND $1`
+	leaseExpired = `lease_until BETWEEN 1 AND $1`
+	duePasses    = `SELECT id FROM repos WHERE ` + timerFired + ` OR ` + leaseExpired + ` OR wanted AND lease_holder = '' AND queue_at <= $1`
+)
 
-// wakeInTurn is wake for what can come in a flood.
-func (s *Store) wakeInTurn(ctx context.Context, tx *sql.Tx, repos ...int64) error {
-	return s.wakeAfter(ctx, tx, repos, s.pace.delay)
-}
-
-// woken is a repository that is owed a pass. It is attended if a pass or a job is seeing to that.
-type woken struct {
-	key                  int64
-	failures             int
-	attended, crowdedOut bool
-}
-
-func (w *woken) fields() []any { return []any{&w.key, &w.failures, &w.attended, &w.crowdedOut} }
-
-func (s *Store) wakeAfter(ctx context.Context, tx *sql.Tx, repos []int64, delay func(repo int64) time.Duration) error {
-	if len(repos) == 0 {
-		return nil
-	}
-	owed, err := collect(ctx, tx, (*woken).fields, `UPDATE repos SET wanted = $1 WHERE id`+s.dialect.inList("BIGINT")+`
-		RETURNING id, failures, lease_until <> 0, crowded_out`, true, encode(repos))
-	if err != nil {
+// QueuePasses clears the timers and leases that have run out, and queues their passes, with those that were throttled or lost.
+func (s *Store) QueuePasses(ctx context.Context) error {
+	if due, err := collect(ctx, s.db, scalar[int64], duePasses+` LIMIT 1`, now()); len(due) == 0 {
 		return err
 	}
-	var queued []int64
-	var jobs []river.InsertManyParams
-	for _, repo := range owed {
-		if repo.attended {
-			continue
-		}
-		// One that is put off has no job, and so holds no worker, until queuePasses finds its time run out.
-		if wait := delay(repo.key); wait == 0 {
-			queued = append(queued, repo.key)
-			jobs = append(jobs, river.InsertManyParams{Args: passArgs{repo.key}, InsertOpts: &river.InsertOpts{Queue: queueFor(repo.failures, repo.crowdedOut)}})
-		} else if err := s.trustUntil(ctx, tx, millis(time.Now().Add(wait)), repo.key); err != nil {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		due, err := collect(ctx, tx, scalar[int64], `UPDATE repos SET
+				wake_at = CASE WHEN `+timerFired+` THEN 0 ELSE wake_at END,
+				lease_until = CASE WHEN `+leaseExpired+` THEN 0 ELSE lease_until END,
+				lease_holder = CASE WHEN `+leaseExpired+` THEN '' ELSE lease_holder END
+			WHERE id IN (`+duePasses+` LIMIT $2`+s.dialect.skipLocked+`) RETURNING id`, now(), duePerTick)
+		if err != nil {
 			return err
 		}
-	}
-	if jobs == nil {
-		return nil
-	}
-	if err := s.trustUntil(ctx, tx, leaseEnd(), queued...); err != nil {
-		return err
-	}
-	_, err = s.queue.InsertManyTx(ctx, tx, jobs)
-	return err
+		return s.wake(ctx, tx, atOnce, due...)
+	})
 }
 
-func (s *Store) trustUntil(ctx context.Context, tx *sql.Tx, until int64, repos ...int64) error {
-	_, err := tx.ExecContext(ctx, `UPDATE repos SET lease_until = $1 WHERE id`+s.dialect.inList("BIGINT"), until, encode(repos))
-	return err
+// Resume picks up after the last server of this name, which the lock on its data shows to be gone.
+// It frees that one's leases, and makes due each pass that is owed and the sweeps of the most active repositories.
+func (s *Store) Resume(ctx context.Context) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE repos SET wanted = TRUE, queue_at = 0, lease_holder = '', lease_until = 0 WHERE id IN (SELECT id FROM repos
+			WHERE lease_holder = '' AND (wanted OR last_error <> '') OR lease_holder <> '' AND lease_server = $1`+s.dialect.skipLocked+`)`, s.server)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, `UPDATE repos SET sweep_at = $1 WHERE id IN (
+				SELECT id FROM repos ORDER BY active_at DESC LIMIT $2`+s.dialect.skipLocked+`)`, now(), sweptAtStart)
+		}
+		return err
+	})
 }

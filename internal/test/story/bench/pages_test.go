@@ -18,6 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
@@ -43,15 +44,17 @@ func storeHistory(s *story.Story) (key string) {
 	db, err := store.Open(ctx, filepath.Join(s.Settings.DataDir, "harness.db"))
 	s.Must(err)
 	defer func() { s.Must(db.Close()) }()
+	q, err := queue.Attach(ctx, db)
+	s.Must(err)
 	for id := range int64(200) {
 		_, err := db.AddEvents(ctx, forge.Repo{Forge: "github", ID: id + 1, Name: fmt.Sprint("past/repo-", id)})
 		s.Must(err)
 	}
-	s.Must(db.AskForSurvey(ctx, 1))
+	s.Must(db.WakeForSpecScan(ctx, 1))
 	// Only a pass may write, so one lends its lease.
 	leases, served := make(chan *store.Lease), make(chan error, 1)
 	go func() {
-		served <- db.Serve(ctx, store.Work{
+		served <- q.Serve(ctx, queue.Work{
 			Sweep: func(context.Context, store.Repo) (store.Cursor, time.Time) {
 				return store.Cursor{}, time.Now().Add(time.Hour)
 			},
@@ -60,7 +63,7 @@ func storeHistory(s *story.Story) (key string) {
 	}()
 	defer func() { stop(); s.Must(<-served) }()
 	lease, runs := <-leases, pastRuns()
-	storeOutlook(s, ctx, lease)
+	storeRepoPage(s, ctx, lease)
 	for _, r := range runs {
 		s.Must(lease.SaveRun(ctx, r))
 	}
@@ -88,7 +91,7 @@ func pastRuns() (runs []*run.Run) {
 	return runs
 }
 
-func storeOutlook(s *story.Story, ctx context.Context, lease *store.Lease) {
+func storeRepoPage(s *story.Story, ctx context.Context, lease *store.Lease) {
 	prs := graph.Graph{}
 	for n := 1; n <= 200; n++ {
 		p := prs.Add(forge.Pull{Number: n, Title: "Count the items", State: forge.Open, Branch: fmt.Sprint("work-", n), Base: "main"})

@@ -60,7 +60,7 @@ func fleet(s *story.Story, prefix string, size int) (repos []*standin.Repo) {
 
 func untilAllHandled(s *story.Story) {
 	s.Must(s.Forge.Hooks.Wait(context.Background()))
-	for deadline := time.Now().Add(10 * time.Minute); rows(s, `repos WHERE wanted OR lease_holder <> '' OR sweep_cursor = '{}' OR id IN (SELECT repo_id FROM nudges)`) > 0; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(10 * time.Minute); rows(s, `repos WHERE wanted OR lease_holder <> '' OR sweep_cursor = '{}' OR id IN (SELECT repo_id FROM deferred_wakes)`) > 0; time.Sleep(200 * time.Millisecond) {
 		require.False(s.T, time.Now().After(deadline), "the server does not come to rest")
 	}
 }

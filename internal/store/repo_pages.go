@@ -9,8 +9,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
 
-// Survey is how the reading of a repository's specs stands.
-type Survey struct {
+// SpecScan is how the reading of a repository's specs stands.
+type SpecScan struct {
 	// Asked is set while someone waits for them to be read again.
 	Asked   bool
 	Version string
@@ -28,16 +28,16 @@ type RepoEntry struct {
 	LastError string
 	Cursor    Cursor
 	Summary   summary.Summary
-	Survey    Survey
+	SpecScan  SpecScan
 }
 
 func (s *Store) repoEntries(ctx context.Context, rest string, args ...any) ([]RepoEntry, error) {
 	return collect(ctx, s.db, func(r *RepoEntry) []any {
 		return []any{&r.Key, &r.Forge, &r.Name, &r.Failures, &r.LastError, decoded(&r.Cursor), decoded(&r.Summary),
-			&r.Survey.Asked, &r.Survey.Fault, moment{&r.Survey.ReadAt}}
+			&r.SpecScan.Asked, &r.SpecScan.Fault, moment{&r.SpecScan.ReadAt}}
 	}, `SELECT id, forge, name, failures, last_error, sweep_cursor, coalesce(summary, '{}'),
 			coalesce(asked, FALSE), coalesce(specs_fault, ''), coalesce(specs_read_at, 0)
-		FROM repos LEFT JOIN outlooks ON outlooks.repo_id = repos.id `+rest, args...)
+		FROM repos LEFT JOIN repo_pages ON repo_pages.repo_id = repos.id `+rest, args...)
 }
 
 // RepoEntries lists all repositories by name.
@@ -56,7 +56,7 @@ func (s *Store) RepoEntry(ctx context.Context, key int64) (*RepoEntry, error) {
 
 // Trees returns a repository's chains as its last pass left them.
 func (s *Store) Trees(ctx context.Context, repo int64) ([]summary.Tree, error) {
-	found, err := collect(ctx, s.db, func(t *[]summary.Tree) []any { return []any{decoded(t)} }, `SELECT trees FROM outlooks WHERE repo_id = $1`, repo)
+	found, err := collect(ctx, s.db, func(t *[]summary.Tree) []any { return []any{decoded(t)} }, `SELECT trees FROM repo_pages WHERE repo_id = $1`, repo)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -66,78 +66,78 @@ func (s *Store) Trees(ctx context.Context, repo int64) ([]summary.Tree, error) {
 // Specs lists a repository's specs, last path first, without their phases.
 func (s *Store) Specs(ctx context.Context, repo int64) ([]summary.Spec, error) {
 	return collect(ctx, s.db, func(spec *summary.Spec) []any { return []any{decoded(spec)} },
-		`SELECT record FROM outlook_specs WHERE repo_id = $1 ORDER BY path DESC`, repo)
+		`SELECT record FROM repo_specs WHERE repo_id = $1 ORDER BY path DESC`, repo)
 }
 
 // Phases returns the tasks of one spec.
 func (s *Store) Phases(ctx context.Context, repo int64, path string) ([]summary.Phase, error) {
 	found, err := collect(ctx, s.db, func(p *[]summary.Phase) []any { return []any{decoded(p)} },
-		`SELECT phases FROM outlook_specs WHERE repo_id = $1 AND path = $2`, repo, storable(path))
+		`SELECT phases FROM repo_specs WHERE repo_id = $1 AND path = $2`, repo, storable(path))
 	if len(found) == 0 {
 		return nil, err
 	}
 	return found[0], err
 }
 
-// AskForSurvey has a pass read a repository's specs again.
-func (s *Store) AskForSurvey(ctx context.Context, repo int64) error {
-	if asked, err := collect(ctx, s.db, scalar[bool], `SELECT asked FROM outlooks WHERE repo_id = $1 AND asked`, repo); len(asked) > 0 || err != nil {
+// WakeForSpecScan has a pass read a repository's specs again.
+func (s *Store) WakeForSpecScan(ctx context.Context, repo int64) error {
+	if asked, err := collect(ctx, s.db, scalar[bool], `SELECT asked FROM repo_pages WHERE repo_id = $1 AND asked`, repo); len(asked) > 0 || err != nil {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		if err := s.wake(ctx, tx, repo); err != nil {
+		if err := s.wake(ctx, tx, atOnce, repo); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO outlooks (repo_id, asked) VALUES ($1, TRUE) ON CONFLICT (repo_id) DO UPDATE SET asked = TRUE`, repo)
+		_, err := tx.ExecContext(ctx, `INSERT INTO repo_pages (repo_id, asked) VALUES ($1, TRUE) ON CONFLICT (repo_id) DO UPDATE SET asked = TRUE`, repo)
 		return err
 	})
 }
 
 // SaveChains writes only if they have changed.
-func (l *Lease) SaveChains(ctx context.Context, totals summary.Summary, trees []summary.Tree) (Survey, error) {
+func (l *Lease) SaveChains(ctx context.Context, totals summary.Summary, trees []summary.Tree) (SpecScan, error) {
 	type row struct {
-		Survey
+		SpecScan
 		summary, trees string
 	}
 	found, err := collect(ctx, l.store.db, func(r *row) []any {
 		return []any{&r.Asked, &r.Version, &r.Fault, moment{&r.ReadAt}, &r.summary, &r.trees}
 	},
-		`SELECT asked, specs_version, specs_fault, specs_read_at, summary, trees FROM outlooks WHERE repo_id = $1`, l.Repo.Key)
+		`SELECT asked, specs_version, specs_fault, specs_read_at, summary, trees FROM repo_pages WHERE repo_id = $1`, l.Repo.Key)
 	stored, fresh := append(found, row{})[0], row{summary: encode(totals), trees: encode(trees)}
 	if err == nil && (stored.summary != fresh.summary || stored.trees != fresh.trees) {
-		err = l.exec(ctx, `INSERT INTO outlooks (repo_id, summary, trees) VALUES ($1, $2, $3)
+		err = l.exec(ctx, `INSERT INTO repo_pages (repo_id, summary, trees) VALUES ($1, $2, $3)
 			ON CONFLICT (repo_id) DO UPDATE SET summary = $2, trees = $3`, fresh.summary, fresh.trees)
 	}
-	return stored.Survey, err
+	return stored.SpecScan, err
 }
 
-// PostponeSurvey leaves the reading of the specs to a later pass.
-func (l *Lease) PostponeSurvey(ctx context.Context) error {
-	return l.exec(ctx, `UPDATE outlooks SET asked = TRUE WHERE repo_id = $1`)
+// PostponeSpecScan leaves the reading of the specs to a later pass.
+func (l *Lease) PostponeSpecScan(ctx context.Context) error {
+	return l.exec(ctx, `UPDATE repo_pages SET asked = TRUE WHERE repo_id = $1`)
 }
 
-// EndSurvey leaves the specs as they are: they have not changed, or there is a fault.
-func (l *Lease) EndSurvey(ctx context.Context, fault error) error {
+// EndSpecScan leaves the specs as they are: they have not changed, or there is a fault.
+func (l *Lease) EndSpecScan(ctx context.Context, fault error) error {
 	cause := ""
 	if fault != nil {
 		cause = storable(fault.Error())
 	}
-	return l.exec(ctx, `UPDATE outlooks SET asked = FALSE, specs_fault = $2, specs_read_at = $3 WHERE repo_id = $1`, cause, now())
+	return l.exec(ctx, `UPDATE repo_pages SET asked = FALSE, specs_fault = $2, specs_read_at = $3 WHERE repo_id = $1`, cause, now())
 }
 
 // SaveSpecs replaces the repository's specs.
 func (l *Lease) SaveSpecs(ctx context.Context, version string, specs []summary.Spec) error {
 	return l.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM outlook_specs WHERE repo_id = $1`, l.Repo.Key); err != nil {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM repo_specs WHERE repo_id = $1`, l.Repo.Key); err != nil {
 			return err
 		}
 		for _, spec := range specs {
-			if _, err := tx.ExecContext(ctx, `INSERT INTO outlook_specs (repo_id, path, record, phases) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			if _, err := tx.ExecContext(ctx, `INSERT INTO repo_specs (repo_id, path, record, phases) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 				l.Repo.Key, spec.Path, encode(spec), encode(spec.Phases)); err != nil {
 				return err
 			}
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE outlooks SET asked = FALSE, specs_version = $2, specs_fault = '', specs_read_at = $3 WHERE repo_id = $1`,
+		_, err := tx.ExecContext(ctx, `UPDATE repo_pages SET asked = FALSE, specs_version = $2, specs_fault = '', specs_read_at = $3 WHERE repo_id = $1`,
 			l.Repo.Key, version, now())
 		return err
 	})

@@ -1,4 +1,4 @@
-package store
+package queue
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/agentharness/agent-harness/internal/store"
 )
 
 // Each queue has workers of its own, so that repositories that are slow or keep failing take none from the others.
@@ -14,13 +16,9 @@ const (
 	retries  = "retries"
 	overflow = "overflow"
 	sweeps   = "sweeps"
-	// retriesAfter is how many failures in a row send a repository's passes to the retries.
-	retriesAfter = 3
 	// slowAfter is far longer than a restack takes, even among a hundred others.
 	slowAfter = 30 * time.Second
 )
-
-var errCrowdedOut = errors.New("too many passes are slow, so this one starts again when there is room")
 
 // lane is the workers of one queue of passes. A pass mostly waits, so there are many.
 type lane struct {
@@ -35,11 +33,11 @@ func newLanes() map[string]*lane {
 	return map[string]*lane{passes: newLane(96, 64), retries: newLane(16, 8), overflow: newLane(16, 16)}
 }
 
-func queueFor(failures int, crowdedOut bool) string {
+func laneFor(pass store.DuePass) string {
 	switch {
-	case crowdedOut:
+	case pass.CrowdedOut:
 		return overflow
-	case failures >= retriesAfter:
+	case pass.Failures >= store.FailingAfter:
 		return retries
 	}
 	return passes
@@ -53,12 +51,12 @@ func (l *lane) run(ctx context.Context, pass func(context.Context) error) error 
 		if l.slow.TryAcquire(1) {
 			context.AfterFunc(ctx, func() { l.slow.Release(1) })
 		} else {
-			stop(errCrowdedOut)
+			stop(store.ErrCrowdedOut)
 		}
 	}).Stop()
 	err := pass(ctx)
-	if errors.Is(context.Cause(ctx), errCrowdedOut) {
-		return errCrowdedOut
+	if errors.Is(context.Cause(ctx), store.ErrCrowdedOut) {
+		return store.ErrCrowdedOut
 	}
 	return err
 }

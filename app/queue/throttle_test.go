@@ -1,4 +1,4 @@
-package store
+package queue
 
 import (
 	"testing"
@@ -9,12 +9,12 @@ import (
 
 func TestOneBusyRepositoryLeavesPassesForAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var p pace
+		var limits throttle
 		for _, repo := range []int64{1, 2} {
 			for range ownPassBurst + busyPassBurst {
-				require.Zero(t, p.delay(repo))
+				require.Zero(t, limits.BookPass(repo))
 			}
-			require.Equal(t, busyPassEvery, p.delay(repo))
+			require.Equal(t, busyPassEvery, limits.BookPass(repo))
 		}
 	})
 }
