@@ -48,6 +48,12 @@ type Request struct {
 	// explains the silence of an agent that retries without a word.
 	Outages <-chan Waiting
 
+	// Steering brings further words while the agent works, which are sent as they are: into
+	// the turn under way if the agent can be steered, and otherwise as its next prompt. When Run
+	// returns nil, the model has had all that was received from here, in order. What comes too
+	// late stays in the channel, as does everything with aider.
+	Steering <-chan string
+
 	// OnEvent receives the run's events in order, one at a time, and none after
 	// Run returns. The agent waits while it runs. If it panics, the run fails.
 	OnEvent func(Event)

@@ -27,6 +27,8 @@ type line struct {
 	cut  bool
 	// overheard is set in place of any data, for a failure of the model that came by Request.Outages.
 	overheard bool
+	// steered is set in place of any data, when the run's steering has taken a message.
+	steered bool
 }
 
 // A child is a running Process. Its output is read only as fast as it is taken.
@@ -171,6 +173,9 @@ func (c *child) read(ctx context.Context, stalled <-chan time.Time) (line, error
 			} else if c.events.noteFailure(failed) {
 				return line{overheard: true}, nil
 			}
+		case text, open := <-c.events.steering.live():
+			c.events.steering.take(text, open)
+			return line{steered: true}, nil
 		case <-exited:
 			// Something that the agent started may be holding the pipe open.
 			c.kill()

@@ -3,7 +3,8 @@ package agent
 import "time"
 
 // An Event is one of [Start], [Text], [Thinking], [ToolCall], [ToolResult],
-// [Usage], [Waiting], [Resumed], [Narration], [Result], [Error] and [End]. Later versions may add more.
+// [Usage], [Waiting], [Resumed], [Steered], [Narration], [Result], [Error] and [End].
+// Later versions may add more.
 //
 // Each run sends Start first, and ends with Result or Error and then End.
 // All text in an event is the agent's, and as untrusted as the agent.
@@ -76,6 +77,11 @@ type Waiting struct {
 // Resumed says that the model answers again, after [Waiting].
 type Resumed struct{}
 
+// Steered says that the agent has been given words from [Request.Steering].
+type Steered struct {
+	Text string `json:"text"`
+}
+
 // Narration is a sentence about the run, in the first person. See [Narrate].
 type Narration struct {
 	Text string `json:"text"`
@@ -105,6 +111,7 @@ func (ToolResult) event() {}
 func (Usage) event()      {}
 func (Waiting) event()    {}
 func (Resumed) event()    {}
+func (Steered) event()    {}
 func (Narration) event()  {}
 func (Result) event()     {}
 func (Error) event()      {}

@@ -22,6 +22,7 @@ type entry struct {
 	Usage      *Usage      `json:"usage,omitempty"`
 	Waiting    *Waiting    `json:"waiting,omitempty"`
 	Resumed    *Resumed    `json:"resumed,omitempty"`
+	Steered    *Steered    `json:"steered,omitempty"`
 	Narration  *Narration  `json:"narration,omitempty"`
 
 	Change *change `json:"change,omitempty"`
@@ -53,6 +54,8 @@ func entryFor(event Event) (entry, bool) {
 		return entry{Waiting: &event}, true
 	case Resumed:
 		return entry{Resumed: &event}, true
+	case Steered:
+		return entry{Steered: &event}, true
 	case Narration:
 		return entry{Narration: &event}, true
 	default:
@@ -77,6 +80,8 @@ func (e entry) event() Event {
 		return *e.Waiting
 	case e.Resumed != nil:
 		return *e.Resumed
+	case e.Steered != nil:
+		return *e.Steered
 	case e.Narration != nil:
 		return *e.Narration
 	default:

@@ -17,7 +17,7 @@ import (
 // Wrappers such as npx and shell profiles print some.
 const maxBanner = 64 << 10
 
-// A connection makes JSON-RPC calls, one at a time. It stands in for the SDK's,
+// A connection makes JSON-RPC calls from one goroutine. It stands in for the SDK's,
 // which hangs up on an agent that is 1,024 updates ahead, skips broken JSON,
 // and starts a goroutine for each request. This one reads a message only when
 // it has dealt with the last, so a fast agent waits and memory stays flat.
@@ -70,31 +70,45 @@ func decode[T any](data []byte) (value T) {
 
 // call serves the agent until it answers. Its own failures are *acp.RequestError.
 func (c *connection) call(ctx context.Context, method string, params, result any) error {
-	c.calls++
-	id := json.RawMessage(strconv.Itoa(c.calls))
-	if err := c.send(ctx, outgoing{ID: id, Method: method, Params: params}); err != nil {
-		return err
-	}
-	for {
-		msg, err := c.receive(ctx)
-		switch {
-		case err != nil:
-			return err
-		case msg.Method != "":
-			if err := c.serve(ctx, msg); err != nil {
-				return err
-			}
-		case msg.Error != nil && (bytes.Equal(msg.ID, id) || string(msg.ID) == "null"):
-			return msg.Error
-		case !bytes.Equal(msg.ID, id):
-			return fmt.Errorf("%w: it answered request %s, which was not made", ErrProtocol, excerpt(msg.ID))
-		default:
-			if err := json.Unmarshal(msg.Result, result); err != nil {
-				return fmt.Errorf("%w: its answer to %s: %w", ErrProtocol, method, err)
-			}
-			return nil
+	id, err := c.ask(ctx, method, params)
+	for err == nil {
+		var answer *incoming
+		answer, err = c.poll(ctx)
+		if answer != nil {
+			return answer.resultOf(id, method, result)
 		}
 	}
+	return err
+}
+
+// ask sends a request, and returns its id.
+func (c *connection) ask(ctx context.Context, method string, params any) (json.RawMessage, error) {
+	c.calls++
+	id := json.RawMessage(strconv.Itoa(c.calls))
+	return id, c.send(ctx, outgoing{ID: id, Method: method, Params: params})
+}
+
+// poll deals with the next thing that happens. It returns nil unless that is an answer.
+func (c *connection) poll(ctx context.Context) (*incoming, error) {
+	msg, err := c.receive(ctx)
+	if msg == nil || msg.Method == "" {
+		return msg, err
+	}
+	return nil, c.serve(ctx, msg)
+}
+
+// resultOf decodes the answer to the request with an id.
+func (msg *incoming) resultOf(id json.RawMessage, method string, result any) error {
+	switch {
+	case msg.Error != nil && (bytes.Equal(msg.ID, id) || string(msg.ID) == "null"):
+		return msg.Error
+	case !bytes.Equal(msg.ID, id):
+		return fmt.Errorf("%w: it answered request %s, which was not made", ErrProtocol, excerpt(msg.ID))
+	}
+	if err := json.Unmarshal(msg.Result, result); err != nil {
+		return fmt.Errorf("%w: its answer to %s: %w", ErrProtocol, method, err)
+	}
+	return nil
 }
 
 func (c *connection) serve(ctx context.Context, msg *incoming) error {
@@ -117,6 +131,7 @@ func (c *connection) send(ctx context.Context, msg outgoing) error {
 
 var updateStart = regexp.MustCompile(`^\{[^{]*"method"\s*:\s*"(session/update|` + claudeMethod + `)"`)
 
+// receive returns nil if a steer came first.
 func (c *connection) receive(ctx context.Context) (*incoming, error) {
 	stalled := c.child.stalled()
 	for {
@@ -126,6 +141,8 @@ func (c *connection) receive(ctx context.Context) (*incoming, error) {
 		}
 		data := bytes.TrimSpace(next.data)
 		switch {
+		case next.steered:
+			return nil, nil
 		case next.overheard:
 			stalled = c.child.stalled()
 			continue

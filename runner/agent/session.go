@@ -39,6 +39,13 @@ func (s *session) run(ctx context.Context, req Request, agentProfile profile.Pro
 	if err != nil && len(req.Images) > 0 && s.updates.toolCalls == 0 && imageRejection.MatchString(err.Error()) {
 		return errImagesRejected
 	}
+	for err == nil {
+		next := s.steeredPrompt()
+		if next == "" {
+			break
+		}
+		err = s.converse(ctx, id, promptBlocks(next, nil))
+	}
 	return err
 }
 
@@ -52,6 +59,9 @@ func (s *session) open(ctx context.Context, req Request, agentProfile profile.Pr
 		return "", fmt.Errorf("the agent speaks version %d of ACP, not %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
 	s.takesImages = agent.AgentCapabilities.PromptCapabilities.Image
+	s.updates.events.steering.supported = decode[struct {
+		Supported bool `json:"supported"`
+	}](agent.Meta["steering"]).Supported
 	if agent.AgentInfo != nil {
 		s.quirks = profile.QuirksOf(agent.AgentInfo.Name)
 	}

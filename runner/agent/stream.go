@@ -21,13 +21,14 @@ type stream struct {
 	messageOver bool
 	usage       Usage
 	outage      outage
+	steering    steering
 }
 
 // streamed frames work with the events that each run has.
 func streamed(ctx context.Context, req Request, start Start, work func(context.Context, *stream) error) (Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &stream{onEvent: req.OnEvent, maxTokens: req.MaxTokens, stop: stop, message: tail{limit: maxText}}
+	s := &stream{onEvent: req.OnEvent, maxTokens: req.MaxTokens, stop: stop, message: tail{limit: maxText}, steering: steering{source: req.Steering}}
 	_, s.hasDeadline = ctx.Deadline()
 
 	s.send(start)

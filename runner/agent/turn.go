@@ -35,10 +35,10 @@ type turnEnding struct {
 // converse prompts until a turn ends soundly or for good. The session stays
 // the same, so the model keeps what it has read and done.
 func (s *session) converse(ctx context.Context, id acp.SessionId, request []acp.ContentBlock) error {
-	prompt := request
+	prompt, toolCallsBefore := request, s.updates.toolCalls
 	followUp := func(words string) {
 		// Until a tool has run, an agent may forget a prompt that came to nothing.
-		if s.updates.toolCalls > 0 || s.quirks.KeepsFailedPrompt {
+		if s.updates.toolCalls > toolCallsBefore || s.quirks.KeepsFailedPrompt {
 			prompt = promptBlocks(words, nil)
 		}
 	}
@@ -46,7 +46,9 @@ func (s *session) converse(ctx context.Context, id acp.SessionId, request []acp.
 	for silences := 0; ; silences++ {
 		err := s.updates.events.retryOutages(ctx, func() error {
 			defer followUp(afterOutage)
-			return s.turn(ctx, id, prompt)
+			err := s.turn(ctx, id, prompt)
+			s.endSteeredTurn(err != nil)
+			return err
 		})
 		if !errors.Is(err, errSilent) || askedAt == s.updates.toolCalls || silences == maxSilences {
 			return err
@@ -59,7 +61,7 @@ func (s *session) converse(ctx context.Context, id acp.SessionId, request []acp.
 func (s *session) turn(ctx context.Context, id acp.SessionId, prompt []acp.ContentBlock) error {
 	s.updates.ending, s.updates.events.messageOver = turnEnding{}, true
 	var response acp.PromptResponse
-	err := s.call(ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{SessionId: id, Prompt: prompt}, &response)
+	err := s.prompt(ctx, acp.PromptRequest{SessionId: id, Prompt: prompt}, &response)
 	s.updates.settle(response)
 	if sent, ok := errors.AsType[*acp.RequestError](err); ok {
 		return turnFailure(wordsOf(sent))

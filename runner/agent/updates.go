@@ -19,6 +19,8 @@ type updates struct {
 	meter     meter
 	ending    turnEnding
 	toolCalls int
+	// outputs counts the model's tool calls and pieces of text.
+	outputs int
 	// running has the output so far of codex's commands, by tool call.
 	running map[string]*tail
 }
@@ -100,6 +102,7 @@ func (u *updates) text(next *update) {
 	text := next.Content.Text
 	warning := isCodexWarning(next)
 	if !warning && strings.TrimSpace(text) != "" {
+		u.outputs++
 		u.ending.spoke, u.ending.unmetered = true, true
 		// codex and claude say why they give up as if their model did.
 		if !u.ending.systemError && !strings.HasPrefix(text, "API Error") {
@@ -123,6 +126,7 @@ func (u *updates) tool(msg *incoming) {
 	over := next.Status == acp.ToolCallStatusCompleted || next.Status == acp.ToolCallStatusFailed
 	if next.Kind == "tool_call" {
 		u.toolCalls++
+		u.outputs++
 		u.ending = turnEnding{systemError: u.ending.systemError}
 		u.events.progress()
 	}
