@@ -43,6 +43,8 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 		switch event := event.(type) {
 		case agent.Start:
 			return // until the agent is at work, a spare room would slow it
+		case agent.Steered:
+			e.noteSteer()
 		case agent.ToolCall:
 			e.leftovers.noteEdit(event, e.tree.Dir)
 		}
@@ -120,6 +122,6 @@ func (e *execution) setActivity(activity string) {
 
 func (e *execution) report() {
 	if e.observer.Progress != nil {
-		e.observer.Progress(job.Progress{Tasks: slices.Clone(e.result.Tasks), Activity: e.activity, Usage: e.result.Usage})
+		e.observer.Progress(job.Progress{Tasks: slices.Clone(e.result.Tasks), Activity: e.activity, Usage: e.result.Usage, Steers: e.steersGiven})
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // answer has an agent answer a question of a read-only job. With no draft, nothing that it writes is committed.
 func (e *execution) answer(ctx context.Context, t *turn, question string) (agent.Work, error) {
-	result, err := t.Agent(agent.Func(e.runAgent)).Run(ctx, e.request(question))
+	result, err := t.Agent(agent.Func(e.steered)).Run(ctx, e.request(question))
 	work := agent.Work{Result: result}
 	switch {
 	case errors.Is(err, agent.ErrContextOverflow):
@@ -21,6 +21,7 @@ func (e *execution) answer(ctx context.Context, t *turn, question string) (agent
 	case strings.TrimSpace(work.Text) == "":
 		return work, stop(job.AgentFailed, "it gave no answer")
 	}
+	e.result.Heard = e.steersGiven
 	return work, nil
 }
 

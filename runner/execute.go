@@ -63,6 +63,9 @@ type execution struct {
 	// failing is the command that failed when the checks last ran.
 	failing string
 
+	// steersGiven is how many of steers the latest agent that works has been given.
+	steers      *steers
+	steersGiven int
 	// bundle is the file that has the work up to the commit bundled.
 	bundle, bundled string
 	saved           *job.Checkpoint
@@ -74,18 +77,20 @@ type execution struct {
 //
 // When ctx ends, the job stops as cancelled and its work is still bundled.
 func (r *Runner) Execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, observer job.Observer) job.Result {
-	return r.execute(ctx, j, remote, bundle, observer, r.secretsWith(), nil)
+	return r.execute(ctx, j, remote, bundle, observer, r.secretsWith(), nil, new(steers))
 }
 
-func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, observer job.Observer, hide secrets, shown *trace) job.Result {
+func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bundle string, observer job.Observer, hide secrets, shown *trace, steering *steers) job.Result {
 	j.Agent = cmp.Or(profile.Name(j.Agent), profile.Claude)
 	j.Author.Name = cmp.Or(j.Author.Name, "harness")
 	e := &execution{
 		runner: r, job: j, secrets: hide.with(remote.Password), observer: observer, trace: shown,
-		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, result: job.Result{Declared: j.Declared},
+		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, result: job.Result{Declared: j.Declared, Heard: j.Heard}, steers: steering,
 	}
+	steering.update(j.Steers)
 	if j.Resume != nil {
 		e.result.Tasks, e.result.Declared, e.mustFail = slices.Clone(j.Resume.Tasks), j.Resume.Declared, j.Resume.MustFail
+		e.result.Heard = j.Resume.Heard
 	}
 	if limit := j.Limits.Timeout; limit > 0 {
 		var cancel context.CancelFunc

@@ -46,6 +46,7 @@ type fixture struct {
 	progress   []job.Progress
 	onProgress func(job.Progress)
 	runner     *Runner
+	steers     steers
 }
 
 func newFixture(t testing.TB) *fixture {
@@ -170,7 +171,7 @@ func (f *fixture) executeIn(ctx context.Context) job.Result {
 			}
 		},
 		Checkpoint: func(c job.Checkpoint) { f.checkpoints = append(f.checkpoints, c) },
-	}, f.runner.secretsWith(), f.trace)
+	}, f.runner.secretsWith(), f.trace, &f.steers)
 	f.requireNoWorktree()
 	if result.Head == "" || result.Head == f.job.Base {
 		return result

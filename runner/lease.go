@@ -32,8 +32,15 @@ func (s *service) runJob(serving context.Context, lease *job.Lease) error {
 
 	var progress atomic.Pointer[job.Progress]
 	progress.Store(&job.Progress{})
+	steering := new(steers)
+	obey := func(orders job.Orders) {
+		steering.update(orders.Steers)
+		if orders.Cancel {
+			cancel()
+		}
+	}
 	var heart sync.WaitGroup
-	heart.Go(func() { abandon(s.keepLease(held, lease, &progress, cancel)) })
+	heart.Go(func() { abandon(s.keepLease(held, lease, &progress, obey)) })
 	defer heart.Wait()
 	defer abandon(nil)
 
@@ -61,7 +68,7 @@ func (s *service) runJob(serving context.Context, lease *job.Lease) error {
 	} else if err := s.client.loadImages(working, lease); err != nil {
 		result.Stop = &job.Stop{Cause: job.RunnerFailed, Detail: hide.remove("the job's images could not be fetched: " + err.Error())}
 	} else {
-		result = s.runner.execute(working, lease.Job, remote, bundle, observer, hide, shown)
+		result = s.runner.execute(working, lease.Job, remote, bundle, observer, hide, shown, steering)
 	}
 	checkpoints.stop()
 	fetchForWarmup()
@@ -91,7 +98,7 @@ func (s *service) runJob(serving context.Context, lease *job.Lease) error {
 }
 
 // keepLease sends heartbeats until ctx ends or the lease is lost, and returns why.
-func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *atomic.Pointer[job.Progress], cancel func()) error {
+func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *atomic.Pointer[job.Progress], obey func(job.Orders)) error {
 	for answered, sent := time.Now(), time.Now(); pause.For(ctx, job.HeartbeatEvery-time.Since(sent)); {
 		sent = time.Now()
 		orders, err := s.client.heartbeat(ctx, lease, *progress.Load())
@@ -103,9 +110,7 @@ func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *ato
 		case time.Since(answered) > serverPatience:
 			return fmt.Errorf("%w: the server has been away for %s: %w", errAbandoned, serverPatience, err)
 		}
-		if orders.Cancel {
-			cancel()
-		}
+		obey(orders)
 	}
 	return context.Cause(ctx)
 }

@@ -58,6 +58,8 @@ func (e *execution) step(ctx context.Context, t *turn) (summary string, err erro
 		next = e.revise
 	case t.State.Problem != "":
 		next = e.repair
+	case e.unheard():
+		next = e.followSteers
 	case e.wordsSuffice():
 		t.State.Done = true
 		return "", nil
@@ -101,27 +103,36 @@ func (e *execution) doTask(ctx context.Context, t *turn) (string, error) {
 	case !e.repairCanFinish(ctx):
 		return "", stop(job.NothingChanged, "%s", work.Text)
 	}
-	if task.WantsAnswer {
-		result.Answer = e.clean(lastLines(e.secrets.remove(work.Text), maxAnswer), maxAnswer)
-	}
+	e.keepAnswer(t.State.Task, work)
 	result.FinishedAt = time.Now()
 	t.State.Task++
 	e.report()
 	return "An earlier task was finished.\n\n" + lastLines(work.Text, maxReason), e.checkpoint(ctx)
 }
 
-// revise may change nothing: the work that it starts from is whole already.
+// keepAnswer puts an agent's closing words in the result of a task that wants them.
+func (e *execution) keepAnswer(task int, work agent.Work) {
+	if e.job.Tasks[task].WantsAnswer {
+		e.result.Tasks[task].Answer = e.clean(lastLines(e.secrets.remove(work.Text), maxAnswer), maxAnswer)
+	}
+}
+
 func (e *execution) revise(ctx context.Context, t *turn) (string, error) {
+	return e.reviseBy(ctx, t, e.job.Revision)
+}
+
+// reviseBy may change nothing: the work that it starts from is whole already.
+func (e *execution) reviseBy(ctx context.Context, t *turn, prompt string) (string, error) {
 	e.draft = &draft{parent: e.tree.Head(), message: revisionMessage}
 	e.announce("Revising")
-	work, err := e.code(ctx, t, e.job.Revision)
+	work, err := e.code(ctx, t, prompt)
 	if err != nil {
 		return account(work), err
 	}
 	t.State.Revised = true
 	changed, err := e.commit(ctx)
 	if changed {
-		e.result.Revised = e.tree.Head()
+		e.result.Revised, t.State.Repairs = e.tree.Head(), "" // later repairs go on top of it
 	}
 	return "An agent revised the work.\n\n" + account(work), err
 }
@@ -168,7 +179,7 @@ func (e *execution) commitRepair(ctx context.Context, ifUndone string) error {
 func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Work, error) {
 	request := e.request(prompt)
 	request.Prompt += e.rules()
-	work, err := agent.Code(ctx, t.Agent(agent.Func(e.runAgent)), request)
+	work, err := agent.Code(ctx, t.Agent(agent.Func(e.steered)), request)
 	e.readDeclaration()
 	switch {
 	case errors.Is(err, agent.ErrContextOverflow):
@@ -178,6 +189,7 @@ func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Wor
 	case work.Outcome == agent.NeedsPerson:
 		return work, stop(job.NeedsPerson, "%s", work.Reason)
 	}
+	e.result.Heard = e.steersGiven
 	return work, nil
 }
 

@@ -49,6 +49,7 @@ type dispatcher struct {
 	// To close the port instead would let another test take it.
 	away                      atomic.Bool
 	cutHeartbeats, cutUploads atomic.Int32
+	heartbeats                atomic.Int32
 	// outages is how many more uploads are answered with 503.
 	outages  atomic.Int32
 	claim    atomic.Pointer[job.Claim]
@@ -98,8 +99,9 @@ func (d *dispatcher) start() {
 		}).ServeHTTP(w, r)
 	})
 	route("POST", job.HeartbeatRoute, func(w http.ResponseWriter, r *http.Request) {
+		d.heartbeats.Add(1)
 		d.activity.Store(&decode[job.Progress](r).Activity)
-		_ = json.NewEncoder(w).Encode(job.Orders{Cancel: d.cancel.Load()})
+		_ = json.NewEncoder(w).Encode(job.Orders{Cancel: d.cancel.Load(), Steers: d.steers.soFar()})
 	})
 	route("GET", job.ImagesRoute, func(w http.ResponseWriter, _ *http.Request) {
 		for _, image := range d.job.Images {

@@ -25,7 +25,7 @@ func TestAWorktreeTooLargeToRecordDoesNotHoldTheJobUp(t *testing.T) {
 	f.script(scripted.On("Do the second task.", scripted.Write("two", "2"), scripted.Say("The second is done.")),
 		scripted.Always(scripted.Write("one", "1"), scripted.Run("cd cache.ignored && "+sparse)))
 	shown := newTrace()
-	result := f.open().execute(t.Context(), f.job, git.Remote{URL: f.origin}, filepath.Join(t.TempDir(), "bundle"), job.Observer{}, nil, shown)
+	result := f.open().execute(t.Context(), f.job, git.Remote{URL: f.origin}, filepath.Join(t.TempDir(), "bundle"), job.Observer{}, nil, shown, new(steers))
 	require.Nil(t, result.Stop)
 
 	// The first run made it too large, and has no ending. The second has its events.

@@ -35,6 +35,15 @@ func (e *execution) check(ctx context.Context, t *turn) (string, error) {
 	if found == nil && err == nil && e.job.Review {
 		found, err = e.review(ctx, t)
 	}
+	if err == nil && e.unheard() {
+		// The work will be another, and gets its own rounds.
+		t.State.Checks = 0
+		clear(e.failures)
+		if found != nil {
+			t.State.Problem = found.problem
+		}
+		return "A maintainer added to the work while it was checked.", nil
+	}
 	if found != nil && found.undeclared && !t.State.Asked {
 		t.State.Asked, t.State.Problem = true, found.problem
 		return "The agent is asked why it changed the tests.", err
@@ -252,7 +261,9 @@ func (e *execution) review(ctx context.Context, t *turn) (*finding, error) {
 		return nil, err
 	}
 	e.announce("Reviewing")
-	verdict, err := agent.Review(ctx, t.Agent(agent.Func(e.runAgent)), e.request(e.reviewPrompt()))
+	request := e.request(e.reviewPrompt())
+	request.Prompt += steersPrompt(e.steers.soFar())
+	verdict, err := agent.Review(ctx, t.Agent(agent.Func(e.runAgent)), request)
 	if err != nil {
 		return nil, e.blame(ctx, job.ReviewFailed, err)
 	}

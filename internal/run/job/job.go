@@ -31,6 +31,9 @@ type Job struct {
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// MayAnswer lets words alone finish a task. If the job then has no commit, nothing is checked.
 	MayAnswer bool `json:"mayAnswer,omitempty"`
+	// Steers are those of the run so far. The work in Start follows the first Heard of them.
+	Steers []string `json:"steers,omitempty"`
+	Heard  int      `json:"heard,omitempty"`
 	// Reserved lists paths that only the harness writes. The agent's edits to them are discarded.
 	Reserved []string `json:"reserved,omitempty"`
 	// Only, unless it is empty, lists the only files whose edits are kept.

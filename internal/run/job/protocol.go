@@ -61,4 +61,6 @@ type Lease struct {
 type Orders struct {
 	// Cancel tells the runner to stop the agent and hand in what there is.
 	Cancel bool `json:"cancel,omitempty"`
+	// Steers are all those of the job's run, so an answer that is lost loses none.
+	Steers []string `json:"steers,omitempty"`
 }

@@ -20,6 +20,8 @@ type Result struct {
 	Declared *Declaration `json:"declared,omitempty"`
 	// Revised is the last commit of the job's revision, if that changed anything.
 	Revised string `json:"revised,omitempty"`
+	// Heard counts the steers that the work follows.
+	Heard int `json:"heard,omitempty"`
 	// Filtered names files that were committed before git was told to store them through a filter, and copies
 	// of their text. No commit that is kept may change them.
 	Filtered []string `json:"filtered,omitempty"`
@@ -111,4 +113,6 @@ type Progress struct {
 	Tasks    []TaskResult `json:"tasks,omitempty"`
 	Activity string       `json:"activity,omitempty"` // one line
 	Usage    Usage        `json:"usage"`
+	// Steers counts those that an agent has been given.
+	Steers int `json:"steers,omitempty"`
 }
