@@ -26,9 +26,9 @@ var (
 var runCommand = slashCommand{
 	Definition: command.Definition{
 		Name: "run", Takes: "WHAT",
-		Flags: []command.Flag{{Name: "stack", Value: "task", Optional: true}, {Name: "parallel"}, agentFlag, specFlag, {Name: "no-verify"}, {Name: "force"}},
+		Flags: []command.Flag{{Name: "stack", Value: "task", Optional: true}, {Name: "parallel"}, agentFlag, specFlag, {Name: "no-verify"}, {Name: "force"}, {Name: "again"}},
 		Help: "Has an agent do tasks: ids, `T005-T008`, `phase 3`, `US1`, `next` or `all`. `--stack` opens a chained pull request for each phase or task, " +
-			"and `--parallel` does user stories side by side. The lines that follow are extra instructions.",
+			"and `--parallel` does user stories side by side. `--again` redoes completed tasks. The lines that follow are extra instructions.",
 	},
 	onIssues: true,
 	do:       startRun,
@@ -58,15 +58,15 @@ func startRun(ctx context.Context, req request) (string, error) {
 	if err := assumeQueuedWork(ctx, req, s); err != nil {
 		return "", err
 	}
-	selection, err := s.Select(req.Arguments, req.Has("force"))
+	asked := run.Request{Spec: s.Path, Agent: agent, NoVerify: req.Has("no-verify"), Force: req.Has("force"), Again: req.Has("again"), Instructions: comment.Visible(req.Following)}
+	selection, err := kinds.SelectTasks(s, req.Arguments, asked)
 	if err != nil {
 		return "", err
 	}
 	if len(selection.Phases) == 0 {
 		return render.NothingToRun(selection, s.Warnings()), nil
 	}
-	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection),
-		Request: run.Request{Spec: s.Path, Agent: agent, NoVerify: req.Has("no-verify"), Force: req.Has("force"), Instructions: comment.Visible(req.Following)}}
+	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection), Request: asked}
 	if err := req.Runs.Admit(ctx, &r.Request, s); err != nil {
 		return "", err
 	}

@@ -19,6 +19,7 @@ type runCommand struct {
 	specFlag
 	NoVerify bool `help:"Do not run run.verify."`
 	Force    bool `help:"Run tasks whose dependencies are not done."`
+	Again    bool `help:"Do completed tasks again."`
 
 	Stack, Parallel botOnly `hidden:""`
 
@@ -36,7 +37,7 @@ Examples:
 
 func (c *runCommand) Run(ctx context.Context) error {
 	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
-		request := run.Request{Agent: c.Agent, Instructions: c.Message, NoVerify: c.NoVerify, Force: c.Force}
+		request := run.Request{Agent: c.Agent, Instructions: c.Message, NoVerify: c.NoVerify, Force: c.Force, Again: c.Again}
 		return c.conclude(here.Run(ctx, c.Spec, strings.Join(c.What, " "), request))
 	})
 }

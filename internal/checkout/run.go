@@ -51,7 +51,7 @@ func (c *Checkout) Run(ctx context.Context, specFlag, what string, request run.R
 	if err != nil {
 		return RunReport{}, err
 	}
-	selection, err := s.Select(what, request.Force)
+	selection, err := kinds.SelectTasks(s, what, request)
 	if err != nil || len(selection.Phases) == 0 {
 		return RunReport{PassedOver: selection.PassedOver, selection: selection}, err
 	}

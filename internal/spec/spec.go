@@ -132,6 +132,14 @@ func (s *Spec) Select(what string, force bool) (tasklist.Selection, error) {
 	return s.list.Select(what, force)
 }
 
+// SelectAgain is Select for a request that may name completed tasks.
+func (s *Spec) SelectAgain(what string, force bool) (tasklist.Selection, error) {
+	if err := errors.Join(s.RequireList(), s.requireApproval()); err != nil {
+		return tasklist.Selection{}, err
+	}
+	return s.list.SelectAgain(what, force)
+}
+
 // RequireList fails if the spec has no list of tasks.
 func (s *Spec) RequireList() error {
 	switch {

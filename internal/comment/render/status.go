@@ -74,9 +74,13 @@ func Recorded(commit *git.Commit, unchanged string) string {
 
 // NothingToRun answers a request for tasks that are all done, skipped or optional.
 func NothingToRun(selection tasklist.Selection, problems []document.Problem) string {
+	var again string
+	if slices.ContainsFunc(selection.PassedOver, func(t spec.Task) bool { return t.Status == tasklist.Completed }) {
+		again = "Add `--again` to have a completed task done again."
+	}
 	return Paragraphs("There is nothing to run.", Bullets(selection.PassedOver, func(t spec.Task) string {
 		return Code(t.ID) + " is " + whyPassedOver(t)
-	}), looseBoxes(selection.Loose), warnings(problems))
+	}), again, looseBoxes(selection.Loose), warnings(problems))
 }
 
 const (

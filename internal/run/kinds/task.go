@@ -18,6 +18,14 @@ import (
 
 var taskRecipe = Recipe{Job: taskJob, Record: RecordTasks}
 
+// SelectTasks chooses the tasks that a request comes to.
+func SelectTasks(s *spec.Spec, what string, request run.Request) (tasklist.Selection, error) {
+	if request.Again {
+		return s.SelectAgain(what, request.Force)
+	}
+	return s.Select(what, request.Force)
+}
+
 // TaskPhases is the work of a run over a task list.
 func TaskPhases(selection tasklist.Selection) []run.Phase {
 	var phases []run.Phase
@@ -58,7 +66,7 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 		if err != nil {
 			return nil, err
 		}
-		if planned.Finished() || !task.Status.Finished() {
+		if planned.Finished() || !task.Status.Finished() || in.Run.Request.Again && task.Status == tasklist.Completed {
 			tasks, kept, listed = append(tasks, task), append(kept, planned), append(listed, planned)
 		}
 	}
@@ -90,7 +98,7 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 			j.Context = fmt.Sprintf("Already done in this checkout: task %s, %s\n\n%s", assignment.ID, render.Subject(assignment.Title), j.Context)
 			continue
 		}
-		j.Tasks = append(j.Tasks, job.Task{ID: assignment.ID, Prompt: assignment.Prompt + withheldNote(listed[i]),
+		j.Tasks = append(j.Tasks, job.Task{ID: assignment.ID, Prompt: assignment.Prompt + againNote(tasks[i]) + withheldNote(listed[i]),
 			Message: taskMessage(s, assignment)})
 	}
 	told := briefing.Injection(j.Agent)
@@ -100,6 +108,14 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 
 func taskMessage(s *spec.Spec, task spec.Assignment) string {
 	return render.CommitMessage(render.Subject(task.ID+": "+task.Title), render.Trailer{Key: "Spec", Value: s.Name}, render.Trailer{Key: "Task", Value: task.ID})
+}
+
+func againNote(task spec.Task) string {
+	if task.Status != tasklist.Completed {
+		return ""
+	}
+	return "\n\nThis task was done before, and a maintainer asks for it to be done again, though its box is ticked. " +
+		"Hold the earlier work, which is in the files, against the task and any extra instructions, and redo what falls short."
 }
 
 func withheldNote(task run.Task) string {

@@ -62,6 +62,29 @@ func (l *List) Select(what string, force bool) (Selection, error) {
 	return selection, err
 }
 
+// SelectAgain is Select, but takes the completed tasks that what names for open ones, and their parts too.
+func (l *List) SelectAgain(what string, force bool) (Selection, error) {
+	asked, err := l.request(what)
+	if err != nil {
+		return Selection{}, err
+	}
+	reopened := *l
+	reopened.Tasks = slices.Clone(l.Tasks)
+	for _, i := range asked.tasks {
+		reopened.reopen(i)
+	}
+	return reopened.Select(what, force)
+}
+
+func (l *List) reopen(i int) {
+	if l.Tasks[i].Status == Completed {
+		l.Tasks[i].Status = Pending
+	}
+	for _, part := range l.Tasks[i].parts {
+		l.reopen(part)
+	}
+}
+
 // passedOver also lists the unfinished parts that a task which was asked for does not stand for.
 func (l *List) passedOver(asked []int, chosen []bool) (tasks []Task) {
 	within := make([]bool, len(l.Tasks))

@@ -92,6 +92,27 @@ func TestSelect(t *testing.T) {
 	}
 }
 
+func TestSelectAgain(t *testing.T) {
+	for _, c := range []struct{ list, what, want, passedOver string }{
+		{shelves, "T001", "1: T001", ""},
+		{shelves, "phase 1", "1: T001 T002", "T003"},
+		{shelves, "T003", "", "T003"},
+		{shelves, "T005 T004", "2.1: T005 T004", ""},
+		{shelves, "next", "1: T002", ""},
+		{"- [x] T1 a (depends on T2)\n- [x] T2 b", "T1", "1: T1", ""},
+		{"- [x] T1 a (depends on T2)\n- [x] T2 b", "all", "1: T2 T1", ""},
+		{"- [x] 1. Model\n  - [x] 1.1 Types\n  - [x] 1.2 Checks", "1", "1: 1.1 1.2", ""},
+		{kiro, "1.1", "1: 1.1", ""},
+	} {
+		list := parse(t, c.list)
+		selection, err := list.SelectAgain(c.what, false)
+		require.NoError(t, err, c.what)
+		assert.Equal(t, c.want, phases(selection), c.what)
+		assert.Equal(t, c.passedOver, show(selection.PassedOver, id), c.what)
+		assert.Equal(t, parse(t, c.list).Tasks, list.Tasks, "the list stays as it was")
+	}
+}
+
 func TestSelectRefuses(t *testing.T) {
 	const cycle = "- [ ] T1 a (depends on T3)\n- [ ] T2 b (depends on T1)\n- [ ] T3 c (depends on T2)\n- [ ] T4 d"
 	for _, c := range []struct{ list, what, want string }{
