@@ -35,6 +35,6 @@ func answerQuestions(ctx context.Context, req request) (string, error) {
 	if err := m.planAgain(ctx, req, m.plan.Answered(answers)); err != nil {
 		return "", err
 	}
-	_, err = req.Runs.Commit(ctx, req.pull, m.head, m.Folder, "Record the answers", func(s *spec.Spec) error { return s.Clarify(answers) })
+	_, err = req.Runs.Specs().Commit(ctx, req.pull, m.head, m.Folder, "Record the answers", func(s *spec.Spec) error { return s.Clarify(answers) })
 	return "", err
 }

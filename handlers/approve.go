@@ -52,7 +52,7 @@ func approve(ctx context.Context, req request) (string, error) {
 		return "", err
 	}
 	if runs == nil {
-		return render.MissionComplete, req.Runs.ReadyIfComplete(ctx, req.pull.Number, head, m.Folder)
+		return render.MissionComplete, req.Runs.Missions().ReadyIfComplete(ctx, req.pull.Number, head, m.Folder)
 	}
 	return "", req.Runs.Add(ctx, runs...)
 }
@@ -84,7 +84,7 @@ func (m subject) recordApproval(ctx context.Context, req request) (string, error
 	if err := req.Runs.Lease.UpdateGate(ctx, m.Path, approveIn); err != nil || m.plan.Status != mission.Planning {
 		return m.head, err
 	}
-	commit, err := req.Runs.Commit(ctx, req.pull, m.head, m.Folder, "Approve the plan", (*spec.Spec).Approve)
+	commit, err := req.Runs.Specs().Commit(ctx, req.pull, m.head, m.Folder, "Approve the plan", (*spec.Spec).Approve)
 	if commit == nil {
 		return m.head, err
 	}

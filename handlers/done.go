@@ -16,11 +16,11 @@ var doneCommand = slashCommand{
 }
 
 func markDone(ctx context.Context, req request) (string, error) {
-	head, _, err := req.Runs.Head(ctx, req.pull)
+	head, _, err := req.Runs.Branches().Head(ctx, req.pull)
 	if err != nil {
 		return "", err
 	}
-	s, err := req.Runs.Spec(ctx, req.pull, head, spec.Hints{Spec: req.Value("spec"), What: req.Arguments})
+	s, err := req.Runs.Specs().Load(ctx, req.pull, head, spec.Hints{Spec: req.Value("spec"), What: req.Arguments})
 	if err != nil {
 		return "", err
 	}
@@ -36,9 +36,9 @@ func markDone(ctx context.Context, req request) (string, error) {
 	}
 	const unchanged = "There is nothing to tick: that is done or skipped already."
 	if ids == nil {
-		return unchanged, req.Runs.ReadyIfComplete(ctx, req.pull.Number, head, s.Folder)
+		return unchanged, req.Runs.Missions().ReadyIfComplete(ctx, req.pull.Number, head, s.Folder)
 	}
-	commit, err := req.Runs.Commit(ctx, req.pull, head, s.Folder, "Record "+strings.Join(ids, ", ")+" as done by hand", func(s *spec.Spec) error {
+	commit, err := req.Runs.Specs().Commit(ctx, req.pull, head, s.Folder, "Record "+strings.Join(ids, ", ")+" as done by hand", func(s *spec.Spec) error {
 		for _, id := range ids {
 			if err := s.MarkDone(id, time.Now().UTC()); err != nil {
 				return err
@@ -47,7 +47,7 @@ func markDone(ctx context.Context, req request) (string, error) {
 		return nil
 	})
 	if commit != nil && err == nil {
-		err = req.Runs.ReadyIfComplete(ctx, req.pull.Number, commit.ID, s.Folder)
+		err = req.Runs.Missions().ReadyIfComplete(ctx, req.pull.Number, commit.ID, s.Folder)
 	}
 	return render.Recorded(commit, unchanged), err
 }

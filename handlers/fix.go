@@ -36,7 +36,7 @@ func mendingRun(ctx context.Context, req request, kind run.Kind) (*run.Run, stri
 	if started, err := req.Runs.Exists(ctx, req.pull.Conversation(), req.id); started || err != nil {
 		return nil, "", err
 	}
-	head, snapshot, err := req.Runs.Head(ctx, req.pull)
+	head, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
 	if err != nil {
 		return nil, "", err
 	}

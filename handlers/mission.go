@@ -21,7 +21,7 @@ func onMission(do meaning) meaning {
 		if started, err := req.Runs.Exists(ctx, req.comment.Conversation, req.id); started || err != nil {
 			return "", err
 		}
-		if err := req.Runs.RequireIdle(ctx, req.comment.Conversation, ""); err != nil {
+		if err := req.Runs.Missions().RequireIdle(ctx, req.comment.Conversation, ""); err != nil {
 			return "", err
 		}
 		return followMission(ctx, req, do, onMission(do))
@@ -52,7 +52,7 @@ func followMission(ctx context.Context, req request, here, there meaning) (strin
 	if !req.comment.IsIssue() {
 		return here(ctx, req)
 	}
-	pull, err := req.Runs.MissionPull(ctx, req.comment.Conversation)
+	pull, err := req.Runs.Missions().Pull(ctx, req.comment.Conversation)
 	if err != nil {
 		return "", err
 	} else if pull.Number == 0 {
@@ -76,7 +76,7 @@ func findMission(ctx context.Context, req request) (m subject, err error) {
 	if req.comment.IsIssue() {
 		return m, refusal.New("No mission of this issue has an open pull request. `/harness plan TEXT` begins one. For a `mission.json` of your own, give the command on its pull request.")
 	}
-	head, snapshot, err := req.Runs.Head(ctx, req.pull)
+	head, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
 	if err != nil {
 		return m, err
 	}
@@ -84,12 +84,12 @@ func findMission(ctx context.Context, req request) (m subject, err error) {
 	if err != nil {
 		return m, err
 	}
-	m.Spec, err = req.Runs.Mission(ctx, req.pull, head, req.Value("spec"))
+	m.Spec, err = req.Runs.Missions().Load(ctx, req.pull, head, req.Value("spec"))
 	if err != nil {
 		return m, err
 	}
 	m.plan, m.head, m.request.Spec = m.Mission(), head, m.Path
-	return m, req.Runs.RequireIdle(ctx, req.pull.Conversation(), m.Path)
+	return m, req.Runs.Missions().RequireIdle(ctx, req.pull.Conversation(), m.Path)
 }
 
 // show returns the plan as a reply, and remembers it as the one that people here have seen.

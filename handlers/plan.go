@@ -30,7 +30,7 @@ func planMission(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	folder, err := req.Runs.FolderToPlan(ctx, req.pull, start.Head, req.Value("spec"), objective)
+	folder, err := req.Runs.Missions().FolderToPlan(ctx, req.pull, start.Head, req.Value("spec"), objective)
 	if err != nil {
 		return "", err
 	}

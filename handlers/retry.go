@@ -35,7 +35,7 @@ func retry(ctx context.Context, req request) (string, error) {
 		}
 		return "", req.Runs.AddStack(ctx, layers)
 	}
-	if _, _, err := req.Runs.Head(ctx, req.pull); err != nil {
+	if _, _, err := req.Runs.Branches().Head(ctx, req.pull); err != nil {
 		return "", err
 	}
 	again := last.Retry(req.id)

@@ -41,10 +41,10 @@ func asLayer(req request, r run.Run, base string) run.Run {
 }
 
 // startingPoint returns the branch that a command's work starts from.
-func startingPoint(ctx context.Context, req request) (schedule.Ground, error) {
+func startingPoint(ctx context.Context, req request) (schedule.Base, error) {
 	if opensPulls(req) {
-		return req.Runs.Ground(ctx, req.pull.Number)
+		return req.Runs.Branches().Base(ctx, req.pull.Number)
 	}
-	head, snapshot, err := req.Runs.Head(ctx, req.pull)
-	return schedule.Ground{Branch: req.pull.Branch, Head: head, Snapshot: snapshot}, err
+	head, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
+	return schedule.Base{Branch: req.pull.Branch, Head: head, Snapshot: snapshot}, err
 }

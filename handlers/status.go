@@ -8,7 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
-	"github.com/agentharness/agent-harness/internal/run/schedule"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -23,11 +23,11 @@ func showStatus(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s, err := req.Runs.Spec(ctx, req.pull, head, spec.Hints{Spec: req.Value("spec")})
+	s, err := req.Runs.Specs().Load(ctx, req.pull, head, spec.Hints{Spec: req.Value("spec")})
 	if err != nil {
 		return "", err
 	}
-	waiting, err := req.Runs.Waiting(ctx, req.pull)
+	waiting, err := req.Runs.Specs().Waiting(ctx, req.pull)
 	if err == nil {
 		err = waiting(s)
 	}
@@ -36,7 +36,7 @@ func showStatus(ctx context.Context, req request) (string, error) {
 	}
 	earlier, err := req.Runs.Earlier(ctx, req.comment.Conversation)
 	if err == nil { // a stack's blocked tasks are on no branch yet
-		err = schedule.NoteBlocked(s, run.Retryable(earlier.Runs))
+		err = kinds.RecordBlocked(s, run.Retryable(earlier.Runs)...)
 	}
 	if err != nil {
 		return "", err
@@ -58,6 +58,6 @@ func headOf(ctx context.Context, req request) (string, error) {
 	if !req.comment.IsIssue() {
 		return req.Runs.Repo.HeadOf(ctx, req.pull)
 	}
-	ground, err := req.Runs.Ground(ctx, 0)
-	return ground.Head, err
+	base, err := req.Runs.Branches().Base(ctx, 0)
+	return base.Head, err
 }

@@ -12,18 +12,18 @@ var syncCommand = slashCommand{
 	Definition: command.Definition{Name: "sync", Flags: []command.Flag{specFlag, {Name: "force"}},
 		Help: "Commits waiting progress: merges, retargets, blocked tasks and boxes ticked by hand. `--force` does so on a branch that has nothing to do with the spec."},
 	do: func(ctx context.Context, req request) (string, error) {
-		head, _, err := req.Runs.Head(ctx, req.pull)
+		head, _, err := req.Runs.Branches().Head(ctx, req.pull)
 		if err != nil {
 			return "", err
 		}
-		s, err := req.Runs.Spec(ctx, req.pull, head, spec.Hints{Spec: req.Value("spec")})
+		s, err := req.Runs.Specs().Load(ctx, req.pull, head, spec.Hints{Spec: req.Value("spec")})
 		if err == nil && !req.Has("force") {
-			err = req.Runs.RequireWorksOn(ctx, req.pull, head, s)
+			err = req.Runs.Specs().RequireWorksOn(ctx, req.pull, head, s)
 		}
 		if err != nil {
 			return "", err
 		}
-		commit, err := req.Runs.Sync(ctx, req.pull, head, s.Folder)
+		commit, err := req.Runs.Specs().Sync(ctx, req.pull, head, s.Folder)
 		return render.Recorded(commit, "The progress files are up to date."), err
 	},
 }

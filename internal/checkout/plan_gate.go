@@ -2,7 +2,6 @@ package checkout
 
 import (
 	"context"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
@@ -11,28 +10,17 @@ import (
 )
 
 func (c *Checkout) updateGate(ctx context.Context, specPath string, change func(*mission.Gate)) error {
-	return c.withMemory(ctx, func(m *memory) error {
-		m.changeGate(specPath, change)
-		return m.save()
-	})
+	return c.withMemory(ctx, func(m *memory) error { return m.updateGate(ctx, specPath, change) })
 }
 
-func (m *memory) changeGate(specPath string, change func(*mission.Gate)) {
+func (m *memory) updateGate(_ context.Context, specPath string, change func(*mission.Gate)) error {
 	if m.Gates == nil {
 		m.Gates = map[string]mission.Gate{}
 	}
 	gate := m.Gates[specPath]
 	change(&gate)
 	m.Gates[specPath] = gate
-}
-
-// present makes the report of a planning run show its plan, also after a retry.
-func (m *memory) present(r *run.Run) error {
-	digest, err := kinds.Present(r)
-	if digest != "" {
-		m.changeGate(r.Request.Spec, func(g *mission.Gate) { g.Show(terminal, digest, time.Now()) })
-	}
-	return err
+	return m.save()
 }
 
 // admit ties a request for a mission's features to the plan that was approved here, or refuses it.

@@ -41,7 +41,7 @@ func (r RunReport) print(p *printer) {
 		p.linef("%s", inTerminal(render.NothingToRun(r.selection, nil))) // Load gave the warnings
 		return
 	}
-	p.linef("%s", inTerminal(render.Run(r.Run, render.RunStatus{})))
+	p.linef("%s", inTerminal(render.Run(r.Run, render.RunStatus{Wording: kinds.Of(r.Run).Wording})))
 }
 
 // Run has the user's own agent do tasks in a throwaway worktree, and commits the
@@ -123,11 +123,5 @@ func (c *Checkout) carryOut(ctx context.Context, r *run.Run) (err error) {
 		return err
 	}
 	ctx = git.Shielded(ctx)
-	calmly := context.WithoutCancel(ctx)
-	for r.State == run.Active {
-		if err := session.phase(calmly, ctx); err != nil {
-			return err
-		}
-	}
-	return session.finish(calmly)
+	return session.drive(context.WithoutCancel(ctx), ctx)
 }

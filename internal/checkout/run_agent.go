@@ -17,6 +17,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/runner"
 	"github.com/agentharness/agent-harness/runner/profile"
@@ -58,11 +59,12 @@ func (c *Checkout) requireCopyable(ctx context.Context) error {
 }
 
 // requireCommittable refuses a spec that git ignores, since a run has only what is committed.
-func (c *Checkout) requireCommittable(ctx context.Context, s *spec.Spec, kind run.Kind) error {
-	file := s.File(spec.TasksFile)
-	if kind == run.Plan || s.Mission() != nil {
-		file = s.File(spec.MissionFile)
+func (c *Checkout) requireCommittable(ctx context.Context, s *spec.Spec, r *run.Run) error {
+	needed := kinds.Of(r).SpecFile
+	if needed == nil {
+		return nil
 	}
+	file := s.File(needed(s))
 	if ignored, err := c.Git.Ignores(ctx, file); err != nil || !ignored {
 		return err
 	}

@@ -71,7 +71,7 @@ func (r *Run) Concerns(c forge.Conversation) bool {
 func (r *Run) Unopened() bool { return r.Layer != nil && r.Pull.Number == 0 }
 
 // Parked reports whether the run is a layer that waits for others, or for their merges.
-func (r *Run) Parked() bool { return r.Unopened() && r.State == Active && r.Job == "" }
+func (r *Run) Parked() bool { return r.Unopened() && r.Stage() == Pending }
 
 // HoldsDraft reports whether the run's pull request is a draft that the bot is to ready.
 func (r *Run) HoldsDraft() bool { return r.Layer != nil && r.Layer.Held && r.Pull.Number != 0 }

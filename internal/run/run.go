@@ -20,7 +20,7 @@ const Tasks Kind = "tasks"
 // Plan is the kind of run that writes a mission's plan, and changes nothing else but its notes.
 const Plan Kind = "plan"
 
-// State is where a run is in its life.
+// State says whether a run has ended, and how. Stage tells the rest of its life.
 type State string
 
 // The states of a run. It ends in any but the first.
@@ -187,9 +187,9 @@ func (r *Run) Published() {
 	}
 }
 
-// PassOver ends a phase that has nothing to do, and leaves the branch at head.
-func (r *Run) PassOver(head string) {
-	r.Pushing = &Push{Head: head}
+// PassOver ends a phase that has nothing to do.
+func (r *Run) PassOver() {
+	r.Pushing = &Push{}
 	r.Published()
 }
 
@@ -215,6 +215,16 @@ func (r *Run) End(stop *job.Stop) {
 	} else if stop.Cause == job.Cancelled {
 		r.State = Cancelled
 	}
+}
+
+// Halt ends a run that is between jobs. It returns the work that the run was to go on from, unless a branch keeps that already.
+func (r *Run) Halt(stop *job.Stop) *Work {
+	r.End(stop)
+	if r.Earlier != nil && r.Earlier.Branch == "" {
+		return r.Earlier
+	}
+	r.Kept, r.Supersedes = r.Earlier, nil
+	return nil
 }
 
 // Absorb takes in what a job reported of the current phase.

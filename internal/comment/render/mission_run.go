@@ -9,13 +9,16 @@ import (
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
+// PlanWording is that of a run which plans a mission.
+var PlanWording = Wording{Result: planned, NoChecklist: true, PullBody: planPullBody}
+
 // planned is the comment of a planning run that is done.
-func planned(r *run.Run, status RunStatus) string {
+func planned(r *run.Run) string {
 	var where string
 	if r.Layer != nil {
 		where = "The mission has the draft pull request " + r.Pull.Link + ", where the work will be."
 	}
-	return Paragraphs(r.Account, r.Notice, where, footer(r, status))
+	return Paragraphs(r.Account, r.Notice, where)
 }
 
 // planPullBody describes the pull request of a mission that began on an issue.

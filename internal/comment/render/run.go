@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -16,8 +17,30 @@ import (
 // maxChecklist bounds a run's checklist. Past it, only the current phase lists its tasks.
 const maxChecklist = 60
 
+// Wording is what one kind of run says differently. Its zero value is the usual.
+type Wording struct {
+	// Result is all that the comment of a run that is done says above its footer, unless it is empty.
+	Result      func(*run.Run) string
+	NoChecklist bool
+	// PullTitle and PullBody are those of the pull request that it opens. The body must hold RunMarker.
+	PullTitle, PullBody func(*run.Run) string
+}
+
+// Describe words the pull request that a run opens.
+func (w Wording) Describe(r *run.Run, parent forge.Pull) (title, body string) {
+	title, body = PullTitle(r), PullBody(r, parent)
+	if w.PullTitle != nil {
+		title = w.PullTitle(r)
+	}
+	if w.PullBody != nil {
+		body = w.PullBody(r)
+	}
+	return title, body
+}
+
 // RunStatus is how an active run stands.
 type RunStatus struct {
+	Wording Wording
 	// RunsAhead are on the same branch, and JobsAhead wait for a runner.
 	RunsAhead, JobsAhead int
 	Labels               []string
@@ -33,8 +56,8 @@ type RunStatus struct {
 
 // Run is the one comment that follows a run.
 func Run(r *run.Run, status RunStatus) string {
-	if r.Kind == run.Plan && r.State == run.Done {
-		return planned(r, status)
+	if result := status.Wording.Result; result != nil && r.State == run.Done && result(r) != "" {
+		return Paragraphs(result(r), footer(r, status))
 	}
 	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, published(r)}
 	if r.Stop != nil {
@@ -96,7 +119,7 @@ func situation(r *run.Run, status RunStatus) string {
 }
 
 func checklist(r *run.Run, status RunStatus) string {
-	if r.Kind == run.Plan {
+	if status.Wording.NoChecklist {
 		return ""
 	} else if r.Request.Plan != "" {
 		return featureChecklist(r, status)

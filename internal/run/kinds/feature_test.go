@@ -40,12 +40,12 @@ func TestWorkForAFeatureThatIsNoLongerAskedForIsNotRecorded(t *testing.T) {
 		"a task list":        load(spec.TasksFile, "- [ ] 1 Count\n"),
 	} {
 		before := s.Tasks()
-		require.ErrorIs(t, RecordTasks(s, r, r.Current(), "", time.Now()), errReplanned, about)
-		require.NoError(t, RecordTasks(s, r, r.Current(), "it stopped", time.Now()), about)
+		require.ErrorIs(t, recordTasks(s, r, r.Current(), "", time.Now()), errReplanned, about)
+		require.NoError(t, recordTasks(s, r, r.Current(), "it stopped", time.Now()), about)
 		require.Equal(t, before, s.Tasks(), about)
 	}
 	for _, s := range []*spec.Spec{same, edited(`jar"`, `jar","status":"done"`)} {
-		require.NoError(t, RecordTasks(s, r, r.Current(), "", time.Now()))
+		require.NoError(t, recordTasks(s, r, r.Current(), "", time.Now()))
 		require.Equal(t, mission.Complete, s.Mission().Status)
 	}
 }

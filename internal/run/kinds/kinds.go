@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -27,9 +28,6 @@ type Recipe struct {
 	Onto func(ctx context.Context, site Site, r *run.Run, head string) (string, error)
 	// Job makes the current phase's job, or nil if nothing is left to do in it.
 	Job func(context.Context, Input) (*job.Job, error)
-	// OwnStart says that Job makes a Start that means nothing to the branch. The
-	// work is then what lies above it, stays there, and is not kept after a stop.
-	OwnStart bool
 	// Check may stop work that has passed all other checks.
 	Check func(context.Context, *git.Repo, *run.Run, run.Work) (*job.Stop, error)
 	// Adopt makes of that work the commits to publish. With ErrAgain, another job goes on from the work.
@@ -40,12 +38,16 @@ type Recipe struct {
 	Push func(context.Context, Site, *run.Run) error
 	// Finish follows the run's end, however it ended, and comes before its last comment.
 	Finish func(context.Context, Site, *run.Run) error
+	// Wording has what its comment and its pull request say differently.
+	Wording render.Wording
+	// SpecFile names the file of its spec that git must not ignore.
+	SpecFile func(*spec.Spec) string
 }
 
 // ErrAgain sends work back to the agent.
 var ErrAgain = errors.New("the work must be mended")
 
-// Site is what a recipe can reach on a server, for the length of one pass.
+// Site is what a recipe can reach on a server, for the length of one pass. A checkout gives only UpdateGate, to Finish.
 type Site struct {
 	Repo    *repository.Repository
 	Chains  *restack.Chains
@@ -65,6 +67,18 @@ func Kinds() []run.Kind { return slices.Sorted(maps.Keys(recipes())) }
 
 func recipes() map[run.Kind]Recipe {
 	return map[run.Kind]Recipe{run.Tasks: taskRecipe, run.Plan: planRecipe, Fix: fixRecipe, Resolve: resolveRecipe}
+}
+
+// RecordBlocked marks the tasks of a spec at which runs were blocked.
+func RecordBlocked(s *spec.Spec, runs ...*run.Run) error {
+	for _, r := range runs {
+		if record := Of(r).Record; record != nil && r.State == run.Blocked && r.Request.Spec == s.Path && r.Current() != nil {
+			if err := record(s, r, r.Current(), render.BlockedReason(r), r.EndedAt); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Details reads what a recipe keeps in its run.

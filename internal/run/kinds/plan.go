@@ -19,7 +19,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
-var planRecipe = Recipe{Job: planJob, Adopt: adoptPlan, Finish: showPlan}
+var planRecipe = Recipe{Job: planJob, Adopt: adoptPlan, Finish: showPlan, Wording: render.PlanWording,
+	SpecFile: func(*spec.Spec) string { return spec.MissionFile }}
 
 // maxRequestBytes lets a request reach the agent whole.
 const maxRequestBytes = 32 << 10
@@ -190,26 +191,15 @@ func planNotes(before, after fs.FS, folder spec.Folder, asked string) ([]byte, e
 	return notes, errors.Join(oldErr, err)
 }
 
-// Present gives a planning run that has ended its account: the plan, whose digest
-// it returns, or what is wrong with the draft. It does nothing to any other run.
-func Present(r *run.Run) (digest string, err error) {
-	if r.Kind != run.Plan {
-		return "", nil
-	}
+// showPlan gives the run its account: the plan, which people have then seen, or what is wrong with the draft.
+func showPlan(ctx context.Context, site Site, r *run.Run) error {
 	p, err := Details[planning](r)
 	if r.State == run.Done {
 		r.Account = p.Account
-		return p.Digest, err
-	}
-	if p.Fault != "" {
+	} else if p.Fault != "" {
 		r.Account = render.DraftFault(p.Fault)
 	}
-	return "", err
-}
-
-func showPlan(ctx context.Context, site Site, r *run.Run) error {
-	digest, err := Present(r)
-	if digest == "" || r.Unopened() {
+	if r.State != run.Done || p.Digest == "" || r.Unopened() {
 		return err
 	}
 	if r.Layer != nil { // the run's own comment is on the issue
@@ -217,5 +207,5 @@ func showPlan(ctx context.Context, site Site, r *run.Run) error {
 			return err
 		}
 	}
-	return site.UpdateGate(ctx, r.Request.Spec, func(g *mission.Gate) { g.Show(r.Pull.Number, digest, time.Now().UTC()) })
+	return site.UpdateGate(ctx, r.Request.Spec, func(g *mission.Gate) { g.Show(r.Pull.Number, p.Digest, time.Now().UTC()) })
 }

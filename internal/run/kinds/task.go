@@ -16,7 +16,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
-var taskRecipe = Recipe{Job: taskJob, Record: RecordTasks}
+var taskRecipe = Recipe{Job: taskJob, Record: recordTasks, SpecFile: listFile}
+
+func listFile(s *spec.Spec) string {
+	if s.Mission() != nil {
+		return spec.MissionFile
+	}
+	return spec.TasksFile
+}
 
 // SelectTasks chooses the tasks that a request comes to.
 func SelectTasks(s *spec.Spec, what string, request run.Request) (tasklist.Selection, error) {
@@ -140,9 +147,9 @@ func checkDependencies(s *spec.Spec, tasks []run.Task, force bool) error {
 	return err
 }
 
-// RecordTasks writes what became of a phase into its spec: completed, or
+// recordTasks writes what became of a phase into its spec: completed, or
 // blocked for a reason. It is safe to repeat.
-func RecordTasks(s *spec.Spec, r *run.Run, phase *run.Phase, blocked string, at time.Time) error {
+func recordTasks(s *spec.Spec, r *run.Run, phase *run.Phase, blocked string, at time.Time) error {
 	for i, task := range locate(s, phase.Tasks, tasklist.Reworded) {
 		result := &phase.Tasks[i]
 		result.Renumbered, result.Unlisted = "", task == nil

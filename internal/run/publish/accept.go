@@ -11,7 +11,7 @@ import (
 
 // accept holds sound work to what its job and its recipe ask for, and returns what is to be published of it.
 func (p *Publisher) accept(ctx context.Context, r *run.Run, d Delivery, work run.Work) (run.Work, *job.Stop, error) {
-	stop, err := p.unmet(ctx, d, work)
+	stop, err := p.checkOutputs(ctx, d, work)
 	if check := kinds.Of(r).Check; stop == nil && err == nil && check != nil {
 		stop, err = check(ctx, p.Git, r, work)
 	}
@@ -21,8 +21,8 @@ func (p *Publisher) accept(ctx context.Context, r *run.Run, d Delivery, work run
 	return work, stop, err
 }
 
-// unmet does not take the runner's word for a review or for the outputs.
-func (p *Publisher) unmet(ctx context.Context, d Delivery, work run.Work) (*job.Stop, error) {
+// checkOutputs does not take the runner's word for a review or for the outputs.
+func (p *Publisher) checkOutputs(ctx context.Context, d Delivery, work run.Work) (*job.Stop, error) {
 	if d.Job.Criteria != "" && d.Result.Verdict == "" {
 		return &job.Stop{Cause: job.ReviewFailed}, nil
 	}

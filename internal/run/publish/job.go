@@ -11,18 +11,28 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
-// NextJob has a run's recipe make the current phase's job, or returns nil if nothing is left to do in it.
-func (p *Publisher) NextJob(ctx context.Context, in kinds.Input) (*job.Job, error) {
-	in.Waiting, in.Protects = p.Waiting, p.Protects
+// NextJob has a run's recipe make the current phase's job, from head and any earlier work. It fills in
+// what the publisher knows of the input. If nothing is left to do in the phase, it ends that and returns nil.
+func (p *Publisher) NextJob(ctx context.Context, head string, branches map[string]string, in kinds.Input) (_ *job.Job, err error) {
+	in.Git, in.Config, in.By, in.Waiting, in.Protects = p.Git, p.Config, p.By, p.Waiting, p.protects
+	in.Work, err = p.resume(ctx, in.Run, head, branches)
+	if err != nil {
+		return nil, err
+	}
 	j, err := kinds.Of(in.Run).Job(ctx, in)
-	if j == nil || err != nil || len(j.Verify) == 0 {
-		return j, err
+	if err != nil {
+		return nil, err
+	} else if j == nil {
+		in.Run.PassOver()
+		return nil, nil
 	}
-	j.Progress, err = p.foreseeProgress(ctx, *in.Run, j)
-	if refusal.Is(err) {
-		err = nil // publishing will meet it again, and keep the work
+	if len(j.Verify) > 0 {
+		j.Progress, err = p.foreseeProgress(ctx, *in.Run, j)
 	}
-	return j, err
+	if err != nil && !refusal.Is(err) { // publishing will meet a refusal again, and keep the work
+		return nil, err
+	}
+	return j, p.PinRefs(ctx, map[string]string{j.Ref: j.Start})
 }
 
 // foreseeProgress returns the progress files as they will be pushed if the job succeeds, but for their times and ids.

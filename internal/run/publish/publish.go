@@ -23,6 +23,8 @@ type Publisher struct {
 	Git    *git.Repo
 	Config config.Repo
 	By     git.Committer
+	// PinRefs keeps commits that no branch has.
+	PinRefs func(context.Context, map[string]string) error
 	// Waiting adds the progress that has been waiting for a commit.
 	Waiting func(*spec.Spec) error
 	// JoinLayer gives a layer the tasks of the next in its stack, and reports whether there was one. It may be nil.
@@ -42,9 +44,6 @@ type Delivery struct {
 // with its work in Kept. It is safe to repeat.
 func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head string) error {
 	r.Absorb(d.Job.ID, d.Result)
-	if kinds.Of(r).OwnStart {
-		d.Job.Base, head = d.Job.Start, d.Job.Start
-	}
 	work, stop, err := p.inspect(ctx, r, d)
 	if err != nil {
 		return err
@@ -72,7 +71,7 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	if err != nil {
 		return err
 	}
-	carried, copies, err := p.Carry(ctx, work, head)
+	carried, copies, err := p.carry(ctx, work, head)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		return p.Stop(ctx, r, work, &job.Stop{Cause: run.BranchMoved, Detail: strings.Join(conflict.Files, "\n")})
 	} else if err != nil {
@@ -83,7 +82,7 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	}
 	progress, err := p.PhaseProgress(ctx, r, carried.Head, "")
 	if refusal.Is(err) {
-		return p.Stop(ctx, r, work, &job.Stop{Cause: run.CannotGoOn, Detail: render.Refusal(err)})
+		return p.Stop(ctx, r, work, Refused(err))
 	} else if err != nil {
 		return err
 	}
@@ -97,10 +96,15 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	return nil
 }
 
+// Refused is the stop of a run that met a refusal.
+func Refused(err error) *job.Stop {
+	return &job.Stop{Cause: run.CannotGoOn, Detail: render.Refusal(err)}
+}
+
 // goOnFrom leaves work to another job.
 func (p *Publisher) goOnFrom(ctx context.Context, r *run.Run, work run.Work) error {
 	r.Job, r.Earlier = "", &work
-	return p.Git.SetRefs(ctx, map[string]string{r.Ref(): work.Head})
+	return p.PinRefs(ctx, map[string]string{r.Ref(): work.Head})
 }
 
 func (p *Publisher) stopShort(ctx context.Context, r *run.Run, d Delivery, work run.Work, stop *job.Stop) error {
@@ -140,14 +144,12 @@ func (p *Publisher) inspect(ctx context.Context, r *run.Run, d Delivery) (run.Wo
 	if err != nil {
 		return work, nil, err
 	}
-	if !kinds.Of(r).OwnStart {
-		undone, err := p.audit(ctx, phase, d, work, protected)
-		if err != nil {
-			return work, nil, err
-		}
-		if stop == nil && undone != nil {
-			stop = &job.Stop{Cause: run.Undone, Detail: strings.Join(undone, ", ")}
-		}
+	undone, err := p.audit(ctx, phase, d, work, protected)
+	if err != nil {
+		return work, nil, err
+	}
+	if stop == nil && undone != nil {
+		stop = &job.Stop{Cause: run.Undone, Detail: strings.Join(undone, ", ")}
 	}
 	work, err = p.withoutFiltered(ctx, phase, work, d.Result.Filtered)
 	if err != nil || len(protected) == 0 {
@@ -157,8 +159,8 @@ func (p *Publisher) inspect(ctx context.Context, r *run.Run, d Delivery) (run.Wo
 	return work, cmp.Or(stop, &job.Stop{Cause: run.ProtectedPath}), err
 }
 
-// Carry copies work onto a commit, signed if there is a key.
-func (p *Publisher) Carry(ctx context.Context, work run.Work, onto string) (run.Work, []git.Commit, error) {
+// carry copies work onto a commit, signed if there is a key.
+func (p *Publisher) carry(ctx context.Context, work run.Work, onto string) (run.Work, []git.Commit, error) {
 	commits, err := p.Git.Log(ctx, []string{work.Head}, work.Base, onto)
 	if err != nil {
 		return work, nil, err
@@ -176,13 +178,10 @@ func (p *Publisher) Carry(ctx context.Context, work run.Work, onto string) (run.
 // Stop ends a run short. Its work, if there is any, gets progress files that say why.
 func (p *Publisher) Stop(ctx context.Context, r *run.Run, work run.Work, stop *job.Stop) error {
 	r.End(stop)
-	if kinds.Of(r).OwnStart {
-		return nil
-	}
 	if has, err := p.Git.HasCommit(ctx, work.Head); !has || work.Head == work.Base {
 		return err
 	}
-	work, _, err := p.Carry(ctx, work, work.Base)
+	work, _, err := p.carry(ctx, work, work.Base)
 	if err != nil {
 		return err
 	}
@@ -194,5 +193,5 @@ func (p *Publisher) Stop(ctx context.Context, r *run.Run, work run.Work, stop *j
 		work.Head, work.Progress = progress.ID, progress.ID
 	}
 	r.Kept = &work
-	return p.Git.SetRefs(ctx, map[string]string{r.Ref(): work.Head})
+	return p.PinRefs(ctx, map[string]string{r.Ref(): work.Head})
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
-// Resume returns where a run's next job starts: its branch's head, with any
+// resume returns where a run's next job starts: its branch's head, with any
 // earlier work on top. Work that is gone, or no longer fits, is done again.
-func (p *Publisher) Resume(ctx context.Context, r *run.Run, head string, branches map[string]string) (run.Work, error) {
+func (p *Publisher) resume(ctx context.Context, r *run.Run, head string, branches map[string]string) (run.Work, error) {
 	fresh := run.Work{Base: head, Head: head}
 	if r.Earlier == nil {
 		return fresh, p.reopenWithheld(ctx, r.Current(), head)
@@ -60,7 +60,7 @@ func (p *Publisher) findKept(ctx context.Context, kept run.Work, head string, br
 
 func (p *Publisher) carryKept(ctx context.Context, r *run.Run, kept run.Work, head string) (run.Work, error) {
 	if kept.Head == r.Earlier.Head {
-		carried, _, err := p.Carry(ctx, kept, head)
+		carried, _, err := p.carry(ctx, kept, head)
 		return carried, err
 	}
 	carried, err := p.carryEdited(ctx, kept, head)
@@ -93,7 +93,7 @@ func (p *Publisher) carryEdited(ctx context.Context, kept run.Work, head string)
 		}
 		carried.Head = done.Head
 	} else {
-		carried, _, err = p.Carry(ctx, kept, head)
+		carried, _, err = p.carry(ctx, kept, head)
 		if err != nil {
 			return kept, err
 		}

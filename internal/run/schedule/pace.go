@@ -39,9 +39,9 @@ func (p pace) next() time.Time {
 }
 
 // atPace calls show if that is due, and sees to it that a pass comes when it is due again.
-func (s *Runs) atPace(ctx context.Context, began, shown time.Time, show func() error) error {
+func (p reporter) atPace(ctx context.Context, began, shown time.Time, show func() error) error {
 	next := func() time.Time {
-		return pace{began, shown, s.Forge.Reporter.RateLimit(), s.Forge.Reporter.QuietUntil()}.next()
+		return pace{began, shown, p.forge.RateLimit(), p.forge.QuietUntil()}.next()
 	}
 	if !next().After(time.Now()) {
 		if err := show(); err != nil {
@@ -50,9 +50,9 @@ func (s *Runs) atPace(ctx context.Context, began, shown time.Time, show func() e
 		shown = time.Now()
 	}
 	// A landing asks the forge in every pass, and has one made within minutes. That will do.
-	if landings, err := s.Lease.OpenLandings(ctx); err != nil || landings != nil {
+	if landings, err := p.lease.OpenLandings(ctx); err != nil || landings != nil {
 		return err
 	}
-	s.AtWork = s.AtWork || time.Until(next()) <= shortestPause
-	return s.Lease.WakeBy(ctx, next().Add(time.Millisecond))
+	*p.atWork = *p.atWork || time.Until(next()) <= shortestPause
+	return p.lease.WakeBy(ctx, next().Add(time.Millisecond))
 }

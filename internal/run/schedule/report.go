@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -22,52 +21,62 @@ import (
 // keepPatience is how long the push of kept work is tried, before that stays on the server.
 const keepPatience = 10 * time.Minute
 
-// Report brings each run's comment and check up to date. Progress keeps a pace, and an end is told at once.
-func (s *Runs) Report(ctx context.Context) error {
-	decideLinks := sync.OnceValue(func() error { return s.decideLinks(ctx) })
-	return s.each(ctx, func(r *run.Run, at place) error {
-		if err := decideLinks(); err != nil {
-			return err
-		}
-		if r.Layer != nil {
-			return s.reportLayer(ctx, r, at.lastOfStack)
-		}
-		if r.State != run.Active {
-			return s.reportEnd(ctx, r)
-		}
-		return s.atPace(ctx, r.CreatedAt, r.ShownAt, func() error { return s.reportProgress(ctx, r, at.ahead) })
-	})
+// reporter tells people how a run stands, in its comment and its check.
+type reporter struct {
+	scope
+	forge    Reporter
+	site     kinds.Site
+	kept     keptWork
+	notes    notes
+	missions Missions
+	// address is the server's public one. The rest are Runs.Ended, Runs.delays and Runs.AtWork.
+	address string
+	ended   func(*run.Run)
+	delays  map[string]error
+	atWork  *bool
 }
 
-// noteDelay keeps quiet about a single failure.
-func (s *Runs) noteDelay(r *run.Run, cause error) {
-	if s.delays == nil {
-		s.delays = map[string]error{}
+func (p reporter) report(ctx context.Context, r *run.Run, at place) error {
+	ended := run.Next(r, run.Facts{}).Action == run.Report
+	switch {
+	case r.Layer != nil && ended:
+		return p.reportLayerEnd(ctx, r, at.lastOfStack)
+	case ended:
+		return p.reportEnd(ctx, r)
+	case at.lastOfStack:
+		return p.reportStack(ctx, r)
+	case r.Layer != nil:
+		return nil // the last open layer of a stack writes its comment
 	}
-	if s.Lease.Repo.Failures > 0 {
-		s.delays[r.ID] = cause
-	}
+	return p.atPace(ctx, r.CreatedAt, r.ShownAt, func() error { return p.reportProgress(ctx, r, at.ahead) })
 }
 
-func (s *Runs) live(ctx context.Context, r *run.Run, ahead int) (render.RunStatus, error) {
+func (p reporter) lastWords(r *run.Run, delay error) string {
+	return render.Run(r, render.RunStatus{Wording: kinds.Of(r).Wording, Site: p.address, Delay: delay})
+}
+
+func (p reporter) status(ctx context.Context, r *run.Run, ahead int) (render.RunStatus, error) {
+	status := render.RunStatus{Wording: kinds.Of(r).Wording, Site: p.address, Delay: p.delays[r.ID]}
 	if r.Job == "" {
-		return render.RunStatus{RunsAhead: ahead, Site: s.Policy.Site, Delay: s.delays[r.ID]}, nil
+		status.RunsAhead = ahead
+		return status, nil
 	}
-	j, err := s.Lease.Job(ctx, r.Job)
+	j, err := p.lease.Job(ctx, r.Job)
 	if err != nil {
-		return render.RunStatus{}, err
+		return status, err
 	}
-	noRoom, err := s.Lease.WaitsForDisk(ctx, j)
-	return render.RunStatus{Running: j.State != store.Queued, ShortOfDisk: noRoom, JobsAhead: j.Ahead, Labels: j.Labels, Progress: j.Progress, Site: s.Policy.Site, Delay: s.delays[r.ID]}, err
+	status.Running, status.JobsAhead, status.Labels, status.Progress = j.State != store.Queued, j.Ahead, j.Labels, j.Progress
+	status.ShortOfDisk, err = p.lease.WaitsForDisk(ctx, j)
+	return status, err
 }
 
-func (s *Runs) reportProgress(ctx context.Context, r *run.Run, ahead int) error {
-	live, err := s.live(ctx, r, ahead)
+func (p reporter) reportProgress(ctx context.Context, r *run.Run, ahead int) error {
+	status, err := p.status(ctx, r, ahead)
 	if err != nil {
 		return err
 	}
-	text := render.Run(r, live)
-	if err := s.Board.Tell(ctx, r.Conversation(), ReplyKey(r.ID), comment.UnderWay, text); err != nil {
+	text := render.Run(r, status)
+	if err := p.site.Board.Tell(ctx, r.Conversation(), ReplyKey(r.ID), comment.UnderWay, text); err != nil {
 		return err
 	}
 	r.ShownAt = time.Now()
@@ -76,70 +85,86 @@ func (s *Runs) reportProgress(ctx context.Context, r *run.Run, ahead int) error 
 		r.Checked = append(r.Checked, r.Pull.Head)
 	}
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(r.Pull.Head+text)))
-	if err := s.Lease.SaveRun(ctx, r); err != nil || digest == r.Mirrored {
+	if err := p.lease.SaveRun(ctx, r); err != nil || digest == r.Mirrored {
 		return err
 	}
 	check := render.RunCheck(r, r.Pull.Head, text)
 	check.OnlySummary = !isNew && r.Mirrored != ""
-	if err := unlessFutile(ctx, r, s.Forge.Reporter.SetCheck(ctx, check)); err != nil {
+	if err := unlessFutile(ctx, r, p.forge.SetCheck(ctx, check)); err != nil {
 		return err
 	}
 	r.Mirrored = digest
-	return s.Lease.SaveRun(ctx, r)
+	return p.lease.SaveRun(ctx, r)
 }
 
 // wrapUp does what is owed between a run's end and its last comment.
-func (s *Runs) wrapUp(ctx context.Context, r *run.Run) error {
-	if err := s.keepWork(ctx, r); err != nil {
-		if s.Lease.Repo.Failures == 0 || time.Since(r.EndedAt) < keepPatience {
+func (p reporter) wrapUp(ctx context.Context, r *run.Run) error {
+	if err := p.kept.push(ctx, r); err != nil {
+		if p.lease.Repo.Failures == 0 || time.Since(r.EndedAt) < keepPatience {
 			return err
 		}
 		zerolog.Ctx(ctx).Warn().Err(err).Str("run", r.ID).Msg("The kept work cannot be pushed, and stays on the server")
 	}
 	if finish := kinds.Of(r).Finish; finish != nil {
-		return finish(ctx, s.site(), r)
+		if err := finish(ctx, p.site, r); err != nil {
+			return err
+		}
 	}
-	return s.readyMission(ctx, r)
+	return p.missions.readyAfter(ctx, r)
 }
 
-func (s *Runs) reportEnd(ctx context.Context, r *run.Run) error {
-	delay := s.wrapUp(ctx, r)
-	if delay != nil && s.Lease.Repo.Failures == 0 {
+func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {
+	delay := p.wrapUp(ctx, r)
+	if delay != nil && p.lease.Repo.Failures == 0 {
 		return delay
 	}
-	text := render.Run(r, render.RunStatus{Site: s.Policy.Site, Delay: delay})
-	if err := errors.Join(delay, s.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
+	text := p.lastWords(r, delay)
+	if err := errors.Join(delay, p.site.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}
 	if !slices.Contains(r.Checked, r.Pull.Head) && (r.Checked != nil || r.State == run.Done) {
 		r.Checked = append(r.Checked, r.Pull.Head)
 	}
 	for _, commit := range r.Checked {
-		if err := s.setCheck(ctx, r, commit, text); err != nil {
+		if err := p.setCheck(ctx, r, commit, text); err != nil {
 			return err
 		}
 	}
-	return s.markReported(ctx, r)
+	return p.markReported(ctx, r)
 }
 
-func (s *Runs) markReported(ctx context.Context, r *run.Run) error {
+func (p reporter) markReported(ctx context.Context, r *run.Run) error {
 	if r.Kept == nil || r.Kept.Branch != "" {
-		if err := s.Repo.Mirror.SetRefs(ctx, map[string]string{r.Ref(): ""}); err != nil {
+		if err := p.repo.PinRefs(ctx, map[string]string{r.Ref(): ""}); err != nil {
 			return err
 		}
 	}
 	zerolog.Ctx(ctx).Info().Str("run", r.ID).Str("state", string(r.State)).Int64("tokens", r.Usage.Tokens).Msg("A run ended")
 	r.Reported = true
-	if err := s.Lease.SaveRun(ctx, r); err != nil {
+	if err := p.lease.SaveRun(ctx, r); err != nil {
 		return err
 	}
-	s.Ended(r)
+	p.ended(r)
 	return nil
 }
 
 // setCheck is a courtesy: without the permission for it, the comment still says all.
-func (s *Runs) setCheck(ctx context.Context, r *run.Run, commit, text string) error {
-	return unlessFutile(ctx, r, s.Forge.Reporter.SetCheck(ctx, render.RunCheck(r, commit, text)))
+func (p reporter) setCheck(ctx context.Context, r *run.Run, commit, text string) error {
+	return unlessFutile(ctx, r, p.forge.SetCheck(ctx, render.RunCheck(r, commit, text)))
+}
+
+// decideLinks notes who can read the comments of new runs, and so their links. A forge
+// that does not say holds nothing up: until it does, those links open only a summary.
+func (p reporter) decideLinks(ctx context.Context) error {
+	if due, err := p.lease.AnyLinkUndecided(ctx); !due {
+		return err
+	}
+	info, err := p.forge.Info(ctx)
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("Cannot tell whether the repository is private")
+		return nil
+	}
+	return p.lease.DecideLinks(ctx, info.Private)
 }
 
 // unlessFutile lets go of a write that the forge will never take.

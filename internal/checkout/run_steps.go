@@ -23,6 +23,7 @@ import (
 type running struct {
 	*Checkout
 	run       *run.Run
+	job       job.Job
 	folder    spec.Folder
 	news      News
 	runner    *runner.Runner
@@ -47,7 +48,7 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 	if err := c.requireCopyable(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.requireCommittable(ctx, s, r.Kind); err != nil {
+	if err := c.requireCommittable(ctx, s, r); err != nil {
 		return nil, err
 	}
 	own, dir, err := c.ownRunner(ctx, r.Request.Agent)
@@ -56,7 +57,7 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 	}
 	x := &running{Checkout: c, run: r, folder: s.Folder, news: c.News(ctx, s, true), runner: own, bundle: filepath.Join(dir, "result.bundle")}
 	x.stopExpiring = own.KeepExpiring(ctx, neighbours(dir)...)
-	x.publisher = &publish.Publisher{Git: c.Git.Store(), Config: c.Config, By: user, Waiting: func(s *spec.Spec) error {
+	x.publisher = &publish.Publisher{Git: c.Git.Store(), Config: c.Config, By: user, PinRefs: c.Git.SetRefs, Waiting: func(s *spec.Spec) error {
 		s.TrackPulls(x.news.pulls()...)
 		return c.addWaiting(context.WithoutCancel(ctx), s)
 	}}
@@ -69,93 +70,106 @@ func (x *running) close() error {
 	return errors.Join(x.runner.Close(), x.publisher.Git.Close())
 }
 
-// phase takes the run one job further. Only the agent heeds interrupted.
-func (x *running) phase(ctx, interrupted context.Context) error {
-	j, err := x.nextJob(ctx)
-	if j == nil || err != nil {
-		return err
+// drive takes the run's steps to its end. Only the agent heeds interrupted.
+func (x *running) drive(ctx, interrupted context.Context) (err error) {
+	r := x.run
+	for err == nil {
+		switch step := run.Next(r, run.Facts{MaxTokens: x.Config.Run.MaxTokens}); step.Action {
+		case run.StartJob:
+			err = x.startJob(ctx)
+		case run.Wait:
+			err = x.collect(ctx, x.execute(ctx, interrupted))
+		case run.Halt:
+			if work := r.Halt(step.Stop); work != nil {
+				err = x.publisher.Stop(ctx, r, *work, step.Stop)
+			}
+		case run.Report:
+			return x.finish(ctx)
+		default:
+			err = fmt.Errorf("a checkout cannot %s", step.Action)
+		}
 	}
-	result := x.runner.Execute(interrupted, *j, git.Remote{URL: x.Git.CommonDir}, x.bundle, job.Observer{
-		Progress: x.show, Checkpoint: func(c job.Checkpoint) { x.checkpoint(ctx, *j, c) },
+	return err
+}
+
+func (x *running) execute(ctx, interrupted context.Context) publish.Delivery {
+	result := x.runner.Execute(interrupted, x.job, git.Remote{URL: x.Git.CommonDir}, x.bundle, job.Observer{
+		Progress: x.show, Checkpoint: func(c job.Checkpoint) { x.checkpoint(ctx, x.job, c) },
 	})
+	return publish.Delivery{Job: x.job, Result: result, Bundle: x.bundle}
+}
+
+// collect holds the lock from reading the branch to moving it, so no push here is ever in doubt.
+func (x *running) collect(ctx context.Context, d publish.Delivery) error {
 	unlock, err := x.Lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	// Another command may have written progress meanwhile, and those files would be in the way.
-	if result.Stop == nil {
+	if d.Result.Stop == nil {
 		if err := x.commitUncommittedProgress(ctx); err != nil {
 			x.warnf("%v", err) // the work must still be kept
 		}
 	}
-	delivery := publish.Delivery{Job: *j, Result: result, Bundle: x.bundle}
 	head, err := x.head(ctx)
-	if err != nil {
-		return err
+	r, facts := x.run, run.Facts{JobFinished: true}
+	for err == nil && r.Job != "" {
+		switch step := run.Next(r, facts); step.Action {
+		case run.Conclude:
+			facts.Push, err = run.PushPrepared, x.publisher.Conclude(ctx, r, d, head)
+		case run.SendPush:
+			facts.Push = run.PushArrived
+			if err := x.advance(ctx, head, r.Pushing.Head); err != nil {
+				facts.Push, d.Result.Stop = run.PushLost, &job.Stop{Cause: run.CannotGoOn, Detail: render.NotApplied(err)}
+			}
+		case run.FinishPhase:
+			r.Published()
+			err = x.dropCheckpoint(ctx)
+		default:
+			err = fmt.Errorf("a checkout cannot %s", step.Action)
+		}
 	}
-	if err := x.publisher.Conclude(ctx, x.run, delivery, head); err != nil || x.run.Pushing == nil {
-		return err
-	}
-	if err := x.advance(ctx, head, x.run.Pushing.Head); err != nil {
-		delivery.Result.Stop = &job.Stop{Cause: run.CannotGoOn, Detail: render.NotApplied(err)}
-		return x.publisher.Conclude(ctx, x.run, delivery, head)
-	}
-	x.run.Published()
-	return x.dropCheckpoint(ctx)
+	return err
 }
 
 func (x *running) head(ctx context.Context) (string, error) {
 	return x.Git.Resolve(ctx, "refs/heads/"+x.run.Pull.Branch)
 }
 
-// nextJob first commits the progress files, since the agent's worktree has only what is committed.
-func (x *running) nextJob(ctx context.Context) (*job.Job, error) {
+// startJob first commits the progress files, since the agent's worktree has only what is committed.
+func (x *running) startJob(ctx context.Context) error {
 	unlock, err := x.Lock(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer unlock()
 	changes, err := x.Git.Status(ctx, ".") // with a path, it looks into folders that are new
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if slices.ContainsFunc(changes, func(c git.Change) bool { return !x.isProgress(c) }) {
 		x.warnf("the agent starts from the last commit, and does not see what is uncommitted here")
 	}
 	if err := x.commitUncommittedProgress(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	head, err := x.head(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	branches, err := x.Git.Branches(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	in := kinds.Input{Git: x.publisher.Git, Config: x.Config, By: x.publisher.By, RepoName: "checkout", Run: x.run, Pulls: x.news.Pulls, Comments: x.news.Comments}
-	in.Work, err = x.publisher.Resume(ctx, x.run, head, branches)
-	if err != nil {
-		return nil, err
+	j, err := x.publisher.NextJob(ctx, head, branches, kinds.Input{Run: x.run, RepoName: "checkout", Pulls: x.news.Pulls, Comments: x.news.Comments})
+	if j == nil || err != nil {
+		return err
 	}
-	if limit := x.Config.Run.MaxTokens; limit > 0 && x.run.Usage.Tokens >= limit {
-		return nil, x.publisher.Stop(ctx, x.run, in.Work, &job.Stop{Cause: job.TokenLimit})
-	}
-	j, err := x.publisher.NextJob(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	if j == nil {
-		x.run.PassOver(head)
-		return nil, nil
-	}
-	j.Checkout = x.Root
-	j.Ignored, err = x.Git.OwnIgnores(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return j, x.Git.SetRefs(ctx, map[string]string{j.Ref: j.Start})
+	x.run.Job, x.job = j.ID, *j
+	x.job.Checkout = x.Root
+	x.job.Ignored, err = x.Git.OwnIgnores(ctx)
+	return err
 }
 
 func (x *running) isProgress(c git.Change) bool {
@@ -222,7 +236,11 @@ func (x *running) recordEnd(ctx context.Context, m *memory) error {
 	if r.Stop == nil {
 		delete(m.Stopped, r.Pull.Branch)
 	}
-	if err := errors.Join(m.present(r), m.save()); err != nil {
+	var err error
+	if finish := kinds.Of(r).Finish; finish != nil {
+		err = finish(ctx, kinds.Site{UpdateGate: m.updateGate}, r)
+	}
+	if err := errors.Join(err, m.save()); err != nil {
 		return err
 	}
 	if old := r.Superseded(); old != nil {
@@ -230,10 +248,8 @@ func (x *running) recordEnd(ctx context.Context, m *memory) error {
 			x.warnf("%s is no longer needed, but stays: %v", old.Branch, err)
 		}
 	}
-	if current, err := x.Git.Branch(ctx); err != nil || current != r.Pull.Branch || r.State != run.Blocked || r.Kind != run.Tasks {
+	if current, err := x.Git.Branch(ctx); err != nil || current != r.Pull.Branch || r.State != run.Blocked || kinds.Of(r).Record == nil {
 		return err
 	}
-	return x.update(ctx, x.folder, func(s *spec.Spec) error {
-		return kinds.RecordTasks(s, r, r.Current(), render.BlockedReason(r), r.EndedAt)
-	})
+	return x.update(ctx, x.folder, func(s *spec.Spec) error { return kinds.RecordBlocked(s, r) })
 }

@@ -7,22 +7,26 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/restack"
-	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
+	"github.com/agentharness/agent-harness/internal/run/publish"
+	"github.com/agentharness/agent-harness/internal/run/stack"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
-// Spec loads the spec that someone means on a pull request whose branch is at head.
-func (s *Runs) Spec(ctx context.Context, pull forge.Pull, head string, hints spec.Hints) (*spec.Spec, error) {
+// Specs reads the specs of pull requests, and commits their progress.
+type Specs struct{ scope }
+
+// Load loads the spec that someone means on a pull request whose branch is at head.
+func (s Specs) Load(ctx context.Context, pull forge.Pull, head string, hints spec.Hints) (*spec.Spec, error) {
 	hints, snapshot, err := s.hints(ctx, pull, head, hints)
 	if err != nil {
 		return nil, err
 	}
-	files := s.Repo.Mirror.FS(ctx, head)
+	files := s.repo.Mirror.FS(ctx, head)
 	folder, err := spec.Choose(files, snapshot.Config.Branches, hints)
 	if err != nil {
 		return nil, err
@@ -31,17 +35,17 @@ func (s *Runs) Spec(ctx context.Context, pull forge.Pull, head string, hints spe
 }
 
 // hints adds what a pull request tells of the spec that is meant.
-func (s *Runs) hints(ctx context.Context, pull forge.Pull, head string, hints spec.Hints) (spec.Hints, *repository.Snapshot, error) {
-	snapshot, err := s.Repo.Snapshot(ctx)
+func (s Specs) hints(ctx context.Context, pull forge.Pull, head string, hints spec.Hints) (spec.Hints, *repository.Snapshot, error) {
+	snapshot, err := s.repo.Snapshot(ctx)
 	if err != nil {
 		return hints, nil, err
 	}
 	hints.Branch = pull.Branch
 	if base := snapshot.Heads[pull.Base]; base != "" {
 		var bases []string
-		bases, err = s.Repo.Mirror.MergeBases(ctx, head, base)
+		bases, err = s.repo.Mirror.MergeBases(ctx, head, base)
 		if len(bases) > 0 {
-			hints.ChangedPaths, err = s.Repo.Mirror.ChangedPaths(ctx, git.Span{From: bases[0], To: head})
+			hints.ChangedPaths, err = s.repo.Mirror.ChangedPaths(ctx, git.Span{From: bases[0], To: head})
 		}
 	}
 	return hints, snapshot, err
@@ -50,49 +54,37 @@ func (s *Runs) hints(ctx context.Context, pull forge.Pull, head string, hints sp
 // Waiting returns the edit that adds to a spec what has happened without a
 // commit: merges, retargets and blocked tasks. It is derived each time from
 // what is stored anyway, so nothing can be lost or written twice.
-func (s *Runs) Waiting(ctx context.Context, pull forge.Pull) (func(*spec.Spec) error, error) {
-	runs, err := s.Lease.BlockedRunsOf(ctx, pull.Conversation())
+func (s Specs) Waiting(ctx context.Context, pull forge.Pull) (func(*spec.Spec) error, error) {
+	runs, err := s.lease.BlockedRunsOf(ctx, pull.Conversation())
 	return s.waiting(slices.DeleteFunc(runs, func(r *run.Run) bool { return r.Layer != nil }), pull), err
 }
 
 // waitingFor gives a layer only its own earlier attempts, and records the pull request that it is built on.
-func (s *Runs) waitingFor(ctx context.Context, r *run.Run) (func(*spec.Spec) error, error) {
+func (s Specs) waitingFor(ctx context.Context, r *run.Run) (func(*spec.Spec) error, error) {
 	if r.Layer == nil {
 		return s.Waiting(ctx, r.Pull)
 	}
-	runs, err := s.Lease.BlockedRunsOf(ctx, r.Conversation())
+	runs, err := s.lease.BlockedRunsOf(ctx, r.Conversation())
 	waiting := s.waiting(slices.DeleteFunc(runs, func(other *run.Run) bool { return other.Pull.Branch != r.Pull.Branch }), r.Pull)
 	return func(target *spec.Spec) error {
-		if parent := s.Chains.Graph[r.Layer.On]; parent != nil {
+		if parent := s.chains.Graph[r.Layer.On]; parent != nil {
 			target.TrackPulls(parent.Pull)
 		}
 		return waiting(target)
 	}, err
 }
 
-func (s *Runs) waiting(runs []*run.Run, pull forge.Pull) func(*spec.Spec) error {
+func (s Specs) waiting(runs []*run.Run, pull forge.Pull) func(*spec.Spec) error {
 	return func(target *spec.Spec) error {
 		if err := s.trackPulls(target, pull); err != nil {
 			return err
 		}
-		return NoteBlocked(target, runs)
+		return kinds.RecordBlocked(target, runs...)
 	}
 }
 
-// NoteBlocked marks the tasks of a spec at which runs were blocked.
-func NoteBlocked(target *spec.Spec, runs []*run.Run) error {
-	for _, r := range runs {
-		if r.State == run.Blocked && r.Kind == run.Tasks && r.Request.Spec == target.Path && r.Current() != nil {
-			if err := kinds.RecordTasks(target, r, r.Current(), render.BlockedReason(r), r.EndedAt); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *Runs) trackPulls(target *spec.Spec, pull forge.Pull) error {
-	prs := s.Chains.Graph
+func (s Specs) trackPulls(target *spec.Spec, pull forge.Pull) error {
+	prs := s.chains.Graph
 	target.DoubtPulls(func(number int) bool { return prs[number] == nil })
 	listed := target.State().PullRequests
 	var earlier, now []forge.Pull
@@ -116,18 +108,18 @@ func (s *Runs) trackPulls(target *spec.Spec, pull forge.Pull) error {
 	return nil
 }
 
-func (s *Runs) belongs(p *graph.PR, folder spec.Folder) bool {
-	snapshot := s.Repo.Fetched()
+func (s Specs) belongs(p *graph.PR, folder spec.Folder) bool {
+	snapshot := s.repo.Fetched()
 	return snapshot != nil && !p.Fork && folder.Owns(snapshot.Config.Branches, p.Branch)
 }
 
-// livePulls lists a spec's open pull requests, as last observed.
-func (s *Runs) livePulls(pull forge.Pull, folder spec.Folder) []spec.LivePull {
+// openPulls lists a spec's open pull requests, as last observed.
+func (s Specs) openPulls(pull forge.Pull, folder spec.Folder) []spec.LivePull {
 	var pulls []spec.LivePull
 	if pull.Number != 0 {
 		pulls = append(pulls, spec.LivePull{Pull: pull})
 	}
-	for _, p := range s.Chains.Graph.All() {
+	for _, p := range s.chains.Graph.All() {
 		if p.State == forge.Open && p.Number != pull.Number && s.belongs(p, folder) {
 			pulls = append(pulls, spec.LivePull{Pull: p.Pull})
 		}
@@ -137,7 +129,7 @@ func (s *Runs) livePulls(pull forge.Pull, folder spec.Folder) []spec.LivePull {
 
 // Commit pushes the waiting progress and an edit of a spec to a pull request
 // whose branch is at head. It returns nil if there was nothing to record.
-func (s *Runs) Commit(ctx context.Context, pull forge.Pull, head string, folder spec.Folder, message string, edit func(*spec.Spec) error) (*git.Commit, error) {
+func (s Specs) Commit(ctx context.Context, pull forge.Pull, head string, folder spec.Folder, message string, edit func(*spec.Spec) error) (*git.Commit, error) {
 	waiting, err := s.Waiting(ctx, pull)
 	if err != nil {
 		return nil, err
@@ -150,19 +142,19 @@ func (s *Runs) Commit(ctx context.Context, pull forge.Pull, head string, folder 
 	if commit == nil {
 		return nil, err
 	}
-	if err := s.Repo.PushProgress(ctx, git.Update{Branch: pull.Branch, From: head, To: commit.ID}); err != nil {
+	if err := s.repo.PushProgress(ctx, git.Update{Branch: pull.Branch, From: head, To: commit.ID}); err != nil {
 		return nil, err
 	}
-	return commit, s.Chains.NoteProgress(ctx, pull, commit.ID)
+	return commit, s.chains.NoteProgress(ctx, pull, commit.ID)
 }
 
 // RequireWorksOn refuses a pull request that has nothing to do with a spec.
-func (s *Runs) RequireWorksOn(ctx context.Context, pull forge.Pull, head string, target *spec.Spec) error {
+func (s Specs) RequireWorksOn(ctx context.Context, pull forge.Pull, head string, target *spec.Spec) error {
 	hints, snapshot, err := s.hints(ctx, pull, head, spec.Hints{})
 	if err != nil || target.WorksOn(snapshot.Config.Branches, pull.Branch, hints.ChangedPaths) {
 		return err
 	}
-	runs, err := s.Lease.RunsOf(ctx, pull.Conversation())
+	runs, err := s.lease.RunsOf(ctx, pull.Conversation())
 	if err != nil || slices.ContainsFunc(runs, func(r *run.Run) bool { return r.Request.Spec == target.Path }) {
 		return err
 	}
@@ -170,6 +162,27 @@ func (s *Runs) RequireWorksOn(ctx context.Context, pull forge.Pull, head string,
 }
 
 // Sync pushes the waiting progress alone.
-func (s *Runs) Sync(ctx context.Context, pull forge.Pull, head string, folder spec.Folder) (*git.Commit, error) {
+func (s Specs) Sync(ctx context.Context, pull forge.Pull, head string, folder spec.Folder) (*git.Commit, error) {
 	return s.Commit(ctx, pull, head, folder, "Bring progress up to date", func(*spec.Spec) error { return nil })
+}
+
+func (s Specs) publisher(ctx context.Context, r *run.Run) (*publish.Publisher, error) {
+	waiting, err := s.waitingFor(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return s.publisherWith(ctx, waiting)
+}
+
+func (s Specs) publisherWith(ctx context.Context, waiting func(*spec.Spec) error) (*publish.Publisher, error) {
+	snapshot, err := s.repo.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &publish.Publisher{Git: s.repo.Mirror, Config: snapshot.Config, By: s.repo.By, PinRefs: s.repo.PinRefs, Waiting: waiting, JoinLayer: s.joinLayer}, nil
+}
+
+func (s Specs) joinLayer(ctx context.Context, r *run.Run) (bool, error) {
+	layers, err := stackOf(ctx, s.lease, r)
+	return stack.JoinNext(r, layers), err
 }

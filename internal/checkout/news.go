@@ -31,7 +31,7 @@ func (c *Checkout) News(ctx context.Context, s *spec.Spec, withComments bool) Ne
 	var news News
 	client, err := c.Forge(ctx)
 	if err == nil {
-		news.Pulls, err = c.livePulls(ctx, client, s)
+		news.Pulls, err = c.pullsOf(ctx, client, s)
 	}
 	if err != nil {
 		if !errors.Is(err, errNoForge) {
@@ -52,8 +52,8 @@ func (c *Checkout) News(ctx context.Context, s *spec.Spec, withComments bool) Ne
 	return news
 }
 
-// livePulls finds those that the spec records, and those from its branches that it does not.
-func (c *Checkout) livePulls(ctx context.Context, client pullReader, s *spec.Spec) ([]spec.LivePull, error) {
+// pullsOf finds those that the spec records, and those from its branches that it does not.
+func (c *Checkout) pullsOf(ctx context.Context, client pullReader, s *spec.Spec) ([]spec.LivePull, error) {
 	current, err := c.workingBranch(ctx, s.Folder)
 	if err != nil {
 		return nil, err

@@ -3,8 +3,8 @@ package schedule
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
+	"strings"
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -12,49 +12,57 @@ import (
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
-// NoteChangedTests has a pull request's description say that it is verified only with changed tests, for as long as it holds them.
-func (s *Runs) NoteChangedTests(ctx context.Context) error {
-	runs, err := s.Lease.WatchedRuns(ctx)
-	errs := []error{err}
-	for _, r := range runs {
-		if r.NotesChangedTests() {
-			errs = append(errs, s.followChangedTests(ctx, r))
-		}
+// notes keeps the descriptions of pull requests true to the work that they hold.
+type notes struct {
+	scope
+	pulls  PullReader
+	author Author
+}
+
+// describeLaterPhases adds to a pull request's body what was pushed after it was opened.
+func (n notes) describeLaterPhases(ctx context.Context, r *run.Run) error {
+	marker, text := render.LaterPhases(r)
+	if text == "" {
+		return nil
 	}
-	return errors.Join(errs...)
+	pull, err := n.pulls.Pull(ctx, r.Pull.Number)
+	if err != nil || strings.Contains(pull.Body, marker) {
+		return unlessFutile(ctx, r, err)
+	}
+	return unlessFutile(ctx, r, n.author.SetBody(ctx, pull.Number, pull.Body+"\n\n"+text))
 }
 
 // followChangedTests looks at the pull requests below the run's too, to which a split can move the change.
-func (s *Runs) followChangedTests(ctx context.Context, r *run.Run) error {
-	prs, notes := s.Chains.Graph, &r.TestNotes
-	holder := prs[cmp.Or(notes.Holder, r.Pull.Number)]
+func (n notes) followChangedTests(ctx context.Context, r *run.Run) error {
+	prs, told := n.chains.Graph, &r.TestNotes
+	holder := prs[cmp.Or(told.Holder, r.Pull.Number)]
 	if holder != nil && holder.State == forge.Merged {
 		_, holder = prs.Target(holder)
 	}
 	if holder == nil { // it has reached a trunk, or was closed long ago
-		notes.Ended = true
-		return s.Lease.SaveRun(ctx, r)
+		told.Ended = true
+		return n.lease.SaveRun(ctx, r)
 	}
 	seen := map[int]string{}
 	for p := holder; p != nil && p.Live() && seen[p.Number] == ""; _, p = prs.Target(p) {
 		seen[p.Number] = p.Head
-		if notes.Seen[p.Number] != p.Head {
-			if err := unlessFutile(ctx, r, s.renoteTests(ctx, r, p, p == holder)); err != nil {
+		if told.Seen[p.Number] != p.Head {
+			if err := unlessFutile(ctx, r, n.renoteTests(ctx, r, p, p == holder)); err != nil {
 				return err
 			}
 		}
 	}
-	if maps.Equal(seen, notes.Seen) {
+	if maps.Equal(seen, told.Seen) {
 		return nil
 	}
-	notes.Seen, notes.Holder = seen, holder.Number
-	return s.Lease.SaveRun(ctx, r)
+	told.Seen, told.Holder = seen, holder.Number
+	return n.lease.SaveRun(ctx, r)
 }
 
-func (s *Runs) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolder bool) error {
+func (n notes) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolder bool) error {
 	var held []*run.Phase
 	for i := range r.Phases {
-		holds, err := s.holdsTests(ctx, &r.Phases[i], p.Pull, isHolder)
+		holds, err := n.holdsTests(ctx, &r.Phases[i], p.Pull, isHolder)
 		if err != nil {
 			return err
 		}
@@ -65,25 +73,25 @@ func (s *Runs) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolde
 	if held == nil && !isHolder && r.TestNotes.Seen[p.Number] == "" {
 		return nil
 	}
-	pull, err := s.Forge.Pulls.Pull(ctx, p.Number)
+	pull, err := n.pulls.Pull(ctx, p.Number)
 	body := render.WithChangedTests(pull.Body, r, held)
 	if err != nil || body == pull.Body {
 		return err
 	}
-	return s.Forge.Author.SetBody(ctx, p.Number, body)
+	return n.author.SetBody(ctx, p.Number, body)
 }
 
 // holdsTests gives the pull request that got the work the benefit of no doubt: there, only a test that is as it was is no longer changed.
-func (s *Runs) holdsTests(ctx context.Context, phase *run.Phase, pull forge.Pull, isHolder bool) (bool, error) {
+func (n notes) holdsTests(ctx context.Context, phase *run.Phase, pull forge.Pull, isHolder bool) (bool, error) {
 	if !phase.Published || phase.ChangedTests == nil {
 		return false, nil
 	}
-	fork, err := s.forkPoint(ctx, pull)
+	fork, err := n.forkPoint(ctx, pull)
 	if fork == "" || err != nil {
 		return isHolder, err
 	}
 	for _, test := range phase.ChangedTests {
-		versions, err := s.Repo.Mirror.Versions(ctx, test.Path, fork, pull.Head)
+		versions, err := n.repo.Mirror.Versions(ctx, test.Path, fork, pull.Head)
 		if err != nil {
 			return false, err
 		}
@@ -96,16 +104,16 @@ func (s *Runs) holdsTests(ctx context.Context, phase *run.Phase, pull forge.Pull
 }
 
 // forkPoint is empty if a pull request's diff cannot be had.
-func (s *Runs) forkPoint(ctx context.Context, pull forge.Pull) (string, error) {
-	snapshot, err := s.Repo.Snapshot(ctx)
+func (n notes) forkPoint(ctx context.Context, pull forge.Pull) (string, error) {
+	snapshot, err := n.repo.Snapshot(ctx)
 	if err != nil {
 		return "", err
 	}
-	has, err := s.Repo.Obtain(ctx, pull.Head, "")
+	has, err := n.repo.Obtain(ctx, pull.Head, "")
 	if !has || snapshot.Heads[pull.Base] == "" {
 		return "", err
 	}
-	bases, err := s.Repo.Mirror.MergeBases(ctx, pull.Head, snapshot.Heads[pull.Base])
+	bases, err := n.repo.Mirror.MergeBases(ctx, pull.Head, snapshot.Heads[pull.Base])
 	if len(bases) == 0 {
 		return "", err
 	}

@@ -1,0 +1,181 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+// Publish deals with the jobs that runners have finished.
+func (s *Runs) Publish(ctx context.Context) error {
+	if due, err := s.Lease.AnyJobFinished(ctx); !due {
+		return err
+	}
+	return s.each(ctx, func(r *run.Run, _ place) error { return s.parts().collector.collect(ctx, r) })
+}
+
+// Queue gives a job to the first run of each branch, if it has none.
+func (s *Runs) Queue(ctx context.Context) error {
+	if due, err := s.Lease.AnyRunLacksJob(ctx); !due {
+		return err
+	}
+	return s.each(ctx, func(r *run.Run, at place) error { return s.parts().starter.start(ctx, r, at.ahead) })
+}
+
+// Report brings each run's comment and check up to date. Progress keeps a pace, and an end is told at once.
+func (s *Runs) Report(ctx context.Context) error {
+	decideLinks := sync.OnceValue(func() error { return s.parts().reporter.decideLinks(ctx) })
+	return s.each(ctx, func(r *run.Run, at place) error {
+		if err := decideLinks(); err != nil {
+			return err
+		}
+		return s.parts().reporter.report(ctx, r, at)
+	})
+}
+
+// ReadyDrafts keeps the bot's own drafts, and their notes, in step with what they are built on.
+func (s *Runs) ReadyDrafts(ctx context.Context) error {
+	return s.eachWatched(ctx, (*run.Run).HoldsDraft, s.parts().drafts.followParent)
+}
+
+// NoteChangedTests has a pull request's description say that it is verified only with changed tests, for as long as it holds them.
+func (s *Runs) NoteChangedTests(ctx context.Context) error {
+	return s.eachWatched(ctx, (*run.Run).NotesChangedTests, s.parts().notes.followChangedTests)
+}
+
+// ExpireWork deletes the branches of kept work that nobody has come back for.
+func (s *Runs) ExpireWork(ctx context.Context) error {
+	old, err := s.Lease.RunsWithOldWork(ctx)
+	for _, r := range old {
+		if err := s.parts().kept.expire(ctx, r); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// SyncOnTimer pushes waiting progress where catalyst.enabled asks for it, once that is due.
+func (s *Runs) SyncOnTimer(ctx context.Context) error {
+	if due := s.Lease.Repo.SyncAt; due.IsZero() || due.After(time.Now()) {
+		return nil
+	}
+	pushed, err := s.parts().syncer.syncAll(ctx)
+	if err != nil {
+		return err
+	}
+	s.inSync = !pushed && !s.Chains.Pending()
+	return s.Lease.SetSyncAt(ctx, time.Time{})
+}
+
+// SetTimer sets the next sync after a pass that did something, so an idle repository costs nothing.
+func (s *Runs) SetTimer(ctx context.Context) error {
+	if snapshot := s.Repo.Fetched(); snapshot != nil && snapshot.Config.Catalyst.Enabled && !s.inSync && s.Lease.Repo.SyncAt.IsZero() {
+		if err := s.Lease.SetSyncAt(ctx, time.Now().Add(snapshot.Config.Catalyst.SyncInterval)); err != nil {
+			return err
+		}
+	}
+	if s.Lease.Repo.SyncAt.IsZero() {
+		return nil
+	}
+	return s.Lease.WakeBy(ctx, s.Lease.Repo.SyncAt.Add(time.Millisecond))
+}
+
+// CloseEnded closes the active runs of which ended says that their comment tells their end. It leaves that comment as it is.
+func (s *Runs) CloseEnded(ctx context.Context, ended func(conversation forge.Conversation, id string) (bool, error)) error {
+	runs, err := s.Lease.OpenRuns(ctx)
+	if err != nil {
+		return err
+	}
+	over := map[string]bool{} // by command, since the layers of a stack share one
+	for _, r := range runs {
+		if r.State != run.Active {
+			continue
+		}
+		over[commandOf(r)], err = ended(r.Conversation(), commandOf(r))
+		if err != nil {
+			return err
+		}
+	}
+	for _, r := range runs {
+		if !over[commandOf(r)] {
+			continue
+		}
+		if r.State == run.Active {
+			zerolog.Ctx(ctx).Warn().Str("run", r.ID).Msg("A run has ended since the database was copied, and does not go on")
+			r.End(&job.Stop{Cause: job.Cancelled})
+			r.Notice = render.EndedBeforeRestore
+		}
+		if err := s.parts().reporter.markReported(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// place is where a run stands among the open ones.
+type place struct {
+	// ahead counts the active runs that it waits for.
+	ahead int
+	// lastOfStack is set for the last open layer of a stack.
+	lastOfStack bool
+}
+
+// each calls step for each open run. One run's failure does not hold up the others.
+func (s *Runs) each(ctx context.Context, step func(*run.Run, place) error) error {
+	runs, err := s.Lease.OpenRuns(ctx)
+	errs := []error{err}
+	onBranch, active, last := map[string]int{}, map[string]bool{}, map[string]*run.Run{}
+	for _, r := range runs {
+		if r.Layer != nil {
+			last[r.Layer.Stack] = r
+		}
+	}
+	for _, r := range runs {
+		at := place{ahead: onBranch[r.Pull.Branch], lastOfStack: r.Layer != nil && last[r.Layer.Stack] == r}
+		if r.Unopened() && r.Layer.Below == nil {
+			at.ahead += onBranch[r.Pull.Base]
+		} else if r.Unopened() && slices.ContainsFunc(r.Layer.Below, func(id string) bool { return active[id] }) {
+			at.ahead++
+		}
+		stepErr := step(r, at)
+		if stepErr != nil {
+			errs = append(errs, fmt.Errorf("run %s: %w", r.ID, stepErr))
+			s.noteDelay(r, stepErr)
+		}
+		if r.State == run.Active || stepErr != nil {
+			onBranch[r.Pull.Branch]++
+			active[r.ID] = true
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// noteDelay keeps quiet about a single failure.
+func (s *Runs) noteDelay(r *run.Run, cause error) {
+	if s.delays == nil {
+		s.delays = map[string]error{}
+	}
+	if s.Lease.Repo.Failures > 0 {
+		s.delays[r.ID] = cause
+	}
+}
+
+func (s *Runs) eachWatched(ctx context.Context, wants func(*run.Run) bool, step func(context.Context, *run.Run) error) error {
+	runs, err := s.Lease.WatchedRuns(ctx)
+	for _, r := range runs {
+		if wants(r) {
+			err = errors.Join(err, step(ctx, r))
+		}
+	}
+	return err
+}
