@@ -55,13 +55,7 @@ type Server struct {
 // Start serves until ctx ends, and logs to the logger in ctx. The caller must Wait.
 func Start(ctx context.Context, settings config.Server) (*Server, error) {
 	s := &Server{builtInToken: rand.Text(), connections: connections{made: make(chan struct{})}}
-	if err := checkFilled(settings); err != nil {
-		return nil, err
-	}
-	if err := s.configure(settings); err != nil {
-		return nil, err
-	}
-	if err := s.gaugeDisk(ctx); err != nil {
+	if err := s.configure(ctx, settings); err != nil {
 		return nil, err
 	}
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.settings.Listen)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,8 +24,11 @@ const webhookRoutes = "/webhooks/"
 type connections struct {
 	// made is closed once there is one.
 	made chan struct{}
+	atomic.Pointer[connected]
+}
 
-	mu       sync.Mutex
+// connected is replaced whole, and never changed.
+type connected struct {
 	sweepers map[forge.Kind]*intake.Sweeper
 	probes   []*health.Probe
 	madeAt   time.Time
@@ -44,16 +46,12 @@ func (c *connections) isMade() bool {
 
 // to returns nil for a forge that is not in the settings.
 func (c *connections) to(kind forge.Kind) *intake.Sweeper {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.sweepers[kind]
+	return c.Load().sweepers[kind]
 }
 
 // LookForRepos implements web.Server.
 func (c *connections) LookForRepos() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, sweeper := range c.sweepers {
+	for _, sweeper := range c.Load().sweepers {
 		select {
 		case sweeper.LookAgain <- struct{}{}:
 		default:
@@ -63,11 +61,9 @@ func (c *connections) LookForRepos() {
 
 // connect takes the accounts' webhooks, and looks for their repositories until ctx ends. Only one call has any accounts.
 func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []connect.Account, publicURL string, made *setup.App) {
-	c, log := &s.connections, zerolog.Ctx(ctx)
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	log := zerolog.Ctx(ctx)
 	s.reconciler.Policy.Site = publicURL
-	c.sweepers, c.standing, c.madeAt = map[forge.Kind]*intake.Sweeper{}, web.Standing{PublicURL: publicURL, App: made}, time.Now()
+	c := &connected{sweepers: map[forge.Kind]*intake.Sweeper{}, standing: web.Standing{PublicURL: publicURL, App: made}, madeAt: time.Now()}
 	for _, account := range accounts {
 		kind, polled := account.Kind(), account.WebhookSecret == ""
 		sweeper := &intake.Sweeper{Store: s.store, Forge: account.Forge, Scope: s.settings.Repos, Interval: s.settings.SweepInterval,
@@ -84,8 +80,9 @@ func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []con
 		mux.Handle("POST "+route, s.noteDeliveries(kind, probe, account.Webhook(account.WebhookSecret, intake.Webhooks(s.store, s.settings.Repos))))
 		log.Info().Str("url", cmp.Or(publicURL, s.URL)+route).Msg("Taking webhooks")
 	}
+	s.connections.Store(c)
 	if len(accounts) > 0 {
-		close(c.made)
+		close(s.connections.made)
 	}
 }
 

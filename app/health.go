@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -36,38 +35,27 @@ func (s *Server) catchUp(ctx context.Context, kind forge.Kind) {
 // status is how this server stands now. It asks neither a forge nor the database.
 func (s *Server) status() summary.Server {
 	host, _ := os.Hostname()
-	now := summary.Server{Host: host, BuiltIn: s.builtIn != nil, NoSandbox: s.noSandbox, AdmitsRunners: s.settings.RunnerToken != ""}
-	now.Forges, now.StartedAt = s.connections.states()
+	forges := s.connections.Load()
+	now := summary.Server{Host: host, StartedAt: forges.madeAt, BuiltIn: s.builtIn != nil, NoSandbox: s.noSandbox, AdmitsRunners: s.settings.RunnerToken != ""}
+	for _, probe := range forges.probes {
+		now.Forges = append(now.Forges, probe.State())
+	}
 	if s.disk.Short() {
 		now.ShortFolder = string(s.reconciler.Data)
 	}
 	return now
 }
 
-// states also returns since when the server has had its forges.
-func (c *connections) states() (states []summary.Forge, since time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, probe := range c.probes {
-		states = append(states, probe.State())
-	}
-	return states, c.madeAt
-}
-
 // HeedForges implements web.Server.
 func (c *connections) HeedForges() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, probe := range c.probes {
+	for _, probe := range c.Load().probes {
 		probe.Heed()
 	}
 }
 
 // probeSoon has a forge probed soon.
 func (c *connections) probeSoon(kind forge.Kind) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, probe := range c.probes {
+	for _, probe := range c.Load().probes {
 		if probe.State().Kind == kind {
 			probe.Doubt()
 		}

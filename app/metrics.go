@@ -17,10 +17,8 @@ func (s *Server) routeMetrics(ctx context.Context, mux *http.ServeMux) {
 }
 
 func (c *connections) rateLimits() map[forge.Kind]forge.RateLimit {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	limits := map[forge.Kind]forge.RateLimit{}
-	for kind, sweeper := range c.sweepers {
+	for kind, sweeper := range c.Load().sweepers {
 		if limit := sweeper.Forge.RateLimit(); limit != (forge.RateLimit{}) {
 			limits[kind] = limit
 		}

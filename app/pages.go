@@ -44,9 +44,7 @@ type pageServer struct {
 }
 
 func (p pageServer) Standing() web.Standing {
-	p.mu.Lock()
-	standing := p.standing
-	p.mu.Unlock()
+	standing := p.Load().standing
 	standing.Server = p.server.status()
 	return standing
 }

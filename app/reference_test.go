@@ -29,7 +29,7 @@ func everyRoute(t *testing.T) (*Server, http.Handler) {
 	t.Cleanup(func() { hub.Close() })
 	other := config.Forge{URL: hub.URL, Token: "token", WebhookSecret: "secret"}
 	s := &Server{parts: &errgroup.Group{}, connections: connections{made: make(chan struct{})}}
-	require.NoError(t, s.configure(config.Server{DataDir: t.TempDir(), Repos: []string{"**"}, SweepInterval: time.Hour,
+	require.NoError(t, s.configure(t.Context(), config.Server{Listen: "127.0.0.1:0", DataDir: t.TempDir(), Repos: []string{"**"}, SweepInterval: time.Hour,
 		GitHub: config.GitHub{APIURL: hub.APIURL, Token: hub.Bot.Token, WebhookSecret: "secret"}, GitLab: other, Gitea: other}))
 	require.NoError(t, s.openStore(t.Context()))
 	t.Cleanup(func() { require.NoError(t, s.Wait()) })

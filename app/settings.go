@@ -1,26 +1,25 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/forge/connect"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
-// checkFilled keeps a flag with an empty value from making the server listen on all interfaces.
-func checkFilled(settings config.Server) error {
-	if strings.TrimSpace(settings.Listen) == "" {
+func (s *Server) configure(ctx context.Context, settings config.Server) (err error) {
+	if strings.TrimSpace(settings.Listen) == "" { // it would listen on all interfaces
 		return errors.New("HARNESS_LISTEN is empty; give it a value, or leave it out for the default")
 	}
-	return nil
-}
-
-func (s *Server) configure(settings config.Server) (err error) {
 	if err := s.resolve(settings); err != nil {
 		return err
 	}
@@ -44,7 +43,12 @@ func (s *Server) configure(settings config.Server) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.ensureAdminToken()
+	if err := s.ensureAdminToken(); err != nil {
+		return err
+	}
+	limits, err := quota.Read(s.settings.Runner)
+	s.disk = limits.Gauge("server", string(s.reconciler.Data), *zerolog.Ctx(ctx))
+	return err
 }
 
 // resolve completes settings with what the set-up page has stored, and with the secrets in files.
