@@ -35,14 +35,7 @@ type connected struct {
 	standing web.Standing
 }
 
-func (c *connections) isMade() bool {
-	select {
-	case <-c.made:
-		return true
-	default:
-		return false
-	}
-}
+func (c *connections) isMade() bool { return len(c.Load().sweepers) > 0 }
 
 // to returns nil for a forge that is not in the settings.
 func (c *connections) to(kind forge.Kind) *intake.Sweeper {
