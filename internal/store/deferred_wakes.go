@@ -20,10 +20,9 @@ func deferWakes(ctx context.Context, tx *sql.Tx, wakes []deferredWake) error {
 	if wakes == nil {
 		return nil
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO deferred_wakes (repo_id, commanded, name, installation)
+	return exec(ctx, tx, `INSERT INTO deferred_wakes (repo_id, commanded, name, installation)
 		SELECT CAST(value ->> 'Repo' AS BIGINT), CAST(value ->> 'Commanded' AS BOOLEAN), value ->> 'Name', CAST(value ->> 'Installation' AS BIGINT)
 		FROM json_array_elements(CAST($1 AS json))`, encode(wakes))
-	return err
 }
 
 // ApplyDeferredWakes renames and wakes the repositories whose rows are free again.

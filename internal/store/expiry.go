@@ -58,9 +58,8 @@ func (s *Store) Expire(ctx context.Context, at time.Time) error {
 	if err := s.expireTraces(ctx, at, maxTraceBytes); err != nil {
 		return fmt.Errorf("expire traces: %w", err)
 	}
-	_, err := s.db.ExecContext(ctx, `UPDATE repos SET wake_at = $2 WHERE id IN (SELECT id FROM repos WHERE wake_at = 0
+	return exec(ctx, s.db, `UPDATE repos SET wake_at = $2 WHERE id IN (SELECT id FROM repos WHERE wake_at = 0
 		AND id IN (SELECT repo_id FROM runs WHERE kept_at BETWEEN 1 AND $1)`+s.dialect.skipLocked+`)`, millis(at.Add(-workMemory)), now())
-	return err
 }
 
 // keptAt is since when a run's work has been on a branch of its own, or zero.

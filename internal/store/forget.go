@@ -27,8 +27,7 @@ func (s *Store) Forget(ctx context.Context, repo int64) (forgotten bool, err err
 				return err
 			}
 		}
-		_, err = tx.ExecContext(ctx, `DELETE FROM repos WHERE id = $1`, repo)
-		return err
+		return exec(ctx, tx, `DELETE FROM repos WHERE id = $1`, repo)
 	})
 	if err != nil {
 		return false, fmt.Errorf("forget the repository: %w", err)

@@ -8,12 +8,8 @@ import (
 
 // Gate returns that of the mission in a spec folder. It is zero if no plan was ever shown.
 func (l *Lease) Gate(ctx context.Context, spec string) (mission.Gate, error) {
-	gates, err := collect(ctx, l.store.db, func(g *mission.Gate) []any { return []any{decoded(g)} },
-		`SELECT record FROM gates WHERE repo_id = $1 AND spec = $2`, l.Repo.Key, spec)
-	if len(gates) == 0 {
-		return mission.Gate{}, err
-	}
-	return gates[0], err
+	return first(collect(ctx, l.store.db, func(g *mission.Gate) []any { return []any{decoded(g)} },
+		`SELECT record FROM gates WHERE repo_id = $1 AND spec = $2`, l.Repo.Key, spec))
 }
 
 // UpdateGate stores a change to a mission's gate.

@@ -113,14 +113,8 @@ func lockJob(ctx context.Context, tx *sql.Tx, t Ticket) (held, error) {
 }
 
 func readHeld(ctx context.Context, q querier, t Ticket, query string) (held, error) {
-	found, err := collect(ctx, q, func(h *held) []any { return []any{&h.repo, &h.tokens, &h.stopCause} }, query, storable(t.Job), t.hash(), Running)
-	if err != nil {
-		return held{}, err
-	}
-	if len(found) == 0 {
-		return held{}, ErrLeaseLost
-	}
-	return found[0], nil
+	h, err := first(collect(ctx, q, func(h *held) []any { return []any{&h.repo, &h.tokens, &h.stopCause} }, query, storable(t.Job), t.hash(), Running))
+	return h, stillHeld(h.repo != 0, err)
 }
 
 // Source is what a job's runner fetches.
@@ -203,14 +197,9 @@ func spend(ctx context.Context, tx *sql.Tx, tokens int64) error {
 	if tokens <= 0 {
 		return nil
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO tokens (day, spent) VALUES ($1, $2) ON CONFLICT (day) DO UPDATE SET spent = tokens.spent + $2`, today(), tokens)
-	return err
+	return exec(ctx, tx, `INSERT INTO tokens (day, spent) VALUES ($1, $2) ON CONFLICT (day) DO UPDATE SET spent = tokens.spent + $2`, today(), tokens)
 }
 
 func tokensToday(ctx context.Context, q querier) (int64, error) {
-	spent, err := collect(ctx, q, scalar[int64], `SELECT spent FROM tokens WHERE day = $1`, today())
-	if len(spent) == 0 {
-		return 0, err
-	}
-	return spent[0], err
+	return first(collect(ctx, q, scalar[int64], `SELECT spent FROM tokens WHERE day = $1`, today()))
 }

@@ -36,9 +36,8 @@ func (s *Store) ExpireJobs(ctx context.Context, silentToo bool) error {
 
 // AbandonJobs gives up those of this server's built-in runner, which end with it through no fault of their own.
 func (s *Store) AbandonJobs(ctx context.Context) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE jobs SET attempts = attempts - 1, token_hash = ''
+	return exec(ctx, s.db, `UPDATE jobs SET attempts = attempts - 1, token_hash = ''
 		WHERE state = $1 AND built_in AND server = $2 AND token_hash <> ''`, Running, s.server)
-	return err
 }
 
 // queuedJobs differs whenever a job has joined the queue, or come back to it.

@@ -113,8 +113,7 @@ func (l *Lease) write(ctx context.Context, do func(*sql.Tx) error) error {
 
 func (l *Lease) exec(ctx context.Context, query string, args ...any) error {
 	return l.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, query, append([]any{l.Repo.Key}, args...)...)
-		return err
+		return exec(ctx, tx, query, append([]any{l.Repo.Key}, args...)...)
 	})
 }
 

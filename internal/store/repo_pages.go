@@ -56,11 +56,7 @@ func (s *Store) RepoEntry(ctx context.Context, key int64) (*RepoEntry, error) {
 
 // Trees returns a repository's chains as its last pass left them.
 func (s *Store) Trees(ctx context.Context, repo int64) ([]summary.Tree, error) {
-	found, err := collect(ctx, s.db, func(t *[]summary.Tree) []any { return []any{decoded(t)} }, `SELECT trees FROM repo_pages WHERE repo_id = $1`, repo)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], err
+	return first(collect(ctx, s.db, func(t *[]summary.Tree) []any { return []any{decoded(t)} }, `SELECT trees FROM repo_pages WHERE repo_id = $1`, repo))
 }
 
 // Specs lists a repository's specs, last path first, without their phases.
@@ -71,25 +67,20 @@ func (s *Store) Specs(ctx context.Context, repo int64) ([]summary.Spec, error) {
 
 // Phases returns the tasks of one spec.
 func (s *Store) Phases(ctx context.Context, repo int64, path string) ([]summary.Phase, error) {
-	found, err := collect(ctx, s.db, func(p *[]summary.Phase) []any { return []any{decoded(p)} },
-		`SELECT phases FROM repo_specs WHERE repo_id = $1 AND path = $2`, repo, storable(path))
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], err
+	return first(collect(ctx, s.db, func(p *[]summary.Phase) []any { return []any{decoded(p)} },
+		`SELECT phases FROM repo_specs WHERE repo_id = $1 AND path = $2`, repo, storable(path)))
 }
 
 // WakeForSpecScan has a pass read a repository's specs again.
 func (s *Store) WakeForSpecScan(ctx context.Context, repo int64) error {
-	if asked, err := collect(ctx, s.db, scalar[bool], `SELECT asked FROM repo_pages WHERE repo_id = $1 AND asked`, repo); len(asked) > 0 || err != nil {
+	if asked, err := first(collect(ctx, s.db, scalar[bool], `SELECT asked FROM repo_pages WHERE repo_id = $1`, repo)); asked || err != nil {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		if err := s.wake(ctx, tx, atOnce, repo); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO repo_pages (repo_id, asked) VALUES ($1, TRUE) ON CONFLICT (repo_id) DO UPDATE SET asked = TRUE`, repo)
-		return err
+		return exec(ctx, tx, `INSERT INTO repo_pages (repo_id, asked) VALUES ($1, TRUE) ON CONFLICT (repo_id) DO UPDATE SET asked = TRUE`, repo)
 	})
 }
 
@@ -99,11 +90,11 @@ func (l *Lease) SaveChains(ctx context.Context, totals summary.Summary, trees []
 		SpecScan
 		summary, trees string
 	}
-	found, err := collect(ctx, l.store.db, func(r *row) []any {
+	stored, err := first(collect(ctx, l.store.db, func(r *row) []any {
 		return []any{&r.Asked, &r.Version, &r.Fault, moment{&r.ReadAt}, &r.summary, &r.trees}
 	},
-		`SELECT asked, specs_version, specs_fault, specs_read_at, summary, trees FROM repo_pages WHERE repo_id = $1`, l.Repo.Key)
-	stored, fresh := append(found, row{})[0], row{summary: encode(totals), trees: encode(trees)}
+		`SELECT asked, specs_version, specs_fault, specs_read_at, summary, trees FROM repo_pages WHERE repo_id = $1`, l.Repo.Key))
+	fresh := row{summary: encode(totals), trees: encode(trees)}
 	if err == nil && (stored.summary != fresh.summary || stored.trees != fresh.trees) {
 		err = l.exec(ctx, `INSERT INTO repo_pages (repo_id, summary, trees) VALUES ($1, $2, $3)
 			ON CONFLICT (repo_id) DO UPDATE SET summary = $2, trees = $3`, fresh.summary, fresh.trees)

@@ -52,12 +52,10 @@ func (l *Lease) DecideLinks(ctx context.Context, private bool) error {
 
 // NarrowLinks is for a repository that was seen to be open to many. It holds for good, since they may have copied its links.
 func (s *Store) NarrowLinks(ctx context.Context, repo int64) error {
-	_, err := s.db.ExecContext(ctx, narrowLinks, repo, OpensSummary, Undecided, OpensAll)
-	return err
+	return exec(ctx, s.db, narrowLinks, repo, OpensSummary, Undecided, OpensAll)
 }
 
 // EndLink leaves a run's page to those who are signed in.
 func (s *Store) EndLink(ctx context.Context, key string) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE run_pages SET link_opens = $2 WHERE page_key = $1`, storable(key), OpensNothing)
-	return err
+	return exec(ctx, s.db, `UPDATE run_pages SET link_opens = $2 WHERE page_key = $1`, storable(key), OpensNothing)
 }

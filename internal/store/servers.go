@@ -17,15 +17,13 @@ const (
 
 // NoteServer tells the other servers how this one stands.
 func (s *Store) NoteServer(ctx context.Context, server summary.Server) error {
-	_, err := s.db.ExecContext(ctx, `INSERT INTO server_visits (server, record, seen_at) VALUES ($1, $2, $3)
+	return exec(ctx, s.db, `INSERT INTO server_visits (server, record, seen_at) VALUES ($1, $2, $3)
 		ON CONFLICT (server) DO UPDATE SET record = $2, seen_at = $3`, s.server, encode(server), now())
-	return err
 }
 
 // NoteServerLeft takes back NoteServer.
 func (s *Store) NoteServerLeft(ctx context.Context) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM server_visits WHERE server = $1`, s.server)
-	return err
+	return exec(ctx, s.db, `DELETE FROM server_visits WHERE server = $1`, s.server)
 }
 
 // OtherServers lists those that are running on the same database.

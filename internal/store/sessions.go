@@ -28,6 +28,5 @@ func (s *Store) HasSession(ctx context.Context, digest string) (bool, error) {
 
 // CloseSession signs a browser out.
 func (s *Store) CloseSession(ctx context.Context, digest string) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM sessions WHERE digest = $1`, digest)
-	return err
+	return exec(ctx, s.db, `DELETE FROM sessions WHERE digest = $1`, digest)
 }

@@ -94,6 +94,11 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
+func exec(ctx context.Context, q querier, query string, args ...any) error {
+	_, err := q.ExecContext(ctx, query, args...)
+	return err
+}
+
 // changed runs a statement and reports whether it touched a row.
 func changed(ctx context.Context, q querier, query string, args ...any) (bool, error) {
 	result, err := q.ExecContext(ctx, query, args...)
@@ -123,6 +128,12 @@ func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query
 		return nil, err // callers that find rows need not look at the error
 	}
 	return all, nil
+}
+
+// first takes what collect returns. With no row, it gives the zero value.
+func first[T any](rows []T, err error) (T, error) {
+	var none T
+	return append(rows, none)[0], err
 }
 
 func scalar[T any](value *T) []any { return []any{value} }

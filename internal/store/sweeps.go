@@ -55,8 +55,7 @@ func (w *Sweep) Renew(ctx context.Context) error {
 
 // End stores how far it got, and when the next is due.
 func (w *Sweep) End(ctx context.Context, cursor Cursor, next time.Time) error {
-	_, err := w.db.ExecContext(ctx, `UPDATE repos SET sweep_cursor = $3, sweep_at = $4 WHERE id = $1 AND sweeps = $2`, w.Repo.Key, w.number, encode(cursor), millis(next))
-	return err
+	return exec(ctx, w.db, `UPDATE repos SET sweep_cursor = $3, sweep_at = $4 WHERE id = $1 AND sweeps = $2`, w.Repo.Key, w.number, encode(cursor), millis(next))
 }
 
 // Peers counts the repositories that share a repository's rate limit and that,

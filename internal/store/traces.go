@@ -66,11 +66,7 @@ func appendPiece(ctx context.Context, tx *sql.Tx, trace string, piece job.Piece)
 }
 
 func streamSize(ctx context.Context, q querier, trace string, stream job.Stream) (int, error) {
-	ends, err := collect(ctx, q, scalar[int], `SELECT ends_at FROM trace_pieces WHERE trace_id = $1 AND stream = $2 ORDER BY ends_at DESC LIMIT 1`, trace, stream)
-	if len(ends) == 0 {
-		return 0, err
-	}
-	return ends[0], err
+	return first(collect(ctx, q, scalar[int], `SELECT ends_at FROM trace_pieces WHERE trace_id = $1 AND stream = $2 ORDER BY ends_at DESC LIMIT 1`, trace, stream))
 }
 
 // Traces lists those of a run, oldest first.

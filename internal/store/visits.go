@@ -64,8 +64,7 @@ func (s *Store) NoteRunner(ctx context.Context, claim job.Claim, builtIn bool) e
 func (s *Store) noteRunnerLeft(ctx context.Context, claim job.Claim, builtIn bool) error {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), returnTime)
 	defer stop()
-	_, err := s.db.ExecContext(ctx, `UPDATE runner_visits SET left_at = $3 WHERE name = $1 AND built_in = $2 AND left_at = 0`, runnerName(claim), builtIn, now())
-	return err
+	return exec(ctx, s.db, `UPDATE runner_visits SET left_at = $3 WHERE name = $1 AND built_in = $2 AND left_at = 0`, runnerName(claim), builtIn, now())
 }
 
 // RunnerEntries lists the busy runners, and then those that were seen last.
@@ -80,9 +79,8 @@ func (s *Store) RunnerEntries(ctx context.Context, limit int) ([]RunnerEntry, er
 
 // NoteWebhook remembers that a forge's delivery was taken.
 func (s *Store) NoteWebhook(ctx context.Context, kind forge.Kind) error {
-	_, err := s.db.ExecContext(ctx, `INSERT INTO webhook_visits (forge, seen_at) VALUES ($1, $2)
+	return exec(ctx, s.db, `INSERT INTO webhook_visits (forge, seen_at) VALUES ($1, $2)
 		ON CONFLICT (forge) DO UPDATE SET seen_at = $2 WHERE webhook_visits.seen_at < $3`, kind, now(), millis(time.Now().Add(-visitGrain)))
-	return err
 }
 
 // LastWebhook is zero until a forge's first delivery.
