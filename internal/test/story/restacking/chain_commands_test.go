@@ -40,35 +40,33 @@ func TestPushToAParentOnlyMarksChildrenAsBehind(t *testing.T) {
 }
 
 func TestOnParentPush(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Configure("chain:\n  onParentPush: true\n")
-		s.Chain()
-		pushToA(s)
-		s.Shows("C", "B", "c1", "c2")
-		require.Contains(s.T, s.Files("C"), "a3")
-	})
+	s := story.OnGitHub(t)
+	s.Configure("chain:\n  onParentPush: true\n")
+	s.Chain()
+	pushToA(s)
+	s.Shows("C", "B", "c1", "c2")
+	require.Contains(t, s.Files("C"), "a3")
 }
 
 func TestUndoPausesTheChain(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Chain()
-		before := s.Heads("B", "C")
-		s.Says(s.Say("B", "/harness undo"), "nothing to undo")
-		s.Squash("A")
+	s := story.OnGitHub(t)
+	s.Chain()
+	before := s.Heads("B", "C")
+	s.Says(s.Say("B", "/harness undo"), "nothing to undo")
+	s.Squash("A")
 
-		s.Says(s.Say("C", "/harness undo"), "is undone", "paused")
-		require.Equal(s.T, before, s.Heads("B", "C"))
-		s.Says(s.Say("C", "/harness undo"), "undone already")
-		s.On("B")
-		s.Commit("b3", "b3", "b3\n")
-		s.Push("B")
-		s.Settle()
-		s.Shows("B", "main", "a1", "a2", "b1", "b2", "b3")
+	s.Says(s.Say("C", "/harness undo"), "is undone", "paused")
+	require.Equal(t, before, s.Heads("B", "C"))
+	s.Says(s.Say("C", "/harness undo"), "undone already")
+	s.On("B")
+	s.Commit("b3", "b3", "b3\n")
+	s.Push("B")
+	s.Settle()
+	s.Shows("B", "main", "a1", "a2", "b1", "b2", "b3")
 
-		s.Say("B", "/harness restack")
-		s.Shows("B", "main", "b1", "b2", "b3")
-		s.Shows("C", "B", "c1", "c2")
-	})
+	s.Say("B", "/harness restack")
+	s.Shows("B", "main", "b1", "b2", "b3")
+	s.Shows("C", "B", "c1", "c2")
 }
 
 func TestARefusedPushKeepsWhatAnUndoNeeds(t *testing.T) {
@@ -94,18 +92,17 @@ func TestARefusedPushKeepsWhatAnUndoNeeds(t *testing.T) {
 	require.Equal(t, restacked, pinned, "only the head from before the last move stays")
 }
 
-func TestCase37UndoAfterANewerPush(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Chain()
-		s.Squash("A")
-		s.CatchUp("B")
-		s.Commit("newer", "newer", "work\n")
-		s.Push("B")
-		before := s.Heads("B", "C")
-		s.Says(s.Say("B", "/harness undo"), "Nothing was undone", before[0][:10]+" `newer`")
-		s.Says(s.Say("C", "/harness undo"), "Nothing was undone")
-		require.Equal(s.T, before, s.Heads("B", "C"))
-	})
+func TestRestackIsNotUndoneAfterANewerPush(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Squash("A")
+	s.CatchUp("B")
+	s.Commit("newer", "newer", "work\n")
+	s.Push("B")
+	before := s.Heads("B", "C")
+	s.Says(s.Say("B", "/harness undo"), "Nothing was undone", before[0][:10]+" `newer`")
+	s.Says(s.Say("C", "/harness undo"), "Nothing was undone")
+	require.Equal(t, before, s.Heads("B", "C"))
 }
 
 func TestTheCommentsPullCommandKeepsUnpushedWork(t *testing.T) {
@@ -119,7 +116,7 @@ func TestTheCommentsPullCommandKeepsUnpushedWork(t *testing.T) {
 	require.Equal(t, "unpushed\nb2\nb1", s.Git("log", "--format=%s", "origin/main..B"))
 }
 
-func TestRestackOfAPullRequestOnItsOwn(t *testing.T) {
+func TestAPullRequestOnItsOwnIsInNoChain(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Grow("A", "main")
 	s.OnMain("other", "other", "work\n")

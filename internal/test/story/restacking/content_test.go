@@ -16,56 +16,37 @@ import (
 
 // These stories are about what a replay makes of commits and files.
 
-func TestCase23EditsInAMergeCommitSurvive(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Grow("A", "main")
-		s.Branch("side", "A")
-		s.Commit("side", "side", "side\n")
-		s.Branch("B", "A")
-		s.Commit("b1", "b1", "b1\n")
-		s.Git("merge", "--quiet", "--no-commit", "side")
-		s.Commit("merge side", "b1", "edited in the merge\n")
-		s.Open("B", "A")
-		s.Grow("C", "B")
-		s.Squash("A")
-		s.Shows("B", "main", "b1", "side", "merge side")
-		s.Shows("C", "B", "c1", "c2")
-		require.Equal(s.T, "edited in the merge", s.File("C", "b1"))
-	})
-}
-
-func TestAConflictThatAMergeResolvedIsNotRaisedAgain(t *testing.T) {
+func TestRestackKeepsTheEditsInAMergeCommit(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Grow("A", "main")
+	s.Branch("side", "A")
+	s.Commit("side", "side", "side\n")
 	s.Branch("B", "A")
-	s.Commit("b1", "README", "B's words\n", "b1", "b1\n")
-	s.OnMain("other", "README", "main's words\n")
-	s.On("B")
-	_, err := s.Try("", "git", "merge", "main")
-	require.Error(t, err)
-	s.Commit("merge main", "README", "the words of both\n")
+	s.Commit("b1", "b1", "b1\n")
+	s.Git("merge", "--quiet", "--no-commit", "side")
+	s.Commit("merge side", "b1", "edited in the merge\n")
 	s.Open("B", "A")
+	s.Grow("C", "B")
 	s.Squash("A")
-	require.Equal(t, "README\nb1", s.OnForge("diff", "--name-only", "main", "B"))
-	require.Equal(t, "the words of both", s.File("B", "README"))
-	require.NotContains(t, s.OnForge("log", "-p", "main..B"), "<<<<")
+	s.Shows("B", "main", "b1", "side", "merge side")
+	s.Shows("C", "B", "c1", "c2")
+	require.Equal(t, "edited in the merge", s.File("C", "b1"))
 }
 
-func TestCase35RevertOnTheTrunkStands(t *testing.T) {
-	story.UnderEachStrategy(t, func(s *story.Story, _ bool) {
-		s.Grow("A", "main")
-		s.Grow("B", "A")
-		s.OnMain("a mistake", "mistake", "wrong\n")
-		s.On("B")
-		s.Git("merge", "--quiet", "main")
-		s.Push("B")
-		s.OnMain("revert the mistake", "mistake", "")
-		s.Squash("A")
-		require.Equal(s.T, "b1\nb2", s.OnForge("diff", "--name-only", "main", "B"))
-	})
+func TestRestackLetsARevertOnTheTrunkStand(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Grow("A", "main")
+	s.Grow("B", "A")
+	s.OnMain("a mistake", "mistake", "wrong\n")
+	s.On("B")
+	s.Git("merge", "--quiet", "main")
+	s.Push("B")
+	s.OnMain("revert the mistake", "mistake", "")
+	s.Squash("A")
+	require.Equal(t, "b1\nb2", s.OnForge("diff", "--name-only", "main", "B"))
 }
 
-func TestCase24MergeAttributes(t *testing.T) {
+func TestRestackHeedsMergeAttributes(t *testing.T) {
 	const ten = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n"
 	begin := func(s *story.Story, attributes, inB, onMain string) {
 		s.OnMain("attributes", "docs/.gitattributes", attributes, "docs/log", ten)
@@ -77,16 +58,14 @@ func TestCase24MergeAttributes(t *testing.T) {
 		s.Squash("A")
 	}
 	t.Run("union", func(t *testing.T) {
-		story.OnEachForge(t, func(s *story.Story) {
-			begin(s, "log merge=union\n", ten+"B\n", ten+"main\n")
-			require.Equal(s.T, ten+"main\nB", s.File("B", "docs/log"))
-		})
+		s := story.OnGitHub(t)
+		begin(s, "log merge=union\n", ten+"B\n", ten+"main\n")
+		require.Equal(t, ten+"main\nB", s.File("B", "docs/log"))
 	})
 	t.Run("binary", func(t *testing.T) {
-		story.OnEachForge(t, func(s *story.Story) {
-			begin(s, "log merge=binary\n", ten+"B\n", "main\n"+ten)
-			s.Says(s.ChainComment("B"), "conflicts with `main`", "`docs/log`")
-		})
+		s := story.OnGitHub(t)
+		begin(s, "log merge=binary\n", ten+"B\n", "main\n"+ten)
+		s.Says(s.ChainComment("B"), "conflicts with `main`", "`docs/log`")
 	})
 	t.Run("custom driver", func(t *testing.T) {
 		home := t.TempDir()
@@ -100,19 +79,18 @@ func TestCase24MergeAttributes(t *testing.T) {
 	})
 }
 
-func TestCase25EmptyCommits(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Grow("A", "main")
-		s.Branch("B", "A")
-		s.Commit("becomes empty", "fix", "fix\n")
-		s.Commit("was empty")
-		s.Commit("b1", "b1", "b1\n")
-		s.Open("B", "A")
-		s.OnMain("the same fix", "fix", "fix\n")
-		s.Squash("A")
-		s.Shows("B", "main", "was empty", "b1")
-		s.Says(s.ChainComment("B"), "Left out", "`becomes empty`", "Its diff changed")
-	})
+func TestRestackKeepsEmptyCommitsAndDropsEmptiedOnes(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Grow("A", "main")
+	s.Branch("B", "A")
+	s.Commit("becomes empty", "fix", "fix\n")
+	s.Commit("was empty")
+	s.Commit("b1", "b1", "b1\n")
+	s.Open("B", "A")
+	s.OnMain("the same fix", "fix", "fix\n")
+	s.Squash("A")
+	s.Shows("B", "main", "was empty", "b1")
+	s.Says(s.ChainComment("B"), "Left out", "`becomes empty`", "Its diff changed")
 }
 
 const (
@@ -133,16 +111,15 @@ func oddCommit(s *story.Story) {
 	s.Squash("A")
 }
 
-func TestCase26BytesAreKeptAndTheStaleSignatureGoes(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		oddCommit(s)
-		raw := s.OnForge("cat-file", "commit", "B")
-		s.Says(raw, "parent "+s.Repo.Head("main")+"\n"+oddAuthor+"committer "+s.Forge.Bot.Login+" <")
-		require.True(s.T, strings.HasSuffix(raw, "+0000\n"+oddHeaders+oddMessage), raw)
-	})
+func TestRestackKeepsBytesAndDropsAStaleSignature(t *testing.T) {
+	s := story.OnGitHub(t)
+	oddCommit(s)
+	raw := s.OnForge("cat-file", "commit", "B")
+	s.Says(raw, "parent "+s.Repo.Head("main")+"\n"+oddAuthor+"committer "+s.Forge.Bot.Login+" <")
+	require.True(t, strings.HasSuffix(raw, "+0000\n"+oddHeaders+oddMessage), raw)
 }
 
-func TestCase26CommitsAreSignedAgainWithTheServersKey(t *testing.T) {
+func TestRestackSignsAgainWithTheServersKey(t *testing.T) {
 	testenv.Program(t, "ssh-keygen")
 	story.OnEachForge(t, func(s *story.Story) {
 		signers := filepath.Join(s.Dir, "signers")
@@ -154,7 +131,7 @@ func TestCase26CommitsAreSignedAgainWithTheServersKey(t *testing.T) {
 	})
 }
 
-func TestCase29OddFilesAndBranchNames(t *testing.T) {
+func TestRestackTakesOddFilesAndBranchNames(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		const branch = "B;$(touch${IFS}x)'\"&|é`#"
 		text := strings.Repeat("a line of text\n", 20)

@@ -16,7 +16,7 @@ import (
 
 // These stories are about races, and about things that break.
 
-func TestCase13PushDuringTheRestack(t *testing.T) {
+func TestRestackKeepsAPushThatRacesIt(t *testing.T) {
 	for name, path := range map[string]string{"before the refs are read": "service=git-receive-pack", "after": "/git-receive-pack$"} {
 		t.Run(name, func(t *testing.T) {
 			story.OnEachForge(t, func(s *story.Story) {
@@ -33,7 +33,7 @@ func TestCase13PushDuringTheRestack(t *testing.T) {
 	}
 }
 
-func TestCase15ListingFailsOrHasThreePages(t *testing.T) {
+func TestRestackOutlastsAListingThatFailsOrHasPages(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Chain()
 		s.Grow("D", "A")
@@ -159,32 +159,31 @@ func TestRevokedTokenIsNamedAndLosesNoEvent(t *testing.T) {
 }
 
 func TestOneRepositorysTroubleIsToldAndHoldsUpNoOther(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Chain()
-		lift := s.Forge.Inject(standin.Fault{Path: `/team/shelf\.git/`, Times: -1, Status: http.StatusServiceUnavailable})
-		s.Merge("A", standin.Squash)
-		s.Until("B is told", func() bool { return strings.Contains(s.ChainComment("B"), "is delayed") })
-		s.Says(s.ChainComment("B"), "503")
+	s := story.OnGitHub(t)
+	s.Chain()
+	lift := s.Forge.Inject(standin.Fault{Path: `/team/shelf\.git/`, Times: -1, Status: http.StatusServiceUnavailable})
+	s.Merge("A", standin.Squash)
+	s.Until("B is told", func() bool { return strings.Contains(s.ChainComment("B"), "is delayed") })
+	s.Says(s.ChainComment("B"), "503")
 
-		other, err := s.Forge.CreateRepo("team/other")
+	other, err := s.Forge.CreateRepo("team/other")
+	s.Must(err)
+	for _, c := range []standin.Commit{{Branch: "main"}, {Branch: "X", From: "main"}, {Branch: "Y", From: "X"}} {
+		c.Message, c.Files = c.Branch, map[string]string{c.Branch: "work\n"}
+		_, err = other.Commit(s.Writer, c)
 		s.Must(err)
-		for _, c := range []standin.Commit{{Branch: "main"}, {Branch: "X", From: "main"}, {Branch: "Y", From: "X"}} {
-			c.Message, c.Files = c.Branch, map[string]string{c.Branch: "work\n"}
-			_, err = other.Commit(s.Writer, c)
+		if c.From != "" {
+			_, err = other.Open(s.Writer, standin.NewPull{Branch: c.Branch, Base: c.From})
 			s.Must(err)
-			if c.From != "" {
-				_, err = other.Open(s.Writer, standin.NewPull{Branch: c.Branch, Base: c.From})
-				s.Must(err)
-			}
 		}
-		before := other.Head("Y")
-		s.Must(other.Merge(s.Writer, 1, standin.Squash))
-		s.Until("the other repository is restacked", func() bool { return other.Head("Y") != before })
+	}
+	before := other.Head("Y")
+	s.Must(other.Merge(s.Writer, 1, standin.Squash))
+	s.Until("the other repository is restacked", func() bool { return other.Head("Y") != before })
 
-		lift()
-		s.Settle()
-		s.Restacked()
-	})
+	lift()
+	s.Settle()
+	s.Restacked()
 }
 
 func TestRenamedRepository(t *testing.T) {

@@ -1,4 +1,5 @@
 // Package restacking has the stories of chains: merges, pushes, races and the commands that move branches.
+// The tables in chain/restack vary the histories. CI tells each TestRestack story again with a newer git.
 package restacking
 
 import (
@@ -17,6 +18,6 @@ func TestMain(m *testing.M) {
 // TestOnPostgres tells the main story once more.
 func TestOnPostgres(t *testing.T) {
 	story.OnPostgres(t, map[string]func(*testing.T){
-		"a squash": TestCase01SquashWhereEveryCommitEditsOneFile,
+		"a squash": TestRestackAfterASquashWhereEveryCommitEditsOneFile,
 	})
 }

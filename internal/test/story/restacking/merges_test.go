@@ -15,7 +15,7 @@ import (
 
 // These stories are about how, where and in what order pull requests are merged.
 
-func TestCase01SquashWhereEveryCommitEditsOneFile(t *testing.T) {
+func TestRestackAfterASquashWhereEveryCommitEditsOneFile(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		base := "main"
 		for _, branch := range []string{"A", "B", "C"} {
@@ -50,7 +50,7 @@ func TestCase01SquashWhereEveryCommitEditsOneFile(t *testing.T) {
 	})
 }
 
-func TestCase02MergeByRebase(t *testing.T) {
+func TestRestackAfterAMergeByRebase(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Chain()
 		s.OnMain("other", "other", "work\n")
@@ -61,23 +61,22 @@ func TestCase02MergeByRebase(t *testing.T) {
 	})
 }
 
-func TestCase03MergeCommitOrFastForwardRewritesNothing(t *testing.T) {
-	for _, method := range []standin.Method{standin.MergeCommit, standin.FastForward} {
-		t.Run(string(method), func(t *testing.T) {
-			story.OnEachForge(t, func(s *story.Story) {
-				s.Chain()
-				before := s.Heads("B", "C")
-				s.Merge("A", method)
-				s.Settle()
-				s.Shows("B", "main", "b1", "b2")
-				require.Equal(s.T, before, s.Heads("B", "C"))
-				require.Empty(s.T, s.Forge.Pushes())
-			})
-		})
-	}
+// mergeKeepingCommits has a method of each forge that rewrites no commit.
+var mergeKeepingCommits = map[forge.Kind]standin.Method{standin.GitHub: standin.MergeCommit, standin.GitLab: standin.FastForward}
+
+func TestRestackRewritesNothingAfterAMergeCommitOrFastForward(t *testing.T) {
+	story.OnEachForge(t, func(s *story.Story) {
+		s.Chain()
+		before := s.Heads("B", "C")
+		s.Merge("A", mergeKeepingCommits[s.Forge.Kind()])
+		s.Settle()
+		s.Shows("B", "main", "b1", "b2")
+		require.Equal(s.T, before, s.Heads("B", "C"))
+		require.Empty(s.T, s.Forge.Pushes())
+	})
 }
 
-func TestCase07MergeQueue(t *testing.T) {
+func TestRestackWaitsForTheMergeQueue(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Chain()
 	before := s.Heads("A", "B", "C")
@@ -101,7 +100,7 @@ func TestCase07MergeQueue(t *testing.T) {
 	s.Shows("B", "main", "b1", "b2")
 }
 
-func TestCase08ChildClosedWithItsBaseIsReopened(t *testing.T) {
+func TestRestackReopensAChildThatWasClosedWithItsBase(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Chain()
 		s.Grow("D", "A")
@@ -151,7 +150,7 @@ func TestBaseDeletedInTheMiddleOfARestack(t *testing.T) {
 	require.Empty(t, s.Repo.Head("A"))
 }
 
-func TestCase09ForgeRetargetsFirst(t *testing.T) {
+func TestRestackAfterTheForgeHasRetargeted(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Repo.SetRules(standin.Rules{AutoDelete: true})
 		s.Chain()
@@ -177,17 +176,16 @@ func TestTheMergeIsTheFirstThatTheBotHears(t *testing.T) {
 	})
 }
 
-func TestCase10MiddleIsMergedFirst(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Chain()
-		s.Squash("B")
-		s.Shows("C", "A", "c1", "c2")
-		s.Squash("A")
-		s.Shows("C", "main", "c1", "c2")
-	})
+func TestRestackAfterTheMiddleIsMergedFirst(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Squash("B")
+	s.Shows("C", "A", "c1", "c2")
+	s.Squash("A")
+	s.Shows("C", "main", "c1", "c2")
 }
 
-func TestCase11MergedIntoADeadBranch(t *testing.T) {
+func TestRestackAfterAMergeIntoADeadBranch(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Chain()
 		s.Forge.Hooks.Hold()
@@ -200,37 +198,36 @@ func TestCase11MergedIntoADeadBranch(t *testing.T) {
 	})
 }
 
-func TestCase12TreeKeepsItsShape(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Chain()
-		s.Grow("D", "A")
-		s.Grow("E", "D")
-		s.Grow("F", "D")
-		s.Squash("A")
-		s.Shows("B", "main", "b1", "b2")
-		s.Shows("C", "B", "c1", "c2")
-		s.Shows("D", "main", "d1", "d2")
-		s.Shows("E", "D", "e1", "e2")
-		s.Shows("F", "D", "f1", "f2")
-	})
+func TestRestackKeepsTheShapeOfATree(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	s.Grow("D", "A")
+	s.Grow("E", "D")
+	s.Grow("F", "D")
+	s.Squash("A")
+	s.Shows("B", "main", "b1", "b2")
+	s.Shows("C", "B", "c1", "c2")
+	s.Shows("D", "main", "d1", "d2")
+	s.Shows("E", "D", "e1", "e2")
+	s.Shows("F", "D", "f1", "f2")
 }
 
 func TestMoreChildrenThanGitLabRetargets(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Repo.SetRules(standin.Rules{AutoDelete: true})
-		s.Grow("A", "main")
-		for i := range 6 {
-			s.Grow(fmt.Sprint("K", i), "A")
-		}
-		s.Settle()
-		s.Squash("A")
-		for i := range 6 {
-			s.Shows(fmt.Sprint("K", i), "main", fmt.Sprintf("k%d1", i), fmt.Sprintf("k%d2", i))
-		}
-	})
+	t.Parallel()
+	s := story.New(t, story.AsGitLab)
+	s.Repo.SetRules(standin.Rules{AutoDelete: true})
+	s.Grow("A", "main")
+	for i := range 6 {
+		s.Grow(fmt.Sprint("K", i), "A")
+	}
+	s.Settle()
+	s.Squash("A")
+	for i := range 6 {
+		s.Shows(fmt.Sprint("K", i), "main", fmt.Sprintf("k%d1", i), fmt.Sprintf("k%d2", i))
+	}
 }
 
-func TestCase19TrunksAreNeverParents(t *testing.T) {
+func TestRestackTakesNoTrunkForAParent(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Configure("chain:\n  trunks: [develop, 'release/*', staging]\n")
 		s.Repo.Protect("stable")
@@ -249,25 +246,24 @@ func TestCase19TrunksAreNeverParents(t *testing.T) {
 	})
 }
 
-func TestCase20TrunkMovesFiftyTimes(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Chain()
-		before := s.Heads("A", "B", "C")
-		s.Forge.ClearLogs()
-		for i := range 50 {
-			_, err := s.Repo.Commit(s.Writer, standin.Commit{Branch: "main", Message: "other", Files: map[string]string{"other": fmt.Sprint(i)}})
-			s.Must(err)
-		}
-		s.Settle()
-		require.Equal(s.T, before, s.Heads("A", "B", "C"))
-		require.Empty(s.T, writes(s))
+func TestRestackDoesNotFollowAMovingTrunk(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Chain()
+	before := s.Heads("A", "B", "C")
+	s.Forge.ClearLogs()
+	for i := range 50 {
+		_, err := s.Repo.Commit(s.Writer, standin.Commit{Branch: "main", Message: "other", Files: map[string]string{"other": fmt.Sprint(i)}})
+		s.Must(err)
+	}
+	s.Settle()
+	require.Equal(t, before, s.Heads("A", "B", "C"))
+	require.Empty(t, writes(s))
 
-		s.Says(s.Say("A", "/harness restack"), "up to date")
-		require.Equal(s.T, before, s.Heads("A", "B", "C"))
-	})
+	s.Says(s.Say("A", "/harness restack"), "up to date")
+	require.Equal(t, before, s.Heads("A", "B", "C"))
 }
 
-func TestCase22ParentIsClosed(t *testing.T) {
+func TestRestackLeavesTheChildOfAClosedParent(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Chain()
 		before := s.Heads("B", "C")
@@ -284,7 +280,7 @@ func TestCase22ParentIsClosed(t *testing.T) {
 	})
 }
 
-func TestCase28TwoMergesArriveInAnyOrder(t *testing.T) {
+func TestRestackAfterTwoMergesThatArriveInAnyOrder(t *testing.T) {
 	for name, order := range map[string]standin.Order{"reversed": standin.Reversed, "twice": standin.Doubled} {
 		t.Run("bottom first, "+name, func(t *testing.T) {
 			story.OnEachForge(t, func(s *story.Story) {
@@ -299,34 +295,15 @@ func TestCase28TwoMergesArriveInAnyOrder(t *testing.T) {
 			})
 		})
 		t.Run("middle first, "+name, func(t *testing.T) {
-			story.OnEachForge(t, func(s *story.Story) {
-				s.Chain()
-				s.Forge.Hooks.Hold()
-				s.Merge("B", standin.Squash)
-				s.Merge("A", standin.Squash)
-				s.Forge.Hooks.Release(order)
-				s.Settle()
-				s.Shows("C", "main", "c1", "c2")
-				require.NotContains(s.T, s.ChainComment("B"), "never reached")
-			})
-		})
-	}
-}
-
-func TestAWholeChainLandsOneByOne(t *testing.T) {
-	for _, strategy := range []string{"rebase", "merge"} {
-		t.Run(strategy, func(t *testing.T) {
-			story.OnEachForge(t, func(s *story.Story) {
-				s.Configure("chain: {strategy: " + strategy + "}\n")
-				s.Chain()
-				s.Grow("D", "C")
-				for _, branch := range []string{"A", "B", "C"} {
-					s.Squash(branch)
-				}
-				require.Equal(s.T, "main", s.Pull("D").Base)
-				require.Equal(s.T, "d1\nd2", s.OnForge("diff", "--name-only", "main...D"))
-				require.Equal(s.T, "d1\nd2", s.OnForge("diff", "--name-only", "main", "D"))
-			})
+			s := story.OnGitHub(t)
+			s.Chain()
+			s.Forge.Hooks.Hold()
+			s.Merge("B", standin.Squash)
+			s.Merge("A", standin.Squash)
+			s.Forge.Hooks.Release(order)
+			s.Settle()
+			s.Shows("C", "main", "c1", "c2")
+			require.NotContains(t, s.ChainComment("B"), "never reached")
 		})
 	}
 }

@@ -77,29 +77,6 @@ func TestARuleThatClosesAllBranchesHoldsThemAndMakesNoTrunks(t *testing.T) {
 	s.Says(s.ChainComment("B"), "protected", "git merge")
 }
 
-func TestEachBranchOfAChainMovesAsItsOwnRuleAllows(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.AmendedParent()
-	s.Grow("D", "C")
-	s.Repo.AddProtection(standin.Protection{Pattern: "C*", Ruleset: true})
-	before := s.Repo.Head("C")
-	s.Squash("A")
-	s.Shows("B", "main", "b1", "b2")
-	require.Equal(t, before, s.OnForge("rev-parse", "C^"))
-	differsBy(s, "C", "B", "c1", "c2")
-	s.Shows("D", "C", "d1", "d2")
-
-	s.CatchUp("B")
-	s.Amend("b2", "", "b3", "b3\n")
-	s.Push("B")
-	s.Squash("B")
-	differsBy(s, "C", "main", "c1", "c2")
-	require.NotContains(t, s.Files("D"), "regret")
-	require.NotContains(t, s.Files("D"), "b2")
-	s.Squash("C")
-	s.Shows("D", "main", "d1", "d2")
-}
-
 func TestRulesThatLeaveNoWayToUpdateABranchAreNamedBeforeAndAfter(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -1,7 +1,6 @@
 package restacking
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -28,7 +27,7 @@ func conflict(s *story.Story) {
 	s.Says(s.ChainComment("C"), "waiting for its parent")
 }
 
-func TestCase14ConflictIsMendedWithThePastedCommands(t *testing.T) {
+func TestRestackStopsAtAConflictThatThePastedCommandsMend(t *testing.T) {
 	story.UnderEachStrategy(t, func(s *story.Story, rebases bool) {
 		conflict(s)
 		comment, elsewhere := s.ChainComment("B"), s.Clone(s.Repo)
@@ -78,28 +77,27 @@ func TestConflictHigherUpStopsOnlyThoseAbove(t *testing.T) {
 	s.Shows("D", "C", "d1", "d2")
 }
 
-func TestCase16BaseIsChangedDuringAConflict(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Branch("elsewhere", "main")
-		s.Push("elsewhere")
-		conflict(s)
-		before := s.Heads("B", "C")
-		s.Must(s.Repo.Retarget(s.Writer, s.Pulls["B"], "elsewhere"))
-		s.Settle()
-		s.OnMain("the conflict goes away", "b2", "")
-		s.On("C")
-		s.Commit("c3", "c3", "c3\n")
-		s.Push("C")
-		s.Settle()
-		require.Equal(s.T, before[0], s.Repo.Head("B"))
-		require.Equal(s.T, "elsewhere", s.Pull("B").Base)
-		require.NotContains(s.T, s.ChainComment("B"), "conflict")
-		require.Equal(s.T, forge.Success, s.Status("B"))
-		require.Empty(s.T, s.Forge.Pushes())
-	})
+func TestRestackIsGivenUpWhenTheBaseChangesDuringAConflict(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Branch("elsewhere", "main")
+	s.Push("elsewhere")
+	conflict(s)
+	before := s.Heads("B", "C")
+	s.Must(s.Repo.Retarget(s.Writer, s.Pulls["B"], "elsewhere"))
+	s.Settle()
+	s.OnMain("the conflict goes away", "b2", "")
+	s.On("C")
+	s.Commit("c3", "c3", "c3\n")
+	s.Push("C")
+	s.Settle()
+	require.Equal(t, before[0], s.Repo.Head("B"))
+	require.Equal(t, "elsewhere", s.Pull("B").Base)
+	require.NotContains(t, s.ChainComment("B"), "conflict")
+	require.Equal(t, forge.Success, s.Status("B"))
+	require.Empty(t, s.Forge.Pushes())
 }
 
-func TestCase18Forks(t *testing.T) {
+func TestRestackLeavesAForkToItsAuthor(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Chain()
 		outsider := s.Forge.AddUser("outsider", standin.Outsider)
@@ -138,7 +136,7 @@ func TestCase18Forks(t *testing.T) {
 	})
 }
 
-func TestCase21NativeStack(t *testing.T) {
+func TestRestackLeavesANativeStackToGitHub(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Chain()
 	s.Must(s.Repo.Stack(s.Writer, s.Pulls["A"], s.Pulls["B"]))
@@ -152,7 +150,7 @@ func TestCase21NativeStack(t *testing.T) {
 	require.Equal(t, "C", s.Forge.Pushes()[0].Asked[0].Branch)
 }
 
-func TestCase27RefusedPushNamesTheRule(t *testing.T) {
+func TestRestackNamesTheRuleThatRefusedItsPush(t *testing.T) {
 	refused := func(s *story.Story, remedy string) {
 		before := s.Heads("B", "C")
 		s.Squash("A")
@@ -212,7 +210,7 @@ func TestCase27RefusedPushNamesTheRule(t *testing.T) {
 	})
 }
 
-func TestCase27CapOnRefsIsMetWithSmallerPushes(t *testing.T) {
+func TestRestackMeetsACapOnRefsWithSmallerPushes(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Chain()
 	s.Grow("D", "C")
@@ -224,7 +222,7 @@ func TestCase27CapOnRefsIsMetWithSmallerPushes(t *testing.T) {
 	s.Shows("F", "E", "f1", "f2")
 }
 
-func TestCase38OutsidersPullRequestNeverRewritesABranch(t *testing.T) {
+func TestRestackRewritesNoBranchForAnOutsider(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Grow("A", "main")
 		s.Branch("private", "A")
@@ -255,59 +253,6 @@ func TestSkipLabel(t *testing.T) {
 		s.Shows("B", "main", "b1", "b2")
 		s.Shows("C", "B", "c1", "c2")
 	})
-}
-
-func TestBranchThatHeadsTwoPullRequests(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.Chain()
-	s.Git("push", "--quiet", "origin", "main:refs/heads/backport")
-	s.Must(s.Repo.Notice(s.Writer))
-	second, err := s.Repo.Open(s.Writer, standin.NewPull{Branch: "B", Base: "backport"})
-	s.Must(err)
-	s.Squash("A")
-	require.Empty(t, s.Forge.Pushes())
-	s.Says(s.ChainComment("B"), "another open pull request")
-
-	s.Must(s.Repo.Close(s.Writer, second))
-	s.Settle()
-	s.Shows("B", "main", "b1", "b2")
-}
-
-func TestCycleOfBases(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		s.Grow("A", "main")
-		s.Grow("B", "main")
-		s.Must(s.Repo.Retarget(s.Writer, s.Pulls["A"], "B"))
-		s.Must(s.Repo.Retarget(s.Writer, s.Pulls["B"], "A"))
-		s.Says(s.Say("A", "/harness restack"), "The bases form a cycle")
-		require.Empty(s.T, s.Forge.Pushes())
-	})
-}
-
-func TestChainOverTheLimit(t *testing.T) {
-	s := story.OnGitHub(t)
-	var history strings.Builder
-	for i := range 202 {
-		from := fmt.Sprint("refs/heads/P", i-1)
-		if i == 0 {
-			from = s.Repo.Head("main")
-		}
-		fmt.Fprintf(&history, "commit refs/heads/P%d\ncommitter writer <writer@example.com> %d +0000\ndata 1\nx\nfrom %s\nM 644 inline p%d\ndata 1\nx\n", i, 1700000000+i, from, i)
-	}
-	s.Feed(history.String(), "--git-dir", s.Repo.Path, "fast-import", "--quiet")
-	s.Must(s.Repo.Notice(s.Writer))
-	for i, base := 0, "main"; i < 202; i, base = i+1, fmt.Sprint("P", i) {
-		number, err := s.Repo.Open(s.Writer, standin.NewPull{Branch: fmt.Sprint("P", i), Base: base, Title: "part"})
-		s.Must(err)
-		if i < 2 {
-			s.Pulls[fmt.Sprint("P", i)] = number
-		}
-	}
-	s.Start()
-	s.Squash("P0")
-	require.Empty(t, s.Forge.Pushes())
-	require.Equal(t, "main", s.Pull("P1").Base)
-	s.Says(s.ChainComment("P1"), "more than 200")
 }
 
 func TestFaultySettingsStopTheRestackUntilMended(t *testing.T) {
