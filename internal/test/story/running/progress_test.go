@@ -13,7 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/story"
 )
 
-func TestCase30NeighbouringTasksOfOneSpec(t *testing.T) {
+func TestNeighbouringTasksOfOneSpecBothSurviveARestack(t *testing.T) {
 	bothSurvive := func(s *story.Story, journals ...string) {
 		require.Equal(s.T, strings.NewReplacer("[ ] T002", "[x] T002", "[ ] T003", "[x] T003").Replace(story.TaskList), s.File("B", story.TasksFile)+"\n")
 		state := s.Progress("B").State()
