@@ -2,10 +2,12 @@ package story
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -34,29 +36,49 @@ func (s *Story) OpenAs(author *standin.User, branch, base string) {
 	s.T.Helper()
 	s.Start()
 	s.Push(branch)
+	s.openPushed(author, branch, base)
+}
+
+func (s *Story) openPushed(author *standin.User, branch, base string) {
+	s.T.Helper()
 	number, err := s.Repo.Open(author, standin.NewPull{Branch: branch, Base: base})
 	s.Must(err)
 	s.Pulls[branch] = number
 }
 
 // Grow makes a branch on base with two commits, and opens its pull request. For B these are b1 and b2, each with a file of its own.
-func (s *Story) Grow(branch, base string) {
-	s.T.Helper()
-	s.Branch(branch, base)
-	for _, n := range []string{"1", "2"} {
-		name := strings.ToLower(branch) + n
-		s.Commit(name, name, name+"\n")
-	}
-	s.Open(branch, base)
-}
+func (s *Story) Grow(branch, base string) { s.T.Helper(); s.growLine(base, branch) }
 
 // Chain is main ← A ← B ← C.
 func (s *Story) Chain() {
 	s.T.Helper()
-	s.Grow("A", "main")
-	s.Grow("B", "A")
-	s.Grow("C", "B")
+	s.growLine("main", "A", "B", "C")
 	s.Settle()
+}
+
+// growLine grows each branch on the one before. Most stories begin so, and it starts as few processes as it can.
+func (s *Story) growLine(base string, branches ...string) {
+	s.T.Helper()
+	var script strings.Builder
+	from := base + "^0"
+	for _, branch := range branches {
+		fmt.Fprintf(&script, "reset refs/heads/%s\nfrom %s\n", branch, from)
+		for _, n := range []string{"1", "2"} {
+			name := strings.ToLower(branch) + n
+			text := fmt.Sprintf("data %d\n%s\n", len(name)+1, name)
+			fmt.Fprintf(&script, "commit refs/heads/%s\nauthor writer <writer@example.com> %s\ncommitter writer <writer@example.com> %d +0000\n%sM 644 inline %s\n%[4]s",
+				branch, s.AuthorDate, time.Now().Unix(), text, name)
+		}
+		from = "refs/heads/" + branch
+	}
+	s.Feed(script.String(), "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
+	s.On(branches[len(branches)-1])
+	s.Start()
+	s.Push(branches...)
+	for _, branch := range branches {
+		s.openPushed(s.Writer, branch, base)
+		base = branch
+	}
 }
 
 func (s *Story) Merge(branch string, method standin.Method) {
