@@ -37,7 +37,7 @@ func (r *Reconciler) Supply(ctx context.Context, source store.Source, pins store
 			if has, err := repo.Obtain(ctx, source.Start, ""); !has {
 				return err // the runner reports what it lacks
 			}
-			return mirror.RestoreRefs(ctx, map[string]string{source.Ref: source.Start})
+			return mirror.SetRefs(ctx, map[string]string{source.Ref: source.Start})
 		})
 	})
 }

@@ -60,8 +60,7 @@ func (r *Reconciler) Pass(ctx context.Context, lease *store.Lease, client forge.
 
 func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.Lease, client forge.Client) error {
 	ctx = forge.GuardWrites(ctx, lease.Check)
-	repo := &repository.Repository{Forge: client, Mirror: mirror, By: r.By, MayWrite: lease.Check, Pins: lease.Pins()}
-	repo.KeepPinsIn(lease)
+	repo := &repository.Repository{Forge: client, Mirror: mirror, By: r.By, MayWrite: lease.Check, Pins: lease.Pins(), Keeper: lease}
 	board := &comment.Board{Forge: client, Ledger: lease, Recalled: r.recalledIn(lease.Repo.CacheName())}
 	err := repo.Healing(ctx, func() error {
 		chains, err := restack.Open(ctx, restack.On(client), repo, lease, board)

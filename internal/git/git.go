@@ -18,8 +18,6 @@ import (
 // processes, which Close ends.
 type Repo struct {
 	Dir string
-	// BeforeSetRefs, if it is set, hears of each SetRefs first.
-	BeforeSetRefs func(ctx context.Context, refs map[string]string) error
 
 	env []string
 	// scratchDir is empty for the system's folder.

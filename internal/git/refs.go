@@ -54,16 +54,6 @@ func MirrorHas(ctx context.Context, dir, ref, commit string) bool {
 
 // SetRefs points each ref at its commit, or deletes it if that is empty.
 func (r *Repo) SetRefs(ctx context.Context, refs map[string]string) error {
-	if r.BeforeSetRefs != nil {
-		if err := r.BeforeSetRefs(ctx, refs); err != nil {
-			return err
-		}
-	}
-	return r.RestoreRefs(ctx, refs)
-}
-
-// RestoreRefs is SetRefs for refs that are on record already.
-func (r *Repo) RestoreRefs(ctx context.Context, refs map[string]string) error {
 	if len(refs) == 0 {
 		return nil
 	}

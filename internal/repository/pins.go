@@ -42,21 +42,9 @@ type PinKeeper interface {
 	SavePins(ctx context.Context, pins []Pin) error
 }
 
-// KeepPinsIn has PinRefs store them.
-func (r *Repository) KeepPinsIn(keeper PinKeeper) {
-	r.keeper, r.Mirror.BeforeSetRefs = keeper, r.savePins
-}
-
 // PinRefs stores a pin for each of the mirror's own refs, and then sets it. An empty commit removes both.
-// Without the pin, the next fetch would undo the change. A checkout has no keeper, and only sets the refs.
+// Without the pin, the next fetch would undo the change. A checkout has no Keeper, and only sets the refs.
 func (r *Repository) PinRefs(ctx context.Context, refs map[string]string) error {
-	if err := r.savePins(ctx, refs); err != nil {
-		return err
-	}
-	return r.Mirror.RestoreRefs(ctx, refs)
-}
-
-func (r *Repository) savePins(ctx context.Context, refs map[string]string) error {
 	var pins []Pin
 	var commits []string
 	for ref, commit := range refs {
@@ -68,19 +56,22 @@ func (r *Repository) savePins(ctx context.Context, refs map[string]string) error
 			commits = append(commits, commit)
 		}
 	}
-	if pins == nil || r.keeper == nil {
-		return nil
-	}
-	if commits != nil {
+	if pins != nil && r.Keeper != nil {
 		if err := r.pack(ctx, pins, commits); err != nil {
 			return err
 		}
+		if err := r.Keeper.SavePins(ctx, pins); err != nil {
+			return err
+		}
 	}
-	return r.keeper.SavePins(ctx, pins)
+	return r.Mirror.SetRefs(ctx, refs)
 }
 
 // pack gives pins their pack. It counts only on what the trunks have, since any other branch may be rewritten.
 func (r *Repository) pack(ctx context.Context, pins []Pin, commits []string) error {
+	if commits == nil {
+		return nil
+	}
 	snapshot, err := r.Snapshot(ctx)
 	if err != nil {
 		return err
@@ -139,7 +130,7 @@ func layersByRef(pins []Pin) map[string][]Pin {
 
 func (r *Repository) savePack(ctx context.Context, commits, bases []string) (pack string, err error) {
 	err = pipe(func(w io.Writer) error { return r.Mirror.WritePack(ctx, commits, bases, w) }, func(from io.Reader) (err error) {
-		pack, err = r.keeper.SavePack(ctx, io.LimitReader(from, maxPackBytes))
+		pack, err = r.Keeper.SavePack(ctx, io.LimitReader(from, maxPackBytes))
 		if err != nil {
 			return err
 		}
@@ -191,7 +182,7 @@ func (r *Repository) restorePins(ctx context.Context, has map[string]string) err
 		}
 	}
 	maps.Copy(has, want)
-	return r.Mirror.RestoreRefs(ctx, want)
+	return r.Mirror.SetRefs(ctx, want)
 }
 
 // restore reports false if the commit is lost, as when its trunk was rewritten.

@@ -39,10 +39,9 @@ func TestARefThatMovesForwardPacksOnlyWhatIsNew(t *testing.T) {
 		mirror, err := git.OpenMirror(ctx, t.TempDir())
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, mirror.Close()) })
-		return &Repository{Mirror: mirror, Pins: pins}
+		return &Repository{Mirror: mirror, Pins: pins, Keeper: pins}
 	}
 	r := open()
-	r.KeepPinsIn(pins)
 	commit := func(file string, parents ...git.Commit) (c git.Commit) {
 		for _, parent := range parents {
 			c.Tree, c.Parents = parent.Tree, []string{parent.ID}

@@ -37,10 +37,10 @@ type Repository struct {
 	By git.Committer
 	// MayWrite fails once someone else has the right to change the repository.
 	MayWrite func(context.Context) error
-	// Pins, if it is set, has the mirror's own refs. Each fetch restores them.
-	Pins PinSource
+	// Pins, if it is set, has the mirror's own refs. Each fetch restores them, and PinRefs gives them to Keeper.
+	Pins   PinSource
+	Keeper PinKeeper
 
-	keeper   PinKeeper
 	info     *forge.RepoInfo
 	snapshot *Snapshot
 	// newUntil is that of the credentials that were last asked for.

@@ -2,8 +2,8 @@ package store
 
 import "context"
 
-// RequireCatchUp is for a server that starts, before it takes any request. Nothing tells whether the database has been restored from
-// a backup, so each repository with work under way gets a pass to compare that with the forge. Its jobs wait for that.
+// RequireCatchUp is for a server that starts, before it takes any request. Nothing tells whether the database has been restored
+// from a backup, so each repository with work under way gets a pass to compare that with the forge. Its jobs wait for that.
 // A row that is locked has a server at work on it, and so was not restored.
 func (s *Store) RequireCatchUp(ctx context.Context) error {
 	return exec(ctx, s.db, `UPDATE repos SET may_be_behind = TRUE, wanted = TRUE, queue_at = 0
