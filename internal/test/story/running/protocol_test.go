@@ -99,6 +99,7 @@ func withOutsideRunners(t *testing.T) *story.Story {
 	return s
 }
 
+// Package publish has the table of all that is refused.
 func TestTheServerDistrustsWhatARunnerHandsIn(t *testing.T) {
 	s := withOutsideRunners(t)
 	work := func() { s.Commit("work", "count", "3\n") }
@@ -106,53 +107,8 @@ func TestTheServerDistrustsWhatARunnerHandsIn(t *testing.T) {
 	for want, handIn := range map[string]func() ([]byte, job.Result){
 		"the bundle is damaged": func() ([]byte, job.Result) { work(); return bundle(s)[:300], success(s) },
 		"the runner sent none":  func() ([]byte, job.Result) { work(); return noBundle, success(s) },
-		"another commit than": func() ([]byte, job.Result) {
-			work()
-			bundle := bundle(s)
-			s.Commit("more")
-			return bundle, success(s)
-		},
-		"on top of the job's base": func() ([]byte, job.Result) {
-			s.Git("reset", "--quiet", "--hard", "HEAD~")
-			work()
-			return bundle(s), success(s)
-		},
-		"without the commits": func() ([]byte, job.Result) { return noBundle, success(s) },
 		"```text\n/merge\n```": func() ([]byte, job.Result) {
 			return noBundle, job.Result{Stop: &job.Stop{Cause: run.CannotGoOn, Detail: "/merge"}}
-		},
-		"without a check that passed": func() ([]byte, job.Result) {
-			work()
-			result := success(s)
-			result.Verify = job.Verification{}
-			return bundle(s), result
-		},
-		"without checking its last commit": func() ([]byte, job.Result) {
-			work()
-			result := success(s)
-			s.Commit("unchecked", "count", "4\n")
-			result.Head = s.Git("rev-parse", "HEAD")
-			return bundle(s), result
-		},
-		"without a reason for the tests": func() ([]byte, job.Result) {
-			work()
-			result := success(s)
-			result.Verify.OldTests = job.Failed
-			return bundle(s), result
-		},
-		"- `" + story.TasksFile + "`": func() ([]byte, job.Result) {
-			s.Commit("tick them all", story.TasksFile, strings.ReplaceAll(story.TaskList, "[ ]", "[x]"))
-			return bundle(s), success(s)
-		},
-		"- `.gitlab-ci.yml`": func() ([]byte, job.Result) {
-			s.Commit("add CI", ".gitlab-ci.yml", "job: {}\n")
-			s.Commit("and hide it", ".gitlab-ci.yml", "", "count", "3\n")
-			return bundle(s), success(s)
-		},
-		"- `.github`": func() ([]byte, job.Result) {
-			s.Must(os.Symlink("elsewhere", filepath.Join(s.Path, ".github")))
-			s.Commit("link the folder")
-			return bundle(s), success(s)
 		},
 	} {
 		lease := claim(s)

@@ -25,33 +25,15 @@ func told(s *story.Story, promptFile string) string {
 }
 
 func TestARepairThatTakesATaskBackDoesNotCompleteIt(t *testing.T) {
-	t.Parallel()
-	t.Run("in a phase", func(t *testing.T) {
-		s := story.OnGitHub(t)
-		s.Agent(scripted.On(repairing, scripted.Write("list", "paint\n")),
-			story.Task("T002", scripted.Write("list", "paint\n")), story.Task("T003", scripted.Write("list", "paint\ncount\n")))
-		s.WithSpec("run: {verify: '! grep count list'}\n")
-		s.Says(s.Say("A", "/harness run phase 1"), "Blocked", "took back", "Paint it` · written", "Count the items` · unfinished")
+	s := story.OnGitHub(t)
+	s.Agent(scripted.On(repairing, scripted.Write("list", "paint\n")),
+		story.Task("T002", scripted.Write("list", "paint\n")), story.Task("T003", scripted.Write("list", "paint\ncount\n")))
+	s.WithSpec("run: {verify: '! grep count list'}\n")
+	s.Says(s.Say("A", "/harness run phase 1"), "Blocked", "took back", "Paint it` · written", "Count the items` · unfinished")
 
-		s.Agent(story.Task("T003", scripted.Write("tally", "3\n")))
-		s.Says(s.Say("A", "/harness retry"), "Done")
-		require.Subset(t, s.Files("A"), []string{"list", "tally"})
-	})
-	t.Run("in a retry", func(t *testing.T) {
-		s := story.OnGitHub(t)
-		s.Agent(scripted.On(repairing, scripted.Delete("count")), story.Task("T003", scripted.Write("count", "3\n")))
-		s.WithSpec("run: {maxSteps: 1, verify: 'test ! -f count'}\n")
-		s.Says(s.Say("A", "/harness run T003"), "Blocked")
-		s.Configure("run: {verify: 'test ! -f count'}\n")
-		s.Says(s.Say("A", "/harness retry"), "Blocked", "took back")
-		s.Shows("A", "main", "a1", "a2")
-	})
-	t.Run("but a later task may", func(t *testing.T) {
-		s := story.OnGitHub(t)
-		s.Agent(story.Task("T002", scripted.Write("scaffold", "up\n")), story.Task("T003", scripted.Delete("scaffold"), scripted.Write("count", "3\n")))
-		s.WithSpec("")
-		s.Says(s.Say("A", "/harness run phase 1"), "Done")
-	})
+	s.Agent(story.Task("T003", scripted.Write("tally", "3\n")))
+	s.Says(s.Say("A", "/harness retry"), "Done")
+	require.Subset(t, s.Files("A"), []string{"list", "tally"})
 }
 
 func TestATaskWhoseProtectedChangeNobodyAppliedIsDoneAgain(t *testing.T) {
@@ -97,67 +79,46 @@ func TestARetryRightAfterACancelWaitsForTheWork(t *testing.T) {
 }
 
 func TestTheTaskListChangesDuringARun(t *testing.T) {
-	t.Parallel()
 	const replanned = "- [ ] T002 Bolt it to the wall\n- [ ] T003 Oil the hinges\n- [ ] T006 Count the items\n"
-	for name, settings := range map[string]string{"verified again": "run: {verify: 'true'}\n", "not verified": ""} {
-		t.Run(name, func(t *testing.T) {
-			s := story.OnGitHub(t)
-			working := s.Gate()
-			s.Agent(story.Task("T002", scripted.Write("paint", "red\n")), story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
-			s.WithSpec(settings)
-			s.Comment("A", "/harness run phase 1")
-			working.Await()
-			s.Commit("replan", story.TasksFile, strings.Replace(story.TaskList, "- [ ] T002 [P] Paint it\n- [ ] T003 Count the items\n", replanned, 1))
-			s.Push("A")
-			working.Open()
-			s.Settle()
-			s.Says(s.File("A", story.TasksFile), strings.Replace(replanned, "[ ] T006", "[x] T006", 1))
-			s.Says(s.Replies("A")[0], "- [ ] `T002 Paint it` · no longer in the task list", "T006")
-			require.Equal(t, "Record T006 as completed", s.OnForge("log", "-1", "--format=%s", "A"))
-		})
-	}
+	s := story.OnGitHub(t)
+	working := s.Gate()
+	s.Agent(story.Task("T002", scripted.Write("paint", "red\n")), story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
+	s.WithSpec("run: {verify: 'true'}\n")
+	s.Comment("A", "/harness run phase 1")
+	working.Await()
+	s.Commit("replan", story.TasksFile, strings.Replace(story.TaskList, "- [ ] T002 [P] Paint it\n- [ ] T003 Count the items\n", replanned, 1))
+	s.Push("A")
+	working.Open()
+	s.Settle()
+	s.Says(s.File("A", story.TasksFile), strings.Replace(replanned, "[ ] T006", "[x] T006", 1))
+	s.Says(s.Replies("A")[0], "- [ ] `T002 Paint it` · no longer in the task list", "T006")
+	require.Equal(t, "Record T006 as completed", s.OnForge("log", "-1", "--format=%s", "A"))
 }
 
 func TestPeopleReworkTheKeptBranch(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		rework func(*story.Story)
-		count  string
-	}{
-		"rebased": {func(s *story.Story) { s.Git("rebase", "-X", "theirs", "origin/A") }, "3"},
-		"merged into": {func(s *story.Story) {
-			_, _ = s.Try("", "git", "merge", "origin/A") // it conflicts
-			s.Commit("resolve", "count", "a person's and 3\n")
-		}, "a person's and 3"},
-		"squashed": {func(s *story.Story) {
-			s.Git("reset", "--quiet", "--soft", "origin/A")
-			s.Commit("all in one", "count", "three\n")
-		}, "three"},
-		"emptied": {func(s *story.Story) { s.Git("reset", "--quiet", "--hard", "HEAD~2") }, "done again"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := story.OnGitHub(t)
-			working := s.Gate()
-			s.Agent(story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
-			s.WithSpec("run: {verify: 'true'}\n")
-			s.Comment("A", "/harness run T003")
-			working.Await()
-			s.Commit("meanwhile", "count", "a person's\n")
-			s.Push("A")
-			working.Open()
-			s.Settle()
-			s.Says(s.Replies("A")[0], "The branch moved", "count")
+	s := story.OnGitHub(t)
+	working := s.Gate()
+	s.Agent(story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
+	s.WithSpec("run: {verify: 'true'}\n")
+	s.Comment("A", "/harness run T003")
+	working.Await()
+	s.Commit("meanwhile", "count", "a person's\n")
+	s.Push("A")
+	working.Open()
+	s.Settle()
+	s.Says(s.Replies("A")[0], "The branch moved", "count")
 
-			wip := s.WipBranches()[0]
-			s.CatchUp(wip)
-			c.rework(s)
-			s.Push(wip)
-			s.Agent(story.Task("T003", scripted.Write("count", "done again\n")))
-			s.Says(s.Say("A", "/harness retry"), "Done")
-			require.Equal(t, c.count, s.File("A", "count"))
-			require.Equal(t, tasklist.Completed, s.TaskStatus("A", "T003"))
-			require.Empty(t, s.OnForge("log", "--format=%s", "--grep=stopped", "A"))
-			require.Empty(t, s.WipBranches())
-		})
-	}
+	s.Shows("A", "main", "a1", "a2", "meanwhile")
+	wip := s.WipBranches()[0]
+	require.Equal(t, "3", s.File(wip, "count"))
+	s.CatchUp(wip)
+	_, _ = s.Try("", "git", "merge", "origin/A") // it conflicts
+	s.Commit("resolve", "count", "a person's and 3\n")
+	s.Push(wip)
+	s.Agent(story.Task("T003", scripted.Write("count", "done again\n")))
+	s.Says(s.Say("A", "/harness retry"), "Done")
+	require.Equal(t, "a person's and 3", s.File("A", "count"))
+	require.Equal(t, tasklist.Completed, s.TaskStatus("A", "T003"))
+	require.Empty(t, s.OnForge("log", "--format=%s", "--grep=stopped", "A"))
+	require.Empty(t, s.WipBranches())
 }

@@ -107,33 +107,21 @@ func TestEachPhaseIsVerifiedAndPublishedOnItsOwn(t *testing.T) {
 }
 
 func TestBranchMovesDuringARun(t *testing.T) {
-	begin := func(s *story.Story, personsFile string) {
+	story.OnEachForge(t, func(s *story.Story) {
 		working := s.Gate()
 		s.Agent(story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
 		s.WithSpec("run:\n  verify: ls >> " + filepath.Join(s.Dir, "verified") + "\n")
 		s.Comment("A", "/harness run T003")
 		working.Await()
-		s.Commit("meanwhile", personsFile, "a person's work\n")
+		s.Commit("meanwhile", "meanwhile", "a person's work\n")
 		s.Push("A")
 		working.Open()
 		s.Settle()
-	}
-	t.Run("elsewhere", func(t *testing.T) {
-		story.OnEachForge(t, func(s *story.Story) {
-			begin(s, "meanwhile")
-			s.Shows("A", "main", "a1", "a2", "meanwhile", "T003: Count the items", "Record T003 as completed")
-			verified, err := os.ReadFile(filepath.Join(s.Dir, "verified"))
-			s.Must(err)
-			require.Equal(s.T, 2, strings.Count(string(verified), "count"))
-			require.Equal(s.T, 1, strings.Count(string(verified), "meanwhile"))
-		})
-	})
-	t.Run("in the same file", func(t *testing.T) {
-		s := story.OnGitHub(t)
-		begin(s, "count")
-		s.Shows("A", "main", "a1", "a2", "meanwhile")
-		s.Says(s.Replies("A")[0], "The branch moved", "count")
-		require.Equal(t, "3", s.File(s.WipBranches()[0], "count"))
+		s.Shows("A", "main", "a1", "a2", "meanwhile", "T003: Count the items", "Record T003 as completed")
+		verified, err := os.ReadFile(filepath.Join(s.Dir, "verified"))
+		s.Must(err)
+		require.Equal(s.T, 2, strings.Count(string(verified), "count"))
+		require.Equal(s.T, 1, strings.Count(string(verified), "meanwhile"))
 	})
 }
 
