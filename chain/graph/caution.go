@@ -22,8 +22,8 @@ func Cautions(branch string, breaches ...forge.Breach) (cautions []Caution) {
 	return cautions
 }
 
-// Tripped is the caution for a rule that has no pattern.
-func Tripped(branch string, rule forge.Rule) Caution {
+// caution makes one for a rule that has no pattern.
+func caution(branch string, rule forge.Rule) Caution {
 	return Caution{Breach: forge.Breach{Pattern: forge.Pattern{Rule: rule}}, Branch: branch}
 }
 
@@ -35,13 +35,13 @@ func Unread(missing string) Caution {
 // OnApprovals lists the rules of a base by which a restack can cost a pull request its approvals.
 func OnApprovals(base string, rules forge.BranchRules) (cautions []Caution) {
 	if rules.StaleApprovals {
-		cautions = append(cautions, Tripped(base, forge.RuleStaleApprovals))
+		cautions = append(cautions, caution(base, forge.RuleStaleApprovals))
 	}
 	if rules.LastPush {
-		cautions = append(cautions, Tripped(base, forge.RuleLastPush))
+		cautions = append(cautions, caution(base, forge.RuleLastPush))
 	}
 	if rules.RetargetApprovals {
-		cautions = append(cautions, Tripped(base, forge.RuleRetarget))
+		cautions = append(cautions, caution(base, forge.RuleRetarget))
 	}
 	return cautions
 }

@@ -92,10 +92,10 @@ func (g Graph) reached(p *PR, branch string) bool {
 	return false
 }
 
-// Lineage lists the PRs whose commits a node may hold and should not show as
+// Ancestors lists the PRs whose commits a node may hold and should not show as
 // its own, nearest first: the open ones below it, and the merged ones that it
 // or they were built on, provided that their work got to a branch below it.
-func (g Graph) Lineage(n *Node) []*PR {
+func (g Graph) Ancestors(n *Node) []*PR {
 	var branches []string
 	var queue []*PR
 	open := map[*PR]bool{}
@@ -104,12 +104,12 @@ func (g Graph) Lineage(n *Node) []*PR {
 		queue = append(queue, at.PR)
 		open[at.PR] = true
 	}
-	var lineage []*PR
+	var ancestors []*PR
 	seen := maps.Clone(open)
 	for ; len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
 		if p != n.PR && (open[p] || slices.ContainsFunc(branches, func(b string) bool { return g.reached(p, b) })) {
-			lineage = append(lineage, p)
+			ancestors = append(ancestors, p)
 		}
 		for _, ended := range g.Parents(p) {
 			if !seen[ended] && !ended.Live() {
@@ -117,7 +117,7 @@ func (g Graph) Lineage(n *Node) []*PR {
 			}
 		}
 	}
-	return lineage
+	return ancestors
 }
 
 // Forget removes the PRs that ended before a time and that no open one was built on.
@@ -130,7 +130,7 @@ func (g Graph) Forget(before time.Time) {
 			for _, parent := range g.Parents(p) {
 				need(parent)
 			}
-			if dead := g[p.Dead]; dead != nil {
+			if dead := g[p.DeadBase]; dead != nil {
 				need(dead)
 			}
 		}

@@ -60,7 +60,7 @@ func (g Graph) Link(branches Branches, asked int) {
 		if parent := g[p.Parent]; parent != nil && p.Live() {
 			p.Recheck = p.Recheck || parent.Recheck
 			if parent.State == forge.Merged {
-				p.Owe(Shed)
+				p.Owe(DropParent)
 			}
 		}
 	}
@@ -97,12 +97,12 @@ func (g Graph) fellToDefault(p *PR, branches Branches) bool {
 func (g Graph) findParent(p *PR, candidates []*PR, baseHead string, asked bool) {
 	parent := chooseParent(p, g[p.Parent], candidates)
 	if p.Live() {
-		p.Dead = 0
+		p.DeadBase = 0
 		i := slices.IndexFunc(candidates, func(c *PR) bool { return c.State == forge.Merged && c.Head == baseHead })
 		if parent == nil && i >= 0 && asked {
 			parent = candidates[i]
 		} else if parent == nil && i >= 0 {
-			p.Dead = candidates[i].Number
+			p.DeadBase = candidates[i].Number
 		}
 	}
 	g.setParent(p, parent)
@@ -164,7 +164,7 @@ func (g Graph) Adopt(p, merged *PR) {
 	if p.overlaps(merged) && g.reached(merged, p.Base) {
 		p.addFormer(merged)
 		if p.Live() {
-			p.Owe(Shed)
+			p.Owe(DropParent)
 		}
 	}
 }

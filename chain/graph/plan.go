@@ -85,13 +85,13 @@ func DueAfter(parent *Step, own Due) Due {
 	case parent == nil || parent.Due == NotDue:
 		return own
 	case parent.Verdict == Moves || parent.PR.Verdict.Stops() && !parent.Verdict.Stops():
-		return max(own, Follow) // the parent has just been restacked, by the bot or by hand
+		return max(own, FollowParent) // the parent has just been restacked, by the bot or by hand
 	}
-	return max(own, Shed)
+	return max(own, DropParent)
 }
 
 // Blocks reports whether a child must wait for this step. A child that was
 // asked to follow a parent which is merely left alone need not.
 func (s *Step) Blocks(child *PR) bool {
-	return s != nil && s.Verdict.Stops() && (s.Verdict != s.Hold || s.Hold == Paused || child.Due < Follow)
+	return s != nil && s.Verdict.Stops() && (s.Verdict != s.Hold || s.Hold == Paused || child.Due < FollowParent)
 }

@@ -29,8 +29,8 @@ type PR struct {
 
 	// Parent is the PR, open or not, whose branch is its base.
 	Parent int `json:"parent,omitempty"`
-	// Dead is a PR that was merged from its base before it was opened, if that branch has not moved since.
-	Dead int `json:"dead,omitempty"`
+	// DeadBase is a PR that was merged from its base before it was opened, if that branch has not moved since.
+	DeadBase int `json:"dead,omitempty"`
 	// BaseHidden means that it would have a parent, if the bot could tell that its base is no trunk.
 	BaseHidden bool `json:"baseHidden,omitempty"`
 	// Former lists its earlier parents, latest first.
@@ -54,8 +54,8 @@ type PR struct {
 	AgentWork bool `json:"agentWork,omitempty"`
 	// Parts are the PRs that it was split into.
 	Parts []int `json:"parts,omitempty"`
-	// Shed lists commits that it still holds, but that a merge by the bot has accounted for.
-	Shed []string `json:"shed,omitempty"`
+	// Superseded lists commits that it still holds, but that a merge by the bot has accounted for.
+	Superseded []string `json:"shed,omitempty"`
 	// Kept lists commits that were in doubt, and that a person said are its own.
 	Kept []chain.Commit `json:"kept,omitempty"`
 
@@ -100,12 +100,12 @@ type Due int
 const (
 	// NotDue leaves the PR as it is.
 	NotDue Due = iota
-	// Shed removes its parents' commits, if it has any that its base lacks.
-	Shed
-	// Follow also brings it onto the head of an open parent.
-	Follow
-	// Mend also brings it onto the head of a trunk.
-	Mend
+	// DropParent removes its parents' commits, if it has any that its base lacks.
+	DropParent
+	// FollowParent also brings it onto the head of an open parent.
+	FollowParent
+	// FollowTrunk also brings it onto the head of a trunk.
+	FollowTrunk
 )
 
 // Answer settles commits that are in doubt.
@@ -154,8 +154,8 @@ type Move struct {
 	Empty       bool      `json:"empty,omitempty"`  // by an empty commit, which is Merged too
 	Undo        bool      `json:"undo,omitempty"`
 	DiffChanged bool      `json:"diffChanged,omitempty"`
-	// Shed are the commits that a merge accounts for.
-	Shed []string `json:"shed,omitempty"`
+	// Superseded are the commits that a merge accounts for.
+	Superseded []string `json:"shed,omitempty"`
 	// Kept and Dropped were in doubt, until a person answered.
 	Kept    []chain.Commit `json:"kept,omitempty"`
 	Dropped []chain.Commit `json:"dropped,omitempty"`

@@ -81,7 +81,7 @@ func (n *Node) appendTo(nodes []*Node) []*Node {
 // Alone reports whether n is in no chain and never was.
 func (n *Node) Alone() bool {
 	p := n.PR
-	return n.Parent == nil && n.Children == nil && p.Parent == 0 && p.Dead == 0 && !p.BaseHidden && p.Former == nil && p.Verdict == "" && p.Due < Mend
+	return n.Parent == nil && n.Children == nil && p.Parent == 0 && p.DeadBase == 0 && !p.BaseHidden && p.Former == nil && p.Verdict == "" && p.Due < FollowTrunk
 }
 
 // HasAgentWork reports whether an agent has worked on n, or below it.

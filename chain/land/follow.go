@@ -41,7 +41,7 @@ func (s *Step) follow(p *graph.PR) {
 		if move.From == s.Head && move.Dropped == nil { // dropping commits is a person's change
 			s.Head, s.Rewritten = move.To, true
 		}
-		s.freshen(move.At)
+		s.expectChecks(move.At)
 	}
 }
 
@@ -51,7 +51,7 @@ func (l *Landing) takeMerge(s *Step, p *graph.PR, now time.Time) *Stop {
 	}
 	s.Merged, l.TurnAt = true, now
 	if next := l.Next(); next != nil {
-		next.freshen(now) // a new base can start checks too
+		next.expectChecks(now) // a new base can start checks too
 	}
 	// A forge may rebase what it was asked to merge.
 	if p.Head != s.Head && !s.Asked {
@@ -69,9 +69,9 @@ func (l *Landing) checkOpen(g graph.Graph, s *Step, below *graph.PR, defaultBran
 	case p.NativeStack:
 		return s.stop(NativeStack, "")
 	case p.Paused:
-		return s.held(graph.Paused)
+		return s.notRestacked(graph.Paused)
 	case slices.Contains(p.Labels, graph.SkipLabel):
-		return s.held(graph.Skipped)
+		return s.notRestacked(graph.Skipped)
 	case p.Head != s.Head:
 		return s.stop(Pushed, p.Head)
 	case below == nil && parent != nil && !parent.Live():
@@ -105,14 +105,14 @@ func (l *Landing) Restacked(g graph.Graph) (bool, *Stop) {
 	case p.Recheck || p.Intent != nil || slices.Contains([]graph.Verdict{graph.Deferred, graph.Waiting, graph.Behind}, p.Verdict):
 		return false, nil
 	case p.Verdict.Stops():
-		return false, s.held(p.Verdict)
+		return false, s.notRestacked(p.Verdict)
 	}
 	return p.State == forge.Open && p.Base == l.Trunk, nil
 }
 
-// Hold puts off the restacks in the chains of active landings, and lets all others go on.
+// DeferRestacks puts off the restacks in the chains of active landings, and lets all others go on.
 // It reports whether one that was put off is now due.
-func Hold(g graph.Graph, landings []*Landing) (released bool) {
+func DeferRestacks(g graph.Graph, landings []*Landing) (released bool) {
 	held, toLand := map[int]bool{}, map[int]bool{}
 	for _, l := range landings {
 		if !l.Active() {

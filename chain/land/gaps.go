@@ -59,8 +59,8 @@ type Files struct {
 	SkipsCI bool
 }
 
-// Precedent has the outside checks of other commits, as the landing began.
-type Precedent struct {
+// Baseline has the outside checks of other commits, as the landing began.
+type Baseline struct {
 	OnTrunk []string `json:"onTrunk,omitempty"`
 	// OnMerged are those of the pull request that was last merged into the trunk, if HasMerged.
 	OnMerged  []string `json:"onMerged,omitempty"`
@@ -97,7 +97,7 @@ func (l *Landing) Gaps(f Facts) []Gap {
 
 // outsideGaps knows an outside CI only by its traces. The weaker one is, the less it asks of the head.
 func (l *Landing) outsideGaps(f Facts) (gaps []Gap) {
-	s, before := l.Next(), cmp.Or(l.Precedent, &Precedent{})
+	s, before := l.Next(), cmp.Or(l.Baseline, &Baseline{})
 	begun := slices.DeleteFunc(slices.Clone(f.Checks), func(c forge.CheckResult) bool { return c.Source == "" })
 	present := checkNames(begun)
 
@@ -198,7 +198,7 @@ func (s *Step) lacks(f Facts, w workflow.Workflow, event string) Reason {
 func (s *Step) mayHaveSkipped(f Facts, w workflow.Workflow, event string, runs []forge.WorkflowRun) bool {
 	skipped := slices.ContainsFunc(runs, func(run forge.WorkflowRun) bool { return run.Skipped })
 	worked := slices.ContainsFunc(runs, func(run forge.WorkflowRun) bool { return run.Worked })
-	ranSince := w.HearsReady(event) && f.Now.Sub(f.ReadiedAt) >= Notice
+	ranSince := w.HearsReady(event) && f.Now.Sub(f.ReadiedAt) >= StartDelay
 	asDraft := s.WasDraft || !worked || !f.ReadiedAt.IsZero() && !ranSince
 	return skipped && (w.AsksBase && f.Retargeted || w.AsksDraft && asDraft && !s.Restarted)
 }

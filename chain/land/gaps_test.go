@@ -65,7 +65,7 @@ func passed(event string) given {
 
 func has(check forge.CheckResult) given { return func(s *scene) { s.Checks = append(s.Checks, check) } }
 func own(state forge.CIState) given     { return func(s *scene) { s.CI = state } }
-func before(p land.Precedent) given     { return func(s *scene) { s.l.Precedent = &p } }
+func before(p land.Baseline) given      { return func(s *scene) { s.l.Baseline = &p } }
 func noChecks(s *scene)                 { s.l.NoChecks = true }
 func pushedByHand(s *scene)             { s.Retargeted = false }
 func restacked(s *scene)                { s.Retargeted, s.OwnHead, s.HoldsTrunk = false, true, true }
@@ -95,7 +95,7 @@ func (s *scene) play(answer forge.CIState) string {
 			return tell("merge", d.Basis)
 		default:
 			tell(map[land.Action]string{land.StartCI: "start", land.Restack: "restack", land.EmptyCommit: "commit"}[d.Action])
-			s.l.Next().Took(d.Action, answer, s.Now)
+			s.l.Next().Performed(d.Action, answer, s.Now)
 			if d.Action != land.StartCI {
 				s.Retargeted, s.OwnHead, s.l.Next().FreshAt = false, true, s.Now
 				s.HoldsTrunk, s.SkipsCI = s.HoldsTrunk || d.Action == land.Restack, s.SkipsCI && d.Action == land.Restack
@@ -119,7 +119,7 @@ func TestSilenceIsNotSuccess(t *testing.T) {
 	notAtAll := ran(forge.WorkflowRun{File: "ci.yml", Event: "pull_request", Skipped: true})
 	expected := has(forge.CheckResult{Name: "ci", State: forge.Pending, Required: true})
 	running := has(forge.CheckResult{Name: "build", State: forge.Pending, Source: forge.FromJob})
-	ciOnTrunk := land.Precedent{OnTrunk: []string{"ci"}}
+	ciOnTrunk := land.Baseline{OnTrunk: []string{"ci"}}
 	type all = []given
 	for name, c := range map[string]struct {
 		given all
@@ -165,9 +165,9 @@ func TestSilenceIsNotSuccess(t *testing.T) {
 		"its former head had one":           {all{restacked, passed("push"), func(s *scene) { s.l.Next().Checks = []string{"ci"} }}, "60s ask [{silent ci}]"},
 		"the trunk has one":                 {all{restacked, before(ciOnTrunk), passed("push")}, "60s ask [{silent ci}]"},
 		"by another name":                   {all{before(ciOnTrunk), has(check("ci/pr", forge.Success))}, "0s merge"},
-		"that pull requests do not get":     {all{before(land.Precedent{OnTrunk: []string{"ci"}, HasMerged: true}), passed("push")}, "0s merge"},
-		"and nothing else has reported":     {all{restacked, before(land.Precedent{OnTrunk: []string{"ci"}, HasMerged: true})}, "60s ask [{silent ci}]"},
-		"another service is no substitute":  {all{restacked, before(land.Precedent{OnTrunk: []string{"ci"}, OnMerged: []string{"ci"}, HasMerged: true}), has(check("cla", forge.Success))}, "60s ask [{silent ci}]"},
+		"that pull requests do not get":     {all{before(land.Baseline{OnTrunk: []string{"ci"}, HasMerged: true}), passed("push")}, "0s merge"},
+		"and nothing else has reported":     {all{restacked, before(land.Baseline{OnTrunk: []string{"ci"}, HasMerged: true})}, "60s ask [{silent ci}]"},
+		"another service is no substitute":  {all{restacked, before(land.Baseline{OnTrunk: []string{"ci"}, OnMerged: []string{"ci"}, HasMerged: true}), has(check("cla", forge.Success))}, "60s ask [{silent ci}]"},
 		"a file of an outside CI":           {all{pushedByHand, func(s *scene) { s.OutsideCI = "Jenkinsfile" }}, "60s ask [{unheard Jenkinsfile}]"},
 		"the forge hides its runs":          {all{own(forge.CIUnknown), passed("push"), func(s *scene) { s.OwnCI = "flows" }}, "60s ask [{hidden flows}]"},
 		"a required check does not start":   {all{expected}, "15s restack, waits"},
@@ -231,7 +231,7 @@ func TestAFollowingWorkflowCountsByItsRunsOfThatTime(t *testing.T) {
 	}
 }
 
-func TestAFormerHeadIsAWitness(t *testing.T) {
+func TestAFormerHeadIsInTheBaseline(t *testing.T) {
 	commit := func(id, parent string) chain.Commit { return chain.Commit{ID: id, Parents: []string{parent}} }
 	for want, c := range map[string]graph.PR{
 		"restacked": {Moved: &graph.Move{From: "restacked", To: "h1"}},
@@ -240,6 +240,6 @@ func TestAFormerHeadIsAWitness(t *testing.T) {
 	} {
 		l, g := begin()
 		g[1].Moved, g[1].Had, g[6].State = c.Moved, c.Had, forge.Merged
-		assert.Equal(t, land.Witnesses{Trunk: "tip", Merged: "h6", Kin: []string{want}}, l.Witnesses(g, "tip", forge.Readiness{}))
+		assert.Equal(t, land.BaselineCommits{Trunk: "tip", Merged: "h6", Related: []string{want}}, l.BaselineCommits(g, "tip", forge.Readiness{}))
 	}
 }

@@ -42,10 +42,10 @@ func (l *Landing) Judge(f Facts) Decision {
 		return waitFor(ForForge) // it lags, or the next look at the chain shows what changed
 	case f.Queued:
 		return waitFor(ForQueue)
-	case s.Queued && l.Wait.For == ForQueueWord && f.Now.Sub(l.WaitAt) >= queueLag:
-		return Decision{Stop: s.stop(ThrownOut, "")}
+	case s.Queued && l.Wait.For == ForQueueResult && f.Now.Sub(l.WaitAt) >= queueLag:
+		return Decision{Stop: s.stop(LeftQueue, "")}
 	case s.Queued:
-		return waitFor(ForQueueWord)
+		return waitFor(ForQueueResult)
 	case len(red) > 0:
 		return Decision{Stop: &Stop{Cause: RedCheck, Link: s.Link, Checks: red}}
 	}
@@ -53,7 +53,7 @@ func (l *Landing) Judge(f Facts) Decision {
 	catchUp, start := l.needsCatchUp(f, wait != nil), l.start(f, gaps)
 	switch {
 	case catchUp && s.CatchUps >= MaxCatchUps:
-		return Decision{Stop: s.stop(Outrun, "")}
+		return Decision{Stop: s.stop(TrunkKeptMoving, "")}
 	case catchUp:
 		return Decision{Action: CatchUp}
 	case start != 0:

@@ -138,14 +138,14 @@ func TestJudge(t *testing.T) {
 		"a second restack waits for the rest": {func(t *turn) { t.Behind, t.MissingApprovals, t.Rewritten = true, 1, true },
 			rules(land.Wait{Approvals: 1})},
 		"and is then made":       {func(t *turn) { t.Behind, t.Rewritten = true, true }, catchUp},
-		"the trunk keeps moving": {func(t *turn) { t.Behind, t.CatchUps = true, land.MaxCatchUps }, stop(land.Outrun)},
+		"the trunk keeps moving": {func(t *turn) { t.Behind, t.CatchUps = true, land.MaxCatchUps }, stop(land.TrunkKeptMoving)},
 
 		"it is in the queue":  {func(t *turn) { t.Facts.Queued = true }, wait(land.ForQueue)},
-		"it has just left it": {func(t *turn) { t.Queued = true }, wait(land.ForQueueWord)},
+		"it has just left it": {func(t *turn) { t.Queued = true }, wait(land.ForQueueResult)},
 		"no merge came with that": {func(t *turn) {
 			t.Queued, t.Now = true, later
-			t.landing.Await(land.Wait{For: land.ForQueueWord}, noon)
-		}, stop(land.ThrownOut)},
+			t.landing.Await(land.Wait{For: land.ForQueueResult}, noon)
+		}, stop(land.LeftQueue)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, g := begin()
@@ -173,7 +173,7 @@ func TestAHeadMustBeOlderThanTheOrder(t *testing.T) {
 	} {
 		l, _ := begin()
 		l.Order.CreatedAt = ordered
-		assert.Equal(t, c.stops, l.Date(l.Next(), c.pushed, c.committed) != nil, name)
+		assert.Equal(t, c.stops, l.CheckAge(l.Next(), c.pushed, c.committed) != nil, name)
 	}
 }
 
@@ -182,8 +182,8 @@ func TestEachStepHasItsOwnPatience(t *testing.T) {
 	g[1].State = forge.Merged
 	evening := noon.Add(8 * time.Hour)
 	require.Nil(t, l.Follow(g, "main", evening))
-	assert.Nil(t, l.Overdue(noon.Add(land.Patience)))
-	assert.Equal(t, &land.Stop{Cause: land.TimedOut, Link: "#2"}, l.Overdue(evening.Add(land.Patience)))
+	assert.Nil(t, l.Overdue(noon.Add(land.Timeout)))
+	assert.Equal(t, &land.Stop{Cause: land.TimedOut, Link: "#2"}, l.Overdue(evening.Add(land.Timeout)))
 }
 
 func TestALongWaitIsLookedAtLessOften(t *testing.T) {
@@ -206,14 +206,14 @@ func TestHoldCoversTheWholeChainUntilTheEnd(t *testing.T) {
 		return numbers
 	}
 	deferred := func(p *graph.PR) bool { return p.Deferred }
-	assert.False(t, land.Hold(g, []*land.Landing{l}))
-	g[1].State, g[4].Due = forge.Merged, graph.Shed // 4 is now in a chain of its own
-	assert.False(t, land.Hold(g, []*land.Landing{l}))
+	assert.False(t, land.DeferRestacks(g, []*land.Landing{l}))
+	g[1].State, g[4].Due = forge.Merged, graph.DropParent // 4 is now in a chain of its own
+	assert.False(t, land.DeferRestacks(g, []*land.Landing{l}))
 	assert.Equal(t, []int{1, 2, 3, 4, 5}, those(deferred))
 	assert.Equal(t, []int{1, 2, 3}, those(func(p *graph.PR) bool { return p.ToLand }))
 
 	l.Stop = &land.Stop{Cause: land.Cancelled}
-	assert.True(t, land.Hold(g, []*land.Landing{l}))
+	assert.True(t, land.DeferRestacks(g, []*land.Landing{l}))
 	assert.Empty(t, those(deferred))
 	assert.Equal(t, []int{4}, those(func(p *graph.PR) bool { return p.Recheck }))
 }

@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// Patience is how long one pull request may take to become ready and be merged.
-	Patience = 24 * time.Hour
+	// Timeout is how long one pull request may take to become ready and be merged.
+	Timeout = 24 * time.Hour
 	// Grace is how long the checks of a fresh head have to appear.
 	Grace = time.Minute
-	// Notice is how long CI has to start by itself, where the bot can start it.
-	Notice = 15 * time.Second
+	// StartDelay is how long CI has to start by itself, where the bot can start it.
+	StartDelay = 15 * time.Second
 	// MaxCatchUps is how often one pull request is brought onto a trunk that keeps moving.
 	MaxCatchUps = 5
 
@@ -36,8 +36,8 @@ type Landing struct {
 	Trunk string        `json:"trunk"`
 	Steps []*Step       `json:"steps"`
 	Options
-	// Precedent is nil until Survey.
-	Precedent *Precedent `json:"precedent,omitempty"`
+	// Baseline is nil until RecordBaseline.
+	Baseline *Baseline `json:"precedent,omitempty"`
 	// Cautions are the rules that its restacks will trip.
 	Cautions []graph.Caution `json:"cautions,omitempty"`
 	// Held are all pull requests that have been in its chain. Their restacks are put off until it ends.
@@ -135,17 +135,17 @@ func (l *Landing) Has(number int) bool {
 	return slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Number == number })
 }
 
-// Date returns a stop if a step's head is newer than the order, which may have
+// CheckAge returns a stop if a step's head is newer than the order, which may have
 // reached the bot late. Without a delivery, only its committer's clock tells.
-func (l *Landing) Date(s *Step, pushed, committed time.Time) *Stop {
+func (l *Landing) CheckAge(s *Step, pushed, committed time.Time) *Stop {
 	if committed.After(l.TurnAt) {
 		committed = time.Time{} // that clock is wrong
 	}
 	if pushed.After(l.Order.CreatedAt) || committed.After(l.Order.CreatedAt) {
 		return s.stop(Pushed, s.Head)
 	}
-	s.freshen(pushed)
-	s.freshen(committed)
+	s.expectChecks(pushed)
+	s.expectChecks(committed)
 	return nil
 }
 
@@ -160,7 +160,7 @@ func (l *Landing) Await(wait Wait, now time.Time) {
 
 // Overdue returns the stop of a landing that has waited too long, or nil.
 func (l *Landing) Overdue(now time.Time) *Stop {
-	if now.Sub(l.TurnAt) < Patience {
+	if now.Sub(l.TurnAt) < Timeout {
 		return nil
 	}
 	return l.Next().stop(TimedOut, "")
@@ -175,7 +175,7 @@ func (l *Landing) NextLook(now time.Time) time.Time {
 	return now.Add(min(max(now.Sub(l.WaitAt)/4, shortestPoll), longest))
 }
 
-func (s *Step) freshen(at time.Time) {
+func (s *Step) expectChecks(at time.Time) {
 	if at.After(s.FreshAt) {
 		s.FreshAt = at
 	}

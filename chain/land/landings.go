@@ -76,7 +76,7 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 			return refusal.New(runUnderWay(step))
 		}
 	}
-	l.Stop, err = s.vet(ctx, l)
+	l.Stop, err = s.validate(ctx, l)
 	if forge.Refused(err) {
 		l.Stop = &Stop{Cause: Refused, Link: pull.Link, Detail: err.Error()}
 	} else if err != nil {
@@ -104,31 +104,31 @@ func (s *Landings) open(ctx context.Context, l *Landing, others []*Landing) erro
 	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
 		return err
 	}
-	return s.hold(ctx, append(others, l))
+	return s.deferRestacks(ctx, append(others, l))
 }
 
-// vet finds what forbids a landing from the start, and notes what it must know of each head.
-func (s *Landings) vet(ctx context.Context, l *Landing) (*Stop, error) {
+// validate finds what forbids a landing from the start, and notes what it must know of each head.
+func (s *Landings) validate(ctx context.Context, l *Landing) (*Stop, error) {
 	if stop := l.Follow(s.Chains.Graph, s.Chains.Snapshot.Default, l.TurnAt); stop != nil {
 		return stop, nil
 	}
-	if stop, err := s.forbids(ctx, l); stop != nil || err != nil {
+	if stop, err := s.checkAllowed(ctx, l); stop != nil || err != nil {
 		return stop, err
 	}
 	for _, step := range l.Steps {
-		if stop, err := s.date(ctx, l, step); stop != nil || err != nil {
+		if stop, err := s.checkAge(ctx, l, step); stop != nil || err != nil {
 			return stop, err
 		}
 	}
-	next, err := s.survey(ctx, l)
+	next, err := s.readBaseline(ctx, l)
 	if err != nil {
 		return nil, err
 	}
 	return l.CheckMethod(next), nil
 }
 
-// date looks past a restack that the bot has made since the order.
-func (s *Landings) date(ctx context.Context, l *Landing, step *Step) (*Stop, error) {
+// checkAge looks past a restack that the bot has made since the order.
+func (s *Landings) checkAge(ctx context.Context, l *Landing, step *Step) (*Stop, error) {
 	repo, p := s.Chains.Repo, s.Chains.Graph[step.Number]
 	ordered := p.Head
 	if p.Moved != nil && p.Moved.To == p.Head && p.Moved.At.After(l.Order.CreatedAt) {
@@ -139,12 +139,12 @@ func (s *Landings) date(ctx context.Context, l *Landing, step *Step) (*Stop, err
 	if has {
 		committed, err = repo.Mirror.CommittedAt(ctx, ordered)
 	}
-	return l.Date(step, p.PushedAt, committed), err
+	return l.CheckAge(step, p.PushedAt, committed), err
 }
 
-// forbids asks what must hold before each merge: that whoever gave the order
+// checkAllowed asks what must hold before each merge: that whoever gave the order
 // may merge, and that the branch is not that of a pull request which has ended.
-func (s *Landings) forbids(ctx context.Context, l *Landing) (*Stop, error) {
+func (s *Landings) checkAllowed(ctx context.Context, l *Landing) (*Stop, error) {
 	link := l.Next().Link
 	if allowed, err := s.Forge.CanMerge(ctx, l.Order.Author, l.Trunk); err != nil {
 		return nil, err
@@ -183,10 +183,10 @@ func (s *Landings) Cancel(ctx context.Context, id string, by forge.User, pull in
 	return nil, err
 }
 
-// hold makes the graph say which restacks are put off, and asks for a pass to do
+// deferRestacks makes the graph say which restacks are put off, and asks for a pass to do
 // those that no longer are. It is derived anew each time, so a crash leaves none held for good.
-func (s *Landings) hold(ctx context.Context, landings []*Landing) error {
-	if released := Hold(s.Chains.Graph, landings); released {
+func (s *Landings) deferRestacks(ctx context.Context, landings []*Landing) error {
+	if released := DeferRestacks(s.Chains.Graph, landings); released {
 		if err := s.Ledger.WakeAgain(ctx); err != nil {
 			return err
 		}
@@ -211,7 +211,7 @@ func (s *Landings) CloseEnded(ctx context.Context, ended func(in forge.Conversat
 		}
 		zerolog.Ctx(ctx).Warn().Str("landing", l.ID).Msg("A landing has ended since the database was copied, and does not go on")
 		l.Stop, l.ClosedAt = &Stop{Cause: Cancelled}, time.Now().UTC()
-		if err := s.hold(ctx, landings); err != nil {
+		if err := s.deferRestacks(ctx, landings); err != nil {
 			return err
 		}
 		if err := s.Ledger.SaveLanding(ctx, l); err != nil {

@@ -21,16 +21,16 @@ func (s *Landings) Advance(ctx context.Context) error {
 	if len(landings) == 0 {
 		return err
 	}
-	errs := []error{s.hold(ctx, landings)}
+	errs := []error{s.deferRestacks(ctx, landings)}
 	for _, l := range landings {
 		var err error
 		if l.Active() {
 			err = s.advance(ctx, l)
 		}
 		if !l.Active() {
-			err = s.windUp(ctx, l, landings)
+			err = s.finish(ctx, l, landings)
 		}
-		err = errors.Join(err, s.tell(ctx, l, err))
+		err = errors.Join(err, s.report(ctx, l, err))
 		if err != nil {
 			errs = append(errs, fmt.Errorf("landing %s: %w", l.ID, err))
 		}
@@ -38,8 +38,8 @@ func (s *Landings) Advance(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// tell stores a landing and writes its comment. Only then can it be closed.
-func (s *Landings) tell(ctx context.Context, l *Landing, trouble error) error {
+// report stores a landing and writes its comment. Only then can it be closed.
+func (s *Landings) report(ctx context.Context, l *Landing, trouble error) error {
 	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
 		return err
 	}
@@ -50,9 +50,9 @@ func (s *Landings) tell(ctx context.Context, l *Landing, trouble error) error {
 	return s.Ledger.SaveLanding(ctx, l)
 }
 
-// look makes sure that the chains have been seen in this pass. What it finds
+// observeOnce makes sure that the chains have been seen in this pass. What it finds
 // owed is left to the next pass, so that no other chain's trouble is a landing's.
-func (s *Landings) look(ctx context.Context) error {
+func (s *Landings) observeOnce(ctx context.Context) error {
 	if s.Chains.Observed {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (s *Landings) look(ctx context.Context) error {
 }
 
 func (s *Landings) advance(ctx context.Context, l *Landing) error {
-	if err := s.look(ctx); err != nil {
+	if err := s.observeOnce(ctx); err != nil {
 		l.Stop = l.Overdue(time.Now())
 		return err
 	}
@@ -78,9 +78,9 @@ func (s *Landings) advance(ctx context.Context, l *Landing) error {
 		return nil
 	}
 	if !restacked && prs[l.Next().Number].Verdict == graph.Behind {
-		return s.owe(ctx, l, graph.Shed) // a stale checkout has brought a merged parent's commits back
+		return s.requestRestack(ctx, l, graph.DropParent) // a stale checkout has brought a merged parent's commits back
 	} else if !restacked {
-		return s.owe(ctx, l, graph.NotDue)
+		return s.requestRestack(ctx, l, graph.NotDue)
 	}
 	err := s.act(ctx, l)
 	if forge.Refused(err) {
@@ -90,8 +90,8 @@ func (s *Landings) advance(ctx context.Context, l *Landing) error {
 }
 
 func (s *Landings) act(ctx context.Context, l *Landing) error {
-	if l.Precedent == nil {
-		if _, err := s.survey(ctx, l); err != nil {
+	if l.Baseline == nil {
+		if _, err := s.readBaseline(ctx, l); err != nil {
 			return err
 		}
 	}
@@ -108,14 +108,14 @@ func (s *Landings) act(ctx context.Context, l *Landing) error {
 	case decision.Wait != nil:
 		return s.wait(ctx, l, *decision.Wait)
 	case decision.Action != 0:
-		return s.take(ctx, l, decision.Action)
+		return s.perform(ctx, l, decision.Action)
 	}
 	l.Next().Basis = decision.Basis
 	return s.merge(ctx, l)
 }
 
-// owe has the next pass restack the next step.
-func (s *Landings) owe(ctx context.Context, l *Landing, due graph.Due) error {
+// requestRestack has the next pass restack the next step.
+func (s *Landings) requestRestack(ctx context.Context, l *Landing, due graph.Due) error {
 	p := s.Chains.Graph[l.Next().Number]
 	p.Owe(due)
 	p.Recheck = true
@@ -132,8 +132,8 @@ func (s *Landings) wait(ctx context.Context, l *Landing, wait Wait) error {
 	return s.Ledger.WakeBy(ctx, next)
 }
 
-// hindrance returns what people have begun that comes before the next merge, or "".
-func (s *Landings) hindrance(ctx context.Context, l *Landing) (Awaited, error) {
+// blockedBy returns what people have begun that comes before the next merge, or "".
+func (s *Landings) blockedBy(ctx context.Context, l *Landing) (Awaited, error) {
 	if running, err := s.HasRun(ctx, l.Next().Number); running || err != nil {
 		return ForRun, err
 	}
@@ -144,11 +144,11 @@ func (s *Landings) hindrance(ctx context.Context, l *Landing) (Awaited, error) {
 }
 
 func (s *Landings) merge(ctx context.Context, l *Landing) (err error) {
-	l.Stop, err = s.forbids(ctx, l)
+	l.Stop, err = s.checkAllowed(ctx, l)
 	if l.Stop != nil || err != nil {
 		return err
 	}
-	if first, err := s.hindrance(ctx, l); err != nil {
+	if first, err := s.blockedBy(ctx, l); err != nil {
 		return err
 	} else if first != "" {
 		return s.wait(ctx, l, Wait{For: first})
@@ -176,12 +176,12 @@ func (s *Landings) merge(ctx context.Context, l *Landing) (err error) {
 	return s.Ledger.WakeAgain(ctx)
 }
 
-// windUp takes back what a landing has put in the queue, and has the next pass restack what it had put off.
-func (s *Landings) windUp(ctx context.Context, l *Landing, all []*Landing) error {
-	if err := errors.Join(s.Ledger.SaveLanding(ctx, l), s.hold(ctx, all), s.dequeue(ctx, l)); err != nil {
+// finish takes back what a landing has put in the queue, and has the next pass restack what it had put off.
+func (s *Landings) finish(ctx context.Context, l *Landing, all []*Landing) error {
+	if err := errors.Join(s.Ledger.SaveLanding(ctx, l), s.deferRestacks(ctx, all), s.dequeue(ctx, l)); err != nil {
 		return err
 	}
-	if err := s.look(ctx); err != nil {
+	if err := s.observeOnce(ctx); err != nil {
 		return err
 	}
 	l.Follow(s.Chains.Graph, s.Chains.Snapshot.Default, time.Now().UTC()) // a merge may have got in before the stop
@@ -195,7 +195,7 @@ func (s *Landings) dequeue(ctx context.Context, l *Landing) error {
 	}
 	err := s.Forge.Dequeue(ctx, step.Number)
 	if errors.Is(err, forge.ErrNotFound) {
-		if err := s.look(ctx); err != nil {
+		if err := s.observeOnce(ctx); err != nil {
 			return err
 		}
 		if p := s.Chains.Graph[step.Number]; p == nil || !p.Live() { // it was deleted, and is in no queue

@@ -24,9 +24,9 @@ var (
 		".cirrus.yml", ".semaphore", "appveyor.yml", ".appveyor.yml", "azure-pipelines.yml", "Jenkinsfile"}
 )
 
-// survey notes the checks that a landing's pull requests have, and those that an outside CI gave to other commits.
+// readBaseline notes the checks that a landing's pull requests have, and those that an outside CI gave to other commits.
 // It returns the readiness of the next step.
-func (s *Landings) survey(ctx context.Context, l *Landing) (next forge.Readiness, err error) {
+func (s *Landings) readBaseline(ctx context.Context, l *Landing) (next forge.Readiness, err error) {
 	steps := l.Steps[slices.Index(l.Steps, l.Next()):]
 	found := make([]forge.Readiness, len(steps))
 	for i, step := range steps {
@@ -35,16 +35,16 @@ func (s *Landings) survey(ctx context.Context, l *Landing) (next forge.Readiness
 			return next, err
 		}
 	}
-	witnesses := l.Witnesses(s.Chains.Graph, s.Chains.Snapshot.Heads[l.Trunk], found[0])
+	commits := l.BaselineCommits(s.Chains.Graph, s.Chains.Snapshot.Heads[l.Trunk], found[0])
 	outside := map[string][]string{}
-	for _, commit := range witnesses.Commits() {
+	for _, commit := range commits.All() {
 		// The forge may have dropped a former head.
 		outside[commit], err = s.Forge.OutsideChecks(ctx, commit)
 		if err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrRejected) {
 			return next, err
 		}
 	}
-	l.Survey(found, witnesses, outside)
+	l.RecordBaseline(found, commits, outside)
 	return found[0], nil
 }
 
@@ -153,13 +153,13 @@ func (s *Landings) askHost(ctx context.Context, host forge.WorkflowHost, l *Land
 	return nil
 }
 
-// take does what the rule has decided on, and has the next pass look at what came of it.
-func (s *Landings) take(ctx context.Context, l *Landing, action Action) (err error) {
+// perform does what the rule has decided on, and has the next pass look at what came of it.
+func (s *Landings) perform(ctx context.Context, l *Landing, action Action) (err error) {
 	step := l.Next()
 	var answer forge.CIState
 	switch action {
 	case CatchUp, Restack:
-		err = s.owe(ctx, l, graph.Mend)
+		err = s.requestRestack(ctx, l, graph.FollowTrunk)
 	case StartCI:
 		answer, err = s.Forge.StartCI(ctx, step.Number, step.Head)
 	case EmptyCommit:
@@ -171,12 +171,12 @@ func (s *Landings) take(ctx context.Context, l *Landing, action Action) (err err
 		}
 	}
 	if errors.Is(err, forge.ErrHeadMoved) || errors.Is(err, restack.ErrReplan) {
-		return s.owe(ctx, l, graph.NotDue)
+		return s.requestRestack(ctx, l, graph.NotDue)
 	}
 	if err != nil {
 		return err
 	}
-	step.Took(action, answer, time.Now().UTC())
+	step.Performed(action, answer, time.Now().UTC())
 	if action == StartCI || action == EmptyCommit {
 		l.Await(Wait{For: ForNewChecks}, time.Now().UTC())
 	}

@@ -10,14 +10,14 @@ type Awaited string
 
 // What a landing may wait for.
 const (
-	ForRestack   Awaited = "restack"
-	ForForge     Awaited = "forge"
-	ForMerge     Awaited = "merge"
-	ForRun       Awaited = "run"
-	ForCommand   Awaited = "command"
-	ForQueue     Awaited = "queue"
-	ForQueueWord Awaited = "queue-word"
-	ForNewChecks Awaited = "new-checks"
+	ForRestack     Awaited = "restack"
+	ForForge       Awaited = "forge"
+	ForMerge       Awaited = "merge"
+	ForRun         Awaited = "run"
+	ForCommand     Awaited = "command"
+	ForQueue       Awaited = "queue"
+	ForQueueResult Awaited = "queue-word"
+	ForNewChecks   Awaited = "new-checks"
 	// ForRules covers all that the fields of a Wait list.
 	ForRules Awaited = "rules"
 )
@@ -43,23 +43,23 @@ type Cause string
 
 // The causes. Where one has a detail, its comment says what that is.
 const (
-	Cancelled    Cause = "cancelled" // the login
-	NotAllowed   Cause = "not-allowed"
-	NativeStack  Cause = "native-stack"
-	Pushed       Cause = "pushed" // the new head
-	Closed       Cause = "closed"
-	Retargeted   Cause = "retargeted"    // the new base
-	MergedAside  Cause = "merged-aside"  // where to
-	DeadBase     Cause = "dead-base"     // the link of the pull request that the base was for
-	OpenBase     Cause = "open-base"     // the link of the pull request that the base is for
-	NoMethod     Cause = "no-method"     // see Methods
-	Unchecked    Cause = "unchecked"     // see Gaps
-	NotRestacked Cause = "not-restacked" // see Verdict
-	RedCheck     Cause = "red-check"     // see Checks
-	ThrownOut    Cause = "thrown-out"
-	Outrun       Cause = "outrun"
-	Refused      Cause = "refused" // the forge's words
-	TimedOut     Cause = "timed-out"
+	Cancelled       Cause = "cancelled" // the login
+	NotAllowed      Cause = "not-allowed"
+	NativeStack     Cause = "native-stack"
+	Pushed          Cause = "pushed" // the new head
+	Closed          Cause = "closed"
+	Retargeted      Cause = "retargeted"    // the new base
+	MergedAside     Cause = "merged-aside"  // where to
+	DeadBase        Cause = "dead-base"     // the link of the pull request that the base was for
+	OpenBase        Cause = "open-base"     // the link of the pull request that the base is for
+	NoMethod        Cause = "no-method"     // see Methods
+	Unchecked       Cause = "unchecked"     // see Gaps
+	NotRestacked    Cause = "not-restacked" // see Verdict
+	RedCheck        Cause = "red-check"     // see Checks
+	LeftQueue       Cause = "thrown-out"
+	TrunkKeptMoving Cause = "outrun"
+	Refused         Cause = "refused" // the forge's words
+	TimedOut        Cause = "timed-out"
 )
 
 // Stop ends a landing short of its top.
@@ -81,6 +81,6 @@ func (s *Step) stop(cause Cause, detail string) *Stop {
 	return &Stop{Cause: cause, Link: s.Link, Detail: detail}
 }
 
-func (s *Step) held(verdict graph.Verdict) *Stop {
+func (s *Step) notRestacked(verdict graph.Verdict) *Stop {
 	return &Stop{Cause: NotRestacked, Link: s.Link, Verdict: verdict}
 }

@@ -37,8 +37,8 @@ func (s *Step) started() forge.CIState {
 	return s.Start.State
 }
 
-// Took notes an action. answer is the forge's to StartCI.
-func (s *Step) Took(action Action, answer forge.CIState, now time.Time) {
+// Performed notes an action. answer is the forge's to StartCI.
+func (s *Step) Performed(action Action, answer forge.CIState, now time.Time) {
 	switch action {
 	case CatchUp:
 		s.CatchUps++
@@ -47,7 +47,7 @@ func (s *Step) Took(action Action, answer forge.CIState, now time.Time) {
 	case StartCI:
 		s.Start = Start{s.Head, answer}
 		if answer == forge.CIBegun {
-			s.freshen(now)
+			s.expectChecks(now)
 		}
 	}
 }
@@ -81,23 +81,23 @@ func (l *Landing) startsAt(f Facts, gap Gap) (at time.Time, startable bool) {
 	s := l.Next()
 	switch gap.Why {
 	case NoPipeline:
-		return s.FreshAt.Add(Notice), s.started() == notAsked || s.started() == forge.CIUnstarted
+		return s.FreshAt.Add(StartDelay), s.started() == notAsked || s.started() == forge.CIUnstarted
 	case NotRun, NotRunYet:
 		switch {
 		case f.SkipsCI, f.Retargeted && gap.Why == NotRun:
 			return time.Time{}, true
 		case f.Retargeted:
-			return s.FreshAt.Add(Notice), true
+			return s.FreshAt.Add(StartDelay), true
 		}
 		return s.FreshAt.Add(Grace), true
 	case SkippedJobs:
 		if f.Retargeted {
 			return time.Time{}, true
 		}
-		return s.FreshAt.Add(Notice), true // marking it ready may start a run
+		return s.FreshAt.Add(StartDelay), true // marking it ready may start a run
 	case Silent, Unheard, Expected:
 		// One that waits for other checks may yet come.
-		at := slices.MaxFunc([]time.Time{s.FreshAt.Add(Notice), s.BusyAt.Add(Grace)}, time.Time.Compare)
+		at := slices.MaxFunc([]time.Time{s.FreshAt.Add(StartDelay), s.BusyAt.Add(Grace)}, time.Time.Compare)
 		return at, (f.Retargeted || f.SkipsCI) && (gap.Why == Expected || !l.NoChecks)
 	default:
 		return time.Time{}, false

@@ -99,7 +99,7 @@ func awaited(w Wait) string {
 		return "a run on it to end"
 	case ForCommand:
 		return "a newer command to be carried out"
-	case ForQueue, ForQueueWord:
+	case ForQueue, ForQueueResult:
 		return "the merge queue"
 	case ForNewChecks:
 		if w.Checks != nil {
@@ -197,12 +197,12 @@ func stopCause(l *Landing) string {
 	case RedCheck:
 		return render.Paragraphs("These checks of "+stop.Link+" have failed:", render.Bullets(stop.Checks, redCheck),
 			"Run them again, push a mend or comment `/harness fix` there, then "+again)
-	case ThrownOut:
+	case LeftQueue:
 		return fmt.Sprintf("%s left the merge queue without being merged, and its page says why. Mend that, then %s", stop.Link, again)
-	case Outrun:
+	case TrunkKeptMoving:
 		return fmt.Sprintf("%s must be up to date with %s, which moved on after each of %d restacks. At a quieter time, %s", stop.Link, trunk, MaxCatchUps, again)
 	case TimedOut:
-		return fmt.Sprintf("%s has waited %.0f hours, lastly for %s. Once it is ready, %s", stop.Link, Patience.Hours(), awaited(l.Wait), again)
+		return fmt.Sprintf("%s has waited %.0f hours, lastly for %s. Once it is ready, %s", stop.Link, Timeout.Hours(), awaited(l.Wait), again)
 	default:
 		return render.Paragraphs("The bot cannot merge "+stop.Link+":", render.Block(stop.Detail), "Mend that, then "+again)
 	}

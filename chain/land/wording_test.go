@@ -21,7 +21,7 @@ func TestALandingThatStopsGivesTheCauseAndTheWayOn(t *testing.T) {
 	for want, stop := range map[string]Stop{
 		"now aimed at `@all`":                   {Cause: Retargeted, Detail: "@all"},
 		"was merged into `@all`, not into":      {Cause: MergedAside, Detail: "@all"},
-		"moved on after each of 5 restacks":     {Cause: Outrun},
+		"moved on after each of 5 restacks":     {Cause: TrunkKeptMoving},
 		"24 hours, lastly for the approval of":  {Cause: TimedOut},
 		"```text\n/merge @all\n```":             {Cause: Refused, Detail: "/merge @all"},
 		"is left alone: its branch is in a":     {Cause: NotRestacked, Verdict: graph.Forked},

@@ -39,7 +39,7 @@ func (c *Chains) apply(ctx context.Context, plans []*graph.Plan) (applied []*gra
 
 // prepare does all of a plan that comes before the push.
 func (c *Chains) prepare(ctx context.Context, plan *graph.Plan, moves []*graph.Step) error {
-	if err := c.intend(ctx, moves); err != nil {
+	if err := c.storeIntents(ctx, moves); err != nil {
 		return err
 	}
 	for _, step := range moves {
@@ -55,8 +55,8 @@ func (c *Chains) prepare(ctx context.Context, plan *graph.Plan, moves []*graph.S
 	return nil
 }
 
-// intend stores the moves, and keeps the heads that they replace.
-func (c *Chains) intend(ctx context.Context, moves []*graph.Step) error {
+// storeIntents stores the moves, and keeps the heads that they replace.
+func (c *Chains) storeIntents(ctx context.Context, moves []*graph.Step) error {
 	if len(moves) == 0 {
 		return nil
 	}
@@ -77,19 +77,19 @@ func (c *Chains) confirm(p *graph.PR) {
 	p.Moved.At = time.Now().UTC()
 	p.HeadSince, p.Kept = p.Moved.At, append(p.Kept, p.Moved.Kept...)
 	if p.Moved.Merged {
-		p.Shed = append(p.Shed, p.Moved.Shed...)
+		p.Superseded = append(p.Superseded, p.Moved.Superseded...)
 	} else {
-		p.Shed = nil
+		p.Superseded = nil
 	}
 	if p.Moved.Undo {
 		p.Undos = append(p.Undos, p.Moved.Batch)
-		p.Due = graph.Follow // so that the next restack does it all again
+		p.Due = graph.FollowParent // so that the next restack does it all again
 		return
 	}
 	p.Due, p.Answer = graph.NotDue, nil
 	for _, child := range c.Graph {
 		if _, parent := c.Graph.Target(child); parent == p && child.Live() {
-			child.Owe(graph.Follow)
+			child.Owe(graph.FollowParent)
 		}
 	}
 }

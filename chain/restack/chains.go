@@ -126,7 +126,7 @@ func (c *Chains) NoteProgress(ctx context.Context, pull forge.Pull, head string)
 func (c *Chains) childrenFollow(parent *graph.PR) {
 	for _, child := range c.Graph {
 		if child.Live() && child.Base == parent.Branch && !parent.Fork {
-			child.Owe(graph.Follow)
+			child.Owe(graph.FollowParent)
 		}
 	}
 }
@@ -151,7 +151,7 @@ func (c *Chains) Delayed() []int {
 
 // Describe gives what is remembered of a commit.
 func Describe(c git.Commit) chain.Commit {
-	return chain.Commit{ID: c.ID, Parents: c.Parents, Author: text(c.Author()), Date: c.AuthorDate(), Subject: text(c.Subject())}
+	return chain.Commit{ID: c.ID, Parents: c.Parents, Author: clip(c.Author()), Date: c.AuthorDate(), Subject: clip(c.Subject())}
 }
 
 func describe(commits ...git.Commit) (described []chain.Commit) {
@@ -161,8 +161,8 @@ func describe(commits ...git.Commit) (described []chain.Commit) {
 	return described
 }
 
-// text makes a commit's bytes into a string that comes back from JSON unchanged.
-func text(raw string) string {
+// clip makes a commit's bytes into a string that comes back from JSON unchanged.
+func clip(raw string) string {
 	runes := []rune(raw)
 	return string(runes[:min(len(runes), 200)])
 }

@@ -18,14 +18,14 @@ const replicaLag = 10 * time.Minute
 
 // classified is a pull request's history, taken apart.
 type classified struct {
-	lineage []*graph.PR
-	// finals are the heads of the lineage, and trunk that of the branch below the chain.
-	finals []string
-	trunk  string
-	// shed are commits that it holds, and that a merge has accounted for.
-	shed []string
-	// against has what each changed copy of a parent's commit is to be measured from, if it is kept.
-	against map[string]original
+	ancestors []*graph.PR
+	// ancestorHeads are the heads of those, and trunk that of the branch below the chain.
+	ancestorHeads []string
+	trunk         string
+	// superseded are commits that it holds, and that a merge has accounted for.
+	superseded []string
+	// originals has what each changed copy of a parent's commit is to be measured from, if it is kept.
+	originals map[string]original
 	// commits are above all of those; sorted has their fates, in the same order.
 	commits []git.Commit
 	sorted  []chain.Sorted
@@ -41,10 +41,10 @@ func (h *classified) allOwn() bool {
 
 func (p *planner) classify(ctx context.Context) (*classified, error) {
 	pr := p.step.PR
-	h := &classified{lineage: p.Graph.Lineage(p.step.Node), trunk: p.Snapshot.Heads[p.step.Root().Onto]}
+	h := &classified{ancestors: p.Graph.Ancestors(p.step.Node), trunk: p.Snapshot.Heads[p.step.Root().Onto]}
 	evidence := chain.Evidence{Kept: pr.Kept}
-	for _, ancestor := range h.lineage {
-		has, err := p.obtainFinal(ctx, ancestor)
+	for _, ancestor := range h.ancestors {
+		has, err := p.obtainHead(ctx, ancestor)
 		if has && err == nil {
 			has, err = p.stillLanded(ctx, h, ancestor)
 		}
@@ -52,7 +52,7 @@ func (p *planner) classify(ctx context.Context) (*classified, error) {
 			return nil, err
 		}
 		if has {
-			h.finals = append(h.finals, ancestor.Head)
+			h.ancestorHeads = append(h.ancestorHeads, ancestor.Head)
 		}
 		evidence.Had = append(evidence.Had, ancestor.Had...)
 	}
@@ -61,35 +61,35 @@ func (p *planner) classify(ctx context.Context) (*classified, error) {
 	}
 	evidence.Commits = describe(h.commits...)
 	h.sorted = chain.Sort(evidence)
-	if len(h.commits) == 0 || h.finals == nil || h.allOwn() && slices.Contains(h.finals, h.commits[0].FirstParent()) {
+	if len(h.commits) == 0 || h.ancestorHeads == nil || h.allOwn() && slices.Contains(h.ancestorHeads, h.commits[0].FirstParent()) {
 		return h, nil // the usual case: it sits right on a final head
 	}
-	if err := p.addFinals(ctx, &evidence, h.finals); err != nil {
+	if err := p.addAncestorCommits(ctx, &evidence, h.ancestorHeads); err != nil {
 		return nil, err
 	}
 	h.sorted = chain.Sort(evidence)
 	if err := p.findOriginals(ctx, h, evidence.Had); err != nil {
 		return nil, err
 	}
-	return h, p.excuseAbandoned(ctx, h)
+	return h, p.inheritSquashed(ctx, h)
 }
 
 // listCommits leaves out what merges have accounted for: the bot's, and those
 // that take their first parent's files as they are, as the commands for a restack by hand make one.
 func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 	pr := p.step.PR
-	h.shed, err = p.heldOf(ctx, pr.Head, pr.Shed)
+	h.superseded, err = p.heldOf(ctx, pr.Head, pr.Superseded)
 	if err != nil {
 		return err
 	}
 	list := func() error {
-		h.commits, err = p.Repo.Mirror.Log(ctx, []string{pr.Head}, slices.Concat([]string{h.trunk}, h.finals, h.shed)...)
+		h.commits, err = p.Repo.Mirror.Log(ctx, []string{pr.Head}, slices.Concat([]string{h.trunk}, h.ancestorHeads, h.superseded)...)
 		return err
 	}
 	if err := list(); err != nil {
 		return err
 	}
-	known := len(h.shed)
+	known := len(h.superseded)
 	for _, c := range h.commits {
 		if len(c.Parents) < 2 || c.Subject() != render.JoinSubject {
 			continue
@@ -97,10 +97,10 @@ func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 		if first, err := p.Repo.Mirror.ReadCommit(ctx, c.Parents[0]); err != nil {
 			return err
 		} else if first.Tree == c.Tree {
-			h.shed = append(h.shed, c.Parents[1:]...)
+			h.superseded = append(h.superseded, c.Parents[1:]...)
 		}
 	}
-	if len(h.shed) == known {
+	if len(h.superseded) == known {
 		return nil
 	}
 	return list()
@@ -118,8 +118,8 @@ func (p *planner) heldOf(ctx context.Context, tip string, ids []string) (held []
 	return held, nil
 }
 
-// obtainFinal gets an ancestor's head, and makes sure that its merge has reached the mirror.
-func (p *planner) obtainFinal(ctx context.Context, ancestor *graph.PR) (bool, error) {
+// obtainHead gets an ancestor's head, and makes sure that its merge has reached the mirror.
+func (p *planner) obtainHead(ctx context.Context, ancestor *graph.PR) (bool, error) {
 	if ancestor.State != forge.Merged {
 		return true, nil // it was planned before this step
 	}
@@ -137,9 +137,9 @@ func (p *planner) obtainFinal(ctx context.Context, ancestor *graph.PR) (bool, er
 	return has, err
 }
 
-// addFinals adds the commits that the child lacks, and the patch-ids of those that could be copies of each other.
-func (p *planner) addFinals(ctx context.Context, e *chain.Evidence, finals []string) error {
-	lacking, err := p.Repo.Mirror.Log(ctx, finals, p.step.PR.Head)
+// addAncestorCommits adds the commits that the child lacks, and the patch-ids of those that could be copies of each other.
+func (p *planner) addAncestorCommits(ctx context.Context, e *chain.Evidence, heads []string) error {
+	lacking, err := p.Repo.Mirror.Log(ctx, heads, p.step.PR.Head)
 	if err != nil {
 		return err
 	}
@@ -164,9 +164,9 @@ func (p *planner) addFinals(ctx context.Context, e *chain.Evidence, finals []str
 	return err
 }
 
-// excuseAbandoned clears the commits that a parent squashed or folded away:
+// inheritSquashed clears the commits that a parent squashed or folded away:
 // those whose change, taken together, a final head already has.
-func (p *planner) excuseAbandoned(ctx context.Context, h *classified) error {
+func (p *planner) inheritSquashed(ctx context.Context, h *classified) error {
 	var abandoned []int
 	for i, s := range h.sorted {
 		if s.Fate == chain.Abandoned {
@@ -177,8 +177,8 @@ func (p *planner) excuseAbandoned(ctx context.Context, h *classified) error {
 		return nil
 	}
 	span := git.Span{From: h.commits[abandoned[0]].FirstParent(), To: h.commits[abandoned[len(abandoned)-1]].ID}
-	for _, ancestor := range h.lineage {
-		if !ancestor.OnceHad(span.To) || !slices.Contains(h.finals, ancestor.Head) {
+	for _, ancestor := range h.ancestors {
+		if !ancestor.OnceHad(span.To) || !slices.Contains(h.ancestorHeads, ancestor.Head) {
 			continue
 		}
 		if excused, err := p.replayer.AddsNothing(ctx, ancestor.Head, span); !excused {

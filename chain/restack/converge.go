@@ -67,7 +67,7 @@ func (c *Chains) converge(ctx context.Context) ([]*graph.Plan, error) {
 func (c *Chains) finish(ctx context.Context, touched []*graph.Node, applied []*graph.Plan) error {
 	for _, plan := range applied {
 		for _, step := range plan.Steps {
-			remember(step)
+			recordVerdict(step)
 		}
 	}
 	failures := []error{c.Save(ctx)}
@@ -100,7 +100,7 @@ func (c *Chains) finish(ctx context.Context, touched []*graph.Node, applied []*g
 	return errors.Join(append(failures, err)...)
 }
 
-func remember(step *graph.Step) {
+func recordVerdict(step *graph.Step) {
 	p, now := step.PR, time.Now().UTC()
 	if p.Verdict != step.Verdict {
 		p.Verdict, p.Since = step.Verdict, now

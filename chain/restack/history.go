@@ -45,12 +45,12 @@ func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
 	if err := c.obtainPastHeads(ctx, p); err != nil {
 		return err
 	}
-	heads, err := c.present(ctx, p.PastHeads...)
+	heads, err := c.inMirror(ctx, p.PastHeads...)
 	if err != nil || heads == nil {
 		p.PastHeads = slices.DeleteFunc(p.PastHeads, func(id string) bool { return err == nil && id != p.Head })
 		return err
 	}
-	floor, err := c.floor(ctx, p)
+	floor, err := c.lowerBounds(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -83,8 +83,8 @@ func (c *Chains) obtainPastHeads(ctx context.Context, p *graph.PR) error {
 	return nil
 }
 
-// floor returns commits below which none is p's own.
-func (c *Chains) floor(ctx context.Context, p *graph.PR) ([]string, error) {
+// lowerBounds returns commits below which none is p's own.
+func (c *Chains) lowerBounds(ctx context.Context, p *graph.PR) ([]string, error) {
 	if landed, err := c.Repo.Mirror.ReadCommit(ctx, p.Landed); err == nil && len(landed.Parents) == 2 && landed.Parents[1] == p.Head {
 		return landed.Parents[:1], nil // its base now holds it
 	}
@@ -93,11 +93,11 @@ func (c *Chains) floor(ctx context.Context, p *graph.PR) ([]string, error) {
 	for _, merged := range c.Graph.MergedParents(p) {
 		floor = append(floor, merged.Head)
 	}
-	return c.present(ctx, floor...)
+	return c.inMirror(ctx, floor...)
 }
 
-// present keeps the commits that the mirror has.
-func (c *Chains) present(ctx context.Context, ids ...string) ([]string, error) {
+// inMirror keeps the commits that the mirror has.
+func (c *Chains) inMirror(ctx context.Context, ids ...string) ([]string, error) {
 	var found []string
 	for _, id := range ids {
 		has, err := c.Repo.Mirror.HasCommit(ctx, id)
@@ -135,9 +135,9 @@ func (c *Chains) reviewMerges(ctx context.Context) error {
 				return err
 			}
 		}
-		p.Stranded = p.Stranded || c.Graph[p.Dead] != nil
+		p.Stranded = p.Stranded || c.Graph[p.DeadBase] != nil
 		if p.Recheck {
-			if err := c.findMendable(ctx, p); err != nil {
+			if err := c.findProgressConflicts(ctx, p); err != nil {
 				return err
 			}
 		}
@@ -157,8 +157,8 @@ func (c *Chains) checkStranded(ctx context.Context, p, parent *graph.PR) error {
 	return err
 }
 
-// findMendable marks the pull requests that a merge put in conflict in progress files alone.
-func (c *Chains) findMendable(ctx context.Context, merged *graph.PR) error {
+// findProgressConflicts marks the pull requests that a merge put in conflict in progress files alone.
+func (c *Chains) findProgressConflicts(ctx context.Context, merged *graph.PR) error {
 	siblings := slices.DeleteFunc(c.Graph.All(), func(p *graph.PR) bool {
 		return p.State != forge.Open || p.Base != merged.Base || p.Fork || p.Due > graph.NotDue || c.Branches.Fixed(p.Branch) || c.Snapshot.Heads[p.Branch] == "" ||
 			slices.Contains(p.Parts, merged.Number) // the original of a split stays as it is
@@ -177,14 +177,14 @@ func (c *Chains) findMendable(ctx context.Context, merged *graph.PR) error {
 			return err
 		}
 		if slices.ContainsFunc(files, func(file string) bool { return slices.Contains(progress, file) }) {
-			p.Owe(graph.Mend)
+			p.Owe(graph.FollowTrunk)
 		}
 	}
 	return nil
 }
 
 func (c *Chains) progressTouched(ctx context.Context, merged *graph.PR) ([]string, error) {
-	ids, err := c.present(ctx, append(idsOf(merged.Had), merged.Landed)...)
+	ids, err := c.inMirror(ctx, append(idsOf(merged.Had), merged.Landed)...)
 	if err != nil {
 		return nil, err
 	}

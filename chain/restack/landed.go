@@ -19,11 +19,11 @@ func (p *planner) stillLanded(ctx context.Context, h *classified, ancestor *grap
 		return true, nil
 	}
 	carrier := h.trunk
-	if i := slices.IndexFunc(h.lineage, func(pr *graph.PR) bool { return pr.Branch == ancestor.Base }); i >= 0 {
-		if has, err := p.Repo.Obtain(ctx, h.lineage[i].Head, h.lineage[i].HeadRef); !has {
+	if i := slices.IndexFunc(h.ancestors, func(pr *graph.PR) bool { return pr.Branch == ancestor.Base }); i >= 0 {
+		if has, err := p.Repo.Obtain(ctx, h.ancestors[i].Head, h.ancestors[i].HeadRef); !has {
 			return false, err
 		}
-		carrier = h.lineage[i].Head
+		carrier = h.ancestors[i].Head
 	}
 	key := git.Span{From: ancestor.Head, To: carrier}
 	if _, known := p.landed[key]; !known {
@@ -44,7 +44,7 @@ func (p *planner) carries(ctx context.Context, tip string, merged *graph.PR) (bo
 	if _, err := p.Repo.Obtain(ctx, merged.Landed, ""); err != nil {
 		return false, err
 	}
-	marks, err := p.present(ctx, merged.Landed, merged.Head)
+	marks, err := p.inMirror(ctx, merged.Landed, merged.Head)
 	if err != nil {
 		return false, err
 	}
@@ -58,7 +58,7 @@ func (p *planner) carries(ctx context.Context, tip string, merged *graph.PR) (bo
 			return err == nil, err
 		}
 	}
-	own, err := p.present(ctx, idsOf(merged.Had)...)
+	own, err := p.inMirror(ctx, idsOf(merged.Had)...)
 	if err != nil {
 		return false, err
 	}

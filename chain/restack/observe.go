@@ -198,7 +198,7 @@ func (c *Chains) link(ctx context.Context) error {
 		}
 		if p.Reopen {
 			p.Recheck = true
-			p.Owe(graph.Shed)
+			p.Owe(graph.DropParent)
 		}
 	}
 	return nil

@@ -13,7 +13,7 @@ func (c *Chains) NoteOpened(ctx context.Context, pull forge.Pull, hasParent bool
 	p := c.Graph.Add(pull)
 	p.Trusted = true
 	if hasParent {
-		p.Owe(graph.Follow)
+		p.Owe(graph.FollowParent)
 	}
 	return c.Save(ctx)
 }

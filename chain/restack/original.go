@@ -18,17 +18,17 @@ type original struct {
 }
 
 func (p *planner) findOriginals(ctx context.Context, h *classified, had []chain.Commit) error {
-	h.against = map[string]original{}
+	h.originals = map[string]original{}
 	for i, s := range h.sorted {
 		if s.Twin == nil || !p.step.PR.Answered(s.ID) {
 			continue
 		}
 		versions := slices.DeleteFunc(slices.Clone(had), func(c chain.Commit) bool { return !c.Alike(s.Commit) || c.ID == s.Twin.ID })
-		ids, err := p.present(ctx, append(idsOf(versions), s.Twin.ID)...)
+		ids, err := p.inMirror(ctx, append(idsOf(versions), s.Twin.ID)...)
 		if err != nil {
 			return err
 		}
-		h.against[s.ID], err = p.originalOf(ctx, h.commits[i], ids)
+		h.originals[s.ID], err = p.originalOf(ctx, h.commits[i], ids)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (p *planner) findOriginals(ctx context.Context, h *classified, had []chain.
 // Where they differ, it is the last that the child was ever built on. The wrong
 // one would undo the parent's amendment, or lose the fix.
 func (p *planner) originalOf(ctx context.Context, copied git.Commit, versions []string) (original, error) {
-	own, err := p.present(ctx, idsOf(p.step.PR.Had)...)
+	own, err := p.inMirror(ctx, idsOf(p.step.PR.Had)...)
 	if err != nil {
 		return original{}, err
 	}

@@ -11,7 +11,7 @@ import (
 
 // plan works out what to do with one chain. It writes commits to the mirror, and nothing else.
 func (c *Chains) plan(ctx context.Context, root *graph.Node) (*graph.Plan, error) {
-	plan := &graph.Plan{Below: c.below(root), Unread: c.Branches.Rules.Unread}
+	plan := &graph.Plan{Below: c.endedParent(root), Unread: c.Branches.Rules.Unread}
 	nodes := root.Walk()
 	if verdict, detail := c.unplannable(root, len(nodes)); verdict != "" {
 		step := c.newStep(root, nil)
@@ -30,7 +30,7 @@ func (c *Chains) plan(ctx context.Context, root *graph.Node) (*graph.Plan, error
 		p := planner{Chains: c, step: step, parent: steps[n.Parent]}
 		err := p.decide(ctx)
 		if err == nil {
-			err = p.warn(ctx)
+			err = p.addCautions(ctx)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("plan %s: %w", n.PR.Link, err)
@@ -42,7 +42,7 @@ func (c *Chains) plan(ctx context.Context, root *graph.Node) (*graph.Plan, error
 	return plan, c.compareDiffs(ctx, diffs)
 }
 
-func (c *Chains) below(root *graph.Node) []forge.Pull {
+func (c *Chains) endedParent(root *graph.Node) []forge.Pull {
 	if parents := c.Graph.Parents(root.PR); len(parents) > 0 && !parents[0].Live() {
 		return []forge.Pull{parents[0].Pull}
 	}
@@ -103,9 +103,9 @@ func (p *planner) decide(ctx context.Context) error {
 	case pr.Refusal != nil:
 		step.Verdict = graph.Refused
 	case step.Due == graph.NotDue && p.parent == nil && len(p.Graph.MergedParents(pr)) > 0:
-		return p.lookForRelapse(ctx)
+		return p.checkStalePush(ctx)
 	case step.Due == graph.NotDue:
-		return p.leave(ctx)
+		return p.leaveAsIs(ctx)
 	default:
 		return p.restack(ctx)
 	}
@@ -114,30 +114,30 @@ func (p *planner) decide(ctx context.Context) error {
 
 func (p *planner) parentMoves() bool { return p.parent != nil && p.parent.Move != nil }
 
-// lookForRelapse catches a push from a stale checkout, which brings a merged parent's commits back.
-func (p *planner) lookForRelapse(ctx context.Context) error {
+// checkStalePush catches a push from a stale checkout, which brings a merged parent's commits back.
+func (p *planner) checkStalePush(ctx context.Context) error {
 	if moved := p.step.PR.Moved; moved != nil && moved.To == p.step.PR.Head && !moved.Undo {
-		return p.leave(ctx)
+		return p.leaveAsIs(ctx)
 	}
 	h, err := p.classify(ctx)
 	if err != nil {
 		return err
 	}
-	if relapsed, err := p.needsMove(ctx, h); relapsed || err != nil {
+	if stale, err := p.needsMove(ctx, h); stale || err != nil {
 		p.step.Verdict = graph.Behind
 		return err
 	}
-	return p.leave(ctx)
+	return p.leaveAsIs(ctx)
 }
 
-// leave decides the verdict of a step that pushes nothing.
-func (p *planner) leave(ctx context.Context) error {
+// leaveAsIs decides the verdict of a step that pushes nothing.
+func (p *planner) leaveAsIs(ctx context.Context) error {
 	step := p.step
 	step.Verdict = graph.UpToDate
 	if step.PR.BaseHidden {
 		step.Verdict = graph.RulesHidden
 	}
-	if dead := p.Graph[step.PR.Dead]; dead != nil {
+	if dead := p.Graph[step.PR.DeadBase]; dead != nil {
 		step.Verdict, step.Detail = graph.DeadBase, dead.Link
 	}
 	if step.Onto != step.PR.Base && step.Retarget == "" {

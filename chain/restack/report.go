@@ -32,7 +32,7 @@ func (c *Chains) reportEnded(ctx context.Context, p *graph.PR, applied []*graph.
 	if !p.Recheck || p.Live() || c.Only != 0 && !isBelow(applied, p) {
 		return nil
 	}
-	if parent := c.Graph[cmp.Or(p.Parent, p.Dead)]; p.Stranded && parent != nil {
+	if parent := c.Graph[cmp.Or(p.Parent, p.DeadBase)]; p.Stranded && parent != nil {
 		target, _ := c.Graph.Target(parent)
 		return c.Board.Put(ctx, p.Conversation(), CommentKey, render.Stranded(p.Pull, parent.Pull, target))
 	}

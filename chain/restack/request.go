@@ -29,7 +29,7 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *graph.Plan
 	if request.DryRun {
 		// It works on a copy that is thrown away, so that it leaves nothing owed.
 		trial := *c
-		trial.ledger = forgetful{c.ledger}
+		trial.ledger = dryLedger{c.ledger}
 		trial.Graph, err = c.ledger.LoadGraph(ctx)
 		if err != nil {
 			return nil, err
@@ -91,10 +91,10 @@ func markAsked(n *graph.Node, request Request) {
 		return
 	}
 	for _, member := range line {
-		member.PR.Owe(graph.Follow)
+		member.PR.Owe(graph.FollowParent)
 	}
 }
 
-type forgetful struct{ Ledger }
+type dryLedger struct{ Ledger }
 
-func (forgetful) SaveGraph(context.Context, graph.Graph) error { return nil }
+func (dryLedger) SaveGraph(context.Context, graph.Graph) error { return nil }

@@ -35,7 +35,7 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 		return nil, err
 	} else if clashes {
 		asked.Trusted = true
-		asked.Owe(graph.Mend)
+		asked.Owe(graph.FollowTrunk)
 		plans, err = c.converge(ctx)
 		if err != nil {
 			return nil, err
@@ -50,7 +50,7 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 	if err != nil {
 		return nil, err
 	}
-	work := p.divide(h)
+	work := p.selectCommits(h)
 	history := git.History{Picks: work.rescued, Settled: work.settled, Own: work.own}
 	if work.linear && !p.byMerge() && work.own != nil {
 		history.Settled = append(history.Settled, work.own[0].FirstParent()) // as a replay of each commit takes it

@@ -23,13 +23,13 @@ func (p *planner) restack(ctx context.Context) error {
 	if needed, err := p.needsMove(ctx, h); err != nil {
 		return err
 	} else if !needed {
-		return p.leave(ctx)
+		return p.leaveAsIs(ctx)
 	}
 	if step.Hold == "" && step.PR.Deferred && (p.parent != nil || !step.PR.ToLand) {
 		step.Verdict = graph.Deferred
 		return nil
 	}
-	work := p.divide(h)
+	work := p.selectCommits(h)
 	step.Upstream = work.upstream()
 	step.ByMerge = p.byMerge() || h.hasMerges()
 	ahead, err := p.isAhead(ctx, h)
@@ -53,7 +53,7 @@ func (p *planner) restack(ctx context.Context) error {
 
 // isAhead reports whether a rebase would take trunk commits away that the pull request has and its parent lacks.
 func (p *planner) isAhead(ctx context.Context, h *classified) (bool, error) {
-	if p.parent == nil || p.step.ByMerge || len(h.commits) == 0 || slices.Contains(h.finals, h.commits[0].FirstParent()) {
+	if p.parent == nil || p.step.ByMerge || len(h.commits) == 0 || slices.Contains(h.ancestorHeads, h.commits[0].FirstParent()) {
 		return false, nil
 	}
 	bases, err := p.Repo.Mirror.MergeBases(ctx, p.step.PR.Head, h.trunk)
@@ -65,10 +65,10 @@ func (p *planner) isAhead(ctx context.Context, h *classified) (bool, error) {
 }
 
 // basesByHand lists the last commits of the pull request that are not its own.
-func (p *planner) basesByHand(ctx context.Context, h *classified, work *division) ([]string, error) {
+func (p *planner) basesByHand(ctx context.Context, h *classified, work *selection) ([]string, error) {
 	settled := work.settled
 	if work.rescued != nil {
-		settled = h.finals
+		settled = h.ancestorHeads
 	}
 	return p.Repo.Mirror.MergeBases(ctx, work.head, append(slices.Clone(settled), p.step.Upstream, p.onto)...)
 }
@@ -78,7 +78,7 @@ func (p *planner) needsMove(ctx context.Context, h *classified) (bool, error) {
 		return true, nil
 	}
 	head := p.step.PR.Head
-	if p.step.Due == graph.Mend || p.step.Due == graph.Follow && p.parent != nil {
+	if p.step.Due == graph.FollowTrunk || p.step.Due == graph.FollowParent && p.parent != nil {
 		if current, err := p.Repo.Mirror.Holds(ctx, head, p.onto); !current {
 			return true, err
 		}
@@ -91,7 +91,7 @@ func (p *planner) needsMove(ctx context.Context, h *classified) (bool, error) {
 			return false, err
 		}
 	}
-	lacking, err := p.Repo.Mirror.Log(ctx, []string{head}, append([]string{p.onto, h.trunk}, h.shed...)...)
+	lacking, err := p.Repo.Mirror.Log(ctx, []string{head}, append([]string{p.onto, h.trunk}, h.superseded...)...)
 	return len(lacking) > len(h.commits), err
 }
 
@@ -101,7 +101,7 @@ func (p *planner) mergedItsBaseIn(ctx context.Context, h *classified) (bool, err
 	if current, err := p.Repo.Mirror.Holds(ctx, head, p.onto); current || err != nil || p.parent != nil {
 		return current, err
 	}
-	for _, ancestor := range h.lineage {
+	for _, ancestor := range h.ancestors {
 		if ancestor.State == forge.Merged && ancestor.Base == p.step.Onto {
 			if held, err := p.Repo.Holds(ctx, head, ancestor.Landed); !held {
 				return false, err
@@ -111,8 +111,8 @@ func (p *planner) mergedItsBaseIn(ctx context.Context, h *classified) (bool, err
 	return true, nil
 }
 
-// division is a history split into what goes and what stays.
-type division struct {
+// selection is a history split into what goes and what stays.
+type selection struct {
 	head string
 	// settled are commits whose ancestors the new base accounts for.
 	settled []string
@@ -127,7 +127,7 @@ type division struct {
 }
 
 // upstream is where the commits that stay begin.
-func (d *division) upstream() string {
+func (d *selection) upstream() string {
 	switch {
 	case d.rescued != nil:
 		return d.rescued[0].FirstParent()
@@ -137,13 +137,13 @@ func (d *division) upstream() string {
 	return d.head
 }
 
-// divide applies a person's answer, and leaves the doubts that remain in the step.
-func (p *planner) divide(h *classified) *division {
-	d := &division{head: p.step.PR.Head, settled: slices.Clone(h.finals), linear: !h.hasMerges()}
+// selectCommits applies a person's answer, and leaves the doubts that remain in the step.
+func (p *planner) selectCommits(h *classified) *selection {
+	d := &selection{head: p.step.PR.Head, settled: slices.Clone(h.ancestorHeads), linear: !h.hasMerges()}
 	if p.byMerge() { // a merge has put these behind it, and as bases they could only conflict with the trunk's squash of them
-		d.settled = slices.DeleteFunc(d.settled, func(id string) bool { return slices.Contains(h.shed, id) })
+		d.settled = slices.DeleteFunc(d.settled, func(id string) bool { return slices.Contains(h.superseded, id) })
 	} else {
-		d.settled = append(d.settled, h.shed...)
+		d.settled = append(d.settled, h.superseded...)
 	}
 	buried := map[string]bool{}
 	for i, s := range slices.Backward(h.sorted) {
@@ -159,9 +159,9 @@ func (p *planner) divide(h *classified) *division {
 			p.step.Doubts = slices.Insert(p.step.Doubts, 0, s.Commit)
 			d.rescued = slices.Insert(d.rescued, 0, pick)
 		case p.step.PR.Answer.Keep:
-			pick.Against = h.against[s.ID].id
-			if h.against[s.ID].unclear != nil {
-				d.unclear = &git.ConflictError{Commit: pick.Commit, Files: h.against[s.ID].unclear}
+			pick.Against = h.originals[s.ID].id
+			if h.originals[s.ID].unclear != nil {
+				d.unclear = &git.ConflictError{Commit: pick.Commit, Files: h.originals[s.ID].unclear}
 			}
 			d.kept = slices.Insert(d.kept, 0, s.Commit)
 			d.rescued = slices.Insert(d.rescued, 0, pick)
@@ -178,9 +178,9 @@ func (p *planner) divide(h *classified) *division {
 	return d
 }
 
-func (p *planner) move(ctx context.Context, work *division) error {
+func (p *planner) move(ctx context.Context, work *selection) error {
 	step := p.step
-	if barred, err := p.bar(ctx, p.toWrite(work.own)); barred || err != nil {
+	if barred, err := p.checkCommitRules(ctx, p.toWrite(work.own)); barred || err != nil {
 		return err // before a conflict, which it would be no use to resolve
 	}
 	done, err := p.replay(ctx, work)
@@ -191,7 +191,7 @@ func (p *planner) move(ctx context.Context, work *division) error {
 	if err != nil {
 		return err
 	}
-	barred, err := p.bar(ctx, done.Copies)
+	barred, err := p.checkCommitRules(ctx, done.Copies)
 	switch {
 	case barred || err != nil:
 		return err
@@ -202,15 +202,15 @@ func (p *planner) move(ctx context.Context, work *division) error {
 		step.Move = &graph.Move{Batch: p.batch, From: work.head, To: done.Head, Onto: step.Onto, Merged: p.byMerge(),
 			Kept: work.kept, Dropped: work.dropped, Emptied: describe(done.Emptied...)}
 		if step.Move.Merged && (p.parent == nil || p.parentMoves() && !p.parent.Move.Merged) {
-			step.Move.Shed = work.settled
+			step.Move.Superseded = work.settled
 		} else if step.Move.Merged {
-			step.Move.Shed = slices.DeleteFunc(slices.Clone(work.settled), func(id string) bool { return id == p.parent.PR.Head })
+			step.Move.Superseded = slices.DeleteFunc(slices.Clone(work.settled), func(id string) bool { return id == p.parent.PR.Head })
 		}
 	}
 	return nil
 }
 
-func (p *planner) replay(ctx context.Context, work *division) (git.Replayed, error) {
+func (p *planner) replay(ctx context.Context, work *selection) (git.Replayed, error) {
 	if p.resolved.fits(p) {
 		return p.resolved.done, nil
 	}
@@ -235,8 +235,8 @@ func (p *planner) replay(ctx context.Context, work *division) (git.Replayed, err
 	return git.Replayed{Head: rest.Head, Copies: append(first.Copies, rest.Copies...), Emptied: append(first.Emptied, rest.Emptied...)}, err
 }
 
-// mergeCommit joins the pull request and its new base. ground is that base with the rescued commits on it.
-func (p *planner) mergeCommit(ctx context.Context, ground string, work *division) (git.Replayed, error) {
+// mergeCommit joins the pull request and its new base. base is that one with the rescued commits on it.
+func (p *planner) mergeCommit(ctx context.Context, base string, work *selection) (git.Replayed, error) {
 	head, err := p.Repo.Mirror.ReadCommit(ctx, work.head)
 	if err != nil {
 		return git.Replayed{}, err
@@ -245,7 +245,7 @@ func (p *planner) mergeCommit(ctx context.Context, ground string, work *division
 	if err != nil {
 		return git.Replayed{}, err
 	}
-	tree, err := p.replayer.NetTree(ctx, ground, work.settled, head)
+	tree, err := p.replayer.NetTree(ctx, base, work.settled, head)
 	if err != nil || tree == onto.Tree {
 		return git.Replayed{Head: p.onto}, err
 	}

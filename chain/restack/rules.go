@@ -44,8 +44,8 @@ func (p *planner) byMerge() bool {
 	return p.Snapshot.Config.Chain.Strategy == config.Merge || p.Branches.RulesOf(p.step.PR.Branch).NoForcePush
 }
 
-// bar stops a step that would push commits which a rule forbids, since the bot's account may be let off that.
-func (p *planner) bar(ctx context.Context, commits []git.Commit) (barred bool, err error) {
+// checkCommitRules stops a step that would push commits which a rule forbids, since the bot's account may be let off that.
+func (p *planner) checkCommitRules(ctx context.Context, commits []git.Commit) (barred bool, err error) {
 	branch := p.step.PR.Branch
 	rules := p.Branches.RulesOf(branch)
 	if rules.NoBypass {
@@ -53,7 +53,7 @@ func (p *planner) bar(ctx context.Context, commits []git.Commit) (barred bool, e
 	}
 	breaches, err := p.Repo.Breaches(ctx, rules, commits...)
 	if breaches != nil {
-		p.step.Verdict, p.step.Cautions = graph.Barred, p.worded(graph.Cautions(branch, breaches...))
+		p.step.Verdict, p.step.Cautions = graph.Barred, p.markInCheckout(graph.Cautions(branch, breaches...))
 	}
 	return breaches != nil, err
 }
@@ -66,8 +66,8 @@ func (p *planner) toWrite(own []git.Commit) []git.Commit {
 	return own
 }
 
-// warn gives a step the rules that its restack trips, be that owed, to come once its parent moves, or the last push to it.
-func (p *planner) warn(ctx context.Context) (err error) {
+// addCautions gives a step the rules that its restack trips, be that owed, to come once its parent moves, or the last push to it.
+func (p *planner) addCautions(ctx context.Context) (err error) {
 	step, pr := p.step, p.step.PR
 	moved := pr.Moved != nil && pr.Moved.To == pr.Head && !pr.Moved.Undo
 	leftAlone := slices.Contains([]graph.Verdict{graph.Native, graph.Skipped, graph.Forked}, step.Hold)
@@ -99,16 +99,16 @@ func (p *planner) cautions(ctx context.Context) ([]graph.Caution, error) {
 		}
 		cautions = append(cautions, graph.Cautions(branch, breaches...)...)
 	}
-	return p.worded(graph.Distinct(cautions)), nil
+	return p.markInCheckout(graph.Distinct(cautions)), nil
 }
 
 // ownCommits is quicker than classify, and near enough for a warning.
 func (p *planner) ownCommits(ctx context.Context) ([]git.Commit, error) {
 	below := []string{p.Snapshot.Heads[p.step.Onto], p.Snapshot.Heads[p.step.Root().Onto]}
-	for _, ancestor := range p.Graph.Lineage(p.step.Node) {
+	for _, ancestor := range p.Graph.Ancestors(p.step.Node) {
 		below = append(below, ancestor.Head)
 	}
-	below, err := p.present(ctx, below...)
+	below, err := p.inMirror(ctx, below...)
 	if err != nil {
 		return nil, err
 	}
@@ -118,8 +118,8 @@ func (p *planner) ownCommits(ctx context.Context) ([]git.Commit, error) {
 	return p.Repo.Mirror.Log(ctx, []string{p.step.PR.Head}, below...)
 }
 
-// worded marks cautions for a checkout, which alone works on one chain.
-func (c *Chains) worded(cautions []graph.Caution) []graph.Caution {
+// markInCheckout marks cautions for a checkout, which alone works on one chain.
+func (c *Chains) markInCheckout(cautions []graph.Caution) []graph.Caution {
 	for i := range cautions {
 		cautions[i].InCheckout = c.Only != 0
 	}

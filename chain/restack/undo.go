@@ -91,7 +91,7 @@ func (c *Chains) applyUndo(ctx context.Context, members []*graph.Node, moves []*
 	for _, n := range members {
 		n.PR.Paused, n.PR.Recheck = true, true
 	}
-	if err := c.intend(ctx, moves); err != nil {
+	if err := c.storeIntents(ctx, moves); err != nil {
 		return err
 	}
 	err := c.push(ctx, moves)

@@ -9,36 +9,36 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// Witnesses are the commits whose checks tell of an outside CI.
-type Witnesses struct {
+// BaselineCommits are the commits whose checks tell of an outside CI.
+type BaselineCommits struct {
 	Trunk string
 	// Merged is the head of the pull request that was last merged into the trunk, if one is remembered.
 	Merged string
-	// Kin are former heads of the next step, and the head of its merged parent.
-	Kin []string
+	// Related are former heads of the next step, and the head of its merged parent.
+	Related []string
 }
 
-// Commits lists each of them once.
-func (w Witnesses) Commits() []string {
-	return slices.DeleteFunc(union(w.Kin, []string{w.Trunk, w.Merged}), func(commit string) bool { return commit == "" })
+// All lists each of them once.
+func (commits BaselineCommits) All() []string {
+	return slices.DeleteFunc(union(commits.Related, []string{commits.Trunk, commits.Merged}), func(commit string) bool { return commit == "" })
 }
 
-// Witnesses picks few, since each costs requests. next is the readiness of the next step.
-func (l *Landing) Witnesses(g graph.Graph, trunkHead string, next forge.Readiness) Witnesses {
-	w, p := Witnesses{Trunk: trunkHead}, g[l.Next().Number]
+// BaselineCommits picks few, since each costs requests. next is the readiness of the next step.
+func (l *Landing) BaselineCommits(g graph.Graph, trunkHead string, next forge.Readiness) BaselineCommits {
+	commits, p := BaselineCommits{Trunk: trunkHead}, g[l.Next().Number]
 	var last time.Time
 	for _, other := range g.All() {
 		if other.State == forge.Merged && other.Base == l.Trunk && !other.MergedAt.Before(last) {
-			w.Merged, last = other.Head, other.MergedAt
+			commits.Merged, last = other.Head, other.MergedAt
 		}
 	}
 	if parents := g.MergedParents(p); len(parents) > 0 {
-		w.Kin = append(w.Kin, parents[0].Head)
+		commits.Related = append(commits.Related, parents[0].Head)
 	}
 	if former := formerHead(p); former != "" && forge.OutsideNames(next.Checks) == nil {
-		w.Kin = append(w.Kin, former)
+		commits.Related = append(commits.Related, former)
 	}
-	return w
+	return commits
 }
 
 // formerHead is the head that the bot or a person last replaced or, failing that, the commit below the head.
@@ -63,11 +63,11 @@ func formerHead(p *graph.PR) string {
 	return ""
 }
 
-// Survey takes in the readiness of each step that is not merged, and the outside checks of each witness.
-func (l *Landing) Survey(steps []forge.Readiness, w Witnesses, outside map[string][]string) {
+// RecordBaseline takes in the readiness of each step that is not merged, and the outside checks of each of the commits.
+func (l *Landing) RecordBaseline(steps []forge.Readiness, commits BaselineCommits, outside map[string][]string) {
 	first := len(l.Steps) - len(steps)
 	for i, s := range l.Steps {
-		// A landing that was stored without a precedent has the names of the forge's own jobs here too.
+		// A landing that was stored without a baseline has the names of the forge's own jobs here too.
 		s.Checks, s.Final = nil, nil
 		if i >= first {
 			r := steps[i-first]
@@ -79,10 +79,10 @@ func (l *Landing) Survey(steps []forge.Readiness, w Witnesses, outside map[strin
 		}
 	}
 	next := l.Next()
-	for _, commit := range w.Kin {
+	for _, commit := range commits.Related {
 		next.Checks = union(next.Checks, outside[commit])
 	}
-	l.Precedent = &Precedent{OnTrunk: outside[w.Trunk], OnMerged: outside[w.Merged], HasMerged: w.Merged != ""}
+	l.Baseline = &Baseline{OnTrunk: outside[commits.Trunk], OnMerged: outside[commits.Merged], HasMerged: commits.Merged != ""}
 }
 
 // CheckMethod returns a stop if the readiness of the next step shows that the trunk forbids the method.
@@ -106,9 +106,9 @@ func (l *Landing) Observe(f Facts) {
 		s.BusyAt = f.Now
 	}
 	s.Busy = running
-	s.freshen(f.ReadiedAt)
+	s.expectChecks(f.ReadiedAt)
 	if l.Wait.Draft {
-		s.freshen(f.Now)
+		s.expectChecks(f.Now)
 	}
 }
 
