@@ -108,6 +108,17 @@ func (c *Chains) NotePushes(ctx context.Context, pushes ...forge.Push) error {
 	return c.Save(ctx)
 }
 
+// NoteOpened takes in a pull request that the bot opened on a writer's word. One
+// that is built on another follows it, even if that has just been merged.
+func (c *Chains) NoteOpened(ctx context.Context, pull forge.Pull, hasParent bool) error {
+	p := c.Graph.Add(pull)
+	p.Trusted = true
+	if hasParent {
+		p.Owe(graph.FollowParent)
+	}
+	return c.Save(ctx)
+}
+
 // NoteOwnPush is NoteProgress for an agent's work.
 func (c *Chains) NoteOwnPush(ctx context.Context, pull forge.Pull, head string) error {
 	c.Graph.Add(pull).AgentWork = true

@@ -78,7 +78,8 @@ func (p *planner) classify(ctx context.Context) (*classified, error) {
 // that take their first parent's files as they are, as the commands for a restack by hand make one.
 func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 	pr := p.step.PR
-	h.superseded, err = p.heldOf(ctx, pr.Head, pr.Superseded)
+	// A push by hand may have taken some away.
+	h.superseded, err = filter(pr.Superseded, func(id string) (bool, error) { return p.Repo.Holds(ctx, pr.Head, id) })
 	if err != nil {
 		return err
 	}
@@ -104,18 +105,6 @@ func (p *planner) listCommits(ctx context.Context, h *classified) (err error) {
 		return nil
 	}
 	return list()
-}
-
-// heldOf keeps those of ids that tip holds, as it may not after a push by hand.
-func (p *planner) heldOf(ctx context.Context, tip string, ids []string) (held []string, err error) {
-	for _, id := range ids {
-		if holds, err := p.Repo.Holds(ctx, tip, id); err != nil {
-			return nil, err
-		} else if holds {
-			held = append(held, id)
-		}
-	}
-	return held, nil
 }
 
 // obtainHead gets an ancestor's head, and makes sure that its merge has reached the mirror.

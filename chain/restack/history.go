@@ -1,6 +1,7 @@
 package restack
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -98,17 +99,20 @@ func (c *Chains) lowerBounds(ctx context.Context, p *graph.PR) ([]string, error)
 
 // inMirror keeps the commits that the mirror has.
 func (c *Chains) inMirror(ctx context.Context, ids ...string) ([]string, error) {
-	var found []string
+	return filter(ids, func(id string) (bool, error) { return c.Repo.Mirror.HasCommit(ctx, id) })
+}
+
+func filter(ids []string, wanted func(string) (bool, error)) (kept []string, err error) {
 	for _, id := range ids {
-		has, err := c.Repo.Mirror.HasCommit(ctx, id)
+		keep, err := wanted(id)
 		if err != nil {
 			return nil, err
 		}
-		if has {
-			found = append(found, id)
+		if keep {
+			kept = append(kept, id)
 		}
 	}
-	return found, nil
+	return kept, nil
 }
 
 // adoptUnseen finds the parent of a pull request that the forge retargeted
@@ -147,10 +151,7 @@ func (c *Chains) reviewMerges(ctx context.Context) error {
 
 // checkStranded goes by ancestry as well as by time, which forges give only to the second.
 func (c *Chains) checkStranded(ctx context.Context, p, parent *graph.PR) error {
-	landed := p.Landed
-	if landed == "" {
-		landed = p.Head
-	}
+	landed := cmp.Or(p.Landed, p.Head)
 	onTop, err := c.Repo.Holds(ctx, landed, parent.Head)
 	p.Stranded = p.MergedAt.After(parent.MergedAt) || onTop && landed != parent.Head
 	p.Recheck = p.Recheck || p.Stranded

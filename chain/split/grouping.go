@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -20,7 +21,6 @@ const (
 	maxSubjectBytes = 72
 	maxTitleBytes   = 200
 	maxBranchBytes  = 200
-	idDigits        = 10
 )
 
 // Commit is one commit of the pull request.
@@ -58,7 +58,7 @@ func (g Grouping) Commits() (all []Commit) {
 // Text is the form that Parse reads.
 func (g Grouping) Text() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "head %s\n", short(g.Head))
+	fmt.Fprintf(&text, "head %s\n", render.Short(g.Head))
 	for _, part := range g.Parts {
 		fmt.Fprintf(&text, "\npr %s %s\n", part.Branch, part.Title)
 		for _, c := range part.Commits {
@@ -69,10 +69,8 @@ func (g Grouping) Text() string {
 }
 
 func (c Commit) String() string {
-	return strings.TrimSpace(short(c.ID) + " " + clip(c.Subject, maxSubjectBytes))
+	return strings.TrimSpace(render.Short(c.ID) + " " + clip(c.Subject, maxSubjectBytes))
 }
-
-func short(id string) string { return id[:min(len(id), idDigits)] }
 
 // clip makes one line of valid text. The ellipsis counts, so that a second clip changes nothing.
 func clip(text string, most int) string {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
 )
 
 // faultsError lists all that is wrong with a grouping, in plain text.
@@ -17,7 +19,7 @@ func (f faultsError) Error() string { return strings.Join(f, "\n") }
 type StaleError struct{ Was, Now string }
 
 func (e *StaleError) Error() string {
-	return fmt.Sprintf("the grouping is for %s, and the head is now %s", short(e.Was), short(e.Now))
+	return fmt.Sprintf("the grouping is for %s, and the head is now %s", render.Short(e.Was), render.Short(e.Now))
 }
 
 var (

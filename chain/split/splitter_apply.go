@@ -181,11 +181,6 @@ func (s *splitter) checkRules(ctx context.Context, updates []git.Update) error {
 	return nil
 }
 
-func (s *splitter) holdsAgentWork() bool {
-	p := s.Graph[s.pull.Number]
-	return p != nil && p.AgentWork
-}
-
 func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull, error) {
 	var pulls []forge.Pull
 	for i, p := range pieces {
@@ -199,10 +194,10 @@ func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull
 			}
 			p.pull = &pull
 		}
-		part := s.Graph.Add(*p.pull)
+		part, original := s.Graph.Add(*p.pull), s.Graph.Add(s.pull)
 		part.SawHead(p.head)
-		part.AgentWork = s.holdsAgentWork()
-		if original := s.Graph.Add(s.pull); !slices.Contains(original.Parts, p.pull.Number) {
+		part.AgentWork = original.AgentWork
+		if !slices.Contains(original.Parts, p.pull.Number) {
 			original.Parts = append(original.Parts, p.pull.Number)
 		}
 		if err := s.Save(ctx); err != nil {

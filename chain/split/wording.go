@@ -73,7 +73,7 @@ func badGrouping(err error) error {
 func groupingFault(err error, m render.Medium) string {
 	if stale, ok := errors.AsType[*StaleError](err); ok {
 		return nothingMade + fmt.Sprintf("The pull request has changed since that grouping, which is for %s: its head is now %s. %s for a new one.",
-			short(stale.Was), short(stale.Now), m.Order("split"))
+			render.Short(stale.Was), render.Short(stale.Now), m.Order("split"))
 	}
 	faults := strings.Split(err.Error(), "\n")
 	if rest := len(faults) - render.MaxListed; rest > 0 {
