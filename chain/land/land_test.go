@@ -177,7 +177,7 @@ func TestAHeadMustBeOlderThanTheOrder(t *testing.T) {
 	}
 }
 
-func TestEachStepHasItsOwnPatience(t *testing.T) {
+func TestEachStepHasItsOwnTimeout(t *testing.T) {
 	l, g := begin()
 	g[1].State = forge.Merged
 	evening := noon.Add(8 * time.Hour)
@@ -195,7 +195,7 @@ func TestALongWaitIsLookedAtLessOften(t *testing.T) {
 	}
 }
 
-func TestHoldCoversTheWholeChainUntilTheEnd(t *testing.T) {
+func TestTheWholeChainsRestacksAreDeferredUntilTheEnd(t *testing.T) {
 	l, g := begin()
 	those := func(are func(*graph.PR) bool) (numbers []int) {
 		for _, p := range g.All() {

@@ -147,7 +147,7 @@ func TestPlanTellsTheParentsCommitsFromTheChilds(t *testing.T) {
 			s.onMain("other", "b2=main's words")
 			s.squash("A")
 			s.says(s.comment("B"), "conflicts")
-			s.mergeIn("B", "main", "b2")
+			s.mergeMainIntoB("b2")
 			s.pass()
 			s.hasStatus("B", forge.Success)
 		}, []string{"B on main, moves: b1, b2 | b1 b2", cMoves}},
@@ -155,7 +155,7 @@ func TestPlanTellsTheParentsCommitsFromTheChilds(t *testing.T) {
 			s.grow("A", "main")
 			s.start("B", "A", "b1", "README=B's words", "b1")
 			s.onMain("other", "README=main's words")
-			s.mergeIn("B", "main", "README=the words of both")
+			s.mergeMainIntoB("README=the words of both")
 			s.squash("A")
 			for _, c := range s.log("B", s.heads["main"]) {
 				require.NotContains(s.t, s.file(c.ID, "README"), "<<<<")
@@ -241,7 +241,7 @@ func TestPlanAsksAboutCommitsInDoubt(t *testing.T) {
 		}, []string{"B on main, moves: a2, b1, b2 | b1 b2 -secret"}},
 		"a plain merge of the trunk settles none": {func(s *scene) {
 			movedCommit(s)
-			s.mergeIn("B", "main")
+			s.mergeMainIntoB()
 			s.pass()
 			s.ask("B", drop)
 		}, []string{bMoves, cMoves}},
@@ -268,7 +268,7 @@ func TestPlanByMerge(t *testing.T) {
 			s.grow("A", "main")
 			s.grow("B", "A")
 			s.onMain("a mistake", "mistake")
-			s.mergeIn("B", "main")
+			s.mergeMainIntoB()
 			s.onMain("revert the mistake", "-mistake")
 			s.squash("A")
 		}, []string{"B on main, moves: a1, a2, b1, b2, merge main, Merge main into B | b1 b2"}},

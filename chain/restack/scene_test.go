@@ -157,8 +157,8 @@ func (s *scene) merged(into, from string, resolutions ...string) git.Commit {
 	return s.write(git.Commit{Tree: tree, Parents: []string{s.heads[into], s.heads[from]}, Message: "merge " + from + "\n"}, writer, resolutions...)
 }
 
-func (s *scene) mergeIn(into, from string, resolutions ...string) {
-	s.push(into, s.merged(into, from, resolutions...).ID)
+func (s *scene) mergeMainIntoB(resolutions ...string) {
+	s.push("B", s.merged("B", "main", resolutions...).ID)
 }
 
 func (s *scene) open(branch, base string) *forge.Pull {
