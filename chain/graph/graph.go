@@ -112,7 +112,7 @@ func (g Graph) Ancestors(n *Node) []*PR {
 			ancestors = append(ancestors, p)
 		}
 		for _, ended := range g.Parents(p) {
-			if !seen[ended] && !ended.Live() {
+			if !seen[ended] && !ended.IsOpen() {
 				seen[ended], queue = true, append(queue, ended)
 			}
 		}

@@ -45,7 +45,7 @@ func (g Graph) Link(branches Branches, asked int) {
 		was[p] = g[p.Parent]
 		if !p.Fork && branches.Trunk(p.Branch) {
 			g.setParent(p, nil) // it brings a trunk into some branch, and is built on nothing
-		} else if (p.Live() || p.Recheck) && !g.fellToDefault(p, branches) {
+		} else if (p.IsOpen() || p.Recheck) && !g.fellToDefault(p, branches) {
 			g.findParent(p, byBranch[p.Base], branches.Heads[p.Base], p.Number == asked)
 		}
 	}
@@ -57,7 +57,7 @@ func (g Graph) Link(branches Branches, asked int) {
 			}
 		}
 		p.PastBases, p.BaseHidden = nil, mayHaveHiddenParent(p, all, branches, p.Number == asked)
-		if parent := g[p.Parent]; parent != nil && p.Live() {
+		if parent := g[p.Parent]; parent != nil && p.IsOpen() {
 			p.Recheck = p.Recheck || parent.Recheck
 			if parent.State == forge.Merged {
 				p.Owe(DropParent)
@@ -70,7 +70,7 @@ func (g Graph) Link(branches Branches, asked int) {
 // Unasked, it takes a sign of a rule for many branches: that p's own is protected too.
 func mayHaveHiddenParent(p *PR, all []*PR, branches Branches, asked bool) bool {
 	hidden := func(branch string) bool { return !branches.Trunk(branch) && branches.RulesOf(branch).Hidden }
-	return p.Live() && !p.Fork && hidden(p.Base) && (asked || hidden(p.Branch)) &&
+	return p.IsOpen() && !p.Fork && hidden(p.Base) && (asked || hidden(p.Branch)) &&
 		slices.ContainsFunc(all, func(other *PR) bool { return !other.Fork && other.Branch == p.Base })
 }
 
@@ -78,7 +78,7 @@ func mayHaveHiddenParent(p *PR, all []*PR, branches Branches, asked bool) bool {
 func recheckTogether(sharing []*PR) {
 	if slices.ContainsFunc(sharing, func(p *PR) bool { return p.Recheck }) {
 		for _, p := range sharing {
-			p.Recheck = p.Recheck || p.Live()
+			p.Recheck = p.Recheck || p.IsOpen()
 		}
 	}
 }
@@ -88,7 +88,7 @@ func recheckTogether(sharing []*PR) {
 func (g Graph) fellToDefault(p *PR, branches Branches) bool {
 	parent := g[p.Parent]
 	target, _ := g.Target(p)
-	return p.Live() && p.Base == branches.Default && target != p.Base && branches.Heads[parent.Branch] == ""
+	return p.IsOpen() && p.Base == branches.Default && target != p.Base && branches.Heads[parent.Branch] == ""
 }
 
 // findParent links p to one of the PRs of its base. One that was merged before
@@ -96,7 +96,7 @@ func (g Graph) fellToDefault(p *PR, branches Branches) bool {
 // since: it may be a long-lived one that nobody declared a trunk.
 func (g Graph) findParent(p *PR, candidates []*PR, baseHead string, asked bool) {
 	parent := chooseParent(p, g[p.Parent], candidates)
-	if p.Live() {
+	if p.IsOpen() {
 		p.DeadBase = 0
 		i := slices.IndexFunc(candidates, func(c *PR) bool { return c.State == forge.Merged && c.Head == baseHead })
 		if parent == nil && i >= 0 && asked {
@@ -130,7 +130,7 @@ func (g Graph) setParent(p, parent *PR) {
 	p.Parent, p.Recheck = 0, true
 	if was != nil {
 		p.addFormer(was)
-		was.Recheck = was.Recheck || was.Live()
+		was.Recheck = was.Recheck || was.IsOpen()
 	}
 	if parent != nil {
 		p.Parent = parent.Number
@@ -163,7 +163,7 @@ func (g Graph) linkRetargeted(p, parent, was *PR) {
 func (g Graph) Adopt(p, merged *PR) {
 	if p.overlaps(merged) && g.reached(merged, p.Base) {
 		p.addFormer(merged)
-		if p.Live() {
+		if p.IsOpen() {
 			p.Owe(DropParent)
 		}
 	}

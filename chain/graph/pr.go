@@ -173,8 +173,8 @@ type Retarget struct {
 	At   time.Time `json:"at"`
 }
 
-// Live reports whether the PR is open, or is to be reopened.
-func (p *PR) Live() bool { return p.State == forge.Open || p.Reopen }
+// IsOpen reports whether the PR is open, or is to be reopened.
+func (p *PR) IsOpen() bool { return p.State == forge.Open || p.Reopen }
 
 // Owe raises what the PR is owed.
 func (p *PR) Owe(due Due) {
@@ -240,7 +240,7 @@ func (p *PR) OnceHad(id string) bool {
 // endedAt is when the PR was merged or closed, or far ahead while it is open.
 func (p *PR) endedAt() time.Time {
 	switch {
-	case p.Live():
+	case p.IsOpen():
 		return time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 	case p.State == forge.Merged:
 		return p.MergedAt

@@ -24,7 +24,7 @@ func (g Graph) Trees() []*Node {
 	byPR := map[*PR]*Node{}
 	heads := map[string]int{}
 	for _, p := range g.All() {
-		if p.Live() {
+		if p.IsOpen() {
 			byPR[p] = &Node{PR: p}
 			nodes = append(nodes, byPR[p])
 			if !p.Fork {

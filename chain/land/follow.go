@@ -64,7 +64,7 @@ func (l *Landing) checkOpen(g graph.Graph, s *Step, below *graph.PR, defaultBran
 	p := g[s.Number]
 	target, parent := g.Target(p)
 	switch {
-	case !p.Live():
+	case !p.IsOpen():
 		return s.stop(Closed, "")
 	case p.NativeStack:
 		return s.stop(NativeStack, "")
@@ -74,7 +74,7 @@ func (l *Landing) checkOpen(g graph.Graph, s *Step, below *graph.PR, defaultBran
 		return s.notRestacked(graph.Skipped)
 	case p.Head != s.Head:
 		return s.stop(Pushed, p.Head)
-	case below == nil && parent != nil && !parent.Live():
+	case below == nil && parent != nil && !parent.IsOpen():
 		return &Stop{Cause: Closed, Link: parent.Link}
 	case parent != below, below == nil && target != l.Trunk:
 		return s.stop(Retargeted, p.Base)
@@ -89,7 +89,7 @@ func (l *Landing) checkOpen(g graph.Graph, s *Step, below *graph.PR, defaultBran
 // or anyone could end all landings by opening a pull request from it.
 func (l *Landing) checkTrunk(g graph.Graph, s *Step) *Stop {
 	for _, p := range g.All() {
-		if p.Live() && !p.Fork && p.Branch == l.Trunk {
+		if p.IsOpen() && !p.Fork && p.Branch == l.Trunk {
 			return s.stop(OpenBase, p.Link)
 		}
 	}
@@ -130,7 +130,7 @@ func DeferRestacks(g graph.Graph, landings []*Landing) (released bool) {
 		}
 	}
 	for number, p := range g {
-		if p.Deferred && p.Due > graph.NotDue && !held[number] && p.Live() {
+		if p.Deferred && p.Due > graph.NotDue && !held[number] && p.IsOpen() {
 			p.Recheck, released = true, true
 		}
 		p.Deferred, p.ToLand = held[number], toLand[number]

@@ -198,7 +198,7 @@ func (s *Landings) dequeue(ctx context.Context, l *Landing) error {
 		if err := s.observeOnce(ctx); err != nil {
 			return err
 		}
-		if p := s.Chains.Graph[step.Number]; p == nil || !p.Live() { // it was deleted, and is in no queue
+		if p := s.Chains.Graph[step.Number]; p == nil || !p.IsOpen() { // it was deleted, and is in no queue
 			return nil
 		}
 	}

@@ -88,7 +88,7 @@ func (c *Chains) confirm(p *graph.PR) {
 	}
 	p.Due, p.Answer = graph.NotDue, nil
 	for _, child := range c.Graph {
-		if _, parent := c.Graph.Target(child); parent == p && child.Live() {
+		if _, parent := c.Graph.Target(child); parent == p && child.IsOpen() {
 			child.Owe(graph.FollowParent)
 		}
 	}

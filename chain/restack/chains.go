@@ -100,7 +100,7 @@ func (c *Chains) NotePushes(ctx context.Context, pushes ...forge.Push) error {
 			moved := !p.Fork && p.Branch == push.Branch && p.Head != push.Head
 			baseDeleted := p.Base == push.Branch && push.Head == ""
 			mayBeMended := p.Verdict == graph.Misconfigured || p.Verdict == graph.BaseGone
-			if p.Live() && (moved || baseDeleted || mayBeMended) {
+			if p.IsOpen() && (moved || baseDeleted || mayBeMended) {
 				p.Recheck = true
 			}
 		}
@@ -136,7 +136,7 @@ func (c *Chains) NoteProgress(ctx context.Context, pull forge.Pull, head string)
 
 func (c *Chains) childrenFollow(parent *graph.PR) {
 	for _, child := range c.Graph {
-		if child.Live() && child.Base == parent.Branch && !parent.Fork {
+		if child.IsOpen() && child.Base == parent.Branch && !parent.Fork {
 			child.Owe(graph.FollowParent)
 		}
 	}
@@ -153,7 +153,7 @@ func (c *Chains) Delayed() []int {
 	for _, p := range c.Graph.All() {
 		parent := c.Graph[p.Parent]
 		parentEnded := parent != nil && parent.Recheck && parent.State == forge.Merged
-		if p.Live() && !p.NativeStack && (parentEnded || p.Recheck && p.Due > graph.NotDue) {
+		if p.IsOpen() && !p.NativeStack && (parentEnded || p.Recheck && p.Due > graph.NotDue) {
 			numbers = append(numbers, p.Number)
 		}
 	}

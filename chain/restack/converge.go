@@ -90,7 +90,7 @@ func (c *Chains) finish(ctx context.Context, touched []*graph.Node, applied []*g
 		}
 		err := c.reportEnded(ctx, p, applied)
 		failures = append(failures, err)
-		p.Recheck = err != nil || p.Live() && p.Verdict == graph.BaseGone && time.Since(p.Since) < retargetLag
+		p.Recheck = err != nil || p.IsOpen() && p.Verdict == graph.BaseGone && time.Since(p.Since) < retargetLag
 	}
 	c.Graph.Forget(time.Now().Add(-memory))
 	err := c.Save(ctx)

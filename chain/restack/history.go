@@ -63,7 +63,7 @@ func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
 	if err != nil {
 		return err
 	}
-	if !p.Observed && p.Live() {
+	if !p.Observed && p.IsOpen() {
 		c.adoptUnseen(p, describe(commits...))
 	}
 	c.Graph.Record(p, describe(commits...))
@@ -73,7 +73,7 @@ func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
 
 // obtainPastHeads fetches those that were replaced before the mirror saw them, if a child may be built on one.
 func (c *Chains) obtainPastHeads(ctx context.Context, p *graph.PR) error {
-	if !slices.ContainsFunc(c.Graph.All(), func(child *graph.PR) bool { return child.Live() && slices.Contains(c.Graph.Parents(child), p) }) {
+	if !slices.ContainsFunc(c.Graph.All(), func(child *graph.PR) bool { return child.IsOpen() && slices.Contains(c.Graph.Parents(child), p) }) {
 		return nil
 	}
 	for _, head := range p.PastHeads {

@@ -70,7 +70,7 @@ func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
 		now, listed := pulls[p.Number]
 		_, parentListed := pulls[p.Parent]
 		switch {
-		case !listed && (!p.Observed || p.State != forge.Merged && (p.Live() || p.Recheck)):
+		case !listed && (!p.Observed || p.State != forge.Merged && (p.IsOpen() || p.Recheck)):
 			unsure = append(unsure, p.Number)
 		case listed && parentListed && now.Base != p.Base:
 			// The parent may have merged between two pages of the list.
@@ -149,7 +149,7 @@ func (c *Chains) settleIntent(ctx context.Context, p *graph.PR, head string) err
 func (c *Chains) findEndedParents(ctx context.Context) error {
 	known := map[string]bool{}
 	for _, p := range c.Graph {
-		known[p.Branch] = known[p.Branch] || !p.Fork && (p.Live() || p.Recheck)
+		known[p.Branch] = known[p.Branch] || !p.Fork && (p.IsOpen() || p.Recheck)
 	}
 	for queue := c.Graph.All(); len(queue) > 0; queue = queue[1:] {
 		p := queue[0]

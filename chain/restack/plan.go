@@ -43,7 +43,7 @@ func (c *Chains) plan(ctx context.Context, root *graph.Node) (*graph.Plan, error
 }
 
 func (c *Chains) endedParent(root *graph.Node) []forge.Pull {
-	if parents := c.Graph.Parents(root.PR); len(parents) > 0 && !parents[0].Live() {
+	if parents := c.Graph.Parents(root.PR); len(parents) > 0 && !parents[0].IsOpen() {
 		return []forge.Pull{parents[0].Pull}
 	}
 	return nil
@@ -96,7 +96,7 @@ func (p *planner) decide(ctx context.Context) error {
 		return fmt.Errorf("the forge does not yet serve its head %s", pr.Head)
 	case p.onto == "":
 		step.Verdict = graph.BaseGone
-	case parent != nil && !parent.Live():
+	case parent != nil && !parent.IsOpen():
 		step.Verdict = graph.Orphaned
 	case p.parent.Blocks(pr):
 		step.Verdict = graph.Waiting

@@ -29,7 +29,7 @@ func (c *Chains) report(ctx context.Context, plan *graph.Plan) error {
 
 // reportEnded writes the last chain comment of a pull request that has just ended.
 func (c *Chains) reportEnded(ctx context.Context, p *graph.PR, applied []*graph.Plan) error {
-	if !p.Recheck || p.Live() || c.Only != 0 && !isBelow(applied, p) {
+	if !p.Recheck || p.IsOpen() || c.Only != 0 && !isBelow(applied, p) {
 		return nil
 	}
 	if parent := c.Graph[cmp.Or(p.Parent, p.DeadBase)]; p.Stranded && parent != nil {

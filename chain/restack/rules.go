@@ -19,7 +19,7 @@ func (c *Chains) readRules(ctx context.Context) (err error) {
 	}
 	branches = slices.DeleteFunc(branches, func(branch string) bool { return c.Snapshot.IsTrunk(branch) || c.Snapshot.Heads[branch] == "" })
 	matters := slices.ContainsFunc(all, func(p *graph.PR) bool {
-		return p.Recheck && p.State == forge.Merged || p.Live() && (!c.Snapshot.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)
+		return p.Recheck && p.State == forge.Merged || p.IsOpen() && (!c.Snapshot.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)
 	})
 	if matters && len(branches) > 0 && c.asked == 0 {
 		c.Branches.Rules, err = c.Repo.Rules(ctx, branches...)
@@ -36,8 +36,8 @@ func (c *Chains) readRules(ctx context.Context) (err error) {
 
 func (c *Chains) mayPassSecretsOn(p *graph.PR) bool {
 	rules := c.Branches.RulesOf(p.Branch)
-	return p.Live() && rules.Protected && !rules.Trunk && !c.Snapshot.IsTrunk(p.Base) &&
-		slices.ContainsFunc(c.Graph.All(), func(other *graph.PR) bool { return other.Live() && other.AgentWork })
+	return p.IsOpen() && rules.Protected && !rules.Trunk && !c.Snapshot.IsTrunk(p.Base) &&
+		slices.ContainsFunc(c.Graph.All(), func(other *graph.PR) bool { return other.IsOpen() && other.AgentWork })
 }
 
 func (p *planner) byMerge() bool {

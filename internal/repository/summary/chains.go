@@ -69,7 +69,7 @@ func Chains(prs graph.Graph) (summary Summary, trees []Tree) {
 	for _, root := range slices.Backward(prs.Trees()) {
 		tree := Tree{Base: root.Onto, Root: draw(root, &summary), Size: len(root.Walk()), Chained: !root.Alone()}
 		for _, ended := range slices.Backward(prs.Parents(root.PR)) {
-			if !ended.Live() {
+			if !ended.IsOpen() {
 				tree.Below = append(tree.Below, pullOf(ended))
 			}
 		}

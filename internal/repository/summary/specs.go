@@ -75,7 +75,7 @@ type source struct{ branch, head string }
 func FindSources(ctx context.Context, mirror *git.Repo, snapshot *repository.Snapshot, prs graph.Graph) (*Sources, error) {
 	branches := []string{snapshot.Default}
 	for _, p := range slices.Backward(prs.All()) {
-		if p.Live() && !p.Fork && len(branches) < maxSources {
+		if p.IsOpen() && !p.Fork && len(branches) < maxSources {
 			branches = append(branches, p.Branch)
 		}
 	}

@@ -99,7 +99,7 @@ func (b Branches) Base(ctx context.Context, number int) (base Base, err error) {
 // readParent refuses a pull request that cannot be built on.
 func (b Branches) readParent(ctx context.Context, number int) (forge.Pull, error) {
 	pull, err := b.pulls.read(ctx, number)
-	if p := b.chains.Graph[number]; err == nil && pull.State == forge.Closed && p != nil && p.Live() {
+	if p := b.chains.Graph[number]; err == nil && pull.State == forge.Closed && p != nil && p.IsOpen() {
 		// The forge may have closed it along with its merged parent's branch, which a restack mends.
 		_, err = b.chains.Converge(ctx)
 		if err == nil {
@@ -115,7 +115,7 @@ func (b Branches) readParent(ctx context.Context, number int) (forge.Pull, error
 		return pull, errFork
 	}
 	if n := b.chains.Graph.Find(number); n != nil {
-		if _, below := b.chains.Graph.Target(n.Root().PR); below != nil && !below.Live() {
+		if _, below := b.chains.Graph.Target(n.Root().PR); below != nil && !below.IsOpen() {
 			return pull, refuseEnded(below)
 		}
 	}

@@ -105,7 +105,7 @@ func (s *Runs) refuseRivals(ctx context.Context, layers []*run.Run) error {
 	const clockSkew = time.Hour
 	since := time.Now()
 	for _, p := range s.Chains.Graph {
-		if p.Live() && p.CreatedAt.Before(since) {
+		if p.IsOpen() && p.CreatedAt.Before(since) {
 			since = p.CreatedAt
 		}
 	}

@@ -44,7 +44,7 @@ func (n notes) followChangedTests(ctx context.Context, r *run.Run) error {
 		return n.lease.SaveRun(ctx, r)
 	}
 	seen := map[int]string{}
-	for p := holder; p != nil && p.Live() && seen[p.Number] == ""; _, p = prs.Target(p) {
+	for p := holder; p != nil && p.IsOpen() && seen[p.Number] == ""; _, p = prs.Target(p) {
 		seen[p.Number] = p.Head
 		if told.Seen[p.Number] != p.Head {
 			if err := unlessFutile(ctx, r, n.renoteTests(ctx, r, p, p == holder)); err != nil {

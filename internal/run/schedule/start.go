@@ -110,7 +110,7 @@ func (s starter) anyUnmerged(ctx context.Context, numbers []int) (unmerged bool,
 			}
 			p = &graph.PR{Pull: pull}
 		}
-		if p.Live() {
+		if p.IsOpen() {
 			unmerged = true
 		} else if p.State == forge.Closed {
 			return false, refuseEnded(p)

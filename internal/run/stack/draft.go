@@ -19,7 +19,7 @@ func WaitsFor(r *run.Run, prs graph.Graph) (parent int, held bool) {
 		return r.Layer.On, true
 	case was.State == forge.Merged || now == nil:
 		return r.Layer.On, p.Base == was.Branch
-	case now.Conversation() == r.Conversation() && now.Live(): // as the first of a stack is
+	case now.Conversation() == r.Conversation() && now.IsOpen(): // as the first of a stack is
 		return r.Layer.On, false
 	}
 	return now.Number, true

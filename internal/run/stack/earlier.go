@@ -148,7 +148,7 @@ func heldBy(r *run.Run, prs graph.Graph, from forge.Conversation) (tasks []run.T
 	if p != nil && p.State == forge.Merged {
 		_, p = prs.Target(p)
 	}
-	inReview := p != nil && p.Live() && p.Conversation() != from
+	inReview := p != nil && p.IsOpen() && p.Conversation() != from
 	for _, phase := range r.Phases {
 		if r.State == run.Active || phase.Published && inReview {
 			tasks = append(tasks, phase.Tasks...)
