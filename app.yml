@@ -16,7 +16,7 @@ default_permissions:
   statuses: write
   # Show the result of a run on its commit, and read what CI says.
   checks: write
-  # Hear comments, and answer a command that is given on a plain issue.
+  # Hear comments and labels, and answer a command that is given on a plain issue.
   issues: write
   # Read workflow runs, for /harness land, the logs of failed jobs, for /harness fix, and which branches get an environment's secrets.
   actions: read
@@ -30,9 +30,12 @@ default_events:
   - pull_request
   # Someone gives a command.
   - issue_comment
+  - pull_request_review_comment
+  # An issue is handed over by its label.
+  - issues
   # A branch moves or is deleted, or enters the merge queue.
   - push
-  # A check ends or a review is given, so /harness land may go on.
+  # A check ends or a review is given, so /harness land may go on. A review can hold a command too.
   - check_run
   - status
   - pull_request_review

@@ -70,7 +70,7 @@ func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []con
 			log.Warn().Msgf("The webhook route %s is off, because HARNESS_%s_WEBHOOK_SECRET is not set; only the sweep finds events", route, strings.ToUpper(string(kind)))
 			continue
 		}
-		mux.Handle("POST "+route, s.noteDeliveries(kind, probe, account.Webhook(account.WebhookSecret, intake.Webhooks(s.store, s.settings.Repos))))
+		mux.Handle("POST "+route, s.noteDeliveries(kind, probe, account.Webhook(account.WebhookSecret, intake.Webhooks(s.store, s.settings.Repos, account.Forge))))
 		log.Info().Str("url", cmp.Or(publicURL, s.URL)+route).Msg("Taking webhooks")
 	}
 	s.connections.Store(c)

@@ -52,7 +52,7 @@ func cancel(ctx context.Context, req request) (string, error) {
 
 func cancelEarlierLanding(ctx context.Context, req request) (string, error) {
 	open, err := req.Landings.Ledger.OpenLandings(ctx)
-	isLater := func(l *land.Landing) bool { return l.Has(req.pull.Number) && l.Order.ID > req.comment.ID }
+	isLater := func(l *land.Landing) bool { return l.Has(req.pull.Number) && req.comment.Before(l.Order) }
 	if err != nil || slices.ContainsFunc(open, isLater) {
 		return "", err
 	}
@@ -78,7 +78,7 @@ func (r Repository) Uphold(ctx context.Context, c forge.Comment) error {
 
 // soleCall reports whether a comment has just one command, and that is well formed and of this kind.
 func soleCall(c forge.Comment, kind command.Definition) (command.Call, bool) {
-	lines := command.In(c)
+	lines := command.In(c, "")
 	if len(lines) != 1 {
 		return command.Call{}, false
 	}

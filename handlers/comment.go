@@ -69,14 +69,18 @@ func (r Repository) Comment(ctx context.Context, c forge.Comment) error {
 }
 
 func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error) {
-	lines := command.In(c)
+	self, err := r.Forge.Self(ctx)
+	if err != nil {
+		return "", err
+	}
+	lines := command.In(c, self.Login)
 	if lines == nil {
 		return "", nil
 	}
 	if canWrite, err := r.Forge.CanWrite(ctx, c.Author); err != nil {
 		return "", err
 	} else if !canWrite {
-		return "Only people with write access to this repository can give commands, and " + render.Code(c.Author.Login) + " has none. Nothing was done.", nil
+		return r.turnAway(ctx, c)
 	}
 	if len(lines) > 1 {
 		return "This comment has more than one command, so none was carried out. Give each its own comment.", nil
@@ -91,11 +95,21 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 		return "", err
 	}
 	zerolog.Ctx(ctx).Info().Int(c.LogField()).Str("by", c.Author.Login).Str("command", call.Name).Msg("Carrying out a command")
-	if err := r.Forge.Acknowledge(ctx, c.Conversation, c.ID); err != nil {
+	if err := r.Forge.Acknowledge(ctx, c); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Int(c.LogField()).Msg("Cannot react to the comment") // the reply is what counts
 	}
 	req := request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c}
 	return byName[call.Name].carryOut(ctx, req)
+}
+
+// turnAway answers only a stranger's slash command. A mention may be meant
+// for a person who shares the bot's account, and a label may come from a template.
+func (r Repository) turnAway(ctx context.Context, c forge.Comment) (string, error) {
+	reply := "Only people with write access to this repository can give commands, and " + render.Code(c.Author.Login) + " has none. Nothing was done."
+	if command.Find(c.Body) != nil {
+		return reply, nil
+	}
+	return "", r.Board.Amend(ctx, c.Conversation, schedule.ReplyKey(schedule.ReplyID(c)), reply) // in place of a notice of delay
 }
 
 // carryOut first reads the pull request or issue that the command was given on.

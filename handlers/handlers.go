@@ -20,7 +20,9 @@ type Repository struct {
 	Forge interface {
 		briefing.Permissions
 		briefing.PullReader
-		Acknowledge(ctx context.Context, in forge.Conversation, id int64) error
+		Acknowledge(ctx context.Context, c forge.Comment) error
+		Issue(ctx context.Context, number int) (forge.Issue, error)
+		IssueEditedSince(ctx context.Context, c forge.Comment) (bool, error)
 		Self(ctx context.Context) (forge.User, error)
 		Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
 	}

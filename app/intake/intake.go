@@ -6,8 +6,8 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/rs/zerolog"
@@ -28,7 +28,7 @@ func (s Scope) Serves(name string) bool {
 }
 
 // Webhooks returns the sink for a forge's deliveries.
-func Webhooks(db *store.Store, scope Scope) forge.Sink {
+func Webhooks(db *store.Store, scope Scope, from forge.Forge) forge.Sink {
 	return func(ctx context.Context, event forge.Event) error {
 		if !scope.Serves(event.Repo.Name) {
 			zerolog.Ctx(ctx).Info().Str("repo", event.Repo.Name).Msg("Ignored a delivery for a repository that HARNESS_REPOS does not name")
@@ -37,13 +37,13 @@ func Webhooks(db *store.Store, scope Scope) forge.Sink {
 		var events []store.Event
 		switch {
 		case event.Comment != nil:
-			events = commands(event.Repo, *event.Comment)
+			events = announced(ctx, from, event)
 			if events == nil {
 				return nil
 			}
 		case event.Verdict != nil:
 			return db.WakeLandings(ctx, event.Repo)
-		case event.Pull != nil || event.Push != nil:
+		case event.Pull != nil || event.Push != nil || event.Activity != nil:
 			if event.Delivery == "" {
 				event.Delivery = rand.Text()
 			}
@@ -54,15 +54,40 @@ func Webhooks(db *store.Store, scope Scope) forge.Sink {
 	}
 }
 
-// commands keeps the comments that have one. They go by the comment's id, whichever way they came.
-func commands(repo forge.Repo, comments ...forge.Comment) []store.Event {
+// selfPatience is how long a delivery waits for the bot's own login, which the forge is asked once.
+const selfPatience = time.Second
+
+// announced keeps a comment that has a command. If it cannot tell whom a mention is for, it leaves that to the pass.
+func announced(ctx context.Context, from forge.Forge, event forge.Event) []store.Event {
+	if !strings.Contains(event.Comment.Body, "@") {
+		return commands(event.Repo, "", *event.Comment)
+	}
+	ctx, stop := context.WithTimeout(ctx, selfPatience)
+	defer stop()
+	self, err := from.Client(event.Repo).Self(ctx)
+	if err != nil {
+		return []store.Event{commandEvent(event.Repo, *event.Comment)}
+	}
+	return commands(event.Repo, self.Login, *event.Comment)
+}
+
+// commands keeps the comments that have one for the bot with this login.
+func commands(repo forge.Repo, bot string, comments ...forge.Comment) []store.Event {
 	var events []store.Event
 	for _, c := range comments {
-		unedited := c
-		unedited.Edited = false // a pass asks the forge whether it really was
-		if command.In(unedited) != nil {
-			events = append(events, store.Event{Event: forge.Event{Repo: repo, Comment: &c}, Key: store.CommandKeyPrefix + strconv.FormatInt(c.ID, 10)})
+		if hasCommand(c, bot) {
+			events = append(events, commandEvent(repo, c))
 		}
 	}
 	return events
+}
+
+func hasCommand(c forge.Comment, bot string) bool {
+	c.Edited = false // a pass asks the forge whether it really was
+	return command.In(c, bot) != nil
+}
+
+// commandEvent goes by the comment's id, whichever way that came.
+func commandEvent(repo forge.Repo, c forge.Comment) store.Event {
+	return store.Event{Event: forge.Event{Repo: repo, Comment: &c}, Key: store.CommandKeyPrefix + c.Ref()}
 }

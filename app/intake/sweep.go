@@ -23,7 +23,7 @@ const (
 	idleStep = 10
 	// Where each request counts, the sweeps of active repositories get one part in limitParts, and so do those of idle ones.
 	limitParts    = 5
-	sweepRequests = 2
+	sweepRequests = 3
 )
 
 // Sweeper finds on one forge the merges and commands whose delivery never came.
@@ -41,12 +41,14 @@ type Sweeper struct {
 }
 
 type commentLister interface {
+	Listener
 	CommentsSince(ctx context.Context, since time.Time) ([]forge.Comment, error)
 }
 
 // poller is what a sweep reads of one repository.
 type poller interface {
 	commentLister
+	IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error)
 	Info(ctx context.Context) (forge.RepoInfo, error)
 	OpenPulls(ctx context.Context) ([]forge.Pull, error)
 	PullsUpdatedSince(ctx context.Context, since time.Time) ([]forge.Pull, error)
@@ -91,7 +93,7 @@ func (s *Sweeper) Sweep(ctx context.Context, repo store.Repo) (store.Cursor, tim
 
 // wait grows with the sweeps that found nothing, and with the repositories that share the rate limit.
 func (s *Sweeper) wait(idle, peers int, limit forge.RateLimit) time.Duration {
-	longest, perPeer := 15, s.Interval*4/10 // at 30 s, 300 sweeps an hour: two requests each, and an App's token
+	longest, perPeer := 15, s.Interval*8/15 // at 30 s, 225 sweeps an hour: three requests each, and an App's token
 	if s.OnlySource {
 		longest, perPeer = 4, s.Interval/60 // nearly all are answered 304, which may be free
 	}
@@ -104,6 +106,7 @@ func (s *Sweeper) wait(idle, peers int, limit forge.RateLimit) time.Duration {
 // read moves the cursor only once the events are stored.
 func (s *Sweeper) read(ctx context.Context, client poller, repo store.Repo) (cursor store.Cursor, found bool, err error) {
 	cursor = repo.Cursor
+	cursor.HeardFrom, cursor.ReadAt = heardFrom(repo), time.Now()
 	first := cursor.Pulls.IsZero()
 	var pulls []forge.Pull
 	if first {
@@ -123,19 +126,23 @@ func (s *Sweeper) read(ctx context.Context, client poller, repo store.Repo) (cur
 	}
 	var events []store.Event
 	for _, pull := range append(pulls, updated...) {
-		cursor.Pulls = slices.MaxFunc([]time.Time{cursor.Pulls, pull.UpdatedAt}, time.Time.Compare)
+		cursor.Pulls = latest(cursor.Pulls, pull.UpdatedAt)
 		key := fmt.Sprintf("pull:%d:%x", pull.Number, sha256.Sum256(fmt.Appendf(nil, "%v", pull)))
 		events = append(events, store.Event{Event: forge.Event{Repo: repo.Repo, Pull: &forge.PullChange{Pull: pull}}, Key: key})
 	}
 	for _, c := range comments {
-		cursor.Comments = slices.MaxFunc([]time.Time{cursor.Comments, c.CreatedAt}, time.Time.Compare)
+		cursor.Comments = latest(cursor.Comments, c.CreatedAt)
 		// Times are exact only to the second, so from here on ids tell old from new.
 		if first && !c.CreatedAt.After(repo.FirstContact) {
 			cursor.OldComment = max(cursor.OldComment, c.ID)
 		}
 	}
 	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return c.ID <= cursor.OldComment })
-	events = append(events, commands(repo.Repo, comments...)...)
+	asked, err := sweepCommands(ctx, client, repo, &cursor, comments, updated)
+	if err != nil {
+		return repo.Cursor, false, err
+	}
+	events = append(events, asked...)
 	if events != nil {
 		found, err = s.Store.AddEvents(ctx, repo.Repo, events...)
 		if err != nil {
@@ -143,4 +150,20 @@ func (s *Sweeper) read(ctx context.Context, client poller, repo store.Repo) (cur
 		}
 	}
 	return cursor, found, nil
+}
+
+// sweepCommands finds those in the comments, and in the reviews and hand-overs of what has changed.
+func sweepCommands(ctx context.Context, client poller, repo store.Repo, cursor *store.Cursor, comments []forge.Comment, updated []forge.Pull) ([]store.Event, error) {
+	self, err := client.Self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	activity, err := sweepActivity(ctx, client, repo.Cursor, cursor, updated)
+	if err != nil {
+		return nil, err
+	}
+	// A slash command in a comment has counted in every release.
+	events := commands(repo.Repo, "", comments...)
+	others := append(slices.DeleteFunc(comments, func(c forge.Comment) bool { return hasCommand(c, "") }), activity...)
+	return append(events, commands(repo.Repo, self.Login, withoutUnheard(others, cursor, repo.Cursor.HeardFrom.IsZero())...)...), nil
 }

@@ -17,7 +17,7 @@ func TestTheWaitBetweenSweeps(t *testing.T) {
 	}{
 		{false, 0, 1, 30 * time.Second},
 		{false, 1000, 1, 450 * time.Second},
-		{false, 0, 1000, 200 * time.Minute}, // three requests each: 900 an hour
+		{false, 0, 1000, 16000 * time.Second}, // four requests each: 900 an hour
 		{true, 0, 50, 30 * time.Second},
 		{true, 1000, 200, 2 * time.Minute},
 		{true, 1000, 1000, 500 * time.Second},
@@ -29,7 +29,7 @@ func TestTheWaitBetweenSweeps(t *testing.T) {
 
 func TestSweepsKeepToTheirShareWhereEachRequestCounts(t *testing.T) {
 	s := Sweeper{Interval: 30 * time.Second, OnlySource: true}
-	for perMinute, want := range map[int64]time.Duration{2000: 2 * time.Minute, 120: 1000 * time.Second, 20: 100 * time.Minute} {
+	for perMinute, want := range map[int64]time.Duration{2000: 2 * time.Minute, 120: 1500 * time.Second, 20: 150 * time.Minute} {
 		require.Equal(t, want, s.wait(1000, 200, forge.RateLimit{PollsPerMinute: perMinute}), perMinute)
 	}
 }

@@ -3,7 +3,6 @@ package intake
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -13,16 +12,23 @@ import (
 // request that matters, has yet to be carried out. It asks the forge as well, for
 // a step that cannot be taken back must not wait for the sweep to find a cancel.
 func CommandWaits(ctx context.Context, lease *store.Lease, client commentLister, after forge.Comment, matters func(pull int) bool) (bool, error) {
-	counts := func(c *forge.Comment) bool { return c != nil && c.ID > after.ID && matters(c.Pull) }
-	since := slices.MaxFunc([]time.Time{after.CreatedAt, lease.Repo.Cursor.Comments.Add(-overlap)}, time.Time.Compare)
+	counts := func(c *forge.Comment) bool { return c != nil && after.Before(*c) && matters(c.Pull) }
+	since := latest(after.CreatedAt, lease.Repo.Cursor.Comments.Add(-overlap))
 	comments, err := client.CommentsSince(ctx, since)
 	if err != nil {
 		return false, err
 	}
 	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return !counts(&c) })
-	if err := lease.AddEvents(ctx, commands(lease.Repo.Repo, comments...)...); err != nil {
+	self, err := client.Self(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := lease.AddEvents(ctx, commands(lease.Repo.Repo, self.Login, comments...)...); err != nil {
+		return false, err
+	}
+	if err := Listen(ctx, lease, client, after.Conversation); err != nil {
 		return false, err
 	}
 	events, err := lease.Events(ctx)
-	return slices.ContainsFunc(events, func(e store.Event) bool { return counts(e.Comment) }), err
+	return slices.ContainsFunc(events, func(e store.Event) bool { return counts(e.Comment) || e.Activity != nil && matters(e.Activity.Pull) }), err
 }

@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,7 @@ import (
 
 // commands carries out those that the forge confirms, and has no answer to.
 func (p pass) commands(ctx context.Context, events []store.Event) error {
-	slices.SortFunc(events, func(a, b store.Event) int { return cmp.Compare(a.Comment.ID, b.Comment.ID) })
+	slices.SortFunc(events, func(a, b store.Event) int { return forge.OldestFirst(*a.Comment, *b.Comment) })
 	confirmed, err := p.confirm(ctx, events)
 	admitted, flood := withinLimit(confirmed)
 	errs := []error{err, p.refuseFlood(ctx, flood)}
@@ -37,6 +36,9 @@ func (p pass) commands(ctx context.Context, events []store.Event) error {
 func (p pass) command(ctx context.Context, event store.Event) error {
 	c := *event.Comment
 	p.Runs.Asker = c.Author
+	if err := p.Board.Direct(ctx, replyKey(event), c); err != nil {
+		return err
+	}
 	err := p.Comment(ctx, c)
 	if errors.Is(err, schedule.ErrStopping) {
 		return err

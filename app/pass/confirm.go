@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -25,6 +26,7 @@ const (
 
 // confirmer tells whether a command stands as it was written, and whether its conversation is gone.
 type confirmer interface {
+	intake.Listener
 	WasEdited(ctx context.Context, c forge.Comment) (bool, error)
 	OpenPulls(ctx context.Context) ([]forge.Pull, error)
 }
@@ -53,23 +55,26 @@ func (p pass) confirm(ctx context.Context, events []store.Event) (owed []store.E
 }
 
 func (p pass) confirmIn(ctx context.Context, in forge.Conversation, events []store.Event) (owed []store.Event, err error) {
-	history, err := p.read(ctx, in)
+	history, err := p.readFor(ctx, in, events)
 	if err != nil {
 		return nil, err
 	}
 	if err := p.disown(ctx, in, history); err != nil {
 		return nil, err
 	}
+	self, err := p.forge.Self(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var settled []store.Event
 	for _, event := range events {
-		i := slices.IndexFunc(history.Comments, func(c forge.Comment) bool { return c.ID == event.Comment.ID && c.Conversation == in })
-		if i < 0 {
+		c, found := history.Find(*event.Comment)
+		if !found {
 			if err := p.awaitComment(ctx, event, history); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		c := history.Comments[i]
 		c.Edited, err = p.wasEdited(ctx, c, *event.Comment)
 		if err != nil {
 			return nil, err
@@ -79,8 +84,10 @@ func (p pass) confirmIn(ctx context.Context, in forge.Conversation, events []sto
 		case history.Answered(c, replyKey(event)):
 			zerolog.Ctx(ctx).Info().Int(in.LogField()).Int64("comment", c.ID).Msg("A command has its answer already, and is not carried out again")
 			err = p.Uphold(ctx, c)
-		case command.In(c) == nil || c.CreatedAt.Before(p.lease.Repo.FirstContact.Add(-lateDelivery)):
+		case command.In(c, self.Login) == nil || c.CreatedAt.Before(p.lease.Repo.FirstContact.Add(-lateDelivery)):
 			err = p.withdraw(ctx, event, history)
+		case rounds(history, c, self) >= maxRounds:
+			err = p.breakLoop(ctx, event, rounds(history, c, self))
 		default:
 			owed = append(owed, event)
 			continue
@@ -93,10 +100,28 @@ func (p pass) confirmIn(ctx context.Context, in forge.Conversation, events []sto
 	return owed, p.lease.Handled(ctx, settled...)
 }
 
+// readFor reads a pull request's reviews, or an issue's hand-overs, only for a command that is not among the comments.
+func (p pass) readFor(ctx context.Context, in forge.Conversation, events []store.Event) (comment.History, error) {
+	history, err := p.read(ctx, in, p.Board.Read)
+	lacks := func(event store.Event) bool { _, found := history.Find(*event.Comment); return !found }
+	switch {
+	case err != nil || !slices.ContainsFunc(events, lacks):
+		return history, err
+	case !in.IsIssue():
+		return p.read(ctx, in, p.Board.ReadWithReviews)
+	}
+	handOvers, err := p.forge.HandOvers(ctx, in.Issue)
+	if err != nil && !errors.Is(err, forge.ErrNotFound) {
+		return history, err
+	}
+	history.Comments = append(history.Comments, handOvers...)
+	return history, nil
+}
+
 // read takes a conversation that is gone for an empty one. A 404 says nothing of that
 // while the forge hides the whole repository, or still lists the pull request as open.
-func (p pass) read(ctx context.Context, in forge.Conversation) (comment.History, error) {
-	history, err := p.Board.Read(ctx, in)
+func (p pass) read(ctx context.Context, in forge.Conversation, read func(context.Context, forge.Conversation) (comment.History, error)) (comment.History, error) {
+	history, err := read(ctx, in)
 	if !errors.Is(err, forge.ErrNotFound) {
 		return history, err
 	}
@@ -122,12 +147,12 @@ func (p pass) wasEdited(ctx context.Context, c, announced forge.Comment) (bool, 
 // awaitComment gives a list time to catch up, unless it has a later comment. Then it forgets
 // the event altogether, so that a false delivery cannot use up the id of a true command.
 func (p pass) awaitComment(ctx context.Context, event store.Event, history comment.History) error {
-	overtaken := slices.ContainsFunc(history.Comments, func(c forge.Comment) bool { return c.ID >= event.Comment.ID })
+	overtaken := slices.ContainsFunc(history.Comments, func(c forge.Comment) bool { return c.Series == event.Comment.Series && c.ID >= event.Comment.ID })
 	if event.MissedAt.IsZero() {
 		event.MissedAt = time.Now()
 	}
-	if waited := time.Since(event.MissedAt); !overtaken && waited < listLag {
-		return errors.Join(p.lease.SetMissedAt(ctx, event, event.MissedAt), p.lease.WakeBy(ctx, time.Now().Add(max(waited, time.Second/2))))
+	if !overtaken && time.Since(event.MissedAt) < listLag {
+		return errors.Join(p.lease.SetMissedAt(ctx, event, event.MissedAt), p.lease.WakeWithBackoff(ctx, event.MissedAt))
 	}
 	if err := p.withdraw(ctx, event, history); err != nil {
 		return err

@@ -18,10 +18,11 @@ func withinLimit(commands []store.Event) (admitted []store.Event, refused [][]st
 	type group struct {
 		person int64
 		in     forge.Conversation
+		series forge.Series
 	}
 	waiting, groups := map[int64]int{}, map[group]int{}
 	for _, event := range commands {
-		g := group{event.Comment.Author.ID, event.Comment.Conversation}
+		g := group{event.Comment.Author.ID, event.Comment.Conversation, event.Comment.Series}
 		waiting[g.person]++
 		if waiting[g.person] <= maxWaitingCommands {
 			admitted = append(admitted, event)

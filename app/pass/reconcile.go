@@ -109,10 +109,7 @@ func (p pass) run(ctx context.Context) error {
 
 // events takes the hints first, so that commands see the chains as they are.
 func (p pass) events(ctx context.Context) error {
-	events, err := p.lease.Events(ctx)
-	if err != nil {
-		return err
-	}
+	events, listenErr := p.listen(ctx)
 	var hints, commands []store.Event
 	var seen []forge.Event
 	for _, event := range events {
@@ -123,9 +120,9 @@ func (p pass) events(ctx context.Context) error {
 		}
 	}
 	if err := p.Hints(ctx, seen); err != nil {
-		return err
+		return errors.Join(listenErr, err)
 	}
-	return errors.Join(p.lease.Handled(ctx, hints...), p.commands(ctx, commands))
+	return errors.Join(listenErr, p.lease.Handled(ctx, hints...), p.commands(ctx, commands))
 }
 
 func (p pass) restack(ctx context.Context) error {

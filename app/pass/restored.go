@@ -21,7 +21,7 @@ func (p pass) catchUp(ctx context.Context) error {
 	histories := map[forge.Conversation]comment.History{}
 	ended := func(in forge.Conversation, id string) (bool, error) {
 		if _, isRead := histories[in]; !isRead {
-			history, err := p.read(ctx, in)
+			history, err := p.read(ctx, in, p.Board.ReadWithReviews)
 			if err != nil {
 				return false, fmt.Errorf("compare the work under way with its comments: %w", err)
 			}

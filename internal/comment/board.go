@@ -30,6 +30,8 @@ type Posted struct {
 	Key    string `json:"key"`
 	ID     int64  `json:"id,omitempty"`
 	Digest string `json:"digest,omitempty"`
+	// Thread is the one that it is in, or is to be created in.
+	Thread string `json:"thread,omitempty"`
 }
 
 // Ledger remembers comments.
@@ -45,6 +47,9 @@ type Forge interface {
 	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
 	CreateComment(ctx context.Context, in forge.Conversation, body string) (id int64, err error)
 	EditComment(ctx context.Context, in forge.Conversation, id int64, body string) error
+	ReviewComments(ctx context.Context, number int) ([]forge.Comment, error)
+	Reply(ctx context.Context, in forge.Conversation, thread, body string) (id int64, err error)
+	EditReply(ctx context.Context, in forge.Conversation, id int64, body string) error
 }
 
 // Board writes one repository's comments. Each has a key that is unique in its conversation.
@@ -53,6 +58,17 @@ type Board struct {
 	Ledger Ledger
 	// Recalled, if it is set, guards against a ledger that was restored from a backup, or is new.
 	Recalled Recalled
+}
+
+// Direct has the comment with a key go to the thread of another, if that is in one, whoever writes it later.
+func (b *Board) Direct(ctx context.Context, key string, to forge.Comment) error {
+	if to.Thread == "" {
+		return nil
+	}
+	if _, begun, err := b.Ledger.Posted(ctx, to.Conversation, key); begun || err != nil {
+		return err
+	}
+	return b.Ledger.SavePosted(ctx, Posted{Conversation: to.Conversation, Key: key, Thread: to.Thread})
 }
 
 // Put creates the comment, or edits it if its text has changed.
@@ -82,9 +98,9 @@ func (b *Board) write(ctx context.Context, want Posted, text string, create bool
 	if err != nil || posted.Digest == want.Digest {
 		return err
 	}
-	want.ID = posted.ID
+	want.ID, want.Thread = posted.ID, posted.Thread
 	if begun && want.ID == 0 {
-		found, err := b.Read(ctx, want.Conversation)
+		found, err := b.read(ctx, want.Conversation, want.Thread != "")
 		if err != nil {
 			return giveUpIfFutile(ctx, want, err)
 		}
@@ -135,23 +151,42 @@ func giveUpIfFutile(ctx context.Context, comment Posted, err error) error {
 	return err
 }
 
-// edit forgets the digest first, since an edit can succeed without saying so.
+// begin forgets the digest, since a write can succeed without saying so.
+func (b *Board) begin(ctx context.Context, want Posted) error {
+	want.Digest = ""
+	return b.Ledger.SavePosted(ctx, want)
+}
+
 func (b *Board) edit(ctx context.Context, want Posted, body string) error {
-	if err := b.Ledger.SavePosted(ctx, Posted{Conversation: want.Conversation, Key: want.Key, ID: want.ID}); err != nil {
+	if err := b.begin(ctx, want); err != nil {
 		return err
 	}
-	if err := b.Forge.EditComment(ctx, want.Conversation, want.ID, body); err != nil {
+	edit := b.Forge.EditComment
+	if want.Thread != "" {
+		edit = b.Forge.EditReply
+	}
+	if err := edit(ctx, want.Conversation, want.ID, body); err != nil {
 		return err
 	}
 	return b.Ledger.SavePosted(ctx, want)
 }
 
+// create falls back on the conversation if the thread is gone or takes no reply.
 func (b *Board) create(ctx context.Context, want Posted, body string) (err error) {
-	if err := b.Ledger.SavePosted(ctx, Posted{Conversation: want.Conversation, Key: want.Key}); err != nil {
+	want.ID = 0
+	if err := b.begin(ctx, want); err != nil {
 		return err
 	}
-	want.ID, err = b.Forge.CreateComment(ctx, want.Conversation, body)
-	if err != nil {
+	if want.Thread == "" {
+		want.ID, err = b.Forge.CreateComment(ctx, want.Conversation, body)
+	} else {
+		want.ID, err = b.Forge.Reply(ctx, want.Conversation, want.Thread, body)
+	}
+	switch {
+	case want.Thread != "" && (errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrRejected)):
+		want.Thread = ""
+		return b.create(ctx, want, body)
+	case err != nil:
 		return err
 	}
 	return b.Ledger.SavePosted(ctx, want)

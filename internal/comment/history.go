@@ -16,6 +16,15 @@ type History struct {
 
 // Read asks the forge, and adds to the ledger those of the bot's comments that it lacks.
 func (b *Board) Read(ctx context.Context, in forge.Conversation) (History, error) {
+	return b.read(ctx, in, false)
+}
+
+// ReadWithReviews is Read with what was said in reviews and on lines, which takes more requests.
+func (b *Board) ReadWithReviews(ctx context.Context, in forge.Conversation) (History, error) {
+	return b.read(ctx, in, true)
+}
+
+func (b *Board) read(ctx context.Context, in forge.Conversation, withReviews bool) (History, error) {
 	self, err := b.Forge.Self(ctx)
 	if err != nil {
 		return History{}, err
@@ -25,12 +34,30 @@ func (b *Board) Read(ctx context.Context, in forge.Conversation) (History, error
 	if err != nil {
 		return History{}, err
 	}
+	if withReviews && !in.IsIssue() {
+		reviews, err := b.Forge.ReviewComments(ctx, in.Pull)
+		if err != nil {
+			return History{}, err
+		}
+		found.Comments = append(found.Comments, reviews...)
+		slices.SortStableFunc(found.Comments, func(a, b forge.Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	}
 	for _, c := range slices.Backward(found.Comments) {
 		if own, isMarked := parse(c); isMarked && c.Author.Login == self.Login {
 			found.Own[own.Key] = own
 		}
 	}
 	return found, b.remember(ctx, in, found)
+}
+
+// Find returns a comment as the forge has it now.
+func (h History) Find(like forge.Comment) (forge.Comment, bool) {
+	for _, c := range h.Comments {
+		if c.ID == like.ID && c.Series == like.Series && c.Conversation == like.Conversation {
+			return c, true
+		}
+	}
+	return forge.Comment{}, false
 }
 
 // Answered reports whether the bot has answered a command, in the comment with a key or along with others.

@@ -20,17 +20,20 @@ func (b *Board) recall(ctx context.Context, want Posted) (Posted, error) {
 	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrRejected) {
 		return Posted{}, nil // if that is a mistake, it must not cost the comment
 	}
-	return Posted{ID: found.Own[want.Key].ID}, err
+	return Posted{ID: found.Own[want.Key].ID, Thread: found.Own[want.Key].Thread}, err
 }
 
 func (b *Board) remember(ctx context.Context, in forge.Conversation, found History) error {
-	if b.Recalled == nil || b.Recalled[in] {
+	if b.Recalled == nil {
 		return nil
 	}
 	for key, own := range found.Own {
+		if b.Recalled[in] && own.Thread == "" { // the first search may have left out the threads
+			continue
+		}
 		_, known, err := b.Ledger.Posted(ctx, in, key)
 		if err == nil && !known {
-			err = b.Ledger.SavePosted(ctx, Posted{Conversation: in, Key: key, ID: own.ID})
+			err = b.Ledger.SavePosted(ctx, Posted{Conversation: in, Key: key, ID: own.ID, Thread: own.Thread})
 		}
 		if err != nil {
 			return err

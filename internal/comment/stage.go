@@ -31,15 +31,15 @@ func StageOf(active bool) Stage {
 	return Final
 }
 
-// Answering is Final, for a comment that answers all of a person's commands in its conversation from first to last.
+// Answering is Final, for a comment that answers all of a person's commands of one series in its conversation from first to last.
 func Answering(first, last forge.Comment) Stage {
-	return Stage(fmt.Sprintf(answersSeveral, first.Author.ID, first.ID, last.ID))
+	return Stage(fmt.Sprintf(answersSeveral, first.Author.ID, first.ID, last.ID) + string(first.Series))
 }
 
 func (s Stage) answers(c forge.Comment) bool {
 	var author, first, last int64
 	_, err := fmt.Sscanf(string(s), answersSeveral, &author, &first, &last)
-	return err == nil && c.Author.ID == author && first <= c.ID && c.ID <= last
+	return err == nil && strings.HasSuffix(string(s), fmt.Sprint(last)+string(c.Series)) && c.Author.ID == author && first <= c.ID && c.ID <= last
 }
 
 // firstLine starts each of the bot's comments.
@@ -52,9 +52,10 @@ func firstLine(key string, stage Stage) string {
 
 // Own is one of the bot's comments, as the forge has it.
 type Own struct {
-	ID    int64
-	Key   string
-	Stage Stage
+	ID     int64
+	Key    string
+	Stage  Stage
+	Thread string
 }
 
 var (
@@ -70,7 +71,7 @@ func parse(c forge.Comment) (Own, bool) {
 	if match == nil {
 		return Own{}, false
 	}
-	own := Own{ID: c.ID, Key: match[1], Stage: Stage(match[2])}
+	own := Own{ID: c.ID, Key: match[1], Stage: Stage(match[2]), Thread: c.Thread}
 	switch text := c.Body[len(match[0]):]; {
 	case own.Stage != Final:
 	case saysUnderWay.MatchString(text):

@@ -83,15 +83,30 @@ type Client interface {
 	// Self is the account that the bot writes as.
 	Self(ctx context.Context) (User, error)
 	Comments(ctx context.Context, in Conversation) ([]Comment, error)
-	// CommentsSince lists those on any pull request or issue that were created
+	// ReviewComments lists what Comments lacks of a pull request: the summaries of
+	// its reviews, and all that is said on its lines. It has nothing of a pending review.
+	ReviewComments(ctx context.Context, number int) ([]Comment, error)
+	// CommentsSince lists what Comments has, on any pull request or issue, if it was created
 	// at or after since. It is as cheap as PullsUpdatedSince.
 	CommentsSince(ctx context.Context, since time.Time) ([]Comment, error)
 	// WasEdited settles it for a comment that is listed as Edited, or fails with ErrCannotTell.
 	WasEdited(ctx context.Context, c Comment) (bool, error)
 	CreateComment(ctx context.Context, in Conversation, body string) (id int64, err error)
 	EditComment(ctx context.Context, in Conversation, id int64, body string) error
-	// Acknowledge puts an "eyes" reaction on a comment, and is safe to repeat.
-	Acknowledge(ctx context.Context, in Conversation, id int64) error
+	// Reply adds a comment to a thread and leaves it unresolved.
+	Reply(ctx context.Context, in Conversation, thread, body string) (id int64, err error)
+	EditReply(ctx context.Context, in Conversation, id int64, body string) error
+	// Acknowledge puts an "eyes" reaction on a comment, or for a hand-over on its issue. It is safe to repeat.
+	Acknowledge(ctx context.Context, c Comment) error
+
+	// Issues that are handed over.
+
+	// IssuesUpdatedSince lists the open ones, and is as cheap as PullsUpdatedSince.
+	IssuesUpdatedSince(ctx context.Context, since time.Time) ([]IssueChange, error)
+	// HandOvers tells who gave an open issue the label that it has, and who assigned the bot, if that is an assignee.
+	HandOvers(ctx context.Context, number int) ([]Comment, error)
+	// IssueEditedSince reports whether an issue's title or text may have changed since a comment or hand-over on it.
+	IssueEditedSince(ctx context.Context, c Comment) (bool, error)
 
 	// Statuses. Both calls are safe to repeat.
 
@@ -106,9 +121,6 @@ type Client interface {
 	FailedChecks(ctx context.Context, number int, commit string) ([]FailedCheck, error)
 	// OpenThreads lists the unresolved review threads, oldest first.
 	OpenThreads(ctx context.Context, number int) ([]Thread, error)
-	// Reply adds a comment to a thread and leaves it unresolved. OpenThreads
-	// shows the reply, so a marker in body tells whether it was made.
-	Reply(ctx context.Context, number int, thread, body string) error
 
 	// Merging.
 

@@ -5,8 +5,8 @@ import "context"
 // MaxDeliveryBytes is the largest webhook body that is read.
 const MaxDeliveryBytes = 25 << 20
 
-// Event is a hint that something happened in a repository. At most one of Pull,
-// Push, Comment and Verdict is set; with none, the repository was only announced.
+// Event is a hint that something happened in a repository. At most one of Pull, Push,
+// Comment, Activity and Verdict is set; with none, the repository was only announced.
 type Event struct {
 	Repo Repo `json:"repo"`
 	// Delivery is the same for each repetition of a webhook.
@@ -15,7 +15,9 @@ type Event struct {
 	Pull    *PullChange `json:"pull,omitempty"`
 	Push    *Push       `json:"push,omitempty"`
 	Comment *Comment    `json:"comment,omitempty"` // only as created
-	Verdict *Verdict    `json:"verdict,omitempty"`
+	// Activity is where a review or a hand-over may be new, which the delivery does not name.
+	Activity *Conversation `json:"activity,omitempty"`
+	Verdict  *Verdict      `json:"verdict,omitempty"`
 }
 
 // Verdict says that a check or status other than the bot's own has ended, or

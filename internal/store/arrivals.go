@@ -134,7 +134,7 @@ func (s *Store) insertEvents(ctx context.Context, tx *sql.Tx, arrivals []*arriva
 			repos[idOf(a.repo)].hasNews = true
 		}
 		for _, event := range a.events {
-			rows = append(rows, row{eventID{repos[idOf(a.repo)].key, storable(event.Key)}, encode(event.Event), a, event.Comment != nil})
+			rows = append(rows, row{eventID{repos[idOf(a.repo)].key, storable(event.Key)}, encode(event.Event), a, event.Comment != nil || event.Activity != nil})
 		}
 	}
 	if rows == nil {

@@ -69,8 +69,8 @@ func (l *Lease) writeRecords(ctx context.Context, tx *sql.Tx, records map[int]st
 
 // Posted returns what is known of one of the bot's comments.
 func (l *Lease) Posted(ctx context.Context, in forge.Conversation, key string) (comment.Posted, bool, error) {
-	found, err := collect(ctx, l.store.db, func(p *comment.Posted) []any { return []any{&p.Pull, &p.Issue, &p.Key, &p.ID, &p.Digest} },
-		`SELECT pull, issue, key, comment_id, digest FROM comments WHERE repo_id = $1 AND pull = $2 AND issue = $3 AND key = $4`, l.Repo.Key, in.Pull, in.Issue, key)
+	found, err := collect(ctx, l.store.db, func(p *comment.Posted) []any { return []any{&p.Pull, &p.Issue, &p.Key, &p.ID, &p.Digest, &p.Thread} },
+		`SELECT pull, issue, key, comment_id, digest, thread FROM comments WHERE repo_id = $1 AND pull = $2 AND issue = $3 AND key = $4`, l.Repo.Key, in.Pull, in.Issue, key)
 	if len(found) == 0 {
 		return comment.Posted{}, false, err
 	}
@@ -79,6 +79,6 @@ func (l *Lease) Posted(ctx context.Context, in forge.Conversation, key string) (
 
 // SavePosted remembers one of the bot's comments.
 func (l *Lease) SavePosted(ctx context.Context, p comment.Posted) error {
-	return l.exec(ctx, `INSERT INTO comments (repo_id, pull, issue, key, comment_id, digest) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (repo_id, pull, issue, key) DO UPDATE SET comment_id = $5, digest = $6`, p.Pull, p.Issue, p.Key, p.ID, p.Digest)
+	return l.exec(ctx, `INSERT INTO comments (repo_id, pull, issue, key, comment_id, digest, thread) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (repo_id, pull, issue, key) DO UPDATE SET comment_id = $5, digest = $6, thread = $7`, p.Pull, p.Issue, p.Key, p.ID, p.Digest, p.Thread)
 }

@@ -35,7 +35,14 @@ type Cursor struct {
 	Pulls    time.Time `json:"pulls,omitzero"`
 	Comments time.Time `json:"comments,omitzero"`
 	// OldComment is the id of the last comment from before the first contact.
-	OldComment int64 `json:"oldComment,omitempty"`
+	OldComment int64     `json:"oldComment,omitempty"`
+	Issues     time.Time `json:"issues,omitzero"`
+	// HeardFrom is since when mentions, reviews and hand-overs count: the first contact, or the upgrade that brought them.
+	HeardFrom time.Time `json:"heardFrom,omitzero"`
+	// Unheard has the Ref of each from just before that, which times of whole seconds cannot tell from later ones.
+	Unheard []string `json:"unheard,omitempty"`
+	// ReadAt is when the last whole sweep began.
+	ReadAt time.Time `json:"readAt,omitzero"`
 	// Idle counts the sweeps since one last found anything.
 	Idle int `json:"idle,omitempty"`
 	// Fault is why the last sweep failed, if it did.

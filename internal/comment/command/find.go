@@ -29,6 +29,8 @@ type Line struct {
 	Text string
 	// Following is the rest of the comment.
 	Following string
+	// Mention is set if it was typed as a mention of the bot, and not as the `do` that it stands for.
+	Mention bool
 }
 
 // Keyboards and web pages put these into text unasked.
@@ -38,22 +40,28 @@ var asTyped = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200
 // pastedImage is what GitHub inserts for a screenshot. Markdown takes the lines under it for HTML, though they are shown as text.
 var pastedImage = regexp.MustCompile(`(?m)^<(img [^<>\n]*>)`)
 
-// In lists the commands of a comment. Those of the bot, of other bots and of edited comments do not count.
-func In(c forge.Comment) []Line {
-	if c.Edited || c.Author.Bot || comment.IsOurs(c.Body) {
+// In lists the commands of a comment, for the bot with this login. Those
+// of any harness, of other bots and of edited comments do not count.
+func In(c forge.Comment, bot string) []Line {
+	switch {
+	case c.Edited || c.Author.Bot || comment.IsOurs(c.Body):
 		return nil
+	case c.HandOver != "":
+		return []Line{do("")}
 	}
-	return Find(c.Body)
+	return withMentions(find(c.Body, func(words []string) bool { return isCommand(words) || isMention(words, bot) }))
 }
 
 // Find lists the commands that stand at the start of a line, outside quotes and code.
-func Find(body string) []Line {
+func Find(body string) []Line { return find(body, isCommand) }
+
+func find(body string, wanted func(words []string) bool) []Line {
 	body = withoutMail(asTyped.Replace(body))
 	var lines []Line
 	var prose map[int]bool
 	for start := 0; start < min(len(body), maxBodyBytes); {
 		line, following, _ := strings.Cut(body[start:], "\n")
-		if words := strings.Fields(line); isCommand(words) {
+		if words := strings.Fields(line); wanted(words) {
 			if prose == nil {
 				prose = proseStarts([]byte(body[:min(len(body), maxBodyBytes)]))
 			}

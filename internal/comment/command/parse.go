@@ -52,7 +52,9 @@ type Call struct {
 	Name      string
 	Arguments string
 	Following string
-	flags     map[string]string
+	// Mention is set for a `do` that was typed as a mention of the bot.
+	Mention bool
+	flags   map[string]string
 }
 
 // Has reports whether a flag was given.
@@ -64,7 +66,7 @@ func (c Call) Value(flag string) string { return c.flags[flag] }
 // Parse fits a line to one of the definitions. Its errors are refusals. A bare prefix asks for help.
 func Parse(line Line, definitions []Definition) (Call, error) {
 	words := line.Words[1:]
-	call := Call{Name: "help", Following: line.Following, flags: map[string]string{}}
+	call := Call{Name: "help", Following: line.Following, Mention: line.Mention, flags: map[string]string{}}
 	if len(words) > 0 {
 		// A command is often typed as a sentence.
 		words = slices.Clone(words)

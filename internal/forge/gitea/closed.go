@@ -16,14 +16,6 @@ import (
 // closingLag is how long after a branch's deletion its pull requests may be closed.
 const closingLag = time.Minute
 
-// timelineEntry goes round the SDK, whose type lacks the branch and cannot decode a change of labels.
-type timelineEntry struct {
-	Type   string    `json:"type"`
-	Branch string    `json:"old_ref"`
-	By     sdk.User  `json:"user"`
-	At     time.Time `json:"created_at"`
-}
-
 // ClosedWithBase can be so on Forgejo, and on Gitea with RETARGET_CHILDREN_ON_MERGE off.
 // Gitea notes the base's deletion just before it closes the pull request, and Forgejo does not.
 func (c *client) ClosedWithBase(ctx context.Context, number int) (bool, error) {
@@ -31,7 +23,7 @@ func (c *client) ClosedWithBase(ctx context.Context, number int) (bool, error) {
 	if err != nil || pull.State != forge.Closed {
 		return false, err
 	}
-	timeline, _, err := get[[]timelineEntry](ctx, c, fmt.Sprintf("issues/%d/timeline", number)) // without a page number, all of it
+	timeline, err := c.timeline(ctx, number)
 	if err != nil {
 		return false, err
 	}

@@ -68,7 +68,11 @@ func (c *client) EditComment(ctx context.Context, _ forge.Conversation, id int64
 	return err
 }
 
-func (c *client) Acknowledge(ctx context.Context, _ forge.Conversation, id int64) error {
-	_, _, err := c.api(ctx).PostIssueCommentReaction(c.owner, c.name, id, "eyes")
+func (c *client) Acknowledge(ctx context.Context, comment forge.Comment) (err error) {
+	if comment.HandOver != "" {
+		_, _, err = c.api(ctx).PostIssueReaction(c.owner, c.name, int64(comment.Issue), "eyes")
+	} else {
+		_, _, err = c.api(ctx).PostIssueCommentReaction(c.owner, c.name, comment.ID, "eyes")
+	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -63,55 +62,4 @@ func (c *client) FailedChecks(ctx context.Context, _ int, commit string) ([]forg
 	return rest.Failures(ctx, checks, func(job int64) (string, error) {
 		return c.forge.wire.Log(ctx, fmt.Sprintf("%s/repos/%s/actions/jobs/%d/logs", apiPath, c.repo.Name, job), http.Header{"Authorization": {"token " + c.forge.token}})
 	})
-}
-
-// OpenThreads groups review comments by their line, as Gitea's page of changed
-// files does. A thread's id is that place: the line, negative in the old file, and the path.
-func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, error) {
-	reviews, err := c.reviews(ctx, number)
-	if err != nil {
-		return nil, err
-	}
-	var comments []*sdk.PullReviewComment
-	for _, review := range reviews {
-		if review.CodeCommentsCount == 0 || review.State == sdk.ReviewStatePending {
-			continue
-		}
-		found, _, err := c.api(ctx).ListPullReviewComments(c.owner, c.name, int64(number), review.ID)
-		if err != nil {
-			return nil, err
-		}
-		comments = append(comments, found...)
-	}
-	var threads []*forge.Thread
-	byPlace := map[string]*forge.Thread{}
-	for _, comment := range rest.Distinct(comments, func(c *sdk.PullReviewComment) int64 { return c.ID }) {
-		place := fmt.Sprintf("%d:%s", int64(comment.LineNum)-int64(comment.OldLineNum), comment.Path)
-		thread := byPlace[place]
-		if thread == nil {
-			thread = &forge.Thread{ID: place, Path: comment.Path, Line: int(cmp.Or(comment.LineNum, comment.OldLineNum))}
-			byPlace[place] = thread
-			if comment.Resolver == nil { // the first comment holds the thread's state
-				threads = append(threads, thread)
-			}
-		}
-		thread.Comments = append(thread.Comments, forge.Comment{
-			ID: comment.ID, Conversation: forge.Conversation{Pull: number}, Author: userOf(comment.Reviewer), Body: comment.Body, CreatedAt: comment.Created, Edited: comment.Updated.After(comment.Created),
-		})
-	}
-	return rest.Map(threads, value), nil
-}
-
-// Reply comments on the thread's line, since the API of Gitea 1.25 has no replies.
-func (c *client) Reply(ctx context.Context, number int, thread, body string) error {
-	place, path, _ := strings.Cut(thread, ":")
-	line, err := strconv.ParseInt(place, 10, 64)
-	if err != nil || path == "" {
-		return fmt.Errorf("there is no thread %q: %w", thread, forge.ErrNotFound)
-	}
-	_, _, err = c.api(ctx).CreatePullReview(c.owner, c.name, int64(number), sdk.CreatePullReviewOptions{
-		State:    sdk.ReviewStateComment,
-		Comments: []sdk.CreatePullReviewComment{{Path: path, Body: body, NewLineNum: max(line, 0), OldLineNum: max(-line, 0)}},
-	})
-	return err
 }

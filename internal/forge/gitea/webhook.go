@@ -39,6 +39,7 @@ type delivery struct {
 	Action     string           `json:"action"`
 	Repository sdk.Repository   `json:"repository"`
 	Pull       *sdk.PullRequest `json:"pull_request"`
+	Issue      *sdk.Issue       `json:"issue"`
 	Comment    *sdk.Comment     `json:"comment"`
 	Context    string           `json:"context"`
 	Commit     string           `json:"sha"`
@@ -58,11 +59,20 @@ type delivery struct {
 	} `json:"run"`
 }
 
+// mayHandOver cannot go by what has changed, since a delivery shows only the issue as it is.
+func (d *delivery) mayHandOver() bool {
+	if d.Issue == nil {
+		return false
+	}
+	labelled := standingOf(d.Issue, forge.User{}).Labelled
+	return d.Action == "assigned" || d.Action == "label_updated" && labelled || d.Action == "opened" && (labelled || len(d.Issue.Assignees) > 0)
+}
+
 func parse(header http.Header, body []byte) ([]forge.Event, error) {
 	kind := header.Get("X-Gitea-Event")
-	isReview := kind == "pull_request_approved" || kind == "pull_request_rejected"
+	isReview := kind == "pull_request_approved" || kind == "pull_request_rejected" || kind == "pull_request_comment"
 	isRun := strings.HasPrefix(kind, "action_run_")
-	if !isReview && !isRun && !slices.Contains([]string{"push", "delete", "pull_request", "issue_comment", "status"}, kind) {
+	if !isReview && !isRun && !slices.Contains([]string{"push", "delete", "pull_request", "issue_comment", "issues", "status"}, kind) {
 		return nil, nil
 	}
 	var d delivery
@@ -80,12 +90,17 @@ func parse(header http.Header, body []byte) ([]forge.Event, error) {
 	case kind == "issue_comment" && d.Action == "created" && d.Comment != nil:
 		event.Comment = new(commentOf(d.Comment))
 		event.Comment.Edited = false
+	case kind == "issues" && d.mayHandOver():
+		event.Activity = &forge.Conversation{Issue: int(d.Issue.Index)}
 	case kind == "status":
 		event.Verdict = hook.Ended(d.Context, d.Commit, stateOf(d.State))
 	case isRun:
 		event.Repo, event.Verdict = repoOf(&d.Run.Repository), &forge.Verdict{Commit: d.Run.Commit}
 	case isReview && d.Pull != nil:
+		said := event // the delivery has neither the review's id nor its line comments
+		said.Activity = &forge.Conversation{Pull: int(d.Pull.Index)}
 		event.Verdict = &forge.Verdict{Commit: value(d.Pull.Head).Sha, Pull: int(d.Pull.Index)}
+		return []forge.Event{said, event}, nil
 	}
 	return hook.News(event), nil
 }

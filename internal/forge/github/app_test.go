@@ -237,7 +237,9 @@ func doEverything(t *testing.T, permissions standin.Permissions) (works bool, ev
 	head := s.Repo.Head("a")
 	s.Repo.Report(s.Writer, standin.Result{Commit: head, Name: "job", State: forge.Failure, Log: "It failed.\n"})
 	s.Repo.Report(s.Writer, standin.Result{Commit: head, Name: "outside", State: forge.Success})
-	require.NoError(t, s.Repo.Review(s.Reader, number, forge.Approved))
+	require.NoError(t, s.Repo.SubmitReview(s.Reader, number, standin.NewReview{Lines: []standin.LineComment{{Path: "a.txt", Line: 1, Body: "Why?"}}}))
+	issue := s.Repo.OpenIssue(s.Writer, "An issue", "")
+	require.NoError(t, s.Repo.LabelIssue(s.Writer, issue, "harness"))
 	require.NoError(t, s.Hooks.Wait(ctx))
 	for _, d := range s.Hooks.Sent() {
 		if _, told := deliver(t, d.Event, d.Body); len(told) > 0 {
@@ -248,7 +250,7 @@ func doEverything(t *testing.T, permissions standin.Permissions) (works bool, ev
 	status := forge.Status{Commit: head, Name: "name", State: forge.Success}
 	s.Repo.Protect("main")
 	_, errMerger := s.Client.CanMerge(ctx, s.Writer.User, "main")
-	_, errIssue := s.Client.CreateComment(ctx, forge.Conversation{Issue: s.Repo.OpenIssue(s.Writer, "An issue", "")}, "An answer")
+	_, errIssue := s.Client.CreateComment(ctx, forge.Conversation{Issue: issue}, "An answer")
 	failed, errFailed := s.Client.FailedChecks(ctx, number, head)
 	_, errWrite := s.Client.CanWrite(ctx, s.Writer.User)
 	_, errBranches := s.Client.Rules(ctx, "main")
@@ -257,7 +259,7 @@ func doEverything(t *testing.T, permissions standin.Permissions) (works bool, ev
 	checkout.Commit(workflow, "on: push")
 	_, errPush := checkout.Try("push", "origin", "HEAD:refs/heads/b")
 	err = errors.Join(errMerger, errIssue, errFailed, errWrite, errBranches, errEvents, errPush,
-		s.Client.Acknowledge(ctx, forge.Conversation{Pull: number}, id), s.Client.Retarget(ctx, number, "b"),
+		s.Client.Acknowledge(ctx, forge.Comment{Conversation: forge.Conversation{Pull: number}, ID: id}), s.Client.Retarget(ctx, number, "b"),
 		s.Client.SetStatus(ctx, status), s.Client.SetCheck(ctx, forge.Check{Status: status}))
 	return err == nil && len(s.Repo.Checks(head)) == 2 && failed[0].Log != "", events
 }

@@ -75,24 +75,6 @@ func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Co
 	return rest.Distinct(comments, rest.CommentID), err
 }
 
-const askLastEdit = `query($id: ID!) { node(id: $id) { ... on IssueComment { lastEditedAt } } }`
-
-// WasEdited asks GraphQL, since a new comment's two times can be a second apart. If that has no answer, the times decide.
-func (c *client) WasEdited(ctx context.Context, comment forge.Comment) (bool, error) {
-	all, err := c.comments(ctx, comment.Number(), gh.IssueListCommentsOptions{}).All()
-	i := slices.IndexFunc(all, func(other *gh.IssueComment) bool { return other.GetID() == comment.ID })
-	if err != nil || i < 0 {
-		return true, err
-	}
-	type node struct{ LastEditedAt *time.Time }
-	last, err := graphQL[struct{ Node *node }](ctx, c, askLastEdit, variables{ID: all[i].GetNodeID()})
-	_, limited := errors.AsType[*forge.RateLimitError](err)
-	if _, refused := errors.AsType[queryError](err); refused && !limited || errors.Is(err, forge.ErrNotFound) {
-		return true, nil
-	}
-	return last.Node == nil || last.Node.LastEditedAt != nil, err
-}
-
 func (c *client) CreateComment(ctx context.Context, in forge.Conversation, body string) (int64, error) {
 	comment, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.name, in.Number(), &gh.IssueComment{Body: &body})
 	return comment.GetID(), err
@@ -103,7 +85,82 @@ func (c *client) EditComment(ctx context.Context, _ forge.Conversation, id int64
 	return err
 }
 
-func (c *client) Acknowledge(ctx context.Context, _ forge.Conversation, id int64) error {
-	_, _, err := c.api.Reactions.CreateIssueCommentReaction(ctx, c.owner, c.name, id, "eyes")
+// node is a comment of any series.
+type node interface {
+	GetID() int64
+	GetNodeID() string
+}
+
+func nodeAmong[T node](all []T, id int64) string {
+	if i := slices.IndexFunc(all, func(other T) bool { return other.GetID() == id }); i >= 0 {
+		return all[i].GetNodeID()
+	}
+	return ""
+}
+
+// nodeID is a comment's id in GraphQL, or empty if it is gone. The list was just read, so asking again is free.
+func (c *client) nodeID(ctx context.Context, comment forge.Comment) (string, error) {
+	switch comment.Series {
+	case forge.ReviewSeries:
+		all, err := c.reviews(ctx, comment.Pull)
+		return nodeAmong(all, comment.ID), err
+	case forge.LineSeries:
+		all, err := c.lineComments(ctx, comment.Pull)
+		return nodeAmong(all, comment.ID), err
+	default:
+		all, err := c.comments(ctx, comment.Number(), gh.IssueListCommentsOptions{}).All()
+		return nodeAmong(all, comment.ID), err
+	}
+}
+
+const askLastEdit = `query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }`
+
+// lastEdit is zero for a comment or an issue that has had none. It fails with ErrCannotTell if GraphQL has no answer.
+func (c *client) lastEdit(ctx context.Context, nodeID string) (time.Time, error) {
+	last, err := graphQL[struct {
+		Node *struct{ LastEditedAt time.Time }
+	}](ctx, c, askLastEdit, variables{ID: nodeID})
+	_, limited := errors.AsType[*forge.RateLimitError](err)
+	_, refused := errors.AsType[queryError](err)
+	switch {
+	case refused && !limited, errors.Is(err, forge.ErrNotFound), err == nil && last.Node == nil:
+		return time.Time{}, forge.ErrCannotTell
+	case err != nil:
+		return time.Time{}, err
+	}
+	return last.Node.LastEditedAt, nil
+}
+
+// WasEdited asks GraphQL, since a new comment's two times can be a second apart. If that has no answer, the times decide.
+// What was changed in a review while it was pending is no edit.
+func (c *client) WasEdited(ctx context.Context, comment forge.Comment) (bool, error) {
+	id, err := c.nodeID(ctx, comment)
+	if err != nil || id == "" {
+		return true, err
+	}
+	at, err := c.lastEdit(ctx, id)
+	if errors.Is(err, forge.ErrCannotTell) && comment.Series != forge.ReviewSeries {
+		return true, nil
+	}
+	return !at.Before(comment.CreatedAt) && !at.IsZero(), err
+}
+
+const addEyes = `mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }`
+
+func (c *client) Acknowledge(ctx context.Context, comment forge.Comment) (err error) {
+	switch comment.Series {
+	case forge.CommentSeries:
+		_, _, err = c.api.Reactions.CreateIssueCommentReaction(ctx, c.owner, c.name, comment.ID, "eyes")
+	case forge.LineSeries:
+		_, _, err = c.api.Reactions.CreatePullRequestCommentReaction(ctx, c.owner, c.name, comment.ID, "eyes")
+	case forge.EventSeries:
+		_, _, err = c.api.Reactions.CreateIssueReaction(ctx, c.owner, c.name, comment.Issue, "eyes")
+	case forge.ReviewSeries: // REST has no route for it
+		id, err := c.nodeID(ctx, comment)
+		if err != nil {
+			return err
+		}
+		return c.mutate(ctx, addEyes, variables{ID: id})
+	}
 	return err
 }

@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-
-	gh "github.com/google/go-github/v60/github"
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
@@ -85,46 +82,17 @@ func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, e
 	if err != nil || len(states) == 0 {
 		return nil, err
 	}
-	comments, err := pages(func(page gh.ListOptions) ([]*gh.PullRequestComment, *gh.Response, error) {
-		return c.api.PullRequests.ListComments(ctx, c.owner, c.name, number, &gh.PullRequestListCommentsOptions{ListOptions: page})
-	}).All()
-	byFirst := map[int64][]*gh.PullRequestComment{}
-	for _, comment := range rest.Distinct(comments, (*gh.PullRequestComment).GetID) {
+	comments, err := c.lineComments(ctx, number)
+	byFirst := map[int64][]forge.Comment{}
+	for _, comment := range comments {
 		first := cmp.Or(comment.GetInReplyTo(), comment.GetID())
-		byFirst[first] = append(byFirst[first], comment)
+		byFirst[first] = append(byFirst[first], lineCommentOf(comment, number))
 	}
 	var threads []forge.Thread
 	for _, state := range states {
 		if found := byFirst[state.Comments.Nodes[0].ID]; len(found) > 0 {
-			threads = append(threads, threadOf(found, number))
+			threads = append(threads, forge.Thread{ID: found[0].Thread, Path: found[0].Lines.Path, Line: found[0].Lines.Last, Comments: found})
 		}
 	}
 	return threads, err
-}
-
-func threadOf(comments []*gh.PullRequestComment, number int) forge.Thread {
-	first := comments[0]
-	thread := forge.Thread{ID: strconv.FormatInt(first.GetID(), 10), Path: first.GetPath()}
-	if first.GetSubjectType() != "file" {
-		thread.Line = cmp.Or(first.GetLine(), first.GetOriginalLine())
-	}
-	for _, c := range comments {
-		thread.Comments = append(thread.Comments, forge.Comment{
-			ID: c.GetID(), Conversation: forge.Conversation{Pull: number}, Author: userOf(c.User), Body: c.GetBody(),
-			CreatedAt: c.GetCreatedAt().Time, Edited: c.GetUpdatedAt().After(c.GetCreatedAt().Time),
-		})
-	}
-	return thread
-}
-
-func (c *client) Reply(ctx context.Context, number int, thread, body string) error {
-	first, err := strconv.ParseInt(thread, 10, 64)
-	if err != nil {
-		return fmt.Errorf("there is no thread %q: %w", thread, forge.ErrNotFound)
-	}
-	req, err := c.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/pulls/%d/comments/%d/replies", c.repo.Name, number, first), &gh.IssueComment{Body: &body})
-	if err == nil {
-		_, err = c.api.Do(ctx, req, nil)
-	}
-	return err
 }

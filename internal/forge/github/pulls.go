@@ -142,9 +142,7 @@ func (c *client) ClosedWithBase(ctx context.Context, number int) (bool, error) {
 }
 
 func (c *client) Review(ctx context.Context, number int) (forge.Review, error) {
-	reviews, err := pages(func(page gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
-		return c.api.PullRequests.ListReviews(ctx, c.owner, c.name, number, &page)
-	}).All()
+	reviews, err := c.reviews(ctx, number)
 	verdicts := rest.Verdicts{}
 	for _, review := range reviews {
 		switch reviewer := review.GetUser().GetID(); review.GetState() {

@@ -33,7 +33,8 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 type receiver forge.Sink
 
 func (receiver) Handles() []string {
-	return []string{"pull_request", "issue_comment", "push", "check_run", "status", "pull_request_review", "installation", "installation_repositories"}
+	return []string{"pull_request", "issue_comment", "push", "check_run", "status", "pull_request_review", "pull_request_review_comment", "issues",
+		"installation", "installation_repositories"}
 }
 
 func (sink receiver) Handle(ctx context.Context, eventType, id string, payload []byte) error {
@@ -69,7 +70,10 @@ type delivery struct {
 		} `json:"base"`
 	} `json:"changes"`
 
-	Comment *gh.IssueComment `json:"comment"`
+	// Comment may be one of the conversation, whose fields are among those of a line comment.
+	Comment *gh.PullRequestComment `json:"comment"`
+	Review  *gh.PullRequestReview  `json:"review"`
+	Label   *gh.Label              `json:"label"`
 	Issue   struct {
 		Number int       `json:"number"`
 		Pull   *struct{} `json:"pull_request"`
@@ -101,11 +105,20 @@ func (d *delivery) events(eventType, id string) []forge.Event {
 		}
 	case "issue_comment":
 		if d.Action == "created" && d.Comment != nil {
-			event.Comment = new(commentOf(d.Comment, forge.Conversation{Pull: d.Issue.Number}))
+			event.Comment = &forge.Comment{Conversation: forge.Conversation{Pull: d.Issue.Number},
+				ID: d.Comment.GetID(), Author: userOf(d.Comment.User), Body: d.Comment.GetBody(), CreatedAt: d.Comment.GetCreatedAt().Time}
 			if d.Issue.Pull == nil {
 				event.Comment.Conversation = forge.Conversation{Issue: d.Issue.Number}
 			}
+		}
+	case "pull_request_review_comment":
+		if d.Action == "created" && d.Comment != nil && d.Pull != nil {
+			event.Comment = new(lineCommentOf(d.Comment, d.Pull.Number))
 			event.Comment.Edited = false
+		}
+	case "issues":
+		if d.Action == "assigned" || d.Action == "labeled" && (d.Label == nil || forge.IsHandOverLabel(d.Label.GetName())) {
+			event.Activity = &forge.Conversation{Issue: d.Issue.Number}
 		}
 	case "push":
 		event.Push = hook.Push(d.Ref, d.After)
@@ -114,13 +127,25 @@ func (d *delivery) events(eventType, id string) []forge.Event {
 	case "status":
 		event.Verdict = hook.Ended(d.Context, d.Commit, stateOf(d.State))
 	case "pull_request_review":
-		if d.Pull != nil {
-			event.Verdict = &forge.Verdict{Commit: d.Pull.Head.SHA, Pull: d.Pull.Number}
-		}
+		return d.reviewEvents(event)
 	default:
 		return d.announcements(id)
 	}
 	return hook.News(event)
+}
+
+// reviewEvents has the summary first, so that a landing which the verdict wakes sees a cancel in it.
+func (d *delivery) reviewEvents(event forge.Event) (events []forge.Event) {
+	if d.Pull == nil {
+		return nil
+	}
+	if d.Action == "submitted" && d.Review.GetBody() != "" {
+		said := event
+		said.Comment = new(summaryOf(d.Review, d.Pull.Number))
+		events = append(events, said)
+	}
+	event.Verdict = &forge.Verdict{Commit: d.Pull.Head.SHA, Pull: d.Pull.Number}
+	return append(events, event)
 }
 
 func (d *delivery) announcements(id string) []forge.Event {

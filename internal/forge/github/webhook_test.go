@@ -76,7 +76,11 @@ func TestRealDeliveries(t *testing.T) {
 			Body: "You are totally right! I'll get this fixed right away.",
 		}}},
 		"pull_request_review.submitted": {{Repo: hello, Delivery: "id", Verdict: &forge.Verdict{Commit: opened.Head, Pull: 2}}},
-		"issue_comment.edited":          nil, "ping": nil, "pull_request_review_comment.created": nil,
+		"issue_comment.edited":          nil, "ping": nil,
+		"pull_request_review_comment.created": {{Repo: hello, Delivery: "id", Comment: &forge.Comment{
+			Conversation: forge.Conversation{Pull: 2}, Series: forge.LineSeries, ID: 284312630, Author: opened.Author, CreatedAt: at("2019-05-15T15:20:37Z"),
+			Body: "Maybe you should use more emoji on this line.", Thread: "284312630", Lines: forge.Lines{Path: "README.md", First: 265, Last: 265, Hunk: "@@ -1 +1 @@\n-# Hello-World"},
+		}}},
 	}
 	dir := testenv.Sample(t, "webhooks", "github")
 	for name, events := range want {

@@ -3,6 +3,7 @@ package gitlab
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -26,10 +27,15 @@ type note struct {
 	UpdatedAt instant `json:"updated_at"`
 }
 
-// inConversation leaves out GitLab's own notes, those on a line of the diff,
-// and internal ones, whose words the bot must not repeat in public.
+// isPublic leaves out GitLab's own notes, and internal ones, whose words the bot must not repeat in public.
+func (n note) isPublic() bool { return !n.System && !n.Internal }
+
+// isSaid leaves out those on commits and snippets too.
+func (n note) isSaid() bool { return (n.On == "MergeRequest" || n.On == "Issue") && n.isPublic() }
+
+// inConversation leaves out those on the diff too.
 func (n note) inConversation() bool {
-	return (n.On == "MergeRequest" || n.On == "Issue") && !n.System && !n.Internal && (n.Type == "" || n.Type == "DiscussionNote")
+	return n.isSaid() && (n.Type == "" || n.Type == "DiscussionNote")
 }
 
 func (n note) neutral() forge.Comment {
@@ -54,12 +60,14 @@ func conversation(notes []note) []forge.Comment {
 	return rest.Distinct(comments, rest.CommentID)
 }
 
-func notesPath(in forge.Conversation) string {
+func conversationPath(in forge.Conversation) string {
 	if in.IsIssue() {
-		return issuePath(in.Issue) + "/notes"
+		return issuePath(in.Issue)
 	}
-	return requestPath(in.Pull) + "/notes"
+	return requestPath(in.Pull)
 }
+
+func notesPath(in forge.Conversation) string { return conversationPath(in) + "/notes" }
 
 func notePath(in forge.Conversation, id int64) string {
 	return notesPath(in) + "/" + strconv.FormatInt(id, 10)
@@ -79,10 +87,17 @@ func (c *client) Self(ctx context.Context) (forge.User, error) {
 	})
 }
 
-func (c *client) Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error) {
-	notes, err := pages(func(page gl.ListOptions) ([]note, *gl.Response, error) {
+func (c *client) notes(ctx context.Context, in forge.Conversation) ([]note, error) {
+	return pages(func(page gl.ListOptions) ([]note, *gl.Response, error) {
 		return send[[]note](ctx, c, http.MethodGet, notesPath(in), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("asc")})
 	}).All()
+}
+
+func (c *client) Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error) {
+	notes, err := c.notes(ctx, in)
+	if slices.ContainsFunc(notes, func(n note) bool { return n.Type == "DiscussionNote" }) {
+		return c.discussed(ctx, in, note.inConversation)
+	}
 	return conversation(notes), err
 }
 
@@ -119,8 +134,12 @@ func (c *client) EditComment(ctx context.Context, in forge.Conversation, id int6
 	return c.diagnose(ctx, err)
 }
 
-func (c *client) Acknowledge(ctx context.Context, in forge.Conversation, id int64) error {
-	_, _, err := send[struct{}](ctx, c, http.MethodPost, notePath(in, id)+"/award_emoji", &gl.CreateAwardEmojiOptions{Name: "eyes"})
+func (c *client) Acknowledge(ctx context.Context, comment forge.Comment) error {
+	path := notePath(comment.Conversation, comment.ID)
+	if comment.HandOver != "" {
+		path = issuePath(comment.Issue)
+	}
+	_, _, err := send[struct{}](ctx, c, http.MethodPost, path+"/award_emoji", &gl.CreateAwardEmojiOptions{Name: "eyes"})
 	if rest.Answered(err, http.StatusNotFound, "already been taken") {
 		return nil
 	}

@@ -33,6 +33,7 @@ type hookSettings struct {
 	Pushes         bool   `json:"push_events"`
 	MergeRequests  bool   `json:"merge_requests_events"`
 	Notes          bool   `json:"note_events"`
+	Issues         bool   `json:"issues_events"`
 	Pipelines      bool   `json:"pipeline_events"`
 	BranchFilter   string `json:"push_events_branch_filter"`
 	FilterStrategy string `json:"branch_filter_strategy"`
@@ -83,7 +84,7 @@ func (c *client) setUpWebhook(ctx context.Context, url, secret string) (WebhookS
 		return err
 	}
 
-	settings := hookSettings{Name: hookName, URL: url, Pushes: true, MergeRequests: true, Notes: true, Pipelines: true, FilterStrategy: "all_branches"}
+	settings := hookSettings{Name: hookName, URL: url, Pushes: true, MergeRequests: true, Notes: true, Issues: true, Pipelines: true, FilterStrategy: "all_branches"}
 	key, signs := signingKey(secret)
 	signs = signs && len(key) == signingKeyBytes
 	if signs {

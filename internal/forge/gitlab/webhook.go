@@ -78,7 +78,7 @@ type envelope struct {
 func parse(header http.Header, body []byte) ([]forge.Event, error) {
 	var e envelope
 	err := json.Unmarshal(body, &e)
-	if !slices.Contains([]string{"push", "merge_request", "note", "pipeline"}, e.Kind) && json.Valid(body) {
+	if !slices.Contains([]string{"push", "merge_request", "note", "issue", "pipeline"}, e.Kind) && json.Valid(body) {
 		return nil, nil // GitLab turns off a webhook that keeps failing
 	}
 	if err != nil {
@@ -95,10 +95,39 @@ func parse(header http.Header, body []byte) ([]forge.Event, error) {
 		event.Pull, err = parseRequest(body, e.User)
 	case "note":
 		event.Comment, err = parseNote(body, e.User)
+	case "issue":
+		event.Activity, err = parseIssue(body)
 	case "pipeline":
 		event.Verdict, err = parsePipeline(body)
 	}
 	return hook.News(event), err
+}
+
+// parseIssue returns the issue if it was opened or changed with the label, or with any assignee.
+func parseIssue(body []byte) (*forge.Conversation, error) {
+	type label struct {
+		Title string `json:"title"`
+	}
+	var d struct {
+		Issue struct {
+			IID    int    `json:"iid"`
+			Action string `json:"action"`
+		} `json:"object_attributes"`
+		Labels    []label `json:"labels"`
+		Assignees []user  `json:"assignees"`
+		Changes   struct {
+			Labels    *struct{} `json:"labels"`
+			Assignees *struct{} `json:"assignees"`
+		} `json:"changes"`
+	}
+	if err := json.Unmarshal(body, &d); err != nil || d.Issue.IID == 0 {
+		return nil, err
+	}
+	opened, labelled := d.Issue.Action == "open", slices.ContainsFunc(d.Labels, func(l label) bool { return forge.IsHandOverLabel(l.Title) })
+	if labelled && (opened || d.Changes.Labels != nil) || len(d.Assignees) > 0 && (opened || d.Changes.Assignees != nil) {
+		return &forge.Conversation{Issue: d.Issue.IID}, nil
+	}
+	return nil, nil
 }
 
 func parsePipeline(body []byte) (*forge.Verdict, error) {
@@ -165,7 +194,7 @@ func parseNote(body []byte, author user) (*forge.Comment, error) {
 		} `json:"issue"`
 	}
 	// Versions that name no action send only new notes.
-	if err := json.Unmarshal(body, &d); err != nil || !d.Note.inConversation() || cmp.Or(d.Note.Action, "create") != "create" {
+	if err := json.Unmarshal(body, &d); err != nil || !d.Note.isSaid() || cmp.Or(d.Note.Action, "create") != "create" {
 		return nil, err
 	}
 	author.ID = d.Note.AuthorID

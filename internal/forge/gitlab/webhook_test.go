@@ -53,7 +53,7 @@ func TestRealDeliveries(t *testing.T) {
 		"merge_request.update_target_branch": `910 user3/atlantis-example: !3 open by 255, demo-1 <- get-event-payload at 1ca7e34, was "", landed "", draft false, fork false, [aaaa]`,
 		"merge_request.update_ready":         `44067058 user4/project4: !3 open by 13900456, main <- main1234 at ffd7152, was "", landed "", draft true, fork false, []`,
 		"note.merge_request":                 `4861503 gitlab-org/hello-world: note 50772616 on !1 by 51764 user1 at 2017-12-10T17:05:14Z: lgtm`,
-		"note.diff":                          ``,
+		"note.diff":                          `4861503 gitlab-org/hello-world: note 50772639 on !1 by 51764 user1 at 2017-12-10T17:05:56Z: check spelling`,
 		"push":                               `2 test/woodpecker: main at "16862e3"`,
 		"push.branch_deleted":                `4861503 gitlab-org/hello-world: feature at ""`,
 	} {
@@ -74,7 +74,7 @@ func note(attributes string) []byte {
 		"object_attributes": {"id": 3, "note": "/harness help", "noteable_type": "MergeRequest", "created_at": "2026-01-02T03:04:05.678Z", %s}}`, attributes)
 }
 
-func TestOnlyANewNoteInTheConversationIsAnEvent(t *testing.T) {
+func TestOnlyANewPublicNoteIsAnEvent(t *testing.T) {
 	for attributes, want := range map[string]int{
 		`"action": "create"`: 1, `"type": "DiscussionNote"`: 1,
 		`"action": "update"`: 0, `"system": true`: 0, `"internal": true`: 0, `"noteable_type": "Commit"`: 0,

@@ -119,9 +119,9 @@ func Store(ctx context.Context, sink forge.Sink, events []forge.Event) error {
 	return nil
 }
 
-// News returns the event if it tells of a pull request, a comment, a push or a verdict.
+// News returns the event if it tells of a pull request, a comment, activity, a push or a verdict.
 func News(event forge.Event) []forge.Event {
-	if event.Pull == nil && event.Comment == nil && event.Push == nil && event.Verdict == nil {
+	if event.Pull == nil && event.Comment == nil && event.Activity == nil && event.Push == nil && event.Verdict == nil {
 		return nil
 	}
 	return []forge.Event{event}

@@ -104,3 +104,17 @@ func Map[From, To any](items []From, convert func(From) To) []To {
 
 // Title makes a title that every forge takes.
 func Title(title string) string { return excerpt.Line(title, forge.MaxTitleRunes) }
+
+// SubmittedAt dates a line comment by its review, if it was drafted earlier: nobody else could read it until then.
+func SubmittedAt(at time.Time, c forge.Comment) forge.Comment {
+	if at.After(c.CreatedAt) {
+		c.CreatedAt = at
+	}
+	return c
+}
+
+// ByTime sorts comments whose ids do not tell their age.
+func ByTime(comments []forge.Comment) []forge.Comment {
+	slices.SortStableFunc(comments, func(a, b forge.Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return comments
+}

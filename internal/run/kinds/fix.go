@@ -40,7 +40,7 @@ type Reviews interface {
 	Self(ctx context.Context) (forge.User, error)
 	FailedChecks(ctx context.Context, number int, commit string) ([]forge.FailedCheck, error)
 	OpenThreads(ctx context.Context, number int) ([]forge.Thread, error)
-	Reply(ctx context.Context, number int, thread, body string) error
+	Reply(ctx context.Context, in forge.Conversation, thread, body string) (id int64, err error)
 }
 
 // ReadFeedback asks the forge about a run's pull request, whose branch is at head.

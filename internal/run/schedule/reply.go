@@ -14,9 +14,9 @@ const replyPrefix = "reply-"
 // ReplyID names the answer to a command, and the run that it starts.
 func ReplyID(c forge.Comment) string {
 	if c.IsIssue() {
-		return fmt.Sprintf("issue%d-%d", c.Issue, c.ID)
+		return fmt.Sprintf("issue%d-%s", c.Issue, c.Ref())
 	}
-	return fmt.Sprintf("%d-%d", c.Pull, c.ID)
+	return fmt.Sprintf("%d-%s", c.Pull, c.Ref())
 }
 
 // ReplyKey is the key of the one comment that answers a command, and that follows its run.
@@ -36,6 +36,6 @@ func commandOf(r *run.Run) string {
 // AskedAfter reports whether a run's command was written after a comment.
 func AskedAfter(r *run.Run, c forge.Comment) bool {
 	_, number, _ := strings.Cut(commandOf(r), "-")
-	id, err := strconv.ParseInt(number, 10, 64)
+	id, err := strconv.ParseInt(strings.TrimPrefix(number, string(c.Series)), 10, 64)
 	return err == nil && id > c.ID
 }

@@ -61,7 +61,7 @@ func plainIssues(t *testing.T, w world) {
 	w.comment(onPull(pull), "elsewhere")
 	own := got(w.client.CreateComment(ctx, conversation, "first"))(t)
 	require.NoError(t, w.client.EditComment(ctx, conversation, own, "second"))
-	require.NoError(t, w.client.Acknowledge(ctx, conversation, command))
+	require.NoError(t, w.client.Acknowledge(ctx, forge.Comment{Conversation: conversation, ID: command}))
 	assert.Equal(t, []string{"eyes"}, w.reactions(conversation, command))
 
 	type said struct {

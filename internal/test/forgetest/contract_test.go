@@ -74,6 +74,8 @@ func runContract(t *testing.T, newWorld func(*testing.T) world) {
 		"who may merge":           whoMayMerge,
 		"failed checks":           failedChecks,
 		"review threads":          reviewThreads,
+		"words in reviews":        wordsInReviews,
+		"hand-overs":              handOvers,
 		"guarded writes":          guardedWrites,
 		"pushes":                  pushes,
 		"webhooks":                webhooks,
@@ -260,8 +262,8 @@ func comments(t *testing.T, w world) {
 	assert.True(t, all[6].Edited)
 	assert.True(t, got(w.client.WasEdited(ctx, all[6]))(t))
 
-	require.NoError(t, w.client.Acknowledge(ctx, onPull(a), command))
-	require.NoError(t, w.client.Acknowledge(ctx, onPull(a), command))
+	require.NoError(t, w.client.Acknowledge(ctx, forge.Comment{Conversation: onPull(a), ID: command}))
+	require.NoError(t, w.client.Acknowledge(ctx, forge.Comment{Conversation: onPull(a), ID: command}))
 	assert.Equal(t, []string{"eyes"}, w.reactions(onPull(a), command))
 	assert.False(t, got(w.client.WasEdited(ctx, got(w.client.Comments(ctx, onPull(a)))(t)[0]))(t), "a reaction is no edit")
 	require.ErrorIs(t, w.client.EditComment(ctx, onPull(a), 999999, "lost"), forge.ErrNotFound)

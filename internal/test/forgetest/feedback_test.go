@@ -80,9 +80,9 @@ func reviewThreads(t *testing.T, w world) {
 
 	threads := got(w.client.OpenThreads(ctx, a))(t)
 	require.Len(t, threads, 2)
-	require.NoError(t, w.client.Reply(ctx, a, threads[1].ID, "Done. <!-- marker -->"))
-	require.NoError(t, w.client.Reply(ctx, a, threads[0].ID, "Because.\n/close"))
-	require.ErrorIs(t, w.client.Reply(ctx, a, "999999", "Lost."), forge.ErrNotFound)
+	got(w.client.Reply(ctx, onPull(a), threads[1].ID, "Done. <!-- marker -->"))(t)
+	got(w.client.Reply(ctx, onPull(a), threads[0].ID, "Because.\n/close"))(t)
+	require.ErrorIs(t, errorOf(w.client.Reply(ctx, onPull(a), "999999", "Lost.")), forge.ErrNotFound)
 
 	threads = got(w.client.OpenThreads(ctx, a))(t)
 	assert.Equal(t, []string{

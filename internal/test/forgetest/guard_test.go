@@ -36,14 +36,14 @@ func guardedWrites(t *testing.T, w world) {
 		"Reopen":        c.Reopen(ctx, closed),
 		"CreateComment": errorOf(c.CreateComment(ctx, onPull(a), "late")),
 		"EditComment":   c.EditComment(ctx, onPull(a), own, "late"),
-		"Acknowledge":   c.Acknowledge(ctx, onPull(a), own),
+		"Acknowledge":   c.Acknowledge(ctx, forge.Comment{Conversation: onPull(a), ID: own}),
 		"SetStatus":     c.SetStatus(ctx, status),
 		"SetCheck":      c.SetCheck(ctx, forge.Check{Status: status}),
 		"OpenPull":      errorOf(c.OpenPull(ctx, forge.NewPull{Branch: "b", Base: "a", Title: "Late"})),
 		"SetBody":       c.SetBody(ctx, a, "late"),
 		"Merge":         errorOf(c.Merge(ctx, a, head, forge.DefaultMethod)),
 		"SetDraft":      c.SetDraft(ctx, a, true),
-		"Reply":         c.Reply(ctx, a, thread, "late"),
+		"Reply":         errorOf(c.Reply(ctx, onPull(a), thread, "late")),
 	}
 	if _, setsNone := c.(forge.Pipelines); setsNone {
 		delete(writes, "SetStatus")

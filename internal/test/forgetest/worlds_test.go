@@ -37,6 +37,7 @@ type world struct {
 // people act on a repository without the adapter; the writer, unless it says otherwise.
 type people interface {
 	gatekeepers
+	askers
 	Commit(branch, from, file string) string
 	Open(branch, base string) int
 	openDraft(branch string) int
@@ -188,17 +189,9 @@ func (p giteaPeople) openDraft(branch string) int {
 	return p.Propose(branch, "main", "WIP: "+branch)
 }
 
-func (p giteaPeople) openIssue(title, body string) int {
-	issue, _, err := p.Writer.API.CreateIssue("team", p.Name, sdk.CreateIssueOption{Title: title, Body: body})
-	require.NoError(p.t, err)
-	return int(issue.Index)
-}
+func (p giteaPeople) openIssue(title, body string) int { return p.OpenIssue(p.Writer, title, body) }
 
-func (p giteaPeople) label(number int, name string) {
-	label, _, err := p.Writer.API.CreateLabel("team", p.Name, sdk.CreateLabelOption{Name: name, Color: "#ededed"})
-	require.NoError(p.t, err)
-	p.must(p.Writer.API.AddIssueLabels("team", p.Name, int64(number), sdk.IssueLabelsOption{Labels: []int64{label.ID}}))
-}
+func (p giteaPeople) label(number int, name string) { p.Label(number, name) }
 
 func (p giteaPeople) squash(number int) { p.Merge(number, sdk.MergeStyleSquash, false) }
 

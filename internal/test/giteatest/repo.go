@@ -2,12 +2,8 @@ package giteatest
 
 import (
 	"encoding/base64"
-	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +54,7 @@ func (r *Repo) SendHooks(address, secret string) {
 	hook, _, err := r.server.Admin.API.CreateRepoHook(owner, r.Name, sdk.CreateHookOption{
 		Type: sdk.HookTypeGitea, Active: true, Config: map[string]string{"url": address, "secret": secret, "content_type": "json"},
 		Events: []string{
-			"push", "delete", "status", "issue_comment",
+			"push", "delete", "status", "issues_only", "issue_label", "issue_assign", "issue_comment",
 			"pull_request_only", "pull_request_sync", "pull_request_label", "pull_request_comment", "pull_request_review",
 		},
 	})
@@ -105,34 +101,6 @@ func (r *Repo) Merge(number int, style sdk.MergeStyle, deleteBranch bool) {
 		require.NoError(t, err)
 		assert.True(t, merged, "Gitea answered %s", resp.Status)
 	}, Patience, 200*time.Millisecond)
-}
-
-// Resolve resolves the review thread that a comment began. Only Gitea's pages can.
-func (r *Repo) Resolve(comment int64) {
-	r.t.Helper()
-	jar, err := cookiejar.New(nil)
-	require.NoError(r.t, err)
-	browser := &http.Client{Jar: jar}
-	submit := func(address string, form url.Values) {
-		target, err := url.Parse(address)
-		require.NoError(r.t, err)
-		for _, cookie := range jar.Cookies(target) {
-			if cookie.Name == "_csrf" {
-				form.Set("_csrf", cookie.Value)
-			}
-		}
-		req, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, address, strings.NewReader(form.Encode()))
-		require.NoError(r.t, err)
-		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-		resp, err := browser.Do(req)
-		require.NoError(r.t, err)
-		resp.Body.Close()
-		require.Equal(r.t, http.StatusOK, resp.StatusCode, address)
-		require.NotEqual(r.t, "/user/login", resp.Request.URL.Path, address)
-	}
-	writer := r.server.Writer
-	submit(r.server.URL+"/user/login", url.Values{"user_name": {writer.Login}, "password": {writer.password}})
-	submit(r.HTMLURL+"/issues/resolve_conversation", url.Values{"origin": {"timeline"}, "action": {"Resolve"}, "comment_id": {strconv.FormatInt(comment, 10)}})
 }
 
 // DeleteBranch deletes a branch through the API.

@@ -100,7 +100,7 @@ func (a *Actions) react(c change) {
 	case a == nil:
 	case c.what == pushed && c.move.To != "":
 		a.onPush(c.move)
-	case c.pull != nil && c.comment == nil && c.what != reviewed && c.pull.State == forge.Open:
+	case c.pull != nil && !c.pull.isIssue && c.comment == nil && c.what != reviewed && c.pull.State == forge.Open:
 		a.onPull(c.pull, githubActions[c.what])
 	}
 }

@@ -116,7 +116,14 @@ func (c *call) locate() bool {
 	}
 	if c.PathValue("comment") != "" {
 		c.comment = c.repo.comment(c.number("comment"))
+		if c.forge.Kind() == GitHub { // whose routes are each for one kind
+			c.comment = withID(c.repo.comments, c.number("comment"))
+		}
 		return c.comment != nil && (c.pull == nil || c.pull == c.comment.pull)
+	}
+	if c.PathValue("lineComment") != "" {
+		c.comment = withID(filter(c.repo.allComments(), func(c *Comment) bool { return c.thread != nil }), c.number("lineComment"))
+		return c.comment != nil
 	}
 	return true
 }

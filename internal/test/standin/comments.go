@@ -18,8 +18,9 @@ type Comment struct {
 
 	pull             *pull
 	thread           *thread // nil in the conversation
-	editor           *User   // nil unless it was edited
-	system           bool    // GitLab wrote it
+	review           *Review
+	editor           *User // nil unless it was edited
+	system           bool  // GitLab wrote it
 	created, updated time.Time
 }
 
@@ -86,7 +87,11 @@ func (c *Comment) edit(by *User, body string) {
 	if earliest := c.created.Add(time.Second); c.updated.Before(earliest) {
 		c.updated = earliest
 	}
-	c.pull.changed(change{what: commentEdited, by: by, comment: c})
+	if c.isSummary() {
+		c.pull.changed(change{what: commentEdited, by: by, review: c.review})
+	} else {
+		c.pull.changed(change{what: commentEdited, by: by, comment: c})
+	}
 }
 
 // TouchComment moves a comment's time of change, and nothing else. On GitLab an emoji
@@ -112,22 +117,39 @@ func (r *Repo) actOnComment(id int64, do func(*Comment)) error {
 	return nil
 }
 
+// comment prefers the conversation's, where several have the id.
 func (r *Repo) comment(id int64) *Comment {
-	if i := slices.IndexFunc(r.comments, func(c *Comment) bool { return c.ID == id }); i >= 0 {
-		return r.comments[i]
+	if c := withID(r.comments, id); c != nil {
+		return c
+	}
+	return withID(r.allComments(), id)
+}
+
+func withID(comments []*Comment, id int64) *Comment {
+	if i := slices.IndexFunc(comments, func(c *Comment) bool { return c.ID == id }); i >= 0 {
+		return comments[i]
 	}
 	return nil
 }
 
-func (c *Comment) react(by *User, name string) (reaction Reaction, isNew bool) {
-	for _, reaction := range c.Reactions {
+// react adds to the reactions of a comment or an issue.
+func (f *Forge) react(to *[]Reaction, by *User, name string) (reaction Reaction, isNew bool) {
+	for _, reaction := range *to {
 		if reaction.By == by && reaction.Name == name {
 			return reaction, false
 		}
 	}
-	reaction = Reaction{By: by, Name: name, id: c.pull.repo.forge.nextID()}
-	c.Reactions = append(slices.Clip(c.Reactions), reaction)
+	reaction = Reaction{By: by, Name: name, id: f.nextID()}
+	*to = append(slices.Clip(*to), reaction)
 	return reaction, true
+}
+
+// reactions are those of the comment that the path names, or else of its issue.
+func (c *call) reactions() *[]Reaction {
+	if c.comment != nil {
+		return &c.comment.Reactions
+	}
+	return &c.pull.reactions
 }
 
 // Comments is CommentsIn for a pull request.

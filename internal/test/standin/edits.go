@@ -1,19 +1,55 @@
 package standin
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
-// commentNode is GitHub's node query, for comments in conversations.
+// nodeID differs between a comment and one of another kind with its id.
+func (c *Comment) nodeID() string {
+	switch {
+	case c.thread != nil:
+		return "PRRC" + nodeID(c.ID)
+	case c.isSummary():
+		return "PRR" + nodeID(c.ID)
+	}
+	return nodeID(c.ID)
+}
+
+func noSuchNode(id any) *queryFailure {
+	return &queryFailure{"NOT_FOUND", fmt.Sprintf("Could not resolve to a node with the global id of '%v'", id)}
+}
+
+// commentNode is GitHub's node query, for what has the interface Comment: comments, reviews and issues.
 func (g github) commentNode(c *call) resolver {
 	return func(args object) (any, *queryFailure) {
-		comment := g.findComment(c, func(id int64) bool { return args["id"] == nodeID(id) })
+		node := object{"__typename": "Comment", "lastEditedAt": nil}
+		if comment := g.findComment(c, func(c *Comment) bool { return args["id"] == c.nodeID() }); comment != nil {
+			if comment.editor != nil {
+				node["lastEditedAt"] = githubTime(comment.updated)
+			}
+			return node, nil
+		}
+		for _, r := range g.repos {
+			for _, issue := range r.issues {
+				if args["id"] == nodeID(issue.id) && c.caller.reaches(r) {
+					return with(node, object{"lastEditedAt": githubTime(issue.edited)}), nil
+				}
+			}
+		}
+		return nil, noSuchNode(args["id"])
+	}
+}
+
+func (g github) addReaction(c *call) resolver {
+	return func(args object) (any, *queryFailure) {
+		input, _ := args["input"].(object)
+		comment := g.findComment(c, func(c *Comment) bool { return input["subjectId"] == c.nodeID() })
 		if comment == nil {
-			return nil, &queryFailure{"NOT_FOUND", fmt.Sprintf("Could not resolve to a node with the global id of '%v'", args["id"])}
+			return nil, noSuchNode(input["subjectId"])
 		}
-		node := object{"__typename": "IssueComment", "lastEditedAt": nil}
-		if comment.editor != nil {
-			node["lastEditedAt"] = githubTime(comment.updated)
-		}
-		return node, nil
+		g.react(&comment.Reactions, c.caller.user, strings.ToLower(fmt.Sprint(input["content"])))
+		return object{"clientMutationId": nil}, nil
 	}
 }
 
@@ -27,7 +63,7 @@ func (g gitlab) graphQL(c *call) reply {
 		return gitlabBadJSON
 	}
 	data, failure := execute(asked.Query, asked.Variables, object{"note": resolver(func(args object) (any, *queryFailure) {
-		comment := g.findComment(c, func(id int64) bool { return args["id"] == fmt.Sprint("gid://gitlab/Note/", id) })
+		comment := g.findComment(c, func(c *Comment) bool { return args["id"] == fmt.Sprint("gid://gitlab/Note/", c.ID) })
 		switch {
 		case comment == nil:
 			return nil, nil
@@ -42,10 +78,10 @@ func (g gitlab) graphQL(c *call) reply {
 	return ok(object{"data": data})
 }
 
-func (f *Forge) findComment(c *call, isMeant func(id int64) bool) *Comment {
+func (f *Forge) findComment(c *call, isMeant func(*Comment) bool) *Comment {
 	for _, r := range f.repos {
-		for _, comment := range r.comments {
-			if isMeant(comment.ID) && c.caller.reaches(r) {
+		for _, comment := range r.allComments() {
+			if isMeant(comment) && c.caller.reaches(r) {
 				return comment
 			}
 		}

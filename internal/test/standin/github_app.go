@@ -21,7 +21,17 @@ const InstallationID = 7
 
 const appSlug = "harness"
 
-var appEvents = []string{"check_run", "issue_comment", "pull_request", "pull_request_review", "push", "status"}
+var appEvents = []string{"check_run", "issue_comment", "issues", "pull_request", "pull_request_review", "pull_request_review_comment", "push", "status"}
+
+// Unsubscribe takes events off the App's settings, in place of any that were off before.
+func (f *Forge) Unsubscribe(events ...string) {
+	defer f.lock()()
+	f.unsubscribed = events
+}
+
+func (f *Forge) subscribed() []string {
+	return filter(appEvents, func(event string) bool { return !slices.Contains(f.unsubscribed, event) })
+}
 
 // appKey is shared by a process's stand-ins, since it is slow to make.
 var appKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
@@ -63,7 +73,7 @@ func (g github) app(id int64, slug string) object {
 	return object{
 		"id": id, "node_id": nodeID(id), "slug": slug, "name": slug, "description": nil, "owner": g.owner("stand-in"),
 		"external_url": g.URL, "html_url": g.URL + "/apps/" + slug, "created_at": epoch, "updated_at": epoch,
-		"permissions": g.permissions, "events": appEvents,
+		"permissions": g.permissions, "events": g.subscribed(),
 	}
 }
 
@@ -84,7 +94,7 @@ func (g github) installation(r *Repo) object {
 		"target_id": 1, "target_type": "Organization", "repository_selection": "all", "single_file_name": nil,
 		"access_tokens_url": fmt.Sprintf("%s/app/installations/%d/access_tokens", g.APIURL, InstallationID),
 		"repositories_url":  g.APIURL + "/installation/repositories", "html_url": g.URL + "/settings/installations",
-		"permissions": g.permissions, "events": appEvents,
+		"permissions": g.permissions, "events": g.subscribed(),
 		"created_at": epoch, "updated_at": epoch, "suspended_by": nil, "suspended_at": nil,
 	}
 }

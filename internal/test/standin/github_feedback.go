@@ -41,11 +41,12 @@ func (g github) threadNodes(p *pull) resolver {
 	return func(args object) (any, *queryFailure) {
 		start, _ := strconv.Atoi(fmt.Sprint(args["after"]))
 		first, _ := args["first"].(int64)
-		start = min(max(start, 0), len(p.threads))
-		end := min(start+min(max(int(first), 0), g.pageSize), len(p.threads))
+		threads := p.published()
+		start = min(max(start, 0), len(threads))
+		end := min(start+min(max(int(first), 0), g.pageSize), len(threads))
 		return object{
-			"pageInfo": object{"hasNextPage": end < len(p.threads), "endCursor": strconv.Itoa(end)},
-			"nodes": each(p.threads[start:end], func(t *thread) object {
+			"pageInfo": object{"hasNextPage": end < len(threads), "endCursor": strconv.Itoa(end)},
+			"nodes": each(threads[start:end], func(t *thread) object {
 				return object{"isResolved": t.resolved, "comments": object{"nodes": []object{{"fullDatabaseId": fmt.Sprint(t.id())}}}}
 			}),
 		}, nil
@@ -57,10 +58,13 @@ func (g github) reviewComment(c *Comment) object {
 	t, links := c.thread, object{}
 	fill(links, object{"href": api}, "self html pull_request")
 	out := object{
-		"id": c.ID, "node_id": nodeID(c.ID), "pull_request_review_id": nil, "body": c.Body, "user": g.user(c.Author), "author_association": association,
-		"path": t.path, "line": t.line, "original_line": t.line, "subject_type": "line", "diff_hunk": "", "commit_id": c.pull.Head, "original_commit_id": c.pull.Head,
+		"id": c.ID, "node_id": c.nodeID(), "pull_request_review_id": c.review.id, "body": c.Body, "user": g.user(c.Author), "author_association": association,
+		"path": t.path, "line": t.line, "original_line": t.line, "subject_type": "line", "side": "RIGHT", "diff_hunk": fmt.Sprintf("@@ -0,0 +1,%d @@", t.line), "commit_id": c.pull.Head, "original_commit_id": c.pull.Head,
 		"url": fmt.Sprintf("%s/pulls/comments/%d", g.repoURL(c.pull.repo), c.ID), "html_url": fmt.Sprintf("%s#discussion_r%d", web, c.ID),
 		"pull_request_url": api, "_links": links, "created_at": githubTime(c.created), "updated_at": githubTime(c.updated),
+	}
+	if t.first != 0 {
+		fill(out, t.first, "start_line original_start_line")
 	}
 	if c.ID != t.id() {
 		out["in_reply_to_id"] = t.id()
@@ -71,7 +75,8 @@ func (g github) reviewComment(c *Comment) object {
 func byID(a, b *Comment) int { return cmp.Compare(a.ID, b.ID) }
 
 func (g github) listReviewComments(c *call) reply {
-	return ok(page(c, slices.SortedFunc(slices.Values(c.pull.threadComments()), byID), g.reviewComment))
+	shown := filter(c.pull.threadComments(), func(comment *Comment) bool { return !comment.isDraft() || comment.Author == c.caller.user })
+	return ok(page(c, slices.SortedFunc(slices.Values(shown), byID), g.reviewComment))
 }
 
 func (g github) createReply(c *call) reply {

@@ -19,6 +19,7 @@ func (g github) graphQL(c *call) reply {
 	}
 	by := c.caller.user
 	data, failure := execute(asked.Query, asked.Variables, object{"repository": g.repositoryNode(c), "node": g.commentNode(c)}, object{
+		"addReaction":                   g.addReaction(c),
 		"enqueuePullRequest":            g.mutation(c, "pullRequestId", func(p *pull, input object) error { return g.enqueuePull(by, p, input) }),
 		"dequeuePullRequest":            g.mutation(c, "id", func(p *pull, _ object) error { return p.dequeue(by) }),
 		"convertPullRequestToDraft":     g.mutation(c, "pullRequestId", func(p *pull, _ object) error { p.setDraft(by, true); return nil }),
@@ -58,7 +59,7 @@ func (g github) mutation(c *call, idField string, do func(p *pull, input object)
 		p := g.pullWithNodeID(input[idField])
 		switch {
 		case p == nil || !c.caller.reaches(p.repo):
-			return nil, &queryFailure{"NOT_FOUND", fmt.Sprintf("Could not resolve to a node with the global id of '%v'", input[idField])}
+			return nil, noSuchNode(input[idField])
 		case p.repo.roleOf(c.caller.user) < Writer || !g.permits(c.caller, "pull_requests", "write") || !g.permits(c.caller, "contents", "write"):
 			return nil, &queryFailure{"FORBIDDEN", "Resource not accessible by integration"}
 		case p.State != forge.Open:

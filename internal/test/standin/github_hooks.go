@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -17,13 +18,13 @@ var githubActions = map[happening]string{
 	opened: "opened", synchronized: "synchronize", retargeted: "edited", described: "edited", closed: "closed", merged: "closed",
 	reopened: "reopened", labeled: "labeled", unlabeled: "unlabeled", drafted: "converted_to_draft",
 	readied: "ready_for_review", enqueued: "enqueued", dequeued: "dequeued", stacked: "stacked",
-	commented: "created", commentEdited: "edited", installed: "added", reviewed: "submitted",
+	commented: "created", commentEdited: "edited", installed: "added", reviewed: "submitted", issueLabeled: "labeled", issueAssigned: "assigned",
 }
 
 // githubEventNeeds is the permission without which an App is not sent an event.
 var githubEventNeeds = map[string]string{
 	"push": "contents", "pull_request": "pull_requests", "issue_comment": "issues", "installation_repositories": "metadata",
-	"pull_request_review": "pull_requests", "status": "statuses", "check_run": "checks",
+	"pull_request_review": "pull_requests", "status": "statuses", "check_run": "checks", "pull_request_review_comment": "pull_requests", "issues": "issues",
 }
 
 func (g github) announce(c change) []Delivery {
@@ -40,7 +41,7 @@ func (g github) announce(c change) []Delivery {
 		payload["action"] = action
 	}
 	if g.opts.App {
-		if !g.permissions.allow(githubEventNeeds[event], "read") {
+		if !g.permissions.allow(githubEventNeeds[event], "read") || slices.Contains(g.unsubscribed, event) {
 			return nil
 		}
 		payload["installation"] = object{"id": InstallationID, "node_id": nodeID(InstallationID)}
@@ -76,13 +77,12 @@ func (g github) payload(c change) (event string, payload object) {
 			action = "created"
 		}
 		return "check_run", object{"action": action, "check_run": g.checkRun(c.repo, c.check)}
-	case reviewed:
-		review := c.pull.Reviews[len(c.pull.Reviews)-1]
-		return "pull_request_review", object{"pull_request": g.pullRenderer()(c.pull), "review": object{
-			"id": review.id, "user": g.user(review.By), "commit_id": review.commit, "state": strings.ToLower(githubVerdicts[review.Verdict]),
-		}}
-	case commented, commentEdited:
-		return "issue_comment", object{"comment": g.issueComment(c.comment), "issue": g.issue(c.pull)}
+	case reviewed, commented, commentEdited:
+		return g.saying(c)
+	case issueLabeled:
+		return "issues", object{"issue": g.issue(c.pull), "label": g.label(c.label)}
+	case issueAssigned:
+		return "issues", object{"issue": g.issue(c.pull), "assignee": g.user(c.assignee)}
 	default:
 		return "pull_request", with(object{"number": c.pull.Number, "pull_request": g.wholePull(c.pull)}, g.particulars(c))
 	}
@@ -99,4 +99,15 @@ func (g github) particulars(c change) object {
 	default:
 		return nil
 	}
+}
+
+func (g github) saying(c change) (event string, payload object) {
+	switch {
+	case c.review != nil:
+		review := with(g.review(*c.review), object{"state": strings.ToLower(githubVerdicts[c.review.Verdict])})
+		return "pull_request_review", object{"pull_request": g.pullRenderer()(c.pull), "review": review}
+	case c.comment.thread != nil:
+		return "pull_request_review_comment", object{"pull_request": g.pullRenderer()(c.pull), "comment": g.reviewComment(c.comment)}
+	}
+	return "issue_comment", object{"comment": g.issueComment(c.comment), "issue": g.issue(c.pull)}
 }

@@ -178,6 +178,7 @@ func (g github) issue(p *pull) object {
 		"created_at": githubTime(p.created), "updated_at": githubTime(p.updated), "closed_at": githubTime(p.ended),
 	}
 	fill(out, nil, "assignee milestone")
+	out["assignees"] = each(p.assigned, g.user)
 	link(out, g.issueURL(p), "comments events labels")
 	if !p.isIssue {
 		web, api := g.pullURLs(p)

@@ -110,24 +110,43 @@ func githubWords(err error, p *pull, base, noBase string) string {
 
 var githubVerdicts = map[forge.Review]string{forge.Approved: "APPROVED", forge.ChangesRequested: "CHANGES_REQUESTED", forge.Unreviewed: "COMMENTED"}
 
+func (g github) review(review Review) object {
+	summary := review.summary
+	web, api := g.pullURLs(summary.pull)
+	out := object{
+		"id": review.id, "node_id": summary.nodeID(), "user": g.user(review.By), "body": summary.Body, "state": "PENDING",
+		"commit_id": review.commit, "html_url": web, "pull_request_url": api, "author_association": association,
+		"_links": object{"html": object{"href": web}, "pull_request": object{"href": api}},
+	}
+	if !review.pending {
+		out["state"], out["submitted_at"] = githubVerdicts[review.Verdict], githubTime(summary.created)
+	}
+	return out
+}
+
 func (g github) listReviews(c *call) reply {
-	web, api := g.pullURLs(c.pull)
-	return ok(page(c, c.pull.Reviews, func(review Review) object {
-		return object{
-			"id": review.id, "node_id": nodeID(review.id), "user": g.user(review.By), "body": "", "state": githubVerdicts[review.Verdict],
-			"commit_id": review.commit, "html_url": web, "pull_request_url": api, "author_association": association,
-			"_links": object{"html": object{"href": web}, "pull_request": object{"href": api}},
-		}
-	}))
+	return ok(page(c, filter(c.pull.allReviews(), func(review Review) bool { return !review.pending || review.By == c.caller.user }), g.review))
+}
+
+// listIssues has only the open ones, pull requests among them, with the last changed first.
+func (g github) listIssues(c *call) reply {
+	return ok(page(c, openByUpdate(slices.Concat(c.repo.issues, c.repo.pulls)), g.issue))
 }
 
 func (g github) listEvents(c *call) reply {
 	return ok(page(c, c.pull.timeline, func(e timelineEvent) object {
-		return object{
+		out := object{
 			"id": e.id, "node_id": nodeID(e.id), "url": fmt.Sprintf("%s/issues/events/%d", g.repoURL(c.repo), e.id),
 			"event": e.name, "actor": g.user(e.by), "created_at": githubTime(e.at),
 			"commit_id": nil, "commit_url": nil, "performed_via_github_app": nil,
 		}
+		if e.label != "" {
+			out["label"] = object{"name": e.label, "color": "ededed"}
+		}
+		if e.assignee != nil {
+			out["actor"], out["assignee"], out["assigner"] = g.user(e.assignee), g.user(e.assignee), g.user(e.by)
+		}
+		return out
 	}))
 }
 
@@ -164,6 +183,9 @@ func (g github) updateComment(c *call) reply {
 	}
 	return g.withBody(c, func(body string) reply {
 		c.comment.edit(c.caller.user, body)
+		if c.comment.thread != nil {
+			return ok(g.reviewComment(c.comment))
+		}
 		return ok(g.issueComment(c.comment))
 	})
 }
@@ -173,7 +195,7 @@ func (g github) createReaction(c *call) reply {
 	if !c.decode(&asked) {
 		return githubBadJSON
 	}
-	reaction, isNew := c.comment.react(c.caller.user, asked.Content)
+	reaction, isNew := g.react(c.reactions(), c.caller.user, asked.Content)
 	body := object{"id": reaction.id, "node_id": nodeID(reaction.id), "user": g.user(reaction.By), "content": reaction.Name, "created_at": epoch}
 	if isNew {
 		return created(body)

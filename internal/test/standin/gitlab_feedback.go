@@ -11,7 +11,7 @@ func (g gitlab) listDiscussions(c *call) reply {
 		return object{"id": fmt.Sprintf("%040x", notes[0].ID), "individual_note": notes[0].thread == nil, "notes": each(notes, g.note)}
 	}
 	all := each(c.repo.commentsOn(c.pull), func(note *Comment) object { return discussion(note) })
-	for _, t := range c.pull.threads {
+	for _, t := range c.pull.published() {
 		all = append(all, discussion(t.comments...))
 	}
 	return ok(page(c, all, func(d object) object { return d }))

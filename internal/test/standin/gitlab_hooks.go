@@ -31,6 +31,7 @@ type Webhook struct {
 	Pushes        bool   `json:"push_events"`
 	MergeRequests bool   `json:"merge_requests_events"`
 	Notes         bool   `json:"note_events"`
+	Issues        bool   `json:"issues_events"`
 	Pipelines     bool   `json:"pipeline_events"`
 	BranchFilter  string `json:"push_events_branch_filter"`
 	// Disabled is what GitLab makes of a webhook that keeps failing.
@@ -62,7 +63,7 @@ func (w *Webhook) render() object {
 	}
 	return object{
 		"id": w.id, "name": w.Name, "url": w.URL, "alert_status": health, "token_present": w.Token != "", "signing_token_present": w.SigningToken != "",
-		"push_events": w.Pushes, "merge_requests_events": w.MergeRequests, "note_events": w.Notes, "pipeline_events": w.Pipelines, "push_events_branch_filter": w.BranchFilter,
+		"push_events": w.Pushes, "merge_requests_events": w.MergeRequests, "note_events": w.Notes, "issues_events": w.Issues, "pipeline_events": w.Pipelines, "push_events_branch_filter": w.BranchFilter,
 	}
 }
 
@@ -110,7 +111,7 @@ func (g gitlab) testHook(c *call) reply {
 }
 
 func (g gitlab) announce(c change) (deliveries []Delivery) {
-	group := &Webhook{URL: g.Hooks.address(), Token: g.WebhookSecret, Pushes: true, MergeRequests: true, Notes: true, Pipelines: true}
+	group := &Webhook{URL: g.Hooks.address(), Token: g.WebhookSecret, Pushes: true, MergeRequests: true, Notes: true, Issues: true, Pipelines: true}
 	if g.opts.SignHooks {
 		group.Token, group.SigningToken = "", g.WebhookSecret
 	}
@@ -130,6 +131,8 @@ func (w *Webhook) wants(c change) bool {
 		return w.Pushes && c.pushSize <= pushHookLimit && (w.BranchFilter == "" || matches([]string{w.BranchFilter}, c.move.Branch))
 	case commented, commentEdited:
 		return w.Notes
+	case issueLabeled, issueAssigned:
+		return w.Issues
 	case pipelineChanged:
 		return w.Pipelines
 	default:
@@ -172,6 +175,8 @@ func (g gitlab) payload(c change) (event string, payload object) {
 		})
 	case pipelineChanged:
 		return "Pipeline Hook", with(payload, g.pipelineHook(c.pipeline))
+	case issueLabeled, issueAssigned:
+		return "Issue Hook", with(payload, g.issueHook(c))
 	case commented, commentEdited:
 		note, action := c.comment, "create"
 		if c.what == commentEdited {
@@ -187,7 +192,7 @@ func (g gitlab) payload(c change) (event string, payload object) {
 			"object_kind": "note", "user": g.user(note.Author),
 			"object_attributes": object{
 				"id": note.ID, "note": note.Body, "action": action, "author_id": note.Author.ID, "noteable_type": noteableType(c.pull),
-				"type": nil, "system": false, "created_at": hookTime(note.created), "updated_at": hookTime(note.updated),
+				"type": noteType(note), "system": false, "created_at": hookTime(note.created), "updated_at": hookTime(note.updated),
 			},
 		})
 	default:
@@ -197,6 +202,16 @@ func (g gitlab) payload(c change) (event string, payload object) {
 			"labels": each(c.pull.Labels, func(label string) object { return object{"title": label} }),
 		})
 	}
+}
+
+// issueHook leaves out what each field was before.
+func (g gitlab) issueHook(c change) object {
+	hook := object{
+		"object_kind": "issue", "user": g.user(c.by), "object_attributes": with(g.issue(c.pull, hookTime), object{"action": "update"}),
+		"labels": each(c.pull.Labels, func(label string) object { return object{"title": label} }), "assignees": each(c.pull.assigned, g.user),
+	}
+	field := map[happening]string{issueLabeled: "labels", issueAssigned: "assignees"}[c.what]
+	return with(hook, object{"changes": object{field: object{"current": hook[field]}}})
 }
 
 func (g gitlab) requestAttributes(c change) object {

@@ -16,8 +16,32 @@ func (g gitlab) issue(p *pull, format func(time.Time) *string) object {
 	return object{
 		"id": p.id, "iid": p.Number, "project_id": p.repo.ID, "title": p.Title, "description": p.Body, "state": gitlabState(p), "confidential": false,
 		"author": g.user(p.Author), "web_url": fmt.Sprintf("%s/-/issues/%d", p.repo.webURL(), p.Number),
-		"created_at": format(p.created), "updated_at": format(p.updated),
+		"labels": append([]string{}, p.Labels...), "assignees": each(p.assigned, g.user), "created_at": format(p.created), "updated_at": format(p.updated),
 	}
+}
+
+// listIssues has only the open ones, with the last changed first.
+func (g gitlab) listIssues(c *call) reply {
+	return ok(page(c, openByUpdate(c.repo.issues), func(p *pull) object { return g.issue(p, gitlabTime) }))
+}
+
+func (g gitlab) listLabelEvents(c *call) reply {
+	return ok(page(c, filter(c.pull.timeline, func(e timelineEvent) bool { return e.label != "" }), func(e timelineEvent) object {
+		return object{
+			"id": e.id, "user": g.user(e.by), "created_at": gitlabTime(e.at), "resource_type": "Issue", "resource_id": c.pull.id,
+			"label": object{"name": e.label}, "action": map[string]string{"labeled": "add", "unlabeled": "remove"}[e.name],
+		}
+	}))
+}
+
+func noteType(c *Comment) *string {
+	switch {
+	case c.thread == nil:
+		return nil
+	case c.thread.path == "":
+		return new("DiscussionNote")
+	}
+	return new("DiffNote")
 }
 
 func noteableType(p *pull) string {
@@ -29,15 +53,18 @@ func noteableType(p *pull) string {
 
 func (g gitlab) note(c *Comment) object {
 	note := object{
-		"id": c.ID, "type": nil, "body": c.Body, "author": g.user(c.Author), "system": c.system, "internal": false, "resolvable": false,
+		"id": c.ID, "type": noteType(c), "body": c.Body, "author": g.user(c.Author), "system": c.system, "internal": false, "resolvable": false,
 		"noteable_type": noteableType(c.pull), "noteable_id": c.pull.id, "noteable_iid": c.pull.Number, "project_id": c.pull.repo.ID,
 		"created_at": gitlabTime(c.created), "updated_at": gitlabTime(c.updated),
 	}
 	if t := c.thread; t != nil {
-		return with(note, object{
-			"type": "DiffNote", "resolvable": true, "resolved": t.resolved,
-			"position": object{"position_type": "text", "old_path": t.path, "new_path": t.path, "old_line": nil, "new_line": t.line},
-		})
+		note["resolvable"], note["resolved"] = true, t.resolved
+	}
+	if t := c.thread; t != nil && t.path != "" {
+		note["position"] = object{
+			"position_type": "text", "old_path": t.path, "new_path": t.path, "old_line": nil, "new_line": t.line,
+			"line_range": object{"start": object{"old_line": nil, "new_line": cmp.Or(t.first, t.line)}, "end": object{"old_line": nil, "new_line": t.line}},
+		}
 	}
 	return note
 }
@@ -45,14 +72,19 @@ func (g gitlab) note(c *Comment) object {
 // systemNotes word the events that a client may look for. They name no real branch.
 var systemNotes = map[string]string{
 	"base_ref_changed":                "changed target branch from `old` to `new`",
+	"renamed":                         "changed title from **old** to **new**",
+	"described":                       "changed the description",
 	"ready_for_review":                "marked this merge request as **ready**",
 	"automatic_base_change_succeeded": "deleted the `old` branch. This merge request now targets the `new` branch",
 }
 
 // listNotes mixes GitLab's own notes on what happened with those of people.
 func (g gitlab) listNotes(c *call) reply {
-	notes := append(c.repo.commentsOn(c.pull), c.pull.threadComments()...)
-	for _, e := range c.pull.timeline {
+	notes := append(c.repo.commentsOn(c.pull), filter(c.pull.threadComments(), func(c *Comment) bool { return !c.isDraft() })...)
+	for _, e := range filter(c.pull.timeline, func(e timelineEvent) bool { return e.label == "" }) {
+		if e.assignee != nil {
+			e.name = "assigned to @" + e.assignee.Login
+		}
 		notes = append(notes, &Comment{ID: e.id, Author: e.by, Body: cmp.Or(systemNotes[e.name], e.name), system: true, pull: c.pull, created: e.at, updated: e.at})
 	}
 	slices.SortFunc(notes, byID)
@@ -61,7 +93,10 @@ func (g gitlab) listNotes(c *call) reply {
 
 // listEvents has only the events of comments.
 func (g gitlab) listEvents(c *call) reply {
-	comments := filter(c.repo.comments, func(*Comment) bool { return cmp.Or(c.query("action"), "commented") == "commented" })
+	comments := filter(c.repo.allComments(), func(comment *Comment) bool {
+		return cmp.Or(c.query("action"), "commented") == "commented" && !comment.isSummary() && !comment.isDraft()
+	})
+	slices.SortFunc(comments, byID)
 	return ok(page(c, newestFirstUnlessAsked(c, comments), func(comment *Comment) object {
 		return object{
 			"id": comment.ID, "project_id": c.repo.ID, "action_name": "commented on", "target_type": "Note", "target_id": comment.ID,
@@ -98,14 +133,18 @@ func (g gitlab) awardEmoji(c *call) reply {
 	if !c.decode(&asked) {
 		return gitlabBadJSON
 	}
-	reaction, isNew := c.comment.react(c.caller.user, asked.Name)
+	reaction, isNew := g.react(c.reactions(), c.caller.user, asked.Name)
 	if !isNew {
 		return gitlabError(http.StatusNotFound, "404 Award Emoji Name has already been taken Not Found")
+	}
+	award := object{"id": reaction.id, "name": reaction.Name, "user": g.user(reaction.By), "awardable_type": "Issue", "awardable_id": c.pull.id}
+	if c.comment == nil {
+		return created(award)
 	}
 	if now := time.Now(); now.After(c.comment.updated) {
 		c.comment.updated = now
 	}
-	return created(object{"id": reaction.id, "name": reaction.Name, "user": g.user(reaction.By), "awardable_type": "Note", "awardable_id": c.comment.ID})
+	return created(with(award, object{"awardable_type": "Note", "awardable_id": c.comment.ID}))
 }
 
 // quickAction also matches a code block, to skip it. As in older GitLabs, which

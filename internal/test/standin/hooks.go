@@ -33,6 +33,8 @@ const (
 	reviewed
 	commented
 	commentEdited
+	issueLabeled
+	issueAssigned
 	reported // a status
 	checked  // a check run
 	pipelineChanged
@@ -45,6 +47,8 @@ type change struct {
 	by       *User
 	pull     *pull
 	comment  *Comment
+	review   *Review
+	assignee *User
 	status   Status
 	check    *Check
 	pipeline *pipeline

@@ -28,15 +28,6 @@ type Pull struct {
 	QuickActions []string
 }
 
-// Review is one reviewer's verdict.
-type Review struct {
-	By      *User
-	Verdict forge.Review
-
-	id     int64
-	commit string
-}
-
 // pull is a pull request or, without branches, a plain issue.
 type pull struct {
 	Pull
@@ -52,13 +43,20 @@ type pull struct {
 	threads                 []*thread
 	queueBranch             string
 	timeline                []timelineEvent
+	// asides are the reviews that decide nothing: pending ones, and those that GitHub makes of a lone line comment.
+	asides    []*Review
+	assigned  []*User
+	edited    time.Time // an issue's text
+	reactions []Reaction
 }
 
 type timelineEvent struct {
-	id   int64
-	name string
-	by   *User
-	at   time.Time
+	id       int64
+	name     string
+	by       *User
+	at       time.Time
+	label    string
+	assignee *User
 }
 
 // Why a forge refuses something. Each front has its own words for these.
@@ -190,8 +188,11 @@ func (p *pull) changed(c change) {
 	p.repo.emit(c)
 }
 
-func (p *pull) record(event string, by *User) {
-	p.timeline = append(p.timeline, timelineEvent{p.repo.forge.nextID(), event, by, time.Now()})
+func (p *pull) record(event string, by *User) { p.recordEvent(timelineEvent{name: event, by: by}) }
+
+func (p *pull) recordEvent(e timelineEvent) {
+	e.id, e.at = p.repo.forge.nextID(), time.Now()
+	p.timeline = append(p.timeline, e)
 }
 
 // Close closes a pull request without merging it.
@@ -322,17 +323,4 @@ func (p *pull) setDraft(by *User, draft bool) {
 		p.record("ready_for_review", by)
 	}
 	p.changed(change{what: what, by: by})
-}
-
-// Review gives a verdict. Unreviewed is a review that only comments.
-func (r *Repo) Review(by *User, number int, verdict forge.Review) error {
-	return r.actOnOpen(number, func(p *pull) error {
-		p.review(by, verdict)
-		return nil
-	})
-}
-
-func (p *pull) review(by *User, verdict forge.Review) {
-	p.Reviews = append(slices.Clip(p.Reviews), Review{By: by, Verdict: verdict, id: p.repo.forge.nextID(), commit: p.Head})
-	p.changed(change{what: reviewed, by: by})
 }

@@ -51,14 +51,16 @@ type Forge struct {
 	WebhookSecret string
 	Hooks         *Hooks
 
-	opts    Options
-	gitPath string
-	front   front
-	habits  habits
-	api     *http.ServeMux
-	server  *http.Server
-	traffic traffic
-	website http.ServeMux
+	opts         Options
+	gitPath      string
+	front        front
+	habits       habits
+	repeatedID   int64
+	unsubscribed []string
+	api          *http.ServeMux
+	server       *http.Server
+	traffic      traffic
+	website      http.ServeMux
 
 	mu          sync.Mutex // guards the model: all below, and every Repo
 	lastID      int64
@@ -159,7 +161,17 @@ func (f *Forge) Close() {
 // Kind is the forge that is imitated.
 func (f *Forge) Kind() forge.Kind { return f.opts.Kind }
 
+// RepeatID gives the next thing that is made this id, as happens by chance between things that a forge counts apart.
+func (f *Forge) RepeatID(id int64) {
+	defer f.lock()()
+	f.repeatedID = id
+}
+
 func (f *Forge) nextID() int64 {
+	if id := f.repeatedID; id != 0 {
+		f.repeatedID = 0
+		return id
+	}
 	f.lastID++
 	return f.lastID
 }

@@ -16,20 +16,18 @@ type Thread struct {
 }
 
 type thread struct {
-	path     string
-	line     int
-	resolved bool
-	comments []*Comment
+	path        string
+	first, line int
+	resolved    bool
+	comments    []*Comment
 }
 
 func (t *thread) id() int64 { return t.comments[0].ID }
 
-// StartThread remarks on a line of a pull request's changes, and returns the thread's id.
+// StartThread remarks on a line of a pull request's changes, and returns the thread's id. On GitLab, path may be empty.
 func (r *Repo) StartThread(by *User, number int, path string, line int, body string) (id int64, err error) {
 	err = r.act(number, func(p *pull) error {
-		t := &thread{path: path, line: line}
-		p.threads = append(p.threads, t)
-		id = p.reply(by, t, body).ID
+		id = p.reply(by, p.newThread(LineComment{Path: path, Line: line}), body).ID
 		return nil
 	})
 	return id, err
@@ -78,9 +76,31 @@ func (p *pull) thread(id int64) *thread {
 	return nil
 }
 
+func (p *pull) newThread(at LineComment) *thread {
+	t := &thread{path: at.Path, first: at.First, line: at.Line}
+	p.threads = append(p.threads, t)
+	return t
+}
+
+// reply publishes a comment at once. GitHub makes it a review of its own.
 func (p *pull) reply(by *User, t *thread, body string) *Comment {
-	p.updated = time.Now()
-	c := &Comment{ID: p.repo.forge.nextID(), Author: by, Body: body, pull: p, thread: t, created: p.updated, updated: p.updated}
+	c := p.addToThread(by, t, body)
+	c.review = p.newAside(by)
+	p.changed(change{what: commented, by: by, comment: c})
+	if p.repo.forge.Kind() == GitHub {
+		p.changed(change{what: reviewed, by: by, review: c.review})
+	}
+	return c
+}
+
+// published leaves out the threads of pending reviews.
+func (p *pull) published() []*thread {
+	return filter(p.threads, func(t *thread) bool { return !t.comments[0].isDraft() })
+}
+
+func (p *pull) addToThread(by *User, t *thread, body string) *Comment {
+	now := time.Now()
+	c := &Comment{ID: p.repo.forge.nextID(), Author: by, Body: body, pull: p, thread: t, created: now, updated: now}
 	t.comments = append(t.comments, c)
 	return c
 }

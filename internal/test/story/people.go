@@ -120,7 +120,7 @@ func (s *Story) SayAs(author *standin.User, branch, body string) string {
 	return s.Replies(branch)[before]
 }
 
-var replyMarker = regexp.MustCompile(`^<!-- harness:reply-(?:issue)?\d+-(\d+)`)
+var replyMarker = regexp.MustCompile(`^<!-- harness:reply-(?:issue)?\d+-[a-z]*(\d+)`)
 
 // place puts a reply where its command is. A run's comes at the end of a pass, so
 // that of a later command overtakes it whenever the bot is slow enough to get both at once.

@@ -1,0 +1,108 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/store"
+)
+
+// announceLag is how much older than the first contact a review or a hand-over may be, since its delivery can be that contact.
+const announceLag = 10 * time.Second
+
+// Listener reads the reviews and hand-overs of one conversation, which no forge lists for a whole repository.
+type Listener interface {
+	Self(ctx context.Context) (forge.User, error)
+	ReviewComments(ctx context.Context, number int) ([]forge.Comment, error)
+	HandOvers(ctx context.Context, number int) ([]forge.Comment, error)
+}
+
+// activityIn takes a conversation that is gone for a quiet one.
+func activityIn(ctx context.Context, client Listener, in forge.Conversation) ([]forge.Comment, error) {
+	list := client.ReviewComments
+	if in.IsIssue() {
+		list = client.HandOvers
+	}
+	found, err := list(ctx, in.Number())
+	if errors.Is(err, forge.ErrNotFound) {
+		return nil, nil
+	}
+	return found, err
+}
+
+// heardFrom is now for a repository that only an earlier release has swept: what that ignored is no order today.
+func heardFrom(repo store.Repo) time.Time {
+	switch {
+	case !repo.Cursor.HeardFrom.IsZero():
+		return repo.Cursor.HeardFrom
+	case repo.Cursor.Pulls.IsZero():
+		return repo.FirstContact
+	}
+	return time.Now()
+}
+
+// Listen stores the commands in a pull request's reviews, or an issue's hand-overs. Those that are known count once.
+func Listen(ctx context.Context, lease *store.Lease, client Listener, in forge.Conversation) error {
+	self, err := client.Self(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := activityIn(ctx, client, in)
+	from := heardFrom(lease.Repo).Add(-announceLag)
+	events := commands(lease.Repo.Repo, self.Login, slices.DeleteFunc(found, func(c forge.Comment) bool { return c.CreatedAt.Before(from) })...)
+	if err != nil || events == nil {
+		return err
+	}
+	return lease.AddEvents(ctx, events...)
+}
+
+// sweepActivity reads the pull requests and issues that may have changed since the last sweep. It notes in cursor how far it got.
+func sweepActivity(ctx context.Context, client poller, last store.Cursor, cursor *store.Cursor, pulls []forge.Pull) (found []forge.Comment, err error) {
+	reached := latest(last.Pulls, last.Comments, last.Issues)
+	issues, err := client.IssuesUpdatedSince(ctx, latest(reached, cursor.HeardFrom).Add(-overlap))
+	if err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrDenied) { // issues may be switched off
+		return nil, err
+	}
+	// A list shows its newest for good. That is read again for a while, as GitLab moves its time only once a minute.
+	changed := func(at time.Time) bool {
+		return at.After(cursor.HeardFrom.Add(-overlap)) && (at.After(reached) || at.After(last.ReadAt.Add(-2*overlap)))
+	}
+	var places []forge.Conversation
+	for _, pull := range pulls {
+		if changed(pull.UpdatedAt) {
+			places = append(places, pull.Conversation())
+		}
+	}
+	for _, issue := range issues {
+		cursor.Issues = latest(cursor.Issues, issue.UpdatedAt)
+		if issue.HandedOver && changed(issue.UpdatedAt) {
+			places = append(places, forge.Conversation{Issue: issue.Number})
+		}
+	}
+	for _, in := range places {
+		said, err := activityIn(ctx, client, in)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, said...)
+	}
+	return found, nil
+}
+
+// withoutUnheard leaves out what is from before cursor.HeardFrom. The first sweep notes those of that very second.
+func withoutUnheard(comments []forge.Comment, cursor *store.Cursor, first bool) []forge.Comment {
+	return slices.DeleteFunc(comments, func(c forge.Comment) bool {
+		if c.CreatedAt.Before(cursor.HeardFrom.Truncate(time.Second)) {
+			return true
+		}
+		if first && !c.CreatedAt.After(cursor.HeardFrom) {
+			cursor.Unheard = append(cursor.Unheard, c.Ref())
+		}
+		return slices.Contains(cursor.Unheard, c.Ref())
+	})
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -1,0 +1,50 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/store"
+)
+
+// secondLook is when an issue is read again, since its timeline can lag behind the delivery and the sweep may be minutes away.
+const secondLook = 3 * time.Second
+
+// listen turns the events that only say where something happened into commands, and returns all that are then owed.
+func (p pass) listen(ctx context.Context) ([]store.Event, error) {
+	events, err := p.lease.Events(ctx)
+	byPlace := map[forge.Conversation][]store.Event{}
+	for _, event := range events {
+		if event.Activity != nil {
+			byPlace[*event.Activity] = append(byPlace[*event.Activity], event)
+		}
+	}
+	if err != nil || len(byPlace) == 0 {
+		return events, err
+	}
+	var errs []error
+	for in, hints := range byPlace {
+		errs = append(errs, p.listenIn(ctx, in, hints))
+	}
+	events, err = p.lease.Events(ctx)
+	return slices.DeleteFunc(events, func(e store.Event) bool { return e.Activity != nil }), errors.Join(append(errs, err)...)
+}
+
+func (p pass) listenIn(ctx context.Context, in forge.Conversation, hints []store.Event) error {
+	last := hints[len(hints)-1]
+	if due := last.MissedAt.Add(secondLook); time.Now().Before(due) {
+		return p.lease.WakeBy(ctx, due)
+	}
+	if err := intake.Listen(ctx, p.lease, p.forge, in); err != nil {
+		return fmt.Errorf("activity on %s: %w", in.Name(), err)
+	}
+	if !in.IsIssue() || !last.MissedAt.IsZero() {
+		return p.lease.Handled(ctx, hints...)
+	}
+	return errors.Join(p.lease.SetMissedAt(ctx, last, time.Now()), p.lease.WakeBy(ctx, time.Now().Add(secondLook)))
+}
