@@ -96,7 +96,7 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	return nil
 }
 
-// Refused is the stop of a run that met a refusal.
+// Refused is the stop of a run that was refused something.
 func Refused(err error) *job.Stop {
 	return &job.Stop{Cause: run.CannotGoOn, Detail: render.Refusal(err)}
 }

@@ -18,9 +18,9 @@ import (
 // Missions finds the mission that a command means, and readies its draft in the end.
 type Missions struct {
 	scope
-	pulls  pullLookup
-	specs  Specs
-	drafts drafts
+	pulls pullLookup
+	specs Specs
+	notes notes
 }
 
 // Load loads the mission that someone means on a pull request: the one that
@@ -121,7 +121,7 @@ func (m Missions) ReadyIfComplete(ctx context.Context, pull int, commit string, 
 	} else if plan == nil || plan.Status != mission.Complete {
 		return nil
 	}
-	err = m.drafts.ready(ctx, pull, render.WithoutMissionDraftNote)
+	err = m.notes.ready(ctx, pull, render.WithoutMissionDraftNote)
 	if isFutile(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", pull).Msg("The forge refused to ready the draft of a complete mission")
 		return nil

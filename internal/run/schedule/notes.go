@@ -10,13 +10,59 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/stack"
 )
 
-// notes keeps the descriptions of pull requests true to the work that they hold.
+// notes keeps the descriptions of pull requests true to the work that they hold, and readies the bot's drafts.
 type notes struct {
 	scope
 	pulls  PullReader
 	author Author
+}
+
+// edit changes a description, if change says that it applies.
+func (n notes) edit(ctx context.Context, number int, change func(body string) (string, bool)) error {
+	pull, err := n.pulls.Pull(ctx, number)
+	body, applies := change(pull.Body)
+	if err != nil || !applies || body == pull.Body {
+		return err
+	}
+	return n.author.SetBody(ctx, number, body)
+}
+
+func (n notes) followParent(ctx context.Context, r *run.Run) (err error) {
+	on, held := stack.WaitsFor(r, n.chains.Graph)
+	switch {
+	case held && on == r.Layer.On:
+		return nil
+	case held:
+		err = n.edit(ctx, r.Pull.Number, func(body string) (string, bool) {
+			body, noted := render.WithoutDependsOn(body) // a person may have taken the note out
+			return render.DependsOn(n.chains.Graph[on].Pull) + "\n\n" + body, noted
+		})
+	case n.chains.Graph[r.Pull.Number] != nil: // otherwise it ended long ago
+		err = n.ready(ctx, r.Pull.Number, render.WithoutDependsOn)
+	}
+	if err := unlessFutile(ctx, r, err); err != nil {
+		return err
+	}
+	r.Layer.On, r.Layer.Held = on, held
+	return n.lease.SaveRun(ctx, r)
+}
+
+// ready drops the note last. Without it, a draft is a person's doing.
+func (n notes) ready(ctx context.Context, number int, withoutNote func(body string) (string, bool)) error {
+	pull, err := n.pulls.Pull(ctx, number)
+	body, noted := withoutNote(pull.Body)
+	if err != nil || !noted {
+		return err
+	}
+	if pull.Draft && pull.State == forge.Open {
+		if err := n.author.SetDraft(ctx, pull.Number, false); err != nil {
+			return err
+		}
+	}
+	return n.author.SetBody(ctx, pull.Number, body)
 }
 
 // describeLaterPhases adds to a pull request's body what was pushed after it was opened.
@@ -25,11 +71,9 @@ func (n notes) describeLaterPhases(ctx context.Context, r *run.Run) error {
 	if text == "" {
 		return nil
 	}
-	pull, err := n.pulls.Pull(ctx, r.Pull.Number)
-	if err != nil || strings.Contains(pull.Body, marker) {
-		return unlessFutile(ctx, r, err)
-	}
-	return unlessFutile(ctx, r, n.author.SetBody(ctx, pull.Number, pull.Body+"\n\n"+text))
+	return unlessFutile(ctx, r, n.edit(ctx, r.Pull.Number, func(body string) (string, bool) {
+		return body + "\n\n" + text, !strings.Contains(body, marker)
+	}))
 }
 
 // followChangedTests looks at the pull requests below the run's too, to which a split can move the change.
@@ -73,12 +117,7 @@ func (n notes) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolde
 	if held == nil && !isHolder && r.TestNotes.Seen[p.Number] == "" {
 		return nil
 	}
-	pull, err := n.pulls.Pull(ctx, p.Number)
-	body := render.WithChangedTests(pull.Body, r, held)
-	if err != nil || body == pull.Body {
-		return err
-	}
-	return n.author.SetBody(ctx, p.Number, body)
+	return n.edit(ctx, p.Number, func(body string) (string, bool) { return render.WithChangedTests(body, r, held), true })
 }
 
 // holdsTests gives the pull request that got the work the benefit of no doubt: there, only a test that is as it was is no longer changed.

@@ -44,7 +44,7 @@ type Runs struct {
 	// Asker gave the command that is being carried out.
 	Asker forge.User
 
-	// AtWork is set once Report has met a run that will bring on another pass within seconds.
+	// AtWork is set once Report has seen a run that will bring on another pass within seconds.
 	AtWork bool
 
 	// inSync is set when this pass has found no progress waiting.
@@ -65,7 +65,6 @@ type parts struct {
 	branches  Branches
 	specs     Specs
 	missions  Missions
-	drafts    drafts
 	notes     notes
 	kept      keptWork
 	starter   starter
@@ -79,8 +78,8 @@ func (s *Runs) parts() (p parts) {
 	pulls := pullLookup{f.Pulls, s.Lease}
 	site := kinds.Site{Repo: s.Repo, Chains: s.Chains, Board: s.Board, Reviews: f.Reviews, Save: s.Lease.SaveRun, UpdateGate: s.Lease.UpdateGate}
 	p.branches, p.specs, p.kept = Branches{in, pulls}, Specs{in}, keptWork{in, f.Pulls}
-	p.drafts, p.notes = drafts{in, f.Pulls, f.Author}, notes{in, f.Pulls, f.Author}
-	p.missions = Missions{in, pulls, p.specs, p.drafts}
+	p.notes = notes{in, f.Pulls, f.Author}
+	p.missions = Missions{in, pulls, p.specs, p.notes}
 	p.starter = starter{in, pulls, p.branches, p.specs, site, f.Comments, s.Policy.DailyTokens}
 	p.collector = collector{in, pulls, p.branches, p.specs, site, f.Author, s.Data}
 	p.reporter = reporter{in, f.Reporter, site, p.kept, p.notes, p.missions, s.Policy.Site, s.Ended, s.delays, &s.AtWork}

@@ -45,7 +45,7 @@ func (s *Runs) Report(ctx context.Context) error {
 
 // ReadyDrafts keeps the bot's own drafts, and their notes, in step with what they are built on.
 func (s *Runs) ReadyDrafts(ctx context.Context) error {
-	return s.eachWatched(ctx, (*run.Run).HoldsDraft, s.parts().drafts.followParent)
+	return s.eachWatched(ctx, (*run.Run).HoldsDraft, s.parts().notes.followParent)
 }
 
 // NoteChangedTests has a pull request's description say that it is verified only with changed tests, for as long as it holds them.
