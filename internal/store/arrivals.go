@@ -96,7 +96,7 @@ func (s *Store) upsertRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival
 	}
 	for _, a := range arrivals {
 		name, installation := storable(a.repo.Name), a.repo.Installation
-		if r := repos[idOf(a.repo)]; r != nil && r.repo.Name == name && (installation == 0 || r.repo.Installation == installation) {
+		if r := repos[idOf(a.repo)]; r != nil && (a.onlyWakes || r.repo.Name == name && (installation == 0 || r.repo.Installation == installation)) {
 			continue
 		} else if r != nil && r.contended {
 			r.repo.Name, r.repo.Installation, r.renamed = name, cmp.Or(installation, r.repo.Installation), true
@@ -130,7 +130,7 @@ func (s *Store) insertEvents(ctx context.Context, tx *sql.Tx, arrivals []*arriva
 	var rows []row
 	for _, a := range arrivals {
 		a.added = false
-		if a.wakes {
+		if a.onlyWakes {
 			repos[idOf(a.repo)].hasNews = true
 		}
 		for _, event := range a.events {

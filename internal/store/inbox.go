@@ -30,10 +30,10 @@ type inbox struct {
 type arrival struct {
 	repo   forge.Repo
 	events []Event
-	// wakes is set for news that needs no event.
-	wakes bool
-	added bool
-	done  chan error
+	// onlyWakes is set for news that needs no event, and renames nothing.
+	onlyWakes bool
+	added     bool
+	done      chan error
 }
 
 // AddEvents stores a repository's new events and the job that handles them, in

@@ -30,7 +30,7 @@ func (s *Store) WakeLandings(ctx context.Context, repo forge.Repo) error {
 	found, err := collect(ctx, s.db, scalar[int64], `SELECT repos.id FROM repos JOIN landings ON landings.repo_id = repos.id
 		WHERE forge = $1 AND forge_id = $2 AND closed_at = 0 AND NOT wanted LIMIT 1`, repo.Forge, repo.ID)
 	if len(found) > 0 {
-		_, err = s.submit(ctx, &arrival{repo: repo, wakes: true})
+		_, err = s.submit(ctx, &arrival{repo: repo, onlyWakes: true})
 	}
 	return err
 }

@@ -406,9 +406,9 @@ func checksWakeOnlyARepositoryThatIsLanding(p *place) {
 	p.add(s, 2)
 	p.exec(s, `INSERT INTO landings (repo_id, id, closed_at, record) VALUES (1, 'open', 0, '{}'), (2, 'ended', 1, '{}')`)
 	for _, n := range []int{1, 1, 2, 3} {
-		p.must(s.WakeLandings(p.Context(), repo(n)))
+		p.must(s.WakeLandings(p.Context(), forge.Repo{Forge: "github", ID: repo(n).ID}))
 	}
-	require.Equal(p, 1, p.count(s, `repos WHERE wanted AND id = 1`))
+	require.Equal(p, 1, p.count(s, `repos WHERE wanted AND name = 'team/r1'`))
 	require.Equal(p, 1, p.count(s, `river_job`))
 }
 
