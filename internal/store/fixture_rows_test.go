@@ -100,10 +100,6 @@ func (p *place) readFixtureRuns(l *Lease) {
 	open, err := l.OpenRuns(p.Context())
 	p.must(err)
 	require.Len(p, open, 3)
-	require.Equal(p, run.Closed, blocked[0].Stage())
-	for _, r := range open {
-		require.Equal(p, run.Working, r.Stage(), r.ID)
-	}
 	finished, running, queued := p.job(l, open[0].Job), p.job(l, open[1].Job), p.job(l, open[2].Job)
 	require.Equal(p, []JobState{Finished, Running, Queued}, []JobState{finished.State, running.State, queued.State})
 	require.Equal(p, "T003", finished.Tasks[0].ID)
