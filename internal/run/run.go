@@ -112,6 +112,8 @@ type Request struct {
 	NoVerify     bool   `json:"noVerify,omitempty"`
 	Force        bool   `json:"force,omitempty"`
 	Instructions string `json:"instructions,omitempty"`
+	// Absorb is nil if all work is to stay in its pull request.
+	Absorb *Absorb `json:"absorb,omitempty"`
 	// Again has its tasks done even if they are completed.
 	Again bool `json:"again,omitempty"`
 	// Plan is the digest of the approved plan, if its tasks are a mission's features.
