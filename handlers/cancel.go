@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -59,17 +60,21 @@ func cancelEarlierLanding(ctx context.Context, req request) (string, error) {
 	return cancelLanding(ctx, req)
 }
 
-// Uphold is for a command that has its answer already. Only a cancel needs it: that is answered before the
-// comment of what it stops tells the end, so a database from a backup may know no reason not to go on.
+// Uphold is for a command that has its answer already. Only a cancel and a steer need it: they are answered
+// while their run goes on, so a database from a backup may have the run and not them.
 func (r Repository) Uphold(ctx context.Context, c forge.Comment) error {
-	call, isCancel := soleCall(c, cancelCommand.Definition)
-	if !isCancel {
+	return errors.Join(r.uphold(ctx, c, cancelCommand), r.uphold(ctx, c, steerCommand))
+}
+
+func (r Repository) uphold(ctx context.Context, c forge.Comment, kind slashCommand) error {
+	call, isKind := soleCall(c, kind.Definition)
+	if !isKind {
 		return nil
 	}
 	if canWrite, err := r.Forge.CanWrite(ctx, c.Author); err != nil || !canWrite {
 		return err
 	}
-	_, err := orOnMission(cancelCommand).carryOut(ctx, request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c})
+	_, err := orOnMission(kind).carryOut(ctx, request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c})
 	if refusal.Is(err) {
 		return nil
 	}

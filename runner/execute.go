@@ -90,7 +90,7 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	steering.update(j.Steers)
 	if j.Resume != nil {
 		e.result.Tasks, e.result.Declared, e.mustFail = slices.Clone(j.Resume.Tasks), j.Resume.Declared, j.Resume.MustFail
-		e.result.Heard = j.Resume.Heard
+		e.result.Revised, e.result.Heard = j.Resume.Revised, j.Resume.Heard
 	}
 	if limit := j.Limits.Timeout; limit > 0 {
 		var cancel context.CancelFunc

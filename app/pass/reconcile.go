@@ -69,7 +69,8 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 		}
 		chains.Timer = r.Restacked
 		runs := &schedule.Runs{Policy: r.Policy, Data: r.Data, Lease: lease, Repo: repo, Chains: chains, Board: board, Ended: r.RunEnded,
-			Forge: schedule.Forge{Pulls: client, Author: client, Reporter: client, Comments: client, Reviews: client}}
+			Forge:      schedule.Forge{Pulls: client, Author: client, Reporter: client, Comments: client, Reviews: client},
+			SteerWaits: func(ctx context.Context, r *run.Run) (bool, error) { return intake.SteerWaits(ctx, lease, client, r) }}
 		defer func() { savePage(ctx, lease, repo, chains.Graph, runs.AtWork) }()
 		landings := &land.Landings{Forge: client, Chains: chains, Ledger: lease, Key: schedule.ReplyKey,
 			HasRun: runs.WorksOn,

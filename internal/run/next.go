@@ -54,7 +54,9 @@ type Facts struct {
 	DailyCapReached        bool
 
 	JobFinished bool
-	Push        PushState
+	// Overtaken is set if the job has succeeded, and a steer has come too late for it.
+	Overtaken bool
+	Push      PushState
 }
 
 // PushState is what a driver knows of the push in a run's record.
@@ -77,6 +79,7 @@ const (
 	StartJob       Action = "start a job"
 	Halt           Action = "halt"
 	Conclude       Action = "conclude the job"
+	HandBack       Action = "hand the job back"
 	CheckPush      Action = "check the push"
 	SendPush       Action = "push"
 	OpenPull       Action = "open the pull request"
@@ -104,6 +107,8 @@ func Next(r *Run, f Facts) Step {
 		return nextWithoutJob(r, f)
 	case !f.JobFinished:
 		return Step{Action: Wait, Reason: "its job has not finished"}
+	case f.Overtaken && (stage == Working || f.Push == PushLost):
+		return Step{Action: HandBack, Reason: "a steer has come since its job ended"}
 	case stage == Working:
 		return Step{Action: Conclude, Reason: "its job has finished"}
 	case stage == Recording:

@@ -54,6 +54,12 @@ func TestNext(t *testing.T) {
 		{onPull + withJob, Working, Facts{JobFinished: true, Ahead: 1, DailyCapReached: true}, Conclude, "its job has finished", ""},
 		{unopened + withJob, Working, Facts{JobFinished: true}, Conclude, "its job has finished", ""},
 
+		// A steer comes before any push that has not happened.
+		{onPull + withJob, Working, Facts{JobFinished: true, Overtaken: true}, HandBack, "a steer has come since its job ended", ""},
+		{onPull + accepted, Pushing, Facts{JobFinished: true, Overtaken: true}, CheckPush, "its push may have happened", ""},
+		{onPull + accepted, Pushing, Facts{JobFinished: true, Overtaken: true, Push: PushLost}, HandBack, "a steer has come since its job ended", ""},
+		{onPull + accepted, Pushing, Facts{JobFinished: true, Overtaken: true, Push: PushArrived}, FinishPhase, "its branch has the work", ""},
+
 		// Work goes on a branch that is there.
 		{onPull + accepted, Pushing, push(PushPrepared), SendPush, "its work is accepted", ""},
 		{onPull + accepted, Pushing, push(PushArrived), FinishPhase, "its branch has the work", ""},

@@ -21,6 +21,10 @@ func (r *Run) Retry(id string) *Run {
 	if r.Kept == nil && again.Phases != nil && !r.stoppedFor(ProtectedPath) {
 		again.Phases[0].Restart()
 	}
+	again.Steering.Steers = r.Steering.Steers
+	if r.Kept != nil && !r.stoppedFor(BadBundle) {
+		again.Steering.Heard = r.Steering.Heard
+	}
 	again.Recall(r)
 	return again
 }

@@ -85,7 +85,8 @@ type Run struct {
 	// Protected is run.protectedPaths as of its last job. It holds even if the settings break meanwhile.
 	Protected []string `json:"protected,omitempty"`
 	// Unheard is set while no agent has worked with the latest of its instructions.
-	Unheard bool `json:"unheard,omitempty"`
+	Unheard  bool     `json:"unheard,omitempty"`
+	Steering Steering `json:"steering,omitzero"`
 	// Missed is set if the forge did not know its pull request, or the one that it builds on, when last asked.
 	Missed bool `json:"missed,omitempty"`
 	// Notice is something that its comment should say, whatever the outcome.
@@ -243,6 +244,9 @@ func (r *Run) Absorb(jobID string, result job.Result) {
 	phase.Omitted = phase.Omitted[:min(len(phase.Omitted), job.MaxOmitted)]
 	phase.Declared = cmp.Or(result.Declared, phase.Declared)
 	r.Usage = r.Usage.Add(result.Usage)
+	if result.Head != "" {
+		r.Steering.Heard = min(max(r.Steering.Heard, result.Heard), len(r.Steering.Steers))
+	}
 	if result.Stop == nil || result.Verify.Attempts > 0 {
 		r.Unheard = false
 	}

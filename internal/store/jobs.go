@@ -82,9 +82,9 @@ func (s *Store) claim(ctx context.Context, claim job.Claim, builtIn bool) (*job.
 				return err
 			}
 			return tx.QueryRowContext(ctx, `UPDATE jobs SET state = $3, attempts = attempts + 1, runner = $4, built_in = $5, server = $6, token_hash = $7,
-				lease_until = $8, progress = '{}', lost_tokens = lost_tokens + tokens, tokens = 0, bundle = '' WHERE id = $1 AND state = $2 RETURNING payload, lost_tokens, checkpoint`,
+				lease_until = $8, progress = '{}', lost_tokens = lost_tokens + tokens, tokens = 0, bundle = '' WHERE id = $1 AND state = $2 RETURNING payload, lost_tokens, checkpoint, steers`,
 				w.id, Queued, Running, storable(claim.Runner), builtIn, s.server, Ticket{Token: lease.Token}.hash(), millis(time.Now().Add(job.LeaseTime))).
-				Scan(decoded(&lease.Job), &lost, decoded(&lease.Job.Resume))
+				Scan(decoded(&lease.Job), &lost, decoded(&lease.Job.Resume), decoded(&lease.Job.Steers))
 		})
 		if limits := &lease.Job.Limits; limits.Tokens > 0 {
 			limits.Tokens = max(1, limits.Tokens-lost)
@@ -155,9 +155,8 @@ func (s *Store) Heartbeat(ctx context.Context, t Ticket, progress job.Progress, 
 			h.stopCause = run.DailyCap
 		}
 		orders.Cancel = h.stopCause != ""
-		_, err = tx.ExecContext(ctx, `UPDATE jobs SET lease_until = $2, progress = $3, tokens = $4, stop_cause = $5 WHERE id = $1`,
-			t.Job, millis(time.Now().Add(job.LeaseTime)), encode(progress), max(h.tokens, progress.Usage.Tokens), h.stopCause)
-		return err
+		return tx.QueryRowContext(ctx, `UPDATE jobs SET lease_until = $2, progress = $3, tokens = $4, stop_cause = $5 WHERE id = $1 RETURNING steers`,
+			t.Job, millis(time.Now().Add(job.LeaseTime)), encode(progress), max(h.tokens, progress.Usage.Tokens), h.stopCause).Scan(decoded(&orders.Steers))
 	})
 	return orders, err
 }

@@ -74,6 +74,9 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if err != nil {
 		return err
 	}
+	if err := l.passSteers(ctx, tx, r); err != nil {
+		return err
+	}
 	blobs, err := collect(ctx, tx, func(ids *[3]string) []any { return []any{&ids[0], &ids[1], &ids[2]} },
 		`DELETE FROM jobs WHERE repo_id = $1 AND run_id = $2 AND id <> $3 RETURNING bundle, checkpoint_bundle, images`, l.Repo.Key, r.ID, r.Job)
 	for _, ids := range blobs {

@@ -57,9 +57,9 @@ type RunStatus struct {
 // Run is the one comment that follows a run.
 func Run(r *run.Run, status RunStatus) string {
 	if result := status.Wording.Result; result != nil && r.State == run.Done && result(r) != "" {
-		return Paragraphs(result(r), footer(r, status))
+		return Paragraphs(result(r), steers(r, status), footer(r, status))
 	}
-	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, published(r)}
+	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, steers(r, status), published(r)}
 	if r.Stop != nil {
 		parts = append(parts, protectedPatch(r))
 	}

@@ -35,7 +35,7 @@ func Stack(layers []*run.Run, statuses []RunStatus) string {
 		}
 	}
 	parts := []string{"### " + stackHeadline(layers, whole), layers[0].Notice, strings.Join(lines, "\n"), Paragraphs(checks[:min(len(checks), maxDetailed)]...)}
-	return Paragraphs(slices.Concat(parts, details, []string{stackWayOn(layers), footer(whole, RunStatus{})})...)
+	return Paragraphs(slices.Concat(parts, details, []string{stackSteers(layers, statuses), stackWayOn(layers), footer(whole, RunStatus{})})...)
 }
 
 // together sums layers up as one run.

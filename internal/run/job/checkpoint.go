@@ -14,8 +14,9 @@ type Checkpoint struct {
 	Declared *Declaration `json:"declared,omitempty"`
 	// MustFail is the last agent's reason for tests that are meant to fail.
 	MustFail string `json:"mustFail,omitempty"`
-	// Heard is as in Result.
-	Heard int `json:"heard,omitempty"`
+	// Revised and Heard are as in Result.
+	Revised string `json:"revised,omitempty"`
+	Heard   int    `json:"heard,omitempty"`
 }
 
 // Restore makes a result's work that of the checkpoint, since what came after it is lost.
@@ -25,7 +26,7 @@ func (c Checkpoint) Restore(result *Result) {
 	for _, task := range begun {
 		result.Tasks = append(result.Tasks, TaskResult{ID: task.ID, Outcome: Unfinished, StartedAt: task.StartedAt})
 	}
-	result.Verify, result.Revised, result.Heard = Verification{Attempts: result.Verify.Attempts}, "", c.Heard
+	result.Verify, result.Revised, result.Heard = Verification{Attempts: result.Verify.Attempts}, c.Revised, c.Heard
 }
 
 // Observer follows a job. Its functions may be nil, and are called from one goroutine at a time.

@@ -1,7 +1,11 @@
 // Package job is what a server and a runner say to each other.
 package job
 
-import "time"
+import (
+	"crypto/rand"
+	"strings"
+	"time"
+)
 
 // Job is one phase of a run: tasks that an agent does in order, one commit
 // each, and the checks that they must pass together. With no tasks, Start is
@@ -31,7 +35,7 @@ type Job struct {
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// MayAnswer lets words alone finish a task. If the job then has no commit, nothing is checked.
 	MayAnswer bool `json:"mayAnswer,omitempty"`
-	// Steers are those of the run so far. The work in Start follows the first Heard of them.
+	// Steers are those that the run has when the job is claimed. The work in Start follows the first Heard of them.
 	Steers []string `json:"steers,omitempty"`
 	Heard  int      `json:"heard,omitempty"`
 	// Reserved lists paths that only the harness writes. The agent's edits to them are discarded.
@@ -74,6 +78,9 @@ type Job struct {
 	// Resume is what another runner finished of this job.
 	Resume *Checkpoint `json:"resume,omitempty"`
 }
+
+// NewID names a job.
+func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 
 // File is a regular file with its content.
 type File struct {

@@ -3,9 +3,7 @@ package kinds
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
-	"strings"
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -44,13 +42,13 @@ const revisionPrompt = "# Revise the work\n\nAn earlier attempt did work in this
 func newJob(in Input) job.Job {
 	settings, phase := in.Config.Run, in.Run.Current()
 	j := job.Job{
-		ID: strings.ToLower(rand.Text()[:16]), Repo: in.RepoName, Branch: in.Run.Pull.Branch, Ref: in.Run.Ref(),
+		ID: job.NewID(), Repo: in.RepoName, Branch: in.Run.Pull.Branch, Ref: in.Run.Ref(),
 		Base: in.Work.Base, Start: in.Work.Head,
 		Agent: in.Run.Request.Agent, Model: settings.Model, Setup: settings.Setup, Review: settings.Review,
 		Limits: job.Limits{Timeout: settings.Timeout, Stall: settings.Stall, Steps: settings.MaxSteps},
 		Author: job.Author{Name: in.By.Name, Email: in.By.Email},
 
-		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared,
+		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared, Heard: in.Run.Steering.Heard,
 	}
 	if settings.MaxTokens > 0 {
 		j.Limits.Tokens = max(1, settings.MaxTokens-in.Spent-in.Run.Usage.Tokens)

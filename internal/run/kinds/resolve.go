@@ -30,7 +30,7 @@ const (
 	markerCheck = "! git grep -I -n -E '" + git.OwnMarkers + "'"
 )
 
-var errOvertaken = errors.New("a branch moved while its resolution was being pushed")
+var errOvertaken = errors.New("a branch moved, or a steer came, while its resolution was being pushed")
 
 // resolution is what a resolve run keeps.
 type resolution struct {
@@ -214,7 +214,7 @@ func pushResolution(ctx context.Context, site Site, r *run.Run) error {
 	if d.Restacked != nil {
 		pushed, err = site.Chains.Reached(ctx, r.Pull, d.Restacked.Head)
 	}
-	if !pushed && err == nil {
+	if !pushed && err == nil && !r.Steering.Owed() {
 		pushed, err = d.push(ctx, site, r)
 	}
 	if err != nil {

@@ -138,7 +138,7 @@ func (p *Publisher) inspect(ctx context.Context, r *run.Run, d Delivery) (run.Wo
 		return run.Work{Base: d.Job.Base, Head: d.Job.Base}, cmp.Or(stop, &job.Stop{Cause: run.BadBundle, Detail: "it lacks the job's start"}), err
 	}
 	if stop == nil {
-		stop = unproven(phase, d, work)
+		stop = unproven(r, d, work)
 	}
 	protected, err := p.protectedIn(ctx, r, work, d.Job.Reserved)
 	if err != nil {

@@ -9,14 +9,16 @@ import (
 )
 
 // unproven catches a report of success that does not bear itself out.
-func unproven(phase *run.Phase, d Delivery, work run.Work) *job.Stop {
+func unproven(r *run.Run, d Delivery, work run.Work) *job.Stop {
 	verify := d.Result.Verify
 	mustVerify := slices.ContainsFunc(d.Job.Verify, func(c job.Check) bool { return len(c.Paths) == 0 })
 	claimsChange := slices.ContainsFunc(d.Result.Tasks, func(t job.TaskResult) bool { return t.Outcome == job.Changed })
 	var lacks string
 	switch {
-	case slices.ContainsFunc(phase.Tasks, func(t run.Task) bool { return !t.Finished() }):
+	case slices.ContainsFunc(r.Current().Tasks, func(t run.Task) bool { return !t.Finished() }):
 		lacks = "finishing each task"
+	case r.Steering.Owed():
+		lacks = "giving each steer to the agent"
 	case !verify.Passed && (mustVerify || len(verify.Commands) > 0):
 		lacks = "a check that passed"
 	case claimsChange && work.Head == d.Job.Start:

@@ -21,18 +21,20 @@ import (
 // collector takes the work of a finished job to the forge.
 type collector struct {
 	scope
-	pulls    pullLookup
-	branches Branches
-	specs    Specs
-	site     kinds.Site
-	author   Author
-	data     datadir.Dir
+	pulls      pullLookup
+	branches   Branches
+	specs      Specs
+	site       kinds.Site
+	author     Author
+	data       datadir.Dir
+	steerWaits SteerWaits
 }
 
 // delivery is one attempt at that. Its methods are the actions of run.Next.
 type delivery struct {
 	collector
 	run  *run.Run
+	job  store.Job
 	work publish.Delivery
 	push run.PushState
 	// head is the branch's when the push was prepared, and parent the pull request that a new branch is built on.
@@ -48,7 +50,7 @@ func (c collector) collect(ctx context.Context, r *run.Run) error {
 	if err != nil || run.Next(r, run.Facts{JobFinished: j.State == store.Finished}).Action == run.Wait {
 		return err
 	}
-	d := &delivery{collector: c, run: r, work: publish.Delivery{Job: j.Job, Result: resultOf(j), Bundle: c.data.Bundle(j.ID)}}
+	d := &delivery{collector: c, run: r, job: j, work: publish.Delivery{Job: j.Job, Result: resultOf(j), Bundle: c.data.Bundle(j.ID)}}
 	if j.HasBundle() {
 		file, err := os.OpenFile(d.work.Bundle, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
@@ -62,7 +64,9 @@ func (c collector) collect(ctx context.Context, r *run.Run) error {
 	if err := c.refresh(ctx, r); err != nil {
 		return err
 	}
-	if err := d.stopIfRefused(ctx, d.advance(ctx)); err != nil {
+	if err := d.stopIfRefused(ctx, d.advance(ctx)); errors.Is(err, errSteerWaits) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return c.lease.SaveRun(ctx, r)
@@ -97,10 +101,12 @@ func (c collector) refresh(ctx context.Context, r *run.Run) error {
 
 // advance takes steps until the run is through with its job.
 func (d *delivery) advance(ctx context.Context) (err error) {
-	for err == nil && d.run.Job != "" {
-		switch step := next(ctx, d.run, run.Facts{JobFinished: true, Push: d.push}); step.Action {
+	for err == nil && d.run.Job == d.job.ID {
+		switch step := next(ctx, d.run, run.Facts{JobFinished: true, Overtaken: d.overtaken(), Push: d.push}); step.Action {
 		case run.Conclude:
 			err = d.prepare(ctx)
+		case run.HandBack:
+			err = d.handBack(ctx)
 		case run.CheckPush:
 			err = d.checkPush(ctx)
 		case run.SendPush:
@@ -194,6 +200,9 @@ func (d *delivery) checkBranch(ctx context.Context) error {
 
 // sendPush stores its intent first. A new branch has no head, so the push must make it.
 func (d *delivery) sendPush(ctx context.Context) error {
+	if err := d.awaitSteers(ctx); err != nil {
+		return err
+	}
 	r := d.run
 	d.push = run.PushArrived
 	if push := kinds.Of(r).Push; push != nil && !r.Unopened() {

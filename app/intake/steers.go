@@ -1,0 +1,60 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/comment/command"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/store"
+)
+
+// clockSkew is how far a forge's clock may be behind the server's.
+const clockSkew = time.Hour
+
+type steerFinder interface {
+	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
+	CanWrite(ctx context.Context, user forge.User) (bool, error)
+}
+
+// SteerWaits reports whether a writer's steer for a run has yet to be carried out. It asks
+// the forge as well, since a push must not overtake one whose delivery is late or lost.
+func SteerWaits(ctx context.Context, lease *store.Lease, client steerFinder, r *run.Run) (bool, error) {
+	places := []forge.Conversation{r.Conversation()}
+	if r.Layer != nil && !r.Unopened() {
+		places = append(places, r.Pull.Conversation())
+	}
+	var steers []forge.Comment
+	for _, in := range places {
+		comments, err := client.Comments(ctx, in)
+		if err != nil && !errors.Is(err, forge.ErrNotFound) {
+			return false, err
+		}
+		steers = append(steers, slices.DeleteFunc(comments, func(c forge.Comment) bool { return !isSteer(c) || c.CreatedAt.Before(r.CreatedAt.Add(-clockSkew)) })...)
+	}
+	if events := commands(lease.Repo.Repo, steers...); events != nil {
+		if err := lease.AddEvents(ctx, events...); err != nil {
+			return false, err
+		}
+	}
+	events, err := lease.Events(ctx)
+	for _, event := range events {
+		if c := event.Comment; c != nil && isSteer(*c) && r.Concerns(c.Conversation) {
+			// Or anyone could hold the push up.
+			if canWrite, err := client.CanWrite(ctx, c.Author); canWrite || err != nil {
+				return canWrite, err
+			}
+		}
+	}
+	return false, err
+}
+
+func isSteer(c forge.Comment) bool {
+	return slices.ContainsFunc(command.Find(c.Body), func(line command.Line) bool {
+		_, err := command.Parse(line, []command.Definition{{Name: "steer", Prose: true}})
+		return err == nil
+	})
+}

@@ -1,0 +1,40 @@
+package run
+
+import "slices"
+
+// Steer is what a writer added to a run while that was under way.
+type Steer struct {
+	// ID names its command, so that repeating that adds nothing.
+	ID   string `json:"id"`
+	By   string `json:"by"`
+	Text string `json:"text"`
+}
+
+// Steering is a run's steers, oldest first, and how far they have got.
+type Steering struct {
+	Steers []Steer `json:"steers,omitempty"`
+	// Heard counts those that the run's work follows.
+	Heard int `json:"heard,omitempty"`
+	// HandedBack is how many there were when finished work last went back to a runner for their sake.
+	HandedBack int `json:"handedBack,omitempty"`
+}
+
+// Has reports whether a command has added its steer.
+func (s Steering) Has(id string) bool {
+	return slices.ContainsFunc(s.Steers, func(steer Steer) bool { return steer.ID == id })
+}
+
+// Texts is what agents are given of the steers.
+func (s Steering) Texts() (texts []string) {
+	for _, steer := range s.Steers {
+		texts = append(texts, steer.Text)
+	}
+	return texts
+}
+
+// Owed reports whether the work has yet to follow a steer.
+func (s Steering) Owed() bool { return s.Heard < len(s.Steers) }
+
+// Overtakes reports whether a job that heard so many may have ended before the last steer could
+// reach it. If it was handed back with all of them, its runner does not follow steers.
+func (s Steering) Overtakes(heard int) bool { return max(heard, s.HandedBack) < len(s.Steers) }
