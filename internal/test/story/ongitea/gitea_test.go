@@ -245,6 +245,8 @@ type giteaStory struct {
 	delivered story.LogBuffer
 	// awake is held by each webhook on its way to the server.
 	awake sync.RWMutex
+	// modelThinks is closed once the real claude waits for its model.
+	modelThinks <-chan struct{}
 }
 
 func tellOnGitea(t *testing.T, gitea *giteatest.Server, stories map[string]func(*giteaStory)) {
@@ -274,7 +276,7 @@ func (s *giteaStory) start() {
 	settings.Repos = []string{s.FullName}
 	settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(agent...)}
 	if strings.HasSuffix(s.t.Name(), realClaude) {
-		withRealClaude(s.t, &settings.Runner)
+		s.modelThinks = withRealClaude(s.t, &settings.Runner)
 	}
 	log := &story.LogBuffer{}
 	ctx, stop := context.WithCancel(zerolog.New(log).WithContext(context.Background()))

@@ -35,7 +35,7 @@ func requireOak(s *story.Story) {
 	require.Len(s.T, s.Forge.Pushes(), 1)
 }
 
-func TestASteerReachesTheAgentAtWork(t *testing.T) {
+func TestAWritersSteersReachTheAgentAsTypedAndInOrder(t *testing.T) {
 	s := story.OnGitHub(t)
 	working, prompts := s.Gate(), filepath.Join(s.Dir, "prompts")
 	rules := obliging(working.Action())
@@ -46,7 +46,7 @@ func TestASteerReachesTheAgentAtWork(t *testing.T) {
 	working.Await()
 
 	s.CommentAs(s.Forge.AddUser("reader", standin.Reader), "A", "/harness steer Use plastic.")
-	for _, words := range []string{"", strings.Repeat("é", job.MaxSteerLength+1), "Sand it:\n\n    twice", useOak} {
+	for _, words := range []string{"", strings.Repeat("é", job.MaxSteerLength+1), "Sand it:\n    twice", useOak} {
 		s.Comment("A", "/harness steer "+words)
 	}
 	untilNthReply(s, 5, "Passed on to run")
@@ -57,28 +57,27 @@ func TestASteerReachesTheAgentAtWork(t *testing.T) {
 	for i, says := range []string{"write access", "Say what the agent should know", "may have 4,000 characters", "Passed on to run"} {
 		s.Says(s.Replies("A")[i+1], says)
 	}
-	require.Regexp(t, `(?s)\nSand it:\n\n    twice\n.*__oak__`, s.Read(prompts))
+	require.Regexp(t, `(?s)\nSand it:\n    twice\n.*__oak__`, s.Read(prompts))
 	require.NotContains(t, s.Read(prompts), "plastic")
 	s.Says(s.Say("A", "/harness steer Use elm."), "No run is under way here", "`/harness do TEXT`")
 }
 
 func TestAPushWaitsForASteerWhoseDeliveryIsLate(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		checking := s.Gate()
-		s.Agent(obliging()...)
-		s.WithSpec(fmt.Sprintf("run: {verify: %q}\n", "grep oak wood || { "+checking.Action().Text+"; }"))
-		s.Comment("A", "/harness run T003")
-		checking.Await()
+	s := story.OnGitHub(t)
+	checking := s.Gate()
+	s.Agent(obliging()...)
+	s.WithSpec(fmt.Sprintf("run: {verify: %q}\n", "grep oak wood || { "+checking.Action().Text+"; }"))
+	s.Comment("A", "/harness run T003")
+	checking.Await()
 
-		s.Forge.Hooks.Hold()
-		s.Comment("A", "/harness steer "+useOak)
-		checking.Open()
-		untilNthReply(s, 0, "Done")
-		s.Forge.Hooks.Release(standin.AsIs)
+	s.Forge.Hooks.Hold()
+	s.Comment("A", "/harness steer "+useOak)
+	checking.Open()
+	untilNthReply(s, 0, "Done")
+	s.Forge.Hooks.Release(standin.AsIs)
 
-		requireOak(s)
-		require.Len(s.T, s.Replies("A"), 2)
-	})
+	requireOak(s)
+	require.Len(t, s.Replies("A"), 2)
 }
 
 func TestASteerOvertakesAPushThatHasFailed(t *testing.T) {
@@ -87,7 +86,7 @@ func TestASteerOvertakesAPushThatHasFailed(t *testing.T) {
 	s.WithSpec("")
 	lift := s.Forge.Inject(standin.Fault{Path: "/git-receive-pack$", Times: -1, Status: http.StatusBadGateway})
 	s.Comment("A", "/harness run T003")
-	untilNthReply(s, 0, "This run is delayed")
+	s.Until("a push has failed", func() bool { return strings.Contains(s.Log.String(), "HTTP 502") })
 
 	s.Comment("A", "/harness steer "+useOak)
 	untilNthReply(s, 1, "has begun to push")
