@@ -26,7 +26,8 @@ func steer(ctx context.Context, req request) (string, error) {
 	case utf8.RuneCountInString(text) > job.MaxSteerLength:
 		return render.SteerTooLong, nil
 	}
-	steered, err := req.Runs.Steer(ctx, req.comment, run.Steer{ID: req.id, By: req.comment.Author.Login, Text: text})
+	c := req.comment
+	steered, err := req.Runs.Steer(ctx, c, run.Steer{ID: req.id, By: c.Author.Login, Text: text, Path: c.Lines.Path, Line: c.Lines.Last})
 	if err != nil {
 		return "", err
 	} else if steered == nil {

@@ -16,6 +16,7 @@ import (
 const clockSkew = time.Hour
 
 type steerFinder interface {
+	Listener
 	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
 	CanWrite(ctx context.Context, user forge.User) (bool, error)
 }
@@ -27,16 +28,8 @@ func SteerWaits(ctx context.Context, lease *store.Lease, client steerFinder, r *
 	if r.Layer != nil && !r.Unopened() {
 		places = append(places, r.Pull.Conversation())
 	}
-	var steers []forge.Comment
 	for _, in := range places {
-		comments, err := client.Comments(ctx, in)
-		if err != nil && !errors.Is(err, forge.ErrNotFound) {
-			return false, err
-		}
-		steers = append(steers, slices.DeleteFunc(comments, func(c forge.Comment) bool { return !isSteer(c) || c.CreatedAt.Before(r.CreatedAt.Add(-clockSkew)) })...)
-	}
-	if events := commands(lease.Repo.Repo, steers...); events != nil {
-		if err := lease.AddEvents(ctx, events...); err != nil {
+		if err := findSteers(ctx, lease, client, in, r.CreatedAt.Add(-clockSkew)); err != nil && !errors.Is(err, forge.ErrNotFound) {
 			return false, err
 		}
 	}
@@ -50,6 +43,21 @@ func SteerWaits(ctx context.Context, lease *store.Lease, client steerFinder, r *
 		}
 	}
 	return false, err
+}
+
+func findSteers(ctx context.Context, lease *store.Lease, client steerFinder, in forge.Conversation, since time.Time) error {
+	comments, err := client.Comments(ctx, in)
+	if err != nil {
+		return err
+	}
+	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return c.CreatedAt.Before(since) || !isSteer(c) })
+	if events := commands(lease.Repo.Repo, "", comments...); events != nil {
+		err = lease.AddEvents(ctx, events...)
+	}
+	if err != nil || in.IsIssue() {
+		return err
+	}
+	return Listen(ctx, lease, client, in)
 }
 
 func isSteer(c forge.Comment) bool {

@@ -1,6 +1,9 @@
 package run
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Steer is what a writer added to a run while that was under way.
 type Steer struct {
@@ -8,6 +11,19 @@ type Steer struct {
 	ID   string `json:"id"`
 	By   string `json:"by"`
 	Text string `json:"text"`
+	// Path and Line are where it was written, if that was on a file of the pull request.
+	Path string `json:"path,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+func (s Steer) place() string {
+	switch {
+	case s.Path == "":
+		return ""
+	case s.Line == 0:
+		return fmt.Sprintf("(Written on %q in the pull request.)\n", s.Path)
+	}
+	return fmt.Sprintf("(Written at line %d of %q in the pull request.)\n", s.Line, s.Path)
 }
 
 // Steering is a run's steers, oldest first, and how far they have got.
@@ -27,7 +43,7 @@ func (s Steering) Has(id string) bool {
 // Texts is what agents are given of the steers.
 func (s Steering) Texts() (texts []string) {
 	for _, steer := range s.Steers {
-		texts = append(texts, steer.Text)
+		texts = append(texts, steer.place()+steer.Text)
 	}
 	return texts
 }

@@ -65,19 +65,22 @@ func TestAWritersSteersReachTheAgentAsTypedAndInOrder(t *testing.T) {
 func TestAPushWaitsForASteerWhoseDeliveryIsLate(t *testing.T) {
 	s := story.OnGitHub(t)
 	checking := s.Gate()
-	s.Agent(obliging()...)
+	s.Agent(append([]scripted.Rule{scripted.On(`line 1 of "a1" in the pull request.)`+"\nPaint this.", scripted.Write("wood", "oak\n"), scripted.Write("a1", "red\n"))}, obliging()...)...)
 	s.WithSpec(fmt.Sprintf("run: {verify: %q}\n", "grep oak wood || { "+checking.Action().Text+"; }"))
 	s.Comment("A", "/harness run T003")
 	checking.Await()
 
 	s.Forge.Hooks.Hold()
 	s.Comment("A", "/harness steer "+useOak)
+	thread := s.CommentOnLine("A", "a1", 1, "/harness steer Paint this.")
 	checking.Open()
 	untilNthReply(s, 0, "Done")
 	s.Forge.Hooks.Release(standin.AsIs)
 
 	requireOak(s)
+	require.Equal(t, "red", s.File("A", "a1"))
 	require.Len(t, s.Replies("A"), 2)
+	require.Len(t, s.ThreadReplies("A", thread), 1)
 }
 
 func TestASteerOvertakesAPushThatHasFailed(t *testing.T) {
