@@ -202,6 +202,31 @@ func imagesAreKeptBesideTheirJob(p *place) {
 	require.Zero(p, p.count(s, `blobs`))
 }
 
+func steersFollowTheirJob(p *place) {
+	s := p.open("a")
+	l := p.lease(s, 1)
+	r := p.queueJob(l, "j")
+	ticket := p.claim(s, false)
+	r.Steering.Steers = []run.Steer{{Text: "one"}, {Text: "two \x00"}}
+	p.must(l.SaveRun(p.Context(), r))
+	orders, err := s.Heartbeat(p.Context(), ticket, job.Progress{}, 0)
+	p.must(err)
+	require.Equal(p, r.Steering.Texts(), orders.Steers)
+
+	p.must(s.SaveBundle(p.Context(), ticket, strings.NewReader("work")))
+	p.must(s.Finish(p.Context(), ticket, job.Result{Head: "head", Revised: "head", Heard: 1}))
+	p.must(l.HandBack(p.Context(), r, p.job(l, "j")))
+	require.ErrorIs(p, s.Finish(p.Context(), ticket, job.Result{}), ErrLeaseLost)
+
+	// If it is cancelled before any runner takes it, the work is still there.
+	p.must(l.StopJob(p.Context(), r.Job, job.Cancelled))
+	cancelled := p.job(l, r.Job)
+	require.Equal(p, job.Result{Head: "head", Revised: "head", Heard: 1, Stop: cancelled.Result.Stop}, cancelled.Result)
+	var copied bytes.Buffer
+	p.must(l.CopyBundle(p.Context(), cancelled, &copied))
+	require.Equal(p, "work", copied.String())
+}
+
 func onePersonCannotFillTheQueue(p *place) {
 	s := p.open("a")
 	var leases []*Lease
