@@ -18,8 +18,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/connect"
 )
 
-const webhookRoutes = "/webhooks/"
-
 // connections are the forges that a server works with. The set-up page adds one while it runs.
 type connections struct {
 	// made is closed once there is one.
@@ -60,12 +58,12 @@ func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []con
 	for _, account := range accounts {
 		kind, polled := account.Kind(), account.WebhookSecret == ""
 		sweeper := &intake.Sweeper{Store: s.store, Forge: account.Forge, Scope: s.settings.Repos, Interval: s.settings.SweepInterval,
-			OnlySource: polled, SharedScope: len(accounts) > 1, LookAgain: make(chan struct{}, 1)}
+			OnlySource: polled, ListeningSince: c.madeAt, SharedScope: len(accounts) > 1, LookAgain: make(chan struct{}, 1)}
 		probe := s.probe(ctx, account)
 		c.sweepers[kind], c.probes = sweeper, append(c.probes, probe)
 		s.parts.Go(func() error { sweeper.Discover(ctx, probe.Searched); return nil })
 
-		route := webhookRoutes + string(kind)
+		route := forge.WebhookPath(kind)
 		if polled {
 			log.Warn().Msgf("The webhook route %s is off, because HARNESS_%s_WEBHOOK_SECRET is not set; only the sweep finds events", route, strings.ToUpper(string(kind)))
 			continue

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -20,7 +21,7 @@ var (
 // neither check the one nor supply the other's commits, and a 503 has the sender try elsewhere or later.
 func (s *Server) untilConnected(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !s.connections.isMade() && (r.URL.Path == job.ClaimPath || strings.HasPrefix(r.URL.Path, webhookRoutes)) {
+		if !s.connections.isMade() && (r.URL.Path == job.ClaimPath || strings.HasPrefix(r.URL.Path, forge.WebhookRoutes)) {
 			http.Error(w, errNoForge.Error(), http.StatusServiceUnavailable)
 			return
 		}

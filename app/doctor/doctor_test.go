@@ -95,7 +95,16 @@ func TestForgeAccess(t *testing.T) {
 		"an App with no name": {options: standin.Options{App: true}, want: "warning github: no repository"},
 		"a token and a glob":  {repos: "team/*", want: "ok github team/widgets"},
 		"GitLab":              {options: standin.Options{Kind: standin.GitLab}, repos: "team/widgets", want: "ok gitlab team/widgets"},
-		"a mistyped name":     {repos: "team/gadgets", want: "failed github team/gadgets: .* fix: check the name"},
+		"an App's events":     {options: standin.Options{App: true}, want: "ok webhook of github App"},
+		"an earlier App": {options: standin.Options{App: true}, want: `warning webhook of github App: .* fix: .* subscribe to "Issues" and "Pull request review comment"`,
+			spoil: func(s *forgetest.Scene, _ *config.Server) { s.Unsubscribe("issues", "pull_request_review_comment") }},
+		"a hidden webhook": {repos: "team/widgets", want: `ok webhook of github team/widgets: the bot cannot see it.* tick "Issues"`},
+		"an earlier webhook": {options: standin.Options{Kind: standin.GitLab}, repos: "team/widgets", want: `warning webhook of gitlab .* fix: .*setup gitlab.* "Issues events"`,
+			spoil: func(s *forgetest.Scene, _ *config.Server) {
+				s.Repo.Grant(s.Bot, standin.Admin)
+				s.Repo.AddWebhook(standin.Webhook{URL: "http://127.0.0.1/webhooks/gitlab", Notes: true})
+			}},
+		"a mistyped name": {repos: "team/gadgets", want: "failed github team/gadgets: .* fix: check the name"},
 		"a revoked token": {repos: "team/*", want: "failed github: .* fix: check the credentials in HARNESS_GITHUB_",
 			spoil: func(s *forgetest.Scene, _ *config.Server) { s.SetRevoked(s.Bot, true) }},
 		"a reader's token": {repos: "team/widgets", want: "failed github team/widgets: .* fix: .*write access",
@@ -139,6 +148,7 @@ func TestForgeAccess(t *testing.T) {
 			} else {
 				settings.GitHub = config.GitHub{APIURL: scene.APIURL, AppID: scene.AppID, PrivateKey: string(scene.PrivateKey), Token: scene.Bot.Token}
 			}
+			settings.GitHub.WebhookSecret, settings.GitLab.WebhookSecret = scene.WebhookSecret, scene.WebhookSecret
 			if c.spoil != nil {
 				c.spoil(scene, &settings)
 			}

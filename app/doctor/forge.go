@@ -29,39 +29,43 @@ func checkForges(ctx context.Context, settings config.Server) (findings []Findin
 	}
 	for _, account := range accounts {
 		// With several forges, a name may be meant for another.
-		findings = append(findings, checkAccount(ctx, account, settings, len(accounts) > 1)...)
+		found, repos := checkAccount(ctx, account, settings, len(accounts) > 1)
+		findings = append(findings, found...)
 		if kind := string(account.Kind()); account.WebhookSecret == "" {
 			findings = append(findings, Finding{kind + " webhooks", Warning, "they are off, so the bot reacts only when it polls",
 				"set HARNESS_" + strings.ToUpper(kind) + "_WEBHOOK_SECRET to the webhook's secret"})
+		} else {
+			findings = append(findings, checkEvents(ctx, account, repos)...)
 		}
 	}
 	return findings
 }
 
-func checkAccount(ctx context.Context, account forge.Forge, settings config.Server, shared bool) (findings []Finding) {
+// checkAccount also returns the repositories that it has reached.
+func checkAccount(ctx context.Context, account forge.Forge, settings config.Server, shared bool) (findings []Finding, reached []forge.Repo) {
 	kind, scope := string(account.Kind()), settings.Repos
 	names := slices.DeleteFunc(slices.Clone(scope), func(glob string) bool { return strings.ContainsAny(glob, "*?[{") })
 	if len(names) < len(scope) {
 		matched, err := sample(ctx, account, scope, names)
 		if err != nil {
-			return []Finding{forgeFailure(kind, account.Kind(), err)}
+			return []Finding{forgeFailure(kind, account.Kind(), err)}, nil
 		}
 		names = append(names, matched...)
 	}
 	for _, name := range names {
-		found, err := checkRepo(ctx, account, name, settings)
+		repo, found, err := findAndCheck(ctx, account, name, settings)
 		switch {
 		case err == nil:
-			findings = append(findings, found...)
+			findings, reached = append(findings, found...), append(reached, repo)
 		case !shared || !errors.Is(err, forge.ErrNotFound):
 			findings = append(findings, forgeFailure(kind+" "+name, account.Kind(), err))
 		}
 	}
 	if findings == nil {
 		return []Finding{{kind, Warning, "no repository was found to try access on; an App's are known only from its webhooks",
-			"name one that the bot can push to: `harness doctor --repos OWNER/NAME`"}}
+			"name one that the bot can push to: `harness doctor --repos OWNER/NAME`"}}, nil
 	}
-	return findings
+	return findings, reached
 }
 
 func sample(ctx context.Context, account forge.Forge, scope intake.Scope, named []string) (names []string, err error) {
@@ -76,13 +80,18 @@ func sample(ctx context.Context, account forge.Forge, scope intake.Scope, named 
 	return names, err
 }
 
-func checkRepo(ctx context.Context, account forge.Forge, name string, settings config.Server) ([]Finding, error) {
+func findAndCheck(ctx context.Context, account forge.Forge, name string, settings config.Server) (forge.Repo, []Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	repo, err := account.Repo(ctx, name)
 	if err != nil {
-		return nil, err
+		return repo, nil, err
 	}
+	findings, err := checkRepo(ctx, account, repo, name, settings)
+	return repo, findings, err
+}
+
+func checkRepo(ctx context.Context, account forge.Forge, repo forge.Repo, name string, settings config.Server) ([]Finding, error) {
 	check, client := string(account.Kind())+" "+name, account.Client(repo)
 	info, err := client.Info(ctx)
 	if err != nil {

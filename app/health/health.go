@@ -84,7 +84,7 @@ type Report struct {
 
 // Assess leaves out a warning that only follows from another.
 func Assess(f Facts) Report {
-	warnings := slices.Concat(f.forgeWarnings(), f.scopeWarnings(), f.repoWarnings(), f.RunWarnings())
+	warnings := slices.Concat(f.forgeWarnings(), f.scopeWarnings(), f.repoWarnings(), f.eventWarnings(), f.RunWarnings())
 	slices.SortStableFunc(warnings, func(a, b Warning) int { return cmp.Compare(b.Level, a.Level) })
 	switch {
 	case len(warnings) > 0:

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -60,11 +61,12 @@ func Listen(ctx context.Context, lease *store.Lease, client Listener, in forge.C
 }
 
 // sweepActivity reads the pull requests and issues that may have changed since the last sweep. It notes in cursor how far it got.
+// One that fails does not hide the others.
 func sweepActivity(ctx context.Context, client poller, last store.Cursor, cursor *store.Cursor, pulls []forge.Pull) (found []forge.Comment, err error) {
 	reached := latest(last.Pulls, last.Comments, last.Issues)
 	issues, err := client.IssuesUpdatedSince(ctx, latest(reached, cursor.HeardFrom).Add(-overlap))
-	if err != nil && !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, forge.ErrDenied) { // issues may be switched off
-		return nil, err
+	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) { // issues may be switched off
+		err = nil
 	}
 	// A list shows its newest for good. That is read again for a while, as GitLab moves its time only once a minute.
 	changed := func(at time.Time) bool {
@@ -83,13 +85,10 @@ func sweepActivity(ctx context.Context, client poller, last store.Cursor, cursor
 		}
 	}
 	for _, in := range places {
-		said, err := activityIn(ctx, client, in)
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, said...)
+		said, readErr := activityIn(ctx, client, in)
+		found, err = append(found, said...), cmp.Or(err, readErr)
 	}
-	return found, nil
+	return found, err
 }
 
 // withoutUnheard leaves out what is from before cursor.HeardFrom. The first sweep notes those of that very second.

@@ -34,6 +34,8 @@ type Sweeper struct {
 	Interval time.Duration
 	// OnlySource is set when there are no webhooks, so that idle repositories must not wait long.
 	OnlySource bool
+	// ListeningSince is when this server began to take webhooks.
+	ListeningSince time.Time
 	// SharedScope is set when a name in the scope may be meant for another forge.
 	SharedScope bool
 	// LookAgain cuts short the wait for the next search for repositories.
@@ -138,32 +140,35 @@ func (s *Sweeper) read(ctx context.Context, client poller, repo store.Repo) (cur
 		}
 	}
 	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return c.ID <= cursor.OldComment })
-	asked, err := sweepCommands(ctx, client, repo, &cursor, comments, updated)
+	asked, unread := sweepCommands(ctx, client, repo, &cursor, comments, updated)
+	asked, found, err = s.storeHandOvers(ctx, repo.Repo, &cursor, asked)
 	if err != nil {
 		return repo.Cursor, false, err
 	}
 	events = append(events, asked...)
 	if events != nil {
-		found, err = s.Store.AddEvents(ctx, repo.Repo, events...)
+		added, err := s.Store.AddEvents(ctx, repo.Repo, events...)
 		if err != nil {
 			return repo.Cursor, false, err
 		}
+		found = found || added
 	}
+	if unread != nil { // what was found is not held up by that, and the rest is read again
+		return repo.Cursor, found, unread
+	}
+	s.noteGap(ctx, repo, &cursor)
 	return cursor, found, nil
 }
 
-// sweepCommands finds those in the comments, and in the reviews and hand-overs of what has changed.
+// sweepCommands finds those in the comments, and in the reviews and hand-overs of what has changed. It may return some with an error.
 func sweepCommands(ctx context.Context, client poller, repo store.Repo, cursor *store.Cursor, comments []forge.Comment, updated []forge.Pull) ([]store.Event, error) {
 	self, err := client.Self(ctx)
 	if err != nil {
 		return nil, err
 	}
 	activity, err := sweepActivity(ctx, client, repo.Cursor, cursor, updated)
-	if err != nil {
-		return nil, err
-	}
 	// A slash command in a comment has counted in every release.
 	events := commands(repo.Repo, "", comments...)
 	others := append(slices.DeleteFunc(comments, func(c forge.Comment) bool { return hasCommand(c, "") }), activity...)
-	return append(events, commands(repo.Repo, self.Login, withoutUnheard(others, cursor, repo.Cursor.HeardFrom.IsZero())...)...), nil
+	return append(events, commands(repo.Repo, self.Login, withoutUnheard(others, cursor, repo.Cursor.HeardFrom.IsZero())...)...), err
 }

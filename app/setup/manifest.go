@@ -4,9 +4,10 @@ import (
 	"crypto/rand"
 	"strings"
 
+	harness "github.com/agentharness/agent-harness"
 	"gopkg.in/yaml.v3"
 
-	harness "github.com/agentharness/agent-harness"
+	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 // The routes to which GitHub sends the browser back.
@@ -51,7 +52,7 @@ func (p plan) manifest(here string) (m Manifest, err error) {
 	if p.publicURL == "" {
 		m.Events = nil // GitHub takes none without a webhook
 	} else {
-		m.Hook = &Hook{URL: p.publicURL + "/webhooks/" + string(Forge)}
+		m.Hook = &Hook{URL: p.publicURL + forge.WebhookPath(Forge)}
 	}
 	return m, nil
 }

@@ -13,6 +13,9 @@ type Forge interface {
 	Kind() Kind
 	// Webhook checks deliveries against secret and hands their events to sink.
 	Webhook(secret string, sink Sink) http.Handler
+	// MissingEvents tells whether the webhook for a repository sends line comments and hand-overs,
+	// which one that was made for the first release does not. An App's answer is the same for the zero Repo.
+	MissingEvents(ctx context.Context, repo Repo) (EventGap, error)
 	// Repo looks a repository up by name.
 	Repo(ctx context.Context, name string) (Repo, error)
 	// Repos lists the repositories that a token can push to. An App lists none if

@@ -44,3 +44,17 @@ type Push struct {
 
 // Sink stores an event durably. A webhook is answered only after it returns.
 type Sink func(context.Context, Event) error
+
+// WebhookRoutes is where the server takes webhooks.
+const WebhookRoutes = "/webhooks/"
+
+// WebhookPath is how the address of a forge's webhook ends.
+func WebhookPath(kind Kind) string { return WebhookRoutes + string(kind) }
+
+// EventGap is what a webhook does not send. It is zero if it sends all.
+type EventGap struct {
+	// SwitchOn says which events to switch on, and where, in the words of the forge's pages.
+	SwitchOn string `json:"switchOn"`
+	// Unsure is set if the bot cannot see the webhook, which may have them all.
+	Unsure bool `json:"unsure,omitempty"`
+}

@@ -51,6 +51,9 @@ type Run struct {
 	Request Request    `json:"request"`
 	Phases  []Phase    `json:"phases"`
 
+	// AskedAt is when its command was written, by the forge's clock.
+	AskedAt time.Time `json:"askedAt,omitzero"`
+
 	// Key is the secret in the address of its page. The store gives it one.
 	Key string `json:"key,omitempty"`
 

@@ -41,6 +41,10 @@ type Cursor struct {
 	HeardFrom time.Time `json:"heardFrom,omitzero"`
 	// Unheard has the Ref of each from just before that, which times of whole seconds cannot tell from later ones.
 	Unheard []string `json:"unheard,omitempty"`
+	// HandedOver is the time of the last hand-over that a sweep has seen.
+	HandedOver time.Time `json:"handedOver,omitzero"`
+	// Gap is what its webhook is known to lack, or seems to.
+	Gap forge.EventGap `json:"gap,omitzero"`
 	// ReadAt is when the last whole sweep began.
 	ReadAt time.Time `json:"readAt,omitzero"`
 	// Idle counts the sweeps since one last found anything.

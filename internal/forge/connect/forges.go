@@ -15,6 +15,8 @@ type Account struct {
 	WebhookSecret string
 	// AddressSetting and KeySetting name the variables for an operator to check.
 	AddressSetting, KeySetting string
+	// IsApp means that one webhook serves all its repositories.
+	IsApp bool
 }
 
 // Connect takes resolved settings. It makes no request.
@@ -29,21 +31,21 @@ func Connect(s config.Server) ([]Account, error) {
 		if hub.Token == "" {
 			key = "HARNESS_GITHUB_APP_ID and HARNESS_GITHUB_PRIVATE_KEY"
 		}
-		accounts = append(accounts, Account{connected, hub.WebhookSecret, "HARNESS_GITHUB_API_URL", key})
+		accounts = append(accounts, Account{connected, hub.WebhookSecret, "HARNESS_GITHUB_API_URL", key, hub.Token == ""})
 	}
 	if lab := s.GitLab; lab.Token != "" || lab.URL != "" {
 		connected, err := gitlab.New(gitlab.Options{URL: lab.URL, Token: lab.Token})
 		if err != nil {
 			return nil, err
 		}
-		accounts = append(accounts, Account{connected, lab.WebhookSecret, "HARNESS_GITLAB_URL", "HARNESS_GITLAB_TOKEN"})
+		accounts = append(accounts, Account{connected, lab.WebhookSecret, "HARNESS_GITLAB_URL", "HARNESS_GITLAB_TOKEN", false})
 	}
 	if tea := s.Gitea; tea.Token != "" || tea.URL != "" {
 		connected, err := gitea.New(gitea.Options{URL: tea.URL, Token: tea.Token})
 		if err != nil {
 			return nil, err
 		}
-		accounts = append(accounts, Account{connected, tea.WebhookSecret, "HARNESS_GITEA_URL", "HARNESS_GITEA_TOKEN"})
+		accounts = append(accounts, Account{connected, tea.WebhookSecret, "HARNESS_GITEA_URL", "HARNESS_GITEA_TOKEN", false})
 	}
 	return accounts, nil
 }

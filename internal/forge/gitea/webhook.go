@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -103,4 +104,19 @@ func parse(header http.Header, body []byte) ([]forge.Event, error) {
 		return []forge.Event{said, event}, nil
 	}
 	return hook.News(event), nil
+}
+
+var laterEvents = []hook.Setting{{Name: "issues", Label: "Issues"}, {Name: "issue_label", Label: "Issue Labeled"}, {Name: "issue_assign", Label: "Issue Assigned"}}
+
+// MissingEvents implements forge.Forge. Only an admin sees a webhook.
+func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
+	owner, name, _ := strings.Cut(repo.Name, "/")
+	hooks, err := pages(func(page sdk.ListOptions) ([]*sdk.Hook, *sdk.Response, error) {
+		return f.api(ctx).ListRepoHooks(owner, name, sdk.ListHooksOptions{ListOptions: page})
+	}).All()
+	sent := hook.Subscriptions{}
+	for _, h := range hooks {
+		sent[h.Config["url"]] = h.Events
+	}
+	return sent.Gap(Kind, laterEvents, "in the webhook's custom events, tick %s", err)
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/hook"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
@@ -21,6 +22,7 @@ type projectHook struct {
 	Name   string `json:"name"`
 	URL    string `json:"url"`
 	Health string `json:"alert_status"`
+	Issues bool   `json:"issues_events"`
 	Signs  bool   `json:"signing_token_present"`
 }
 
@@ -116,4 +118,18 @@ func (c *client) revive(ctx context.Context, h projectHook) error {
 		return fmt.Errorf("GitLab turned the webhook off, and a test delivery failed; start the server at %s and try again: %w", h.URL, err)
 	}
 	return nil
+}
+
+// MissingEvents implements forge.Forge. Only a Maintainer sees a webhook.
+func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
+	issues := hook.Setting{Name: "issues", Label: "Issues events"}
+	hooks, err := list[projectHook](ctx, &client{forge: f, api: f.api, id: int(repo.ID)}, "hooks")
+	sent := hook.Subscriptions{}
+	for _, h := range hooks {
+		sent[h.URL] = nil
+		if h.Issues {
+			sent[h.URL] = []string{issues.Name}
+		}
+	}
+	return sent.Gap(Kind, []hook.Setting{issues}, "run `harness setup gitlab` again, or tick %s in the webhook's settings", err)
 }

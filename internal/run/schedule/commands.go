@@ -31,6 +31,7 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 		return refusal.New(render.NoRunner(s.Policy.NoRunner))
 	}
 	for _, r := range runs {
+		r.AskedAt = s.AskedAt
 		if r.Layer != nil { // its branch is checked when its turn comes
 			continue
 		}

@@ -36,6 +36,10 @@ func commandOf(r *run.Run) string {
 // AskedAfter reports whether a run's command was written after a comment.
 func AskedAfter(r *run.Run, c forge.Comment) bool {
 	_, number, _ := strings.Cut(commandOf(r), "-")
-	id, err := strconv.ParseInt(strings.TrimPrefix(number, string(c.Series)), 10, 64)
-	return err == nil && id > c.ID
+	number, inSeries := strings.CutPrefix(number, string(c.Series))
+	id, err := strconv.ParseInt(number, 10, 64)
+	if !inSeries || err != nil { // its id is of another series
+		return r.AskedAt.After(c.CreatedAt)
+	}
+	return id > c.ID
 }

@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"context"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -43,8 +44,9 @@ type Runs struct {
 	// Ended is told once of each run whose end has been reported.
 	Ended func(*run.Run)
 
-	// Asker gave the command that is being carried out.
-	Asker forge.User
+	// Asker gave the command that is being carried out, at AskedAt.
+	Asker   forge.User
+	AskedAt time.Time
 
 	// AtWork is set once Report has seen a run that will bring on another pass within seconds.
 	AtWork bool

@@ -33,7 +33,8 @@ func TestContract(t *testing.T) {
 		t.Parallel()
 		worlds := giteaWorlds(t)
 		runContract(t, worlds)
-		for name, clause := range map[string]func(*testing.T, world, giteaPeople){"the log of a job": giteaActions, "a team may merge": giteaTeams} {
+		for name, clause := range map[string]func(*testing.T, world, giteaPeople){"the log of a job": giteaActions, "a team may merge": giteaTeams,
+			"a webhook's events": giteaEvents} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				w := worlds(t)

@@ -1,6 +1,7 @@
 package forgetest_test
 
 import (
+	"github.com/agentharness/agent-harness/internal/forge/gitea"
 	"slices"
 	"testing"
 	"time"
@@ -196,4 +197,17 @@ func handOvers(t *testing.T, w world) {
 	again := got(w.client.HandOvers(ctx, labelled))(t)
 	require.Len(t, again, 1, "a label and an assignment together are one hand-over")
 	assert.True(t, given[labelled].Before(again[0]))
+}
+
+func giteaEvents(t *testing.T, w world, people giteaPeople) {
+	const address = "http://127.0.0.1:1/webhooks/gitea"
+	owner := got(gitea.New(gitea.Options{URL: people.Server.URL, Token: people.Admin.Token}))(t)
+	hook, _, err := people.Admin.API.CreateRepoHook("team", people.Name, sdk.CreateHookOption{
+		Type: sdk.HookTypeGitea, Config: map[string]string{"url": address, "content_type": "json"}, Events: []string{"issue_comment", "issue_assign"},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, forge.EventGap{SwitchOn: `in the webhook's custom events, tick "Issues" and "Issue Labeled"`}, got(owner.MissingEvents(t.Context(), w.repo))(t))
+	assert.True(t, got(w.adapter.MissingEvents(t.Context(), w.repo))(t).Unsure, "a writer cannot see it")
+	got(people.Admin.API.EditRepoHook("team", people.Name, hook.ID, sdk.EditHookOption{Events: []string{"issues_only", "issue_label", "issue_assign"}}))(t)
+	assert.Zero(t, got(owner.MissingEvents(t.Context(), w.repo))(t))
 }

@@ -58,6 +58,7 @@ func TestOnRealGitea(t *testing.T) {
 		"doctor on an empty repository":      doctorPassesAnEmptyRepositoryOnGitea,
 		realClaude:                           realClaudeIsVerifiedOnGitea,
 		"false deliveries":                   falseDeliveriesOnGitea,
+		"commands in reviews":                commandsInReviewsOnGitea,
 		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,
 		"titles close nothing":               titlesCloseNothingOnGitea,
 	})

@@ -1,0 +1,51 @@
+package hook
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// Setting is an event by its names in a forge's API and on its pages.
+type Setting struct{ Name, Label string }
+
+// Subscriptions has the events of each webhook, by its address.
+type Subscriptions map[string][]string
+
+// Gap names the wanted events that no webhook of the bot sends. advice has a %s for them.
+// listErr is that of listing the webhooks, which takes more rights than the bot needs.
+func (s Subscriptions) Gap(kind forge.Kind, wanted []Setting, advice string, listErr error) (forge.EventGap, error) {
+	if listErr != nil && !errors.Is(listErr, forge.ErrDenied) && !errors.Is(listErr, forge.ErrNotFound) {
+		return forge.EventGap{}, listErr
+	}
+	var sent []string
+	seen := false
+	for address, events := range s {
+		if strings.HasSuffix(address, forge.WebhookPath(kind)) {
+			sent, seen = append(sent, events...), true
+		}
+	}
+	gap := Gap(wanted, sent, advice)
+	gap.Unsure = !seen // it may be a group's or an organisation's
+	return gap, nil
+}
+
+// Gap names the wanted events that are not sent. advice has a %s for them.
+func Gap(wanted []Setting, sent []string, advice string) forge.EventGap {
+	var missing []string
+	for _, event := range wanted {
+		if !slices.Contains(sent, event.Name) && !slices.Contains(sent, "*") {
+			missing = append(missing, strconv.Quote(event.Label))
+		}
+	}
+	if missing == nil {
+		return forge.EventGap{}
+	}
+	return forge.EventGap{SwitchOn: fmt.Sprintf(advice, english.WordSeries(missing, "and"))}
+}
