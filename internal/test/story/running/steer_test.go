@@ -151,3 +151,14 @@ func TestASteerHoldsForEachLayerOfAStack(t *testing.T) {
 	layers := s.Opened()
 	require.Equal(t, []string{"oak", "oak"}, []string{s.File(layers[0], "wood"), s.File(layers[1], "door")})
 }
+
+func TestARunTakesOnlySoManySteers(t *testing.T) {
+	s := withOutsideRunners(t)
+	s.Comment("A", "/harness run T003")
+	for i := range job.MaxSteers + 1 {
+		s.Comment("A", fmt.Sprint("/harness steer Add shelf ", i))
+		untilNthReply(s, i+1, "assed on")
+	}
+	s.Says(s.Replies("A")[job.MaxSteers+1], "Nothing was passed on", "a run takes 20 steers")
+	require.Len(t, awaitJob(s).Job.Steers, job.MaxSteers)
+}

@@ -167,3 +167,21 @@ func TestANoticeOfDelayIsNoAnswer(t *testing.T) {
 	catchUp(s, "B")
 	s.Says(s.Replies("A")[0], "What it does")
 }
+
+func TestASteerSinceTheBackupStillHolds(t *testing.T) {
+	s := story.OnGitHub(t)
+	working := s.Gate()
+	s.Agent(scripted.On("Use oak.", working.Action(), scripted.Write("wood", "oak\n")), scripted.Always(working.Action(), scripted.Write("wood", "pine\n")))
+	s.WithSpec("")
+	s.Comment("A", "/harness run T002")
+	working.Await()
+	restore := backUp(s)
+	s.Comment("A", "/harness steer Use oak.")
+	s.UntilReply("A", "Passed on")
+
+	restore()
+	working.Open()
+	s.Settle()
+	require.Equal(t, "oak", s.File("A", "wood"))
+	require.Len(t, s.Replies("A"), 2)
+}
