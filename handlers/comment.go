@@ -26,7 +26,7 @@ type slashCommand struct {
 }
 
 func slashCommands() []slashCommand {
-	return []slashCommand{runCommand, orOnMission(steerCommand), orOnMission(cancelCommand), orOnMission(retryCommand), doneCommand, orOnMission(statusCommand),
+	return []slashCommand{doCommand, askCommand, runCommand, orOnMission(steerCommand), orOnMission(cancelCommand), orOnMission(retryCommand), doneCommand, orOnMission(statusCommand),
 		syncCommand, restackCommand, undoCommand, splitCommand, landCommand,
 		fixCommand, resolveCommand, planCommand, answerCommand, reviseCommand, approveCommand, helpCommand()}
 }

@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -39,7 +40,8 @@ func orOnMission(s slashCommand) slashCommand {
 		if err != nil {
 			return "", err
 		}
-		if last := len(earlier.Runs) - 1; last < 0 || earlier.Runs[last].Kind != run.Plan || earlier.Runs[last].State != run.Done {
+		runs := slices.DeleteFunc(earlier.Runs, func(r *run.Run) bool { return r.ReadOnly() && r.State != run.Active })
+		if last := len(runs) - 1; last < 0 || runs[last].Kind != run.Plan || runs[last].State != run.Done {
 			return do(ctx, req)
 		}
 		return followMission(ctx, req, do, do)

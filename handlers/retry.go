@@ -6,6 +6,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/stack"
 )
 
 var retryCommand = slashCommand{
@@ -27,28 +28,33 @@ func retry(ctx context.Context, req request) (string, error) {
 	if stopped == nil {
 		return "There is nothing to retry: no run that was asked for here has stopped short.", nil
 	}
-	last := stopped[len(stopped)-1]
-	if last.Layer != nil {
-		layers := earlier.Retry(last.Layer.Stack, req.id)
-		if err := instruct(req, layers...); err != nil {
-			return "", err
-		}
-		return "", req.Runs.AddStack(ctx, layers)
-	}
-	if _, _, err := req.Runs.Branches().Head(ctx, req.pull); err != nil {
-		return "", err
-	}
-	again := last.Retry(req.id)
-	if err := instruct(req, again); err != nil {
-		return "", err
-	}
-	return "", req.Runs.Add(ctx, again)
+	return "", goOn(ctx, req, earlier, stopped[len(stopped)-1], comment.Typed(req.Following))
 }
 
-// instruct gives runs the command's agent and extra instructions.
-func instruct(req request, runs ...*run.Run) (err error) {
+// goOn starts what goes on from a run that stopped, with a person's words as further instructions.
+func goOn(ctx context.Context, req request, earlier stack.Earlier, stopped *run.Run, words string) error {
+	if stopped.Layer != nil {
+		layers := earlier.Retry(stopped.Layer.Stack, req.id)
+		if err := instruct(req, words, layers...); err != nil {
+			return err
+		}
+		return req.Runs.AddStack(ctx, layers)
+	}
+	if _, _, err := req.Runs.Branches().Head(ctx, req.pull); err != nil {
+		return err
+	}
+	again := stopped.Retry(req.id)
+	if err := instruct(req, words, again); err != nil {
+		return err
+	}
+	return req.Runs.Add(ctx, again)
+}
+
+// instruct gives runs the command's options and words.
+func instruct(req request, words string, runs ...*run.Run) (err error) {
 	for _, r := range runs {
-		r.Instruct(comment.Visible(req.Following))
+		r.Instruct(words)
+		r.InThread, r.Request.NoVerify = req.comment.Thread, r.Request.NoVerify || req.Has("no-verify")
 		r.Request.Agent, err = chooseAgent(req, r.Request.Agent)
 		if err != nil {
 			return err

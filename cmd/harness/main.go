@@ -32,6 +32,8 @@ type commands struct {
 	Backup  backupCommand  `cmd:"" group:"Programs" help:"Copy the server's SQLite database, even while it serves."`
 	Version versionCommand `cmd:"" group:"Programs" help:"Print the version."`
 
+	Do      doCommand      `cmd:"" group:"In a checkout" help:"Have your agent make a change, and commit it once it is verified."`
+	Ask     askCommand     `cmd:"" group:"In a checkout" help:"Have your agent answer a question from the code."`
 	Run     runCommand     `cmd:"" group:"In a checkout" help:"Have your agent do tasks, and commit them once they are verified."`
 	Retry   retryCommand   `cmd:"" group:"In a checkout" help:"Go on from the kept work of a run that stopped."`
 	Restack restackCommand `cmd:"" group:"In a checkout" help:"Retarget and rebase this branch's chain on the forge."`

@@ -37,10 +37,6 @@ type running struct {
 }
 
 func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
-	s, err := c.Load(spec.FolderAt(r.Request.Spec))
-	if err != nil {
-		return nil, err
-	}
 	user, err := c.Git.User(ctx)
 	if err != nil {
 		return nil, err
@@ -48,20 +44,35 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 	if err := c.requireCopyable(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.requireCommittable(ctx, s, r); err != nil {
+	x := &running{Checkout: c, run: r}
+	if err := x.readSpec(ctx); err != nil {
 		return nil, err
 	}
 	own, dir, err := c.ownRunner(ctx, r.Request.Agent)
 	if err != nil {
 		return nil, err
 	}
-	x := &running{Checkout: c, run: r, folder: s.Folder, news: c.News(ctx, s, true), runner: own, bundle: filepath.Join(dir, "result.bundle")}
+	x.runner, x.bundle = own, filepath.Join(dir, "result.bundle")
 	x.stopExpiring = own.KeepExpiring(ctx, neighbours(dir)...)
 	x.publisher = &publish.Publisher{Git: c.Git.Store(), Config: c.Config, By: user, PinRefs: c.Git.SetRefs, Waiting: func(s *spec.Spec) error {
 		s.TrackPulls(x.news.pulls()...)
 		return c.addWaiting(context.WithoutCancel(ctx), s)
 	}}
 	return x, nil
+}
+
+func (x *running) hasSpec() bool { return x.run.Request.Spec != "" }
+
+func (x *running) readSpec(ctx context.Context) error {
+	if !x.hasSpec() {
+		return nil
+	}
+	s, err := x.Load(spec.FolderAt(x.run.Request.Spec))
+	if err != nil {
+		return err
+	}
+	x.folder, x.news = s.Folder, x.News(ctx, s, true)
+	return x.requireCommittable(ctx, s, x.run)
 }
 
 func (x *running) close() error {
@@ -134,6 +145,9 @@ func (x *running) collect(ctx context.Context, d publish.Delivery) error {
 }
 
 func (x *running) head(ctx context.Context) (string, error) {
+	if x.run.ReadOnly() {
+		return x.Git.Resolve(ctx, "HEAD")
+	}
 	return x.Git.Resolve(ctx, "refs/heads/"+x.run.Pull.Branch)
 }
 
@@ -173,11 +187,14 @@ func (x *running) startJob(ctx context.Context) error {
 }
 
 func (x *running) isProgress(c git.Change) bool {
-	return slices.Contains(x.folder.ProgressPaths(), c.Path)
+	return x.hasSpec() && slices.Contains(x.folder.ProgressPaths(), c.Path)
 }
 
 // commitUncommittedProgress does nothing if the user has left the branch, or begun a merge or the like.
 func (x *running) commitUncommittedProgress(ctx context.Context) error {
+	if !x.hasSpec() {
+		return nil
+	}
 	paths, err := x.uncommittedProgress(ctx, x.folder)
 	if err != nil || len(paths) == 0 {
 		return err
@@ -224,7 +241,7 @@ func (x *running) finish(ctx context.Context) error {
 		refs["refs/heads/"+r.Kept.Branch] = r.Kept.Head
 	}
 	// These refs are the run's alone. They come first, so that a damaged memory does not cost the work.
-	if err := x.Git.SetRefs(ctx, refs); err != nil {
+	if err := x.Git.SetRefs(ctx, refs); err != nil || r.ReadOnly() {
 		return err
 	}
 	return x.withMemory(ctx, func(m *memory) error { return x.recordEnd(ctx, m) })

@@ -27,3 +27,6 @@ func Typed(body string) string {
 	}
 	return withoutInvisible(body)
 }
+
+// Title is Visible for a title, which forges show as plain text.
+func Title(title string) string { return strings.TrimSpace(withoutInvisible(title)) }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,8 +53,9 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 		return err
 	}
 	defer s.forge.Close()
+	s.writer = s.forge.AddUser("writer", standin.Writer)
 	script := filepath.Join(dir, "script.json")
-	if err := scripted.New(append(pantryRules, agentScript.Rules...)...).Save(script); err != nil {
+	if err := scripted.New(slices.Concat(greeterRules, pantryRules, agentScript.Rules)...).Save(script); err != nil {
 		return err
 	}
 	settings := Settings(s.forge, filepath.Join(dir, "data"))
@@ -71,7 +73,7 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 	s.forge.Hooks.SendTo(s.server.URL + "/webhooks/" + string(kind))
 
 	s.say("This is the real harness server. The forge (%s) is a stand-in, and so is the agent,\nwhich follows a script. All of it runs on this machine, in a folder that is then removed.", kind)
-	for _, act := range []func(context.Context) error{s.openChain, s.runTask, s.mergeFirst, s.makeStack, s.landStack} {
+	for _, act := range []func(context.Context) error{s.handOverIssue, s.talkInThread, s.openChain, s.runTask, s.mergeFirst, s.makeStack, s.landStack} {
 		if err := act(ctx); err != nil {
 			return err
 		}
@@ -88,8 +90,7 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 }
 
 func (s *show) openChain(ctx context.Context) (err error) {
-	s.say("\n== 1. A writer opens a chain of three pull requests\n")
-	s.writer = s.forge.AddUser("writer", standin.Writer)
+	s.say("\n== 4. In another repository, the writer opens a chain of three pull requests\n")
 	s.repo, err = s.forge.CreateRepo("team/shelf")
 	if err != nil {
 		return err
@@ -117,7 +118,7 @@ func (s *show) openChain(ctx context.Context) (err error) {
 
 func (s *show) runTask(ctx context.Context) error {
 	pull := s.pulls[1]
-	s.say("\n== 2. The writer comments '/harness run T003' on pull request %d", pull)
+	s.say("\n== 5. The writer comments '/harness run T003' on pull request %d", pull)
 	if _, err := s.repo.Comment(s.writer, pull, "/harness run T003"); err != nil {
 		return err
 	}
@@ -135,7 +136,7 @@ func (s *show) runTask(ctx context.Context) error {
 }
 
 func (s *show) mergeFirst(ctx context.Context) error {
-	s.say("\n== 3. Pull request %d is squash-merged", s.pulls[0])
+	s.say("\n== 6. Pull request %d is squash-merged", s.pulls[0])
 	if err := s.graph(ctx, "before"); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ var pantryRules = []scripted.Rule{
 }
 
 func (s *show) makeStack(ctx context.Context) (err error) {
-	s.say("\n== 4. On an issue of a new repository, the writer comments '/harness run all --stack'")
+	s.say("\n== 7. On an issue of a new repository, the writer comments '/harness run all --stack'")
 	s.repo, err = s.forge.CreateRepo("team/pantry")
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (s *show) makeStack(ctx context.Context) (err error) {
 
 func (s *show) landStack(ctx context.Context) (err error) {
 	top := s.repo.Pulls()[1].Number
-	s.say("\n== 5. The writer comments '/harness land' on pull request %d", top)
+	s.say("\n== 8. The writer comments '/harness land' on pull request %d", top)
 	if _, err := s.repo.Comment(s.writer, top, "/harness land"); err != nil {
 		return err
 	}

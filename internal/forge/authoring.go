@@ -32,3 +32,6 @@ type Issue struct {
 // MentionIssue is a sentence for a pull request's body. Every forge links it to
 // the issue, and none takes it as an order to close that.
 func MentionIssue(number int) string { return fmt.Sprintf("Related to #%d.", number) }
+
+// CloseIssue is the sentence by which every forge closes the issue when the pull request merges.
+func CloseIssue(number int) string { return fmt.Sprintf("Closes #%d.", number) }

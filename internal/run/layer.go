@@ -59,6 +59,9 @@ func (r *Run) Conversation() forge.Conversation {
 	if r.Layer != nil {
 		return r.Layer.Conversation
 	}
+	if r.Request.Issue != nil {
+		return forge.Conversation{Issue: r.Request.Issue.Number}
+	}
 	return r.Pull.Conversation()
 }
 
@@ -84,7 +87,7 @@ func (r *Run) Carrier() int {
 	return r.Pull.Number
 }
 
-// Retryable picks the runs that stopped short, and that no other of them goes on from.
+// Retryable picks the runs that stopped short, and that no other of them goes on from. A question has no work, and is asked again.
 func Retryable(runs []*Run) []*Run {
 	retried := map[string]bool{}
 	for _, r := range runs {
@@ -92,7 +95,7 @@ func Retryable(runs []*Run) []*Run {
 	}
 	var stopped []*Run
 	for _, r := range runs {
-		if r.Stop != nil && !retried[r.ID] {
+		if r.Stop != nil && !retried[r.ID] && !r.ReadOnly() {
 			stopped = append(stopped, r)
 		}
 	}

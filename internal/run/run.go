@@ -57,6 +57,8 @@ type Run struct {
 	// Key is the secret in the address of its page. The store gives it one.
 	Key string `json:"key,omitempty"`
 
+	// InThread is the review thread that has its comment, if one does.
+	InThread string `json:"inThread,omitempty"`
 	// Layer is set if Pull is the run's own. That has only its branches until it is opened.
 	Layer *Layer `json:"layer,omitempty"`
 
@@ -120,6 +122,16 @@ type Request struct {
 	Absorb *Absorb `json:"absorb,omitempty"`
 	// Again has its tasks done even if they are completed.
 	Again bool `json:"again,omitempty"`
+	// Text is the request of a Do or an Ask, as it was typed. Mention is set if it only addressed the bot, and so may ask for no change.
+	Text    string `json:"text,omitempty"`
+	Mention bool   `json:"mention,omitempty"`
+	// Lead is what its comment has above the command.
+	Lead string `json:"lead,omitempty"`
+	// Issue and Thread are what those words refer to.
+	Issue  *Issue  `json:"issue,omitempty"`
+	Thread *Thread `json:"thread,omitempty"`
+	// Bot is the name by which a reply mentions the bot.
+	Bot string `json:"bot,omitempty"`
 	// Plan is the digest of the approved plan, if its tasks are a mission's features.
 	Plan string `json:"plan,omitempty"`
 }
@@ -200,7 +212,9 @@ func (r *Run) PassOver() {
 }
 
 // InCheckout reports whether the run works on a branch of a checkout, with no pull request.
-func (r *Run) InCheckout() bool { return r.Layer == nil && r.Pull.Number == 0 }
+func (r *Run) InCheckout() bool {
+	return r.Layer == nil && r.Pull.Number == 0 && r.Request.Issue == nil
+}
 
 // Superseded returns the earlier run's kept work, if this one has now published or kept it.
 func (r *Run) Superseded() *Work {

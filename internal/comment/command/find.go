@@ -27,6 +27,9 @@ type Line struct {
 	Words []string
 	// Text is the whole line.
 	Text string
+	// Preceding is the comment above it, and Spaced says that a blank line is below it.
+	Preceding string
+	Spaced    bool
 	// Following is the rest of the comment.
 	Following string
 	// Mention is set if it was typed as a mention of the bot, and not as the `do` that it stands for.
@@ -66,7 +69,9 @@ func find(body string, wanted func(words []string) bool) []Line {
 				prose = proseStarts([]byte(body[:min(len(body), maxBodyBytes)]))
 			}
 			if prose[start+strings.Index(line, words[0])] {
-				lines = append(lines, Line{Words: words, Text: line, Following: trimLines(following)})
+				next, _, more := strings.Cut(following, "\n")
+				lines = append(lines, Line{Words: words, Text: line, Preceding: trimLines(body[:start]),
+					Spaced: more && strings.TrimSpace(next) == "", Following: trimLines(following)})
 			}
 		}
 		start += len(line) + 1

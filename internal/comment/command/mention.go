@@ -32,13 +32,14 @@ func withMentions(found []Line) (lines []Line) {
 		_, text, _ := strings.Cut(line.Text, line.Words[0])
 		switch words := line.Words[1:]; {
 		case len(words) > 0 && strings.EqualFold(words[0], Prefix):
-			lines = append(lines, Line{Words: words, Text: text, Following: line.Following})
+			line.Words, line.Text = words, text
+			lines = append(lines, line)
 		case lines != nil:
 		case len(words) == 0 && i+1 < len(found) && strings.HasPrefix(line.Following, found[i+1].Text): // it only calls for attention
 		default:
 			asked := do(text)
-			asked.Following, asked.Mention = line.Following, true
-			lines = append(lines, asked)
+			line.Words, line.Text, line.Mention = asked.Words, asked.Text, true
+			lines = append(lines, line)
 		}
 	}
 	return lines

@@ -52,6 +52,8 @@ type Call struct {
 	Name      string
 	Arguments string
 	Following string
+	// Preceding is the comment above a command that takes prose.
+	Preceding string
 	// Mention is set for a `do` that was typed as a mention of the bot.
 	Mention bool
 	flags   map[string]string
@@ -82,7 +84,7 @@ func Parse(line Line, definitions []Definition) (Call, error) {
 		return call, unknown(line, call.Name, words, names)
 	}
 	if definitions[i].Prose {
-		err := call.takeProse(definitions[i], line.Words[2:], line.Text)
+		err := call.takeProse(definitions[i], line)
 		return call, err
 	}
 	// Mail programs wrap long lines. Passing over such an option would make a --dry-run a real one.

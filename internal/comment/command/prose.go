@@ -7,8 +7,8 @@ import (
 
 // takeProse keeps a person's words as they were typed. Only the command's own
 // options count as such, and only before the words or at the end of their line.
-// The words are the last of line.
-func (c *Call) takeProse(d Definition, words []string, line string) error {
+func (c *Call) takeProse(d Definition, typed Line) error {
+	words, line := typed.Words[2:], typed.Text
 	var options []string
 	for n := d.optionAt(words); n > 0; n = d.optionAt(words) {
 		options, words = append(options, words[:n]...), words[n:]
@@ -21,6 +21,10 @@ func (c *Call) takeProse(d Definition, words []string, line string) error {
 	d.Takes = ""
 	err := c.take(d, options)
 	first := strings.TrimSpace(line[len(before(line, words)):])
+	c.Preceding = typed.Preceding
+	if typed.Spaced {
+		first += "\n"
+	}
 	c.Arguments, c.Following = trimLines(first+"\n"+c.Following), ""
 	return err
 }

@@ -17,7 +17,8 @@ func TestProseStaysAsItWasTyped(t *testing.T) {
 		"/harness plan\n\nTidy up":                          {"Tidy up"},
 		"/harness plan Put \"a  b\"\tin  plan --spec 7":     {"Put \"a  b\"\tin  plan", "", "7"},
 		"/harness plan\n\n    if a:\n        b()\n":         {"    if a:\n        b()"},
-		"/harness plan": {},
+		"/harness plan Run this:\n\n    make":               {"Run this:\n\n    make"},
+		"/harness plan":                                     {},
 	} {
 		call, err := Parse(Find(body)[0], plan)
 		require.NoError(t, err, body)

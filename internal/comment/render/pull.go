@@ -16,6 +16,9 @@ const (
 
 // PullTitle is the title of a layer's pull request. The spec's name comes first, so that no task can begin it with "Draft:".
 func PullTitle(r *run.Run) string {
+	if r.Request.Spec == "" {
+		return strings.TrimSpace(CommitMessage(clip(r.Layer.Title, maxTitleRunes)))
+	}
 	return Inert(clip(path.Base(r.Request.Spec)+": "+r.Layer.Title, maxTitleRunes))
 }
 

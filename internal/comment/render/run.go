@@ -190,6 +190,8 @@ func published(r *run.Run) string {
 		heading = "Commits in " + r.Pull.Link + ", which is aimed at " + Code(r.Pull.Base) + ":"
 	}
 	switch {
+	case r.ReadOnly():
+		return ""
 	case commits != nil:
 		return Paragraphs(heading, Bullets(commits, func(c run.Commit) string { return Short(c.ID) + " " + Code(c.Subject) }))
 	case r.State == run.Done:

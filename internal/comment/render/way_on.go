@@ -17,6 +17,8 @@ func WayOn(r *run.Run) string {
 		return "The work so far is kept on " + Code(r.Kept.Branch) + "."
 	case pastRetry(r):
 		return ""
+	case r.ReadOnly():
+		return "To try again, ask again."
 	case r.Kept == nil:
 		return retry + " tries again."
 	case r.Kept.Branch == "":
@@ -32,6 +34,8 @@ func howToAnswer(r *run.Run) string {
 		return ""
 	case r.InCheckout():
 		return "To answer, run `harness retry -m \"YOUR ANSWER\"`."
+	case r.Request.Bot != "":
+		return answerByMention(r)
 	}
 	return Paragraphs("To answer, comment here, with your answer on the lines below the command:", Block("/harness retry\nYOUR ANSWER"))
 }

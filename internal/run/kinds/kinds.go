@@ -66,7 +66,7 @@ func Of(r *run.Run) Recipe { return recipes()[r.Kind] }
 func Kinds() []run.Kind { return slices.Sorted(maps.Keys(recipes())) }
 
 func recipes() map[run.Kind]Recipe {
-	return map[run.Kind]Recipe{run.Tasks: taskRecipe, run.Plan: planRecipe, Fix: fixRecipe, Resolve: resolveRecipe}
+	return map[run.Kind]Recipe{run.Tasks: taskRecipe, run.Plan: planRecipe, Fix: fixRecipe, Resolve: resolveRecipe, run.Do: doRecipe, run.Ask: askRecipe}
 }
 
 // RecordBlocked marks the tasks of a spec at which runs were blocked.

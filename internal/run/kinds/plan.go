@@ -22,9 +22,6 @@ import (
 var planRecipe = Recipe{Job: planJob, Adopt: adoptPlan, Finish: showPlan, Wording: render.PlanWording,
 	SpecFile: func(*spec.Spec) string { return spec.MissionFile }}
 
-// maxRequestBytes lets a request reach the agent whole.
-const maxRequestBytes = 32 << 10
-
 // planning is what a planning run keeps.
 type planning struct {
 	mission.Brief
@@ -37,8 +34,8 @@ type planning struct {
 
 // Planning returns a run that plans the mission in request.Spec.
 func Planning(id string, pull forge.Pull, request run.Request, brief mission.Brief) (*run.Run, error) {
-	if len(brief.Request)+len(brief.Revision) > maxRequestBytes {
-		return nil, refusal.Errorf("That is over %d KiB of text. Commit the details as a file, and name it.", maxRequestBytes>>10)
+	if err := CheckLength(brief.Request + brief.Revision); err != nil {
+		return nil, err
 	}
 	r := &run.Run{ID: id, Kind: run.Plan, Subject: "the plan", Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(),
 		Phases: []run.Phase{{Tasks: []run.Task{{TaskResult: job.TaskResult{ID: string(run.Plan)}, Title: request.Spec}}}}}
@@ -88,7 +85,7 @@ func planContext(ctx context.Context, in Input, folder spec.Folder, brief missio
 	if err != nil {
 		return "", err
 	}
-	briefing, err := s.Context(spec.ContextInput{Instructions: in.Run.Request.Instructions, Git: history, Pulls: in.Pulls, Comments: in.Comments, Budget: spec.DefaultBudget - 2*maxRequestBytes})
+	briefing, err := s.Context(spec.ContextInput{Instructions: in.Run.Request.Instructions, Git: history, Pulls: in.Pulls, Comments: in.Comments, Budget: spec.DefaultBudget - 2*MaxRequestBytes})
 	if err != nil {
 		return "", err
 	}

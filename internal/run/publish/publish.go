@@ -44,6 +44,10 @@ type Delivery struct {
 // with its work in Kept. It is safe to repeat.
 func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head string) error {
 	r.Absorb(d.Job.ID, d.Result)
+	if r.ReadOnly() {
+		concludeAnswer(r, d.Result.Stop)
+		return nil
+	}
 	work, stop, err := p.inspect(ctx, r, d)
 	if err != nil {
 		return err

@@ -12,6 +12,9 @@ import (
 func unproven(r *run.Run, d Delivery, work run.Work) *job.Stop {
 	verify := d.Result.Verify
 	mustVerify := slices.ContainsFunc(d.Job.Verify, func(c job.Check) bool { return len(c.Paths) == 0 })
+	if d.Job.MayAnswer && work.Head == work.Base {
+		mustVerify = false
+	}
 	claimsChange := slices.ContainsFunc(d.Result.Tasks, func(t job.TaskResult) bool { return t.Outcome == job.Changed })
 	var lacks string
 	switch {
@@ -33,6 +36,19 @@ func unproven(r *run.Run, d Delivery, work run.Work) *job.Stop {
 		return nil
 	}
 	return &job.Stop{Cause: job.RunnerFailed, Detail: "it reported success without " + lacks}
+}
+
+// concludeAnswer ends a read-only run. Any commits that its runner hands in are not even read.
+func concludeAnswer(r *run.Run, stop *job.Stop) {
+	switch {
+	case stop != nil:
+		r.End(stop)
+	case r.Current().Tasks[0].Answer == "":
+		r.End(&job.Stop{Cause: job.RunnerFailed, Detail: "it reported success without an answer"})
+	default:
+		r.Current().Tasks[0].Outcome = job.NoChangeNeeded
+		r.PassOver()
+	}
 }
 
 // withoutFiltered takes files out of each commit, since their filter may have been named only after they were committed.

@@ -57,6 +57,19 @@ func (b Branches) Head(ctx context.Context, pull forge.Pull) (string, *repositor
 	return snapshot.Heads[pull.Branch], snapshot, nil
 }
 
+// HeadToRead returns the commit that an agent reads for a pull request, even one that has ended. For a zero one, it is the default branch's.
+func (b Branches) HeadToRead(ctx context.Context, pull forge.Pull) (string, *repository.Snapshot, error) {
+	if pull.Fork {
+		return "", nil, errFork
+	}
+	trunk, err := b.Base(ctx, 0)
+	if err != nil || pull.Number == 0 {
+		return trunk.Head, trunk.Snapshot, err
+	}
+	head, err := b.repo.HeadOf(ctx, pull)
+	return head, trunk.Snapshot, err
+}
+
 // Base finds where a pull request's work is now: on its branch, or wherever that was merged to. With 0, it is the default branch.
 func (b Branches) Base(ctx context.Context, number int) (base Base, err error) {
 	merged := false

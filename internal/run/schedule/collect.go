@@ -85,7 +85,7 @@ func resultOf(j store.Job) job.Result {
 }
 
 func (c collector) refresh(ctx context.Context, r *run.Run) error {
-	if r.Unopened() {
+	if r.Unopened() || r.ReadOnly() {
 		return nil
 	}
 	pull, err := c.pulls.read(ctx, r.Pull.Number)
@@ -139,7 +139,9 @@ func (d *delivery) stopIfRefused(ctx context.Context, err error) error {
 
 func (d *delivery) prepare(ctx context.Context) (err error) {
 	d.run.Pushing, d.push = nil, run.PushPrepared
-	if d.run.Unopened() {
+	if d.run.ReadOnly() {
+		return d.conclude(ctx, d.work.Job.Base)
+	} else if d.run.Unopened() {
 		return d.prepareBranch(ctx)
 	}
 	d.head, _, err = d.branches.Head(ctx, d.run.Pull)

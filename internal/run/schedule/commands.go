@@ -32,7 +32,7 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 	}
 	for _, r := range runs {
 		r.AskedAt = s.AskedAt
-		if r.Layer != nil { // its branch is checked when its turn comes
+		if r.Layer != nil || r.ReadOnly() { // a layer's branch is checked when its turn comes
 			continue
 		}
 		if err := s.Repo.CheckBranch(ctx, forge.ForAgentWork, r.Pull.Branch, false); err != nil {
@@ -142,7 +142,7 @@ func (s *Runs) Earlier(ctx context.Context, conversation forge.Conversation) (st
 // that was asked for there does not count: it may be waiting for this very merge.
 func (s *Runs) WorksOn(ctx context.Context, pull int) (bool, error) {
 	runs, err := s.Lease.OpenRuns(ctx)
-	return slices.ContainsFunc(runs, func(r *run.Run) bool { return r.State == run.Active && r.Pull.Number == pull }), err
+	return slices.ContainsFunc(runs, func(r *run.Run) bool { return r.State == run.Active && r.Pull.Number == pull && !r.ReadOnly() }), err
 }
 
 // Cancel stops a run. One that has a job ends when its runner has handed in its work.

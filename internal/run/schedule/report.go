@@ -80,6 +80,9 @@ func (p reporter) reportProgress(ctx context.Context, r *run.Run, ahead int) err
 		return err
 	}
 	r.ShownAt = time.Now()
+	if r.ReadOnly() { // its check would take the place of a verdict
+		return p.lease.SaveRun(ctx, r)
+	}
 	isNew := !slices.Contains(r.Checked, r.Pull.Head)
 	if isNew {
 		r.Checked = append(r.Checked, r.Pull.Head)
@@ -122,7 +125,7 @@ func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {
 	if err := errors.Join(delay, p.site.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}
-	if !slices.Contains(r.Checked, r.Pull.Head) && (r.Checked != nil || r.State == run.Done) {
+	if !slices.Contains(r.Checked, r.Pull.Head) && (r.Checked != nil || r.State == run.Done && !r.ReadOnly()) {
 		r.Checked = append(r.Checked, r.Pull.Head)
 	}
 	for _, commit := range r.Checked {

@@ -142,7 +142,9 @@ func (s *Runs) each(ctx context.Context, step func(*run.Run, place) error) error
 	}
 	for _, r := range runs {
 		at := place{ahead: onBranch[r.Pull.Branch], lastOfStack: r.Layer != nil && last[r.Layer.Stack] == r}
-		if r.Unopened() && r.Layer.Below == nil {
+		if r.ReadOnly() {
+			at.ahead = 0
+		} else if r.Unopened() && r.Layer.Below == nil {
 			at.ahead += onBranch[r.Pull.Base]
 		} else if r.Unopened() && slices.ContainsFunc(r.Layer.Below, func(id string) bool { return active[id] }) {
 			at.ahead++
@@ -152,7 +154,7 @@ func (s *Runs) each(ctx context.Context, step func(*run.Run, place) error) error
 			errs = append(errs, fmt.Errorf("run %s: %w", r.ID, stepErr))
 			s.noteDelay(r, stepErr)
 		}
-		if r.State == run.Active || stepErr != nil {
+		if (r.State == run.Active || stepErr != nil) && !r.ReadOnly() {
 			onBranch[r.Pull.Branch]++
 			active[r.ID] = true
 		}

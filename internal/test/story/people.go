@@ -210,3 +210,6 @@ func (s *Story) Says(text string, parts ...string) {
 		require.Contains(s.T, text, part)
 	}
 }
+
+// Mention addresses the bot.
+func (s *Story) Mention() string { return "@" + strings.TrimSuffix(s.Forge.Bot.Login, "[bot]") }

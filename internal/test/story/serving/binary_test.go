@@ -22,7 +22,8 @@ import (
 
 func TestDemo(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
-		s.Says(s.Harness(0, "demo", "--forge", string(s.Forge.Kind())), "is a stand-in, and so is the agent", "Done: `T003`",
+		s.Says(s.Harness(0, "demo", "--forge", string(s.Forge.Kind())), "is a stand-in, and so is the agent",
+			"Closes #1.", "it now greets a friend", "It prints `Hello, friend`", "Done: `T003`",
 			"The commit graph before", "Restacked onto `main`", "The commit graph after", "Done: 3 tasks in 2 pull requests", "Landed 2 pull requests")
 	})
 }

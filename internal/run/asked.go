@@ -1,0 +1,53 @@
+package run
+
+import (
+	"cmp"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+// The kinds of run that need only a person's words.
+const (
+	// Do changes a pull request, or opens the one that closes an issue.
+	Do Kind = "do"
+	// Ask answers a question from the code.
+	Ask Kind = "ask"
+)
+
+// Issue is the one on which a run was asked for. Title and Text are as a writer vouched for them, and empty if none has.
+type Issue struct {
+	Number int    `json:"number"`
+	Title  string `json:"title,omitempty"`
+	Text   string `json:"text,omitempty"`
+}
+
+// Thread is the review thread in which a run was asked for.
+type Thread struct {
+	Lines forge.Lines `json:"lines,omitzero"`
+	// Remarks came before the request, oldest first. They have only what an agent may read.
+	Remarks []Remark `json:"remarks,omitempty"`
+}
+
+// Remark is what someone said in a thread.
+type Remark struct {
+	By   string `json:"by"`
+	Text string `json:"text"`
+}
+
+// ReadOnly reports whether the run leaves every branch alone. It then takes no turn on one, and holds up nothing.
+func (r *Run) ReadOnly() bool { return r.Kind == Ask }
+
+// HasQuestion reports whether the run stopped for a person's answer.
+func (r *Run) HasQuestion() bool { return r.stoppedFor(job.NeedsPerson) }
+
+// LastWords are the question at which the run's agent stopped, or what it said of its first task.
+func (r *Run) LastWords() string {
+	if r.HasQuestion() {
+		return r.Stop.Detail
+	}
+	if len(r.Phases) == 0 || len(r.Phases[0].Tasks) == 0 {
+		return ""
+	}
+	return cmp.Or(r.Phases[0].Tasks[0].Answer, r.Phases[0].Tasks[0].Reason)
+}

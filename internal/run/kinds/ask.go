@@ -1,0 +1,21 @@
+package kinds
+
+import (
+	"context"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+var askRecipe = Recipe{Job: askJob, Wording: render.AskedWording}
+
+// askJob has no setup and no checks: nothing that they could see is kept.
+func askJob(ctx context.Context, in Input) (*job.Job, error) {
+	j, err := mendingJob(ctx, in, nil, "")
+	if err != nil {
+		return nil, err
+	}
+	j.ReadOnly, j.Setup, j.Verify, j.Review, j.Reserved = true, "", nil, false, nil
+	assign(j, in.Run, onlyTask(in.Run).Title, "", render.AskTask(in.Run))
+	return j, nil
+}

@@ -1,0 +1,79 @@
+package kinds
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+var doRecipe = Recipe{Job: doJob, Check: requireChange, Adopt: nameCommit, Finish: accountForDo, Wording: render.AskedWording}
+
+// doing is what a run of the kind Do keeps.
+type doing struct {
+	// Provisional is the subject that its commit was given before the work.
+	Provisional string `json:"provisional"`
+}
+
+// Asked returns a run of the kind Do or Ask. Its one task is the request.
+func Asked(id string, kind run.Kind, pull forge.Pull, request run.Request) *run.Run {
+	title := render.RequestTitle(kind, request)
+	return &run.Run{ID: id, Kind: kind, Subject: render.Code(title), Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(),
+		Phases: []run.Phase{{Tasks: []run.Task{{TaskResult: job.TaskResult{ID: string(kind)}, Title: title}}}}}
+}
+
+func doJob(ctx context.Context, in Input) (*job.Job, error) {
+	r := in.Run
+	var about []string
+	if thread := r.Request.Thread; thread != nil {
+		about = []string{thread.Lines.Path}
+	}
+	if task := onlyTask(r); task.Finished() && in.Work.Head != in.Work.Base { // its work is only verified again
+		return mendingJob(ctx, in, about, render.DoneAlready(r, task.Answer))
+	}
+	j, err := mendingJob(ctx, in, about, "")
+	if err != nil {
+		return nil, err
+	}
+	j.MayAnswer = true
+	title := onlyTask(r).Title
+	assign(j, r, title, strings.TrimSpace(render.CommitMessage(render.Subject(title))), render.DoTask(r))
+	subject, _, _ := strings.Cut(j.Tasks[0].Message, "\n")
+	return j, SetDetails(r, doing{Provisional: subject})
+}
+
+// requireChange takes words alone only from an agent that was spoken to, or that declared why nothing had to change.
+func requireChange(_ context.Context, _ *git.Repo, r *run.Run, work run.Work) (*job.Stop, error) {
+	task := onlyTask(r)
+	if work.Head != work.Base || task.Outcome != job.NoChangeNeeded || task.Reason != "" || r.Request.Mention {
+		return nil, nil
+	}
+	return &job.Stop{Cause: job.NothingChanged, Detail: task.Answer}, nil
+}
+
+// nameCommit puts the agent's subject in place of the request's words, since "rename this" says nothing in a log.
+func nameCommit(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
+	d, err := Details[doing](r)
+	subject, _ := render.CutCommitSubject(onlyTask(r).Answer)
+	if err != nil || subject == "" {
+		return work, nil, err
+	}
+	work, err = reword(ctx, repo, by, work, func(c git.Commit) string {
+		message, _ := job.UnmarkUnfinished(c.Message)
+		if !strings.HasPrefix(message, d.Provisional+"\n") {
+			return c.Message
+		}
+		return strings.TrimSpace(render.CommitMessage(render.Subject(subject))) + strings.TrimPrefix(c.Message, d.Provisional)
+	})
+	return work, nil, err
+}
+
+func accountForDo(_ context.Context, _ Site, r *run.Run) error {
+	r.Account = render.DoAccount(r)
+	return nil
+}
