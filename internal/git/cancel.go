@@ -5,6 +5,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/lib/proc"
 )
 
 // grace is how long a cancelled command has to clean up.
@@ -34,10 +36,12 @@ func endFamily(git *os.Process) error {
 	signal(syscall.SIGCONT)
 	for wait, deadline := time.Millisecond, time.Now().Add(grace); len(family) > 0 && time.Now().Before(deadline); wait = min(2*wait, grace/20) {
 		time.Sleep(wait)
-		running := parents()
+		running := map[int]bool{}
+		for p := range proc.All {
+			running[p.PID] = !p.Zombie
+		}
 		family = slices.DeleteFunc(family, func(p *os.Process) bool {
-			_, listed := running[p.Pid]
-			return p.Signal(syscall.Signal(0)) != nil || p != git && !listed
+			return p.Signal(syscall.Signal(0)) != nil || p != git && !running[p.Pid]
 		})
 	}
 	signal(syscall.SIGKILL)
@@ -48,13 +52,13 @@ func endFamily(git *os.Process) error {
 func stopDescendants(ancestor int) (stopped []*os.Process) {
 	for generation := []int{ancestor}; len(generation) > 0; {
 		var next []int
-		for pid, parent := range parents() {
-			if !slices.Contains(generation, parent) {
+		for child := range proc.All {
+			if child.Zombie || !slices.Contains(generation, child.Parent) {
 				continue
 			}
-			if p, err := os.FindProcess(pid); err == nil {
+			if p, err := os.FindProcess(child.PID); err == nil {
 				_ = p.Signal(syscall.SIGSTOP)
-				stopped, next = append(stopped, p), append(next, pid)
+				stopped, next = append(stopped, p), append(next, child.PID)
 			}
 		}
 		generation = next

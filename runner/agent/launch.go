@@ -9,9 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/lib/proc"
 )
 
 // A Launcher starts an agent's process, for instance in a sandbox. The process
@@ -110,21 +113,18 @@ func closeAll(closers ...io.Closer) {
 	}
 }
 
-// processInfo places a process in the process tree.
-type processInfo struct{ pid, parent, group int }
-
 // A family is the ids of a process and its descendants. It remembers members,
 // because the death of a parent cuts the link to its children.
 type family map[int]bool
 
 // signal finds new members and sends sig to all, and to the groups that they lead.
 func (f family) signal(sig syscall.Signal) {
-	all := processes()
+	all := slices.Collect(proc.All) // if that has none, the process group is still ended
 	for grown := true; grown; {
 		grown = false
 		for _, p := range all {
-			if !f[p.pid] && (f[p.parent] || f[p.group]) {
-				f[p.pid], grown = true, true
+			if !f[p.PID] && (f[p.Parent] || f[p.Group]) {
+				f[p.PID], grown = true, true
 			}
 		}
 	}

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/prometheus/procfs"
-
+	"github.com/agentharness/agent-harness/internal/lib/proc"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
@@ -98,11 +97,8 @@ func childrenByThread(p process) (children []int) {
 // childrenByScan reads each process of the host.
 func childrenByScan() func(process) []int {
 	children := map[int][]int{}
-	all, _ := procfs.AllProcs()
-	for _, p := range all {
-		if stat, err := p.Stat(); err == nil {
-			children[stat.PPID] = append(children[stat.PPID], p.PID)
-		}
+	for p := range proc.All {
+		children[p.Parent] = append(children[p.Parent], p.PID)
 	}
 	return func(p process) []int { return children[p.pid] }
 }
