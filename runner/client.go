@@ -168,21 +168,7 @@ func (c *client) do(request *http.Request, token, contentType string, answer io.
 	return err
 }
 
-// retry repeats attempt, ever more slowly, while its error is worth it and patience lasts.
-func retry(ctx context.Context, patience time.Duration, worth func(error) bool, attempt func() error) error {
-	giveUp := time.Now().Add(patience)
-	for failures := 1; ; failures++ {
-		err := attempt()
-		if err == nil || !worth(err) || time.Now().After(giveUp) {
-			return err
-		}
-		if !pause.For(ctx, backOff(failures)) {
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// backOff stays far below job.LeaseTime, so that a server that is back is found in time.
-func backOff(failures int) time.Duration {
-	return min(100*time.Millisecond<<min(failures, 5), 3*time.Second)
+// retry repeats a request to the server while that is away, and patience lasts.
+func retry(ctx context.Context, patience time.Duration, request func() error) error {
+	return pause.Retry(ctx, time.Now().Add(patience), transient, request)
 }

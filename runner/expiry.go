@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -79,22 +78,12 @@ func (s *storage) expireOther(dataDir string, at time.Time) {
 // then hourly, until stop is called. Serve does so itself. Of the data folders in
 // others, it deletes all the files of a runner that is stopped and has had no job for as long.
 func (r *Runner) KeepExpiring(ctx context.Context, others ...datadir.Dir) (stop func()) {
-	expire := func() {
+	expire := func(context.Context) {
 		r.storage.expire(time.Now())
 		for _, dataDir := range others {
 			r.storage.expireOther(string(dataDir), time.Now())
 		}
 	}
-	expire()
-	ctx, cancel := context.WithCancel(ctx)
-	var later sync.WaitGroup
-	later.Go(func() {
-		for pause.For(ctx, expireEvery) {
-			expire()
-		}
-	})
-	return func() {
-		cancel()
-		later.Wait()
-	}
+	expire(ctx)
+	return pause.Repeat(ctx, expireEvery, expire)
 }

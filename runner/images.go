@@ -15,7 +15,7 @@ func (c *client) loadImages(ctx context.Context, lease *job.Lease) error {
 		return nil
 	}
 	var all bytes.Buffer
-	err := retry(ctx, serverPatience, transient, func() error {
+	err := retry(ctx, serverPatience, func() error {
 		all.Reset()
 		return c.download(ctx, lease, job.ImagesRoute, &all, job.MaxImages*job.MaxImageBytes)
 	})

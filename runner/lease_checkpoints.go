@@ -42,7 +42,7 @@ func (s *checkpointSender) send(ctx context.Context, checkpoint job.Checkpoint) 
 	s.sending.Go(func() {
 		defer file.Close()
 		defer noteTry()
-		_ = retry(ctx, serverPatience, transient, func() error {
+		_ = retry(ctx, serverPatience, func() error {
 			defer noteTry()
 			err := s.client.sendCheckpoint(ctx, s.lease, checkpoint, file)
 			if err == nil {
@@ -71,5 +71,5 @@ func (s *checkpointSender) load(ctx context.Context) error {
 		return nil
 	}
 	s.arrived = resume.Head
-	return retry(ctx, serverPatience, transient, func() error { return s.client.loadCheckpoint(ctx, s.lease, s.bundle) })
+	return retry(ctx, serverPatience, func() error { return s.client.loadCheckpoint(ctx, s.lease, s.bundle) })
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -49,7 +50,7 @@ func (s *storage) fetch(ctx context.Context, j job.Job, remote git.Remote, p job
 		return mirror.FetchInto(ctx, remote, j.Start, ref) // the ref was rewritten since the job was made
 	}
 	unreachable := func(err error) bool { return errors.Is(err, git.ErrUnreachable) }
-	if err := retry(ctx, fetchPatience, unreachable, func() error { return s.withMirror(ctx, j.Repo, attempt) }); err != nil {
+	if err := pause.Retry(ctx, time.Now().Add(fetchPatience), unreachable, func() error { return s.withMirror(ctx, j.Repo, attempt) }); err != nil {
 		return nil, fmt.Errorf("fetch the job's commits: %w", err)
 	}
 	return fetched, nil

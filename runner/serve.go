@@ -154,3 +154,8 @@ func (s *service) noteFailure(claiming context.Context, err error) error {
 }
 
 func ended(ctx context.Context) bool { return ctx.Err() != nil }
+
+// backOff stays far below job.LeaseTime, so that a server that is back is found in time.
+func backOff(failures int) time.Duration {
+	return min(100*time.Millisecond<<min(failures, 5), 3*time.Second)
+}

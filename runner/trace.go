@@ -94,19 +94,14 @@ func (t *trace) send(ctx context.Context, c *client, lease *job.Lease) error {
 
 // keepSending returns the function that sends the rest, and stops.
 func (t *trace) keepSending(ctx context.Context, c *client, lease *job.Lease) (finish func() error) {
-	sending, stop := context.WithCancel(ctx)
-	var sender sync.WaitGroup
-	sender.Go(func() {
-		for pause.For(sending, job.HeartbeatEvery) {
-			_ = t.send(sending, c, lease) // what did not arrive goes with the next
-		}
+	stop := pause.Repeat(ctx, job.HeartbeatEvery, func(ctx context.Context) {
+		_ = t.send(ctx, c, lease) // what did not arrive goes with the next
 	})
 	return func() error {
 		stop()
-		sender.Wait()
 		last, cancel := context.WithTimeout(ctx, tracePatience)
 		defer cancel()
-		return retry(last, tracePatience, transient, func() error { return t.send(last, c, lease) })
+		return retry(last, tracePatience, func() error { return t.send(last, c, lease) })
 	}
 }
 
