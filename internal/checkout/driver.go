@@ -49,14 +49,12 @@ func (c *Checkout) registerMergeDriver(ctx context.Context) error {
 	return c.addToInfo("attributes", lines...)
 }
 
-var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-
 // mergePlansByMeaning gives the driver, if init has registered it, the lists that no pattern finds.
 func (c *Checkout) mergePlansByMeaning(ctx context.Context, folders ...spec.Folder) error {
 	var lines []string
 	for _, folder := range folders {
 		if list := folder.File(spec.TasksFile); !spec.IsProgressFile(list) {
-			lines = append(lines, strconv.Quote("/"+globEscapes.Replace(list))+" merge=harness")
+			lines = append(lines, strconv.Quote("/"+git.EscapeGlob(list))+" merge=harness")
 		}
 	}
 	if lines == nil {

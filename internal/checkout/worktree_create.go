@@ -186,7 +186,7 @@ func (c *Checkout) addWorktree(ctx context.Context, folder spec.Folder, made *Ne
 		return err
 	}
 	if inside, err := filepath.Rel(trees[0].Path, made.Path); err == nil && filepath.IsLocal(inside) {
-		if err := c.addToInfo("exclude", "/"+globEscaper.Replace(filepath.ToSlash(inside))+"/"); err != nil {
+		if err := c.addToInfo("exclude", "/"+git.EscapeGlob(filepath.ToSlash(inside))+"/"); err != nil {
 			return err
 		}
 	}
@@ -202,8 +202,6 @@ func (c *Checkout) addWorktree(ctx context.Context, folder spec.Folder, made *Ne
 	}
 	return c.equip(ctx, folder, made)
 }
-
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
 func (w NewWorktree) record() spec.Worktree {
 	return spec.Worktree{Path: w.Path, Branch: w.Branch, CreatedAt: w.createdAt, DevServerPort: w.DevServerPort}

@@ -45,15 +45,6 @@ func (c *Checkout) Store() *Repo {
 	return &Repo{Dir: c.Dir, env: append(slices.Clone(c.env), "GIT_DIR="+c.gitDir)}
 }
 
-// optional runs a query whose exit status 1 means that there is no answer.
-func (c *Checkout) optional(ctx context.Context, args ...string) (string, error) {
-	out, err := c.run(ctx, args...)
-	if answeredNo(err) {
-		return "", nil
-	}
-	return out, err
-}
-
 // Branch is empty if HEAD is detached.
 func (c *Checkout) Branch(ctx context.Context) (string, error) {
 	ref, err := c.optional(ctx, "symbolic-ref", "--quiet", "HEAD")

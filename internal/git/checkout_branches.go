@@ -87,11 +87,7 @@ func (c *Checkout) FormerHeads(ctx context.Context, ref string) ([]string, error
 
 // CommitIDs lists the commits that tips hold and none of exclude does.
 func (c *Checkout) CommitIDs(ctx context.Context, tips []string, exclude ...string) ([]string, error) {
-	revs := slices.Clone(tips)
-	for _, rev := range exclude {
-		revs = append(revs, "^"+rev)
-	}
-	out, err := c.feed(ctx, revs, "rev-list", "--stdin")
+	out, err := c.feed(ctx, revisions(tips, exclude), "rev-list", "--stdin")
 	return strings.Fields(out), err
 }
 

@@ -19,10 +19,7 @@ func (w *Workspace) Contents(ctx context.Context, paths []string) (map[string]bo
 }
 
 func contents(commit string, paths []string, git func(input string, args ...string) (string, error)) (map[string]bool, error) {
-	where := []string{commit, "--"}
-	for _, path := range paths {
-		where = append(where, ":(literal)"+path)
-	}
+	where := append([]string{commit, "--"}, literally(paths)...)
 	listing, err := git("", append([]string{"ls-tree", "-r", "-z", "--full-tree"}, where...)...)
 	files := map[string]bool{}
 	for _, line := range splitNUL(listing) {

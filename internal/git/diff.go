@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -35,7 +34,7 @@ func (r *Repo) PathsByCommit(ctx context.Context, commits []string) (map[string]
 		return changed, nil
 	}
 	var requests []string
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(commits))) {
+	for _, id := range distinct(commits) {
 		c, err := r.ReadCommit(ctx, id)
 		if err != nil {
 			return nil, err

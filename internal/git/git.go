@@ -145,3 +145,21 @@ func (r *Repo) feed(ctx context.Context, lines []string, args ...string) (string
 func splitNUL(out string) []string {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
 }
+
+// optional runs a query whose exit status 1 means that there is no answer.
+func (r *Repo) optional(ctx context.Context, args ...string) (string, error) {
+	out, err := r.run(ctx, args...)
+	if answeredNo(err) {
+		return "", nil
+	}
+	return out, err
+}
+
+// confirms runs a query that answers yes or no by its exit status.
+func (r *Repo) confirms(ctx context.Context, args ...string) (bool, error) {
+	_, err := r.run(ctx, args...)
+	if answeredNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -20,11 +20,7 @@ func (r *Repo) Log(ctx context.Context, tips []string, exclude ...string) ([]Com
 
 // LogUnknown is Log without the commits whose ids are known, which it does not read.
 func (r *Repo) LogUnknown(ctx context.Context, known map[string]bool, tips []string, exclude ...string) ([]Commit, error) {
-	revs := slices.Clone(tips)
-	for _, id := range exclude {
-		revs = append(revs, "^"+id)
-	}
-	out, err := r.feed(ctx, revs, "rev-list", "--topo-order", "--reverse", "--stdin")
+	out, err := r.feed(ctx, revisions(tips, exclude), "rev-list", "--topo-order", "--reverse", "--stdin")
 	if err != nil {
 		return nil, err
 	}
@@ -82,19 +78,12 @@ func (r *Repo) Holds(ctx context.Context, tip, commit string) (bool, error) {
 	if _, found := r.shortLine(ctx, tip, commit); found {
 		return true, nil
 	}
-	_, err := r.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
-	if answeredNo(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return r.confirms(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
 }
 
 // MergeBases lists the best common ancestors of one commit and a merge of the others.
 func (r *Repo) MergeBases(ctx context.Context, one string, others ...string) ([]string, error) {
-	out, err := r.run(ctx, append([]string{"merge-base", "--all", "--end-of-options", one}, others...)...)
-	if answeredNo(err) {
-		return nil, nil
-	}
+	out, err := r.optional(ctx, append([]string{"merge-base", "--all", "--end-of-options", one}, others...)...)
 	return strings.Fields(out), err
 }
 
@@ -110,4 +99,13 @@ func (r *Repo) CommittedAt(ctx context.Context, id string) (time.Time, error) {
 		return time.Unix(seconds, 0).UTC(), err
 	}
 	return time.Time{}, err
+}
+
+// revisions selects the commits that tips hold and none of exclude does.
+func revisions(tips, exclude []string) []string {
+	revs := slices.Clone(tips)
+	for _, rev := range exclude {
+		revs = append(revs, "^"+rev)
+	}
+	return revs
 }

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -134,10 +133,9 @@ func (r *Repo) mergeAttributes(ctx context.Context, commit string, paths []strin
 			names = append(names, path.Join(dir, ".gitattributes"))
 		}
 	}
-	slices.Sort(names)
 	files := map[string][]byte{}
 	relevant := false
-	for _, name := range slices.Compact(names) {
+	for _, name := range distinct(names) {
 		data, err := r.readFile(ctx, commit, name)
 		if err != nil {
 			return nil, err

@@ -59,11 +59,7 @@ func (r *Repo) Borrow(ctx context.Context, lender *Repo) error {
 }
 
 func (r *Repo) isPartial(ctx context.Context) (bool, error) {
-	_, err := r.run(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
-	if answeredNo(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return r.confirms(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
 }
 
 // DamageBehind returns what is wrong with the mirror, if err came of that.

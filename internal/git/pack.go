@@ -8,12 +8,8 @@ import (
 
 // WritePack writes the objects that commits have and bases lack.
 func (r *Repo) WritePack(ctx context.Context, commits, bases []string, to io.Writer) error {
-	revisions := strings.Join(commits, "\n") + "\n"
-	for _, base := range bases {
-		revisions += "^" + base + "\n"
-	}
 	cmd := r.command(ctx, "pack-objects", "--quiet", "--revs", "--window=0", "--compression=1", "--stdout")
-	cmd.Stdin, cmd.Stdout = strings.NewReader(revisions), to
+	cmd.Stdin, cmd.Stdout = strings.NewReader(strings.Join(revisions(commits, bases), "\n")+"\n"), to
 	_, err := output(ctx, cmd)
 	return err
 }

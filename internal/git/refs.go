@@ -12,11 +12,7 @@ func (r *Repo) IsBranchName(ctx context.Context, name string) (bool, error) {
 	if name == "HEAD" || name == "@" || IsID(name) || strings.HasPrefix(name, "-") || strings.HasPrefix(name, "refs/") || strings.Contains(name, "\x00") {
 		return false, nil
 	}
-	_, err := r.run(ctx, "check-ref-format", "refs/heads/"+name)
-	if answeredNo(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return r.confirms(ctx, "check-ref-format", "refs/heads/"+name)
 }
 
 // Nested reports whether one branch's name is a folder of the other's, so that both cannot exist.

@@ -3,7 +3,6 @@ package git
 import (
 	"cmp"
 	"context"
-	"slices"
 )
 
 // Pick is a commit to copy.
@@ -85,8 +84,7 @@ func (p *Replayer) pickTrees(ctx context.Context, onto Commit, picks []Pick) ([]
 		return trees, nil
 	}
 	// Merges by meaning, step by step, need not add up to the merge of the tips, which is the one that counts.
-	slices.Sort(byMeaning)
-	for _, path := range slices.Compact(byMeaning) {
+	for _, path := range distinct(byMeaning) {
 		if err := p.mergeFile(ctx, &last, path, []string{picks[0].base()}, onto.ID, picks[len(picks)-1].ID); err != nil {
 			return nil, err
 		}

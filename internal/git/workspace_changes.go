@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,11 +125,7 @@ func (w *Workspace) add(ctx context.Context, paths []string) error {
 	case len(paths) == 1:
 		return &UnstageableError{Reason: failed.Stderr}
 	}
-	first, second := w.add(ctx, paths[:len(paths)/2]), w.add(ctx, paths[len(paths)/2:])
-	if first != nil {
-		return first
-	}
-	return second
+	return cmp.Or(w.add(ctx, paths[:len(paths)/2]), w.add(ctx, paths[len(paths)/2:]))
 }
 
 // Unstage takes changes back that were staged, and leaves the files as they are.

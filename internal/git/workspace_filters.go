@@ -16,10 +16,7 @@ const AttributesFile = ".gitattributes"
 
 // FilterNames lists the filters that a commit's attributes name, such as lfs and git-crypt.
 func (r *Repo) FilterNames(ctx context.Context, commit string) ([]string, error) {
-	out, err := r.run(ctx, "grep", "--threads=1", "-h", "--text", "--fixed-strings", "filter=", commit, "--", ":(glob)**/"+AttributesFile)
-	if answeredNo(err) {
-		return nil, nil
-	}
+	out, err := r.optional(ctx, "grep", "--threads=1", "-h", "--text", "--fixed-strings", "filter=", commit, "--", ":(glob)**/"+AttributesFile)
 	var names []string
 	for line := range strings.Lines(out) {
 		for attribute := range strings.FieldsSeq(line) {
@@ -28,7 +25,7 @@ func (r *Repo) FilterNames(ctx context.Context, commit string) ([]string, error)
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names))), err
+	return distinct(names), err
 }
 
 // Filters has the name of the filter of each path that has one.

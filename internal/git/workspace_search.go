@@ -108,7 +108,7 @@ func (w *Workspace) MovedIntoIgnored(ctx context.Context, changes []FileChange, 
 	var patterns []string
 	for _, name := range splitNUL(forced) {
 		if slices.ContainsFunc(gone, func(change FileChange) bool { return change.Path == name }) {
-			patterns = append(patterns, ":(glob)**/"+globEscapes.Replace(path.Base(name)))
+			patterns = append(patterns, ":(glob)**/"+EscapeGlob(path.Base(name)))
 		}
 	}
 	if patterns == nil || err != nil {
@@ -125,4 +125,5 @@ func (w *Workspace) MovedIntoIgnored(ctx context.Context, changes []FileChange, 
 	return moved, err
 }
 
-var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+// EscapeGlob makes a pattern of .gitignore or .gitattributes that matches a path as it is.
+var EscapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
