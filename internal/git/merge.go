@@ -32,14 +32,15 @@ func (e *ConflictError) Error() string {
 	return "commit " + e.Commit.ID + " conflicts in " + strings.Join(e.Files, ", ")
 }
 
-// merge is a treeMerge after the FileMerger has had its say.
+// merge is git's verdict on a merge, which the FileMerger may then amend.
 type merge struct {
 	tree      string
 	conflicts []string
 	notes     []ConflictNote
-	byMeaning []string
-	// mended lists the files of byMeaning in which git saw a conflict.
-	mended []string
+	// both lists the files whose content both sides changed, in conflict or not.
+	both []string
+	// byMeaning lists those that the FileMerger settled, and mended those of them in which git saw a conflict.
+	byMeaning, mended []string
 }
 
 // throwaway writes a commit that no ref will hold. Its parents choose the merge base, which
@@ -51,12 +52,11 @@ func (p *Replayer) throwaway(ctx context.Context, tree string, parents ...string
 
 // merge merges two commits. bases are their merge bases, or nil if unknown.
 func (p *Replayer) merge(ctx context.Context, ours, theirs string, bases []string) (merge, error) {
-	byGit, err := p.Repo.mergeTree(ctx, ours, theirs)
-	result := merge{tree: byGit.tree, conflicts: byGit.conflicts, notes: byGit.notes}
+	result, err := p.Repo.mergeTree(ctx, ours, theirs)
 	if err != nil {
 		return result, err
 	}
-	for _, path := range byGit.both {
+	for _, path := range result.both {
 		if !p.Files.Handles(path, p.Repo.FS(ctx, ours), p.Repo.FS(ctx, theirs)) {
 			continue
 		}

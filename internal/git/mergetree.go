@@ -14,21 +14,12 @@ import (
 	"strings"
 )
 
-// treeMerge is git's own verdict on a merge.
-type treeMerge struct {
-	tree      string
-	conflicts []string
-	// both lists the files whose content both sides changed, in conflict or not.
-	both  []string
-	notes []ConflictNote
-}
-
 var mergeTreeArgs = []string{"merge-tree", "--stdin", "--name-only", "--messages", "--allow-unrelated-histories"}
 
 // mergeTree merges two commits as a checkout of ours would. A bare repository
 // ignores .gitattributes, so where one could matter, the merge is done again
 // in a folder that holds only those files.
-func (r *Repo) mergeTree(ctx context.Context, ours, theirs string) (treeMerge, error) {
+func (r *Repo) mergeTree(ctx context.Context, ours, theirs string) (merge, error) {
 	request := ours + " " + theirs
 	merged, err := r.bareMerge(ctx, request)
 	if err != nil {
@@ -48,7 +39,7 @@ func (r *Repo) mergeTree(ctx context.Context, ours, theirs string) (treeMerge, e
 	return mergeOnce(ctx, cmd, request)
 }
 
-func (r *Repo) bareMerge(ctx context.Context, request string) (merged treeMerge, err error) {
+func (r *Repo) bareMerge(ctx context.Context, request string) (merged merge, err error) {
 	version, err := Installed()
 	if err != nil {
 		return merged, err
@@ -69,17 +60,17 @@ func (r *Repo) bareMerge(ctx context.Context, request string) (merged treeMerge,
 	return merged, err
 }
 
-func mergeOnce(ctx context.Context, cmd *exec.Cmd, request string) (treeMerge, error) {
+func mergeOnce(ctx context.Context, cmd *exec.Cmd, request string) (merge, error) {
 	cmd.Stdin = strings.NewReader(request + "\n")
 	out, err := output(ctx, cmd)
 	if err != nil {
-		return treeMerge{}, err
+		return merge{}, err
 	}
 	return readMerge(bufio.NewReader(bytes.NewReader(out)))
 }
 
 // readMerge reads one answer: status, tree, files in conflict, then messages.
-func readMerge(answer *bufio.Reader) (treeMerge, error) {
+func readMerge(answer *bufio.Reader) (merge, error) {
 	var err error
 	next := func() (field string) {
 		if err == nil {
@@ -88,7 +79,7 @@ func readMerge(answer *bufio.Reader) (treeMerge, error) {
 		return strings.TrimSuffix(field, "\x00")
 	}
 	clean := next() == "1"
-	merged := treeMerge{tree: next()}
+	merged := merge{tree: next()}
 	for file := next(); file != ""; file = next() {
 		merged.conflicts = append(merged.conflicts, file)
 	}
@@ -118,7 +109,7 @@ func readMerge(answer *bufio.Reader) (treeMerge, error) {
 		err = errors.New("unexpected answer")
 	}
 	if err != nil {
-		return treeMerge{}, fmt.Errorf("git merge-tree: %w", err)
+		return merge{}, fmt.Errorf("git merge-tree: %w", err)
 	}
 	return merged, nil
 }

@@ -92,3 +92,14 @@ func (p *Replayer) pickTrees(ctx context.Context, onto Commit, picks []Pick) ([]
 	trees[len(trees)-1] = last.tree
 	return trees, nil
 }
+
+// add writes c as the copy of original, or leaves it out if it is emptied.
+func (p *Replayer) add(ctx context.Context, done *Replayed, original, c Commit, emptied bool) error {
+	if emptied {
+		done.Head, done.Emptied = c.Parents[0], append(done.Emptied, original)
+		return nil
+	}
+	c, err := p.Repo.WriteCommit(ctx, c, p.By)
+	done.Head, done.Copies = c.ID, append(done.Copies, c)
+	return err
+}

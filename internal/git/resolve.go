@@ -48,8 +48,8 @@ func (r Rough) Conflict(path string) Conflict {
 type stage struct {
 	Pick
 	merge
-	// ground is what an own commit was merged with.
-	ground string
+	// target is what an own commit was merged with.
+	target string
 }
 
 // stages goes on past conflicts. Own commits are each merged as a whole, so
@@ -73,16 +73,16 @@ func (p *Replayer) stages(ctx context.Context, onto string, h History) ([]stage,
 		picked = after(m, pick.Commit)
 		stages = append(stages, stage{Pick: pick, merge: picked})
 	}
-	ground, err := p.throwaway(ctx, picked.tree, append([]string{onto}, h.Settled...)...)
+	target, err := p.throwaway(ctx, picked.tree, append([]string{onto}, h.Settled...)...)
 	if err != nil {
 		return nil, err
 	}
 	for _, c := range h.Own {
-		m, err := p.merge(ctx, ground, c.ID, nil)
+		m, err := p.merge(ctx, target, c.ID, nil)
 		if err != nil {
 			return nil, err
 		}
-		stages = append(stages, stage{Pick{Commit: c}, after(m, c), ground})
+		stages = append(stages, stage{Pick{Commit: c}, after(m, c), target})
 	}
 	return stages, nil
 }
@@ -113,10 +113,10 @@ func (p *Replayer) Rough(ctx context.Context, sides Sides, h History) (Rough, er
 
 // markByMeaning leaves in conflict only what the FileMerger cannot settle of a file.
 func (p *Replayer) markByMeaning(ctx context.Context, s *stage, path string) error {
-	if s.ground == "" || !p.Files.Handles(path, p.Repo.FS(ctx, s.ground), p.Repo.FS(ctx, s.ID)) {
+	if s.target == "" || !p.Files.Handles(path, p.Repo.FS(ctx, s.target), p.Repo.FS(ctx, s.ID)) {
 		return nil
 	}
-	bases, err := p.Repo.MergeBases(ctx, s.ground, s.ID)
+	bases, err := p.Repo.MergeBases(ctx, s.target, s.ID)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (p *Replayer) markByMeaning(ctx context.Context, s *stage, path string) err
 		return err
 	}
 	var sides [2][]byte
-	for i, commit := range []string{s.ground, s.ID} {
+	for i, commit := range []string{s.target, s.ID} {
 		sides[i], err = p.Repo.readFile(ctx, commit, path)
 		if sides[i] == nil {
 			return err
@@ -156,16 +156,16 @@ func (p *Replayer) ReplayResolved(ctx context.Context, onto string, h History, r
 	for _, s := range stages {
 		c := s.Commit
 		c.Tree, c.Parents = s.tree, []string{picked}
-		if s.ground != "" {
-			c.Parents, err = p.copiedParents(ctx, s.Commit, copies, picked, s.ground)
+		if s.target != "" {
+			c.Parents, err = p.copiedParents(ctx, s.Commit, copies, picked, s.target)
 			if err != nil {
 				return Replayed{}, err
 			}
 		}
-		if err := p.addUnlessSpent(ctx, &done, onto, s.Pick, c); err != nil {
+		if err := p.addUnlessEmptied(ctx, &done, onto, s.Pick, c); err != nil {
 			return Replayed{}, err
 		}
-		if s.ground == "" {
+		if s.target == "" {
 			picked = done.Head
 		} else {
 			copies[s.ID] = done.Head
@@ -197,19 +197,13 @@ func (p *Replayer) settle(ctx context.Context, s *stage, next stage) (err error)
 	return err
 }
 
-func (p *Replayer) addUnlessSpent(ctx context.Context, done *Replayed, onto string, original Pick, c Commit) error {
-	spent, err := p.becameEmpty(ctx, original.Commit, c)
-	if spent && err == nil && len(original.Parents) == 1 {
-		spent, err = p.AddsNothing(ctx, onto, Span{From: original.base(), To: original.ID})
+func (p *Replayer) addUnlessEmptied(ctx context.Context, done *Replayed, onto string, original Pick, c Commit) error {
+	emptied, err := p.becameEmpty(ctx, original.Commit, c)
+	if emptied && err == nil && len(original.Parents) == 1 {
+		emptied, err = p.AddsNothing(ctx, onto, Span{From: original.base(), To: original.ID})
 	}
 	if err != nil {
 		return err
 	}
-	if spent {
-		done.Head, done.Emptied = c.Parents[0], append(done.Emptied, original.Commit)
-		return nil
-	}
-	c, err = p.Repo.WriteCommit(ctx, c, p.By)
-	done.Head, done.Copies = c.ID, append(done.Copies, c)
-	return err
+	return p.add(ctx, done, original.Commit, c, emptied)
 }

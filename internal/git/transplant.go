@@ -17,11 +17,11 @@ func (p *Replayer) mergeBaseOn(ctx context.Context, onto string, settled []strin
 
 // NetTree returns the tree of onto with all that head adds above the settled commits.
 func (p *Replayer) NetTree(ctx context.Context, onto string, settled []string, head Commit) (string, error) {
-	ground, err := p.mergeBaseOn(ctx, onto, settled)
+	target, err := p.mergeBaseOn(ctx, onto, settled)
 	if err != nil {
 		return "", err
 	}
-	result, err := p.merge(ctx, ground, head.ID, nil)
+	result, err := p.merge(ctx, target, head.ID, nil)
 	if err == nil && len(result.conflicts) > 0 {
 		err = &ConflictError{Commit: head, Files: result.conflicts}
 	}
@@ -33,11 +33,11 @@ func (p *Replayer) NetTree(ctx context.Context, onto string, settled []string, h
 // survive, as they do not in git rebase. Only the tip can be in conflict: an
 // earlier commit takes its conflicting files from the first later one that has none.
 func (p *Replayer) Transplant(ctx context.Context, onto string, settled []string, commits []Commit) (Replayed, error) {
-	ground, err := p.mergeBaseOn(ctx, onto, settled)
+	target, err := p.mergeBaseOn(ctx, onto, settled)
 	if err != nil {
 		return Replayed{}, err
 	}
-	trees, err := p.netTrees(ctx, ground, commits)
+	trees, err := p.netTrees(ctx, target, commits)
 	if err != nil {
 		return Replayed{}, err
 	}
@@ -46,7 +46,7 @@ func (p *Replayer) Transplant(ctx context.Context, onto string, settled []string
 	for i, original := range commits {
 		c := original
 		c.Tree = trees[i]
-		c.Parents, err = p.copiedParents(ctx, original, copies, onto, ground)
+		c.Parents, err = p.copiedParents(ctx, original, copies, onto, target)
 		if err != nil {
 			return Replayed{}, err
 		}
@@ -54,25 +54,19 @@ func (p *Replayer) Transplant(ctx context.Context, onto string, settled []string
 		if err != nil {
 			return Replayed{}, err
 		}
-		if emptied {
-			done.Head, done.Emptied = c.Parents[0], append(done.Emptied, original)
-		} else {
-			c, err = p.Repo.WriteCommit(ctx, c, p.By)
-			if err != nil {
-				return Replayed{}, err
-			}
-			done.Head, done.Copies = c.ID, append(done.Copies, c)
+		if err := p.add(ctx, &done, original, c, emptied); err != nil {
+			return Replayed{}, err
 		}
 		copies[original.ID] = done.Head
 	}
 	return done, nil
 }
 
-func (p *Replayer) netTrees(ctx context.Context, ground string, commits []Commit) ([]string, error) {
+func (p *Replayer) netTrees(ctx context.Context, target string, commits []Commit) ([]string, error) {
 	trees := make([]string, len(commits))
 	resolved := ""
 	for i, c := range slices.Backward(commits) {
-		result, err := p.merge(ctx, ground, c.ID, nil)
+		result, err := p.merge(ctx, target, c.ID, nil)
 		switch {
 		case err != nil:
 			return nil, err
@@ -91,8 +85,8 @@ func (p *Replayer) netTrees(ctx context.Context, ground string, commits []Commit
 }
 
 // copiedParents maps c's parents to their copies, less any that another of them
-// holds. A branch that was merged in and is not below the ground stays a parent.
-func (p *Replayer) copiedParents(ctx context.Context, c Commit, copies map[string]string, onto, ground string) ([]string, error) {
+// holds. A branch that was merged in and is not below the target stays a parent.
+func (p *Replayer) copiedParents(ctx context.Context, c Commit, copies map[string]string, onto, target string) ([]string, error) {
 	var parents []string
 	for i, parent := range c.Parents {
 		id, copied := copies[parent]
@@ -100,7 +94,7 @@ func (p *Replayer) copiedParents(ctx context.Context, c Commit, copies map[strin
 			id = onto
 		}
 		if !copied && i > 0 {
-			below, err := p.Repo.Holds(ctx, ground, parent)
+			below, err := p.Repo.Holds(ctx, target, parent)
 			if err != nil {
 				return nil, err
 			}
