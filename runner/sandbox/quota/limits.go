@@ -147,3 +147,6 @@ func (l Limits) String() string {
 	}
 	return fmt.Sprintf("%s, %s and %s", word(l.Memory, Size, "memory"), word(l.Disk, Size, "disk"), word(l.Processes, humanize.Comma, "processes"))
 }
+
+// ReadSize reads a variable that holds a size as the limits do: 0 if it is empty, and Unlimited if it is off.
+func ReadSize(name, text string) (int64, error) { return read(name, text, parseSize) }
