@@ -25,9 +25,6 @@ func (r request) vouchedIssue(ctx context.Context) (forge.Issue, error) {
 	if err != nil {
 		return forge.Issue{}, err
 	}
-	if issue.Title == "" {
-		return forge.Issue{}, refusal.New("Nothing was done: this issue is confidential, and a pull request would repeat its words where others can read them.")
-	}
 	if !issue.Author.Bot {
 		if isWriter, err := r.Forge.CanWrite(ctx, issue.Author); isWriter || err != nil {
 			return issue, err

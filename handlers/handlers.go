@@ -24,7 +24,6 @@ type Repository struct {
 		Issue(ctx context.Context, number int) (forge.Issue, error)
 		IssueEditedSince(ctx context.Context, c forge.Comment) (bool, error)
 		Self(ctx context.Context) (forge.User, error)
-		Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
 	}
 	Reviews  kinds.Reviews
 	Board    *comment.Board

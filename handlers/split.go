@@ -52,8 +52,8 @@ func lastProposal(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	comments, err := req.Forge.Comments(ctx, req.pull.Conversation())
-	for _, c := range slices.Backward(comments) {
+	history, err := req.Board.ReadWithReviews(ctx, req.pull.Conversation())
+	for _, c := range slices.Backward(history.Comments) {
 		if grouping := split.ProposalIn(c.Body); grouping != "" && c.Author.Login == self.Login && comment.IsOurs(c.Body) {
 			return grouping, nil
 		}

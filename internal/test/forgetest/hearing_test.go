@@ -160,7 +160,7 @@ func handOvers(t *testing.T, w world) {
 	}
 	changed := got(w.client.IssuesUpdatedSince(ctx, start))(t)
 	require.Len(t, changed, 3)
-	given := map[int]forge.Comment{}
+	given, later := map[int]forge.Comment{}, nextSecond()
 	for _, issue := range changed {
 		found := got(w.client.HandOvers(ctx, issue.Number))(t)
 		require.Equal(t, want[issue.Number] != "", issue.HandedOver)
@@ -178,7 +178,7 @@ func handOvers(t *testing.T, w world) {
 		given[issue.Number] = c
 	}
 
-	assert.Empty(t, got(w.client.IssuesUpdatedSince(ctx, nextSecond()))(t))
+	assert.Empty(t, got(w.client.IssuesUpdatedSince(ctx, later))(t), "a reaction must not look like an edit")
 	now := func(number int) forge.Comment {
 		return forge.Comment{Conversation: forge.Conversation{Issue: number}, CreatedAt: time.Now().Truncate(time.Second)}
 	}

@@ -108,6 +108,81 @@ func TestARunsOneCommentIsEditedInItsThread(t *testing.T) {
 	})
 }
 
+func TestOnlyAWritersUneditedMentionIsHeard(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Grow("A", "main")
+	mention := "@" + strings.ToUpper(strings.TrimSuffix(s.Forge.Bot.Login, "[bot]"))
+	s.Settle()
+	s.Forge.Hooks.Hold()
+	s.CommentAs(s.Forge.AddUser("stranger", standin.Reader), "A", mention+" rename it")
+	s.Comment("A", mention+"-dev rename it")
+	s.Must(s.Repo.EditComment(s.Writer, s.CommentOnLine("A", "a1", 1, mention+" rename it"), mention+" delete it"))
+	s.Review("A", forge.Approved, mention+" rename it")
+	s.Must(s.Repo.EditComment(s.Writer, s.Repo.Summaries(s.Pulls["A"])[0].ID, mention+" delete it"))
+	s.Forge.Hooks.Release(standin.AsIs)
+	s.Settle()
+	require.Empty(t, s.Replies("A"))
+	require.Zero(t, carriedOut(s))
+
+	// Another program on a writer's account answers each of the bot's comments.
+	for replies := -1; replies < len(s.Replies("A")); s.Settle() {
+		replies = len(s.Replies("A"))
+		require.Less(t, replies, 25, "the loop must end")
+		s.Comment("A", mention)
+	}
+	replies := s.Replies("A")
+	s.Says(replies[len(replies)-1], "in a loop")
+	require.Equal(t, len(replies)-1, carriedOut(s))
+}
+
+func TestAnIssueIsHandedOverOnceAndByAWriter(t *testing.T) {
+	t.Parallel()
+	for _, options := range []standin.Options{story.AsToken, story.AsGitLab} {
+		t.Run(string(options.Kind), func(t *testing.T) {
+			t.Parallel()
+			s := story.New(t, options)
+			unhurried(s)
+			s.Settings.Repos, s.Settings.SweepInterval = []string{"team/shelf"}, 50*time.Millisecond
+			stranger := s.Forge.AddUser("stranger", standin.Reader)
+			for _, name := range []string{"old", "template", "labelled", "assigned", "polled", "rewritten", "retitled"} {
+				s.Issues[name] = s.Repo.OpenIssue(stranger, name, "Do it.")
+			}
+			s.LabelIssue("old", "harness")
+			time.Sleep(2 * time.Millisecond) // the first contact is kept in milliseconds
+			s.Start()
+			swept(s)
+
+			s.Forge.Hooks.Hold()
+			s.Must(s.Repo.LabelIssue(stranger, s.Issues["template"], "harness"))
+			s.LabelIssue("labelled", "Harness")
+			s.AssignIssue("assigned")
+			s.Forge.Hooks.Release(standin.Doubled)
+			s.UntilReply("labelled", "Queued")
+			s.UntilReply("assigned", "Queued")
+			s.Stop()
+
+			s.Forge.Hooks.SendTo("")
+			for _, name := range []string{"polled", "rewritten", "retitled"} {
+				s.LabelIssue(name, "harness")
+			}
+			s.Must(s.Repo.EditIssue(stranger, s.Issues["rewritten"], "rewritten", "Do something else."))
+			s.Must(s.Repo.EditIssue(stranger, s.Issues["retitled"], "Something else", "Do it."))
+			s.Start()
+			s.UntilReply("polled", "Queued")
+			s.UntilReply("rewritten", "hand it over again")
+			s.UntilReply("retitled", "hand it over again")
+			swept(s)
+			require.Equal(t, 5, carriedOut(s))
+			require.Len(t, s.Repo.IssueReactions(s.Issues["labelled"]), 1)
+			require.Empty(t, s.Replies("old"))
+			require.Empty(t, s.Replies("template"))
+
+			s.LabelIssue("labelled", "Harness")
+			s.Until("a new hand-over is answered", func() bool { return len(s.Replies("labelled")) == 2 })
+		})
+	}
+}
+
 func TestWhatAnEarlierReleaseIgnoredIsNoOrder(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Settings.SweepInterval = 50 * time.Millisecond
@@ -152,4 +227,13 @@ func TestReviewsThatCannotBeReadHoldUpNothingElse(t *testing.T) {
 	s.UntilReply("A", "/harness cancel")
 	lift()
 	s.Until("the line comment is not lost", func() bool { return len(s.ThreadReplies("A", thread)) == 1 })
+}
+
+func TestAnAnswerForAThreadThatIsGoneGoesToTheConversation(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Grow("A", "main")
+	s.Forge.Inject(standin.Fault{Path: "/replies", Times: -1, Status: http.StatusNotFound, Body: `{"message": "Parent comment not found"}`})
+	s.CommentOnLine("A", "a1", 1, "/harness help")
+	s.Settle()
+	require.Len(t, s.Replies("A"), 1)
 }

@@ -88,7 +88,8 @@ func TestSplitProposesAndThenMakesAChainThatIsRestacked(t *testing.T) {
 func TestSplitTakesAnEditedProposalAndRefusesAStaleOne(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		large(s)
-		s.Say("big", "/harness split")
+		s.CommentOnLine("big", "web/page", 1, "/harness split") // a proposal in a thread counts too
+		s.Settle()
 		s.Commit("web 2", "web/page", "2\n")
 		s.Push("big")
 		s.Says(s.Say("big", "/harness split --apply"), "Nothing was made", "has changed since")
