@@ -57,7 +57,7 @@ type Agents struct {
 
 // VCS tells commands in a checkout how to reach the forge. The server ignores it.
 type VCS struct {
-	// Provider is empty when it is to be told from the host of origin.
+	// Provider is empty when it is to be told from the host of the remote.
 	Provider string `yaml:"provider"`
 	// Token is as written: variables in it are not expanded.
 	Token  string `yaml:"token"`

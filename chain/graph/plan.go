@@ -45,6 +45,8 @@ type Plan struct {
 	Steps []*Step      `json:"steps"`
 	// Unread is what the bot needs to read the rules that it could not.
 	Unread string `json:"unread,omitempty"`
+	// Remote is the reader's name for the repository, where that is known.
+	Remote string `json:"-"`
 }
 
 // Step is the part of a plan for one PR.

@@ -27,6 +27,8 @@ type Chains struct {
 	Graph graph.Graph
 	// Only, unless it is zero, confines all work to the chain of that pull request.
 	Only int
+	// Remote is a checkout's name for the repository.
+	Remote string
 	// Timer is optional.
 	Timer Timer
 

@@ -110,7 +110,7 @@ func (s *splitter) readCommits(ctx context.Context) error {
 	}
 	for _, c := range s.commits {
 		if c.FirstParent() == "" {
-			return refusal.New(notLinear(s.pull.Base))
+			return refusal.New(notLinear(s.Remote, s.pull.Base))
 		}
 		s.original.Commits = append(s.original.Commits, Commit{ID: c.ID, Subject: restack.Describe(c).Subject, Message: render.AsWritten(c.Message)})
 	}
@@ -125,7 +125,7 @@ func (s *splitter) readCommits(ctx context.Context) error {
 	s.base = bases[0] // there is one, since no commit above the base is a root
 	_, err = s.arrange(ctx, s.original.Commits)
 	if refusal.Is(err) {
-		return refusal.New(notLinear(s.pull.Base))
+		return refusal.New(notLinear(s.Remote, s.pull.Base))
 	}
 	return err
 }

@@ -91,9 +91,9 @@ func wrongSize(commits int) string {
 }
 
 // notLinear refuses a history whose work is not all in plain commits.
-func notLinear(base string) string {
+func notLinear(remote, base string) string {
 	return "This pull request cannot be split: some of its work is in merge commits, such as a resolved conflict, or in a history of its own. " +
-		"Make its history a line with " + render.Code("git rebase "+render.ShellWord("origin/"+base)) + ", push it, and try again."
+		"Make its history a line with " + render.Code("git rebase "+render.ShellWord(cmp.Or(remote, "origin")+"/"+base)) + ", push it, and try again."
 }
 
 // conflictInOrder refuses an order in which a commit does not apply.

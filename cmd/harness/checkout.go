@@ -37,6 +37,22 @@ type jsonFlag struct {
 	JSON bool `help:"Print JSON."`
 }
 
+type remoteFlag struct {
+	Remote string `placeholder:"NAME" help:"The git remote, if not the one that git's settings name, or the only one."`
+}
+
+// open is checkout.Open with the remote that the flag names.
+func (f remoteFlag) open(ctx context.Context, dir string, notes io.Writer) (*checkout.Checkout, error) {
+	here, err := checkout.Open(ctx, dir, notes)
+	if err != nil || f.Remote == "" {
+		return here, err
+	}
+	if err := here.UseRemote(ctx, f.Remote); err != nil {
+		return nil, errors.Join(err, here.Close())
+	}
+	return here, nil
+}
+
 type opener func(ctx context.Context, dir string, notes io.Writer) (*checkout.Checkout, error)
 
 // inCheckout gives work the checkout around the current folder.

@@ -26,6 +26,7 @@ type missionFlags struct {
 	specFlag
 	NoVerify bool `help:"Do not run run.verify after each feature."`
 	NoInput  bool `help:"Do not prompt, even in a terminal."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -33,7 +34,7 @@ type missionStep func(*checkout.Planner) (checkout.MissionReport, error)
 
 // take takes a step. In a terminal, prompts lead on from there.
 func (f missionFlags) take(ctx context.Context, step missionStep) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, f.open, func(here *checkout.Checkout) error {
 		planner := &checkout.Planner{Checkout: here, Request: run.Request{Spec: f.Spec, Agent: f.Agent, NoVerify: f.NoVerify}}
 		report, err := step(planner)
 		if err != nil || f.NoInput || f.JSON || !isatty.IsTerminal(os.Stdin.Fd()) {

@@ -8,6 +8,7 @@ import (
 
 type pullCommand struct {
 	DryRun bool `help:"Fetch, and say what would move."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -21,7 +22,7 @@ Examples:
 }
 
 func (c *pullCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		return c.show(here.Pull(ctx, c.DryRun))
 	})
 }

@@ -11,6 +11,7 @@ type recoverCommand struct {
 	Rollback bool   `xor:"mode" help:"Undo each operation, where that loses no work, rather than finish it."`
 	DryRun   bool   `xor:"mode" help:"Only list the open operations."`
 	Spec     string `placeholder:"S" predictor:"spec" help:"Recover only this spec."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -22,7 +23,7 @@ func (recoverCommand) Help() string {
 }
 
 func (c *recoverCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		report, err := here.Recover(ctx, c.Spec, c.Rollback, c.DryRun)
 		if len(report.Operations) == 0 {
 			return c.show(report, err)

@@ -16,6 +16,7 @@ type restackCommand struct {
 	DryRun bool `help:"Print the plan, and change nothing."`
 	Keep   bool `xor:"answer" help:"Keep this pull request's commits that are in doubt."`
 	Drop   bool `xor:"answer" help:"Drop them."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -29,18 +30,19 @@ Examples:
 }
 
 func (c *restackCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		return c.conclude(here.Restack(ctx, c.PR, restack.Request{DryRun: c.DryRun, Keep: c.Keep, Drop: c.Drop}))
 	})
 }
 
 type undoCommand struct {
 	pullFlag
+	remoteFlag
 	jsonFlag
 }
 
 func (undoCommand) Help() string { return "Examples:\n\n  harness undo\n  harness undo --pr 12" }
 
 func (c *undoCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error { return c.show(here.Undo(ctx, c.PR)) })
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error { return c.show(here.Undo(ctx, c.PR)) })
 }

@@ -16,6 +16,7 @@ func (specCommand) Help() string { return specCreateCommand{}.Help() }
 type specCreateCommand struct {
 	Name []string `arg:"" help:"What the spec is about, in a few words."`
 	From string   `placeholder:"REF" help:"Where its branch starts. The default is the main branch."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -27,7 +28,7 @@ func (specCreateCommand) Help() string {
 }
 
 func (c *specCreateCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		return c.show(here.CreateSpec(ctx, strings.Join(c.Name, " "), c.From))
 	})
 }

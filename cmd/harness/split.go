@@ -13,6 +13,7 @@ type splitCommand struct {
 	pullFlag
 	Apply bool   `help:"Make the branches and pull requests on the forge."`
 	File  string `arg:"" optional:"" help:"An edited grouping to apply, or - for standard input."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -42,7 +43,7 @@ func (c *splitCommand) Run(ctx context.Context) error {
 		defer file.Close()
 		grouping = file
 	}
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		if c.Apply {
 			return c.show(here.ApplySplit(ctx, c.PR, grouping))
 		}

@@ -8,6 +8,7 @@ import (
 
 type statusCommand struct {
 	specFlag
+	remoteFlag
 	jsonFlag
 }
 
@@ -21,7 +22,7 @@ Examples:
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		return c.show(here.Status(ctx, c.Spec))
 	})
 }

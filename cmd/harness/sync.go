@@ -9,6 +9,7 @@ import (
 type syncCommand struct {
 	specFlag
 	Force bool `help:"Commit the progress even on a branch that has nothing to do with the spec."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -21,7 +22,7 @@ Example:
 }
 
 func (c *syncCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		return c.show(here.Sync(ctx, c.Spec, c.Force))
 	})
 }

@@ -21,9 +21,10 @@ func (worktreeCommand) Help() string {
 }
 
 type worktreeCreateCommand struct {
-	Name string `arg:"" help:"The last part of the sub-branch's name, or all of it. A branch that exists, here or at origin, is used."`
+	Name string `arg:"" help:"The last part of the sub-branch's name, or all of it. A branch that exists, here or at the remote, is used."`
 	From string `placeholder:"REF" help:"Where a new branch starts. The default is the spec's branch that you are on, or else its own."`
 	specFlag
+	remoteFlag
 	jsonFlag
 }
 
@@ -35,7 +36,7 @@ func (worktreeCreateCommand) Help() string {
 }
 
 func (c *worktreeCreateCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		return c.show(here.CreateWorktree(ctx, c.Spec, c.Name, c.From))
 	})
 }

@@ -26,14 +26,17 @@ type Checkout struct {
 	Root   string
 	Git    *git.Checkout
 	Config config.Repo
-	// Trunk is the main branch: the one in the settings if it exists, or else origin's default.
+	// Trunk is the main branch: the one in the settings if it exists, or else the remote's default.
 	Trunk string
 
 	dir       string // where the command was given
 	files     *os.Root
 	configErr error
-	notes     io.Writer
-	noted     map[string]bool
+	// remotes are all that the repository has, and remoteFlag is set if the user has named one.
+	remotes    []string
+	remoteFlag bool
+	notes      io.Writer
+	noted      map[string]bool
 }
 
 // Open finds the checkout around dir. Warnings go to notes.
@@ -70,8 +73,7 @@ func OpenAnyway(ctx context.Context, dir string, notes io.Writer) (*Checkout, er
 	if unreadable != nil && !errors.Is(unreadable, fs.ErrNotExist) {
 		c.configErr = unreadable
 	}
-	c.Trunk, err = c.findTrunk(ctx)
-	if err != nil {
+	if err := c.UseRemote(ctx, ""); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -101,8 +103,8 @@ func (c *Checkout) findTrunk(ctx context.Context) (string, error) {
 	if err != nil || heads.has(c.Config.Branches.MainBranch) {
 		return c.Config.Branches.MainBranch, err
 	}
-	atOrigin, err := c.Git.OriginDefault(ctx)
-	usual := slices.DeleteFunc([]string{atOrigin, "master", "trunk", "develop"}, func(name string) bool { return !heads.has(name) })
+	atRemote, err := c.Git.RemoteDefault(ctx)
+	usual := slices.DeleteFunc([]string{atRemote, "master", "trunk", "develop"}, func(name string) bool { return !heads.has(name) })
 	return cmp.Or(append(usual, c.Config.Branches.MainBranch)...), err
 }
 
@@ -111,15 +113,15 @@ func (c *Checkout) IsTrunk(branch string) bool {
 	return branch == c.Trunk || c.Config.IsTrunk(branch)
 }
 
-// heads is the branches here and, as of the last fetch, at origin.
+// heads is the branches here and, as of the last fetch, at the remote.
 type heads struct {
-	local, origin map[string]string
+	local, remote map[string]string
 }
 
 func (c *Checkout) heads(ctx context.Context) (h heads, err error) {
 	h.local, err = c.Git.Branches(ctx)
 	if err == nil {
-		h.origin, err = c.Git.OriginBranches(ctx)
+		h.remote, err = c.Git.RemoteBranches(ctx)
 	}
 	return h, err
 }
@@ -127,7 +129,7 @@ func (c *Checkout) heads(ctx context.Context) (h heads, err error) {
 func (h heads) has(branch string) bool { return h.of(branch) != "" }
 
 // of prefers the local branch.
-func (h heads) of(branch string) string { return cmp.Or(h.local[branch], h.origin[branch]) }
+func (h heads) of(branch string) string { return cmp.Or(h.local[branch], h.remote[branch]) }
 
 // Store is a folder under .git for the harness's own files, shared by all worktrees.
 func (c *Checkout) Store() (string, error) {

@@ -116,10 +116,10 @@ func (c *Checkout) committedPaths(ctx context.Context) ([]string, error) {
 	return c.Git.TouchedPaths(ctx, own)
 }
 
-// trunkHeads lists the heads of all trunks, here and at origin.
+// trunkHeads lists the heads of all trunks, here and at the remote.
 func (c *Checkout) trunkHeads(h heads) []string {
 	var ids []string
-	for _, branches := range []map[string]string{h.local, h.origin} {
+	for _, branches := range []map[string]string{h.local, h.remote} {
 		for name, id := range branches {
 			if c.IsTrunk(name) {
 				ids = append(ids, id)

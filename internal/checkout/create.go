@@ -122,13 +122,13 @@ const hookFailed = "the post-checkout hook failed: %v"
 
 // freshHeads fetches if it can, since the work goes on offline too.
 func (c *Checkout) freshHeads(ctx context.Context, also ...string) (heads, error) {
-	if urls, err := c.Git.OriginURLs(ctx); err != nil {
-		return heads{}, err
-	} else if urls != nil {
+	if err := c.requireRemote(); err != nil && len(c.remotes) > 0 {
+		c.warnf("only the branches here are seen. %v", err)
+	} else if err == nil {
 		patient, cancel := context.WithTimeout(ctx, forgePatience)
 		defer cancel()
-		if err := c.Git.FetchOrigin(patient, also...); err != nil {
-			c.warnf("origin's branches are as of the last fetch: %v", err)
+		if err := c.Git.FetchRemote(patient, also...); err != nil {
+			c.warnf("%s's branches are as of the last fetch: %v", c.Git.Remote, err)
 		}
 	}
 	return c.heads(ctx)
@@ -149,7 +149,7 @@ func (c *Checkout) startingPoint(ctx context.Context, h heads, from string) (str
 // numbering counts the specs of the working tree, which it returns too, and those of all branches.
 func (c *Checkout) numbering(ctx context.Context, h heads) (*spec.Numbering, []spec.Folder, error) {
 	numbering, trees := &spec.Numbering{Branches: c.Config.Branches}, map[string]bool{}
-	for _, branches := range []map[string]string{h.local, h.origin} {
+	for _, branches := range []map[string]string{h.local, h.remote} {
 		for branch, head := range branches {
 			numbering.NoteBranch(branch)
 			if c.IsTrunk(branch) || strings.ContainsAny(branch, "0123456789") {

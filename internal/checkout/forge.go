@@ -20,7 +20,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 )
 
-// errNoForge means that the checkout has no origin on a known forge, or no token for it.
+// errNoForge means that the checkout has no remote on a known forge, or no token for it.
 var errNoForge = errors.New("the forge cannot be asked")
 
 // provider is what differs between forges, as seen from a checkout.
@@ -69,9 +69,14 @@ type pullReader interface {
 	PullsUpdatedSince(ctx context.Context, since time.Time) ([]forge.Pull, error)
 }
 
-// Forge returns a client for origin, at the cost of one request.
+// Forge returns a client for the remote, at the cost of one request.
 func (c *Checkout) Forge(ctx context.Context) (forge.Client, error) {
-	urls, err := c.Git.OriginURLs(ctx)
+	if len(c.remotes) == 0 {
+		return nil, fmt.Errorf("%w: there is no remote", errNoForge)
+	} else if err := c.requireRemote(); err != nil {
+		return nil, err
+	}
+	urls, err := c.Git.RemoteURLs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -96,12 +101,12 @@ type access struct {
 	address, repo, token string
 }
 
-// findAccess gives no address but that of origin's host or its API, since the
+// findAccess gives no address but that of the remote's host or its API, since the
 // settings come with the repository and could name any.
-func findAccess(originURLs []string, vcs config.VCS, getenv func(string) string) (access, error) {
-	at, ok := parseOrigin(originURLs)
+func findAccess(remoteURLs []string, vcs config.VCS, getenv func(string) string) (access, error) {
+	at, ok := parseRemote(remoteURLs)
 	if !ok {
-		return access{}, fmt.Errorf("%w: there is no remote named origin on a forge", errNoForge)
+		return access{}, fmt.Errorf("%w: the remote is not on a forge", errNoForge)
 	}
 	p, ok := at.provider(vcs, getenv)
 	if !ok {
@@ -125,7 +130,7 @@ func findAccess(originURLs []string, vcs config.VCS, getenv func(string) string)
 		return access{}, fmt.Errorf("%w without a token: set %s", errNoForge, p.tokens[0])
 	}
 	if !at.serves(to.address) {
-		return access{}, fmt.Errorf("the token was not sent: vcs.apiUrl in %s is %s, but origin is at %s, and a token goes only to that host or its API",
+		return access{}, fmt.Errorf("the token was not sent: vcs.apiUrl in %s is %s, but the remote is at %s, and a token goes only to that host or its API",
 			config.RepoFile, to.address, at.Host)
 	}
 	to.address = strings.TrimRight(to.address, "/")
@@ -138,16 +143,16 @@ var (
 	scpAddress   = regexp.MustCompile(`^(?:[^@/]+@)?([^:/]+):([^/].*|/[^/].*)$`)
 )
 
-// origin is the address of a remote that is on some host.
-type origin struct{ *url.URL }
+// remoteURL is the address of a remote that is on some host.
+type remoteURL struct{ *url.URL }
 
-func parseOrigin(addresses []string) (origin, bool) {
+func parseRemote(addresses []string) (remoteURL, bool) {
 	for _, address := range addresses {
 		if scp := scpAddress.FindStringSubmatch(address); scp != nil {
 			address = "ssh://" + scp[1] + "/" + scp[2]
 		}
 		if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
-			at := origin{parsed}
+			at := remoteURL{parsed}
 			at.Host = strings.ToLower(at.Host)
 			if !at.overHTTP() {
 				// These are the forges' own names for SSH on port 443.
@@ -156,14 +161,14 @@ func parseOrigin(addresses []string) (origin, bool) {
 			return at, true
 		}
 	}
-	return origin{}, false
+	return remoteURL{}, false
 }
 
-func (o origin) overHTTP() bool { return o.Scheme == "http" || o.Scheme == "https" }
+func (o remoteURL) overHTTP() bool { return o.Scheme == "http" || o.Scheme == "https" }
 
-// serves reports whether an address is origin's own, and no less private.
+// serves reports whether an address is the remote's own, and no less private.
 // SSH tells nothing of the web's port, so there any port will do.
-func (o origin) serves(address string) bool {
+func (o remoteURL) serves(address string) bool {
 	api, err := url.Parse(address)
 	if err != nil || (api.Scheme != "https" && (api.Scheme != "http" || o.Scheme != "http")) {
 		return false
@@ -179,7 +184,7 @@ func webPort(address *url.URL) string {
 	return ""
 }
 
-func (o origin) provider(vcs config.VCS, getenv func(string) string) (provider, bool) {
+func (o remoteURL) provider(vcs config.VCS, getenv func(string) string) (provider, bool) {
 	for _, fits := range []func(provider) bool{
 		func(p provider) bool { return p.name == vcs.Provider },
 		func(p provider) bool { return o.serves(getenv(p.addressVariable)) },
@@ -195,7 +200,7 @@ func (o origin) provider(vcs config.VCS, getenv func(string) string) (provider, 
 	return provider{}, false
 }
 
-func (o origin) defaultAPI(p provider) string {
+func (o remoteURL) defaultAPI(p provider) string {
 	if p.name == "github" && (o.Host == "github.com" || strings.HasSuffix(o.Host, ".ghe.com")) {
 		return "https://api." + o.Host
 	}
@@ -209,12 +214,12 @@ func (o origin) defaultAPI(p provider) string {
 	return web.String() + p.apiPath
 }
 
-func (o origin) parts() []string {
+func (o remoteURL) parts() []string {
 	return strings.Split(strings.TrimSuffix(strings.Trim(o.Path, "/"), ".git"), "/")
 }
 
 // repoName leaves out the folder that the forge is served under.
-func (o origin) repoName(p provider, address string) string {
+func (o remoteURL) repoName(p provider, address string) string {
 	parts := o.parts()
 	if !p.nested {
 		return strings.Join(parts[max(len(parts)-2, 0):], "/")

@@ -32,7 +32,7 @@ func TestWhereTheTokenGoes(t *testing.T) {
 		{"https://gitlab.com/team/shelves", config.VCS{APIURL: "https://gitlab.com:8443"}, usual, refused},
 		{"git@github.com:team/shelves", config.VCS{}, map[string]string{"HARNESS_GITHUB_API_URL": "https://example.com/api/v3", "HARNESS_GITHUB_TOKEN": "bot"}, "set GITHUB_TOKEN"},
 		{"git@example.com:team/shelves", config.VCS{}, usual, "set vcs.provider"},
-		{"../shelves.git", config.VCS{Provider: "github", APIURL: "https://example.com"}, usual, "no remote named origin on a forge"},
+		{"../shelves.git", config.VCS{Provider: "github", APIURL: "https://example.com"}, usual, "the remote is not on a forge"},
 	} {
 		to, err := findAccess([]string{c.origin}, c.vcs, func(name string) string { return c.env[name] })
 		if err != nil {

@@ -75,7 +75,7 @@ func (c *Checkout) pullsOf(ctx context.Context, client pullReader, s *spec.Spec)
 	for _, pull := range pulls {
 		accounted[pull.Branch] = true
 	}
-	maps.Copy(heads.local, heads.origin)
+	maps.Copy(heads.local, heads.remote)
 	for _, branch := range slices.Sorted(maps.Keys(heads.local)) {
 		if ours(branch) && !accounted[branch] {
 			ended, err := client.PullsFrom(ctx, branch)

@@ -21,6 +21,8 @@ import (
 type PullReport struct {
 	DryRun   bool           `json:"dryRun"`
 	Branches []PulledBranch `json:"branches"`
+
+	remote string
 }
 
 // PulledBranch did not move if From is To.
@@ -30,15 +32,15 @@ type PulledBranch struct {
 	To     string `json:"to"`
 	// Kept counts the unpushed commits that were copied to the new head.
 	Kept int `json:"kept"`
-	// Note says why a branch that differs from origin's was left alone.
+	// Note says why a branch that differs from the remote's was left alone.
 	Note string `json:"note,omitempty"`
 }
 
-// Pull brings each local branch of the current chain up to date with origin;
+// Pull brings each local branch of the current chain up to date with the remote;
 // from a trunk, those of every chain. It works out all new heads first, so
 // after a conflict or a refusal no branch and no file has changed.
 func (c *Checkout) Pull(ctx context.Context, dryRun bool) (PullReport, error) {
-	report := PullReport{DryRun: dryRun, Branches: []PulledBranch{}}
+	report := PullReport{DryRun: dryRun, Branches: []PulledBranch{}, remote: c.Git.Remote}
 	unlock, err := c.Lock(ctx)
 	if err != nil {
 		return report, err
@@ -188,11 +190,11 @@ func (c *Checkout) move(ctx context.Context, moving []*branch, trees []treeUpdat
 func (r PullReport) print(p *printer) {
 	switch moved := slices.ContainsFunc(r.Branches, func(b PulledBranch) bool { return b.From != b.To }); {
 	case !moved:
-		p.linef("There is nothing new at origin for this chain.")
+		p.linef("There is nothing new at %s for this chain.", r.remote)
 	case r.DryRun:
 		p.linef("This is what harness pull would do:")
 	default:
-		p.linef("Brought up to date with origin:")
+		p.linef("Brought up to date with %s:", r.remote)
 	}
 	for _, b := range r.Branches {
 		switch move := fmt.Sprintf("%.7s → %.7s", b.From, b.To); {

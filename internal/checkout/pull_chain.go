@@ -6,19 +6,16 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // branch is a local branch, and where it is to go.
 type branch struct {
 	name, head string
-	// upstream is its name at origin. remote is its head there, if it has one, and before that of the last fetch.
+	// upstream is its name at the remote. remote is its head there, if it has one, and before that of the last fetch.
 	upstream, remote, before string
 	// commits are those of head that no trunk has.
 	commits map[string]bool
-	// published are the heads that it is known to have had at origin.
+	// published are the heads that it is known to have had at the remote.
 	published []string
 
 	next string
@@ -28,16 +25,16 @@ type branch struct {
 
 func (b *branch) moves() bool { return b.next != b.head }
 
-// fetchBranches fetches, and returns the local branches and the heads of origin's trunks.
+// fetchBranches fetches, and returns the local branches and the heads of the remote's trunks.
 func (c *Checkout) fetchBranches(ctx context.Context) (all []*branch, trunks []string, err error) {
-	if urls, err := c.Git.OriginURLs(ctx); urls == nil {
-		return nil, nil, cmp.Or(err, refusal.Errorf("There is no remote named origin."))
+	if err := c.requireRemote(); err != nil {
+		return nil, nil, err
 	}
-	before, err := c.Git.OriginBranches(ctx)
+	before, err := c.Git.RemoteBranches(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := c.Git.FetchOrigin(ctx); err != nil {
+	if err := c.Git.FetchRemote(ctx); err != nil {
 		return nil, nil, err
 	}
 	now, err := c.heads(ctx)
@@ -48,18 +45,18 @@ func (c *Checkout) fetchBranches(ctx context.Context) (all []*branch, trunks []s
 	for _, name := range slices.Sorted(maps.Keys(now.local)) {
 		b := &branch{name: name, head: now.local[name], next: now.local[name], upstream: name}
 		// A branch may also track the one that it was started from.
-		other, atOrigin := strings.CutPrefix(tracked[name], git.OriginPrefix)
-		if now.origin[name] == "" && atOrigin && now.local[other] == "" && !c.IsTrunk(other) {
+		other, atRemote := strings.CutPrefix(tracked[name], c.Git.RemotePrefix())
+		if now.remote[name] == "" && atRemote && now.local[other] == "" && !c.IsTrunk(other) {
 			b.upstream = other
 		}
-		b.remote, b.before = now.origin[b.upstream], before[b.upstream]
+		b.remote, b.before = now.remote[b.upstream], before[b.upstream]
 		all = append(all, b)
 	}
-	return all, c.trunkHeads(heads{origin: now.origin}), err
+	return all, c.trunkHeads(heads{remote: now.remote}), err
 }
 
 // chainOf returns the branches that share work with the current one, here or at
-// origin, parents first. History tells, so no forge is asked.
+// the remote, parents first. History tells, so no forge is asked.
 func (c *Checkout) chainOf(ctx context.Context, current string, all []*branch, trunks []string) ([]*branch, error) {
 	var chain []*branch
 	sharing := map[string][]*branch{}
@@ -86,14 +83,14 @@ func (c *Checkout) chainOf(ctx context.Context, current string, all []*branch, t
 	if chain == nil {
 		chain = slices.DeleteFunc(all, func(b *branch) bool { return c.IsTrunk(b.name) && b.name != current })
 	}
-	// Those that origin lacks come last, since they may stand on any of the others.
+	// Those that the remote lacks come last, since they may stand on any of the others.
 	slices.SortFunc(chain, func(a, b *branch) int {
 		return cmp.Or(len(b.remote)-len(a.remote), len(a.commits)-len(b.commits), strings.Compare(a.name, b.name))
 	})
 	return chain, nil
 }
 
-// workOf lists a branch's commits that no trunk has, here and at origin, and notes those here.
+// workOf lists a branch's commits that no trunk has, here and at the remote, and notes those here.
 func (c *Checkout) workOf(ctx context.Context, b *branch, trunks []string) ([]string, error) {
 	if c.IsTrunk(b.name) {
 		return nil, nil

@@ -27,7 +27,7 @@ func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 		b.published = slices.DeleteFunc([]string{b.before}, func(id string) bool { return id == "" })
 		return p.followParent(ctx, b, below)
 	}
-	former, err := p.Git.FormerHeads(ctx, git.OriginPrefix+b.upstream)
+	former, err := p.Git.FormerHeads(ctx, p.Git.RemotePrefix()+b.upstream)
 	b.published = slices.DeleteFunc(append(former, b.before, b.remote), func(id string) bool { return id == "" })
 	if err != nil {
 		return err
@@ -47,23 +47,23 @@ func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 	if b.note != "" || err != nil {
 		return err
 	}
-	return p.followOrigin(ctx, b, own, below)
+	return p.followRemote(ctx, b, own, below)
 }
 
-// ownCommits lists what a branch has that origin has never had.
+// ownCommits lists what a branch has that the remote has never had.
 func (p planner) ownCommits(ctx context.Context, b *branch) ([]git.Commit, error) {
 	return p.Git.Log(ctx, []string{b.head}, slices.Concat(b.published, p.trunks)...)
 }
 
-// reasonToStay spots a branch that the user rewrote after seeing all that origin has.
+// reasonToStay spots a branch that the user rewrote after seeing all that the remote has.
 func (p planner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) (string, error) {
 	if p.IsTrunk(b.name) && p.trunks != nil {
-		return "it has commits that origin lacks", nil
+		return "it has commits that " + p.Git.Remote + " lacks", nil
 	}
 	if len(own) == 0 {
 		return "", nil
 	}
-	// After an undo, origin is back at a head that was seen, but the branch stands on a later one.
+	// After an undo, the remote is back at a head that was seen, but the branch stands on a later one.
 	later, err := p.Git.CommitIDs(ctx, []string{b.head}, slices.Concat([]string{b.remote}, p.trunks)...)
 	if err != nil || len(later) > len(own) {
 		return "", err
@@ -76,12 +76,12 @@ func (p planner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) 
 	if err != nil || len(unseen) > 0 {
 		return "", err
 	}
-	return "you have rewritten it, and origin has nothing new", nil
+	return "you have rewritten it, and " + p.Git.Remote + " has nothing new", nil
 }
 
-// followOrigin puts a branch's own commits on its new head at origin. If it
+// followRemote puts a branch's own commits on its new head at the remote. If it
 // stood on unpushed commits of its parent, it stands on their copies.
-func (p planner) followOrigin(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
+func (p planner) followRemote(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
 	onto := b.remote
 	var carried []git.Commit
 	for _, parent := range slices.Backward(below) {
@@ -105,7 +105,7 @@ func (p planner) followOrigin(ctx context.Context, b *branch, own []git.Commit, 
 	return p.replay(ctx, b, onto, carried, own)
 }
 
-// withoutTwins drops commits whose very change origin's branch has, under another id.
+// withoutTwins drops commits whose very change the remote's branch has, under another id.
 func (p planner) withoutTwins(ctx context.Context, own []git.Commit, b *branch) ([]git.Commit, error) {
 	if len(own) == 0 {
 		return nil, nil
@@ -129,7 +129,7 @@ func (p planner) withoutTwins(ctx context.Context, own []git.Commit, b *branch) 
 	return slices.DeleteFunc(own, func(c git.Commit) bool { return twins[c.ID] != "" && changes[c.ID] == changes[twins[c.ID]] }), err
 }
 
-// followParent moves a branch that origin lacks with the branch that it stands on.
+// followParent moves a branch that the remote lacks with the branch that it stands on.
 func (p planner) followParent(ctx context.Context, b *branch, below []*branch) error {
 	var parent *branch
 	var own []git.Commit
@@ -166,7 +166,7 @@ func (p planner) replay(ctx context.Context, b *branch, onto string, carried, ow
 	for _, commit := range commits {
 		if len(commit.Parents) > 1 {
 			return refusal.Errorf("%s has the merge commit %.7s, which a copy could lose work of. No branch was moved. Update it by hand:\n%s",
-				b.name, commit.ID, byHand(b, onto, own, " --rebase-merges"))
+				b.name, commit.ID, p.byHand(b, onto, own, " --rebase-merges"))
 		}
 		picks = append(picks, git.Pick{Commit: commit})
 	}
@@ -176,21 +176,21 @@ func (p planner) replay(ctx context.Context, b *branch, onto string, carried, ow
 	}
 	replayed, err := repository.Replayer(p.store, user).Replay(ctx, onto, picks)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
-		return refusal.Errorf("On %s, commit %.7s %s conflicts with origin in %s. No branch was moved. Resolve it by hand:\n%s",
-			b.name, conflict.Commit.ID, document.Quote(conflict.Commit.Subject()), document.Some(conflict.Files), byHand(b, onto, own, ""))
+		return refusal.Errorf("On %s, commit %.7s %s conflicts with %s in %s. No branch was moved. Resolve it by hand:\n%s",
+			b.name, conflict.Commit.ID, document.Quote(conflict.Commit.Subject()), p.Git.Remote, document.Some(conflict.Files), p.byHand(b, onto, own, ""))
 	}
 	b.next, b.kept = replayed.Head, max(len(replayed.Copies)-len(carried), 0)
 	return err
 }
 
 // byHand gives the commands that move one branch, and stop at what needs a person.
-func byHand(b *branch, onto string, own []git.Commit, options string) string {
+func (p planner) byHand(b *branch, onto string, own []git.Commit, options string) string {
 	if b.remote != "" {
-		onto = "origin/" + b.upstream
+		onto = p.Git.Remote + "/" + b.upstream
 	}
 	fork := b.head
 	if len(own) > 0 && len(own[0].Parents) > 0 {
 		fork = own[0].Parents[0]
 	}
-	return "  git rebase" + options + " --onto " + shellquote.Join(onto, fork[:12], b.name) + "\n  harness pull"
+	return "  git rebase" + options + " --onto " + shellquote.Join(onto, fork[:12], b.name) + "\n  " + p.command("pull")
 }

@@ -21,6 +21,9 @@ import (
 type RestackReport struct {
 	*graph.Plan
 	DryRun bool `json:"dryRun"`
+
+	// pull is the command that follows it.
+	pull string
 }
 
 // Err is not nil if a pull request was owed a restack and did not get it.
@@ -34,7 +37,7 @@ func (r RestackReport) Err() error {
 func (r RestackReport) print(p *printer) {
 	p.linef("%s", inTerminal(render.Plan(r.Plan, r.DryRun, render.Terminal)))
 	if !r.DryRun && slices.ContainsFunc(r.Steps, func(s *graph.Step) bool { return s.Move != nil }) {
-		p.headingf("Run 'harness pull' to update the branches here.")
+		p.headingf("Run '%s' to update the branches here.", r.pull)
 	}
 }
 
@@ -46,10 +49,13 @@ func (r UndoReport) print(p *printer) { p.linef("%s", inTerminal(render.Undone(r
 // Restack does on the forge what the bot would, for the chain of the current
 // branch or of the pull request with that number. No branch here is touched.
 func (c *Checkout) Restack(ctx context.Context, number int, request restack.Request) (report RestackReport, err error) {
-	report.DryRun = request.DryRun
+	report.DryRun, report.pull = request.DryRun, c.command("pull")
 	err = c.withChain(ctx, number, func(chains *restack.Chains, pull forge.Pull) error {
 		request.Pull = pull
 		report.Plan, err = chains.Restack(ctx, request)
+		if report.Plan != nil {
+			report.Remote = c.Git.Remote
+		}
 		return err
 	})
 	return report, err
@@ -79,7 +85,7 @@ func (c *Checkout) withChain(ctx context.Context, number int, work func(*restack
 	}
 	return c.withMemory(ctx, func(m *memory) error {
 		return c.onMirror(ctx, client, m, func(chains *restack.Chains) error {
-			chains.Only = pull.Number
+			chains.Only, chains.Remote = pull.Number, c.Git.Remote
 			if err := chains.NotePulls(ctx, hints...); err != nil {
 				return err
 			}
@@ -160,10 +166,10 @@ func (c *Checkout) hints(ctx context.Context, client pullReader, pull forge.Pull
 			continue
 		}
 		hints = append(hints, forge.PullChange{Pull: other})
-		if heads.origin[other.Branch] == "" {
+		if heads.remote[other.Branch] == "" {
 			continue
 		}
-		former, err := c.Git.FormerHeads(ctx, git.OriginPrefix+other.Branch)
+		former, err := c.Git.FormerHeads(ctx, c.Git.RemotePrefix()+other.Branch)
 		if err != nil {
 			return nil, err
 		}

@@ -54,8 +54,12 @@ func (c *Checkout) requireCopyable(ctx context.Context) error {
 	if err != nil || !lacks {
 		return err
 	}
-	return refusal.Errorf("This is a partial clone, and a run needs the files of the whole history. Get them with:\n" +
-		"  git config --unset remote.origin.partialCloneFilter\n  git fetch --refetch origin")
+	remote, err := c.Git.Promisor(ctx)
+	if err != nil {
+		return err
+	}
+	return refusal.Errorf("This is a partial clone, and a run needs the files of the whole history. Get them with:\n"+
+		"  git config --unset %s\n  git fetch --refetch %s", shellquote.Join("remote."+remote+".partialCloneFilter"), shellquote.Join(remote))
 }
 
 // requireCommittable refuses a spec that git ignores, since a run has only what is committed.

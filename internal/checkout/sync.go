@@ -21,12 +21,17 @@ type SyncReport struct {
 	// Withheld says why the branch is not pushed.
 	Withheld string `json:"withheld,omitempty"`
 	Headline string `json:"headline"`
+
+	remote string
 }
 
 // Sync brings a spec's state into line with its checkboxes and the forge,
-// commits the progress files alone, takes in what origin has, and pushes.
+// commits the progress files alone, takes in what the remote has, and pushes.
 // Unless forced, it refuses a branch that has nothing to do with the spec.
 func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncReport, error) {
+	if err := c.requireRemote(); err != nil && len(c.remotes) > 0 {
+		return SyncReport{}, err
+	}
 	s, err := c.open(ctx, specFlag, "")
 	if err != nil {
 		return SyncReport{}, err
@@ -37,7 +42,7 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 		return SyncReport{}, err
 	}
 	defer unlock()
-	var report SyncReport
+	report := SyncReport{remote: c.Git.Remote}
 	report.Branch, err = c.branchToCommitTo(ctx)
 	if err != nil {
 		return report, err
@@ -50,9 +55,9 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 	if err := c.commitProgress(ctx, s.Folder, news, &report); err != nil {
 		return report, err
 	}
-	if urls, err := c.Git.OriginURLs(ctx); urls == nil {
-		report.Withheld = "there is no remote named origin"
-		return report, err
+	if c.Git.Remote == "" {
+		report.Withheld = "there is no remote"
+		return report, nil
 	}
 	branch, err := c.pullCurrent(ctx, report.Branch)
 	report.Pulled = branch.moves()
@@ -72,7 +77,7 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 		report.Withheld = "its pull request has merged"
 		return report, nil
 	}
-	if err := c.Git.PushOrigin(ctx, report.Branch, branch.upstream); err != nil {
+	if err := c.Git.PushBranch(ctx, report.Branch, branch.upstream); err != nil {
 		return report, fmt.Errorf("the progress is committed, but not pushed: %w", err)
 	}
 	report.Pushed = true
@@ -100,7 +105,7 @@ func (c *Checkout) requireWorksOn(ctx context.Context, s *spec.Spec, branch stri
 	if absent != nil && !heads.has(s.Branch(c.Config.Branches)) {
 		return nil
 	}
-	return s.WrongBranch(c.Config.Branches, branch, slices.AppendSeq(slices.Collect(maps.Keys(heads.local)), maps.Keys(heads.origin)))
+	return s.WrongBranch(c.Config.Branches, branch, slices.AppendSeq(slices.Collect(maps.Keys(heads.local)), maps.Keys(heads.remote)))
 }
 
 // hasMerged reports whether the newest pull request from a branch is merged.
@@ -177,7 +182,7 @@ func (r SyncReport) print(p *printer) {
 		p.linef("Committed the progress.")
 	}
 	if r.Pulled {
-		p.linef("Took in the new commits of origin.")
+		p.linef("Took in the new commits of %s.", r.remote)
 	}
 	switch {
 	case r.Pushed:

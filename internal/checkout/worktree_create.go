@@ -28,11 +28,12 @@ type NewWorktree struct {
 	// Existed is set if the branch had a worktree already.
 	Existed bool `json:"existed"`
 
+	remote    string
 	createdAt time.Time
 }
 
 // CreateWorktree makes a worktree for a sub-branch. name is the last part of
-// the branch's name, or the whole of it. A branch that exists here or at origin
+// the branch's name, or the whole of it. A branch that exists here or at the remote
 // is used; otherwise it starts at from, or at the spec's work.
 func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from string) (NewWorktree, error) {
 	unlock, err := c.Lock(ctx)
@@ -51,7 +52,7 @@ func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from stri
 	if err != nil {
 		return NewWorktree{}, err
 	}
-	made := NewWorktree{Path: c.worktreePath(trees, folder, branch), Branch: branch, FromRemote: heads.local[branch] == "" && heads.has(branch)}
+	made := NewWorktree{Path: c.worktreePath(trees, folder, branch), Branch: branch, FromRemote: heads.local[branch] == "" && heads.has(branch), remote: c.Git.Remote}
 	if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == branch }); i >= 0 {
 		if trees[i].Path != made.Path || trees[i].Missing || trees[i].Initializing {
 			return NewWorktree{}, refusal.Errorf("%s is checked out at %s. If that is gone or half made, run harness worktree cleanup or harness recover.", branch, trees[i].Path)
@@ -76,9 +77,9 @@ func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from stri
 	return made, err
 }
 
-// meantBranch fetches, and finds the branch for a name. One that starts with origin/ is never new.
+// meantBranch fetches, and finds the branch for a name. One that starts with the remote's is never new.
 func (c *Checkout) meantBranch(ctx context.Context, specFlag, name string) (folder spec.Folder, branch string, h heads, err error) {
-	name, theirs := strings.CutPrefix(name, "origin/")
+	name, theirs := strings.CutPrefix(name, c.Git.Remote+"/")
 	var also []string
 	if valid, err := c.Git.IsBranchName(ctx, name); err != nil {
 		return folder, "", h, err
@@ -91,7 +92,7 @@ func (c *Checkout) meantBranch(ctx context.Context, specFlag, name string) (fold
 	}
 	folder, branch, err = c.subBranch(ctx, h, specFlag, name)
 	if err == nil && theirs && !h.has(branch) {
-		err = refusal.Errorf("origin has no branch %s. To start a new one, leave out origin/.", document.Quote(name))
+		err = refusal.Errorf("%s has no branch %s. To start a new one, leave out %[1]s/.", c.Git.Remote, document.Quote(name))
 	}
 	return folder, branch, h, err
 }
@@ -150,9 +151,9 @@ func (c *Checkout) worktreePath(trees []git.LinkedWorktree, folder spec.Folder, 
 }
 
 func (c *Checkout) createBranch(ctx context.Context, h heads, folder spec.Folder, branch, from string) error {
-	start := git.OriginPrefix + branch
+	start := c.Git.RemotePrefix() + branch
 	if h.has(branch) {
-		from = "origin/" + branch
+		from = c.Git.Remote + "/" + branch
 	} else {
 		current, err := c.Git.Branch(ctx)
 		if err != nil {
@@ -212,7 +213,7 @@ func (w NewWorktree) print(p *printer) {
 	case w.Existed:
 		p.linef("%s has a worktree already:", w.Branch)
 	case w.FromRemote:
-		p.linef("Created a worktree for %s, from origin:", w.Branch)
+		p.linef("Created a worktree for %s, from %s:", w.Branch, w.remote)
 	default:
 		p.linef("Created a worktree for %s:", w.Branch)
 	}

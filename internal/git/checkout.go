@@ -19,7 +19,9 @@ type Checkout struct {
 	*Repo
 	// CommonDir is the .git folder that all worktrees of the repository share.
 	CommonDir string
-	gitDir    string
+	// Remote names the one remote that is fetched from and pushed to. It is empty until the caller has chosen one.
+	Remote string
+	gitDir string
 }
 
 // OpenCheckout returns the working tree that holds dir. Its Dir is the top of that tree.

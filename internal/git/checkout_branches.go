@@ -3,68 +3,9 @@ package git
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
-
-// OriginPrefix is where a checkout keeps what it knows of the branches of origin.
-const OriginPrefix = "refs/remotes/origin/"
-
-// OriginURLs returns the address of origin as git uses it and as it is
-// written, which differ under an insteadOf rule. Without an origin there are none.
-func (c *Checkout) OriginURLs(ctx context.Context) ([]string, error) {
-	written, err := c.Setting(ctx, "remote.origin.url")
-	if written == "" {
-		return nil, err
-	}
-	used, err := c.run(ctx, "remote", "get-url", "origin")
-	return []string{used, written}, err
-}
-
-// FetchOrigin fetches as the user has configured it, and in any case the local branches and those in also.
-func (c *Checkout) FetchOrigin(ctx context.Context, also ...string) error {
-	local, err := c.Branches(ctx)
-	if err != nil {
-		return err
-	}
-	return c.following(ctx, append(slices.Sorted(maps.Keys(local)), also...), "fetch", "--quiet", "origin")
-}
-
-// following runs git as if origin's settings took in some branches. Those of a shallow or single-branch clone have only one.
-func (c *Checkout) following(ctx context.Context, branches []string, args ...string) error {
-	refspecs, err := c.optional(ctx, "config", "--get-all", "remote.origin.fetch")
-	if err != nil {
-		return err
-	}
-	var settings []string
-	if !strings.Contains(refspecs, "refs/heads/*:"+OriginPrefix+"*") {
-		for _, branch := range branches {
-			// Only a pattern may match nothing.
-			settings = append(settings, "-c", "remote.origin.fetch=+refs/heads/"+branch+"*:"+OriginPrefix+branch+"*")
-		}
-	}
-	_, err = c.run(ctx, append(settings, args...)...)
-	return err
-}
-
-// PushOrigin pushes a branch, never by force, and makes it track what it was pushed to.
-func (c *Checkout) PushOrigin(ctx context.Context, branch, to string) error {
-	return c.following(ctx, []string{to}, "push", "--quiet", "--set-upstream", "origin", "refs/heads/"+branch+":refs/heads/"+to)
-}
-
-// OriginBranches maps each branch of origin to its head, as of the last fetch.
-func (c *Checkout) OriginBranches(ctx context.Context) (map[string]string, error) {
-	heads, err := c.refFields(ctx, "%(refname:lstrip=3) %(objectname)", OriginPrefix)
-	delete(heads, "HEAD")
-	return heads, err
-}
-
-// OriginDefault is origin's default branch as of the clone, or "".
-func (c *Checkout) OriginDefault(ctx context.Context) (string, error) {
-	ref, err := c.optional(ctx, "symbolic-ref", "--quiet", OriginPrefix+"HEAD")
-	return strings.TrimPrefix(ref, OriginPrefix), err
-}
 
 // Upstreams maps each branch to the full name of the ref that it tracks, or to "".
 func (c *Checkout) Upstreams(ctx context.Context) (map[string]string, error) {
@@ -99,8 +40,9 @@ func (c *Checkout) Unpushed(ctx context.Context, tip string, except ...string) (
 
 // CreateBranch makes a branch at start. If start is a remote's branch of the same name, it tracks that.
 func (c *Checkout) CreateBranch(ctx context.Context, branch, start string) error {
-	if start == OriginPrefix+branch {
-		return c.following(ctx, []string{branch}, "branch", "--quiet", "--track", "--end-of-options", branch, start)
+	if start == c.RemotePrefix()+branch {
+		_, err := c.following(ctx, []string{branch}, "branch", "--quiet", "--track", "--end-of-options", branch, start)
+		return err
 	}
 	_, err := c.run(ctx, "branch", "--quiet", "--no-track", "--end-of-options", branch, start)
 	return err

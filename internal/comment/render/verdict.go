@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -76,10 +77,10 @@ func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 			"If it is one, name it in `chain.trunks`. If not, %s, and %s.", onto, plan.Unread, m.order("restack"))
 	case graph.Barred:
 		return Paragraphs("⚠️ **This branch was not moved, because a rule forbids the commits that its restack writes.**", cautionList(step.Cautions),
-			"Then "+m.order("restack")+".", byHand(step))
+			"Then "+m.order("restack")+".", byHand(plan, step))
 	case graph.Secrets:
 		problem, advice := Secrets(step.PR.Branch, step.Rules, plan.Unread)
-		return Paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(step))
+		return Paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(plan, step))
 	case graph.Ahead:
 		return fmt.Sprintf("**This branch was not moved:** it has commits of %s that its parent lacks, and would lose them. Bring the bottom of the chain onto %[1]s, and it follows.", Code(step.Root().Onto))
 	case graph.Behind:
@@ -93,7 +94,7 @@ func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 		return fmt.Sprintf("This branch is untouched. It follows once %s has been restacked.", step.Parent.PR.Link)
 	case graph.Conflict:
 		return Paragraphs(fmt.Sprintf("⚠️ **This branch conflicts with %s, and was not moved.** Commit %s does not apply in:", onto, CommitLine(step.Culprit)),
-			Bullets(step.Conflicts, Code), m.either("Comment `/harness resolve` to have an agent resolve it.", ""), byHand(step), "Those above it follow by themselves after that push.")
+			Bullets(step.Conflicts, Code), m.either("Comment `/harness resolve` to have an agent resolve it.", ""), byHand(plan, step), "Those above it follow by themselves after that push.")
 	case graph.InDoubt:
 		return Paragraphs("⚠️ **This branch was not moved, because these commits are in doubt.** Each came from its parent, or is a changed copy of one that did, and the parent does not have it now:",
 			Bullets(step.Doubts, CommitLine),
@@ -112,12 +113,12 @@ func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 	case graph.Misconfigured:
 		return Paragraphs("⚠️ **No branch was moved, because `"+config.RepoFile+"` on the default branch has a fault.** The bot goes on once it is mended.", Block(step.Detail))
 	case graph.Forked:
-		return Paragraphs("**The bot cannot push to a fork.** Its author can restack it, with `upstream` as the remote of this repository and `origin` as the fork.", byHand(step))
+		return Paragraphs("**The bot cannot push to a fork.** Its author can restack it, with `upstream` as the remote of this repository and `origin` as the fork.", byHand(plan, step))
 	case graph.Protected:
 		if step.Rules.Hidden {
-			return Paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then "+m.order("restack")+".", byHand(step))
+			return Paragraphs(BranchProtected(step.PR.Branch, step.Rules, plan.Unread)+" Then "+m.order("restack")+".", byHand(plan, step))
 		}
-		return Paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and "+m.order("restack")+", or do it by hand.", byHand(step))
+		return Paragraphs("**This branch is protected, so the bot does not push to it.** Lift the branch protection and "+m.order("restack")+", or do it by hand.", byHand(plan, step))
 	case graph.Deferred:
 		return "This chain is being landed. This branch is restacked when its turn comes, or when the landing ends."
 	case graph.UpToDate, graph.Moves:
@@ -164,18 +165,19 @@ func closedParent(plan *graph.Plan, step *graph.Step) string {
 // byHand gives the commands for a restack. A plain merge of the base would take
 // the parent's old commits for this branch's own, so the merge goes through a
 // commit that has the base's files and counts those commits as merged.
-func byHand(step *graph.Step) string {
-	remote := "origin"
+func byHand(plan *graph.Plan, step *graph.Step) string {
+	remote := cmp.Or(plan.Remote, "origin")
+	own := ShellWord(remote)
 	if step.PR.Fork {
-		remote = "upstream"
+		remote, own = "upstream", "origin"
 	}
 	branch, base := ShellWord(step.PR.Branch), remote+"/"+step.Onto
-	begin := []string{"git fetch " + remote, "git switch " + branch, "git pull --rebase origin " + branch}
-	restack, finish, push := "git rebase --onto "+ShellWord(base)+" "+step.Upstream, "git rebase --continue", "git push --force-with-lease origin "+branch
+	begin := []string{"git fetch " + ShellWord(remote), "git switch " + branch, "git pull --rebase " + own + " " + branch}
+	restack, finish, push := "git rebase --onto "+ShellWord(base)+" "+step.Upstream, "git rebase --continue", "git push --force-with-lease "+own+" "+branch
 	if step.ByMerge {
 		parents := strings.Join(append([]string{ShellWord(base)}, step.Bases...), " -p ")
 		restack = fmt.Sprintf(`git merge --no-edit "$(git commit-tree %s -p %s -m '%s')"`, ShellWord(base+"^{tree}"), parents, JoinSubject)
-		finish, push = "git merge --continue", "git push origin "+branch
+		finish, push = "git merge --continue", "git push "+own+" "+branch
 	}
 	return Paragraphs("To restack it by hand:", shell(append(begin, restack)...),
 		"Where git stops, mend the files, `git add` them and run `"+finish+"`. Then:", shell(push))
