@@ -51,7 +51,7 @@ func startRun(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s, err := req.Runs.Spec(ctx, req.pull, start.Head, spec.Hints{Spec: req.Value("spec"), What: req.Arguments})
+	s, err := req.Runs.Specs().Load(ctx, req.pull, start.Head, spec.Hints{Spec: req.Value("spec"), What: req.Arguments})
 	if err != nil {
 		return "", err
 	}

@@ -140,6 +140,9 @@ func (d *delivery) stopIfRefused(ctx context.Context, err error) error {
 func (d *delivery) prepare(ctx context.Context) (err error) {
 	d.run.Pushing, d.push = nil, run.PushPrepared
 	if d.run.ReadOnly() {
+		if err := d.awaitSteers(ctx); err != nil { // its answer stands for a push
+			return err
+		}
 		return d.conclude(ctx, d.work.Job.Base)
 	} else if d.run.Unopened() {
 		return d.prepareBranch(ctx)

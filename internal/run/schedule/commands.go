@@ -170,8 +170,3 @@ func (s *Runs) AwaitStops(ctx context.Context, runs []*run.Run) error {
 	}
 	return nil
 }
-
-// Spec is Specs.Load.
-func (s *Runs) Spec(ctx context.Context, pull forge.Pull, head string, hints spec.Hints) (*spec.Spec, error) {
-	return s.Specs().Load(ctx, pull, head, hints)
-}

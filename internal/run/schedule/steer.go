@@ -91,6 +91,9 @@ func (d *delivery) handBack(ctx context.Context) error {
 
 // awaitSteers is the last thing before a push. The next pass takes in a steer that waits, and concludes the job anew.
 func (d *delivery) awaitSteers(ctx context.Context) error {
+	if d.work.Result.Stop != nil {
+		return nil
+	}
 	waits, err := d.steerWaits(ctx, d.run)
 	if waits && err == nil {
 		return errSteerWaits

@@ -46,7 +46,7 @@ func TestAWritersSteersReachTheAgentAsTypedAndInOrder(t *testing.T) {
 	working.Await()
 
 	s.CommentAs(s.Forge.AddUser("reader", standin.Reader), "A", "/harness steer Use plastic.")
-	for _, words := range []string{"", strings.Repeat("é", job.MaxSteerLength+1), "Sand it:\n    twice", useOak} {
+	for _, words := range []string{"", strings.Repeat("é", job.MaxSteerLength+1), "Sand it:\n\n    twice", useOak} {
 		s.Comment("A", "/harness steer "+words)
 	}
 	untilNthReply(s, 5, "Passed on to run")
@@ -57,7 +57,7 @@ func TestAWritersSteersReachTheAgentAsTypedAndInOrder(t *testing.T) {
 	for i, says := range []string{"write access", "Say what the agent should know", "may have 4,000 characters", "Passed on to run"} {
 		s.Says(s.Replies("A")[i+1], says)
 	}
-	require.Regexp(t, `(?s)\nSand it:\n    twice\n.*__oak__`, s.Read(prompts))
+	require.Regexp(t, `(?s)\nSand it:\n\n    twice\n.*__oak__`, s.Read(prompts))
 	require.NotContains(t, s.Read(prompts), "plastic")
 	s.Says(s.Say("A", "/harness steer Use elm."), "No run is under way here", "`/harness do TEXT`")
 }
@@ -161,4 +161,30 @@ func TestARunTakesOnlySoManySteers(t *testing.T) {
 	}
 	s.Says(s.Replies("A")[job.MaxSteers+1], "Nothing was passed on", "a run takes 20 steers")
 	require.Len(t, awaitJob(s).Job.Steers, job.MaxSteers)
+}
+
+func TestALateSteerChangesARequestsCommitAndItsAnswer(t *testing.T) {
+	s := story.OnGitHub(t)
+	asking, doing := s.Gate(), s.Gate()
+	s.Planned(story.TaskList, "",
+		scripted.On("# Added since", scripted.Write("wood", "oak\n"), scripted.Say("It is of oak.\n\nCommit: Build it of oak")),
+		saying("Which wood?", asking.Action(), scripted.Say("It is of pine.")),
+		scripted.Always(doing.Action(), scripted.Write("wood", "pine\n"), scripted.Say("It is of pine.\n\nCommit: Build it of pine")))
+	steerLate := func(command string, working story.Gate) {
+		at := len(s.Replies("issue"))
+		s.Comment("issue", command)
+		working.Await()
+		s.Forge.Hooks.Hold()
+		s.Comment("issue", "/harness steer "+useOak)
+		working.Open()
+		s.Until("the steer is answered", func() bool { return len(s.Replies("issue")) > at+1 })
+		s.Forge.Hooks.Release(standin.AsIs)
+		s.Settle()
+		s.Says(s.Replies("issue")[at], "given to the agent")
+	}
+
+	steerLate("/harness ask Which wood?", asking)
+	s.Says(s.Replies("issue")[0], "It is of oak.")
+	steerLate("/harness do Build a shelf", doing)
+	s.Shows(s.Opened()[0], "main", "Build it of oak")
 }
