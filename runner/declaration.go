@@ -52,9 +52,10 @@ func (e *execution) bindDeclaration(ctx context.Context) error {
 	return nil
 }
 
+// covers takes the server's word in a job that only checks: its files are a part of the work that was declared.
 func (e *execution) covers(versions []string) bool {
 	declared := e.result.Declared
-	return declared != nil && (len(declared.Versions) >= job.MaxDeclared ||
+	return declared != nil && (e.job.CheckOnly || len(declared.Versions) >= job.MaxDeclared ||
 		!slices.ContainsFunc(versions, func(version string) bool { return !slices.Contains(declared.Versions, version) }))
 }
 

@@ -52,6 +52,8 @@ func (e *execution) work(ctx context.Context) error {
 func (e *execution) step(ctx context.Context, t *turn) (summary string, err error) {
 	var next func(context.Context, *turn) (string, error)
 	switch {
+	case e.job.CheckOnly:
+		return "", e.checkOnly(ctx, t)
 	case t.State.Task < len(e.job.Tasks):
 		next = e.doTask
 	case e.job.Revision != "" && !t.State.Revised:

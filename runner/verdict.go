@@ -65,6 +65,13 @@ func (e *execution) check(ctx context.Context, t *turn) (string, error) {
 	return "The work was not accepted: " + found.brief, nil
 }
 
+// checkOnly leaves its verdict in the result. A failure is no stop, since nobody is there to mend it.
+func (e *execution) checkOnly(ctx context.Context, t *turn) error {
+	_, err := e.verify(ctx, t)
+	t.State.Done, e.failing = true, ""
+	return err
+}
+
 // A round is what clean rooms made of one commit.
 type round struct {
 	commit string
@@ -107,7 +114,7 @@ func (e *execution) settledRound(ctx context.Context, t *turn) (*round, error) {
 	written, declared := e.tree.Head(), e.result.Declared
 	var rewritten []string
 	for range maxRewrites + 1 {
-		r, err := e.runRound(ctx, true)
+		r, err := e.runRound(ctx, !e.job.CheckOnly)
 		if err != nil || r == nil || r.rewritten == nil {
 			e.rewritten = append(e.rewritten, rewritten...)
 			return r, err

@@ -33,6 +33,8 @@ type Job struct {
 	Revision string `json:"revision,omitempty"`
 	// ReadOnly makes each task a question. Its prompt is sent without the rules for coding, and no edit is kept.
 	ReadOnly bool `json:"readOnly,omitempty"`
+	// CheckOnly gives the verdict on Start as it is. No agent runs, and no edit of the checks is kept.
+	CheckOnly bool `json:"checkOnly,omitempty"`
 	// MayAnswer lets words alone finish a task. If the job then has no commit, nothing is checked.
 	MayAnswer bool `json:"mayAnswer,omitempty"`
 	// Steers are those that the run has when the job is claimed. The work in Start follows the first Heard of them.
