@@ -12,8 +12,8 @@ import (
 )
 
 var fixCommand = slashCommand{
-	Definition: command.Definition{Name: "fix", Flags: []command.Flag{agentFlag, {Name: "no-verify"}},
-		Help: "Has an agent mend the failing checks and answer the open review threads. The lines that follow are extra instructions."},
+	Definition: command.Definition{Name: "fix", Flags: []command.Flag{agentFlag, {Name: "no-verify"}, {Name: "absorb"}},
+		Help: "Has an agent mend the failing checks and answer the open review threads. With `--absorb`, each change goes to the pull request that last wrote those lines. The lines that follow are extra instructions."},
 	do: func(ctx context.Context, req request) (string, error) {
 		r, head, err := mendingRun(ctx, req, kinds.Fix)
 		if r == nil {
@@ -26,6 +26,9 @@ var fixCommand = slashCommand{
 		r.Subject = feedback.Subject()
 		if r.Subject == "" {
 			return render.NothingToFix(head, feedback.LeftOut), nil
+		}
+		if req.Has("absorb") {
+			r.Request.Absorb = &run.Absorb{By: req.Runs.Asker}
 		}
 		return "", req.Runs.Add(ctx, r)
 	},

@@ -8,7 +8,7 @@ import (
 )
 
 var undoCommand = slashCommand{
-	Definition: command.Definition{Name: "undo", Help: "Takes back this chain's last restack, and pauses the chain."},
+	Definition: command.Definition{Name: "undo", Help: "Takes back this chain's last restack or absorbed repair, and pauses the chain."},
 	do: func(ctx context.Context, req request) (string, error) {
 		undone, err := req.Chains.Undo(ctx, req.pull, req.id, req.writtenBy())
 		return render.Undone(undone, render.Forge), err

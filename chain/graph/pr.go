@@ -154,6 +154,8 @@ type Move struct {
 	Empty       bool      `json:"empty,omitempty"`  // by an empty commit, which is Merged too
 	Undo        bool      `json:"undo,omitempty"`
 	DiffChanged bool      `json:"diffChanged,omitempty"`
+	// Absorbed is set if its last commit is a part of an agent's repair. It is then more than a restack.
+	Absorbed bool `json:"absorbed,omitempty"`
 	// Superseded are the commits that a merge accounts for.
 	Superseded []string `json:"shed,omitempty"`
 	// Kept and Dropped were in doubt, until a person answered.

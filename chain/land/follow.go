@@ -38,7 +38,7 @@ func (l *Landing) Follow(g graph.Graph, defaultBranch string, now time.Time) *St
 
 func (s *Step) follow(p *graph.PR) {
 	if move := p.Moved; move != nil && !move.Undo && move.To == p.Head {
-		if move.From == s.Head && move.Dropped == nil { // dropping commits is a person's change
+		if move.From == s.Head && move.Dropped == nil && !move.Absorbed { // those are changes, which nobody has ordered to land
 			s.Head, s.Rewritten = move.To, true
 		}
 		s.expectChecks(move.At)

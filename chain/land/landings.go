@@ -131,7 +131,7 @@ func (s *Landings) validate(ctx context.Context, l *Landing) (*Stop, error) {
 func (s *Landings) checkAge(ctx context.Context, l *Landing, step *Step) (*Stop, error) {
 	repo, p := s.Chains.Repo, s.Chains.Graph[step.Number]
 	ordered := p.Head
-	if p.Moved != nil && p.Moved.To == p.Head && p.Moved.At.After(l.Order.CreatedAt) {
+	if p.Moved != nil && p.Moved.To == p.Head && !p.Moved.Absorbed && p.Moved.At.After(l.Order.CreatedAt) {
 		ordered = p.Moved.From
 	}
 	var committed time.Time

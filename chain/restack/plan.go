@@ -36,7 +36,7 @@ func (c *Chains) plan(ctx context.Context, root *graph.Node) (*graph.Plan, error
 			return nil, fmt.Errorf("plan %s: %w", n.PR.Link, err)
 		}
 		if step.Move != nil {
-			diffs = append(diffs, diffPair{step.Move, git.Span{From: step.Upstream, To: step.Move.From}, git.Span{From: p.onto, To: step.Move.To}})
+			diffs = append(diffs, p.diffPair())
 		}
 	}
 	return plan, c.compareDiffs(ctx, diffs)
@@ -157,6 +157,11 @@ func (p *planner) leaveAsIs(ctx context.Context) error {
 type diffPair struct {
 	move          *graph.Move
 	before, after git.Span
+}
+
+func (p *planner) diffPair() diffPair {
+	move := p.step.Move
+	return diffPair{move, git.Span{From: p.step.Upstream, To: move.From}, git.Span{From: p.onto, To: move.To}}
 }
 
 // compareDiffs ignores context lines, which a reviewer did not have to approve.

@@ -80,6 +80,8 @@ type Run struct {
 	// Pushing is a push that may or may not have happened.
 	Pushing *Push     `json:"pushing,omitempty"`
 	Stop    *job.Stop `json:"stop,omitempty"`
+	// Placement is for a request to absorb.
+	Placement Placement `json:"placement,omitzero"`
 	// Patch shows the change to protected paths that stopped the run.
 	Patch *Patch    `json:"patch,omitempty"`
 	Kept  *Work     `json:"kept,omitempty"`

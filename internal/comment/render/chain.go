@@ -104,6 +104,8 @@ func lastMove(p *graph.PR) string {
 	switch {
 	case move.Undo:
 		return Paragraphs("**The last restack was undone:** "+heads+".", update)
+	case move.Absorbed:
+		return Paragraphs("**Got its part of a repair:** "+heads+". `/harness undo` takes the whole repair back.", update)
 	case move.Empty:
 		return Paragraphs(fmt.Sprintf("**Added an empty commit, to start the CI for %s:** %s.", Code(move.Onto), heads),
 			"To update a local checkout, run `git pull --rebase` on the branch.")

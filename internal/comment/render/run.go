@@ -59,7 +59,7 @@ func Run(r *run.Run, status RunStatus) string {
 	if result := status.Wording.Result; result != nil && r.State == run.Done && result(r) != "" {
 		return Paragraphs(result(r), steers(r, status), footer(r, status))
 	}
-	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, steers(r, status), published(r)}
+	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, steers(r, status), placement(r), published(r)}
 	if r.Stop != nil {
 		parts = append(parts, protectedPatch(r))
 	}

@@ -14,7 +14,7 @@ import (
 // NextJob has a run's recipe make the current phase's job, from head and any earlier work. It fills in
 // what the publisher knows of the input. If nothing is left to do in the phase, it ends that and returns nil.
 func (p *Publisher) NextJob(ctx context.Context, head string, branches map[string]string, in kinds.Input) (_ *job.Job, err error) {
-	in.Git, in.Config, in.By, in.Waiting, in.Protects = p.Git, p.Config, p.By, p.Waiting, p.protects
+	in.Git, in.Config, in.By, in.Waiting, in.Protects = p.Git, p.Config, p.By, p.Waiting, p.Protects
 	in.Work, err = p.resume(ctx, in.Run, head, branches)
 	if err != nil {
 		return nil, err

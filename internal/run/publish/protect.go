@@ -31,7 +31,7 @@ var alwaysProtected = []string{
 func (p *Publisher) protectedIn(ctx context.Context, r *run.Run, work run.Work, reserved []string) ([]string, error) {
 	paths, err := p.touchedBy(ctx, work)
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return !p.protects(path) && !anyCovers(r.Protected, path) && !job.Matches(reserved, path)
+		return !p.Protects(path) && !anyCovers(r.Protected, path) && !job.Matches(reserved, path)
 	}), err
 }
 
@@ -52,8 +52,8 @@ func idsOf(commits []git.Commit) (ids []string) {
 	return ids
 }
 
-// protects reports whether only a person may change a path.
-func (p *Publisher) protects(path string) bool {
+// Protects reports whether only a person may change a path.
+func (p *Publisher) Protects(path string) bool {
 	return anyCovers(alwaysProtected, path) || anyCovers(p.Config.Run.ProtectedPaths, path)
 }
 

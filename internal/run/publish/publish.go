@@ -43,6 +43,9 @@ type Delivery struct {
 // Earlier that another job goes on from, as when the branch has moved; or ended,
 // with its work in Kept. It is safe to repeat.
 func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head string) error {
+	if d.Job.CheckOnly {
+		return p.takeUp(ctx, r, d, head)
+	}
 	r.Absorb(d.Job.ID, d.Result)
 	if r.ReadOnly() {
 		concludeAnswer(r, d.Result.Stop)
@@ -75,13 +78,32 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	if err != nil {
 		return err
 	}
+	return p.deliver(ctx, r, d, work, head)
+}
+
+// takeUp concludes accepted work that has waited for the check of another branch.
+func (p *Publisher) takeUp(ctx context.Context, r *run.Run, d Delivery, head string) error {
+	work := *r.Earlier
+	if has, err := p.Git.HasCommit(ctx, work.Head); err != nil {
+		return err
+	} else if d.Result.Stop != nil {
+		return p.Stop(ctx, r, work, d.Result.Stop)
+	} else if !has {
+		r.Job = "" // the next job finds that out, and says so
+		return nil
+	}
+	return p.deliver(ctx, r, d, work, head)
+}
+
+// deliver makes a push of accepted work, unless that has to be verified again on a new head, or to follow a steer.
+func (p *Publisher) deliver(ctx context.Context, r *run.Run, d Delivery, work run.Work, head string) error {
 	carried, copies, err := p.carry(ctx, work, head)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		return p.Stop(ctx, r, work, &job.Stop{Cause: run.BranchMoved, Detail: strings.Join(conflict.Files, "\n")})
 	} else if err != nil {
 		return err
 	}
-	if head != work.Base && len(d.Job.Verify) > 0 {
+	if head != work.Base && len(d.Job.Verify) > 0 || d.Job.CheckOnly && r.Steering.Owed() {
 		return p.goOnFrom(ctx, r, carried)
 	}
 	progress, err := p.PhaseProgress(ctx, r, carried.Head, "")

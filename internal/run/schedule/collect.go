@@ -61,6 +61,7 @@ func (c collector) collect(ctx context.Context, r *run.Run) error {
 			return err
 		}
 	}
+	d.takeVerdict()
 	if err := c.refresh(ctx, r); err != nil {
 		return err
 	}
@@ -139,6 +140,7 @@ func (d *delivery) stopIfRefused(ctx context.Context, err error) error {
 
 func (d *delivery) prepare(ctx context.Context) (err error) {
 	d.run.Pushing, d.push = nil, run.PushPrepared
+	d.run.Placement = run.Placement{Checks: d.run.Placement.Checks}
 	if d.run.ReadOnly() {
 		if err := d.awaitSteers(ctx); err != nil { // its answer stands for a push
 			return err
@@ -179,6 +181,8 @@ func (d *delivery) checkPush(ctx context.Context) error {
 	switch {
 	case d.run.Unopened():
 		return d.checkOpening(ctx)
+	case d.run.Placement.Parts != nil:
+		return d.checkParts(ctx)
 	case kinds.Of(d.run).Push != nil: // it is safe to repeat
 		d.push = run.PushPrepared
 		return nil
@@ -214,6 +218,9 @@ func (d *delivery) sendPush(ctx context.Context) error {
 		return d.pushByRecipe(ctx, push)
 	} else if r.Pushing.Head == d.head {
 		return nil
+	}
+	if taken, err := d.absorb(ctx); taken || err != nil {
+		return err
 	}
 	if err := d.lease.SaveRun(ctx, r); err != nil {
 		return err

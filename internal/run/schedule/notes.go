@@ -106,7 +106,11 @@ func (n notes) followChangedTests(ctx context.Context, r *run.Run) error {
 func (n notes) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolder bool) error {
 	var held []*run.Phase
 	for i := range r.Phases {
-		holds, err := n.holdsTests(ctx, &r.Phases[i], p.Pull, isHolder)
+		phase, gotWork := r.Phases[i], isHolder
+		if r.Placement.Parts != nil && phase.ChangedTests != nil {
+			phase.ChangedTests, gotWork = r.Placement.TestsOf(p.Number, isHolder)
+		}
+		holds, err := n.holdsTests(ctx, &phase, p.Pull, gotWork)
 		if err != nil {
 			return err
 		}
@@ -122,7 +126,7 @@ func (n notes) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolde
 
 // holdsTests gives the pull request that got the work the benefit of no doubt: there, only a test that is as it was is no longer changed.
 func (n notes) holdsTests(ctx context.Context, phase *run.Phase, pull forge.Pull, isHolder bool) (bool, error) {
-	if !phase.Published || phase.ChangedTests == nil {
+	if !phase.Published || !phase.Verify.OnlyWithChangedTests() {
 		return false, nil
 	}
 	fork, err := n.forkPoint(ctx, pull)

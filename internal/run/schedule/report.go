@@ -113,6 +113,9 @@ func (p reporter) wrapUp(ctx context.Context, r *run.Run) error {
 			return err
 		}
 	}
+	if err := p.tellOwners(ctx, r); err != nil {
+		return err
+	}
 	return p.missions.readyAfter(ctx, r)
 }
 
@@ -139,6 +142,11 @@ func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {
 func (p reporter) markReported(ctx context.Context, r *run.Run) error {
 	if r.Kept == nil || r.Kept.Branch != "" {
 		if err := p.repo.PinRefs(ctx, map[string]string{r.Ref(): ""}); err != nil {
+			return err
+		}
+	}
+	if r.Request.Absorb != nil {
+		if err := p.repo.PinRefs(ctx, map[string]string{r.CheckRef(): ""}); err != nil {
 			return err
 		}
 	}
