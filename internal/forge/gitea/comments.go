@@ -13,13 +13,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
-func (c *client) Self(ctx context.Context) (forge.User, error) {
-	return c.forge.self.Get(func() (forge.User, error) {
-		self, _, err := c.api(ctx).GetMyUserInfo()
-		return userOf(self), err
-	})
-}
-
 func commentOf(c *sdk.Comment) forge.Comment {
 	number, _ := strconv.Atoi(path.Base(cmp.Or(c.PRURL, c.IssueURL)))
 	in := forge.Conversation{Pull: number}

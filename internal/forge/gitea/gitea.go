@@ -2,6 +2,7 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -31,8 +32,9 @@ type Forge struct {
 	http  *http.Client
 	token string
 	quota rest.Quota
-	self  rest.Once[forge.User]
-	rules ruleMemory
+	self  rest.Once[sdk.User]
+	// hidesRules is true for a repository that did not show its rules.
+	hidesRules rest.Recent[bool]
 	// folders hold the workflows.
 	folders rest.Once[[]string]
 }
@@ -167,4 +169,27 @@ func pages[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) rest.P
 		total, _ := strconv.Atoi(resp.Header.Get("X-Total-Count"))
 		return items, len(items) > 0 && seen < total || rest.More(resp.Header, len(items)), nil
 	}
+}
+
+// Ping implements forge.Forge.
+func (f *Forge) Ping(ctx context.Context) error {
+	_, _, err := f.api(ctx).GetMyUserInfo()
+	return err
+}
+
+func (c *client) account(ctx context.Context) (sdk.User, error) {
+	return c.forge.self.Get(func() (sdk.User, error) {
+		self, _, err := c.api(ctx).GetMyUserInfo()
+		return *cmp.Or(self, &sdk.User{}), err
+	})
+}
+
+func (c *client) Self(ctx context.Context) (forge.User, error) {
+	self, err := c.account(ctx)
+	return userOf(&self), err
+}
+
+func (c *client) Identity(ctx context.Context) (forge.Identity, error) {
+	self, err := c.account(ctx)
+	return forge.Identity{Name: cmp.Or(self.FullName, self.UserName), Email: self.Email}, err
 }

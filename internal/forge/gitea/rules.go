@@ -1,9 +1,7 @@
 package gitea
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,13 +12,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
-
-// ruleMemory is what a Forge keeps of its repositories' rules and its own account, between passes.
-type ruleMemory struct {
-	// hidden is true for a repository that did not show its rules.
-	hidden   rest.Recent[bool]
-	identity rest.Once[forge.Identity]
-}
 
 const needsAdmin = "make the bot an admin of the repository"
 
@@ -34,12 +25,12 @@ type protection struct {
 
 // Rules takes one list: that of the rules, or that of all branches where the bot is no admin.
 func (c *client) Rules(ctx context.Context, _ string, only ...string) (forge.Rules, error) {
-	if hidden, recent := c.forge.rules.hidden.Get(c.repo.ID); hidden && recent && len(only) > 0 {
+	if hidden, recent := c.forge.hidesRules.Get(c.repo.ID); hidden && recent && len(only) > 0 {
 		return c.hiddenRules(ctx)
 	}
-	rules, err := c.protections(ctx)
+	rules, _, err := get[[]protection](ctx, c, "branch_protections")
 	hidden := rest.Answered(err, http.StatusForbidden, "")
-	c.forge.rules.hidden.Put(c.repo.ID, hidden)
+	c.forge.hidesRules.Put(c.repo.ID, hidden)
 	if hidden {
 		return c.hiddenRules(ctx)
 	}
@@ -50,20 +41,6 @@ func (c *client) Rules(ctx context.Context, _ string, only ...string) (forge.Rul
 		}
 		return forge.BranchRules{}
 	}}, err
-}
-
-func (c *client) protections(ctx context.Context) (rules []protection, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.forge.wire.URL.JoinPath(apiPath, "repos", c.owner, c.name, "branch_protections").String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := c.forge.http.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	err = json.NewDecoder(resp.Body).Decode(&rules)
-	return rules, err
 }
 
 func (p protection) names(branch string) bool { return strings.EqualFold(p.RuleName, branch) }
@@ -99,14 +76,4 @@ func (c *client) hiddenRules(ctx context.Context) (forge.Rules, error) {
 		}
 	}
 	return rules, err
-}
-
-func (c *client) Identity(ctx context.Context) (forge.Identity, error) {
-	return c.forge.rules.identity.Get(func() (forge.Identity, error) {
-		self, _, err := c.api(ctx).GetMyUserInfo()
-		if err != nil {
-			return forge.Identity{}, err
-		}
-		return forge.Identity{Name: cmp.Or(self.FullName, self.UserName), Email: self.Email}, nil
-	})
 }

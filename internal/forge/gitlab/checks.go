@@ -236,3 +236,11 @@ func (c *client) log(ctx context.Context, project int, job int64) (string, error
 	}
 	return c.forge.wire.Log(ctx, fmt.Sprintf("api/v4/projects/%d/jobs/%d/trace", project, job), http.Header{"Private-Token": {c.forge.token}})
 }
+
+var _ forge.Pipelines = (*client)(nil)
+
+// SetStatus sets none. It would join the commit's pipeline, and could hold that up or turn it green.
+func (c *client) SetStatus(context.Context, forge.Status) error { return nil }
+
+// SetCheck sets none, like SetStatus.
+func (c *client) SetCheck(context.Context, forge.Check) error { return nil }

@@ -37,8 +37,8 @@ type Forge struct {
 	wire  *rest.API
 	token string
 	quota rest.Quota
-	self  rest.Once[forge.User]
-	rules ruleMemory
+	self  rest.Once[account]
+	rules rest.Recent[projectRules]
 }
 
 // New checks the options, and makes no request.
@@ -99,6 +99,8 @@ func (f *Forge) Client(repo forge.Repo) forge.Client {
 	return &client{forge: f, api: f.api, id: int(repo.ID)}
 }
 
+func (c *client) RateLimit() forge.RateLimit { return c.forge.RateLimit() }
+
 func repoOf(project *gl.Project) forge.Repo {
 	return forge.Repo{Forge: Kind, ID: int64(project.ID), Name: project.PathWithNamespace}
 }
@@ -141,4 +143,39 @@ func list[T any](ctx context.Context, c *client, path string) ([]T, error) {
 	return pages(func(page gl.ListOptions) ([]T, *gl.Response, error) {
 		return send[[]T](ctx, c, http.MethodGet, path, &page)
 	}).All()
+}
+
+// Ping implements forge.Forge.
+func (f *Forge) Ping(ctx context.Context) error {
+	_, _, err := f.api.Users.CurrentUser(gl.WithContext(ctx))
+	return err
+}
+
+// account is the bot's own. go-gitlab's type lacks the address for commits.
+type account struct {
+	user
+	Name        string `json:"name"`
+	Email       string `json:"email"`
+	CommitEmail string `json:"commit_email"`
+}
+
+func (c *client) account(ctx context.Context) (account, error) {
+	return c.forge.self.Get(func() (self account, err error) {
+		req, err := c.api.NewRequest(http.MethodGet, "user", nil, []gl.RequestOptionFunc{gl.WithContext(ctx)})
+		if err == nil {
+			_, err = c.api.Do(req, &self)
+		}
+		return self, err
+	})
+}
+
+func (c *client) Self(ctx context.Context) (forge.User, error) {
+	self, err := c.account(ctx)
+	return self.neutral(), err
+}
+
+// Identity has the account's full name, which a push rule can ask for.
+func (c *client) Identity(ctx context.Context) (forge.Identity, error) {
+	self, err := c.account(ctx)
+	return forge.Identity{Name: self.Name, Email: cmp.Or(self.CommitEmail, self.Email)}, err
 }

@@ -77,16 +77,6 @@ type noteText struct {
 	Body string `json:"body"`
 }
 
-func (c *client) Self(ctx context.Context) (forge.User, error) {
-	return c.forge.self.Get(func() (forge.User, error) {
-		self, _, err := c.api.Users.CurrentUser(gl.WithContext(ctx))
-		if err != nil {
-			return forge.User{}, err
-		}
-		return user{ID: int64(self.ID), Login: self.Username}.neutral(), nil
-	})
-}
-
 func (c *client) notes(ctx context.Context, in forge.Conversation) ([]note, error) {
 	return pages(func(page gl.ListOptions) ([]note, *gl.Response, error) {
 		return send[[]note](ctx, c, http.MethodGet, notesPath(in), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("asc")})

@@ -1,7 +1,6 @@
 package gitlab
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -14,12 +13,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
-
-// ruleMemory is what a Forge keeps of its projects' rules and its own account, between passes.
-type ruleMemory struct {
-	projects rest.Recent[projectRules]
-	identity rest.Once[forge.Identity]
-}
 
 // projectRules hold for all branches. Only paid tiers have them.
 type projectRules struct {
@@ -35,7 +28,7 @@ func forbidden(err error) bool { return rest.Answered(err, http.StatusForbidden,
 
 // Rules reads the protected branches anew each time. What holds for the whole project only informs people, so it may be older.
 func (c *client) Rules(ctx context.Context, _ string, only ...string) (forge.Rules, error) {
-	project, recent := c.forge.rules.projects.Get(int64(c.id))
+	project, recent := c.forge.rules.Get(int64(c.id))
 	recent = recent && len(only) > 0
 	var reads errgroup.Group
 	if !recent {
@@ -65,7 +58,7 @@ func (c *client) Rules(ctx context.Context, _ string, only ...string) (forge.Rul
 		return forge.Rules{}, err
 	}
 	if !recent {
-		c.forge.rules.projects.Put(int64(c.id), project)
+		c.forge.rules.Put(int64(c.id), project)
 	}
 	rules := forge.Rules{BlindToSecrets: project.hidesProtection, Of: func(branch string) forge.BranchRules {
 		sum := project.BranchRules
@@ -108,9 +101,7 @@ func developersPush(rule *gl.ProtectedBranch) bool {
 
 // protectedBranches reads all branches.
 func (c *client) protectedBranches(ctx context.Context) (names []string, err error) {
-	branches, err := pages(func(page gl.ListOptions) ([]*gl.Branch, *gl.Response, error) {
-		return c.api.Branches.ListBranches(c.id, &gl.ListBranchesOptions{ListOptions: page}, gl.WithContext(ctx))
-	}).All()
+	branches, err := list[gl.Branch](ctx, c, "repository/branches")
 	for _, branch := range branches {
 		if branch.Protected {
 			names = append(names, branch.Name)
@@ -157,20 +148,4 @@ func (c *client) resetsApprovals(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	return err == nil && settings.ResetApprovalsOnPush, err
-}
-
-// Identity has the account's full name, which a push rule can ask for.
-func (c *client) Identity(ctx context.Context) (forge.Identity, error) {
-	return c.forge.rules.identity.Get(func() (forge.Identity, error) {
-		var self struct {
-			Name        string `json:"name"`
-			Email       string `json:"email"`
-			CommitEmail string `json:"commit_email"`
-		}
-		req, err := c.api.NewRequest(http.MethodGet, "user", nil, []gl.RequestOptionFunc{gl.WithContext(ctx)})
-		if err == nil {
-			_, err = c.api.Do(req, &self)
-		}
-		return forge.Identity{Name: self.Name, Email: cmp.Or(self.CommitEmail, self.Email)}, err
-	})
 }
