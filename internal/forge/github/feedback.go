@@ -55,29 +55,12 @@ type threadState struct {
 	}
 }
 
-func (c *client) threadStates(ctx context.Context, number int) ([]threadState, error) {
-	type connection struct {
-		Nodes    []threadState
-		PageInfo struct {
-			HasNextPage bool
-			EndCursor   string
-		}
-	}
-	type repository struct {
-		PullRequest struct{ ReviewThreads connection }
-	}
-	vars := c.about(number)
-	return rest.Pages[threadState](func(int) ([]threadState, bool, error) {
-		found, err := graphQL[struct{ Repository repository }](ctx, c, askThreads, vars)
-		threads := found.Repository.PullRequest.ReviewThreads
-		vars.After = threads.PageInfo.EndCursor
-		return threads.Nodes, threads.PageInfo.HasNextPage, err
-	}).All()
-}
-
 // OpenThreads takes the comments from REST, which names their authors as all other calls do.
 func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, error) {
-	states, err := c.threadStates(ctx, number)
+	type repository struct {
+		PullRequest struct{ ReviewThreads connection[threadState] }
+	}
+	states, err := nodes(ctx, c, askThreads, c.about(number), func(r repository) connection[threadState] { return r.PullRequest.ReviewThreads })
 	states = slices.DeleteFunc(states, func(s threadState) bool { return s.IsResolved || len(s.Comments.Nodes) == 0 })
 	if err != nil || len(states) == 0 {
 		return nil, err

@@ -34,7 +34,7 @@ type Forge struct {
 	api     *rest.API
 	account account
 	self    rest.Once[forge.User]
-	rules   ruleMemory
+	rules   rest.Recent[protection]
 }
 
 // account is what differs between an App and a token.
@@ -134,4 +134,17 @@ func pages[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) rest.Pag
 
 func userOf(u *gh.User) forge.User {
 	return forge.User{ID: u.GetID(), Login: u.GetLogin(), Bot: u.GetType() == "Bot"}
+}
+
+// Ping implements forge.Forge. An App asks as itself, which needs no installation.
+func (f *Forge) Ping(ctx context.Context) (err error) {
+	switch account := f.account.(type) {
+	case *person:
+		_, _, err = account.sdk.Users.Get(ctx, "")
+	case *app:
+		_, _, err = account.sdk.Apps.Get(ctx, "")
+	case polledApp:
+		_, _, err = account.sdk.Apps.Get(ctx, "")
+	}
+	return err
 }

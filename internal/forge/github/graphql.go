@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/rest"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
@@ -93,4 +94,23 @@ func (e queryError) Unwrap() error {
 		return &forge.RateLimitError{Until: time.Now().Add(time.Minute)}
 	}
 	return nil
+}
+
+// connection is one page of a list in GraphQL.
+type connection[T any] struct {
+	Nodes    []T
+	PageInfo struct {
+		HasNextPage bool
+		EndCursor   string
+	}
+}
+
+// nodes reads all pages of the list that pick finds in the repository of a reply.
+func nodes[Repository, T any](ctx context.Context, c *client, document string, vars variables, pick func(Repository) connection[T]) ([]T, error) {
+	return rest.Pages[T](func(int) ([]T, bool, error) {
+		found, err := graphQL[struct{ Repository Repository }](ctx, c, document, vars)
+		page := pick(found.Repository)
+		vars.After = page.PageInfo.EndCursor
+		return page.Nodes, page.PageInfo.HasNextPage, err
+	}).All()
 }

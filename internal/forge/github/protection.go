@@ -17,9 +17,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
-// ruleMemory is what a Forge keeps of its repositories' rules, between passes.
-type ruleMemory = rest.Recent[protection]
-
 // protection is all that guards a repository's branches.
 type protection struct {
 	// listed has the branches that GitHub calls protected.
@@ -186,23 +183,8 @@ const classicQuery = `query($owner: String!, $name: String!, $after: String) {
 }`
 
 func (c *client) classicRules(ctx context.Context) ([]classicRule, error) {
-	vars := variables{Owner: c.owner, Name: c.name}
-	rules, err := rest.Pages[classicRule](func(int) ([]classicRule, bool, error) {
-		data, err := graphQL[struct {
-			Repository struct {
-				BranchProtectionRules struct {
-					PageInfo struct {
-						HasNextPage bool
-						EndCursor   string
-					}
-					Nodes []classicRule
-				}
-			}
-		}](ctx, c, classicQuery, vars)
-		page := data.Repository.BranchProtectionRules
-		vars.After = page.PageInfo.EndCursor
-		return page.Nodes, page.PageInfo.HasNextPage, err
-	}).All()
+	type repository struct{ BranchProtectionRules connection[classicRule] }
+	rules, err := nodes(ctx, c, classicQuery, c.about(0), func(r repository) connection[classicRule] { return r.BranchProtectionRules })
 	slices.SortFunc(rules, func(a, b classicRule) int { return cmp.Compare(a.DatabaseID, b.DatabaseID) })
 	return rules, err
 }
