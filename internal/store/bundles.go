@@ -84,7 +84,11 @@ func (s *Store) SaveCheckpoint(ctx context.Context, t Ticket, checkpoint job.Che
 
 // CopyCheckpoint writes out the bundle of a running job's checkpoint.
 func (s *Store) CopyCheckpoint(ctx context.Context, t Ticket, to io.Writer) error {
-	ids, err := collect(ctx, s.db, scalar[string], `SELECT checkpoint_bundle FROM jobs WHERE `+heldJob, storable(t.Job), t.hash(), Running)
+	return s.copyJobBlob(ctx, t, "checkpoint_bundle", to)
+}
+
+func (s *Store) copyJobBlob(ctx context.Context, t Ticket, column string, to io.Writer) error {
+	ids, err := collect(ctx, s.db, scalar[string], `SELECT `+column+` FROM jobs WHERE `+heldJob, storable(t.Job), t.hash(), Running)
 	if len(ids) == 0 {
 		return cmp.Or(err, ErrLeaseLost)
 	}

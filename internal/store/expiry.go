@@ -72,7 +72,7 @@ func keptAt(r *run.Run) int64 {
 
 // RunsWithOldWork lists those whose branch of kept work is due to be deleted.
 func (l *Lease) RunsWithOldWork(ctx context.Context) ([]*run.Run, error) {
-	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND kept_at > 0 AND kept_at < $2`,
+	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE repo_id = $1 AND kept_at > 0 AND kept_at < $2`,
 		l.Repo.Key, millis(time.Now().Add(-workMemory)))
 }
 

@@ -8,7 +8,7 @@ import (
 
 // Gate returns that of the mission in a spec folder. It is zero if no plan was ever shown.
 func (l *Lease) Gate(ctx context.Context, spec string) (mission.Gate, error) {
-	return first(collect(ctx, l.store.db, func(g *mission.Gate) []any { return []any{decoded(g)} },
+	return first(collect(ctx, l.store.db, record[mission.Gate],
 		`SELECT record FROM gates WHERE repo_id = $1 AND spec = $2`, l.Repo.Key, spec))
 }
 

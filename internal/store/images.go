@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -33,9 +32,5 @@ func (s *Store) putImages(ctx context.Context, j *job.Job) (blob string, err err
 
 // CopyImages writes out the bytes of a running job's images.
 func (s *Store) CopyImages(ctx context.Context, t Ticket, to io.Writer) error {
-	ids, err := collect(ctx, s.db, scalar[string], `SELECT images FROM jobs WHERE `+heldJob, storable(t.Job), t.hash(), Running)
-	if len(ids) == 0 {
-		return cmp.Or(err, ErrLeaseLost)
-	}
-	return s.copyBlob(ctx, ids[0], to)
+	return s.copyJobBlob(ctx, t, "images", to)
 }

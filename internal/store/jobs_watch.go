@@ -22,10 +22,9 @@ func (s *Store) ExpireJobs(ctx context.Context, silentToo bool) error {
 			if err := s.wake(ctx, tx, atOnce, repo); err != nil {
 				return err
 			}
-			_, err := tx.ExecContext(ctx, `UPDATE jobs SET token_hash = '', result = $3, queued_at = $8,
+			return exec(ctx, tx, `UPDATE jobs SET token_hash = '', result = $3, queued_at = $8,
 				state = CASE WHEN attempts < $4 AND stop_cause = '' THEN $5 ELSE $6 END WHERE `+expired+` AND repo_id = $7`,
 				Running, before, encode(lost), maxAttempts, Queued, Finished, repo, now())
-			return err
 		})
 		if err != nil {
 			return err

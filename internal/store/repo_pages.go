@@ -56,18 +56,18 @@ func (s *Store) RepoEntry(ctx context.Context, key int64) (*RepoEntry, error) {
 
 // Trees returns a repository's chains as its last pass left them.
 func (s *Store) Trees(ctx context.Context, repo int64) ([]summary.Tree, error) {
-	return first(collect(ctx, s.db, func(t *[]summary.Tree) []any { return []any{decoded(t)} }, `SELECT trees FROM repo_pages WHERE repo_id = $1`, repo))
+	return first(collect(ctx, s.db, record[[]summary.Tree], `SELECT trees FROM repo_pages WHERE repo_id = $1`, repo))
 }
 
 // Specs lists a repository's specs, last path first, without their phases.
 func (s *Store) Specs(ctx context.Context, repo int64) ([]summary.Spec, error) {
-	return collect(ctx, s.db, func(spec *summary.Spec) []any { return []any{decoded(spec)} },
+	return collect(ctx, s.db, record[summary.Spec],
 		`SELECT record FROM repo_specs WHERE repo_id = $1 ORDER BY path DESC`, repo)
 }
 
 // Phases returns the tasks of one spec.
 func (s *Store) Phases(ctx context.Context, repo int64, path string) ([]summary.Phase, error) {
-	return first(collect(ctx, s.db, func(p *[]summary.Phase) []any { return []any{decoded(p)} },
+	return first(collect(ctx, s.db, record[[]summary.Phase],
 		`SELECT phases FROM repo_specs WHERE repo_id = $1 AND path = $2`, repo, storable(path)))
 }
 
@@ -128,8 +128,7 @@ func (l *Lease) SaveSpecs(ctx context.Context, version string, specs []summary.S
 				return err
 			}
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE repo_pages SET asked = FALSE, specs_version = $2, specs_fault = '', specs_read_at = $3 WHERE repo_id = $1`,
+		return exec(ctx, tx, `UPDATE repo_pages SET asked = FALSE, specs_version = $2, specs_fault = '', specs_read_at = $3 WHERE repo_id = $1`,
 			l.Repo.Key, version, now())
-		return err
 	})
 }

@@ -31,9 +31,8 @@ func (e RunEntry) LinkAccess() Access {
 }
 
 // AnyLinkUndecided reports whether a run has begun since the last DecideLinks.
-func (l *Lease) AnyLinkUndecided(ctx context.Context) (found bool, err error) {
-	err = l.store.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM run_pages WHERE repo_id = $1 AND link_opens = $2)`, l.Repo.Key, Undecided).Scan(&found)
-	return found, err
+func (l *Lease) AnyLinkUndecided(ctx context.Context) (bool, error) {
+	return first(collect(ctx, l.store.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM run_pages WHERE repo_id = $1 AND link_opens = $2)`, l.Repo.Key, Undecided))
 }
 
 // decideWithin is how old a run may be, for its repository to be taken as private since its start.

@@ -38,10 +38,9 @@ func (l *Lease) indexRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if r.Key == "" {
 		r.Key = rand.Text()
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO run_pages (page_key, repo_id, run_id, state, created_at, ended_at, link_opens) VALUES ($1, $2, $3, $4, $5, $6, $7)
+	return exec(ctx, tx, `INSERT INTO run_pages (page_key, repo_id, run_id, state, created_at, ended_at, link_opens) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (repo_id, run_id) DO UPDATE SET page_key = $1, state = $4, ended_at = $6`,
 		r.Key, l.Repo.Key, r.ID, r.State, millis(r.CreatedAt), millis(r.EndedAt), Undecided)
-	return err
 }
 
 // runEntries picks from run_pages first, so that only the records of the chosen runs are read.

@@ -12,49 +12,45 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-func runFields(r **run.Run) []any { return []any{decoded(r)} }
-
 // openSeqs includes the runs that only wait for a merge, and which do not keep the store from being idle.
 const openSeqs = `SELECT seq FROM runs WHERE repo_id = $1 AND NOT reported UNION SELECT seq FROM runs WHERE repo_id = $1 AND watched`
 
 // OpenRuns lists the runs that are active or whose end is not yet reported, oldest first.
 func (l *Lease) OpenRuns(ctx context.Context) ([]*run.Run, error) {
-	runs, err := collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE seq IN (`+openSeqs+`) ORDER BY seq`, l.Repo.Key)
+	runs, err := collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE seq IN (`+openSeqs+`) ORDER BY seq`, l.Repo.Key)
 	return slices.DeleteFunc(runs, func(r *run.Run) bool { return r.Reported }), err
 }
 
 // WatchedRuns lists the runs that follow what becomes of some pull request, oldest first.
 func (l *Lease) WatchedRuns(ctx context.Context) ([]*run.Run, error) {
-	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND watched ORDER BY seq`, l.Repo.Key)
+	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE repo_id = $1 AND watched ORDER BY seq`, l.Repo.Key)
 }
 
 // AnyJobFinished and AnyRunLacksJob spare a pass the reading of records, which grow with their runs.
-func (l *Lease) AnyJobFinished(ctx context.Context) (found bool, err error) {
-	err = l.store.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM jobs WHERE repo_id = $1 AND state = $2)`, l.Repo.Key, Finished).Scan(&found)
-	return found, err
+func (l *Lease) AnyJobFinished(ctx context.Context) (bool, error) {
+	return first(collect(ctx, l.store.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM jobs WHERE repo_id = $1 AND state = $2)`, l.Repo.Key, Finished))
 }
 
 // AnyRunLacksJob reports whether an open run may have no job.
-func (l *Lease) AnyRunLacksJob(ctx context.Context) (found bool, err error) {
-	err = l.store.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE seq IN (`+openSeqs+`)
-		AND id NOT IN (SELECT run_id FROM jobs WHERE repo_id = $1))`, l.Repo.Key).Scan(&found)
-	return found, err
+func (l *Lease) AnyRunLacksJob(ctx context.Context) (bool, error) {
+	return first(collect(ctx, l.store.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM runs WHERE seq IN (`+openSeqs+`)
+		AND id NOT IN (SELECT run_id FROM jobs WHERE repo_id = $1))`, l.Repo.Key))
 }
 
 // BlockedRunsOf is those of RunsOf that ended blocked.
 func (l *Lease) BlockedRunsOf(ctx context.Context, in forge.Conversation) ([]*run.Run, error) {
-	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs JOIN run_pages ON run_pages.repo_id = runs.repo_id AND run_pages.run_id = runs.id
+	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs JOIN run_pages ON run_pages.repo_id = runs.repo_id AND run_pages.run_id = runs.id
 		WHERE runs.repo_id = $1 AND pull = $2 AND issue = $3 AND run_pages.state = $4 ORDER BY runs.seq`, l.Repo.Key, in.Pull, in.Issue, run.Blocked)
 }
 
 // RunsOf lists the runs that were asked for on a pull request or an issue, oldest first.
 func (l *Lease) RunsOf(ctx context.Context, in forge.Conversation) ([]*run.Run, error) {
-	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND pull = $2 AND issue = $3 ORDER BY seq`, l.Repo.Key, in.Pull, in.Issue)
+	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE repo_id = $1 AND pull = $2 AND issue = $3 ORDER BY seq`, l.Repo.Key, in.Pull, in.Issue)
 }
 
 // RunsSince lists the repository's runs that are active or have ended since a time, oldest first.
 func (l *Lease) RunsSince(ctx context.Context, since time.Time) ([]*run.Run, error) {
-	return collect(ctx, l.store.db, runFields, `SELECT record FROM runs WHERE repo_id = $1 AND id IN (
+	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE repo_id = $1 AND id IN (
 		SELECT run_id FROM run_pages WHERE repo_id = $1 AND (state = $2 OR ended_at >= $3)) ORDER BY seq`, l.Repo.Key, run.Active, millis(since))
 }
 

@@ -28,7 +28,7 @@ func (s *Store) NoteServerLeft(ctx context.Context) error {
 
 // OtherServers lists those that are running on the same database.
 func (s *Store) OtherServers(ctx context.Context) ([]summary.Server, error) {
-	return collect(ctx, s.db, func(server *summary.Server) []any { return []any{decoded(server)} },
+	return collect(ctx, s.db, record[summary.Server],
 		`SELECT record FROM server_visits WHERE server <> $1 AND seen_at > $2 ORDER BY server`, s.server, millis(time.Now().Add(-serverPresence)))
 }
 

@@ -12,8 +12,7 @@ func (l *Lease) passSteers(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if r.Job == "" || r.Steering.Steers == nil {
 		return nil
 	}
-	_, err := tx.ExecContext(ctx, `UPDATE jobs SET steers = $3 WHERE repo_id = $1 AND id = $2`, l.Repo.Key, r.Job, encode(r.Steering.Texts()))
-	return err
+	return exec(ctx, tx, `UPDATE jobs SET steers = $3 WHERE repo_id = $1 AND id = $2`, l.Repo.Key, r.Job, encode(r.Steering.Texts()))
 }
 
 // HandBack replaces a run's finished job with one that goes on from its result. That keeps its labels, its images and its place in the queue.

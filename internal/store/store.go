@@ -138,6 +138,9 @@ func first[T any](rows []T, err error) (T, error) {
 
 func scalar[T any](value *T) []any { return []any{value} }
 
+// record reads a row whose one column is JSON.
+func record[T any](value *T) []any { return []any{decoded(value)} }
+
 func millis(t time.Time) int64 {
 	if t.IsZero() {
 		return 0

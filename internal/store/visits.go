@@ -53,11 +53,10 @@ func runnerName(claim job.Claim) string {
 
 // NoteRunner remembers that a runner asked for a job.
 func (s *Store) NoteRunner(ctx context.Context, claim job.Claim, builtIn bool) error {
-	_, err := s.db.ExecContext(ctx, `INSERT INTO runner_visits (name, built_in, labels, seen_at, short_of_disk, means) VALUES ($1, $2, $3, $4, $6, $7)
+	return exec(ctx, s.db, `INSERT INTO runner_visits (name, built_in, labels, seen_at, short_of_disk, means) VALUES ($1, $2, $3, $4, $6, $7)
 		ON CONFLICT (name, built_in) DO UPDATE SET labels = $3, seen_at = $4, short_of_disk = $6, means = $7, left_at = 0
 		WHERE runner_visits.seen_at < $5 OR runner_visits.labels <> $3 OR runner_visits.short_of_disk <> $6 OR runner_visits.means <> $7 OR runner_visits.left_at > 0`,
 		runnerName(claim), builtIn, encode(claim.Labels), now(), millis(time.Now().Add(-visitGrain)), claim.ShortOfDisk, encode(claim.Capabilities))
-	return err
 }
 
 // noteRunnerLeft takes the context of the request that was given up.
