@@ -118,18 +118,10 @@ func (r *Repo) actOnComment(id int64, do func(*Comment)) error {
 }
 
 // comment prefers the conversation's, where several have the id.
-func (r *Repo) comment(id int64) *Comment {
-	if c := withID(r.comments, id); c != nil {
-		return c
-	}
-	return withID(r.allComments(), id)
-}
+func (r *Repo) comment(id int64) *Comment { return withID(r.allComments(), id) }
 
 func withID(comments []*Comment, id int64) *Comment {
-	if i := slices.IndexFunc(comments, func(c *Comment) bool { return c.ID == id }); i >= 0 {
-		return comments[i]
-	}
-	return nil
+	return find(comments, func(c *Comment) bool { return c.ID == id })
 }
 
 // react adds to the reactions of a comment or an issue.
@@ -158,11 +150,7 @@ func (r *Repo) Comments(number int) []Comment { return r.CommentsIn(forge.Conver
 // CommentsIn returns the comments on a pull request or an issue, oldest first.
 func (r *Repo) CommentsIn(in forge.Conversation) []Comment {
 	defer r.forge.lock()()
-	var comments []Comment
-	for _, c := range r.commentsOn(r.conversation(in)) {
-		comments = append(comments, *c)
-	}
-	return comments
+	return copies(r.commentsOn(r.conversation(in)))
 }
 
 func (r *Repo) commentsOn(p *pull) []*Comment {
@@ -199,17 +187,27 @@ func (r *Repo) addStatus(by *User, status forge.Status, log string) Status {
 // Checks returns the check runs of a commit, oldest first.
 func (r *Repo) Checks(commit string) []Check {
 	defer r.forge.lock()()
-	var checks []Check
-	for _, c := range r.checks {
-		if c.Commit == commit {
-			checks = append(checks, *c)
-		}
-	}
-	return checks
+	return copies(filter(r.checks, func(c *Check) bool { return c.Commit == commit }))
 }
 
 func (r *Repo) hasCommit(id string) bool { return r.forge.history[id].height > 0 }
 
 func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// find returns the first item that is wanted, or the zero value.
+func find[T any](items []T, wanted func(T) bool) (found T) {
+	if i := slices.IndexFunc(items, wanted); i >= 0 {
+		return items[i]
+	}
+	return found
+}
+
+// copies is for handing the model's items to callers that do not hold the lock.
+func copies[T any](items []*T) (all []T) {
+	for _, item := range items {
+		all = append(all, *item)
+	}
+	return all
 }

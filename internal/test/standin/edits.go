@@ -55,14 +55,11 @@ func (g github) addReaction(c *call) resolver {
 
 // graphQL has only the query for a note.
 func (g gitlab) graphQL(c *call) reply {
-	var asked struct {
-		Query     string
-		Variables object
-	}
+	var asked operation
 	if !c.decode(&asked) {
 		return gitlabBadJSON
 	}
-	data, failure := execute(asked.Query, asked.Variables, object{"note": resolver(func(args object) (any, *queryFailure) {
+	data, failure := asked.execute(object{"note": resolver(func(args object) (any, *queryFailure) {
 		comment := g.findComment(c, func(c *Comment) bool { return args["id"] == fmt.Sprint("gid://gitlab/Note/", c.ID) })
 		switch {
 		case comment == nil:
@@ -80,10 +77,8 @@ func (g gitlab) graphQL(c *call) reply {
 
 func (f *Forge) findComment(c *call, isMeant func(*Comment) bool) *Comment {
 	for _, r := range f.repos {
-		for _, comment := range r.allComments() {
-			if isMeant(comment) && c.caller.reaches(r) {
-				return comment
-			}
+		if comment := find(r.allComments(), isMeant); comment != nil && c.caller.reaches(r) {
+			return comment
 		}
 	}
 	return nil

@@ -10,15 +10,12 @@ import (
 const GraphQLPath = "/api/graphql"
 
 func (g github) graphQL(c *call) reply {
-	var asked struct {
-		Query     string
-		Variables object
-	}
+	var asked operation
 	if !c.decode(&asked) {
 		return githubBadJSON
 	}
 	by := c.caller.user
-	data, failure := execute(asked.Query, asked.Variables, object{"repository": g.repositoryNode(c), "node": g.commentNode(c)}, object{
+	data, failure := asked.execute(object{"repository": g.repositoryNode(c), "node": g.commentNode(c)}, object{
 		"addReaction":                   g.addReaction(c),
 		"enqueuePullRequest":            g.mutation(c, "pullRequestId", func(p *pull, input object) error { return g.enqueuePull(by, p, input) }),
 		"dequeuePullRequest":            g.mutation(c, "id", func(p *pull, _ object) error { return p.dequeue(by) }),
@@ -74,10 +71,8 @@ func (g github) mutation(c *call, idField string, do func(p *pull, input object)
 
 func (g github) pullWithNodeID(id any) *pull {
 	for _, r := range g.repos {
-		for _, p := range r.pulls {
-			if id == nodeID(p.id) {
-				return p
-			}
+		if p := find(r.pulls, func(p *pull) bool { return id == nodeID(p.id) }); p != nil {
+			return p
 		}
 	}
 	return nil

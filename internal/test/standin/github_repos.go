@@ -127,11 +127,10 @@ func (g github) saveCheck(c *call) reply {
 		c.SetPathValue("id", fmt.Sprint(g.lastID))
 		status = http.StatusCreated
 	}
-	i := slices.IndexFunc(r.checks, func(check *Check) bool { return check.id == c.number("id") })
-	if i < 0 {
+	check := find(r.checks, func(check *Check) bool { return check.id == c.number("id") })
+	if check == nil {
 		return githubNotFound
 	}
-	check := r.checks[i]
 	check.State, check.Description, check.Summary = asked.Conclusion, asked.Output.Title, asked.Output.Summary
 	if check.State == "" {
 		check.State = forge.Pending

@@ -280,12 +280,7 @@ func (g *gitlabProject) of(request *pull) []*pipeline {
 }
 
 func (g *gitlabProject) headFor(request *pull) *pipeline {
-	for _, p := range g.of(request) {
-		if p.head == request.Head {
-			return p
-		}
-	}
-	return nil
+	return find(g.of(request), func(p *pipeline) bool { return p.head == request.Head })
 }
 
 // link leaves the pipeline of an older head in place, until the new one has any.

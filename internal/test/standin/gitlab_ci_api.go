@@ -31,10 +31,8 @@ func (g gitlab) pipeline(p *pipeline) object {
 
 func (g gitlab) withPipeline(serve func(*call, *pipeline) reply) func(*call) reply {
 	return func(c *call) reply {
-		for _, p := range c.repo.onGitLab().pipelines {
-			if p.id == c.number("pipeline") {
-				return serve(c, p)
-			}
+		if p := find(c.repo.onGitLab().pipelines, func(p *pipeline) bool { return p.id == c.number("pipeline") }); p != nil {
+			return serve(c, p)
 		}
 		return gitlabNotFound
 	}

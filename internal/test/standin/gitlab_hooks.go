@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -48,12 +47,9 @@ func (r *Repo) AddWebhook(w Webhook) {
 }
 
 // Webhooks returns the project's own webhooks.
-func (r *Repo) Webhooks() (all []Webhook) {
+func (r *Repo) Webhooks() []Webhook {
 	defer r.forge.lock()()
-	for _, w := range r.webhooks {
-		all = append(all, *w)
-	}
-	return all
+	return copies(r.webhooks)
 }
 
 func (w *Webhook) render() object {
@@ -70,10 +66,7 @@ func (w *Webhook) render() object {
 func (g gitlab) listHooks(c *call) reply { return ok(page(c, c.repo.webhooks, (*Webhook).render)) }
 
 func (c *call) webhook() *Webhook {
-	if i := slices.IndexFunc(c.repo.webhooks, func(w *Webhook) bool { return w.id == c.number("hook") }); i >= 0 {
-		return c.repo.webhooks[i]
-	}
-	return nil
+	return find(c.repo.webhooks, func(w *Webhook) bool { return w.id == c.number("hook") })
 }
 
 // saveHook creates a webhook, or changes the one that the path names.

@@ -2,7 +2,6 @@ package standin
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -163,11 +162,7 @@ func (g *gitlabProject) newestOn(commit string) *pipeline {
 
 // branchWith is the first by name that holds a commit, which need not be the one that ends in it.
 func (g *gitlabProject) branchWith(commit string) string {
-	names := slices.Sorted(maps.Keys(g.branches))
-	if i := slices.IndexFunc(names, func(name string) bool { return g.forge.history.contains(g.branches[name], commit) }); i >= 0 {
-		return names[i]
-	}
-	return ""
+	return find(g.branchNames(), func(name string) bool { return g.forge.history.contains(g.branches[name], commit) })
 }
 
 // pipeline is what "Pipelines must succeed" makes of the merge request with this head.

@@ -16,17 +16,23 @@ type queryFailure struct {
 	Message string `json:"message"`
 }
 
+// operation is the body of a GraphQL request.
+type operation struct {
+	Query     string
+	Variables object
+}
+
 // execute answers a document of one operation, without named fragments.
-func execute(document string, variables, queries, mutations object) (any, *queryFailure) {
-	parsed, err := parser.ParseQuery(&ast.Source{Input: document})
+func (o operation) execute(queries, mutations object) (any, *queryFailure) {
+	parsed, err := parser.ParseQuery(&ast.Source{Input: o.Query})
 	if err != nil || len(parsed.Operations) != 1 {
 		return nil, &queryFailure{Message: fmt.Sprint("Expected one operation: ", err)}
 	}
 	operation := parsed.Operations[0]
 	if operation.Operation == ast.Mutation {
-		return project(mutations, operation.SelectionSet, variables)
+		return project(mutations, operation.SelectionSet, o.Variables)
 	}
-	return project(queries, operation.SelectionSet, variables)
+	return project(queries, operation.SelectionSet, o.Variables)
 }
 
 // project returns the selected fields of value, and no others.

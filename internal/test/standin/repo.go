@@ -155,10 +155,7 @@ func (f *Forge) repoNamed(name string) *Repo {
 }
 
 func (f *Forge) repoWithID(id int64) *Repo {
-	if i := slices.IndexFunc(f.repos, func(r *Repo) bool { return r.ID == id }); i >= 0 {
-		return f.repos[i]
-	}
-	return nil
+	return find(f.repos, func(r *Repo) bool { return r.ID == id })
 }
 
 // Name is the repository's present name.

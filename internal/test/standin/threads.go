@@ -2,7 +2,6 @@ package standin
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -47,11 +46,7 @@ func (r *Repo) Resolve(number int, id int64) error {
 func (r *Repo) Threads(number int) (threads []Thread) {
 	_ = r.act(number, func(p *pull) error { // a missing pull request has none
 		for _, t := range p.threads {
-			shown := Thread{ID: t.id(), Path: t.path, Line: t.line, Resolved: t.resolved}
-			for _, c := range t.comments {
-				shown.Comments = append(shown.Comments, *c)
-			}
-			threads = append(threads, shown)
+			threads = append(threads, Thread{ID: t.id(), Path: t.path, Line: t.line, Resolved: t.resolved, Comments: copies(t.comments)})
 		}
 		return nil
 	})
@@ -70,10 +65,7 @@ func (r *Repo) actOnThread(number int, id int64, do func(*pull, *thread)) error 
 }
 
 func (p *pull) thread(id int64) *thread {
-	if i := slices.IndexFunc(p.threads, func(t *thread) bool { return t.id() == id }); i >= 0 {
-		return p.threads[i]
-	}
-	return nil
+	return find(p.threads, func(t *thread) bool { return t.id() == id })
 }
 
 func (p *pull) newThread(at LineComment) *thread {
