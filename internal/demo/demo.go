@@ -91,15 +91,11 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 
 func (s *show) openChain(ctx context.Context) (err error) {
 	s.say("\n== 4. In another repository, the writer opens a chain of three pull requests\n")
-	s.repo, err = s.forge.CreateRepo("team/shelf")
-	if err != nil {
+	if err := s.createRepo("team/shelf", trunk); err != nil {
 		return err
 	}
 	s.git, err = git.OpenMirror(ctx, s.repo.Path)
 	if err != nil {
-		return err
-	}
-	if _, err := s.repo.Commit(s.writer, trunk); err != nil {
 		return err
 	}
 	for _, commit := range chain {
@@ -125,8 +121,7 @@ func (s *show) runTask(ctx context.Context) error {
 	if err := Settle(ctx, s.forge, s.server); err != nil {
 		return err
 	}
-	comments := s.repo.Comments(pull)
-	s.quote(pull, comments[len(comments)-1])
+	s.quote(pull, s.lastComment(forge.Conversation{Pull: pull}))
 	defer s.git.Close()
 	list, err := fs.ReadFile(s.git.FS(ctx, s.repo.Pull(pull).Head), specFolder+"/tasks.md")
 	if err == nil && !strings.Contains(string(list), "[x] T003") {
@@ -174,5 +169,14 @@ func (s *show) indent(text string) {
 func (s *show) graph(ctx context.Context, when string) error {
 	graph, err := s.git.Graph(ctx)
 	s.say("\nThe commit graph %s:\n\n  %s", when, strings.ReplaceAll(graph, "\n", "\n  "))
+	return err
+}
+
+// createRepo makes the repository in which the next acts play.
+func (s *show) createRepo(name string, trunk standin.Commit) (err error) {
+	s.repo, err = s.forge.CreateRepo(name)
+	if err == nil {
+		_, err = s.repo.Commit(s.writer, trunk)
+	}
 	return err
 }

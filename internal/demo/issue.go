@@ -31,13 +31,9 @@ var greeterRules = []scripted.Rule{
 		scripted.Say("`greet.sh` now takes a name as its first argument. With none, it greets the world as before.")),
 }
 
-func (s *show) handOverIssue(ctx context.Context) (err error) {
+func (s *show) handOverIssue(ctx context.Context) error {
 	s.say("\n== 1. A writer gives the issue '%s' the label 'harness'", greeterIssue)
-	s.repo, err = s.forge.CreateRepo("team/greeter")
-	if err != nil {
-		return err
-	}
-	if _, err := s.repo.Commit(s.writer, greeterTrunk); err != nil {
+	if err := s.createRepo("team/greeter", greeterTrunk); err != nil {
 		return err
 	}
 	issue := s.repo.OpenIssue(s.writer, greeterIssue, "`sh greet.sh Ada` should greet Ada.")

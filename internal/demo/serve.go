@@ -12,11 +12,7 @@ func (s *show) fillPages(ctx context.Context, adminToken string) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	s.say("\n== For the pages, another repository gets a forked chain, a conflict and three runs")
-	s.repo, err = s.forge.CreateRepo("team/ledger")
-	if err != nil {
-		return err
-	}
-	if _, err := s.repo.Commit(s.writer, ledgerTrunk); err != nil {
+	if err := s.createRepo("team/ledger", ledgerTrunk); err != nil {
 		return err
 	}
 	pulls := map[string]int{}

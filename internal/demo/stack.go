@@ -38,16 +38,12 @@ var pantryRules = []scripted.Rule{
 	scripted.On("# Task T003: List what has run out", scripted.Write("buy.sh", "sed -n 's/ 0$//p' stock.txt\n")),
 }
 
-func (s *show) makeStack(ctx context.Context) (err error) {
+func (s *show) makeStack(ctx context.Context) error {
 	s.say("\n== 7. On an issue of a new repository, the writer comments '/harness run all --stack'")
-	s.repo, err = s.forge.CreateRepo("team/pantry")
-	if err != nil {
+	if err := s.createRepo("team/pantry", pantryTrunk); err != nil {
 		return err
 	}
 	s.repo.SetRules(standin.Rules{Methods: []standin.Method{standin.Squash}, AutoDelete: true})
-	if _, err := s.repo.Commit(s.writer, pantryTrunk); err != nil {
-		return err
-	}
 	issue := forge.Conversation{Issue: s.repo.OpenIssue(s.writer, "Build the pantry", "")}
 	if _, err := s.repo.CommentIn(s.writer, issue, "/harness run all --stack"); err != nil {
 		return err
