@@ -44,9 +44,6 @@ func (l *List) termsOf(what string) (all []string) {
 }
 
 func (l *List) withGivenID(id string) []int {
-	if l.given == nil {
-		return nil
-	}
 	if i, ok := l.given[strings.ToLower(id)]; ok {
 		return []int{i}
 	}

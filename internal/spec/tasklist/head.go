@@ -72,7 +72,7 @@ func parseHead(l line) head {
 	c := cursor{rest: l.text, end: l.start + len(l.text)}
 	var h head
 	if c.take("-") || c.take("•") || c.take("+") {
-		c.rest = strings.TrimLeftFunc(c.rest, isSpace)
+		c.rest = strings.TrimLeftFunc(c.rest, unicode.IsSpace)
 	}
 	ornaments := c.ornaments()
 	h.box = c.box()
@@ -156,7 +156,7 @@ func (c *cursor) afterID(h *head) string {
 		if !h.box.present() {
 			h.box = c.plainBox()
 		}
-		c.rest = strings.TrimLeftFunc(c.rest, func(r rune) bool { return isSpace(r) || strings.ContainsRune(":：、．)–—·|~", r) })
+		c.rest = strings.TrimLeftFunc(c.rest, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(":：、．)–—·|~", r) })
 		if c.rest == "." {
 			c.rest = ""
 		}

@@ -2,7 +2,6 @@ package tasklist
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -128,4 +127,3 @@ func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
 func isLower(c byte) bool        { return 'a' <= c && c <= 'z' }
 func isLetter(c byte) bool       { return isUpper(c) || isLower(c) }
 func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
-func isSpace(r rune) bool        { return unicode.IsSpace(r) }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
@@ -187,7 +188,7 @@ func (p *page) addHeading(node *ast.Heading, depth int, item bool) {
 	}
 	heading := p.lineAt(node.Lines().At(0))
 	// A rule right under a paragraph makes it a heading, which is rarely meant.
-	if p.markdown[max(node.Pos(), 0)] != '#' && node.Pos() == node.Lines().At(0).Start && !namesPhase(heading.text) {
+	if p.markdown[max(node.Pos(), 0)] != '#' && node.Pos() == node.Lines().At(0).Start && !phaseHeading.MatchString(heading.text) {
 		p.addProse(node, depth, item)
 		return
 	}
@@ -209,7 +210,7 @@ func (p *page) addProse(node ast.Node, depth int, item bool) {
 func (p *page) lineAt(segment text.Segment) line {
 	whole := p.source[segment.Start:segment.Stop]
 	trimmed := strings.TrimLeft(whole, " \t")
-	return line{text: strings.TrimSpace(trimmed), start: segment.Start + len(whole) - len(strings.TrimLeftFunc(trimmed, isSpace))}
+	return line{text: strings.TrimSpace(trimmed), start: segment.Start + len(whole) - len(strings.TrimLeftFunc(trimmed, unicode.IsSpace))}
 }
 
 func (p *page) add(l line) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -88,7 +89,7 @@ func terms(what string) []string {
 	what = spacedRange.ReplaceAllString(what, "$1-$2")
 	var all []string
 	wantsLabel, inPhases := false, false
-	for _, word := range strings.FieldsFunc(what, func(r rune) bool { return isSpace(r) || strings.ContainsRune(",;，、", r) }) {
+	for _, word := range strings.FieldsFunc(what, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;，、", r) }) {
 		word = strings.Trim(word, "`*\"'“”‘’[]().!:#")
 		switch strings.ToLower(word) {
 		case "", "and", "&", "task", "tasks":

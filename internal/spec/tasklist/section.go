@@ -66,16 +66,12 @@ func (s *section) enter(heading line) *section {
 
 // takesBoldPhase reports whether a line in bold stands in for a phase's heading.
 func (s *section) takesBoldPhase(text string) bool {
-	return (s.phase == nil || s.phase.level == boldLevel) && namesPhase(text) && !beginsTask(line{text: text}) &&
+	return (s.phase == nil || s.phase.level == boldLevel) && phaseHeading.MatchString(text) && !beginsTask(line{text: text}) &&
 		strings.HasSuffix(strings.TrimRight(text, ": "), "**") && !s.underTask()
 }
 
 func (s *section) underTask() bool {
 	return s.parent != nil && (parseHead(line{text: s.title, heading: s.level}).id != "" || s.parent.underTask())
-}
-
-func namesPhase(text string) bool {
-	return phaseHeading.MatchString(text)
 }
 
 // inDigits lets "phase 2" name "Phase Two".

@@ -156,12 +156,7 @@ func (l *List) order(chosen []bool, force bool) ([]int, error) {
 			continue
 		}
 		w.visit(i)
-		var missing []string
-		for _, needed := range l.waitsFor(i) {
-			if !chosen[needed] {
-				missing = append(missing, l.Tasks[needed].ID)
-			}
-		}
+		missing := l.ids(slices.DeleteFunc(l.waitsFor(i), func(needed int) bool { return chosen[needed] }))
 		if missing != nil && len(unmet) < maxRefusals {
 			unmet = append(unmet, fmt.Sprintf("%s (%s:%d) depends on unfinished work: %s.", l.Tasks[i].ID, l.File, l.Tasks[i].Line, document.Some(missing)))
 		}
@@ -191,10 +186,7 @@ func (l *List) CheckCycles() error {
 }
 
 func (l *List) describeCycle(cycle []int) string {
-	var ids []string
-	for _, i := range cycle {
-		ids = append(ids, l.Tasks[i].ID)
-	}
+	ids := l.ids(cycle)
 	if len(ids) > 10 {
 		ids = append(ids[:9], "…")
 	}
@@ -231,10 +223,11 @@ func (w *walk) visit(i int) {
 }
 
 // Needs lists the ids of the unfinished work that task i waits for.
-func (l *List) Needs(i int) []string {
-	var ids []string
-	for _, needed := range l.waitsFor(i) {
-		ids = append(ids, l.Tasks[needed].ID)
+func (l *List) Needs(i int) []string { return l.ids(l.waitsFor(i)) }
+
+func (l *List) ids(tasks []int) (ids []string) {
+	for _, i := range tasks {
+		ids = append(ids, l.Tasks[i].ID)
 	}
 	return ids
 }
