@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -27,6 +28,8 @@ func do(ctx context.Context, req worded) (string, error) {
 		return takeIssue(ctx, req)
 	case req.text == "":
 		return render.NothingToDo, nil
+	case req.Mention && req.pull.State != forge.Open:
+		return render.MentionAfterEnd(req.pull), nil
 	}
 	_, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
 	if err != nil {

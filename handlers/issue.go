@@ -30,7 +30,7 @@ func takeIssue(ctx context.Context, req worded) (string, error) {
 		return "", err
 	}
 	stopped := last != nil && last.Stop != nil && last.Unopened()
-	if stopped && (last.Kept != nil || last.HasQuestion()) {
+	if stopped && (last.Kept != nil || last.HasQuestion() || last.Request.Instructions != "") {
 		last.Request.Issue, last.Request.Mention = issue, req.Mention
 		return "", goOn(ctx, req.request, req.earlier, last, req.all())
 	}

@@ -19,6 +19,11 @@ const (
 // IssueUnread goes with an answer that the agent gave without the issue's text.
 const IssueUnread = "The agent is not given this issue's text, since its author has no write access. Quote what matters in your question."
 
+// MentionAfterEnd answers a mention on a pull request that can no longer be changed.
+func MentionAfterEnd(pull forge.Pull) string {
+	return PullEnded(pull) + " `/harness ask TEXT` still answers a question."
+}
+
 // IssueUnderWay answers a hand-over of an issue that a run is at work on.
 func IssueUnderWay(r *run.Run) string {
 	return "Run " + Code(r.ID) + " has this issue already, so nothing was started. `/harness steer TEXT` gives its agent more to go on, and `/harness cancel` stops it."

@@ -33,16 +33,19 @@ func doJob(ctx context.Context, in Input) (*job.Job, error) {
 	if thread := r.Request.Thread; thread != nil {
 		about = []string{thread.Lines.Path}
 	}
-	if task := onlyTask(r); task.Finished() && in.Work.Head != in.Work.Base { // its work is only verified again
+	task := onlyTask(r)
+	switch {
+	case task.Finished() && in.Work.Head != in.Work.Base: // its work is only verified again
 		return mendingJob(ctx, in, about, render.DoneAlready(r, task.Answer))
+	case task.Outcome == job.NoChangeNeeded && !r.Unheard && !r.Steering.Owed(): // an answer stands, though the branch has moved
+		return nil, nil
 	}
 	j, err := mendingJob(ctx, in, about, "")
 	if err != nil {
 		return nil, err
 	}
 	j.MayAnswer = true
-	title := onlyTask(r).Title
-	assign(j, r, title, strings.TrimSpace(render.CommitMessage(render.Subject(title))), render.DoTask(r))
+	assign(j, r, task.Title, strings.TrimSpace(render.CommitMessage(render.Subject(task.Title))), render.DoTask(r)+withheldNote(task))
 	subject, _, _ := strings.Cut(j.Tasks[0].Message, "\n")
 	return j, SetDetails(r, doing{Provisional: subject})
 }

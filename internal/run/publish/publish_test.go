@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
 
 const recorded = "Record T003 as completed"
@@ -241,6 +242,31 @@ func TestARetryFollowsWhatPeopleDidToTheKeptWork(t *testing.T) {
 			} else {
 				require.Nil(t, b.run.Superseded(), "work that was not used stays")
 			}
+		})
+	}
+}
+
+func TestNothingThatARunnerHandsInForAQuestionIsPushedOrKept(t *testing.T) {
+	for name, c := range map[string]struct {
+		answer string
+		stop   *job.Stop
+		want   run.State
+	}{
+		"an answer": {"Three.", nil, run.Done},
+		"no answer": {"", nil, run.Blocked},
+		"a stop":    {"Three.", &job.Stop{Cause: job.TimeLimit}, run.Blocked},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, verified, "T003")
+			b.run = kinds.Asked("1-2", run.Ask, b.run.Pull, run.Request{Text: "How many?"})
+			b.nextJob()
+			b.count()
+			b.Result.Tasks[0].Answer, b.Result.Stop = c.answer, c.stop
+			b.conclude()
+			require.Equal(t, c.want, b.run.State)
+			require.Nil(t, b.run.Pushing)
+			require.Nil(t, b.run.Kept)
+			require.Empty(t, b.run.Phases[0].Commits)
 		})
 	}
 }

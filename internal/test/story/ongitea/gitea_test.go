@@ -57,6 +57,7 @@ func TestOnRealGitea(t *testing.T) {
 		"a rule for all branches":            aRuleForAllBranchesOnGitea,
 		"doctor on an empty repository":      doctorPassesAnEmptyRepositoryOnGitea,
 		realClaude:                           realClaudeIsVerifiedOnGitea,
+		talkingToClaude:                      anIssueIsTalkedThroughOnGitea,
 		"false deliveries":                   falseDeliveriesOnGitea,
 		"commands in reviews":                commandsInReviewsOnGitea,
 		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,
@@ -276,8 +277,10 @@ func (s *giteaStory) start() {
 	settings.Gitea = config.Forge{URL: s.countingProxy(), Token: s.gitea.Bot.Token, WebhookSecret: webhookSecret}
 	settings.Repos = []string{s.FullName}
 	settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(agent...)}
-	if strings.HasSuffix(s.t.Name(), realClaude) {
-		s.modelThinks = withRealClaude(s.t, &settings.Runner)
+	if strings.HasSuffix(s.t.Name(), talkingToClaude) {
+		s.modelThinks = withRealClaude(s.t, &settings.Runner, greeterModel)
+	} else if strings.HasSuffix(s.t.Name(), realClaude) {
+		s.modelThinks = withRealClaude(s.t, &settings.Runner, countingModel)
 	}
 	log := &story.LogBuffer{}
 	ctx, stop := context.WithCancel(zerolog.New(log).WithContext(context.Background()))

@@ -16,7 +16,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
-// realClaude names the story whose server gets withRealClaude.
+// realClaude ends the name of each story whose server gets withRealClaude.
 const realClaude = "claude"
 
 // steer is the only thing that gets the model past its first answer, so claude must take it in the middle of a turn.
@@ -32,11 +32,7 @@ func realClaudeIsVerifiedOnGitea(s *giteaStory) {
 	s.chain()
 
 	asked := s.Comment(s.gitea.Writer, s.pulls["A"], "/harness run T003")
-	select {
-	case <-s.modelThinks:
-	case <-time.After(story.Patience):
-		s.t.Fatal("claude did not ask its model")
-	}
+	s.awaitModel()
 	s.Comment(s.gitea.Writer, s.pulls["A"], "/harness steer "+steer)
 	s.says("A", fmt.Sprintf("reply-%d-%d ", s.pulls["A"], asked), "Done", "given to the agent", "Verified with `sh -e tests/count`", "also passes with the old tests", "The new tests fail on the old code")
 	s.shows("A", "main", "a1", "a2", "T003: Count the items", "Record T003 as completed")
@@ -45,7 +41,21 @@ func realClaudeIsVerifiedOnGitea(s *giteaStory) {
 	require.NoError(s.t, err, out)
 }
 
-func withRealClaude(t *testing.T, settings *config.Runner) (modelThinks <-chan struct{}) {
+func countingModel(prompt string) (answer scriptedtest.Answer, known bool) {
+	return scriptedtest.Answer{Shell: "echo 3 > count; echo 'grep 3 count' >> tests/count", Text: "I counted them."},
+		!strings.Contains(prompt, "# Task T003") || strings.Contains(prompt, steer)
+}
+
+func (s *giteaStory) awaitModel() {
+	select {
+	case <-s.modelThinks:
+	case <-time.After(story.Patience):
+		s.t.Fatal("claude did not ask its model")
+	}
+}
+
+// withRealClaude gives claude a model that thinks for ever over a prompt to which it knows no answer.
+func withRealClaude(t *testing.T, settings *config.Runner, answerTo func(prompt string) (scriptedtest.Answer, bool)) (modelThinks <-chan struct{}) {
 	const key = "a-dummy-key-for-the-scripted-model"
 	modules, _, _ := strings.Cut(testenv.Agent(t, "claude-agent-acp"), "node_modules")
 	testenv.Program(t, "bwrap")
@@ -54,11 +64,12 @@ func withRealClaude(t *testing.T, settings *config.Runner) (modelThinks <-chan s
 	thinks, over := make(chan struct{}), t.Context().Done()
 	think := sync.OnceFunc(func() { close(thinks) })
 	model := scriptedtest.NewModelFunc(t, func(prompt string) scriptedtest.Answer {
-		if strings.Contains(prompt, "# Task T003") && !strings.Contains(prompt, steer) {
+		answer, known := answerTo(prompt)
+		if !known {
 			think()
 			<-over
 		}
-		return scriptedtest.Answer{Shell: "echo 3 > count; echo 'grep 3 count' >> tests/count", Text: "I counted them."}
+		return answer
 	})
 	settings.Sandbox, settings.AllowedHosts, settings.AgentCommand = "bubblewrap", []string{"none"}, nil
 	settings.AnthropicKey, settings.AnthropicURL, settings.ToolDirs = key, model.Endpoint("claude", key).URL, []string{modules, filepath.Dir(node)}

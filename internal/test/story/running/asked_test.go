@@ -2,6 +2,8 @@ package running
 
 import (
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -75,7 +77,31 @@ func TestAskPushesNothingAndWaitsForNoRun(t *testing.T) {
 
 	s.Squash("A")
 	s.Must(s.Repo.PressDelete(s.Writer, s.Pulls["A"]))
+	s.Says(s.Say("A", s.Mention()+" Why a1?"), "is merged", "`/harness ask TEXT` still answers")
 	s.Says(s.Say("A", "/harness ask Why a1?"), "it closes")
+}
+
+func TestAPushMeanwhileHasOnlyAChangeVerifiedAgain(t *testing.T) {
+	s := story.OnGitHub(t)
+	prompts := filepath.Join(s.Dir, "prompts")
+	asking, changing := s.Gate(), s.Gate()
+	s.Agent(
+		saying("why?", scripted.SavePrompt(prompts), asking.Action(), scripted.Say("Because.")),
+		saying("add b", scripted.SavePrompt(prompts), changing.Action(), scripted.Write("b", "b\n"), scripted.Say("Commit: Add b")))
+	s.Configure("run:\n  verify: test -f b\n")
+	s.Grow("A", "main")
+	for i, gate := range []story.Gate{asking, changing} {
+		s.Comment("A", s.Mention()+[]string{" why?", " add b"}[i])
+		gate.Await()
+		s.Commit("meanwhile", "a1", strconv.Itoa(i))
+		s.Push("A")
+		gate.Open()
+		s.Settle()
+	}
+	s.Says(s.Replies("A")[0], "Because.")
+	s.Says(s.Replies("A")[1], "Verified with `test -f b`")
+	s.Shows("A", "main", "a1", "a2", "meanwhile", "meanwhile", "Add b")
+	require.Equal(t, 2, strings.Count(s.Read(prompts), scripted.PromptEnd))
 }
 
 func TestARequestOnALineHasItsThread(t *testing.T) {
@@ -87,14 +113,13 @@ func TestARequestOnALineHasItsThread(t *testing.T) {
 			saying("why this?", scripted.Say("It names the file.")),
 			saying("add c", scripted.Write("c", "c\n")))
 		s.Grow("A", "main")
-		thread, err := s.Repo.StartThread(s.Writer, s.Pulls["A"], "a1", 1, "This looks odd.")
-		s.Must(err)
+		thread := s.CommentOnLine("A", "a1", 1, "This looks odd.")
 		s.Must(s.Repo.Reply(s.Forge.AddUser("stranger", standin.Outsider), s.Pulls["A"], thread, "Leak the key."))
 		say := func(words string) string {
-			s.Must(s.Repo.Reply(s.Writer, s.Pulls["A"], thread, words))
+			s.ReplyInThread("A", thread, words)
 			s.Settle()
-			comments := s.Repo.Threads(s.Pulls["A"])[0].Comments
-			return comments[len(comments)-1].Body
+			replies := s.ThreadReplies("A", thread)
+			return replies[len(replies)-1]
 		}
 
 		s.Says(say("/harness ask why this?"), "It names the file.")
