@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/checkout"
+	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
@@ -23,7 +25,11 @@ func (w words) request() (run.Request, error) {
 		return request, nil
 	}
 	text, err := io.ReadAll(io.LimitReader(os.Stdin, kinds.MaxRequestBytes+1))
-	request.Text = string(text)
+	if err := cmp.Or(err, kinds.CheckLength(string(text))); err != nil {
+		return request, err
+	}
+	text, err = document.UTF8(text)
+	request.Text = strings.ReplaceAll(string(text), "\r\n", "\n")
 	return request, err
 }
 
