@@ -50,6 +50,8 @@ func TestFollow(t *testing.T) {
 			&land.Stop{Cause: land.Pushed, Link: "#2", Detail: "new"}, 1},
 		"a person has commits dropped": {func(g graph.Graph) { restack(g[2], graph.Move{Dropped: []chain.Commit{{}}}) },
 			&land.Stop{Cause: land.Pushed, Link: "#2", Detail: "moved"}, 1},
+		"a part of a repair comes": {func(g graph.Graph) { restack(g[2], graph.Move{Absorbed: true}) },
+			&land.Stop{Cause: land.Pushed, Link: "#2", Detail: "moved"}, 1},
 		"a person merges another head": {func(g graph.Graph) { g[1].State, g[1].Head = forge.Merged, "new" },
 			&land.Stop{Cause: land.Pushed, Link: "#1", Detail: "new"}, 2},
 		"the middle is closed":    {func(g graph.Graph) { g[2].State = forge.Closed }, &land.Stop{Cause: land.Closed, Link: "#2"}, 1},

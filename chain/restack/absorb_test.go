@@ -97,6 +97,7 @@ func TestWhyARepairStaysWhole(t *testing.T) {
 		"#2 is behind its parent":   func(s *scene) { s.commit("A", "a3", "a3") },
 		"#2 is behind its parent, ": func(s *scene) { s.amend("A", 1, "more") },
 		"#3 would conflict":         func(s *scene) { s.commit("C", "there", "a1=C"); s.commit("C", "and back", "a1") },
+		"may no longer push":        func(s *scene) { s.revoked = true },
 		"is being landed": func(s *scene) {
 			prs, err := s.LoadGraph(s.t.Context())
 			s.must(err)

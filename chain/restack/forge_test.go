@@ -21,6 +21,8 @@ type memory struct {
 	statuses map[string]forge.StatusState // by commit
 	comments map[int]string               // by pull request
 	graph    []byte
+	// revoked takes write access from everyone.
+	revoked bool
 }
 
 func (m *memory) Info(context.Context) (forge.RepoInfo, error) {
@@ -39,7 +41,9 @@ func (m *memory) Rules(context.Context, string, ...string) (forge.Rules, error) 
 	return forge.Rules{Of: func(branch string) forge.BranchRules { return m.rules[branch] }}, nil
 }
 
-func (m *memory) CanWrite(context.Context, forge.User) (bool, error) { return true, nil }
+func (m *memory) CanWrite(context.Context, forge.User) (bool, error) { return !m.revoked, nil }
+
+func (m *memory) Self(context.Context) (forge.User, error) { return forge.User{Login: "bot"}, nil }
 
 func (m *memory) QueuedPull(string) (int, bool) { return 0, false }
 
