@@ -84,7 +84,7 @@ func watch(ctx context.Context, process *Process, req Request, events *stream) *
 		c.kill()
 		close(ended)
 		c.closeStdin()
-		await(c.exited)
+		await(c.exited, exitGrace)
 		closeAll(process.Stdout, process.Stderr)
 		<-c.stderrDone
 		for range c.lines { // until the reader is gone
@@ -93,11 +93,11 @@ func watch(ctx context.Context, process *Process, req Request, events *stream) *
 	return c
 }
 
-func await(done <-chan struct{}) bool {
+func await(done <-chan struct{}, patience time.Duration) bool {
 	select {
 	case <-done:
 		return true
-	case <-time.After(exitGrace):
+	case <-time.After(patience):
 		return false
 	}
 }
@@ -201,7 +201,7 @@ func (c *child) stalled() <-chan time.Time {
 // crash ends a child whose output ended too soon, and says what became of it.
 func (c *child) crash() error {
 	how := "it closed its output"
-	if await(c.exited) {
+	if await(c.exited, exitGrace) {
 		if errors.Is(c.exitErr, ErrMissing) {
 			return c.exitErr
 		}
@@ -211,7 +211,7 @@ func (c *child) crash() error {
 		}
 	}
 	c.kill()
-	await(c.stderrDone)
+	await(c.stderrDone, exitGrace)
 	c.end()
 	if stderr := strings.TrimSpace(c.stderr.String()); stderr != "" {
 		how += "\n" + stderr

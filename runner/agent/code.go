@@ -79,7 +79,7 @@ func Code(ctx context.Context, agent Agent, req Request) (Work, error) {
 	case !ok || outcome == Finished:
 		work.Outcome = Finished
 	case outcome != NoChangeNeeded && outcome != NeedsPerson:
-		return work, fmt.Errorf("%w: the outcome %s is neither %s nor %s", ErrBadDeclaration, excerpt([]byte(outcome)), NoChangeNeeded, NeedsPerson)
+		return work, fmt.Errorf("%w: the outcome %s is neither %s nor %s", ErrBadDeclaration, quoteStart([]byte(outcome)), NoChangeNeeded, NeedsPerson)
 	case declared.Reason == "":
 		return work, fmt.Errorf("%w: %s came without a reason", ErrBadDeclaration, outcome)
 	default:

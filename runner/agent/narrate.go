@@ -5,6 +5,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 const (
@@ -138,6 +140,6 @@ func narrate(ctx context.Context, narrator Agent, activity string) (Narration, b
 	defer cancel()
 
 	result, err := narrator.Run(ctx, Request{Dir: dir, Prompt: narratorRules + activity, DenyTools: true})
-	text := firstBytes(oneLine(result.Text), maxNarration)
+	text := firstBytes(excerpt.OneLine(result.Text), maxNarration)
 	return Narration{Text: text, Usage: result.Usage}, err == nil && text != ""
 }

@@ -1,14 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
-	"strings"
 	"time"
 
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
@@ -137,15 +138,9 @@ var (
 
 // gist is a failure's words as a short line for people, without the JSON around the provider's message.
 func gist(words string) string {
-	words = wrapping.ReplaceAllString(oneLine(firstBytes(words, maxReason)), "")
+	words = wrapping.ReplaceAllString(excerpt.OneLine(firstBytes(words, maxReason)), "")
 	if found := jsonMessage.FindStringSubmatchIndex(words); found != nil {
 		words = words[:found[0]] + decode[string]([]byte(words[found[2]:found[3]]))
 	}
-	words = firstBytes(oneLine(words), maxWaitingReason)
-	if words == "" {
-		return "the request failed"
-	}
-	return words
+	return cmp.Or(firstBytes(excerpt.OneLine(words), maxWaitingReason), "the request failed")
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -3,6 +3,7 @@ package agent
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,10 +79,7 @@ func newEntryReader(r io.Reader) *entryReader {
 func (r *entryReader) next() (e entry, text []byte, err error) {
 	for len(text) == 0 {
 		if !r.lines.Scan() {
-			if err := r.lines.Err(); err != nil {
-				return e, nil, err
-			}
-			return e, nil, io.EOF
+			return e, nil, cmp.Or(r.lines.Err(), io.EOF)
 		}
 		r.number++
 		text = bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\uFEFF")))

@@ -58,7 +58,7 @@ func Review(ctx context.Context, agent Agent, req Request) (Verdict, error) {
 	case !ok:
 		return verdict, ErrNoVerdict
 	case declared.Verdict != "accept" && declared.Verdict != "reject":
-		return verdict, fmt.Errorf("%w: %s is neither accept nor reject", ErrNoVerdict, excerpt([]byte(declared.Verdict)))
+		return verdict, fmt.Errorf("%w: %s is neither accept nor reject", ErrNoVerdict, quoteStart([]byte(declared.Verdict)))
 	case declared.Reason == "":
 		return verdict, fmt.Errorf("%w: %s came without a reason", ErrNoVerdict, declared.Verdict)
 	}

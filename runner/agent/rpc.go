@@ -103,7 +103,7 @@ func (msg *incoming) resultOf(id json.RawMessage, method string, result any) err
 	case msg.Error != nil && (bytes.Equal(msg.ID, id) || string(msg.ID) == "null"):
 		return msg.Error
 	case !bytes.Equal(msg.ID, id):
-		return fmt.Errorf("%w: it answered request %s, which was not made", ErrProtocol, excerpt(msg.ID))
+		return fmt.Errorf("%w: it answered request %s, which was not made", ErrProtocol, quoteStart(msg.ID))
 	}
 	if err := json.Unmarshal(msg.Result, result); err != nil {
 		return fmt.Errorf("%w: its answer to %s: %w", ErrProtocol, method, err)
@@ -153,7 +153,7 @@ func (c *connection) receive(ctx context.Context) (*incoming, error) {
 			stalled = c.child.stalled()
 			continue
 		case next.cut:
-			return nil, fmt.Errorf("%w: a line is over %d MiB: %s", ErrProtocol, maxLine>>20, excerpt(data))
+			return nil, fmt.Errorf("%w: a line is over %d MiB: %s", ErrProtocol, maxLine>>20, quoteStart(data))
 		case !c.spoke && data[0] != '{' && len(c.banner)+len(next.data) <= maxBanner:
 			c.banner = append(c.banner, next.data...)
 			continue
@@ -161,7 +161,7 @@ func (c *connection) receive(ctx context.Context) (*incoming, error) {
 		// Broken JSON fills in nothing.
 		msg := decode[incoming](data)
 		if msg.Method == "" && msg.ID == nil {
-			return nil, fmt.Errorf("%w: %s", ErrProtocol, excerpt(data))
+			return nil, fmt.Errorf("%w: %s", ErrProtocol, quoteStart(data))
 		}
 		c.spoke, c.banner, msg.data = true, nil, data
 		return &msg, nil
@@ -174,11 +174,11 @@ func (c *connection) explain(err error) error {
 		err = c.child.crash()
 	}
 	if len(c.banner) > 0 && (errors.Is(err, ErrCrashed) || errors.Is(err, ErrStalled)) {
-		return fmt.Errorf("%w: it printed %s and no ACP; then %s", ErrProtocol, excerpt(c.banner), err.Error())
+		return fmt.Errorf("%w: it printed %s and no ACP; then %s", ErrProtocol, quoteStart(c.banner), err.Error())
 	}
 	return err
 }
 
-func excerpt(data []byte) string {
+func quoteStart(data []byte) string {
 	return strconv.Quote(string(bytes.TrimSpace(data[:min(len(data), 200)])))
 }

@@ -82,7 +82,7 @@ func (s *session) turn(ctx context.Context, id acp.SessionId, prompt []acp.Conte
 		}
 		return fmt.Errorf("%w: %s", ErrRefused, lastWords)
 	default:
-		return fmt.Errorf("the agent stopped early, as %s", excerpt([]byte(response.StopReason)))
+		return fmt.Errorf("the agent stopped early, as %s", quoteStart([]byte(response.StopReason)))
 	}
 }
 

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -80,10 +81,7 @@ func ReadProviders(settings config.Runner) (Providers, error) {
 }
 
 func upstreamURL(address, usual string) (*url.URL, error) {
-	address = strings.TrimSpace(address)
-	if address == "" {
-		address = usual
-	}
+	address = cmp.Or(strings.TrimSpace(address), usual)
 	parsed, err := url.Parse(strings.TrimRight(address, "/"))
 	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return nil, fmt.Errorf("the base URL set in place of %s must start with http:// or https:// and name a host", usual)

@@ -108,17 +108,10 @@ func passedOver(tasks []spec.Task) string {
 	reasons := slices.DeleteFunc([]string{optional, string(tasklist.Skipped), underSuch, string(tasklist.Completed)}, func(why string) bool { return ids[why] == nil })
 	return section("Passed over", reasons, func(why string) string {
 		if why == string(tasklist.Completed) {
-			return upTo(mostCompleted, ids[why]) + ": " + why
+			return document.UpTo(mostCompleted, ids[why]) + ": " + why
 		}
-		return upTo(mostUndone, ids[why]) + ": " + why
+		return document.UpTo(mostUndone, ids[why]) + ": " + why
 	})
-}
-
-func upTo(most int, items []string) string {
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
 }
 
 func looseBoxes(lines []int) string {
@@ -131,7 +124,7 @@ func looseBoxes(lines []int) string {
 		return ""
 	}
 	return fmt.Sprintf("No run does the open %s on %s %s of the list, outside all unfinished tasks.",
-		english.PluralWord(len(lines), "checkbox", "checkboxes"), english.PluralWord(len(lines), "line", ""), upTo(most, numbers))
+		english.PluralWord(len(lines), "checkbox", "checkboxes"), english.PluralWord(len(lines), "line", ""), document.UpTo(most, numbers))
 }
 
 // RunNotice says what a run had to pass over in the repository's files.

@@ -35,8 +35,10 @@ func Choices[S ~string](choices []S) string {
 }
 
 // Some joins the first few items, and counts the rest.
-func Some(items []string) string {
-	const most = 10
+func Some(items []string) string { return UpTo(10, items) }
+
+// UpTo joins so many of the items, and counts the rest.
+func UpTo(most int, items []string) string {
 	if len(items) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	}

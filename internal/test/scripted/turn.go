@@ -11,9 +11,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/coder/acp-go-sdk"
+
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 const (
@@ -92,12 +93,8 @@ func (t *turn) do(ctx context.Context, action Action) error {
 func (t *turn) misbehave(ctx context.Context, action Action) error {
 	switch action.Kind {
 	case sleep:
-		select {
-		case <-time.After(action.Duration):
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		pause.For(ctx, action.Duration)
+		return ctx.Err()
 	case crash:
 		t.agent.crashed <- errors.New(action.Text)
 		fallthrough
