@@ -23,9 +23,6 @@ import (
 // Patience is how long to wait for what Gitea does in the background.
 const Patience = 2 * time.Minute
 
-// nobody is the user that Gitea runs as when the test runs as root, which it refuses.
-const nobody = 65534
-
 // Server is a Gitea with an organisation named "team".
 type Server struct {
 	URL string
@@ -99,9 +96,9 @@ func Start(t testing.TB, extraSettings ...string) *Server {
 	require.NoError(t, os.WriteFile(config, []byte(fmt.Sprintf(settings, dir, port)+strings.Join(extraSettings, "\n")), 0o600))
 	process := &syscall.SysProcAttr{Setpgid: true}
 	if os.Getuid() == 0 {
-		process.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-		require.NoError(t, os.Chown(dir, nobody, nobody))
-		require.NoError(t, os.Chown(config, nobody, nobody))
+		process.Credential = &syscall.Credential{Uid: testenv.Nobody, Gid: testenv.Nobody}
+		require.NoError(t, os.Chown(dir, testenv.Nobody, testenv.Nobody))
+		require.NoError(t, os.Chown(config, testenv.Nobody, testenv.Nobody))
 	}
 	gitea := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), program, append([]string{"--config", config}, args...)...)

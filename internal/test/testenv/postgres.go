@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -39,9 +37,9 @@ func StartPostgres(t testing.TB, settings ...string) *Postgres {
 		p.Stop()
 		require.NoError(t, os.RemoveAll(p.dir))
 	})
-	if os.Geteuid() == 0 { // which PostgreSQL refuses
-		p.owner = nobody(t)
-		require.NoError(t, os.Chown(p.dir, int(p.owner.Uid), int(p.owner.Gid)))
+	if os.Geteuid() == 0 {
+		p.owner = &syscall.Credential{Uid: Nobody, Gid: Nobody}
+		require.NoError(t, os.Chown(p.dir, Nobody, Nobody))
 	}
 	out, err := p.command("initdb", "--no-sync", "--auth=trust", "--username=harness", "--encoding=UTF8", "--locale=C").CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -62,15 +60,8 @@ func postgresPrograms(t testing.TB) string {
 	return filepath.Dir(Program(t, "initdb"))
 }
 
-func nobody(t testing.TB) *syscall.Credential {
-	account, err := user.Lookup("nobody")
-	require.NoError(t, err)
-	uid, err := strconv.ParseUint(account.Uid, 10, 32)
-	require.NoError(t, err)
-	gid, err := strconv.ParseUint(account.Gid, 10, 32)
-	require.NoError(t, err)
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-}
+// Nobody is the user that a server runs as when the test runs as root, which PostgreSQL and Gitea refuse.
+const Nobody = 65534
 
 func (p *Postgres) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.Background(), filepath.Join(p.bin, program), args...)
