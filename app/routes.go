@@ -6,6 +6,9 @@ import (
 	"net/http"
 
 	"github.com/agentharness/agent-harness/app/dispatch"
+	"github.com/agentharness/agent-harness/app/metrics"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
 
 // routes takes a context that ends when the server is told to stop.
@@ -21,4 +24,21 @@ func (s *Server) routes(ctx context.Context) *http.ServeMux {
 	s.connect(ctx, mux, s.accounts, s.settings.PublicURL, s.madeApp)
 	s.routePages(ctx, mux)
 	return mux
+}
+
+// routeMetrics must come before the first pass.
+func (s *Server) routeMetrics(ctx context.Context, mux *http.ServeMux) {
+	work := metrics.NewWork(kinds.Kinds())
+	s.reconciler.Restacked, s.reconciler.RunEnded = work.Restacked, work.RunEnded
+	mux.Handle("GET /metrics", metrics.Handler(ctx, work, metrics.State{Store: s.store, RateLimits: s.connections.rateLimits}))
+}
+
+func (c *connections) rateLimits() map[forge.Kind]forge.RateLimit {
+	limits := map[forge.Kind]forge.RateLimit{}
+	for kind, sweeper := range c.Load().sweepers {
+		if limit := sweeper.Forge.RateLimit(); limit != (forge.RateLimit{}) {
+			limits[kind] = limit
+		}
+	}
+	return limits
 }
