@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/agentharness/agent-harness/internal/checkout"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -69,4 +72,15 @@ func (f jsonFlag) conclude(report outcome, err error) error {
 		return err
 	}
 	return report.Err()
+}
+
+// botOnly is a flag of the comment command that a checkout knows only to say where it belongs.
+type botOnly bool
+
+func (*botOnly) IsBool() bool { return true }
+
+func (*botOnly) Decode(*kong.DecodeContext) error {
+	return errors.New("this opens pull requests, and a run in a checkout pushes nothing.\n" +
+		"Give the command to the bot, in a comment on a pull request or an issue: /harness run all --stack\n" +
+		"Or run without it, open a pull request, and cut that by phase with 'harness split --apply'")
 }

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
@@ -103,4 +106,21 @@ func (o *outbox) declared(name string) (d declaration, ok bool, err error) {
 // keyword forgives a model its capitals, spaces and hyphens.
 func keyword(text string) string {
 	return strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(text, "-", " "))), "_")
+}
+
+var errTooLarge = errors.New("too large")
+
+// readRegular returns the text of a file that an agent could have replaced.
+// With errTooLarge it returns the first limit bytes.
+func readRegular(root *os.Root, name string, limit int) (string, error) {
+	file, err := untrusted.Open(root, name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(unicode.UTF8BOM.NewDecoder().Reader(file), int64(limit)+1))
+	if len(text) > limit {
+		return firstBytes(string(text), limit), fmt.Errorf("%w: over %d KiB", errTooLarge, limit>>10)
+	}
+	return string(text), err
 }

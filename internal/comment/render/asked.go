@@ -1,6 +1,8 @@
 package render
 
 import (
+	"fmt"
+
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -74,4 +76,16 @@ func DoAccount(r *run.Run) string {
 // answerByMention follows the question of a run that knows the bot's name.
 func answerByMention(r *run.Run) string {
 	return Paragraphs("To answer, reply here, and begin with a mention of the bot:", Block("@"+r.Request.Bot+" YOUR ANSWER"))
+}
+
+// HandOverAgain refuses an issue whose author is no writer, and whose words nobody has vouched for.
+func HandOverAgain(author string) string {
+	return "Nothing was done: this issue may have been edited since it was handed over, and its author, " + Code(author) + ", has no write access. " +
+		"Read its title and text as they are now, and hand it over again with `/harness do`."
+}
+
+// LoopSuspected is the last answer to a long exchange of mentions.
+func LoopSuspected(login string, rounds int) string {
+	return fmt.Sprintf("Nothing was done: %s and the bot have answered each other %d times in a row, as two programs in a loop would. "+
+		"Its mentions here count again after a command such as `/harness do`, or after anyone else's comment.", Code(login), rounds)
 }

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
@@ -69,4 +72,10 @@ func CheckSize(file string, size, limit int64) error {
 		return Errorf(file, 0, "the file has %d bytes, and the limit is %d MiB", size, limit>>20)
 	}
 	return nil
+}
+
+// UTF8 decodes a file as its byte-order mark says, and drops the mark.
+func UTF8(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
 }

@@ -1,6 +1,9 @@
 package job
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // CheckpointRoute follows Path. After each task a runner PUTs a Checkpoint there, as one line
 // of JSON that its bundle follows. A GET returns that bundle. A result
@@ -35,4 +38,37 @@ type Observer struct {
 	Progress func(Progress)
 	// Checkpoint is called when the job's bundle file holds it. The job waits.
 	Checkpoint func(Checkpoint)
+}
+
+// A steer is what a writer adds to a run that is under way. A run's steers only grow
+// in number, so a count says which of them are meant: the first so many.
+const (
+	MaxSteers = 20
+	// MaxSteerLength is in characters.
+	MaxSteerLength = 4000
+)
+
+// After returns a job that goes on from this one's result, as from a checkpoint, for the
+// sake of a steer that came too late for it. The work then turns out as if that had been in time.
+func (j Job) After(result Result) (Job, Checkpoint) {
+	j.ID, j.Revision = NewID(), ""
+	if j.Limits.Tokens > 0 {
+		j.Limits.Tokens = max(1, j.Limits.Tokens-result.Usage.Tokens)
+	}
+	return j, Checkpoint{Head: result.Head, Tasks: result.Tasks, Declared: result.Declared, Revised: result.Revised, Heard: result.Heard}
+}
+
+const unfinishedMark = " (unfinished)"
+
+// MarkUnfinished makes a commit's message that of work which was interrupted.
+func MarkUnfinished(message string) string {
+	subject, body, _ := strings.Cut(message, "\n")
+	return strings.TrimSuffix(subject, unfinishedMark) + unfinishedMark + "\n" + body
+}
+
+// UnmarkUnfinished reverses that, and reports whether there was a mark.
+func UnmarkUnfinished(message string) (string, bool) {
+	subject, body, _ := strings.Cut(message, "\n")
+	subject, marked := strings.CutSuffix(subject, unfinishedMark)
+	return subject + "\n" + body, marked
 }

@@ -62,3 +62,10 @@ func (s *Story) GiveSigningKey() ssh.PublicKey {
 
 // NextSecond waits until a forge can tell the time from now.
 func NextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
+
+// WithGitLabCI commits a CI configuration to main.
+func (s *Story) WithGitLabCI(ci standin.GitLabCI) {
+	s.T.Helper()
+	s.OnMain("add CI", standin.GitLabCIFile, "# see SetGitLabCI\n")
+	s.Repo.SetGitLabCI(ci)
+}
