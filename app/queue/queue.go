@@ -1,8 +1,9 @@
 // Package queue decides when each repository gets a pass or a sweep, and runs them on River's workers.
-// It is a part of the program, and no API.
 //
 // What is owed is in the store's rows. A job of River only names a repository, so it may be lost or doubled.
 // Timers, retries and leases are ours: River's wait for an elected leader, and belong to a job, not to a repository.
+//
+// It is a part of the program, and no API.
 package queue
 
 import (
