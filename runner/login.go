@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 	"github.com/agentharness/agent-harness/runner/profile"
 	"github.com/agentharness/agent-harness/runner/sandbox"
@@ -105,9 +106,6 @@ func readUntrusted(root *os.Root, name string, limit int64) []byte {
 
 var tokenField = regexp.MustCompile(`(?i)(?:token|key|secret)"\s*:\s*"([^"]+)"`)
 
-func tokensIn(content []byte) (tokens []string) {
-	for _, match := range tokenField.FindAllSubmatch(content, -1) {
-		tokens = append(tokens, string(match[1]))
-	}
-	return tokens
+func tokensIn(content []byte) []string {
+	return slicesx.Map(tokenField.FindAllSubmatch(content, -1), func(match [][]byte) string { return string(match[1]) })
 }

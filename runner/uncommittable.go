@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -57,7 +58,7 @@ func (e *execution) splitUncommittable(ctx context.Context, changes []git.FileCh
 // refuseFiltered names in the result the filtered files, and those that repeat the text of one that should be encrypted.
 func (e *execution) refuseFiltered(ctx context.Context, filtered git.Filters, changes []git.FileChange) (refusal, err error) {
 	files := slices.Sorted(maps.Keys(filtered))
-	secret := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !mayEncrypt(filtered[file]) })
+	secret := slicesx.Filter(files, func(file string) bool { return mayEncrypt(filtered[file]) })
 	if len(secret) > 0 {
 		e.eraseOutput()
 		copies, err := e.copiesOf(ctx, secret, changes)
@@ -72,7 +73,7 @@ func (e *execution) refuseFiltered(ctx context.Context, filtered git.Filters, ch
 	if err != nil {
 		return nil, err
 	}
-	e.result.Filtered = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !slices.Contains(committed, file) })
+	e.result.Filtered = slicesx.Filter(files, func(file string) bool { return slices.Contains(committed, file) })
 	var lines []string
 	for _, file := range files[:min(len(files), maxUncommittable)] {
 		if filtered[file] != "" {

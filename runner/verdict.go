@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
 )
@@ -179,10 +180,7 @@ func (e *execution) withProgress(ctx context.Context) (string, error) {
 	if e.job.Progress == nil {
 		return e.tree.Head(), nil
 	}
-	var edits []git.Edit
-	for _, file := range e.job.Progress {
-		edits = append(edits, git.PutFile(file.Path, file.Data))
-	}
+	edits := slicesx.Map(e.job.Progress, func(file job.File) git.Edit { return git.PutFile(file.Path, file.Data) })
 	return e.tree.Variant(ctx, e.tree.Head(), "Record the progress", edits)
 }
 
@@ -255,12 +253,9 @@ func (a attempt) quoted() string {
 }
 
 // fileList makes a list of files fit for a Verification.
-func (e *execution) fileList(files []string) (names []string) {
+func (e *execution) fileList(files []string) []string {
 	files = slices.Compact(slices.Sorted(slices.Values(files)))
-	for _, file := range files[:min(len(files), job.MaxNamed)] {
-		names = append(names, e.clean(file, maxActivity))
-	}
-	return names
+	return slicesx.Map(files[:min(len(files), job.MaxNamed)], func(file string) string { return e.clean(file, maxActivity) })
 }
 
 func (e *execution) review(ctx context.Context, t *turn) (*finding, error) {

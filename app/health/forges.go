@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
 
@@ -47,7 +48,7 @@ func (f Facts) links() (links []link) {
 }
 
 func (f Facts) linksTo(kind forge.Kind) []link {
-	return where(f.links(), func(l link) bool { return l.Kind == kind })
+	return slicesx.Filter(f.links(), func(l link) bool { return l.Kind == kind })
 }
 
 // Kinds lists the forges that any server has an account on.
@@ -87,7 +88,7 @@ func (f Facts) forgeWarnings() (warnings []Warning) {
 // outages has one warning for the servers that get the same answer.
 func (f Facts) outages(kind forge.Kind) (warnings []Warning) {
 	level := levelIf(!slices.ContainsFunc(f.links(), func(l link) bool { return !isDown(l) }), Down)
-	for down := where(f.linksTo(kind), isDown); len(down) > 0; {
+	for down := slicesx.Filter(f.linksTo(kind), isDown); len(down) > 0; {
 		first := down[0]
 		var hosts []string
 		down = slices.DeleteFunc(down, func(l link) bool {
@@ -132,7 +133,7 @@ func (f Facts) Forges() (states []ForgeState) {
 	for _, kind := range f.Kinds() {
 		links := f.linksTo(kind)
 		state := ForgeState{Kind: kind, Words: "answers, and knows the bot", Polled: links[0].Polled, LastWebhook: f.LastWebhooks[kind]}
-		switch down := where(links, isDown); {
+		switch down := slicesx.Filter(links, isDown); {
 		case len(down) > 0:
 			state.Level, state.Words = levelIf(len(down) == len(links), Down), advice[down[0].Answer].does
 		case f.refusesDeliveries(kind):

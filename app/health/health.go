@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/store"
 )
@@ -98,10 +99,7 @@ func Assess(f Facts) Report {
 }
 
 func (f Facts) summary() string {
-	var forges []string
-	for _, kind := range f.Kinds() {
-		forges = append(forges, ForgeName(kind))
-	}
+	forges := slicesx.Map(f.Kinds(), ForgeName)
 	return english.WordSeries(forges, "and") + english.PluralWord(len(forges), " answers, ", " answer, ") +
 		english.Plural(len(f.served()), "repository is", "repositories are") + " served, and " +
 		english.Plural(len(f.ableRunners()), "runner is", "runners are") + " online."
@@ -141,7 +139,3 @@ func levelIf(noOtherWay bool, level Level) Level {
 }
 
 func code(text string) string { return "`" + strings.ReplaceAll(text, "`", "'") + "`" }
-
-func where[T any](all []T, holds func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !holds(item) })
-}

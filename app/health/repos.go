@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/store"
 )
@@ -22,7 +23,7 @@ func (f Facts) Serves(repo store.RepoEntry) bool {
 	})
 }
 
-func (f Facts) served() []store.RepoEntry { return where(f.Repos, f.Serves) }
+func (f Facts) served() []store.RepoEntry { return slicesx.Filter(f.Repos, f.Serves) }
 
 // Faults lists those of a repository. One that is not served is not polled, so its last sweep is no news.
 func (f Facts) Faults(repo store.RepoEntry) (faults []Fault) {
@@ -41,7 +42,7 @@ func (f Facts) Faults(repo store.RepoEntry) (faults []Fault) {
 
 func (f Facts) repoWarnings() (warnings []Warning) {
 	isFailing := func(repo store.RepoEntry) bool { return f.Faults(repo) != nil }
-	failing := where(f.Repos, func(repo store.RepoEntry) bool { return isFailing(repo) && !f.IsDown(repo.Forge) })
+	failing := slicesx.Filter(f.Repos, func(repo store.RepoEntry) bool { return isFailing(repo) && !f.IsDown(repo.Forge) })
 	if len(failing) == 0 {
 		return nil
 	}
@@ -92,7 +93,7 @@ func unmatchedIn(scope intake.Scope, repos []store.RepoEntry) []string {
 	for _, repo := range repos {
 		names[strings.ToLower(repo.Name)] = true
 	}
-	return where(scope, func(glob string) bool {
+	return slicesx.Filter(scope, func(glob string) bool {
 		return !names[strings.ToLower(glob)] && !slices.ContainsFunc(repos, func(repo store.RepoEntry) bool { return intake.Scope{glob}.Serves(repo.Name) })
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -47,10 +48,10 @@ func (f Facts) IsPresent(runner store.RunnerEntry) bool {
 }
 
 // PresentRunners lists those that are online.
-func (f Facts) PresentRunners() []store.RunnerEntry { return where(f.Runners, f.IsPresent) }
+func (f Facts) PresentRunners() []store.RunnerEntry { return slicesx.Filter(f.Runners, f.IsPresent) }
 
 func (f Facts) ableRunners() []store.RunnerEntry {
-	return where(f.PresentRunners(), func(r store.RunnerEntry) bool { return ShortcomingOf(r) == nil })
+	return slicesx.Filter(f.PresentRunners(), func(r store.RunnerEntry) bool { return ShortcomingOf(r) == nil })
 }
 
 func (f Facts) awaitsRunner() bool {
@@ -120,17 +121,14 @@ func (f Facts) subject(runners []store.RunnerEntry) string {
 	if len(runners) == 1 && runners[0].BuiltIn && len(f.Servers) == 1 {
 		return "The built-in runner has"
 	}
-	var hosts []string
-	for _, runner := range runners {
-		hosts = append(hosts, runner.Host())
-	}
+	hosts := slicesx.Map(runners, store.RunnerEntry.Host)
 	return "The " + english.PluralWord(len(hosts), "runner", "") + " on " + series(hosts) + english.PluralWord(len(hosts), " has", " have")
 }
 
 // labelWarnings leaves it to runnerWarnings where no runner is online at all.
 func (f Facts) labelWarnings() (warnings []Warning) {
 	present := f.PresentRunners()
-	unmet := where(f.Demands, func(demand store.Demand) bool {
+	unmet := slicesx.Filter(f.Demands, func(demand store.Demand) bool {
 		return len(present) > 0 && !slices.ContainsFunc(present, func(r store.RunnerEntry) bool { return r.Offers(demand.Labels) })
 	})
 	for _, demand := range unmet[:min(len(unmet), maxAlike)] {

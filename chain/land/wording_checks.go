@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var basisWording = map[Basis]string{
@@ -68,9 +69,6 @@ func noMethod(l *Landing) string {
 }
 
 func anyOf(methods []forge.Method) string {
-	var names []string
-	for _, method := range methods {
-		names = append(names, render.Code(string(method)))
-	}
+	names := slicesx.Map(methods, func(method forge.Method) string { return render.Code(string(method)) })
 	return english.WordSeries(names, "or")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // stillLanded reports whether the branch that an ancestor was merged into still
@@ -71,9 +72,5 @@ func (p *planner) carries(ctx context.Context, tip string, merged *graph.PR) (bo
 }
 
 func idsOf(commits []chain.Commit) []string {
-	ids := make([]string, len(commits))
-	for i, c := range commits {
-		ids[i] = c.ID
-	}
-	return ids
+	return slicesx.Map(commits, func(c chain.Commit) string { return c.ID })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // owePipelines stores, before a push, which of its moves the forge will give no pipeline.
@@ -16,10 +17,7 @@ func (c *Chains) owePipelines(ctx context.Context, batch []*graph.Step) error {
 	if c.Forge.Pipelines == nil {
 		return nil
 	}
-	var branches []string
-	for _, step := range batch {
-		branches = append(branches, step.PR.Branch)
-	}
+	branches := slicesx.Map(batch, func(step *graph.Step) string { return step.PR.Branch })
 	slices.Sort(branches) // git sends the branches that exist by name
 	skipped, changed := c.Forge.Pipelines.Skipped(branches), false
 	for _, step := range batch {

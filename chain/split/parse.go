@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // faultsError lists all that is wrong with a grouping, in plain text.
@@ -122,7 +123,7 @@ func (p *parser) beginPart(branch, title string) {
 }
 
 func (p *parser) addCommit(id string) {
-	fitting := slices.DeleteFunc(slices.Clone(p.commits), func(c Commit) bool { return !strings.HasPrefix(c.ID, id) })
+	fitting := slicesx.Filter(p.commits, func(c Commit) bool { return strings.HasPrefix(c.ID, id) })
 	switch {
 	case len(fitting) == 0:
 		p.faultf("%s is not a commit of this pull request.", id)

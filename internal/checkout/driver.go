@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -39,10 +40,7 @@ func (c *Checkout) registerMergeDriver(ctx context.Context) error {
 			return err
 		}
 	}
-	var lines []string
-	for _, name := range spec.ProgressFiles {
-		lines = append(lines, "**/"+name+" merge=harness")
-	}
+	lines := slicesx.Map(spec.ProgressFiles, func(name string) string { return "**/" + name + " merge=harness" })
 	for _, name := range []string{spec.StateFile, spec.JournalFile} { // of a plan
 		lines = append(lines, "**/"+spec.ProgressDir+"/*/"+filepath.Base(name)+" merge=harness")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -111,7 +112,7 @@ func (c *Checkout) catchUp(ctx context.Context, chain []*branch, current string,
 			return err
 		}
 	}
-	moving := slices.DeleteFunc(slices.Clone(chain), func(b *branch) bool { return !b.moves() })
+	moving := slicesx.Filter(chain, (*branch).moves)
 	trees, err := c.treesToUpdate(ctx, moving)
 	if err != nil || dryRun || len(moving) == 0 {
 		return err
@@ -180,10 +181,7 @@ func (c *Checkout) move(ctx context.Context, moving []*branch, trees []treeUpdat
 			}
 		}()
 	}
-	var updates []git.Update
-	for _, b := range moving {
-		updates = append(updates, git.Update{Branch: b.name, From: b.head, To: b.next})
-	}
+	updates := slicesx.Map(moving, func(b *branch) git.Update { return git.Update{Branch: b.name, From: b.head, To: b.next} })
 	return c.Git.MoveBranches(ctx, "harness pull", updates)
 }
 

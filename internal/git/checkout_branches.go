@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Upstreams maps each branch to the full name of the ref that it tracks, or to "".
@@ -56,10 +58,7 @@ func (c *Checkout) DeleteBranch(ctx context.Context, branch string) error {
 
 // MoveBranches makes all updates or none. It touches no working tree.
 func (c *Checkout) MoveBranches(ctx context.Context, reason string, updates []Update) error {
-	var lines []string
-	for _, u := range updates {
-		lines = append(lines, "update refs/heads/"+u.Branch+" "+u.To+" "+u.From)
-	}
+	lines := slicesx.Map(updates, func(u Update) string { return "update refs/heads/" + u.Branch + " " + u.To + " " + u.From })
 	_, err := c.feed(ctx, lines, "update-ref", "-m", reason, "--stdin")
 	return err
 }

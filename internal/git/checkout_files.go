@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // UpdateFiles takes the index and the files from one commit to another, as a
@@ -58,11 +60,8 @@ func (c *Checkout) IgnoredFiles(ctx context.Context, paths []string) ([]string, 
 	return splitNUL(out), err
 }
 
-func literally(paths []string) (pathspecs []string) {
-	for _, path := range paths {
-		pathspecs = append(pathspecs, ":(literal)"+path)
-	}
-	return pathspecs
+func literally(paths []string) []string {
+	return slicesx.Map(paths, func(path string) string { return ":(literal)" + path })
 }
 
 // obstacle names what is at a path, or is no folder where the path needs one.

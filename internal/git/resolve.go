@@ -3,6 +3,8 @@ package git
 import (
 	"context"
 	"slices"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // History is what a restack keeps of a branch: picks, then all that is above the settled commits.
@@ -23,11 +25,7 @@ type Rough struct {
 
 // Paths lists the files in conflict.
 func (r Rough) Paths() []string {
-	var paths []string
-	for _, c := range r.Conflicts {
-		paths = append(paths, c.Path)
-	}
-	return paths
+	return slicesx.Map(r.Conflicts, func(c Conflict) string { return c.Path })
 }
 
 // Changes lists the files in conflict, and all others in which it differs from its new base.

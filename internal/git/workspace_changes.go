@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // FileChange is a path of a Workspace that differs from its Head and is not ignored.
@@ -130,10 +132,7 @@ func (w *Workspace) add(ctx context.Context, paths []string) error {
 
 // Unstage takes changes back that were staged, and leaves the files as they are.
 func (w *Workspace) Unstage(ctx context.Context, changes []FileChange) error {
-	var edits []Edit
-	for _, change := range changes {
-		edits = append(edits, Edit{Path: change.Path, Entry: change.was})
-	}
+	edits := slicesx.Map(changes, func(change FileChange) Edit { return Edit{Path: change.Path, Entry: change.was} })
 	return w.stageEdits(ctx, edits)
 }
 

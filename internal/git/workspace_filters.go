@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // AttributesFile is the name of the files that give paths their filters and line ends.
@@ -35,10 +37,7 @@ type Filters map[string]string
 // filters. They are among changes or, if those bring new attributes, among all that Head has
 // changed since base. The attributes of base count too, since an agent can delete a rule.
 func (w *Workspace) Filtered(ctx context.Context, changes []FileChange, base string, baseHasFilters bool) (Filters, error) {
-	var paths []string
-	for _, change := range changes {
-		paths = append(paths, change.Path)
-	}
+	paths := slicesx.Map(changes, func(change FileChange) string { return change.Path })
 	if slices.ContainsFunc(paths, func(name string) bool { return path.Base(name) == AttributesFile }) {
 		earlier, err := w.ChangedSince(ctx, base)
 		if err != nil {

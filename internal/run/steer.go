@@ -3,6 +3,8 @@ package run
 import (
 	"fmt"
 	"slices"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Steer is what a writer added to a run while that was under way.
@@ -41,11 +43,8 @@ func (s Steering) Has(id string) bool {
 }
 
 // Texts is what agents are given of the steers.
-func (s Steering) Texts() (texts []string) {
-	for _, steer := range s.Steers {
-		texts = append(texts, steer.place()+steer.Text)
-	}
-	return texts
+func (s Steering) Texts() []string {
+	return slicesx.Map(s.Steers, func(steer Steer) string { return steer.place() + steer.Text })
 }
 
 // Owed reports whether the work has yet to follow a steer.

@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
@@ -51,7 +52,7 @@ func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints H
 		func(f Folder) bool { return f.numbers(hints.Branch) },
 		func(f Folder) bool { return f.inPackageOf(hints.Dir) },
 	} {
-		if fitting := only(folders, fits); len(fitting) > 0 {
+		if fitting := slicesx.Filter(folders, fits); len(fitting) > 0 {
 			folders = fitting
 		}
 	}
@@ -126,7 +127,7 @@ func named(fsys fs.FS, folders []Folder, given string) (Folder, error) {
 		},
 		func(f Folder) bool { return strings.EqualFold(f.Slug, name) },
 	} {
-		switch fitting := only(folders, fits); len(fitting) {
+		switch fitting := slicesx.Filter(folders, fits); len(fitting) {
 		case 0:
 		case 1:
 			return fitting[0], nil
@@ -174,15 +175,8 @@ func unknownSpec(folders []Folder, given string) error {
 	return refusal.Errorf("There is no spec %s, nor any other.", document.Quote(given))
 }
 
-func only(folders []Folder, fits func(Folder) bool) []Folder {
-	return slices.DeleteFunc(slices.Clone(folders), func(f Folder) bool { return !fits(f) })
-}
-
 func listPaths(folders []Folder) string {
-	var paths []string
-	for _, folder := range folders {
-		paths = append(paths, folder.Path)
-	}
+	paths := slicesx.Map(folders, func(folder Folder) string { return folder.Path })
 	return document.Some(paths)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // otherRoots are where spec-kit, Kiro and OpenSpec keep specs.
@@ -55,7 +56,7 @@ func Find(fsys fs.FS, branches config.Branches) ([]Folder, error) {
 		}
 		if ofPackage && path.Base(root) == "specs" && !strings.HasPrefix(path.Base(path.Dir(root)), ".") {
 			// Many folders have that name for other reasons, so a design.md is not enough there.
-			found = only(found, func(f Folder) bool { return f.Number != "" || hasList(fsys, f) })
+			found = slicesx.Filter(found, func(f Folder) bool { return f.Number != "" || hasList(fsys, f) })
 		}
 		folders = append(folders, found...)
 	}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var numberedName = regexp.MustCompile(`^(\d{8}[-_]\d{6}|\d{4}-\d\d-\d\d|\d+)(?:[-_](.*))?$`)
@@ -112,11 +114,7 @@ func (f Folder) Reserved() []string {
 
 // ProgressPaths lists the spec's ProgressFiles, from the repository's root.
 func (f Folder) ProgressPaths() []string {
-	paths := make([]string, len(ProgressFiles))
-	for i, name := range ProgressFiles {
-		paths[i] = f.File(name)
-	}
-	return paths
+	return slicesx.Map(ProgressFiles, f.File)
 }
 
 // above lists the folders from the repository's root down to the spec's own.

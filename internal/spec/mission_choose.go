@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
@@ -21,7 +22,7 @@ func ChooseMission(fsys fs.FS, branches config.Branches, hints Hints) (Folder, e
 	if err != nil {
 		return Folder{}, err
 	}
-	folders = only(folders, func(f Folder) bool { return exists(fsys, f.File(MissionFile)) })
+	folders = slicesx.Filter(folders, func(f Folder) bool { return exists(fsys, f.File(MissionFile)) })
 	if len(folders) == 0 {
 		return Folder{}, refusal.Errorf(`No spec here has a %s. "plan TEXT" writes one.`, MissionFile)
 	}
@@ -33,12 +34,12 @@ func ChooseMission(fsys fs.FS, branches config.Branches, hints Hints) (Folder, e
 
 // ownFolders keeps those that a branch is named after, or else those that it changes.
 func ownFolders(folders []Folder, branches config.Branches, hints Hints) []Folder {
-	if own := only(folders, func(f Folder) bool {
+	if own := slicesx.Filter(folders, func(f Folder) bool {
 		return f.Owns(branches, hints.Branch) || f.isNamedIn(hints.Branch)
 	}); len(own) > 0 {
 		return own
 	}
-	return only(folders, func(f Folder) bool { return slices.ContainsFunc(hints.ChangedPaths, f.Holds) })
+	return slicesx.Filter(folders, func(f Folder) bool { return slices.ContainsFunc(hints.ChangedPaths, f.Holds) })
 }
 
 // ChooseToPlan finds the folder for a new plan: the one that is named, or the
@@ -56,7 +57,7 @@ func ChooseToPlan(fsys fs.FS, branches config.Branches, hints Hints) (Folder, er
 		return Folder{}, err
 	}
 	var free []Folder
-	for _, folder := range only(folders, func(f Folder) bool { return len(ownFolders([]Folder{f}, branches, hints)) > 0 }) {
+	for _, folder := range slicesx.Filter(folders, func(f Folder) bool { return len(ownFolders([]Folder{f}, branches, hints)) > 0 }) {
 		err := checkPlannable(fsys, folder)
 		if _, damaged := errors.AsType[*document.InvalidError](err); err == nil {
 			free = append(free, folder)

@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
@@ -53,10 +54,7 @@ func (b *builder) addMission(s *Spec, tasks []Task, budget int) {
 		return
 	}
 	b.add("the mission's objective", "# The mission\n\n"+excerpt.Quoted(excerpt.Start(m.Objective, budget/16)))
-	var answers []string
-	for _, c := range m.Clarifications {
-		answers = append(answers, "Q: "+c.Question+"\nA: "+c.Answer)
-	}
+	answers := slicesx.Map(m.Clarifications, func(c mission.Clarification) string { return "Q: " + c.Question + "\nA: " + c.Answer })
 	if answers != nil {
 		b.add("the clarifications in "+s.list.File, "# Clarifications\n\n"+excerpt.Quoted(excerpt.Start(strings.Join(answers, "\n\n"), budget/8)))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
@@ -19,10 +20,7 @@ const maxReasonBytes = 2000
 // A checkbox has the last word on whether its task is done.
 func (s *Spec) reconcile() {
 	tasks := s.list.Tasks
-	labels := make([]tasklist.Label, len(tasks))
-	for i, task := range tasks {
-		labels[i] = task.Label()
-	}
+	labels := slicesx.Map(tasks, tasklist.Task.Label)
 	recorded := stateLabels(s.loaded.Tasks)
 	if s.list.NamesByPlace() {
 		labels, recorded = tasklist.Reanchored(labels), tasklist.Reanchored(recorded)

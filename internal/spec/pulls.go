@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // TrackPulls records pull requests as they are now, and works out dependsOn: a
@@ -31,13 +32,10 @@ func (s *Spec) DoubtPulls(doubtful func(number int) bool) {
 }
 
 // RecordedPulls lists the numbers in a spec's state. One that cannot be read has none.
-func RecordedPulls(fsys fs.FS, folder Folder) (numbers []int) {
+func RecordedPulls(fsys fs.FS, folder Folder) []int {
 	s := Spec{Folder: folder, fsys: fsys}
 	_ = s.loadState()
-	for _, pull := range s.loaded.PullRequests {
-		numbers = append(numbers, pull.Number)
-	}
-	return numbers
+	return slicesx.Map(s.loaded.PullRequests, func(pull PullRequest) int { return pull.Number })
 }
 
 func trackPulls(recorded []PullRequest, live []forge.Pull) []PullRequest {

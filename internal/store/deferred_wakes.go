@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // deferredWake leaves it to the next tick of any server to wake a repository whose row cannot be had now.
@@ -35,10 +37,7 @@ func (s *Store) ApplyDeferredWakes(ctx context.Context) error {
 		if len(repos) == 0 {
 			return err
 		}
-		var keys []int64
-		for _, repo := range repos {
-			keys = append(keys, repo.key)
-		}
+		keys := slicesx.Map(repos, func(repo recipient) int64 { return repo.key })
 		wakes, err := collect(ctx, tx, func(w *deferredWake) []any { return []any{&w.Repo, &w.Commanded, &w.Name, &w.Installation} },
 			`WITH applied AS (DELETE FROM deferred_wakes WHERE repo_id = ANY ($1) RETURNING *) SELECT repo_id, commanded, name, installation FROM applied ORDER BY id`, keys)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // CommandKeyPrefix starts the keys of commands. They are kept for good, so that none ever runs twice.
@@ -47,10 +48,7 @@ func (l *Lease) DropEvent(ctx context.Context, event Event) error {
 // Handled marks events as dealt with.
 func (l *Lease) Handled(ctx context.Context, events ...Event) error {
 	for some := range slices.Chunk(events, handledAtOnce) {
-		var keys []string
-		for _, event := range some {
-			keys = append(keys, event.Key)
-		}
+		keys := slicesx.Map(some, func(event Event) string { return event.Key })
 		if err := l.exec(ctx, `UPDATE events SET payload = NULL WHERE repo_id = $1 AND key`+l.store.dialect.inList("TEXT"), encode(keys)); err != nil {
 			return err
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Image is a picture that goes with a prompt.
@@ -34,10 +36,7 @@ func withoutImages(req Request) Request {
 	if len(req.Images) == 0 {
 		return req
 	}
-	var names []string
-	for _, image := range req.Images {
-		names = append(names, fmt.Sprintf("%q", image.Name))
-	}
+	names := slicesx.Map(req.Images, func(image Image) string { return fmt.Sprintf("%q", image.Name) })
 	req.Prompt += "\n\nThese images were left out, because you or your model cannot take them: " + strings.Join(names, ", ") +
 		". If the work depends on what they show, say so.\n"
 	req.Images = nil

@@ -7,6 +7,8 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func socketPair(kind int) (ours *net.UnixConn, theirs *os.File, err error) {
@@ -45,10 +47,7 @@ func unixConn(file *os.File) (*net.UnixConn, error) {
 }
 
 func sendFiles(conn *net.UnixConn, files ...*os.File) error {
-	fds := make([]int, len(files))
-	for i, file := range files {
-		fds[i] = int(file.Fd())
-	}
+	fds := slicesx.Map(files, func(file *os.File) int { return int(file.Fd()) })
 	_, _, err := conn.WriteMsgUnix([]byte{0}, syscall.UnixRights(fds...), nil)
 	runtime.KeepAlive(files)
 	return err

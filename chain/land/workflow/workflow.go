@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // maxBytes is the most of a workflow that Gitea reads, and more than GitHub takes.
@@ -119,7 +120,7 @@ func Titles(run forge.WorkflowRun, among []Workflow) []string {
 
 // Runs picks its own runs.
 func (w Workflow) Runs(all []forge.WorkflowRun) []forge.WorkflowRun {
-	return slices.DeleteFunc(slices.Clone(all), func(run forge.WorkflowRun) bool { return !w.made(run) })
+	return slicesx.Filter(all, w.made)
 }
 
 func (w Workflow) made(run forge.WorkflowRun) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Definition is a command's grammar and help.
@@ -75,10 +76,7 @@ func Parse(line Line, definitions []Definition) (Call, error) {
 		words[len(words)-1] = strings.TrimRight(words[len(words)-1], ".!?…。！？")
 		call.Name, words = strings.ToLower(strings.Trim(words[0], dashes+":,")), words[1:]
 	}
-	var names []string
-	for _, d := range definitions {
-		names = append(names, d.Name)
-	}
+	names := slicesx.Map(definitions, func(d Definition) string { return d.Name })
 	i := slices.Index(names, call.Name)
 	if i < 0 || !strings.EqualFold(line.Words[0], Prefix) {
 		return call, unknown(line, call.Name, words, names)
@@ -154,10 +152,7 @@ func cutDashes(word string) (name string, isFlag bool) {
 func unquote(word string) string { return strings.Trim(word, "\"'`“”„‘’«»") }
 
 func nearestFlag(name string, flags []Flag) string {
-	var names []string
-	for _, flag := range flags {
-		names = append(names, flag.Name)
-	}
+	names := slicesx.Map(flags, func(flag Flag) string { return flag.Name })
 	if nearest, ok := document.Nearest(strings.ToLower(name), names); ok {
 		return " Did you mean `--" + nearest + "`?"
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -42,10 +43,7 @@ func share(part run.Part) string {
 	if part.Commit.ID == "" {
 		return "was only restacked."
 	}
-	var places []string
-	for _, at := range part.Places {
-		places = append(places, place(at.Path, at.Line))
-	}
+	places := slicesx.Map(part.Places, func(at run.Place) string { return place(at.Path, at.Line) })
 	text := "got " + Short(part.Commit.ID) + ", which changes " + strings.Join(places, ", ")
 	if part.More > 0 {
 		text += fmt.Sprintf(" and %d more", part.More)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -86,10 +87,7 @@ func (o ThreadOutcome) String() string {
 // Reply is for the thread itself.
 func (o ThreadOutcome) Reply(commits []run.Commit) string {
 	said := Markdown(o.Words)
-	var ids []string
-	for _, c := range commits {
-		ids = append(ids, Short(c.ID))
-	}
+	ids := slicesx.Map(commits, func(c run.Commit) string { return Short(c.ID) })
 	if ids == nil {
 		return Paragraphs(said, "It changed no file.")
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -66,10 +67,7 @@ func ResolveBriefing(base string, rough git.Rough) string {
 
 // ResolveTask asks an agent to resolve the conflicts in the open files.
 func ResolveTask(rough git.Rough, open []string) string {
-	var files []string
-	for _, path := range open {
-		files = append(files, "- "+Code(path)+": "+explainConflict(rough.Conflict(path)))
-	}
+	files := slicesx.Map(open, func(path string) string { return "- " + Code(path) + ": " + explainConflict(rough.Conflict(path)) })
 	if open == nil {
 		files = []string{"An earlier attempt has dealt with each of these files. Check what it did:", Bullets(rough.Paths(), Code)}
 	}

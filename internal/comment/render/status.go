@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -116,10 +117,7 @@ func passedOver(tasks []spec.Task) string {
 
 func looseBoxes(lines []int) string {
 	const most = 30
-	var numbers []string
-	for _, line := range lines {
-		numbers = append(numbers, strconv.Itoa(line))
-	}
+	numbers := slicesx.Map(lines, strconv.Itoa)
 	if numbers == nil {
 		return ""
 	}

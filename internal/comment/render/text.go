@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -88,10 +89,7 @@ func Paragraphs(parts ...string) string {
 
 // Bullets lists the first items, and counts the rest.
 func Bullets[T any](items []T, show func(T) string) string {
-	var lines []string
-	for _, item := range items[:min(len(items), MaxListed)] {
-		lines = append(lines, "- "+show(item))
-	}
+	lines := slicesx.Map(items[:min(len(items), MaxListed)], func(item T) string { return "- " + show(item) })
 	if rest := len(items) - MaxListed; rest > 0 {
 		lines = append(lines, fmt.Sprintf("- and %d more", rest))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // projectRules hold for all branches. Only paid tiers have them.
@@ -80,7 +81,7 @@ func fits(pattern, branch string) bool {
 
 // addProtection follows GitLab in letting the most permissive of the matching rules decide.
 func addProtection(sum *forge.BranchRules, all []*gl.ProtectedBranch, branch string) {
-	rules := slices.DeleteFunc(slices.Clone(all), func(rule *gl.ProtectedBranch) bool { return !fits(rule.Name, branch) })
+	rules := slicesx.Filter(all, func(rule *gl.ProtectedBranch) bool { return fits(rule.Name, branch) })
 	if len(rules) == 0 {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // MaxBytes is the size of the largest file that is read.
@@ -40,10 +41,7 @@ type InvalidError struct {
 }
 
 func (e *InvalidError) Error() string {
-	var lines []string
-	for _, problem := range e.Problems[:min(len(e.Problems), maxListed)] {
-		lines = append(lines, problem.String())
-	}
+	lines := slicesx.Map(e.Problems[:min(len(e.Problems), maxListed)], Problem.String)
 	if more := len(e.Problems) - maxListed; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
@@ -40,7 +41,7 @@ func combine(versions []version) Spec {
 // withProgressOf changes ours. A task that only the other list has counts once it is begun, and follows its neighbour there.
 func withProgressOf(theirs, ours []spec.Task) (tasks []spec.Task, added bool) {
 	before, next := map[int][]spec.Task{}, 0
-	for i, match := range tasklist.Match(labels(theirs), labels(ours), tasklist.Reworded) {
+	for i, match := range tasklist.Match(slicesx.Map(theirs, spec.Task.Label), slicesx.Map(ours, spec.Task.Label), tasklist.Reworded) {
 		status := theirs[i].Status
 		switch {
 		case match >= 0:
@@ -56,14 +57,6 @@ func withProgressOf(theirs, ours []spec.Task) (tasks []spec.Task, added bool) {
 		tasks = append(append(tasks, before[i]...), task)
 	}
 	return append(tasks, before[len(ours)]...), added
-}
-
-func labels(tasks []spec.Task) []tasklist.Label {
-	all := make([]tasklist.Label, len(tasks))
-	for i, task := range tasks {
-		all[i] = task.Label()
-	}
-	return all
 }
 
 func phasesOf(tasks []spec.Task) (phases []Phase) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -16,10 +17,7 @@ func answers(result job.TaskResult, keys []string) map[string]string {
 	if len(keys) == 0 {
 		return found
 	}
-	quoted := make([]string, len(keys))
-	for i, key := range keys {
-		quoted[i] = regexp.QuoteMeta(key)
-	}
+	quoted := slicesx.Map(keys, regexp.QuoteMeta)
 	start := regexp.MustCompile("(?m)^[ \t>#*+-]*(?:\\d+[.)] +)?[*`]*(" + strings.Join(quoted, "|") + ")[*`]*(?: \\([^\n]*?\\))?[*`]*(?: ?:| [—–-] )(?:[*`]+\\s)?")
 	text := result.Reason + "\n\n" + result.Answer
 	matches := start.FindAllStringSubmatchIndex(text, -1)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -45,11 +46,8 @@ func (p *Publisher) touchedBy(ctx context.Context, work run.Work) ([]string, err
 	return slices.Compact(paths), err
 }
 
-func idsOf(commits []git.Commit) (ids []string) {
-	for _, c := range commits {
-		ids = append(ids, c.ID)
-	}
-	return ids
+func idsOf(commits []git.Commit) []string {
+	return slicesx.Map(commits, func(c git.Commit) string { return c.ID })
 }
 
 // Protects reports whether only a person may change a path.

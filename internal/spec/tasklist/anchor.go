@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"strconv"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Anchor finds a task again whose id is only its place, and so changes with each edit above it.
@@ -40,10 +42,7 @@ func anchors(titles, above []string) []Anchor {
 
 // Reanchored anchors the labels of a whole list by their titles and order alone, for a match with a record that has no more than those.
 func Reanchored(labels []Label) []Label {
-	titles := make([]string, len(labels))
-	for i, label := range labels {
-		titles[i] = label.Title
-	}
+	titles := slicesx.Map(labels, func(label Label) string { return label.Title })
 	anchored := make([]Label, len(labels))
 	for i, anchor := range anchors(titles, make([]string, len(labels))) {
 		anchored[i] = Label{labels[i].ID, labels[i].Title, anchor}

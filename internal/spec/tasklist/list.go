@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Status is how far a task has come.
@@ -172,7 +173,7 @@ func (l *List) Parent(i int) (int, bool) {
 
 // OpenParts lists the parts of a task that must still be done.
 func (l *List) OpenParts(i int) []int {
-	return slices.DeleteFunc(slices.Clone(l.Tasks[i].parts), func(part int) bool { return !l.owed(part) })
+	return slicesx.Filter(l.Tasks[i].parts, l.owed)
 }
 
 // owed reports whether a task has work left that is not optional.

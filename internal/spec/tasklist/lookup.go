@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Hint tells someone whose list has no tasks what one looks like.
@@ -37,7 +38,7 @@ func (l *List) withID(id string) []int {
 	if len(same) < 2 {
 		return same
 	}
-	exact := slices.DeleteFunc(slices.Clone(same), func(i int) bool { return !strings.EqualFold(l.Tasks[i].ID, id) })
+	exact := slicesx.Filter(same, func(i int) bool { return strings.EqualFold(l.Tasks[i].ID, id) })
 	if len(exact) > 0 {
 		return exact
 	}
@@ -80,10 +81,7 @@ func (l *List) between(from, to key) []int {
 }
 
 func (l *List) ambiguous(id string, fits []int) error {
-	var places []string
-	for _, i := range fits {
-		places = append(places, fmt.Sprintf("%s on line %d", l.Tasks[i].ID, l.Tasks[i].Line))
-	}
+	places := slicesx.Map(fits, func(i int) string { return fmt.Sprintf("%s on line %d", l.Tasks[i].ID, l.Tasks[i].Line) })
 	return refusal.Errorf("%s fits more than one task in %s: %s. Give each its own id.", id, l.File, document.Some(places))
 }
 

@@ -3,6 +3,8 @@ package tasklist
 import (
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // TextMerger merges three versions of a file line by line.
@@ -83,11 +85,7 @@ func agree(old, our, their *side, boxesOf func(*List) []step) {
 }
 
 func labels(steps []step) []Label {
-	all := make([]Label, len(steps))
-	for i, s := range steps {
-		all[i] = s.label
-	}
-	return all
+	return slicesx.Map(steps, func(s step) Label { return s.label })
 }
 
 // Progress ranks statuses: where two sides disagree, the further one stands.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Selection is the work that a request comes to.
@@ -225,9 +226,6 @@ func (w *walk) visit(i int) {
 // Needs lists the ids of the unfinished work that task i waits for.
 func (l *List) Needs(i int) []string { return l.ids(l.waitsFor(i)) }
 
-func (l *List) ids(tasks []int) (ids []string) {
-	for _, i := range tasks {
-		ids = append(ids, l.Tasks[i].ID)
-	}
-	return ids
+func (l *List) ids(tasks []int) []string {
+	return slicesx.Map(tasks, func(i int) string { return l.Tasks[i].ID })
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Enqueue puts a pull request into GitHub's merge queue, which locks its branch,
@@ -33,12 +34,9 @@ func (p *pull) enqueue(by *User) error {
 }
 
 // Queue returns the numbers of the queued pull requests, first in first.
-func (r *Repo) Queue() (numbers []int) {
+func (r *Repo) Queue() []int {
 	defer r.forge.lock()()
-	for _, p := range r.queue {
-		numbers = append(numbers, p.Number)
-	}
-	return numbers
+	return slicesx.Map(r.queue, func(p *pull) int { return p.Number })
 }
 
 // RunQueue merges all that is queued, as the forge does when their checks pass.

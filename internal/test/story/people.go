@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
@@ -169,11 +170,8 @@ func (s *Story) Status(branch string) forge.StatusState {
 	return forge.Success
 }
 
-func (s *Story) Heads(branches ...string) (heads []string) {
-	for _, branch := range branches {
-		heads = append(heads, s.Repo.Head(branch))
-	}
-	return heads
+func (s *Story) Heads(branches ...string) []string {
+	return slicesx.Map(branches, s.Repo.Head)
 }
 
 // OnForge runs git in the forge's own repository.
