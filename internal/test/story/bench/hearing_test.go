@@ -10,13 +10,13 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/story"
 )
 
-// BenchmarkFirstSign times the real program from a writer's request, whose webhook leaves at once,
+// BenchmarkFirstSign times the server from a writer's request, whose webhook leaves at once,
 // to its reaction, for each place in which one can be made. Runs stay queued, so that no agent takes the CPU.
 func BenchmarkFirstSign(b *testing.B) {
 	for _, options := range []standin.Options{story.AsApp, story.AsGitLab} {
 		b.Run(string(options.Kind), func(b *testing.B) {
 			s := story.New(b, options)
-			serveQuietly(s, "HARNESS_RUNNER_SLOTS=0", "HARNESS_RUNNER_TOKEN=no runner comes")
+			s.Settings.RunnerSlots, s.Settings.RunnerToken, s.Settings.SweepInterval = 0, "no runner comes", time.Hour
 			s.Grow("A", "main")
 			pull, mention := s.Pulls["A"], "@"+s.Forge.Bot.Login+" rename it"
 			last := func(comments []standin.Comment) bool {
