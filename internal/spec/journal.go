@@ -32,10 +32,7 @@ type journalEntry struct {
 }
 
 func parseJournal(file string, data []byte) (*journal, error) {
-	if err := document.CheckSize(file, int64(len(data)), maxJournalBytes); err != nil {
-		return nil, err
-	}
-	data, err := document.UTF8(data)
+	data, err := document.Text(file, data, maxJournalBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -49,10 +49,7 @@ func mergeMission(file string, baseData, ourData, theirData []byte, text TextMer
 }
 
 func parseMission(file string, data []byte) (*object, error) {
-	if err := document.CheckSize(file, int64(len(data)), document.MaxBytes); err != nil {
-		return nil, err
-	}
-	text, err := document.UTF8(data)
+	text, err := document.Text(file, data, document.MaxBytes)
 	if err != nil {
 		return nil, err
 	}

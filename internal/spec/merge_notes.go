@@ -10,10 +10,7 @@ import (
 func mergeNotes(file string, baseData, ourData, theirData []byte) ([]byte, error) {
 	var versions [3][]string
 	for i, data := range [][]byte{baseData, ourData, theirData} {
-		if err := document.CheckSize(file, int64(len(data)), document.MaxBytes); err != nil {
-			return nil, err
-		}
-		text, err := document.UTF8(data)
+		text, err := document.Text(file, data, document.MaxBytes)
 		if err != nil {
 			return nil, err
 		}

@@ -77,3 +77,11 @@ func UTF8(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text, err
 }
+
+// Text is UTF8 for a file that CheckSize takes.
+func Text(file string, data []byte, limit int64) ([]byte, error) {
+	if err := CheckSize(file, int64(len(data)), limit); err != nil {
+		return nil, err
+	}
+	return UTF8(data)
+}

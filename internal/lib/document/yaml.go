@@ -43,10 +43,7 @@ type place struct {
 
 // ParseYAML checks a file's size and syntax, and expands its aliases.
 func ParseYAML(file string, data []byte) (*YAML, error) {
-	if err := CheckSize(file, int64(len(data)), MaxBytes); err != nil {
-		return nil, err
-	}
-	data, err := UTF8(data)
+	data, err := Text(file, data, MaxBytes)
 	if err != nil {
 		return nil, err
 	}

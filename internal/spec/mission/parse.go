@@ -28,12 +28,9 @@ var (
 
 // Parse reads a mission as models and people write it. Its error lists every fault.
 func Parse(file string, data []byte) (*Mission, error) {
-	if err := document.CheckSize(file, int64(len(data)), document.MaxBytes); err != nil {
-		return nil, err
-	}
-	text, err := document.UTF8(data)
+	text, err := document.Text(file, data, document.MaxBytes)
 	if err != nil {
-		return nil, document.Errorf(file, 0, "this is not text: %v", err)
+		return nil, err
 	}
 	p := &parser{file: file}
 	for i, c := range text {
