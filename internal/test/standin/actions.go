@@ -42,22 +42,10 @@ func (a *Actions) Disable(path string) {
 	a.disabled = append(a.disabled, path)
 }
 
-// RequireApproval holds later runs, as for a stranger's pull request, until Approve.
+// RequireApproval holds later runs, as for a stranger's pull request.
 func (a *Actions) RequireApproval() {
 	defer a.repo.forge.lock()()
 	a.gated = true
-}
-
-// Approve lets the held runs begin.
-func (a *Actions) Approve() {
-	defer a.repo.forge.lock()()
-	a.gated = false
-	for _, run := range a.runs {
-		if run.conclusion == "action_required" {
-			run.conclusion = ""
-			a.proceed(run)
-		}
-	}
 }
 
 // Started lists the runs of a commit, each as "ci.yml on push".

@@ -81,10 +81,7 @@ func (r *Repo) lostCommit(move Move) (string, error) {
 
 func (r *Repo) unsignedCommit(move Move) (string, error) {
 	commits, err := r.newCommits(move)
-	if i := slices.IndexFunc(commits, func(c pushedCommit) bool { return !c.signed }); i >= 0 {
-		return commits[i].id, nil
-	}
-	return "", err
+	return find(commits, func(c pushedCommit) bool { return !c.signed }).id, err
 }
 
 const workflowFolder = ".github/workflows"
