@@ -30,6 +30,8 @@ type Repo struct {
 	Chain     Chain     `yaml:"chain"`
 	Land      Land      `yaml:"land"`
 	Run       Run       `yaml:"run"`
+	Pulls     Pulls     `yaml:"pulls"`
+	Commits   Commits   `yaml:"commits"`
 }
 
 // Branches says where specs live and how their branches are named.
@@ -90,6 +92,22 @@ type Chain struct {
 type Land struct {
 	// Method is merge, squash or rebase. Where it is empty, the forge's settings choose.
 	Method string `yaml:"method"`
+	// AskerMayApprove counts the approval of whoever asked for one of the bot's pull requests.
+	AskerMayApprove bool `yaml:"askerMayApprove"`
+}
+
+// Pulls is what each pull request gets that a run opens.
+type Pulls struct {
+	Labels []string `yaml:"labels"`
+	// Reviewers are logins, or teams as owner/team.
+	Reviewers []string `yaml:"reviewers"`
+}
+
+// Commits governs the messages of the bot's own commits.
+type Commits struct {
+	// Style is plain or conventional.
+	Style   string `yaml:"style"`
+	SignOff bool   `yaml:"signOff"`
 }
 
 // Run governs agent runs.
@@ -134,6 +152,7 @@ func defaultRepo() Repo {
 		Catalyst:  Catalyst{SyncInterval: 5 * time.Minute},
 		Chain:     Chain{Trunks: []string{"develop", "release/*"}, Strategy: rebase},
 		Run:       Run{MaxSteps: 5, Timeout: time.Hour, Stall: 10 * time.Minute, MaxTokens: 5_000_000, CrossCheck: true},
+		Commits:   Commits{Style: "plain"},
 	}
 }
 

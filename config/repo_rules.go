@@ -16,6 +16,7 @@ import (
 
 var (
 	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+	reviewer    = regexp.MustCompile(`^[^\s,/@]+(/[^\s,/@]+)?$`)
 	// notInBranch finds what git forbids in the name of a branch.
 	notInBranch = regexp.MustCompile(`^$|^[-./]|[./]$|\.lock(/|$)|\.\.|//|/\.|@\{|[\x00-\x20\x7f~^:?*\[\\]`)
 )
@@ -32,6 +33,24 @@ func (r *Repo) validate(doc *document.YAML) {
 		document.OneOf(doc, &r.Land.Method, "merge", "squash", "rebase")
 	}
 	r.Run.validate(doc)
+	r.Pulls.validate(doc)
+	document.OneOf(doc, &r.Commits.Style, "plain", "conventional")
+}
+
+// validate also takes the @ off a reviewer, as CODEOWNERS has it.
+func (p *Pulls) validate(doc *document.YAML) {
+	for i, label := range p.Labels {
+		p.Labels[i] = strings.TrimSpace(label)
+		if p.Labels[i] == "" {
+			doc.Faultf(&p.Labels[i], "is empty; it must be the name of a label")
+		}
+	}
+	for i, written := range p.Reviewers {
+		p.Reviewers[i] = strings.TrimPrefix(strings.TrimSpace(written), "@")
+		if !reviewer.MatchString(p.Reviewers[i]) {
+			doc.Faultf(&p.Reviewers[i], "is %s; it must be one login, or a team as owner/team", document.Quote(written))
+		}
+	}
 }
 
 func (b *Branches) validate(doc *document.YAML) {

@@ -54,6 +54,14 @@ run:
   protectedPaths: /deploy/
   labels: [gpu]
   trustedBots: ["lint[bot]"]
+land:
+  askerMayApprove: true
+pulls:
+  labels: by a bot
+  reviewers: ["@lead", team/core]
+commits:
+  style: conventional
+  signOff: true
 `
 
 func parseRepo(t *testing.T, text string) config.Repo {
@@ -78,6 +86,9 @@ func TestRepoReadsEverySetting(t *testing.T) {
 			MaxSteps: 3, Timeout: 2 * time.Hour, Stall: time.Minute, MaxTokens: 1_000_000, Review: true, Model: "small", TestPaths: []string{"cases/**"},
 			ProtectedPaths: []string{"deploy/**"}, Labels: []string{"gpu"}, TrustedBots: []string{"lint[bot]"},
 		},
+		Land:    config.Land{AskerMayApprove: true},
+		Pulls:   config.Pulls{Labels: []string{"by a bot"}, Reviewers: []string{"lead", "team/core"}},
+		Commits: config.Commits{Style: "conventional", SignOff: true},
 	}, parseRepo(t, everySetting))
 }
 
@@ -227,7 +238,8 @@ func TestASharedKeyDoesNotMakeAFileOurs(t *testing.T) {
 		"agents: [a, b]\nrules: x":                            true,
 		"version: 1\nname: x\nagents:\n  planner: {model: x}": true,
 		"version: 1\nname: x\nagents:\n  defualt: claude":     false,
-		"agents: [a, b]": false,
+		"agents: [a, b]":       false,
+		"pull:\n  labels: [a]": false,
 	} {
 		_, err := config.ParseRepo([]byte(text))
 		require.Error(t, err, text)

@@ -117,13 +117,24 @@ func (y *YAML) Foreign() (key string, foreign bool) {
 	}
 	top, strangers := shapeOf(y.target), 0
 	for pair := range slices.Chunk(y.root.Content, 2) {
-		if _, recognised := y.advise(pair[0].Value, top.keys); !recognised {
+		if _, recognised := y.advise(pair[0].Value, top.keys); !recognised || y.onlySoundsAlike(pair[0].Value, pair[1]) {
 			key, strangers = cmp.Or(key, pair[0].Value), strangers+1
 		} else if i := slices.Index(top.keys, pair[0].Value); i >= 0 && !y.couldBe(pair[1], y.target.Field(top.fields[i]).Type) {
 			strangers++
 		}
 	}
 	return key, key != "" && 2*strangers > len(y.root.Content)/2
+}
+
+// onlySoundsAlike reports whether a key is near a section's name, as "rules" is to "pulls", and holds nothing that the section could.
+func (y *YAML) onlySoundsAlike(key string, value *yaml.Node) bool {
+	top := shapeOf(y.target)
+	nearest, isNear := Nearest(key, top.keys)
+	if _, isKnown := y.advise(key, nil); isKnown || !isNear || value.Tag == "!!null" {
+		return false
+	}
+	section := y.target.Field(top.fields[slices.Index(top.keys, nearest)]).Type
+	return section.Kind() == reflect.Struct && (value.Kind == yaml.ScalarNode || !y.couldBe(value, section))
 }
 
 func (y *YAML) couldBe(node *yaml.Node, section reflect.Type) bool {
