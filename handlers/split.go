@@ -38,7 +38,7 @@ func applySplit(ctx context.Context, req request) (_ string, err error) {
 			return "", err
 		}
 	}
-	made, err := split.Apply(ctx, req.Chains, req.pull, grouping)
+	made, err := split.Apply(ctx, req.Chains, req.pull, req.comment.Author, grouping)
 	if err != nil {
 		return "", err
 	}

@@ -13,12 +13,8 @@ import (
 	"github.com/agentharness/agent-harness/runner/step"
 )
 
-const (
-	// maxFreshStarts is how often one task or repair may begin again after its context overflowed.
-	maxFreshStarts  = 3
-	repairMessage   = "Fix what the checks found"
-	revisionMessage = "Revise the work as instructed"
-)
+// maxFreshStarts is how often one task or repair may begin again after its context overflowed.
+const maxFreshStarts = 3
 
 // position is how far a job has come. Each step is one run of an agent, or one
 // round of checks; the loop's history is how an agent learns of those before it.
@@ -125,7 +121,7 @@ func (e *execution) revise(ctx context.Context, t *turn) (string, error) {
 
 // reviseBy may change nothing: the work that it starts from is whole already.
 func (e *execution) reviseBy(ctx context.Context, t *turn, prompt string) (string, error) {
-	e.draft = &draft{parent: e.tree.Head(), message: revisionMessage}
+	e.draft = &draft{parent: e.tree.Head(), message: cmp.Or(e.job.RevisionMessage, job.RevisionSubject)}
 	e.announce("Revising")
 	work, err := e.code(ctx, t, prompt)
 	if err != nil {
@@ -162,7 +158,7 @@ func (e *execution) draftRepair(t *turn) {
 		return
 	}
 	t.State.Repairs = cmp.Or(t.State.Repairs, e.tree.Head())
-	e.draft = &draft{parent: t.State.Repairs, message: repairMessage}
+	e.draft = &draft{parent: t.State.Repairs, message: cmp.Or(e.job.RepairMessage, job.RepairSubject)}
 }
 
 func (e *execution) commitRepair(ctx context.Context, ifUndone string) error {

@@ -168,7 +168,7 @@ func TestRepairsOfSeveralTasksMakeOneCommitAndKnowWhatWasTried(t *testing.T) {
 	f.verify("cat count.txt; grep -c x count.txt | grep -qx 4")
 	f.script(scripted.On(repairing, scripted.Note("tried one more line"), scripted.Run("echo x >> count.txt")), scripted.Always(scripted.Run("echo x >> count.txt")))
 	result := f.succeed()
-	assert.Equal(t, []string{"First task: count.txt", "Second task: count.txt", repairMessage + ": count.txt"}, f.history(result))
+	assert.Equal(t, []string{"First task: count.txt", "Second task: count.txt", job.RepairSubject + ": count.txt"}, f.history(result))
 	assert.Contains(t, f.prompts()[3], "tried one more line")
 }
 

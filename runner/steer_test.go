@@ -41,12 +41,12 @@ func TestASteerIsFollowedAndVerifiedWheneverItComes(t *testing.T) {
 		}, []string{"First task: a.txt"}, 2},
 		"between tasks": {func(f *fixture) { f.addTask(); f.steerAt("Working on T002") }, []string{"First task: a.txt", "Second task: a.txt"}, 1},
 		"during the check of two tasks": {func(f *fixture) { f.addTask(); f.steerAt("Verifying") },
-			[]string{"First task: a.txt", "Second task: b.txt", revisionMessage + ": a.txt"}, 2},
+			[]string{"First task: a.txt", "Second task: b.txt", job.RevisionSubject + ": a.txt"}, 2},
 		"after the tasks of a runner that was lost": {func(f *fixture) {
 			f.job.Steers = []string{french}
 			f.job.Resume = &job.Checkpoint{Head: f.job.Base, Tasks: []job.TaskResult{{ID: "T001", Outcome: job.NoChangeNeeded}}}
 		}, []string{"First task: a.txt"}, 1},
-		"after an earlier job": {func(f *fixture) { f.job.Tasks, f.job.Steers = nil, []string{french} }, []string{revisionMessage + ": a.txt"}, 1},
+		"after an earlier job": {func(f *fixture) { f.job.Tasks, f.job.Steers = nil, []string{french} }, []string{job.RevisionSubject + ": a.txt"}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

@@ -52,6 +52,8 @@ type PR struct {
 	ReadiedAt time.Time `json:"readiedAt,omitzero"`
 	// AgentWork is set once a run has pushed to it.
 	AgentWork bool `json:"agentWork,omitempty"`
+	// Askers had the bot open it, or wrote what it was split from.
+	Askers []forge.User `json:"askers,omitempty"`
 	// Parts are the PRs that it was split into.
 	Parts []int `json:"parts,omitempty"`
 	// Superseded lists commits that it still holds, but that a merge by the bot has accounted for.

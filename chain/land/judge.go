@@ -13,6 +13,8 @@ type Facts struct {
 	forge.Readiness
 	Files
 	Pushes
+	// Askers are those whose approvals do not count.
+	Askers []forge.User
 	// Unfollowed are the gaps that AddFollowers has found.
 	Unfollowed []Gap
 	// HoldsTrunk is set if its head holds the trunk's.
@@ -49,7 +51,7 @@ func (l *Landing) Judge(f Facts) Decision {
 	case len(red) > 0:
 		return Decision{Stop: &Stop{Cause: RedCheck, Link: s.Link, Checks: red}}
 	}
-	wait, gaps := s.unmet(f.Readiness), l.Gaps(f)
+	wait, gaps := s.unmet(f.Readiness, f.Askers), l.Gaps(f)
 	catchUp, start := l.needsCatchUp(f, wait != nil), l.start(f, gaps)
 	switch {
 	case catchUp && s.CatchUps >= MaxCatchUps:
@@ -89,8 +91,9 @@ func gapNames(gaps []Gap) (names []string) {
 }
 
 // unmet lists what people or CI have yet to do. Each check counts, required or not.
-func (s *Step) unmet(r forge.Readiness) *Wait {
-	wait := Wait{For: ForRules, Approvals: r.MissingApprovals, Changes: r.ChangesRequested, Draft: r.Draft}
+func (s *Step) unmet(r forge.Readiness, askers []forge.User) *Wait {
+	wait := Wait{For: ForRules, Approvals: r.MissingWithout(askers), Changes: r.ChangesRequested, Draft: r.Draft}
+	wait.NotAskers = wait.Approvals > 0 && len(askers) > 0
 	pending := r.ChecksIn(forge.Pending)
 	for _, check := range pending {
 		wait.Checks, wait.Detail = append(wait.Checks, check.Name), cmp.Or(wait.Detail, check.Detail)

@@ -58,6 +58,9 @@ func (s *Landings) facts(ctx context.Context, l *Landing) (f Facts, err error) {
 		return f, err
 	}
 	f.Now, f.Pushes = time.Now().UTC(), l.Pushes(c.Graph)
+	if !c.Snapshot.Config.Land.AskerMayApprove {
+		f.Askers = c.Graph[step.Number].Askers
+	}
 	f.MayPush = c.MayPush(step.Number)
 	f.HoldsTrunk, err = c.Repo.Holds(ctx, step.Head, c.Snapshot.Heads[l.Trunk])
 	if err != nil {

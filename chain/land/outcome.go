@@ -29,6 +29,8 @@ type Wait struct {
 	Approvals int      `json:"approvals,omitempty"`
 	Changes   bool     `json:"changes,omitempty"`
 	Draft     bool     `json:"draft,omitempty"`
+	// NotAskers means that Approvals must come from others than those who asked for the pull request.
+	NotAskers bool `json:"notAskers,omitempty"`
 	// Detail says why one of Checks is held.
 	Detail string `json:"detail,omitempty"`
 	// Other is any further rule, in the forge's words.

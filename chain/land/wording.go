@@ -130,7 +130,9 @@ func unmetRules(w Wait) (rules []string) {
 	if w.Changes {
 		rules = append(rules, "the approval of a reviewer who has requested changes")
 	}
-	if w.Approvals > 0 {
+	if w.NotAskers {
+		rules = append(rules, english.Plural(w.Approvals, "approval", "")+" by someone who did not ask for it")
+	} else if w.Approvals > 0 {
 		rules = append(rules, english.Plural(w.Approvals, "approval", ""))
 	}
 	if w.Other != "" {

@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 )
@@ -84,7 +85,7 @@ func (c *Chains) PushEmptyCommit(ctx context.Context, number int, head, onto, me
 	if err != nil {
 		return err
 	}
-	empty, err := c.Repo.Mirror.WriteCommit(ctx, git.Commit{Tree: below.Tree, Parents: []string{head}, Message: message}, c.Repo.By)
+	empty, err := c.Repo.Mirror.WriteCommit(ctx, git.Commit{Tree: below.Tree, Parents: []string{head}, Message: c.signed(message)}, c.Repo.By)
 	if err != nil {
 		return err
 	}
@@ -94,4 +95,9 @@ func (c *Chains) PushEmptyCommit(ctx context.Context, number int, head, onto, me
 	move := &graph.Move{Batch: c.batch, From: head, To: empty.ID, Onto: onto, Merged: true, Empty: true}
 	_, err = c.apply(ctx, []*graph.Plan{{Steps: []*graph.Step{{Node: n, Number: number, Move: move, Copies: describe(empty)}}}})
 	return err
+}
+
+// signed is for a commit that the bot is the author of.
+func (c *Chains) signed(message string) string {
+	return render.Commits{Commits: c.Snapshot.Config.Commits, Author: c.Repo.By}.Signed(message)
 }

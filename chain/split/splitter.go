@@ -20,6 +20,7 @@ import (
 type splitter struct {
 	*restack.Chains
 	pull     forge.Pull
+	asker    forge.User
 	snapshot *repository.Snapshot
 	// The chain starts from the commit base, and ends in the files of top.
 	base string
@@ -40,11 +41,12 @@ func ProposeFor(ctx context.Context, c *restack.Chains, pull forge.Pull) (Groupi
 
 // Apply makes the chain that a grouping describes, or with none the one
 // that would be proposed. It returns the pull requests from the bottom up.
-func Apply(ctx context.Context, c *restack.Chains, pull forge.Pull, text string) ([]forge.Pull, error) {
+func Apply(ctx context.Context, c *restack.Chains, pull forge.Pull, asker forge.User, text string) ([]forge.Pull, error) {
 	s, err := newSplitter(ctx, c, pull)
 	if err != nil {
 		return nil, err
 	}
+	s.asker = asker
 	if text == "" {
 		proposed, err := s.propose(ctx)
 		if err != nil {

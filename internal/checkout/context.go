@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -29,10 +30,34 @@ func (c *Checkout) Context(ctx context.Context, specFlag, what string, budget in
 	if err != nil {
 		return ContextReport{}, err
 	}
-	news := c.News(ctx, s, true)
-	in.Pulls, in.Comments = news.Pulls, news.Comments
-	briefing, err := s.Context(in)
-	return ContextReport{briefing}, cmp.Or(err, ctx.Err())
+	if err := c.fill(ctx, &in, c.facts(ctx, c.News(ctx, s))); err != nil {
+		return ContextReport{}, err
+	}
+	told, err := s.Context(in)
+	return ContextReport{told}, cmp.Or(err, ctx.Err())
+}
+
+// fill adds what a run's briefing has.
+func (c *Checkout) fill(ctx context.Context, in *spec.ContextInput, facts briefing.Facts) error {
+	base, err := c.baseHead(ctx, facts)
+	if err != nil {
+		return err
+	}
+	head, err := c.Git.Resolve(ctx, "HEAD")
+	if err != nil {
+		return err
+	}
+	store := c.Git.Store()
+	defer store.Close()
+	change, err := briefing.ChangeOf(ctx, store, base, head)
+	if err != nil {
+		return err
+	}
+	var request string
+	for _, task := range in.Tasks {
+		request += task.Title + "\n"
+	}
+	return facts.Fill(ctx, in, store, change, request)
 }
 
 // currentTask prefers the task in progress. A spec with nothing to do has a context all the same.

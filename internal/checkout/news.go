@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -18,14 +19,12 @@ const forgePatience = 30 * time.Second
 // News is what the forge says of a spec.
 type News struct {
 	Pulls []spec.LivePull
-	// Comments are those of writers and trusted bots on the open pull requests.
-	Comments []forge.Comment
 	// Unasked says why there is no news. It is nil if the forge answered.
 	Unasked error
 }
 
 // News never fails: without a token there is none, and any other cause is also a warning.
-func (c *Checkout) News(ctx context.Context, s *spec.Spec, withComments bool) News {
+func (c *Checkout) News(ctx context.Context, s *spec.Spec) News {
 	ctx, cancel := context.WithTimeout(ctx, forgePatience)
 	defer cancel()
 	var news News
@@ -39,17 +38,62 @@ func (c *Checkout) News(ctx context.Context, s *spec.Spec, withComments bool) Ne
 		}
 		return News{Unasked: err}
 	}
-	for _, pull := range news.Pulls {
-		if !withComments || pull.State != forge.Open {
-			continue
-		}
-		comments, err := briefing.Comments(ctx, client, pull.Conversation(), c.Config.Run.TrustedBots)
-		if err != nil {
-			c.warnf("the comments on %s are left out: %v", pull.Link, err)
-		}
-		news.Comments = append(news.Comments, comments...)
-	}
 	return news
+}
+
+// facts never fails either. It has all of the current branch's pull request, and the comments on the other open ones of pulls.
+func (c *Checkout) facts(ctx context.Context, news News) briefing.Facts {
+	if news.Unasked != nil {
+		return briefing.Facts{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, forgePatience)
+	defer cancel()
+	facts, err := c.gather(ctx, news.Pulls)
+	if err != nil && !errors.Is(err, errNoForge) {
+		c.warnf("the pull requests' texts and comments are left out: %v", err)
+	}
+	return facts
+}
+
+func (c *Checkout) gather(ctx context.Context, pulls []spec.LivePull) (facts briefing.Facts, err error) {
+	client, err := c.Forge(ctx)
+	if err != nil {
+		return facts, err
+	}
+	own, err := c.currentPull(ctx, client)
+	if err != nil {
+		return facts, err
+	}
+	source := briefing.Source{Forge: client, Bots: c.Config.Run.TrustedBots}
+	facts, err = source.Gather(ctx, pulls, own.Conversation())
+	for _, pull := range pulls {
+		if err == nil && pull.State == forge.Open && pull.Number != own.Number {
+			var comments []forge.Comment
+			comments, err = source.Comments(ctx, pull.Conversation())
+			facts.Comments = append(facts.Comments, comments...)
+		}
+	}
+	return facts, err
+}
+
+// currentPull is zero unless the current branch has an open one.
+func (c *Checkout) currentPull(ctx context.Context, client pullReader) (forge.Pull, error) {
+	branch, err := c.Git.Branch(ctx)
+	if err != nil || branch == "" || c.IsTrunk(branch) {
+		return forge.Pull{}, err
+	}
+	pulls, err := client.PullsFrom(ctx, branch)
+	if i := slices.IndexFunc(pulls, func(p forge.Pull) bool { return p.State == forge.Open }); i >= 0 {
+		return pulls[i], err
+	}
+	return forge.Pull{}, err
+}
+
+// baseHead is that of the branch which the current one is aimed at: its pull request's base, or else the trunk.
+func (c *Checkout) baseHead(ctx context.Context, facts briefing.Facts) (string, error) {
+	heads, err := c.heads(ctx)
+	base := cmp.Or(facts.Base, c.Trunk)
+	return cmp.Or(heads.remote[base], heads.local[base]), err
 }
 
 // pullsOf finds those that the spec records, and those from its branches that it does not.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +19,9 @@ import (
 
 // syncSubject starts the message of a commit that holds nothing but progress.
 const syncSubject = "Record the progress of "
+
+// isSync finds that in either style.
+var isSync = regexp.MustCompile(`^(chore: )?(?i:` + syncSubject + `)`)
 
 // Load reads a spec from the working tree, and passes on its warnings.
 func (c *Checkout) Load(folder spec.Folder) (*spec.Spec, error) {
@@ -112,7 +116,7 @@ func (c *Checkout) lastWork(ctx context.Context) (string, error) {
 	for head != "" && err == nil {
 		var commit git.Commit
 		commit, err = c.Git.ReadCommit(ctx, head)
-		if len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, syncSubject) {
+		if len(commit.Parents) != 1 || !isSync.MatchString(commit.Message) {
 			break
 		}
 		head = commit.Parents[0]

@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/run/publish"
@@ -26,6 +27,7 @@ type running struct {
 	job       job.Job
 	folder    spec.Folder
 	news      News
+	facts     briefing.Facts
 	runner    *runner.Runner
 	bundle    string
 	publisher *publish.Publisher
@@ -52,6 +54,7 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 	if err != nil {
 		return nil, err
 	}
+	x.facts = c.facts(ctx, x.news)
 	x.runner, x.bundle = own, filepath.Join(dir, "result.bundle")
 	x.stopExpiring = own.KeepExpiring(ctx, neighbours(dir)...)
 	x.publisher = &publish.Publisher{Git: c.Git.Store(), Config: c.Config, By: user, PinRefs: c.Git.SetRefs, Waiting: func(s *spec.Spec) error {
@@ -71,7 +74,7 @@ func (x *running) readSpec(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	x.folder, x.news = s.Folder, x.News(ctx, s, true)
+	x.folder, x.news = s.Folder, x.News(ctx, s)
 	return x.requireCommittable(ctx, s, x.run)
 }
 
@@ -176,7 +179,11 @@ func (x *running) startJob(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j, err := x.publisher.NextJob(ctx, head, branches, kinds.Input{Run: x.run, RepoName: "checkout", Pulls: x.news.Pulls, Comments: x.news.Comments})
+	base, err := x.baseHead(ctx, x.facts)
+	if err != nil {
+		return err
+	}
+	j, err := x.publisher.NextJob(ctx, head, branches, kinds.Input{Run: x.run, RepoName: "checkout", Facts: x.facts, Head: head, BaseHead: base})
 	if j == nil || err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (c *Checkout) ApplySplit(ctx context.Context, number int, grouping io.Reade
 	}
 	err = c.withSplit(ctx, number, func(chains *restack.Chains, pull forge.Pull) error {
 		report.Original = pull
-		report.Chain, err = split.Apply(ctx, chains, pull, text)
+		report.Chain, err = split.Apply(ctx, chains, pull, forge.User{}, text)
 		return err
 	})
 	return report, err

@@ -23,7 +23,7 @@ func (c *Checkout) Status(ctx context.Context, specFlag string) (StatusReport, e
 	if err != nil {
 		return StatusReport{}, err
 	}
-	news := c.News(ctx, s, false)
+	news := c.News(ctx, s)
 	return StatusReport{Summary: s.Summary(news.Pulls), Live: news.Unasked == nil, unasked: news.Unasked}, ctx.Err()
 }
 

@@ -36,7 +36,7 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 	if err != nil {
 		return SyncReport{}, err
 	}
-	news := c.News(ctx, s, false)
+	news := c.News(ctx, s)
 	unlock, err := c.Lock(ctx)
 	if err != nil {
 		return SyncReport{}, err
@@ -154,7 +154,15 @@ func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, news 
 		return err
 	}
 	report.Committed = true
-	if err := c.Git.CommitPaths(ctx, syncSubject+render.Inert(folder.Name)+"\n\n"+report.Headline, paths); err != nil {
+	commits := render.Commits{Commits: c.Config.Commits}
+	if commits.SignOff {
+		commits.Author, err = c.Git.User(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	message := render.CommitMessage(commits.ChoreSubject(syncSubject+folder.Name)) + "\n" + report.Headline + "\n"
+	if err := c.Git.CommitPaths(ctx, commits.Signed(message), paths); err != nil {
 		return fmt.Errorf("the progress files could not be committed: %w", err)
 	}
 	return nil

@@ -26,6 +26,7 @@ var (
 // Visible returns the text of a comment that a reader sees. It leaves out HTML
 // comments, attributes, link definitions, unused footnotes, surplus table cells and
 // invisible characters, in which a writer could paste instructions for an agent without knowing.
+// Of the attributes, it keeps the addresses of links and images, as Markdown has them.
 func Visible(body string) string {
 	var page bytes.Buffer
 	_ = asAForgeShowsIt.Convert([]byte(excerpt.Parsable(body, maxBytes)), &page) // a buffer takes every write
@@ -49,8 +50,11 @@ func withoutInvisible(text string) string {
 
 // reader turns HTML into text that keeps the shape of code, lists and tables.
 type reader struct {
-	text           strings.Builder
+	text           bytes.Buffer
 	inBlock, inRow bool
+	// href is the address of the link that is open, whose text begins at label.
+	href  string
+	label int
 	// muted is the unshown element that is open, and depth how many of its name are.
 	muted string
 	depth int
@@ -72,6 +76,12 @@ func (v *reader) read(token html.Token) {
 		}
 	case opens && slices.Contains(unshown, token.Data):
 		v.muted, v.depth = token.Data, 1
+	case token.Data == "a" && opens:
+		v.href, v.label = address(token, "href"), v.text.Len()
+	case token.Data == "a":
+		v.endLink()
+	case token.Data == "img" && address(token, "src") != "":
+		v.text.WriteString("![image](" + address(token, "src") + ")")
 	case token.Data == "tr":
 		v.inRow = opens
 	case (token.Data == "td" || token.Data == "th") && !opens:
@@ -86,4 +96,41 @@ func (v *reader) read(token html.Token) {
 	case token.Data == "p" && !opens:
 		v.text.WriteString("\n")
 	}
+}
+
+// endLink drops the address of a link that has no text, since nobody sees that there is one.
+func (v *reader) endLink() {
+	if label := string(v.text.Bytes()[v.label:]); v.href != "" && label != v.href && strings.ContainsFunc(label, isInk) {
+		v.text.Truncate(v.label)
+		v.text.WriteString("[" + label + "](" + v.href + ")")
+	}
+	v.href = ""
+}
+
+func isInk(r rune) bool {
+	return unicode.In(r, unicode.L, unicode.N, unicode.P, unicode.S) && !unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r)
+}
+
+// plainAddress is one on the web or a path, in one word.
+var plainAddress = regexp.MustCompile(`^(?:(?i:https?)://[!-~]+|[\w./][\w./%+~()@#?=&-]*)$`)
+
+const maxAddressBytes = 2 << 10
+
+func address(token html.Token, attribute string) string {
+	for _, a := range token.Attr {
+		if a.Key == attribute && len(a.Val) <= maxAddressBytes && plainAddress.MatchString(a.Val) {
+			return strings.NewReplacer("(", "%28", ")", "%29").Replace(a.Val)
+		}
+	}
+	return ""
+}
+
+var image = regexp.MustCompile(`!\[[^\]]*\]\(<?([^\s)>]+)`)
+
+// Images lists the addresses of those in a text that Visible has returned, or that needed no change.
+func Images(text string) (addresses []string) {
+	for _, match := range image.FindAllStringSubmatch(text, -1) {
+		addresses = append(addresses, match[1])
+	}
+	return addresses
 }

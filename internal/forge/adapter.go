@@ -67,7 +67,8 @@ type Client interface {
 	// ClosedWithBase reports whether the forge, not a person, closed the pull
 	// request, because its base branch was deleted.
 	ClosedWithBase(ctx context.Context, number int) (bool, error)
-	Review(ctx context.Context, number int) (Review, error)
+	// Reviews lists them oldest first. GitLab keeps only the verdicts that stand.
+	Reviews(ctx context.Context, number int) ([]PullReview, error)
 	Retarget(ctx context.Context, number int, base string) error
 	Reopen(ctx context.Context, number int) error
 
@@ -78,6 +79,15 @@ type Client interface {
 	SetBody(ctx context.Context, number int, body string) error
 	// SetDraft is safe to repeat.
 	SetDraft(ctx context.Context, number int, draft bool) error
+	// TemplatePlaces are where a repository may keep its template for pull requests, best first, as globs in lower case.
+	TemplatePlaces() []string
+	// AddLabel, Assign and RequestReview leave what is there, and are safe to repeat. They fail with
+	// ErrRejected or ErrNotFound for what the forge does not take. A reviewer may be a team, as owner/team.
+	AddLabel(ctx context.Context, number int, label string) error
+	Assign(ctx context.Context, number int, login string) error
+	RequestReview(ctx context.Context, number int, reviewer string) error
+	// Uploads fetches those that the texts of a conversation show. It makes no request itself.
+	Uploads(in Conversation) Download
 	// Issue does not find a pull request.
 	Issue(ctx context.Context, number int) (Issue, error)
 

@@ -110,6 +110,8 @@ type Readiness struct {
 	Methods []Method
 	// MissingApprovals is 1 where the forge does not say how many.
 	MissingApprovals int
+	// Approvals may lack a rule that has none yet.
+	Approvals        []ApprovalRule
 	ChangesRequested bool
 	Draft            bool
 	Conflicts        bool

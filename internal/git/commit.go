@@ -109,8 +109,13 @@ type Committer struct {
 
 var identityBreakers = strings.NewReplacer("<", "", ">", "", "\n", " ", "\x00", "")
 
+// String is "Name <address>".
+func (by Committer) String() string {
+	return identityBreakers.Replace(by.Name) + " <" + identityBreakers.Replace(by.Email) + ">"
+}
+
 func (by Committer) stamp() string {
-	return fmt.Sprintf("%s <%s> %d +0000", identityBreakers.Replace(by.Name), identityBreakers.Replace(by.Email), time.Now().Unix())
+	return fmt.Sprintf("%s %d +0000", by, time.Now().Unix())
 }
 
 // WriteCommit stores c under a new id. A commit that was read keeps its

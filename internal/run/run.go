@@ -91,6 +91,9 @@ type Run struct {
 	Briefing Briefing   `json:"briefing"`
 	// Protected is run.protectedPaths as of its last job. It holds even if the settings break meanwhile.
 	Protected []string `json:"protected,omitempty"`
+	// Model and CommitStyle are likewise run.model and commits.style.
+	Model       string `json:"model,omitempty"`
+	CommitStyle string `json:"commitStyle,omitempty"`
 	// Unheard is set while no agent has worked with the latest of its instructions.
 	Unheard  bool     `json:"unheard,omitempty"`
 	Steering Steering `json:"steering,omitzero"`
@@ -98,6 +101,8 @@ type Run struct {
 	Missed bool `json:"missed,omitempty"`
 	// Notice is something that its comment should say, whatever the outcome.
 	Notice string `json:"notice,omitempty"`
+	// Notes close its comment, in finished Markdown. They name what it had to leave out.
+	Notes []string `json:"notes,omitempty"`
 	// Supersedes is the kept work of an earlier run, to be deleted once this one has published or kept it.
 	Supersedes *Work `json:"supersedes,omitempty"`
 
@@ -115,6 +120,9 @@ type Run struct {
 
 // Request is what a person asked for, besides the tasks.
 type Request struct {
+	// By is zero in a checkout. A retry keeps it.
+	By forge.User `json:"by,omitzero"`
+
 	Spec         string `json:"spec"` // its folder, if the run has one
 	Agent        string `json:"agent"`
 	NoVerify     bool   `json:"noVerify,omitempty"`
@@ -268,6 +276,15 @@ func (r *Run) Absorb(jobID string, result job.Result) {
 	}
 	if result.Stop == nil || result.Verify.Attempts > 0 {
 		r.Unheard = false
+	}
+}
+
+// Note adds to Notes what they lack.
+func (r *Run) Note(notes ...string) {
+	for _, note := range notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
 	}
 }
 

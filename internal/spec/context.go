@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -23,9 +24,10 @@ const (
 	// RecentCommits is how many commits a context shows.
 	RecentCommits = 10
 
-	maxComments     = 20
-	maxCommentBytes = 4 << 10
-	maxStatusBytes  = 4 << 10
+	maxComments      = 20
+	maxCommentBytes  = 4 << 10
+	maxStatusBytes   = 4 << 10
+	maxGuidedFolders = 200
 )
 
 // AgentContext is what an agent is told, after the budget has been applied.
@@ -104,6 +106,9 @@ type Document struct {
 	Content string `json:"content"`
 }
 
+// Section is a part of a context, with the name by which it is said to be left out.
+type Section struct{ Name, Text string }
+
 // ContextInput is what a context needs from outside the spec's files.
 type ContextInput struct {
 	// Tasks are those to be done, from Select. There may be none.
@@ -114,6 +119,12 @@ type ContextInput struct {
 	Pulls        []LivePull
 	// Comments must already be only those of people and bots who may instruct the agent.
 	Comments []forge.Comment
+	// Lead comes right after the instructions.
+	Lead []Section
+	// Paths are those that the work is about. The guidance for their folders is added.
+	Paths []string
+	// Spent is what the longest prompt has besides Shared, if the caller has made that.
+	Spent int
 	// Budget bounds one task's prompt and Shared together, in bytes. Zero means DefaultBudget.
 	Budget int
 }
@@ -121,30 +132,16 @@ type ContextInput struct {
 // Context gathers what an agent needs, the most useful first, until the budget
 // is spent. A file goes in whole, or is named so that the agent can open it.
 func (s *Spec) Context(in ContextInput) (*AgentContext, error) {
-	number, _ := strconv.Atoi(s.Number)
-	c := &AgentContext{
-		Current: []Assignment{}, Documents: []Document{}, Omitted: []string{},
-		Spec:     SpecContext{Number: number, Slug: s.Slug, Path: s.Path, Tasks: []Task{}},
-		Git:      GitContext{Branch: in.Git.Branch, RecentCommits: []Commit{}},
-		VCS:      VCSContext{OpenPRs: []PullSummary{}, Comments: []Comment{}},
-		Progress: ProgressContext{CurrentState: s.State(), PendingOps: []Operation{}},
+	b := newBuilder(s.fsys, in)
+	c, budget := b.context, b.budget
+	c.Spec.Number, _ = strconv.Atoi(s.Number)
+	c.Spec.Slug, c.Spec.Path, c.Progress.CurrentState = s.Slug, s.Path, s.State()
+	var err error
+	c.Current, err = s.Assignments(in.Tasks, budget)
+	if err != nil {
+		return nil, err
 	}
-	budget := max(cmp.Or(in.Budget, DefaultBudget), MinBudget)
-	c.reserve = min(budget/8, 4<<10)
-	b := builder{fsys: s.fsys, context: c, room: budget - c.reserve, seen: map[string]bool{}}
-	longest := 0
-	for _, task := range in.Tasks {
-		prompt, err := s.prompt(task.ID, budget/2)
-		if err != nil {
-			return nil, err
-		}
-		c.Current, longest = append(c.Current, Assignment{task.ID, task.Title, prompt}), max(longest, len(prompt))
-	}
-	b.room -= longest + len(sectionGap)
-	c.Instructions = excerpt.Start(strings.TrimSpace(in.Instructions), budget/4)
-	if c.Instructions != "" {
-		b.add("the extra instructions", "# Extra instructions for this run\n\n"+c.Instructions)
-	}
+	b.addLead(in)
 	summary := s.Summary(in.Pulls)
 	b.addMission(s, in.Tasks, budget)
 	b.addProgress(summary)
@@ -154,9 +151,10 @@ func (s *Spec) Context(in ContextInput) (*AgentContext, error) {
 	b.addComments(in.Comments, budget/8)
 	c.Spec.Plan = b.firstFile(s.File("plan.md"), s.File("design.md")).Content
 	for _, dir := range s.above() { // a package of a monorepo has guidance of its own
-		b.addDocument(under(dir, "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")...)
+		b.addGuidance(dir)
 		b.addDocument(under(dir, ".specify/memory/constitution.md", "memory/constitution.md", "constitution.md", "openspec/project.md")...)
 	}
+	b.addGuidanceFor(in.Paths)
 	if s.hasList && b.firstFile(s.File(TasksFile)).Path != "" {
 		c.Spec.Tasks = s.Tasks()
 	} else if s.hasList {
@@ -171,6 +169,29 @@ func (s *Spec) Context(in ContextInput) (*AgentContext, error) {
 	b.addDocument(s.File("research.md"))
 	b.addDocument(s.File("quickstart.md"))
 	return c, b.err
+}
+
+// ContextWithoutSpec is Context for work that belongs to none.
+func ContextWithoutSpec(fsys fs.FS, in ContextInput) (*AgentContext, error) {
+	b := newBuilder(fsys, in)
+	b.addLead(in)
+	b.addGit(in.Git)
+	b.addComments(in.Comments, b.budget/8)
+	b.addGuidanceFor(in.Paths)
+	return b.context, b.err
+}
+
+// Assignments words tasks, each within half of a budget.
+func (s *Spec) Assignments(tasks []Task, budget int) ([]Assignment, error) {
+	assignments := []Assignment{}
+	for _, task := range tasks {
+		prompt, err := s.prompt(task.ID, budget/2)
+		if err != nil {
+			return nil, err
+		}
+		assignments = append(assignments, Assignment{task.ID, task.Title, prompt})
+	}
+	return assignments, nil
 }
 
 func under(dir string, names ...string) []string {
@@ -189,9 +210,60 @@ func (c *AgentContext) Injection(agent string) ContextInject {
 type builder struct {
 	fsys    fs.FS
 	context *AgentContext
+	budget  int
 	room    int
 	seen    map[string]bool
 	err     error
+}
+
+func newBuilder(fsys fs.FS, in ContextInput) *builder {
+	c := &AgentContext{
+		Current: []Assignment{}, Documents: []Document{}, Omitted: []string{},
+		Spec:     SpecContext{Tasks: []Task{}},
+		Git:      GitContext{Branch: in.Git.Branch, RecentCommits: []Commit{}},
+		VCS:      VCSContext{OpenPRs: []PullSummary{}, Comments: []Comment{}},
+		Progress: ProgressContext{PendingOps: []Operation{}},
+	}
+	budget := max(cmp.Or(in.Budget, DefaultBudget), MinBudget)
+	c.reserve = min(budget/8, 4<<10)
+	return &builder{fsys: fsys, context: c, budget: budget, room: budget - c.reserve, seen: map[string]bool{}}
+}
+
+// addLead first makes room for the longest prompt.
+func (b *builder) addLead(in ContextInput) {
+	c, longest := b.context, in.Spent
+	for _, task := range c.Current {
+		longest = max(longest, len(task.Prompt))
+	}
+	b.room = max(b.room-longest-len(sectionGap), 0)
+	c.Instructions = excerpt.Start(strings.TrimSpace(in.Instructions), b.budget/4)
+	if c.Instructions != "" {
+		b.add("the extra instructions", "# Extra instructions for this run\n\n"+c.Instructions)
+	}
+	for _, section := range in.Lead {
+		b.add(section.Name, section.Text)
+	}
+}
+
+func (b *builder) addGuidance(dir string) {
+	b.addDocument(under(dir, "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")...)
+}
+
+// addGuidanceFor goes from the root down to each path, a level at a time.
+func (b *builder) addGuidanceFor(paths []string) {
+	dirs := map[string]bool{}
+	for _, name := range paths {
+		for dir := path.Dir(name); dir != "." && fs.ValidPath(dir); dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	sorted := slices.SortedFunc(maps.Keys(dirs), func(x, y string) int {
+		return cmp.Or(strings.Count(x, "/")-strings.Count(y, "/"), strings.Compare(x, y))
+	})
+	b.addGuidance(".")
+	for _, dir := range sorted[:min(len(sorted), maxGuidedFolders)] {
+		b.addGuidance(dir)
+	}
 }
 
 // add reports whether a section fitted; if not, its name is noted.

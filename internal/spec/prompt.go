@@ -127,11 +127,12 @@ func (b *builder) addPulls(pulls []PullSummary) {
 func (b *builder) addComments(all []forge.Comment, share int) {
 	all = slices.Clone(all)
 	slices.SortStableFunc(all, func(x, y forge.Comment) int { return x.CreatedAt.Compare(y.CreatedAt) })
+	share = min(share, b.room/2)
 	var kept []Comment
 	text := ""
 	for _, posted := range slices.Backward(all) {
 		comment := Comment{posted.Pull, posted.Author.Login, posted.CreatedAt.UTC(), excerpt.Start(strings.TrimSpace(posted.Body), maxCommentBytes)}
-		entry := fmt.Sprintf("\n\n%s on %s, %s:\n\n%s", comment.Author, posted.Name(), comment.CreatedAt.Format(time.DateOnly), excerpt.Quoted(comment.Body))
+		entry := fmt.Sprintf("\n\n%s on %s, %s:\n\n%s", comment.Author, placeOf(posted), comment.CreatedAt.Format(time.DateOnly), excerpt.Quoted(comment.Body))
 		if len(kept) == maxComments || len(entry)+len(text) > share {
 			b.context.Omitted = append(b.context.Omitted, fmt.Sprintf("older comments (%d)", len(all)-len(kept)))
 			break
@@ -141,4 +142,14 @@ func (b *builder) addComments(all []forge.Comment, share int) {
 	if kept != nil && b.add("the comments", "# Recent comments, oldest first"+text) {
 		b.context.VCS.Comments = kept
 	}
+}
+
+func placeOf(c forge.Comment) string {
+	switch {
+	case c.Lines.Last != 0:
+		return fmt.Sprintf("%s, at %s:%d", c.Name(), oneLine(c.Lines.Path), c.Lines.Last)
+	case c.Lines.Path != "":
+		return c.Name() + ", at " + oneLine(c.Lines.Path)
+	}
+	return c.Name()
 }

@@ -58,6 +58,16 @@ func In(c forge.Comment, bot string) []Line {
 // Find lists the commands that stand at the start of a line, outside quotes and code.
 func Find(body string) []Line { return find(body, isCommand) }
 
+// Before returns what a comment says above its first command, or mention of the bot with this login.
+func Before(body, bot string) string {
+	lines := find(body, func(words []string) bool { return isCommand(words) || isMention(words, bot) })
+	if lines == nil {
+		return body
+	}
+	before, _, _ := strings.Cut("\n"+asTyped.Replace(body), "\n"+lines[0].Text)
+	return before
+}
+
 func find(body string, wanted func(words []string) bool) []Line {
 	body = withoutMail(asTyped.Replace(body))
 	var lines []Line

@@ -15,18 +15,11 @@ const (
 	maxChecksBytes  = 48 << 10
 	maxSummaryBytes = 2 << 10
 	maxThreadBytes  = 8 << 10
+	maxAddressRunes = 1000
 )
 
 func askForAnswers(thing, form string) string {
 	return fmt.Sprintf("End your last message with the line `Answers`, and then one line for each %s in the form `%s`. People will read them. Do this also if you change nothing.", thing, form)
-}
-
-// WithInstructions adds what a writer put after the command to an agent's briefing.
-func WithInstructions(briefing, instructions string) string {
-	if instructions == "" {
-		return briefing
-	}
-	return Paragraphs(briefing, "## Instructions from the person who asked", instructions)
 }
 
 // LeftOut counts the failing checks and open threads that an agent is not given.
@@ -85,6 +78,9 @@ func FixBriefing(checks []forge.FailedCheck, threads []forge.Thread) string {
 		share := maxChecksBytes / len(checks)
 		summary := excerpt.Start(printable(check.Summary), min(maxSummaryBytes, share/2))
 		parts = append(parts, "### "+CheckLabel(i)+" is the failing check "+Code(check.Name))
+		if check.URL != "" {
+			parts = append(parts, "Its page is "+code(check.URL, maxAddressRunes))
+		}
 		if summary != "" {
 			parts = append(parts, excerpt.Block("text", summary))
 		}

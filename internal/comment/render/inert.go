@@ -8,9 +8,6 @@ import (
 // joiner is an invisible character, which breaks what a forge would act on.
 const joiner = "\u2060"
 
-// maxSubjectRunes bounds the first line of a commit's message.
-const maxSubjectRunes = 72
-
 // orders are what a forge or a CI service acts on in plain text. Each has two groups, between which it is broken.
 var orders = []*regexp.Regexp{
 	// Mentions, and Gitea's time tracking. An email address is neither.
@@ -48,22 +45,3 @@ var draftPrefixes = regexp.MustCompile(`(?i)^(\s*((wip|draft):|\[(wip|draft)\]|\
 
 // NoDraft takes from a title what would make its pull request a draft.
 func NoDraft(title string) string { return draftPrefixes.ReplaceAllString(title, "") }
-
-// Trailer is a line at the end of a commit's message.
-type Trailer struct{ Key, Value string }
-
-// CommitMessage makes a message of anyone's words. They stay on their lines, and order nothing.
-func CommitMessage(subject string, trailers ...Trailer) string {
-	subject = Inert(clip(subject, maxInlineRunes))
-	if draftPrefixes.MatchString(subject) {
-		subject = joiner + subject
-	}
-	var lines []string
-	for _, trailer := range trailers {
-		lines = append(lines, trailer.Key+": "+Inert(clip(trailer.Value, maxInlineRunes)))
-	}
-	return Paragraphs(subject, strings.Join(lines, "\n")) + "\n"
-}
-
-// Subject fits text into the first line of a commit's message.
-func Subject(text string) string { return clip(text, maxSubjectRunes) }

@@ -145,7 +145,8 @@ var blockStart = regexp.MustCompile("^([-+=#>:]|\\d+[.)]|\\\\\\[|\\*+(\\s|$)|~~~
 func (w rewriter) paragraph(node ast.Node) string {
 	var lines []string
 	for line := range strings.Lines(w.inline(node, false)) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "":
 		case line[0] == '/' || line[0] == '@': // a command, whose readers skip a joiner
 			lines = append(lines, `\`+line)

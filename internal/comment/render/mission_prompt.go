@@ -81,13 +81,12 @@ func PlanTask(folder spec.Folder, brief mission.Brief, fault string) string {
 	return Paragraphs(append(parts, fmt.Sprintf(interviewRules, mission.MaxQuestions, excerpt.Block("json", interviewExample)))...)
 }
 
-// PlanMessage is for the commit of a plan.
-func PlanMessage(folder spec.Folder, brief mission.Brief) string {
-	subject := "Plan the mission with the answers"
+// PlanSubject is for the commit of a plan.
+func PlanSubject(brief mission.Brief) string {
 	if brief.Request != "" {
-		subject = "Plan the mission"
+		return "Plan the mission"
 	} else if brief.Revision != "" {
-		subject = "Revise the plan"
+		return "Revise the plan"
 	}
-	return CommitMessage(subject, Trailer{"Spec", folder.Name})
+	return "Plan the mission with the answers"
 }

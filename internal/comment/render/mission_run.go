@@ -23,7 +23,7 @@ func planned(r *run.Run) string {
 
 // planPullBody describes the pull request of a mission that began on an issue.
 func planPullBody(r *run.Run) string {
-	return Paragraphs("The mission in "+Inert(Code(r.Request.Spec))+", planned by "+Code(r.Request.Agent)+". "+r.Layer.Origin,
+	return Paragraphs("The mission in "+Inert(Code(r.Request.Spec))+", planned by "+Code(r.Request.Agent)+forAsker(r)+". "+r.Layer.Origin,
 		"Its plan is in the comments. "+missionDraftNote, RunMarker(r))
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,31 +15,63 @@ const (
 	maxTitleRunes   = 120
 )
 
-// PullTitle is the title of a layer's pull request. The spec's name comes first, so that no task can begin it with "Draft:".
+// PullTitle is the title of a layer's pull request. A squash makes it a commit's subject, so it has that style.
 func PullTitle(r *run.Run) string {
-	if r.Request.Spec == "" {
-		return strings.TrimSpace(CommitMessage(clip(r.Layer.Title, maxTitleRunes)))
+	title := r.Layer.Title
+	if r.Request.Spec != "" && r.CommitStyle != conventional {
+		title = path.Base(r.Request.Spec) + ": " + title
+	} else if r.Request.Spec != "" {
+		title += " (" + path.Base(r.Request.Spec) + ")"
 	}
-	return Inert(clip(path.Base(r.Request.Spec)+": "+r.Layer.Title, maxTitleRunes))
+	return strings.TrimSpace(CommitMessage(clip(styled(r.CommitStyle, title), maxTitleRunes)))
 }
 
 // RunMarker tells a run's pull request from any other of its branch.
 func RunMarker(r *run.Run) string { return "<!-- harness:run " + r.ID + " -->" }
 
-// PullBody describes a layer whose first phase has just been verified.
-func PullBody(r *run.Run, parent forge.Pull) string {
-	if r.Kind == run.Plan {
-		return planPullBody(r)
+// PullBody is what the bot itself says of a layer whose first phase has just been verified.
+func PullBody(r *run.Run) string {
+	work := "Work of " + Code(r.Request.Agent)
+	if r.Request.Spec == "" {
+		return Paragraphs(work+forAsker(r)+". "+r.Layer.Origin, Inert(checked(r, r.Current())), RunMarker(r))
 	}
-	var note string
-	if r.Layer.Held {
-		note = DependsOn(parent)
+	return Paragraphs(work+" on "+Inert(Code(r.Request.Spec))+forAsker(r)+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
+}
+
+func forAsker(r *run.Run) string {
+	if r.Request.By.Login == "" {
+		return ""
 	}
-	body := Paragraphs("Work of "+Code(r.Request.Agent)+" on "+Inert(Code(r.Request.Spec))+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
-	if r.Current().ChangedTests != nil {
-		body = WithChangedTests(body, r, []*run.Phase{r.Current()})
+	return ", requested by " + Inert(Code(r.Request.By.Login))
+}
+
+// agentsSummary has the words of the last agent that was asked for them.
+func agentsSummary(r *run.Run, template string) string {
+	var words string
+	for _, task := range r.Current().Tasks {
+		words = cmp.Or(task.Answer, words)
 	}
-	return Paragraphs(note, body)
+	_, words = CutCommitSubject(words)
+	return inTemplate(words, template)
+}
+
+func dependsOn(r *run.Run, parent forge.Pull) string {
+	if !r.Layer.Held {
+		return ""
+	}
+	return DependsOn(parent)
+}
+
+func testsNote(r *run.Run) string {
+	if r.Current().ChangedTests == nil {
+		return ""
+	}
+	return WithChangedTests("", r, []*run.Phase{r.Current()})
+}
+
+// NotAdded names a label, an assignee or a reviewer that a new pull request did not get.
+func NotAdded(role, name string, why error) string {
+	return "⚠️ The " + role + " " + Code(name) + " was not added: " + Code(why.Error())
 }
 
 // DependsOn is the note of a draft that waits for its parent.

@@ -22,20 +22,20 @@ type Wording struct {
 	// Result is all that the comment of a run that is done says above its footer, unless it is empty.
 	Result      func(*run.Run) string
 	NoChecklist bool
-	// PullTitle and PullBody are those of the pull request that it opens. The body must hold RunMarker.
+	// PullTitle and PullBody are those of the pull request that it opens. The body follows the agent's summary, and must hold RunMarker.
 	PullTitle, PullBody func(*run.Run) string
 }
 
 // Describe words the pull request that a run opens.
-func (w Wording) Describe(r *run.Run, parent forge.Pull) (title, body string) {
-	title, body = PullTitle(r), PullBody(r, parent)
+func (w Wording) Describe(r *run.Run, parent forge.Pull, template string) (title, body string) {
+	title, body = PullTitle(r), PullBody(r)
 	if w.PullTitle != nil {
 		title = w.PullTitle(r)
 	}
 	if w.PullBody != nil {
 		body = w.PullBody(r)
 	}
-	return title, body
+	return title, Paragraphs(dependsOn(r, parent), testsNote(r), agentsSummary(r, template), body)
 }
 
 // RunStatus is how an active run stands.
@@ -221,5 +221,5 @@ func footer(r *run.Run, status RunStatus) string {
 	if r.State == run.Active {
 		facts = append(facts, "`/harness cancel` stops it")
 	}
-	return strings.Join(facts, " · ") + pageLink(r, status)
+	return Paragraphs(Paragraphs(r.Notes...), strings.Join(facts, " · ")+pageLink(r, status))
 }

@@ -43,6 +43,7 @@ func together(layers []*run.Run, statuses []RunStatus) *run.Run {
 	whole := &run.Run{ID: layers[0].ID, Request: layers[0].Request, CreatedAt: layers[0].CreatedAt, State: run.Done}
 	worst := []run.State{run.Done, run.Cancelled, run.Blocked, run.Active}
 	for i, r := range layers {
+		whole.Note(r.Notes...)
 		whole.Usage = whole.Usage.Add(r.Usage).Add(statuses[i].Progress.Usage)
 		if r.EndedAt.After(whole.EndedAt) {
 			whole.EndedAt = r.EndedAt

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
+	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -64,4 +66,60 @@ func (c *client) Issue(ctx context.Context, number int) (forge.Issue, error) {
 		return forge.Issue{}, fmt.Errorf("#%d is a pull request, not an issue: %w", number, forge.ErrNotFound)
 	}
 	return forge.Issue{Number: number, Title: found.Title, Body: found.Body, URL: found.HTMLURL, Author: userOf(found.Poster), Open: found.State == sdk.StateOpen}, nil
+}
+
+// AddLabel makes none: it takes one of the repository's, or else of its organisation's.
+func (c *client) AddLabel(ctx context.Context, number int, name string) error {
+	labels, err := pages(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+		return c.api(ctx).ListRepoLabels(c.owner, c.name, sdk.ListLabelsOptions{ListOptions: page})
+	}).All()
+	named := func(label *sdk.Label) bool { return strings.EqualFold(label.Name, name) }
+	if err == nil && !slices.ContainsFunc(labels, named) {
+		labels, err = pages(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
+			return c.api(ctx).ListOrgLabels(c.owner, sdk.ListOrgLabelsOptions{ListOptions: page})
+		}).All()
+	}
+	i := slices.IndexFunc(labels, named)
+	if err != nil && !rest.Hidden(err) {
+		return err
+	} else if i < 0 {
+		return fmt.Errorf("the repository has no such label: %w", forge.ErrNotFound)
+	}
+	after, _, err := c.api(ctx).AddIssueLabels(c.owner, c.name, int64(number), sdk.IssueLabelsOption{Labels: []int64{labels[i].ID}})
+	return rest.Took(err, name, rest.Map(after, func(label *sdk.Label) string { return label.Name }))
+}
+
+func loginOf(u *sdk.User) string { return userOf(u).Login }
+
+// Assign names the others too, since Gitea replaces the whole list.
+func (c *client) Assign(ctx context.Context, number int, login string) error {
+	before, _, err := c.api(ctx).GetPullRequest(c.owner, c.name, int64(number))
+	if err != nil {
+		return err
+	}
+	logins := rest.Map(before.Assignees, loginOf)
+	if slices.Contains(logins, login) {
+		return nil
+	}
+	after, _, err := c.api(ctx).EditPullRequest(c.owner, c.name, int64(number), sdk.EditPullRequestOption{Assignees: append(logins, login)})
+	if err != nil {
+		return err
+	}
+	return rest.Took(nil, login, rest.Map(after.Assignees, loginOf))
+}
+
+func (c *client) RequestReview(ctx context.Context, number int, reviewer string) error {
+	request := sdk.PullReviewRequestOptions{Reviewers: []string{reviewer}}
+	if _, team, isTeam := strings.Cut(reviewer, "/"); isTeam {
+		request = sdk.PullReviewRequestOptions{TeamReviewers: []string{team}}
+	}
+	_, err := c.api(ctx).CreateReviewRequests(c.owner, c.name, int64(number), request)
+	return err
+}
+
+func (c *client) TemplatePlaces() (places []string) {
+	for _, dir := range []string{"", ".forgejo/", ".gitea/", ".github/", "docs/"} {
+		places = append(places, dir+"pull_request_template.md")
+	}
+	return places
 }

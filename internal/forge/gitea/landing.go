@@ -117,13 +117,7 @@ func (c *client) readiness(ctx context.Context, number int) (forge.Readiness, sd
 	}
 	r.Behind = outdated && found.Mergeable && (value(rule).BlockOnOutdatedBranch || styleOf(repo) == sdk.MergeStyleFastForwardOnly)
 
-	verdicts, err := c.verdicts(ctx, number, func(review *sdk.PullReview) bool { return review.Official })
-	r.ChangesRequested, r.MissingApprovals = verdicts.Sum() == forge.ChangesRequested, int(branch.RequiredApprovals)
-	for _, verdict := range verdicts {
-		if verdict == forge.Approved && r.MissingApprovals > 0 {
-			r.MissingApprovals--
-		}
-	}
+	err = c.addApprovals(ctx, &r, number, branch)
 	return r, repo, err
 }
 

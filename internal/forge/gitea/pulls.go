@@ -72,32 +72,10 @@ func (c *client) PullsUpdatedSince(ctx context.Context, since time.Time) ([]forg
 	return rest.UpdatedSince(c.pulls(ctx, sdk.StateAll, "recentupdate"), since)
 }
 
-func (c *client) Review(ctx context.Context, number int) (forge.Review, error) {
-	verdicts, err := c.verdicts(ctx, number, func(*sdk.PullReview) bool { return true })
-	return verdicts.Sum(), err
-}
-
 func (c *client) reviews(ctx context.Context, number int) ([]*sdk.PullReview, error) {
 	return pages(func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
 		return c.api(ctx).ListPullReviews(c.owner, c.name, int64(number), sdk.ListPullReviewsOptions{ListOptions: page})
 	}).All()
-}
-
-func (c *client) verdicts(ctx context.Context, number int, counts func(*sdk.PullReview) bool) (rest.Verdicts, error) {
-	reviews, err := c.reviews(ctx, number)
-	verdicts := rest.Verdicts{}
-	for _, review := range reviews {
-		switch reviewer := userOf(review.Reviewer).ID; {
-		case !counts(review):
-		case review.Dismissed:
-			delete(verdicts, reviewer)
-		case review.State == sdk.ReviewStateApproved:
-			verdicts[reviewer] = forge.Approved
-		case review.State == sdk.ReviewStateRequestChanges:
-			verdicts[reviewer] = forge.ChangesRequested
-		}
-	}
-	return verdicts, err
 }
 
 func (c *client) Retarget(ctx context.Context, number int, base string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 
 	gh "github.com/google/go-github/v60/github"
 
@@ -65,4 +66,41 @@ func (c *client) Issue(ctx context.Context, number int) (forge.Issue, error) {
 		Number: number, Title: found.GetTitle(), Body: found.GetBody(), URL: found.GetHTMLURL(),
 		Author: userOf(found.User), Open: found.GetState() == "open",
 	}, nil
+}
+
+func (c *client) AddLabel(ctx context.Context, number int, label string) error {
+	req, err := c.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/issues/%d/labels", c.repo.Name, number), map[string][]string{"labels": {label}})
+	if err != nil {
+		return err
+	}
+	var after []*gh.Label
+	_, err = c.api.Do(ctx, req, &after)
+	return rest.Took(err, label, rest.Map(after, (*gh.Label).GetName))
+}
+
+func (c *client) Assign(ctx context.Context, number int, login string) error {
+	after, _, err := c.api.Issues.AddAssignees(ctx, c.owner, c.name, number, []string{login})
+	if err != nil {
+		return err
+	}
+	return rest.Took(nil, login, rest.Map(after.Assignees, (*gh.User).GetLogin))
+}
+
+func (c *client) RequestReview(ctx context.Context, number int, reviewer string) error {
+	request := gh.ReviewersRequest{Reviewers: []string{reviewer}}
+	if _, team, isTeam := strings.Cut(reviewer, "/"); isTeam {
+		request = gh.ReviewersRequest{TeamReviewers: []string{team}}
+	}
+	after, _, err := c.api.PullRequests.RequestReviewers(ctx, c.owner, c.name, number, request)
+	if err != nil || request.Reviewers == nil {
+		return err
+	}
+	return rest.Took(nil, reviewer, rest.Map(after.RequestedReviewers, (*gh.User).GetLogin))
+}
+
+func (c *client) TemplatePlaces() (places []string) {
+	for _, name := range []string{"pull_request_template.md", "pull_request_template.txt", "pull_request_template/*.md"} {
+		places = append(places, ".github/"+name, name, "docs/"+name)
+	}
+	return places
 }

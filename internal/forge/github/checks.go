@@ -97,7 +97,7 @@ func stateOf(word string) forge.StatusState {
 func checkOfRun(run *gh.CheckRun) rest.Check {
 	output := run.GetOutput()
 	check := rest.Check{
-		CheckResult: forge.CheckResult{Name: run.GetName(), State: stateOf(run.GetConclusion()), URL: cmp.Or(run.GetHTMLURL(), run.GetDetailsURL()), Source: forge.FromOutside},
+		CheckResult: forge.CheckResult{Name: run.GetName(), State: stateOf(run.GetConclusion()), URL: cmp.Or(run.GetDetailsURL(), run.GetHTMLURL()), Source: forge.FromOutside},
 		Summary:     output.GetTitle() + "\n\n" + output.GetSummary() + "\n\n" + output.GetText(),
 	}
 	// GitHub's other apps, such as code scanning, report what a workflow has found.

@@ -20,8 +20,8 @@ const (
   repository(owner: $owner, name: $name) {
     databaseId mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     pullRequest(number: $number) {
-      id state baseRefName headRefOid isDraft mergeable mergeStateStatus reviewDecision isInMergeQueue isMergeQueueEnabled
-      latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
+      id number state baseRefName headRefOid isDraft mergeable mergeStateStatus reviewDecision isInMergeQueue isMergeQueueEnabled
+      latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state author { ... on User { databaseId } } } }
     }
   }
 }`
@@ -40,8 +40,14 @@ type standing struct {
 		ID, State, BaseRefName, HeadRefOid           string
 		Mergeable, MergeStateStatus, ReviewDecision  string
 		IsDraft, IsInMergeQueue, IsMergeQueueEnabled bool
-		LatestOpinionatedReviews                     struct{ Nodes []struct{ State string } }
+		LatestOpinionatedReviews                     struct{ Nodes []opinion }
+		Number                                       int
 	}
+}
+
+type opinion struct {
+	State  string
+	Author struct{ DatabaseID int64 }
 }
 
 func (c *client) standing(ctx context.Context, number int) (standing, error) {
@@ -86,15 +92,8 @@ func (c *client) readiness(ctx context.Context, s standing, allChecks bool) (for
 	r.Methods = slices.DeleteFunc(rules.methods, func(method forge.Method) bool { return !allowed[method] })
 	r.Conflicts, r.Undecided = p.Mergeable == "CONFLICTING", p.Mergeable == "UNKNOWN" || p.MergeStateStatus == "UNKNOWN"
 
-	r.MissingApprovals = rules.approvals
-	for _, review := range p.LatestOpinionatedReviews.Nodes {
-		r.ChangesRequested = r.ChangesRequested || review.State == "CHANGES_REQUESTED"
-		if review.State == "APPROVED" && r.MissingApprovals > 0 {
-			r.MissingApprovals--
-		}
-	}
-	if p.ReviewDecision == "REVIEW_REQUIRED" {
-		r.MissingApprovals = max(r.MissingApprovals, 1)
+	if err := c.addApprovals(ctx, &r, s, rules); err != nil {
+		return forge.Readiness{}, err
 	}
 	// A queue brings the head up to date itself, and lets nobody off a rule.
 	if !p.IsMergeQueueEnabled {

@@ -141,22 +141,6 @@ func (c *client) ClosedWithBase(ctx context.Context, number int) (bool, error) {
 	return closed, err
 }
 
-func (c *client) Review(ctx context.Context, number int) (forge.Review, error) {
-	reviews, err := c.reviews(ctx, number)
-	verdicts := rest.Verdicts{}
-	for _, review := range reviews {
-		switch reviewer := review.GetUser().GetID(); review.GetState() {
-		case "APPROVED":
-			verdicts[reviewer] = forge.Approved
-		case "CHANGES_REQUESTED":
-			verdicts[reviewer] = forge.ChangesRequested
-		case "DISMISSED":
-			delete(verdicts, reviewer)
-		}
-	}
-	return verdicts.Sum(), err
-}
-
 func (c *client) Retarget(ctx context.Context, number int, base string) error {
 	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.name, number, &gh.PullRequest{Base: &gh.PullRequestBranch{Ref: &base}})
 	return err

@@ -16,9 +16,10 @@ import (
 
 // branchRules sums up what any reader can see of a branch's classic protection and its rulesets.
 type branchRules struct {
-	classic   bool
-	checks    []string
-	approvals int
+	classic    bool
+	checks     []string
+	approvals  int
+	codeOwners bool
 	// methods are those that no rule forbids, in the order of GitHub's button.
 	methods []forge.Method
 	// frozen means that only those who may bypass the rules can update the branch.
@@ -29,6 +30,7 @@ type rule struct {
 	Type       string `json:"type"`
 	Parameters struct {
 		Approvals   int            `json:"required_approving_review_count"`
+		CodeOwners  bool           `json:"require_code_owner_review"`
 		Methods     []forge.Method `json:"allowed_merge_methods"`
 		QueueMethod string         `json:"merge_method"`
 		Checks      []struct {
@@ -66,6 +68,7 @@ func (c *client) rulesOf(ctx context.Context, branch string) (branchRules, error
 func (sum *branchRules) add(r rule) {
 	sum.frozen = sum.frozen || r.Type == "update"
 	sum.approvals = max(sum.approvals, r.Parameters.Approvals)
+	sum.codeOwners = sum.codeOwners || r.Parameters.CodeOwners
 	for _, check := range r.Parameters.Checks {
 		sum.checks = append(sum.checks, check.Name)
 	}

@@ -3,9 +3,12 @@ package gitlab
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	gl "github.com/xanzy/go-gitlab"
 
@@ -76,4 +79,47 @@ func (c *client) Issue(ctx context.Context, number int) (forge.Issue, error) {
 		found.Title, found.Body = "", ""
 	}
 	return forge.Issue{Number: number, Title: found.Title, Body: found.Body, URL: found.URL, Author: found.Author.neutral(), Open: found.State == "opened"}, nil
+}
+
+func (c *client) AddLabel(ctx context.Context, number int, label string) error {
+	if strings.Contains(label, ",") {
+		return fmt.Errorf("GitLab has no label with a comma: %w", forge.ErrRejected)
+	}
+	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{AddLabels: &gl.LabelOptions{label}})
+	return rest.Took(c.diagnose(ctx, err), label, after.Labels)
+}
+
+// people are the lists of them that a merge request has.
+type people struct {
+	Assignees []user `json:"assignees"`
+	Reviewers []user `json:"reviewers"`
+}
+
+func (c *client) Assign(ctx context.Context, number int, login string) error {
+	return c.addPerson(ctx, number, login, "assignee_ids", func(p people) []user { return p.Assignees })
+}
+
+func (c *client) RequestReview(ctx context.Context, number int, reviewer string) error {
+	return c.addPerson(ctx, number, reviewer, "reviewer_ids", func(p people) []user { return p.Reviewers })
+}
+
+// addPerson puts the new one last, since GitLab replaces the whole list, and its free tier keeps only the first.
+func (c *client) addPerson(ctx context.Context, number int, login, field string, of func(people) []user) error {
+	found, _, err := c.api.Users.ListUsers(&gl.ListUsersOptions{Username: &login}, gl.WithContext(ctx))
+	if err != nil {
+		return err
+	} else if len(found) == 0 {
+		return fmt.Errorf("GitLab has no such user: %w", forge.ErrNotFound)
+	}
+	before, _, err := send[people](ctx, c, http.MethodGet, requestPath(number), nil)
+	ids := rest.Map(of(before), func(u user) int64 { return u.ID })
+	if err != nil || slices.Contains(ids, int64(found[0].ID)) {
+		return err
+	}
+	after, _, err := send[people](ctx, c, http.MethodPut, requestPath(number), map[string][]int64{field: append(ids, int64(found[0].ID))})
+	return rest.Took(c.diagnose(ctx, err), login, rest.Map(of(after), func(u user) string { return u.Login }))
+}
+
+func (c *client) TemplatePlaces() []string {
+	return []string{".gitlab/merge_request_templates/default.md", ".gitlab/merge_request_templates/*.md"}
 }

@@ -154,15 +154,9 @@ func (c *client) prospect(ctx context.Context, number int) (prospect, error) {
 	if project.OnlyAllowMergeIfPipelineSucceeds {
 		p.requireAll()
 	}
-	p.ChangesRequested, err = c.changesRequested(ctx, number)
-	if err != nil {
+	if err := c.addApprovals(ctx, &p.Readiness, number); err != nil {
 		return prospect{}, err
 	}
-	approvals, _, err := c.api.MergeRequestApprovals.GetConfiguration(c.id, number, gl.WithContext(ctx))
-	if err != nil {
-		return prospect{}, err
-	}
-	p.MissingApprovals = approvals.ApprovalsLeft
 	if hasTrains(project) {
 		p.Queued, err = c.onTrain(ctx, number)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -121,30 +120,6 @@ func (c *client) PullsUpdatedSince(ctx context.Context, since time.Time) ([]forg
 
 // ClosedWithBase is never so: GitLab leaves a merge request open on a missing target.
 func (c *client) ClosedWithBase(context.Context, int) (bool, error) { return false, nil }
-
-func (c *client) changesRequested(ctx context.Context, number int) (bool, error) {
-	type reviewer struct {
-		State string `json:"state"`
-	}
-	reviewers, err := list[reviewer](ctx, c, requestPath(number)+"/reviewers")
-	return slices.Contains(reviewers, reviewer{"requested_changes"}), err
-}
-
-func (c *client) Review(ctx context.Context, number int) (forge.Review, error) {
-	objected, err := c.changesRequested(ctx, number)
-	if err != nil {
-		return forge.Unreviewed, err
-	}
-	if objected {
-		return forge.ChangesRequested, nil
-	}
-	// Anyone may approve, reviewer or not. "approved" would be true wherever no approval is required.
-	approvals, _, err := c.api.MergeRequestApprovals.GetConfiguration(c.id, number, gl.WithContext(ctx))
-	if err != nil || len(approvals.ApprovedBy) == 0 {
-		return forge.Unreviewed, err
-	}
-	return forge.Approved, nil
-}
 
 func (c *client) Retarget(ctx context.Context, number int, base string) error {
 	if err := c.guardFork(ctx, number, base); err != nil {

@@ -50,7 +50,7 @@ func newCache(room int) *cache {
 
 // prepare makes req conditional if its reply is known, and returns that reply.
 func (c *cache) prepare(req *http.Request) *entry {
-	if req.Method != http.MethodGet {
+	if !cacheable(req) {
 		return nil
 	}
 	c.mu.Lock()
@@ -63,7 +63,7 @@ func (c *cache) prepare(req *http.Request) *entry {
 }
 
 func (c *cache) store(req *http.Request, header http.Header, body []byte) {
-	if req.Method != http.MethodGet || header.Get("ETag") == "" {
+	if !cacheable(req) || header.Get("ETag") == "" {
 		return
 	}
 	var packed bytes.Buffer
@@ -92,4 +92,8 @@ func (e *entry) replay(resp *http.Response) *http.Response {
 	resp.Status, resp.StatusCode, resp.Header = "200 OK", http.StatusOK, header
 	resp.Body, resp.ContentLength = io.NopCloser(flate.NewReader(bytes.NewReader(e.body))), -1
 	return resp
+}
+
+func cacheable(req *http.Request) bool {
+	return req.Method == http.MethodGet && req.Header.Get("Cache-Control") != "no-store"
 }

@@ -2,12 +2,9 @@ package rest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,25 +48,11 @@ func Failures(ctx context.Context, checks []Check, log func(job int64) (string, 
 // logNoise is the time before each line, GitLab's marks of a section, and terminal codes.
 var logNoise = regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z (\d\d[OE][ +])?|section_(start|end):\d+:\S+|\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f]`)
 
-// Log returns the end of the text at path, tidied. It reads a stream, since a
-// log can be far larger than any other reply. Forges redirect to a file store,
-// which does not get the credentials.
+// Log returns the end of the text at path, tidied.
 func (a *API) Log(ctx context.Context, path string, credentials http.Header) (string, error) {
-	client := &http.Client{Timeout: requestTimeout, Transport: TransportFunc(func(req *http.Request) (*http.Response, error) {
-		req = req.Clone(req.Context())
-		req.Header.Set("User-Agent", userAgent)
-		if strings.HasPrefix(req.URL.String(), a.URL.String()) {
-			maps.Copy(req.Header, credentials)
-		}
-		return http.DefaultTransport.RoundTrip(req)
-	})}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL.String()+path, nil)
+	resp, err := a.open(ctx, a.URL.String()+path, credentials)
 	if err != nil {
 		return "", err
-	}
-	resp, err := client.Do(req)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return "", failure.Err // the file store's address is a credential too
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {

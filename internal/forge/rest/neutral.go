@@ -29,24 +29,6 @@ func SameRepo(want forge.Repo, id int64) error {
 	return nil
 }
 
-// Verdicts holds the latest verdict of each reviewer, by account.
-type Verdicts map[int64]forge.Review
-
-// Sum lets one objection outweigh any number of approvals.
-func (v Verdicts) Sum() forge.Review {
-	sum := forge.Unreviewed
-	for _, verdict := range v {
-		switch verdict {
-		case forge.ChangesRequested:
-			return verdict
-		case forge.Approved:
-			sum = verdict
-		case forge.Unreviewed:
-		}
-	}
-	return sum
-}
-
 // Refusal pairs a rule with a phrase, in lower case, of a forge's refusal of a push.
 type Refusal struct {
 	Phrase string
@@ -117,4 +99,12 @@ func SubmittedAt(at time.Time, c forge.Comment) forge.Comment {
 func ByTime(comments []forge.Comment) []forge.Comment {
 	slices.SortStableFunc(comments, func(a, b forge.Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	return comments
+}
+
+// Took fails unless a forge that answered an addition with success also made it. They skip in silence what they will not add.
+func Took(err error, name string, after []string) error {
+	if err == nil && !slices.ContainsFunc(after, func(other string) bool { return strings.EqualFold(other, name) }) {
+		return fmt.Errorf("the forge left it out: %w", forge.ErrRejected)
+	}
+	return err
 }

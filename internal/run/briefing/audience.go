@@ -3,6 +3,7 @@ package briefing
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
@@ -18,34 +19,58 @@ type Permissions interface {
 type Audience struct {
 	Forge Permissions
 	Bots  []string
+	// Self is the bot's login. Without it, a mention is no command.
+	Self string
 
 	trusted map[forge.User]bool
 }
 
-// Readable returns what writers and the listed bots have said, as a reader sees
-// it, without commands and the bot's own comments.
-func (a *Audience) Readable(ctx context.Context, comments []forge.Comment) ([]forge.Comment, error) {
-	return a.heard(ctx, slices.DeleteFunc(slices.Clone(comments), func(c forge.Comment) bool { return comment.IsOurs(c.Body) || command.Find(c.Body) != nil }))
-}
-
-func (a *Audience) heard(ctx context.Context, comments []forge.Comment) (kept []forge.Comment, err error) {
-	if a.trusted == nil {
-		a.trusted = map[forge.User]bool{}
-	}
+// Readable returns what writers and the listed bots have said, as a reader sees it, without the
+// bot's own comments. A comment ends at its first command, since what follows belongs to that.
+func (a *Audience) Readable(ctx context.Context, comments []forge.Comment) (kept []forge.Comment, err error) {
 	for _, c := range comments {
-		if _, asked := a.trusted[c.Author]; !asked {
-			a.trusted[c.Author], err = mayInstruct(ctx, a.Forge, c.Author, a.Bots)
-			if err != nil {
-				return nil, err
-			}
-		}
-		if !a.trusted[c.Author] {
+		c.Body = a.words(c)
+		if c.Body == "" {
 			continue
 		}
-		c.Body = comment.Visible(c.Body)
-		if c.Body != "" {
+		if trusted, err := a.trusts(ctx, c.Author); err != nil {
+			return nil, err
+		} else if trusted {
 			kept = append(kept, c)
 		}
 	}
 	return kept, nil
+}
+
+// AnyWords reports whether anyone, trusted or not, has said more than commands and the bot's answers.
+func (a *Audience) AnyWords(comments []forge.Comment) bool {
+	return slices.ContainsFunc(comments, func(c forge.Comment) bool { return a.words(c) != "" })
+}
+
+func (a *Audience) words(c forge.Comment) string {
+	if comment.IsOurs(c.Body) {
+		return ""
+	}
+	return comment.Visible(command.Before(c.Body, a.Self))
+}
+
+func (a *Audience) trusts(ctx context.Context, user forge.User) (trusted bool, err error) {
+	trusted, asked := a.trusted[user]
+	if asked {
+		return trusted, nil
+	}
+	trusted = slices.ContainsFunc(a.Bots, func(login string) bool {
+		return strings.EqualFold(login, user.Login) || user.Bot && strings.EqualFold(login+"[bot]", user.Login)
+	})
+	if !trusted && !user.Bot {
+		trusted, err = a.Forge.CanWrite(ctx, user)
+		if err != nil {
+			return false, err
+		}
+	}
+	if a.trusted == nil {
+		a.trusted = map[forge.User]bool{}
+	}
+	a.trusted[user] = trusted
+	return trusted, nil
 }

@@ -40,6 +40,9 @@ type Job struct {
 	// Steers are those that the run has when the job is claimed. The work in Start follows the first Heard of them.
 	Steers []string `json:"steers,omitempty"`
 	Heard  int      `json:"heard,omitempty"`
+	// RevisionMessage and RepairMessage are for the commits that belong to no task.
+	RevisionMessage string `json:"revisionMessage,omitempty"`
+	RepairMessage   string `json:"repairMessage,omitempty"`
 	// Reserved lists paths that only the harness writes. The agent's edits to them are discarded.
 	Reserved []string `json:"reserved,omitempty"`
 	// Only, unless it is empty, lists the only files whose edits are kept.
@@ -83,6 +86,12 @@ type Job struct {
 
 // NewID names a job.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+
+// The subjects of a job's RevisionMessage and RepairMessage.
+const (
+	RevisionSubject = "Revise the work as instructed"
+	RepairSubject   = "Fix what the checks found"
+)
 
 // File is a regular file with its content.
 type File struct {

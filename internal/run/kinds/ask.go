@@ -16,6 +16,6 @@ func askJob(ctx context.Context, in Input) (*job.Job, error) {
 		return nil, err
 	}
 	j.ReadOnly, j.Setup, j.Verify, j.Review, j.Reserved = true, "", nil, false, nil
-	assign(j, in.Run, onlyTask(in.Run).Title, "", render.AskTask(in.Run))
+	assign(j, in, onlyTask(in.Run).Title, "", render.AskTask(in.Run))
 	return j, nil
 }

@@ -45,7 +45,7 @@ func doJob(ctx context.Context, in Input) (*job.Job, error) {
 		return nil, err
 	}
 	j.MayAnswer = true
-	assign(j, r, task.Title, strings.TrimSpace(render.CommitMessage(render.Subject(task.Title))), render.DoTask(r)+withheldNote(task))
+	assign(j, in, task.Title, task.Title, render.DoTask(r)+withheldNote(task))
 	subject, _, _ := strings.Cut(j.Tasks[0].Message, "\n")
 	return j, SetDetails(r, doing{Provisional: subject})
 }
@@ -71,7 +71,7 @@ func nameCommit(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Ru
 		if !strings.HasPrefix(message, d.Provisional+"\n") {
 			return c.Message
 		}
-		return strings.TrimSpace(render.CommitMessage(render.Subject(subject))) + strings.TrimPrefix(c.Message, d.Provisional)
+		return render.WorkSubject(r, subject) + strings.TrimPrefix(c.Message, d.Provisional)
 	})
 	return work, nil, err
 }

@@ -15,7 +15,7 @@ import (
 // Fix is the kind of run that mends failing checks and does what reviewers ask.
 const Fix run.Kind = "fix"
 
-var fixRecipe = Recipe{Job: fixJob, Adopt: rewordFix, Finish: answerThreads}
+var fixRecipe = Recipe{Job: fixJob, QuotesThreads: true, Adopt: rewordFix, Finish: answerThreads}
 
 // These bound what one run takes on. A thread is given whole or not at all, since it is answered.
 const (
@@ -60,7 +60,7 @@ func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, 
 	if err != nil {
 		return f, err
 	}
-	audience := briefing.Audience{Forge: client, Bots: bots}
+	audience := briefing.Audience{Forge: client, Bots: bots, Self: self.Login}
 	room := maxThreadsBytes
 	for _, thread := range threads {
 		readable := thread
@@ -69,6 +69,7 @@ func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, 
 			return f, err
 		}
 		switch size := len(render.QuoteThread(readable)); {
+		case !audience.AnyWords(thread.Comments):
 		case readable.Comments == nil:
 			f.LeftOut.Untrusted++
 		case r.Request.Instructions == "" && comment.Answered(thread, self, lastRead(readable)):
@@ -146,6 +147,6 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 	}
 	j, err := mendingJob(ctx, in, g.paths(), render.FixBriefing(f.Checks, f.Threads))
 	r.Subject = f.Subject()
-	assign(j, r, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), render.FixTask())
+	assign(j, in, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), render.FixTask())
 	return j, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -60,23 +61,14 @@ func rewordFix(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 	if err != nil || tally.DealtWith == tally.Threads {
 		return work, nil, err
 	}
-	commits, err := repo.Log(ctx, []string{work.Head}, work.Base)
-	if err != nil {
-		return work, nil, err
-	}
-	work.Head = work.Base
-	for _, c := range commits {
-		c.Parents = []string{work.Head}
-		if c.Subject() == tally.Whole().Message() {
-			c.Message = render.CommitMessage(tally.Message())
+	claimed := render.WorkSubject(r, tally.Whole().Message())
+	work, err = reword(ctx, repo, by, work, func(c git.Commit) string {
+		if c.Subject() != claimed {
+			return c.Message
 		}
-		c, err = repo.WriteCommit(ctx, c, by)
-		if err != nil {
-			return work, nil, err
-		}
-		work.Head = c.ID
-	}
-	return work, nil, nil
+		return render.WorkSubject(r, tally.Message()) + strings.TrimPrefix(c.Message, claimed)
+	})
+	return work, nil, err
 }
 
 // answerThreads waits for work that is published. A run that stopped leaves its threads to its retry.

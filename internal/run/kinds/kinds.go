@@ -28,6 +28,10 @@ type Recipe struct {
 	Onto func(ctx context.Context, site Site, r *run.Run, head string) (string, error)
 	// Job makes the current phase's job, or nil if nothing is left to do in it.
 	Job func(context.Context, Input) (*job.Job, error)
+	// Spec loads the run's spec for its briefing. Without it, that has the spec which the branch works on, if any.
+	Spec func(context.Context, Input) (*spec.Spec, error)
+	// QuotesThreads says that Job picks and quotes the review threads itself.
+	QuotesThreads bool
 	// Check may stop work that has passed all other checks.
 	Check func(context.Context, *git.Repo, *run.Run, run.Work) (*job.Stop, error)
 	// Adopt makes of that work the commits to publish. With ErrAgain, another job goes on from the work.

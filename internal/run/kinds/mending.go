@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -16,7 +15,7 @@ import (
 // files of all specs are reserved, but for those that the work is about.
 func mendingJob(ctx context.Context, in Input, about []string, briefing string) (*job.Job, error) {
 	j := newJob(in)
-	j.Context = render.WithInstructions(briefing, in.Run.Request.Instructions)
+	j.Context = briefing
 	reserved, err := othersProgress(ctx, in, "")
 	j.Reserved = slices.DeleteFunc(reserved, func(file string) bool { return slices.Contains(about, file) })
 	return &j, err
@@ -43,10 +42,11 @@ func reserveForTasks(ctx context.Context, in Input, s *spec.Spec, assignments []
 }
 
 // assign gives a job and its phase their one task, whose answers people will read.
-func assign(j *job.Job, r *run.Run, title, message, prompt string) {
+func assign(j *job.Job, in Input, title, subject, prompt string) {
+	r := in.Run
 	id := string(r.Kind)
 	r.Current().Tasks = []run.Task{{TaskResult: job.TaskResult{ID: id}, Title: title}}
-	j.Revision, j.Tasks = "", []job.Task{{ID: id, Prompt: prompt, Message: message + "\n", WantsAnswer: true}}
+	j.Revision, j.Tasks = "", []job.Task{{ID: id, Prompt: prompt, Message: in.commits().Work(r, subject), WantsAnswer: true}}
 }
 
 // onlyTask is zero until one has been assigned.

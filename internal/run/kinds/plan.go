@@ -19,7 +19,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
-var planRecipe = Recipe{Job: planJob, Adopt: adoptPlan, Finish: showPlan, Wording: render.PlanWording,
+var planRecipe = Recipe{Job: planJob, Spec: planSpec, Adopt: adoptPlan, Finish: showPlan, Wording: render.PlanWording,
 	SpecFile: func(*spec.Spec) string { return spec.MissionFile }}
 
 // planning is what a planning run keeps.
@@ -27,6 +27,8 @@ type planning struct {
 	mission.Brief
 	// Fault is what is wrong with the agent's last draft.
 	Fault string `json:"fault,omitempty"`
+	// Message is for the commit of the plan.
+	Message string `json:"message,omitempty"`
 	// Digest and Account are those of the plan that was adopted.
 	Digest  string `json:"digest,omitempty"`
 	Account string `json:"account,omitempty"`
@@ -49,47 +51,38 @@ func planJob(ctx context.Context, in Input) (*job.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	briefing, err := planContext(ctx, in, folder, p.Brief)
-	if err != nil {
-		return nil, err
-	}
 	if in.Work.Head == in.Work.Base { // the draft is gone
 		p.Fault = ""
 	}
 	j := newJob(in)
-	j.Setup, j.Verify, j.Review, j.Context = "", nil, false, briefing
+	p.Message = in.commits().Work(r, render.PlanSubject(p.Brief), render.Trailer{Key: "Spec", Value: folder.Name})
+	j.Setup, j.Verify, j.Review = "", nil, false
 	j.Only = []string{folder.File(spec.MissionFile), folder.File(spec.NotesFile)}
 	j.Outputs = []job.Output{{Places: j.Only[:1]}}
-	assign(&j, r, folder.Path, "Draft the plan", render.PlanTask(folder, p.Brief, p.Fault))
-	return &j, nil
+	assign(&j, in, folder.Path, "Draft the plan", render.PlanTask(folder, p.Brief, p.Fault))
+	return &j, SetDetails(r, p)
 }
 
-// planContext reads the branch, since the work so far may have a draft that cannot be read.
-func planContext(ctx context.Context, in Input, folder spec.Folder, brief mission.Brief) (string, error) {
-	files := in.Git.FS(ctx, in.Work.Base)
+// planSpec reads the branch, since the work so far may have a draft that cannot be read.
+func planSpec(ctx context.Context, in Input) (*spec.Spec, error) {
+	files, folder := in.Git.FS(ctx, in.Work.Base), spec.FolderAt(in.Run.Request.Spec)
+	p, err := Details[planning](in.Run)
+	if err != nil {
+		return nil, err
+	}
 	s, err := spec.Load(files, folder)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if _, err := spec.ReadNotes(files, folder); err != nil {
-		return "", err
+		return nil, err
 	}
-	if m := s.Mission(); m != nil && m.Status != mission.Planning && brief.Revision == "" {
-		return "", refusal.Errorf(`The mission in %s has been approved since. "revise" changes its plan.`, folder.Path)
-	} else if m != nil && brief.Answers != nil {
-		if err := s.Clarify(brief.Answers); err != nil {
-			return "", err
-		}
+	if m := s.Mission(); m != nil && m.Status != mission.Planning && p.Revision == "" {
+		return nil, refusal.Errorf(`The mission in %s has been approved since. "revise" changes its plan.`, folder.Path)
+	} else if m != nil && p.Answers != nil {
+		err = s.Clarify(p.Answers)
 	}
-	history, err := gitContext(ctx, in)
-	if err != nil {
-		return "", err
-	}
-	briefing, err := s.Context(spec.ContextInput{Instructions: in.Run.Request.Instructions, Git: history, Pulls: in.Pulls, Comments: in.Comments, Budget: spec.DefaultBudget - 2*MaxRequestBytes})
-	if err != nil {
-		return "", err
-	}
-	return briefing.Shared(), nil
+	return s, err
 }
 
 // adoptPlan takes only the plan and the notes from the work, and commits them
@@ -114,7 +107,7 @@ func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 	if err != nil {
 		return work, nil, err
 	}
-	c := git.Commit{Tree: base.Tree, Parents: []string{base.ID}, Message: render.PlanMessage(folder, p.Brief)}
+	c := git.Commit{Tree: base.Tree, Parents: []string{base.ID}, Message: cmp.Or(p.Message, render.CommitMessage(render.PlanSubject(p.Brief)))}
 	for _, file := range files {
 		c.Tree, err = repo.PutFile(ctx, c.Tree, file.Path, file.Data)
 		if err != nil {

@@ -2,13 +2,13 @@
 package kinds
 
 import (
-	"context"
 	"slices"
 
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -22,9 +22,12 @@ type Input struct {
 	RepoName string
 	Run      *run.Run
 	// Work is the branch's head as its Base, and any earlier work on top of that.
-	Work     run.Work
-	Pulls    []spec.LivePull
-	Comments []forge.Comment
+	Work run.Work
+	// Head is that of the branch itself, and BaseHead that of the one which it is aimed at. Either may be empty.
+	Head, BaseHead string
+	Facts          briefing.Facts
+	// Template is the repository's for pull requests.
+	Template string
 	// Spent is the tokens that count towards the run's limit, besides its own.
 	Spent int64
 	// Waiting adds to a spec the progress that the branch lacks.
@@ -33,6 +36,10 @@ type Input struct {
 	Protects func(path string) bool
 	// Site is empty in a checkout.
 	Site Site
+}
+
+func (in Input) commits() render.Commits {
+	return render.Commits{Commits: in.Config.Commits, Author: in.By}
 }
 
 const revisionPrompt = "# Revise the work\n\nAn earlier attempt did work in this checkout, and then stopped. " +
@@ -50,6 +57,8 @@ func newJob(in Input) job.Job {
 
 		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared, Heard: in.Run.Steering.Heard,
 	}
+	in.Run.Model, in.Run.CommitStyle = settings.Model, in.Config.Commits.Style
+	j.RevisionMessage, j.RepairMessage = in.commits().Work(in.Run, job.RevisionSubject), in.commits().Work(in.Run, job.RepairSubject)
 	if settings.MaxTokens > 0 {
 		j.Limits.Tokens = max(1, settings.MaxTokens-in.Spent-in.Run.Usage.Tokens)
 	}
@@ -77,13 +86,4 @@ func Warmup(head string, settings config.Run) *job.Warmup {
 		return nil
 	}
 	return warmup
-}
-
-func gitContext(ctx context.Context, in Input) (spec.GitContext, error) {
-	commits, err := in.Git.Recent(ctx, in.Work.Head, spec.RecentCommits)
-	history := spec.GitContext{Branch: in.Run.Pull.Branch}
-	for _, c := range commits {
-		history.RecentCommits = append(history.RecentCommits, spec.Commit{ID: c.ID, Author: c.Author(), Date: c.AuthorDate(), Subject: c.Subject()})
-	}
-	return history, err
 }

@@ -123,7 +123,7 @@ func resolveJob(ctx context.Context, in Input) (*job.Job, error) {
 		in.Run.Current().Tasks = []run.Task{{Title: "the conflict", TaskResult: job.TaskResult{ID: string(Resolve),
 			Outcome: job.NoChangeNeeded, Reason: "the commits conflict one by one, but not as a whole"}}}
 	case d.Open != nil || !task.Finished():
-		assign(j, in.Run, strings.Join(d.Rough.Paths(), ", "), "Resolve the conflict", render.ResolveTask(d.Rough, d.Open))
+		assign(j, in, strings.Join(d.Rough.Paths(), ", "), "Resolve the conflict", render.ResolveTask(d.Rough, d.Open))
 	}
 	return j, SetDetails(in.Run, d)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
-var taskRecipe = Recipe{Job: taskJob, Record: recordTasks, SpecFile: listFile}
+var taskRecipe = Recipe{Job: taskJob, Spec: taskSpec, Record: recordTasks, SpecFile: listFile}
 
 func listFile(s *spec.Spec) string {
 	if s.Mission() != nil {
@@ -46,14 +46,19 @@ func TaskPhases(selection tasklist.Selection) []run.Phase {
 	return phases
 }
 
+func taskSpec(ctx context.Context, in Input) (*spec.Spec, error) {
+	s, err := spec.Load(in.Git.FS(ctx, in.Work.Head), spec.FolderAt(in.Run.Request.Spec))
+	if err != nil {
+		return nil, err
+	}
+	return s, errors.Join(in.Waiting(s), checkApproved(s, in.Run.Request))
+}
+
 // taskJob makes the job for the run's current phase. Tasks that were ticked
 // since it was asked for leave the phase. If that leaves nothing to do or to
 // verify, there is no job.
 func taskJob(ctx context.Context, in Input) (*job.Job, error) {
-	s, err := spec.Load(in.Git.FS(ctx, in.Work.Head), spec.FolderAt(in.Run.Request.Spec))
-	if err == nil {
-		err = errors.Join(in.Waiting(s), checkApproved(s, in.Run.Request))
-	}
+	s, err := taskSpec(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -84,37 +89,31 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 	if err := checkDependencies(s, listed, in.Run.Request.Force); err != nil {
 		return nil, err
 	}
-	history, err := gitContext(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	briefing, err := s.Context(spec.ContextInput{Tasks: tasks, Instructions: in.Run.Request.Instructions, Git: history, Pulls: in.Pulls, Comments: in.Comments})
+	assignments, err := s.Assignments(tasks, spec.DefaultBudget)
 	if err != nil {
 		return nil, err
 	}
 	j := newJob(in)
-	j.Context = briefing.Shared()
 	expectFailure(&j, s, phase, tasks)
-	j.Reserved, err = reserveForTasks(ctx, in, s, briefing.Current)
+	j.Reserved, err = reserveForTasks(ctx, in, s, assignments)
 	if err != nil {
 		return nil, err
 	}
-	for i, assignment := range briefing.Current {
+	for i, assignment := range assignments {
 		if listed[i].Finished() {
 			// Its work is in the job's start. An agent that repairs or reviews it must know what was asked.
 			j.Context = fmt.Sprintf("Already done in this checkout: task %s, %s\n\n%s", assignment.ID, render.Subject(assignment.Title), j.Context)
 			continue
 		}
 		j.Tasks = append(j.Tasks, job.Task{ID: assignment.ID, Prompt: assignment.Prompt + againNote(tasks[i]) + withheldNote(listed[i]),
-			Message: taskMessage(s, assignment)})
+			Message: taskMessage(in, s, assignment)})
 	}
-	told := briefing.Injection(j.Agent)
-	in.Run.Briefing = run.Briefing{Commits: int(told.Commits), Pulls: int(told.PRs)}
-	return &j, holdToFeature(&j, s, in.Run, briefing.Current)
+	return &j, holdToFeature(&j, s, in.Run, assignments)
 }
 
-func taskMessage(s *spec.Spec, task spec.Assignment) string {
-	return render.CommitMessage(render.Subject(task.ID+": "+task.Title), render.Trailer{Key: "Spec", Value: s.Name}, render.Trailer{Key: "Task", Value: task.ID})
+func taskMessage(in Input, s *spec.Spec, task spec.Assignment) string {
+	commits := in.commits()
+	return commits.Work(in.Run, commits.TaskSubject(task.ID, task.Title), render.Trailer{Key: "Spec", Value: s.Name}, render.Trailer{Key: "Task", Value: task.ID})
 }
 
 func againNote(task spec.Task) string {

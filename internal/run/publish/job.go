@@ -19,7 +19,7 @@ func (p *Publisher) NextJob(ctx context.Context, head string, branches map[strin
 	if err != nil {
 		return nil, err
 	}
-	j, err := kinds.Of(in.Run).Job(ctx, in)
+	j, err := kinds.Job(ctx, in)
 	if err != nil {
 		return nil, err
 	} else if j == nil {

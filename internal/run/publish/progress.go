@@ -25,7 +25,7 @@ func (p *Publisher) PhaseProgress(ctx context.Context, r *run.Run, on, blocked s
 	if blocked != "" {
 		message, at = func() string { return "Record why run " + r.ID + " stopped" }, r.EndedAt
 	}
-	return p.commitEdit(ctx, on, spec.FolderAt(r.Request.Spec), message, func(s *spec.Spec) error {
+	return p.commitEdit(ctx, on, spec.FolderAt(r.Request.Spec), message, render.RequestedBy(r), func(s *spec.Spec) error {
 		return record(s, r, phase, blocked, at)
 	})
 }
@@ -50,10 +50,10 @@ func completion(r *run.Run, phase *run.Phase) string {
 // Progress commits the waiting progress and an edit of a spec's progress files
 // on top of a commit. It returns nil if no more than a timestamp would change.
 func (p *Publisher) Progress(ctx context.Context, on string, folder spec.Folder, message string, edit func(*spec.Spec) error) (*git.Commit, error) {
-	return p.commitEdit(ctx, on, folder, func() string { return message }, edit)
+	return p.commitEdit(ctx, on, folder, func() string { return message }, nil, edit)
 }
 
-func (p *Publisher) commitEdit(ctx context.Context, on string, folder spec.Folder, message func() string, edit func(*spec.Spec) error) (*git.Commit, error) {
+func (p *Publisher) commitEdit(ctx context.Context, on string, folder spec.Folder, message func() string, trailers []render.Trailer, edit func(*spec.Spec) error) (*git.Commit, error) {
 	parent, err := p.Git.ReadCommit(ctx, on)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,8 @@ func (p *Publisher) commitEdit(ctx context.Context, on string, folder spec.Folde
 	if err != nil || !changes.Substantial {
 		return nil, err
 	}
-	c := git.Commit{Tree: parent.Tree, Parents: []string{on}, Message: render.CommitMessage(message(), render.Trailer{Key: "Spec", Value: folder.Name})}
+	trailers = append([]render.Trailer{{Key: "Spec", Value: folder.Name}}, trailers...)
+	c := git.Commit{Tree: parent.Tree, Parents: []string{on}, Message: render.Commits{Commits: p.Config.Commits, Author: p.By}.Chore(message(), trailers...)}
 	for _, file := range changes.Files {
 		c.Tree, err = p.Git.PutFile(ctx, c.Tree, file.Path, file.Data)
 		if err != nil {

@@ -75,7 +75,11 @@ func (d *delivery) checkOpening(ctx context.Context) error {
 
 func (d *delivery) openPull(ctx context.Context) error {
 	r := d.run
-	title, body := kinds.Of(r).Wording.Describe(r, d.parent)
+	snapshot, err := d.repo.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	title, body := kinds.Of(r).Wording.Describe(r, d.parent, readTemplate(ctx, d.repo, snapshot, d.author.TemplatePlaces()))
 	pull, err := d.author.OpenPull(ctx, forge.NewPull{Branch: r.Pull.Branch, Base: r.Pull.Base, Title: title, Body: body, Draft: r.Layer.Held || r.Layer.Draft})
 	switch {
 	case err == nil:
@@ -97,7 +101,10 @@ func (d *delivery) withdraw(ctx context.Context) error {
 
 func (d *delivery) opened(ctx context.Context, pull forge.Pull) error {
 	r, parent := d.run, d.branches.pullOf(pull.Base)
-	if err := d.chains.NoteOpened(ctx, pull, parent != nil && parent.State == forge.Open); err != nil {
+	if err := d.chains.NoteOpened(ctx, pull, r.Request.By, parent != nil && parent.State == forge.Open); err != nil {
+		return err
+	}
+	if err := d.triage(ctx, pull); err != nil {
 		return err
 	}
 	r.Pull, r.Layer.OpenedAt, r.Layer.Recording = pull, time.Now().UTC(), true

@@ -31,7 +31,7 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 		return refusal.New(render.NoRunner(s.Policy.NoRunner))
 	}
 	for _, r := range runs {
-		r.AskedAt = s.AskedAt
+		r.AskedAt, r.Request.By = s.AskedAt, cmp.Or(r.Request.By, s.Asker)
 		if r.Layer != nil || r.ReadOnly() { // a layer's branch is checked when its turn comes
 			continue
 		}
@@ -97,13 +97,15 @@ func (s *Runs) FitStack(ctx context.Context, layers []*run.Run) ([]*run.Run, err
 	return layers, nil
 }
 
+// clockSkew is how far the forge's clock may be from ours.
+const clockSkew = time.Hour
+
 // refuseRivals keeps two conversations from each opening a pull request for one task, unless that is forced.
 func (s *Runs) refuseRivals(ctx context.Context, layers []*run.Run) error {
 	if request := layers[0].Request; request.Force || kinds.Of(layers[0]).Record == nil {
 		return nil
 	}
 	// A run whose work is in review ended after that pull request was opened, by the forge's clock.
-	const clockSkew = time.Hour
 	since := time.Now()
 	for _, p := range s.Chains.Graph {
 		if p.IsOpen() && p.CreatedAt.Before(since) {

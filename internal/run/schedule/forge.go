@@ -14,7 +14,7 @@ type Forge struct {
 	Pulls    PullReader
 	Author   Author
 	Reporter Reporter
-	Comments briefing.CommentReader
+	Comments briefing.Reader
 	Reviews  kinds.Reviews
 }
 
@@ -30,6 +30,10 @@ type Author interface {
 	OpenPull(ctx context.Context, pull forge.NewPull) (forge.Pull, error)
 	SetBody(ctx context.Context, number int, body string) error
 	SetDraft(ctx context.Context, number int, draft bool) error
+	TemplatePlaces() []string
+	AddLabel(ctx context.Context, number int, label string) error
+	Assign(ctx context.Context, number int, login string) error
+	RequestReview(ctx context.Context, number int, reviewer string) error
 }
 
 // Reporter shows a run's progress, and tells who can see that and how often it may be shown.

@@ -84,7 +84,7 @@ func (s *Runs) parts() (p parts) {
 	p.branches, p.specs, p.kept = Branches{in, pulls}, Specs{in}, keptWork{in, f.Pulls}
 	p.notes = notes{in, f.Pulls, f.Author}
 	p.missions = Missions{in, pulls, p.specs, p.notes}
-	p.starter = starter{in, pulls, p.branches, p.specs, site, f.Comments, s.Policy.DailyTokens}
+	p.starter = starter{in, pulls, p.branches, p.specs, site, f.Comments, f.Author, s.Policy.DailyTokens}
 	p.collector = collector{in, pulls, p.branches, p.specs, site, f.Author, s.Data, s.SteerWaits}
 	p.reporter = reporter{in, f.Reporter, site, p.kept, p.notes, p.missions, s.Policy.Site, s.Ended, s.delays, &s.AtWork}
 	p.syncer = syncer{in, p.branches, p.specs, f.Comments}

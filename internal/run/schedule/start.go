@@ -23,7 +23,8 @@ type starter struct {
 	branches    Branches
 	specs       Specs
 	site        kinds.Site
-	comments    briefing.CommentReader
+	reader      briefing.Reader
+	author      Author
 	dailyTokens int64
 }
 
@@ -148,7 +149,8 @@ func (s starter) startOf(ctx context.Context, r *run.Run, parents []int) (string
 
 func (s starter) queue(ctx context.Context, r *run.Run, head string, snapshot *repository.Snapshot, spentBeside int64) error {
 	settings := snapshot.Config.Run
-	comments, err := briefing.Comments(ctx, s.comments, r.Conversation(), settings.TrustedBots)
+	source := briefing.Source{Forge: s.reader, Bots: settings.TrustedBots, Runs: s.runsAbout}
+	facts, err := source.Gather(ctx, s.specs.openPulls(r.Pull, spec.FolderAt(r.Request.Spec)), r.Pull.Conversation(), r.Conversation())
 	if err != nil {
 		return s.pulls.asMissing(ctx, r.Conversation(), err)
 	}
@@ -160,8 +162,11 @@ func (s starter) queue(ctx context.Context, r *run.Run, head string, snapshot *r
 	if err != nil {
 		return err
 	}
-	j, err := publisher.NextJob(ctx, start, snapshot.Heads, kinds.Input{Run: r, RepoName: s.lease.Repo.CacheName(), Site: s.site,
-		Spent: spentBeside, Pulls: s.specs.openPulls(r.Pull, spec.FolderAt(r.Request.Spec)), Comments: comments})
+	in := kinds.Input{Run: r, RepoName: s.lease.Repo.CacheName(), Site: s.site, Spent: spentBeside, Facts: facts, Head: head, BaseHead: snapshot.Heads[r.Pull.Base]}
+	if r.Unopened() {
+		in.Template = readTemplate(ctx, s.repo, snapshot, s.author.TemplatePlaces())
+	}
+	j, err := publisher.NextJob(ctx, start, snapshot.Heads, in)
 	if err != nil {
 		return err
 	} else if j == nil {
@@ -169,6 +174,16 @@ func (s starter) queue(ctx context.Context, r *run.Run, head string, snapshot *r
 	}
 	j.Warmup = kinds.Warmup(snapshot.Heads[snapshot.Default], settings)
 	return s.lease.QueueJob(ctx, r, *j, settings.Labels)
+}
+
+// runsAbout lists those that were asked for in a conversation, or have opened it. The latter ended after that.
+func (s starter) runsAbout(ctx context.Context, in forge.Conversation) ([]*run.Run, error) {
+	p := s.chains.Graph[in.Pull]
+	if p == nil || p.Askers == nil {
+		return s.lease.RunsOf(ctx, in)
+	}
+	runs, err := s.lease.RunsSince(ctx, p.CreatedAt.Add(-clockSkew))
+	return slices.DeleteFunc(runs, func(r *run.Run) bool { return !r.Concerns(in) }), err
 }
 
 // halt ends a run that is between jobs, and keeps the work that it was to go on from.

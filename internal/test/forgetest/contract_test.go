@@ -69,6 +69,8 @@ func runContract(t *testing.T, newWorld func(*testing.T) world) {
 		"comments":                comments,
 		"reviews and statuses":    reviewsAndStatuses,
 		"authoring":               authoring,
+		"labels and people":       labelsAndPeople,
+		"uploads":                 uploads,
 		"plain issues":            plainIssues,
 		"merging":                 merging,
 		"checks and approvals":    requiredChecksAndApprovals,
@@ -273,13 +275,20 @@ func comments(t *testing.T, w world) {
 func reviewsAndStatuses(t *testing.T, w world) {
 	ctx := t.Context()
 	a := w.Open("a", "main")
-	assert.Equal(t, forge.Unreviewed, got(w.client.Review(ctx, a))(t))
+	assert.Equal(t, forge.Unreviewed, forge.SumUp(got(w.client.Reviews(ctx, a))(t)))
 	for _, step := range []struct{ gives, sum forge.Review }{
 		{forge.ChangesRequested, forge.ChangesRequested}, {forge.Approved, forge.Approved}, {forge.Unreviewed, forge.Approved},
 	} {
 		w.readerReviews(a, step.gives)
-		assert.Equal(t, step.sum, got(w.client.Review(ctx, a))(t))
+		assert.Equal(t, step.sum, forge.SumUp(got(w.client.Reviews(ctx, a))(t)))
 	}
+	reviewed := got(w.client.Pull(ctx, a))(t).Head
+	time.Sleep(2 * time.Millisecond) // GitLab's times have no more digits
+	w.Commit("a", "", "later.txt")
+	standing := forge.Standing(got(w.client.Reviews(ctx, a))(t))
+	require.Len(t, standing, 1)
+	assert.Equal(t, []any{w.reader, forge.Approved, reviewed}, []any{standing[0].Author, standing[0].State, standing[0].Commit})
+	assert.WithinDuration(t, time.Now(), standing[0].SubmittedAt, time.Hour)
 
 	if _, setsNone := w.client.(forge.Pipelines); setsNone {
 		return

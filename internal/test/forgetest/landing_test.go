@@ -108,7 +108,8 @@ func requiredChecksAndApprovals(t *testing.T, w world) {
 			return e.Verdict != nil && e.Verdict.Pull == a || e.Pull != nil && e.Pull.Number == a
 		}))
 	})
-	awaitObstacle(t, w, a, head, "")
+	r = awaitObstacle(t, w, a, head, "")
+	assert.Equal(t, []int{1, 0}, []int{r.MissingWithout([]forge.User{w.admin}), r.MissingWithout([]forge.User{w.writer, w.reader})})
 	got(w.client.Merge(ctx, a, head, forge.DefaultMethod))(t)
 	assert.Len(t, strings.Fields(botCheckout(t, w).Git("log", "-1", "--format=%P", "origin/main")), 2, "the default is a merge commit")
 }

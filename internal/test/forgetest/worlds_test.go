@@ -37,6 +37,7 @@ type world struct {
 // people act on a repository without the adapter; the writer, unless it says otherwise.
 type people interface {
 	gatekeepers
+	colleagues
 	askers
 	Commit(branch, from, file string) string
 	Open(branch, base string) int

@@ -11,7 +11,7 @@ import (
 type Result struct {
 	Commit, Name string
 	State        forge.StatusState
-	Summary      string
+	Summary, URL string
 	// Log makes it a job of the forge's own CI, and not a status from outside.
 	Log string
 }
@@ -21,7 +21,7 @@ func (r *Repo) Report(by *User, result Result) {
 	defer r.forge.lock()()
 	status := forge.Status{Commit: result.Commit, Name: result.Name, State: result.State, Description: result.Summary}
 	if result.Log == "" || !r.forge.habits.githubFeatures {
-		r.emit(change{what: reported, by: by, status: r.addStatus(by, status, result.Log)})
+		r.emit(change{what: reported, by: by, status: r.addStatus(Status{Status: status, By: by, log: result.Log, url: result.URL})})
 		return
 	}
 	check := &Check{Check: forge.Check{Status: status}, id: r.forge.nextID(), log: result.Log}

@@ -37,9 +37,9 @@ type Status struct {
 	forge.Status
 	By *User
 
-	id  int64
-	at  time.Time
-	log string
+	id       int64
+	at       time.Time
+	log, url string
 }
 
 // Check is a GitHub check run.
@@ -178,8 +178,8 @@ func (r *Repo) status(commit, name string) Status {
 	return Status{}
 }
 
-func (r *Repo) addStatus(by *User, status forge.Status, log string) Status {
-	s := Status{Status: status, By: by, id: r.forge.nextID(), at: time.Now(), log: log}
+func (r *Repo) addStatus(s Status) Status {
+	s.id, s.at = r.forge.nextID(), time.Now()
 	r.statuses = append(r.statuses, s)
 	return s
 }

@@ -34,6 +34,7 @@ func (g github) routes(mux *http.ServeMux) {
 	g.handle(mux, "GET /repos/{owner}/{repo}/installation", g.asApp(g.getInstallation))
 	g.handle(mux, "POST /app/installations/{id}/access_tokens", g.asApp(g.createToken))
 	g.manifestRoutes(mux)
+	g.website.HandleFunc("GET "+uploadStorePath+"{id}", g.serveUpload)
 	g.handle(mux, "GET /user", g.signedIn(g.getSelf))
 	g.handle(mux, "GET /user/repos", g.signedIn(g.listRepos))
 	g.handle(mux, "GET /users/{login}", g.signedIn(g.getUser))
@@ -62,16 +63,19 @@ func (g github) routes(mux *http.ServeMux) {
 		{"GET", "/pulls/{number}", "pull_requests", Outsider, g.getPull},
 		{"PATCH", "/pulls/{number}", "pull_requests", Writer, g.updatePull},
 		{"PUT", "/pulls/{number}/merge", "contents", Writer, g.mergePull},
-		{"GET", "/pulls/{number}/reviews", "pull_requests", Outsider, g.listReviews},
-		{"GET", "/pulls/{number}/comments", "pull_requests", Outsider, g.listReviewComments},
+		{"GET", "/pulls/{number}/reviews", "pull_requests", Outsider, g.rendering(g.listReviews)},
+		{"GET", "/pulls/{number}/comments", "pull_requests", Outsider, g.rendering(g.listReviewComments)},
 		{"POST", "/pulls/{number}/comments/{thread}/replies", "pull_requests", Outsider, g.createReply},
 		{"PATCH", "/pulls/comments/{lineComment}", "pull_requests", Outsider, g.updateComment},
 		{"POST", "/pulls/comments/{lineComment}/reactions", "pull_requests", Outsider, g.createReaction},
 		{"GET", "/issues", "issues", Outsider, g.listIssues},
 		{"POST", "/issues/{issue}/reactions", "issues", Outsider, g.createReaction},
-		{"GET", "/issues/{issue}", "issues", Outsider, func(c *call) reply { return ok(g.issue(c.pull)) }},
+		{"GET", "/issues/{issue}", "issues", Outsider, g.rendering(func(c *call) reply { return ok(g.issue(c.pull)) })},
+		{"POST", "/pulls/{number}/requested_reviewers", "pull_requests", Writer, g.requestReviewers},
+		{"POST", "/issues/{issue}/labels", "pull_requests", Writer, g.addLabels},
+		{"POST", "/issues/{issue}/assignees", "pull_requests", Writer, g.addAssignees},
 		{"GET", "/issues/{issue}/events", "pull_requests", Outsider, g.listEvents},
-		{"GET", "/issues/{issue}/comments", "pull_requests", Outsider, g.listComments},
+		{"GET", "/issues/{issue}/comments", "pull_requests", Outsider, g.rendering(g.listComments)},
 		{"POST", "/issues/{issue}/comments", "pull_requests", Outsider, g.createComment},
 		{"GET", "/issues/comments", "pull_requests", Outsider, g.listComments},
 		{"PATCH", "/issues/comments/{comment}", "pull_requests", Outsider, g.updateComment},

@@ -75,10 +75,16 @@ func (github) enqueuePull(by *User, p *pull, input object) error {
 func (g github) pullNode(viewer *User, p *pull) object {
 	gate, found := p.repo.gateOf(p.Base), p.assess()
 	node := object{
-		"id": nodeID(p.id), "state": strings.ToUpper(string(p.State)), "baseRefName": p.Base, "headRefOid": p.Head, "isDraft": p.Draft,
+		"id": nodeID(p.id), "number": p.Number, "state": strings.ToUpper(string(p.State)), "baseRefName": p.Base, "headRefOid": p.Head, "isDraft": p.Draft,
 		"mergeable": "MERGEABLE", "mergeStateStatus": githubObstacles[found].status, "reviewDecision": nil,
 		"isInMergeQueue": p.queued(), "isMergeQueueEnabled": gate.Queue, "reviewThreads": g.threadNodes(p),
-		"mergeQueue": nil, "latestOpinionatedReviews": object{"nodes": each(p.binding(), func(r Review) object { return object{"state": githubVerdicts[r.Verdict]} })},
+		"mergeQueue": nil, "latestOpinionatedReviews": object{"nodes": each(p.binding(), func(r Review) object {
+			return object{"state": githubVerdicts[r.Verdict], "author": object{"__typename": "User", "databaseId": r.By.ID}}
+		})},
+		"baseRef": object{"refUpdateRule": nil},
+	}
+	if p.repo.hasClassicProtection(p.Base) {
+		node["baseRef"] = object{"refUpdateRule": object{"requiredApprovingReviewCount": gate.Approvals, "requiresCodeOwnerReviews": false}}
 	}
 	if gate.Queue {
 		node["mergeQueue"] = object{"configuration": object{"mergeMethod": strings.ToUpper(string(p.repo.usualMethod()))}}

@@ -78,16 +78,16 @@ func (g github) createStatus(c *call) reply {
 	case strings.ContainsFunc(asked.Description, func(r rune) bool { return utf8.RuneLen(r) == 4 }):
 		return githubInvalid("Status", "description", "description doesn't accept 4-byte Unicode")
 	}
-	s := c.repo.addStatus(c.caller.user, forge.Status{
+	s := c.repo.addStatus(Status{By: c.caller.user, Status: forge.Status{
 		Commit: c.PathValue("sha"), Name: asked.Context, State: forge.StatusState(asked.State), Description: asked.Description,
-	}, "")
+	}})
 	c.repo.emit(change{what: reported, by: s.By, status: s})
 	return created(g.status(c.repo, s))
 }
 
 func (g github) status(r *Repo, s Status) object {
 	return object{
-		"id": s.id, "node_id": nodeID(s.id), "url": g.repoURL(r) + "/statuses/" + s.Commit, "avatar_url": nil, "target_url": nil,
+		"id": s.id, "node_id": nodeID(s.id), "url": g.repoURL(r) + "/statuses/" + s.Commit, "avatar_url": nil, "target_url": nullable(s.url),
 		"state": s.State, "context": s.Name, "description": s.Description,
 		"creator": g.user(s.By), "created_at": githubTime(s.at), "updated_at": githubTime(s.at),
 	}

@@ -30,6 +30,7 @@ func (f *Forge) becomeGitLab() {
 func (g gitlab) routes(mux *http.ServeMux) {
 	g.handle(mux, "/", func(*call) reply { return reply{http.StatusNotFound, object{"error": "404 Not Found"}} })
 	g.handle(mux, "GET /user", g.signedIn(g.getSelf))
+	g.handle(mux, "GET /users", g.signedIn(g.listUsers))
 	g.handle(mux, "GET /projects", g.signedIn(g.listProjects))
 
 	const request, issue = "/merge_requests/{number}", "/issues/{issue}"
@@ -76,6 +77,9 @@ func (g gitlab) routes(mux *http.ServeMux) {
 		{"GET", request + "/discussions", Outsider, g.listDiscussions},
 		{"POST", request + "/discussions/{thread}/notes", Outsider, g.createReply},
 		{"GET", request + "/reviewers", Outsider, g.listReviewers},
+		{"GET", request + "/approval_state", Outsider, g.getApprovalState},
+		{"GET", request + "/versions", Outsider, g.listVersions},
+		{"GET", "/uploads/{secret}/{name}", Reader, g.getUpload},
 		{"GET", request + "/approvals", Outsider, g.getApprovals},
 		{"GET", request + "/notes", Outsider, g.listNotes},
 		{"POST", request + "/notes", Outsider, g.saveNote},

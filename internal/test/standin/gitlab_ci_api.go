@@ -180,7 +180,7 @@ func (g gitlab) createStatus(c *call) reply {
 	case project.newestOn(commit) == nil && project.branchWith(commit) == "":
 		return gitlabError(http.StatusNotFound, "404 References for commit Not Found")
 	}
-	s := project.addStatus(c.caller.user, forge.Status{Commit: commit, Name: asked.Name, State: state, Description: asked.Description}, "")
+	s := project.addStatus(Status{By: c.caller.user, Status: forge.Status{Commit: commit, Name: asked.Name, State: state, Description: asked.Description}})
 	project.emit(change{what: reported, by: s.By, status: s})
 	return created(object{"id": s.id, "sha": commit, "name": s.Name, "status": asked.State, "description": s.Description, "author": g.user(s.By)})
 }

@@ -71,6 +71,8 @@ func (g gitlab) note(c *Comment) object {
 
 // systemNotes word the events that a client may look for. They name no real branch.
 var systemNotes = map[string]string{
+	"approved":                        "approved this merge request",
+	"changes requested":               "requested changes",
 	"base_ref_changed":                "changed target branch from `old` to `new`",
 	"renamed":                         "changed title from **old** to **new**",
 	"described":                       "changed the description",

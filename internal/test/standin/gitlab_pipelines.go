@@ -135,7 +135,7 @@ func (g *gitlabProject) take(s Status) {
 	if s.log == "" {
 		source, j.outside, j.description = FromOutside, true, s.Description
 		if s.By != g.forge.Bot {
-			j.url = "https://ci.invalid/" + s.Commit
+			j.url = cmp.Or(s.url, "https://ci.invalid/"+s.Commit)
 		}
 	}
 	p := g.newestOn(s.Commit)

@@ -52,6 +52,7 @@ func (g gitlab) request(p *pull) object {
 	out := with(g.requestCore(p, gitlabTime), object{
 		"project_id": p.repo.ID, "sha": p.Head, "author": g.user(p.Author), "labels": append([]string{}, p.Labels...),
 		"web_url": g.requestURL(p), "reference": fmt.Sprintf("!%d", p.Number), "merged_at": nil, "closed_at": nil,
+		"assignees": each(p.repo.members(p.Assignees), g.user), "reviewers": each(p.repo.members(p.Reviewers), g.user),
 	})
 	if p.State != forge.Open {
 		out[string(p.State)+"_at"] = gitlabTime(p.ended)
@@ -128,11 +129,13 @@ func (g gitlab) updateRequest(c *call) reply {
 		Target      string `json:"target_branch"`
 		Event       string `json:"state_event"`
 		Squash      *bool
+		gitlabTriage
 	}
 	if !c.decode(&asked) {
 		return gitlabBadJSON
 	}
 	p, by := c.pull, c.caller.user
+	g.triage(c, asked.gitlabTriage)
 	if asked.Description != nil {
 		p.describe(by, p.Title, g.obey(p, by, *asked.Description))
 	}
@@ -178,4 +181,19 @@ func (g gitlab) getApprovals(c *call) reply {
 		"approved": left == 0, "approvals_required": required, "approvals_left": left,
 		"approved_by": each(approvals, func(review Review) object { return object{"user": g.user(review.By)} }),
 	})
+}
+
+func (g gitlab) getApprovalState(c *call) reply {
+	approvals := filter(c.pull.binding(), func(review Review) bool { return review.Verdict == forge.Approved })
+	required := c.repo.rules.Gate.Approvals
+	return ok(object{"approval_rules_overwritten": false, "rules": []object{{
+		"name": "All Members", "rule_type": "any_approver", "approvals_required": required, "approved": len(approvals) >= required,
+		"approved_by": each(approvals, func(review Review) object { return g.user(review.By) }),
+	}}})
+}
+
+func (g gitlab) listVersions(c *call) reply {
+	return ok(page(c, newestFirstUnlessAsked(c, slices.Clone(c.pull.versions)), func(v version) object {
+		return object{"id": v.id, "head_commit_sha": v.head, "created_at": gitlabTime(v.at), "merge_request_id": c.pull.id, "state": "collected"}
+	}))
 }

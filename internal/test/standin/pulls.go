@@ -24,6 +24,8 @@ type Pull struct {
 	// Landed is the tip of Base after the merge, even where the API does not say.
 	Landed  string
 	Reviews []Review
+	// Assignees and Reviewers are logins. The latter have been asked for a review.
+	Assignees, Reviewers []string
 	// QuickActions are those that GitLab found in comments, such as "/merge".
 	QuickActions []string
 }
@@ -48,6 +50,14 @@ type pull struct {
 	assigned  []*User
 	edited    time.Time // an issue's text
 	reactions []Reaction
+	// versions are the heads that it has had.
+	versions []version
+}
+
+type version struct {
+	id   int64
+	head string
+	at   time.Time
 }
 
 type timelineEvent struct {
@@ -112,7 +122,7 @@ func (r *Repo) open(by *User, n NewPull) (*pull, error) {
 	if err := p.mayAimAt(p.Base); err != nil {
 		return nil, err
 	}
-	r.pulls = append(r.pulls, p)
+	r.pulls, p.versions = append(r.pulls, p), []version{{p.id, p.Head, p.created}}
 	p.changed(change{what: opened, by: by})
 	return p, r.keepHeads(p)
 }

@@ -121,6 +121,7 @@ func (p *pull) follow(by *User) {
 		return
 	}
 	f := p.repo.forge
+	p.versions = append(p.versions, version{f.nextID(), p.Head, time.Now()})
 	if p.repo.gateOf(p.Base).DismissStale {
 		p.dismissApprovals()
 	}

@@ -90,6 +90,9 @@ func (p *pull) submit(by *User, n NewReview) {
 		}
 		p.changed(change{what: commented, by: by, comment: c})
 	}
+	if onGitLab && review.Verdict != forge.Unreviewed {
+		p.record(string(review.Verdict), by)
+	}
 	if onGitLab && n.Summary != "" {
 		p.comment(by, n.Summary)
 	}

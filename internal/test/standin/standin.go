@@ -73,6 +73,7 @@ type Forge struct {
 	limit       rateLimit
 	tokenLag    time.Duration
 
+	uploads        map[string]upload
 	registration   registration
 	gitlabProjects map[*Repo]*gitlabProject
 }
@@ -125,7 +126,7 @@ func Start(opts Options) (*Forge, error) {
 	f := &Forge{
 		URL: "http://" + listener.Addr().String() + opts.Prefix, WebhookSecret: rand.Text(),
 		opts: opts, gitPath: gitPath, api: http.NewServeMux(), lastID: 1000, pageSize: maxPageSize,
-		users: map[string]*User{}, credentials: map[string]*credential{}, history: history{},
+		users: map[string]*User{}, credentials: map[string]*credential{}, history: history{}, uploads: map[string]upload{},
 		permissions: maps.Clone(allPermissions),
 	}
 	switch opts.Kind {

@@ -61,6 +61,7 @@ func TestOnRealGitea(t *testing.T) {
 		"false deliveries":                   falseDeliveriesOnGitea,
 		"commands in reviews":                commandsInReviewsOnGitea,
 		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,
+		"as a colleague":                     aPullRequestReadsAsAColleaguesOnGitea,
 		"titles close nothing":               titlesCloseNothingOnGitea,
 	})
 }

@@ -12,6 +12,7 @@ import (
 )
 
 var stackRulesOnGitea = []scripted.Rule{
+	colleagueOnGitea,
 	story.Fixing(scripted.Write("T101", "mended\n"), scripted.Say("C1: mended it\nR1: renamed it")),
 	story.Task("T101", scripted.Write("T101", "done\n")),
 	story.Task("T102", scripted.Write("label", "sorted\n")),

@@ -1,0 +1,65 @@
+package forge
+
+import (
+	"slices"
+	"time"
+)
+
+// PullReview is one review that was submitted. One that only comments is Unreviewed.
+type PullReview struct {
+	// ID tells it from the others of its pull request.
+	ID     int64
+	Author User
+	State  Review
+	// Commit is the head that was reviewed. It is empty, and SubmittedAt zero, where the forge does not tell.
+	Commit      string
+	SubmittedAt time.Time
+	// Dismissed takes back its author's verdicts up to here.
+	Dismissed bool
+}
+
+// Standing picks each reviewer's verdict as it stands. Reviews are oldest first.
+func Standing(reviews []PullReview) (standing []PullReview) {
+	for _, review := range reviews {
+		if review.State == Unreviewed && !review.Dismissed {
+			continue
+		}
+		standing = slices.DeleteFunc(standing, func(earlier PullReview) bool { return earlier.Author.ID == review.Author.ID })
+		if !review.Dismissed {
+			standing = append(standing, review)
+		}
+	}
+	return standing
+}
+
+// SumUp lets one objection outweigh any number of approvals.
+func SumUp(reviews []PullReview) Review {
+	sum := Unreviewed
+	for _, review := range Standing(reviews) {
+		if sum != ChangesRequested {
+			sum = review.State
+		}
+	}
+	return sum
+}
+
+// ApprovalRule is a rule that wants approvals, with those that count towards it.
+type ApprovalRule struct {
+	Required int
+	// By has the ids of their authors.
+	By []int64
+}
+
+// MissingWithout is how many approvals would be missing if those of some people did not count.
+func (r Readiness) MissingWithout(people []User) int {
+	missing := r.MissingApprovals
+	for _, rule := range r.Approvals {
+		others := slices.DeleteFunc(slices.Clone(rule.By), func(id int64) bool {
+			return slices.ContainsFunc(people, func(person User) bool { return person.ID == id })
+		})
+		if len(others) < len(rule.By) {
+			missing = max(missing, rule.Required-len(others))
+		}
+	}
+	return missing
+}

@@ -1,0 +1,129 @@
+package kinds
+
+import (
+	"context"
+	"slices"
+
+	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/spec"
+)
+
+// Job makes the current phase's job by its run's recipe, and adds the briefing that all kinds share. It may be nil.
+func Job(ctx context.Context, in Input) (*job.Job, error) {
+	j, err := Of(in.Run).Job(ctx, in)
+	if j == nil || err != nil {
+		return nil, err
+	}
+	if in.Run.Unopened() && len(j.Tasks) > 0 {
+		last := &j.Tasks[len(j.Tasks)-1]
+		last.Prompt, last.WantsAnswer = render.Paragraphs(last.Prompt, render.DescriptionTask(j.Base, in.Template)), true
+	}
+	return j, brief(ctx, in, j)
+}
+
+// brief spends on the briefing what the recipe's own words leave of the budget.
+func brief(ctx context.Context, in Input, j *job.Job) error {
+	r, recipe := in.Run, Of(in.Run)
+	facts := in.Facts.Beside(r, func(c forge.Comment) bool { return c.Thread != "" && (recipe.QuotesThreads || c.Thread == r.InThread) })
+	unseen := attachImages(ctx, in, j)
+	input := spec.ContextInput{Instructions: r.Request.Instructions}
+	request := render.Paragraphs(r.Request.Instructions, j.Context)
+	for _, task := range j.Tasks {
+		input.Spent, request = max(input.Spent, len(task.Prompt)), render.Paragraphs(request, task.Prompt)
+	}
+	input.Spent += len(j.Context) + len(unseen)
+	change, err := briefing.ChangeOf(ctx, in.Git, in.BaseHead, in.Head)
+	if err != nil {
+		return err
+	}
+	if err := facts.Fill(ctx, &input, in.Git, change, request); err != nil {
+		return err
+	}
+	input.Git, err = gitContext(ctx, in)
+	if err != nil {
+		return err
+	}
+	told, err := contextOf(ctx, in, input, change)
+	if err != nil {
+		return err
+	}
+	j.Context = render.Paragraphs(j.Context, unseen, told.Shared())
+	r.Briefing = run.Briefing{Commits: len(told.Git.RecentCommits), Pulls: len(told.VCS.OpenPRs)}
+	return nil
+}
+
+// attachImages gives a job those of the request and the facts, and returns the words that name the others.
+func attachImages(ctx context.Context, in Input, j *job.Job) (leftOut string) {
+	r := in.Run
+	said := []string{r.Request.Text, r.Request.Lead, r.Request.Instructions}
+	if issue := r.Request.Issue; issue != nil {
+		said = append(said, issue.Text)
+	}
+	if thread := r.Request.Thread; thread != nil {
+		for _, remark := range slices.Backward(thread.Remarks) {
+			said = append(said, remark.Text)
+		}
+	}
+	for _, c := range in.Facts.Comments {
+		if c.Thread != "" && Of(r).QuotesThreads {
+			said = append(said, c.Body)
+		}
+	}
+	var unseen []briefing.Unseen
+	j.Images, unseen = in.Facts.Images(ctx, []forge.Comment{{Conversation: r.Conversation(), Body: render.Paragraphs(said...)}})
+	for _, image := range unseen {
+		note := render.ImageLeftOut(image.Name, image.Why)
+		leftOut = render.Paragraphs(leftOut, note)
+		if !image.Elsewhere {
+			r.Note(note)
+		}
+	}
+	return leftOut
+}
+
+func contextOf(ctx context.Context, in Input, input spec.ContextInput, change briefing.Change) (*spec.AgentContext, error) {
+	load := Of(in.Run).Spec
+	if load == nil {
+		return contextOfBranch(ctx, in, input, change)
+	}
+	s, err := load(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	for _, planned := range in.Run.Current().Tasks {
+		if task, err := s.Task(planned.ID); err == nil && !planned.Unlisted {
+			input.Tasks = append(input.Tasks, task)
+		}
+	}
+	return s.Context(input)
+}
+
+// contextOfBranch has the spec that the branch works on, if that is one spec and can be read.
+func contextOfBranch(ctx context.Context, in Input, input spec.ContextInput, change briefing.Change) (*spec.AgentContext, error) {
+	files, branch := in.Git.FS(ctx, in.Work.Head), in.Run.Pull.Branch
+	folder, err := spec.Choose(files, in.Config.Branches, spec.Hints{Branch: branch, ChangedPaths: change.Paths()})
+	var s *spec.Spec
+	if err == nil {
+		s, err = spec.Load(files, folder)
+	}
+	if err == nil && s.WorksOn(in.Config.Branches, branch, change.Paths()) {
+		return s.Context(input)
+	} else if err != nil && !refusal.Is(err) {
+		return nil, err
+	}
+	return spec.ContextWithoutSpec(files, input)
+}
+
+func gitContext(ctx context.Context, in Input) (spec.GitContext, error) {
+	commits, err := in.Git.Recent(ctx, in.Work.Head, spec.RecentCommits)
+	history := spec.GitContext{Branch: in.Run.Pull.Branch}
+	for _, c := range commits {
+		history.RecentCommits = append(history.RecentCommits, spec.Commit{ID: c.ID, Author: c.Author(), Date: c.AuthorDate(), Subject: c.Subject()})
+	}
+	return history, err
+}
