@@ -20,6 +20,8 @@ type checkoutCommands struct {
 	Context    contextCommand    `cmd:"" group:"In a checkout" help:"Print what an agent would be told."`
 	Done       doneCommand       `cmd:"" group:"In a checkout" help:"Tick tasks that you have done."`
 	Sync       syncCommand       `cmd:"" group:"In a checkout" help:"Commit a spec's progress, then pull and push this branch."`
+	Submit     submitCommand     `cmd:"" group:"In a checkout" help:"Restack and push this branch's chain, and open or update its pull requests."`
+	Log        logCommand        `cmd:"" group:"In a checkout" help:"Draw this branch's chain, with its pull requests, checks and reviews."`
 	Pull       pullCommand       `cmd:"" group:"In a checkout" help:"Update the local branches of a chain after the bot moved them."`
 	Worktree   worktreeCommand   `cmd:"" group:"In a checkout" help:"Work on several sub-branches side by side."`
 	Validate   validateCommand   `cmd:"" group:"In a checkout" help:"Check the settings and every spec's files."`

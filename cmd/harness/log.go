@@ -1,23 +1,25 @@
 package main
 
 import (
-	"os"
-	"time"
+	"context"
 
-	"github.com/mattn/go-isatty"
-	"github.com/rs/zerolog"
+	"github.com/agentharness/agent-harness/internal/checkout"
 )
 
-type logFlags struct {
-	LogLevel string `env:"HARNESS_LOG_LEVEL" enum:"debug,info,warn,error" default:"info" help:"debug, info, warn or error."`
+type logCommand struct {
+	remoteFlag
+	jsonFlag
 }
 
-// logger writes JSON lines to standard error, or plain ones if that is a terminal.
-func (f logFlags) logger() zerolog.Logger {
-	level, _ := zerolog.ParseLevel(f.LogLevel) // the flag admits only known ones
-	log := zerolog.New(os.Stderr)
-	if isatty.IsTerminal(os.Stderr.Fd()) {
-		log = log.Output(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
-	}
-	return log.Level(level).With().Timestamp().Logger()
+func (logCommand) Help() string {
+	return `On a trunk, it draws every chain. It fetches nothing, and without the forge it draws the branches alone.
+
+Examples:
+
+  harness log
+  harness log --json`
+}
+
+func (c *logCommand) Run(ctx context.Context) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error { return c.show(here.Log(ctx)) })
 }

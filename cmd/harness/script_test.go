@@ -3,10 +3,12 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -55,12 +57,14 @@ func TestScripts(t *testing.T) {
 			settings := filepath.Join(env.WorkDir, "gitconfig")
 			env.Setenv("GIT_CONFIG_GLOBAL", settings)
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+			env.Setenv("ESCAPE", "\x1b")
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
 			env.Values[scriptForge{}] = &scriptForge{}
 			return os.WriteFile(settings, []byte(scriptGitConfig), 0o600)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exitsCommand, "commit": commitCommand, "subjects": subjectsCommand, "json": jsonCommand, "forge": forgeCommand,
+			"follow": followCommand,
 		},
 	})
 }
@@ -79,6 +83,16 @@ func commitCommand(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(file), []byte(args[0]+"\n"), 0o600))
 	ts.Check(ts.Exec("git", "add", "--", file))
 	ts.Check(ts.Exec("git", "commit", "--quiet", "--message", args[0], "--", file))
+}
+
+// followCommand is "follow N": it runs the git commands of the nth advice in the last error output, as far as they get.
+func followCommand(ts *testscript.TestScript, _ bool, args []string) {
+	n, _ := strconv.Atoi(args[0])
+	blocks := regexp.MustCompile(`:\n((?:  git .*\n)+)Where`).FindAllStringSubmatch(ts.ReadFile("stderr"), -1)
+	if len(blocks) < n {
+		ts.Fatalf("there are %d blocks of commands", len(blocks))
+	}
+	_ = ts.Exec("sh", "-ec", blocks[n-1][1]) // git stops at a conflict
 }
 
 // subjectsCommand is "subjects RANGE SUBJECT...", oldest first.
@@ -136,6 +150,24 @@ func forgeCommand(ts *testscript.TestScript, _ bool, args []string) {
 		err = f.repo.Review(f.server.AddUser("reviewer", standin.Writer), number, forge.Approved)
 	case "comment": // writer|outsider TEXT NUMBER
 		_, err = f.repo.Comment(map[string]*standin.User{"writer": f.writer, "outsider": f.outsider}[args[1]], number, args[2])
+	case "stop":
+		f.server.Close()
+	case "ready": // NUMBER
+		err = f.repo.SetDraft(f.writer, number, false)
+	case "close": // NUMBER
+		err = f.repo.Close(f.writer, number)
+	case "describe": // TEXT NUMBER
+		err = f.repo.SetBody(f.writer, number, args[1])
+	case "check": // NAME STATE NUMBER
+		f.repo.Report(f.writer, standin.Result{Commit: f.repo.Pull(number).Head, Name: args[1], State: forge.StatusState(args[2])})
+	case "protect": // BRANCH
+		f.repo.Protect(args[1])
+	case "body": // NUMBER
+		fmt.Fprintln(ts.Stdout(), f.repo.Pull(number).Body)
+	case "pulls":
+		for _, pull := range f.repo.Pulls() {
+			fmt.Fprintf(ts.Stdout(), "%d %s %s<-%s %s\n", pull.Number, pull.State, pull.Base, pull.Branch, pull.Title)
+		}
 	case "base": // BRANCH NUMBER
 		if base := f.repo.Pull(number).Base; base != args[1] {
 			ts.Fatalf("the base is %s", base)

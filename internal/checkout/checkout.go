@@ -35,8 +35,10 @@ type Checkout struct {
 	// remotes are all that the repository has, and remoteFlag is set if the user has named one.
 	remotes    []string
 	remoteFlag bool
-	notes      io.Writer
-	noted      map[string]bool
+	// forgeTrunks are those that only the forge tells of, once it has been asked.
+	forgeTrunks []string
+	notes       io.Writer
+	noted       map[string]bool
 }
 
 // Open finds the checkout around dir. Warnings go to notes.
@@ -110,7 +112,7 @@ func (c *Checkout) findTrunk(ctx context.Context) (string, error) {
 
 // IsTrunk reports whether a branch is one that is never rewritten or pushed to.
 func (c *Checkout) IsTrunk(branch string) bool {
-	return branch == c.Trunk || c.Config.IsTrunk(branch)
+	return branch == c.Trunk || c.Config.IsTrunk(branch) || slices.Contains(c.forgeTrunks, branch)
 }
 
 // heads is the branches here and, as of the last fetch, at the remote.

@@ -35,6 +35,8 @@ type memory struct {
 	Stopped map[string]*run.Run `json:"stopped,omitempty"`
 	// Gates has each mission's, by its folder.
 	Gates map[string]mission.Gate `json:"gates,omitempty"`
+	// Texts has what submit last wrote in each pull request, by its address.
+	Texts map[string]writtenText `json:"texts,omitempty"`
 }
 
 func (c *Checkout) memory() (*memory, error) {

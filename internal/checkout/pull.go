@@ -117,7 +117,7 @@ func (c *Checkout) catchUp(ctx context.Context, chain []*branch, current string,
 	if err != nil || dryRun || len(moving) == 0 {
 		return err
 	}
-	return c.move(context.WithoutCancel(ctx), moving, trees)
+	return c.move(context.WithoutCancel(ctx), "harness pull", moving, trees)
 }
 
 // treeUpdate is a working tree whose branch moves.
@@ -170,7 +170,7 @@ func (c *Checkout) treesToUpdate(ctx context.Context, moving []*branch) ([]treeU
 }
 
 // move updates the files and then, in one step, the branches. If either fails, the files are put back.
-func (c *Checkout) move(ctx context.Context, moving []*branch, trees []treeUpdate) (err error) {
+func (c *Checkout) move(ctx context.Context, reason string, moving []*branch, trees []treeUpdate) (err error) {
 	for _, update := range trees {
 		if err := update.tree.UpdateFiles(ctx, update.span, false); err != nil {
 			return err
@@ -182,7 +182,7 @@ func (c *Checkout) move(ctx context.Context, moving []*branch, trees []treeUpdat
 		}()
 	}
 	updates := slicesx.Map(moving, func(b *branch) git.Update { return git.Update{Branch: b.name, From: b.head, To: b.next} })
-	return c.Git.MoveBranches(ctx, "harness pull", updates)
+	return c.Git.MoveBranches(ctx, reason, updates)
 }
 
 func (r PullReport) print(p *printer) {

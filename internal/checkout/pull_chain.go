@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/git"
 )
 
 // branch is a local branch, and where it is to go.
@@ -17,6 +19,9 @@ type branch struct {
 	commits map[string]bool
 	// published are the heads that it is known to have had at the remote.
 	published []string
+	// tracked is the remote's branch that git has as its upstream, if any.
+	tracked string
+	reflog  []git.ReflogEntry
 
 	next string
 	kept int
@@ -24,6 +29,16 @@ type branch struct {
 }
 
 func (b *branch) moves() bool { return b.next != b.head }
+
+// formerNames lists the latest first.
+func (b *branch) formerNames() (names []string) {
+	for _, entry := range b.reflog {
+		if name := entry.RenamedFrom(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // fetchBranches fetches, and returns the local branches and the heads of the remote's trunks.
 func (c *Checkout) fetchBranches(ctx context.Context) (all []*branch, trunks []string, err error) {
@@ -41,18 +56,41 @@ func (c *Checkout) fetchBranches(ctx context.Context) (all []*branch, trunks []s
 	if err != nil {
 		return nil, nil, err
 	}
-	tracked, err := c.Git.Upstreams(ctx)
+	reflogs, err := c.Git.Reflogs(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	all, err = c.localBranches(ctx, now, before, reflogs)
+	return all, c.trunkHeads(heads{remote: now.remote}), err
+}
+
+// localBranches pairs each with its branch at the remote. before has the remote's heads as of an earlier fetch.
+func (c *Checkout) localBranches(ctx context.Context, now heads, before map[string]string, reflogs map[string][]git.ReflogEntry) (all []*branch, err error) {
+	upstreams, err := c.Git.Upstreams(ctx)
 	for _, name := range slices.Sorted(maps.Keys(now.local)) {
-		b := &branch{name: name, head: now.local[name], next: now.local[name], upstream: name}
-		// A branch may also track the one that it was started from.
-		other, atRemote := strings.CutPrefix(tracked[name], c.Git.RemotePrefix())
-		if now.remote[name] == "" && atRemote && now.local[other] == "" && !c.IsTrunk(other) {
-			b.upstream = other
+		b := &branch{name: name, head: now.local[name], next: now.local[name], upstream: name, reflog: reflogs["refs/heads/"+name]}
+		// It may have been renamed here. A branch may also track the one that it was started from.
+		others := slices.DeleteFunc(b.formerNames(), func(other string) bool { return now.remote[other] == "" })
+		if tracked, atRemote := strings.CutPrefix(upstreams[name], c.Git.RemotePrefix()); atRemote {
+			b.tracked, others = tracked, append([]string{tracked}, others...)
+		}
+		others = slices.DeleteFunc(others, func(other string) bool { return now.local[other] != "" || c.IsTrunk(other) })
+		if now.remote[name] == "" && len(others) > 0 {
+			b.upstream = others[0]
 		}
 		b.remote, b.before = now.remote[b.upstream], before[b.upstream]
 		all = append(all, b)
 	}
-	return all, c.trunkHeads(heads{remote: now.remote}), err
+	return all, err
+}
+
+// neverHeld lists the commits of a branch at the remote that the one here has at no time held. A fetch does not change that.
+func (c *Checkout) neverHeld(ctx context.Context, b *branch) ([]string, error) {
+	seen, err := c.Git.FormerHeads(ctx, "refs/heads/"+b.name)
+	if err != nil {
+		return nil, err
+	}
+	return c.Git.CommitIDs(ctx, []string{b.remote}, append(seen, b.head)...)
 }
 
 // chainOf returns the branches that share work with the current one, here or at

@@ -68,11 +68,7 @@ func (p planner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) 
 	if err != nil || len(later) > len(own) {
 		return "", err
 	}
-	seen, err := p.Git.FormerHeads(ctx, "refs/heads/"+b.name)
-	if err != nil {
-		return "", err
-	}
-	unseen, err := p.Git.CommitIDs(ctx, []string{b.remote}, seen...)
+	unseen, err := p.neverHeld(ctx, b)
 	if err != nil || len(unseen) > 0 {
 		return "", err
 	}

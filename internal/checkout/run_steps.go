@@ -233,7 +233,7 @@ func (x *running) advance(ctx context.Context, from, to string) error {
 	if current != x.run.Pull.Branch {
 		return errors.New("another branch is checked out now")
 	}
-	return x.move(ctx, moving, []treeUpdate{{tree: x.Git, span: git.Span{From: from, To: to}}})
+	return x.move(ctx, "harness run", moving, []treeUpdate{{tree: x.Git, span: git.Span{From: from, To: to}}})
 }
 
 // finish keeps the work of a run that stopped on a branch, and notes why in the progress files here.

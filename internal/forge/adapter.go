@@ -77,6 +77,8 @@ type Client interface {
 	// OpenPull fails with ErrPullExists if one is open from this branch to this base.
 	OpenPull(ctx context.Context, pull NewPull) (Pull, error)
 	SetBody(ctx context.Context, number int, body string) error
+	// SetTitle leaves a draft a draft.
+	SetTitle(ctx context.Context, pull Pull, title string) error
 	// SetDraft is safe to repeat.
 	SetDraft(ctx context.Context, number int, draft bool) error
 	// TemplatePlaces are where a repository may keep its template for pull requests, best first, as globs in lower case.

@@ -118,3 +118,44 @@ func (c *Checkout) RemoteDefault(ctx context.Context) (string, error) {
 	ref, err := c.optional(ctx, "symbolic-ref", "--quiet", c.RemotePrefix()+"HEAD")
 	return strings.TrimPrefix(ref, c.RemotePrefix()), err
 }
+
+// LiveBranches asks the remote for its branches. Unlike RemoteBranches, it has none that was deleted there.
+func (c *Checkout) LiveBranches(ctx context.Context) (map[string]string, error) {
+	out, err := c.run(ctx, "ls-remote", "--heads", "--", c.Remote)
+	heads := map[string]string{}
+	for line := range strings.Lines(out) {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), "\trefs/heads/")
+		heads[name] = id
+	}
+	return heads, err
+}
+
+// FetchCommits gets what a ref of the remote holds, and keeps it under no name.
+func (c *Checkout) FetchCommits(ctx context.Context, ref string) error {
+	_, err := c.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", c.Remote, ref)
+	return err
+}
+
+// PushUpdates is Push to the checkout's remote, with the user's hooks and credentials.
+func (c *Checkout) PushUpdates(ctx context.Context, updates ...Update) error {
+	var branches []string
+	for _, u := range updates {
+		branches = append(branches, u.Branch)
+	}
+	out, err := c.following(ctx, branches, pushArguments(c.Remote, updates)...)
+	return pushFailure(out, err, updates)
+}
+
+// Track makes a branch track one of the remote's.
+func (c *Checkout) Track(ctx context.Context, branch, upstream string) error {
+	if err := c.Configure(ctx, "branch."+branch+".remote", c.Remote); err != nil {
+		return err
+	}
+	return c.Configure(ctx, "branch."+branch+".merge", "refs/heads/"+upstream)
+}
+
+// IsShallow reports whether the clone's history is cut off.
+func (c *Checkout) IsShallow(ctx context.Context) (bool, error) {
+	out, err := c.run(ctx, "rev-parse", "--is-shallow-repository")
+	return out == "true", err
+}

@@ -106,7 +106,12 @@ var ErrNotAtomic = errors.New("the remote does not support atomic pushes")
 
 // Push makes all updates or none, each under a lease.
 func (r *Repo) Push(ctx context.Context, remote Remote, updates ...Update) error {
-	args := []string{"push", "--porcelain", "--no-verify"}
+	out, err := r.runRemote(ctx, remote, pushArguments(remote.URL, updates, "--no-verify")...)
+	return pushFailure(out, err, updates)
+}
+
+func pushArguments(remote string, updates []Update, options ...string) []string {
+	args := append([]string{"push", "--porcelain"}, options...)
 	if len(updates) > 1 {
 		args = append(args, "--atomic")
 	}
@@ -115,7 +120,10 @@ func (r *Repo) Push(ctx context.Context, remote Remote, updates ...Update) error
 		args = append(args, "--force-with-lease=refs/heads/"+u.Branch+":"+u.From)
 		refspecs = append(refspecs, u.To+":refs/heads/"+u.Branch)
 	}
-	out, err := r.runRemote(ctx, remote, append(append(args, "--", remote.URL), refspecs...)...)
+	return append(append(args, "--", remote), refspecs...)
+}
+
+func pushFailure(out string, err error, updates []Update) error {
 	failed, ok := errors.AsType[*Error](err)
 	switch {
 	case ok && strings.Contains(failed.Stderr, "HTTP 413"):

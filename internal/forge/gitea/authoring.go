@@ -40,6 +40,11 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 	return pullOf(opened), nil
 }
 
+func (c *client) SetTitle(ctx context.Context, pull forge.Pull, title string) error {
+	_, _, err := c.api(ctx).EditPullRequest(c.owner, c.name, int64(pull.Number), sdk.EditPullRequestOption{Title: titled(rest.Title(title), pull.Draft)})
+	return err
+}
+
 func (c *client) SetBody(ctx context.Context, number int, body string) error {
 	_, _, err := c.api(ctx).EditPullRequest(c.owner, c.name, int64(number), sdk.EditPullRequestOption{Body: &body})
 	return err

@@ -33,6 +33,11 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 	return opened.neutral(), nil
 }
 
+func (c *client) SetTitle(ctx context.Context, pull forge.Pull, title string) error {
+	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.name, pull.Number, &gh.PullRequest{Title: new(rest.Title(title))})
+	return err
+}
+
 func (c *client) SetBody(ctx context.Context, number int, body string) error {
 	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.name, number, &gh.PullRequest{Body: &body})
 	return err

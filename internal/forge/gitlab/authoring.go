@@ -47,6 +47,11 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 	return opened.neutral(), nil
 }
 
+func (c *client) SetTitle(ctx context.Context, pull forge.Pull, title string) error {
+	_, _, err := send[request](ctx, c, http.MethodPut, requestPath(pull.Number), &gl.UpdateMergeRequestOptions{Title: new(titled(rest.Title(title), pull.Draft))})
+	return c.diagnose(ctx, err)
+}
+
 func (c *client) SetBody(ctx context.Context, number int, body string) error {
 	_, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{Description: new(defuse(body))})
 	return c.diagnose(ctx, err)

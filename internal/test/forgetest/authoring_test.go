@@ -42,6 +42,12 @@ func authoring(t *testing.T, w world) {
 	assert.Regexp(t, `^Rewritten\n.*close$`, b.Body)
 	require.NoError(t, w.client.SetBody(ctx, b.Number, ""))
 	assert.Empty(t, got(w.client.Pull(ctx, b.Number))(t).Body)
+
+	require.NoError(t, w.client.SetDraft(ctx, a.Number, true))
+	require.NoError(t, w.client.SetTitle(ctx, got(w.client.Pull(ctx, a.Number))(t), "Another"))
+	retitled := got(w.client.Pull(ctx, a.Number))(t)
+	assert.Equal(t, body, retitled.Body)
+	assert.True(t, retitled.Draft && strings.HasSuffix(retitled.Title, "Another"), retitled.Title)
 }
 
 func plainIssues(t *testing.T, w world) {

@@ -1,0 +1,309 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/repository"
+)
+
+// plan chooses the branches, and works out their new heads. It writes commits, but moves nothing.
+func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err error) {
+	here := s.here()
+	if here == nil || len(here.line) == 0 && here.ended == nil {
+		return nil, refusal.Errorf("%s has no commit that the trunk lacks, so there is nothing to submit.", s.current)
+	}
+	if err := s.requireWholeHistory(ctx, here); err != nil {
+		return nil, err
+	}
+	if err := s.findOwn(ctx, s.family()); err != nil {
+		return nil, err
+	}
+	// A branch with nothing of its own stands for the one that has its commits.
+	pivot := here
+	if len(here.own) == 0 && here.parent != nil {
+		pivot = here.parent
+	}
+	chosen := slices.DeleteFunc(append(pivot.parent.lineage(), s.from(pivot)...), func(n *node) bool { return n.kind != localBranch })
+	for _, n := range chosen {
+		s.entries[n] = &SubmittedBranch{Branch: n.name, Pull: n.pull, Note: s.reasonToSkip(n, here)}
+		entries = append(entries, s.entries[n])
+		if s.entries[n].Note == "" {
+			s.taken = append(s.taken, n)
+		}
+	}
+	for _, n := range s.taken {
+		if err := s.requireHeld(ctx, n); err != nil {
+			return nil, err
+		}
+	}
+	store := s.Git.Store()
+	defer store.Close()
+	for _, n := range s.taken {
+		if err := s.place(ctx, store, n); err != nil {
+			return nil, err
+		}
+	}
+	s.taken = slices.DeleteFunc(s.taken, func(n *node) bool { return len(n.own) == 0 })
+	for _, n := range s.family() {
+		if base := n.base(); n.kind == localBranch && s.entries[n] == nil && len(n.own) > 0 && base != nil && !n.commits[base.next] && s.entries[base] != nil {
+			s.warnf("%s also stands on %s, and is behind it. Submit from either to restack it.", n.name, base.name)
+		}
+	}
+	return entries, nil
+}
+
+func (s *submission) requireWholeHistory(ctx context.Context, n *node) error {
+	if len(n.line) == 0 {
+		return nil
+	}
+	if bases, err := s.Git.MergeBases(ctx, n.head, s.trunks...); err != nil || len(bases) > 0 {
+		return err
+	}
+	shallow, err := s.Git.IsShallow(ctx)
+	switch {
+	case err != nil:
+		return err
+	case shallow:
+		return refusal.Errorf("This shallow clone lacks the commit where %s left the trunk. Nothing was changed. Get it with:\n  git fetch --unshallow %s", n.name, shellquote.Join(s.Git.Remote))
+	}
+	return refusal.Errorf("%s shares no history with %s, so it can have no pull request.", n.name, s.Trunk)
+}
+
+func (s *submission) reasonToSkip(n, here *node) string {
+	switch base := n.base(); {
+	case n.isMerged():
+		return n.ended.Link + " has merged"
+	case len(n.own) == 0:
+		return noCommits(n)
+	case n.isClosed() && !here.standsOn(n):
+		return n.ended.Link + " was closed; submit from it to open another"
+	case base != nil && s.entries[base] != nil && s.entries[base].Note != "":
+		return "it stands on " + base.name
+	}
+	return ""
+}
+
+func noCommits(n *node) string {
+	if n.pull != nil {
+		return "it has no commits of its own, so close " + n.pull.Link
+	}
+	return "it has no commits of its own"
+}
+
+// requireHeld refuses to replace what somebody else has pushed. The push's lease then holds the remote to what is checked here.
+func (s *submission) requireHeld(ctx context.Context, n *node) error {
+	if n.remote == "" || n.remote == n.head {
+		return nil
+	}
+	unseen, err := s.neverHeld(ctx, n.branch)
+	if err != nil || len(unseen) == 0 {
+		return err
+	}
+	theirs, err := s.Git.Log(ctx, []string{n.remote}, s.trunks...)
+	if err != nil {
+		return err
+	}
+	top, err := s.Git.ReadCommit(ctx, n.remote)
+	if err != nil {
+		return err
+	}
+	said := fmt.Sprintf("%s/%s has commits that %s has never held, up to %s by %s. Nothing was changed.", s.Git.Remote, n.upstream, n.name, commitName(top), top.Author())
+	if n.tracked != n.upstream && !slices.ContainsFunc(n.published, n.hasBeenAt) && !slices.ContainsFunc(theirs, n.hasVersionOf) {
+		return refusal.Errorf("%s If that is other work under the same name, rename yours with git branch -m. Otherwise take it in with %s.", said, s.command("pull"))
+	}
+	return refusal.Errorf("%s Take them in first:\n  %s\n  %s", said, s.command("pull"), s.command("submit"))
+}
+
+func commitName(c git.Commit) string {
+	return fmt.Sprintf("%.7s %s", c.ID, document.Quote(c.Subject()))
+}
+
+// place sets n.next. Those below it are placed already.
+func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err error) {
+	entry := s.entries[n]
+	entry.Base, err = s.baseName(ctx, n)
+	if err != nil {
+		return err
+	}
+	onto := s.heads.remote[entry.Base]
+	if base := n.base(); base != nil {
+		onto = base.next
+	}
+	if len(n.doubts) > 0 {
+		return s.inDoubt(ctx, n)
+	}
+	s.noteHandedDown(n)
+	if needed, err := s.needsRestack(ctx, n); !needed || err != nil {
+		return err
+	}
+	if err := s.requireNotAhead(ctx, n); err != nil {
+		return err
+	}
+	user, err := s.Git.User(ctx)
+	if err != nil {
+		return err
+	}
+	head, err := s.restack(ctx, repository.Replayer(store, user), n, onto)
+	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
+		return refusal.Errorf("On %s, commit %s conflicts with %s in %s. Nothing was changed. Resolve it by hand:\n%s",
+			n.name, commitName(conflict.Commit), entry.Base, document.Some(conflict.Files), s.wayOn(ctx, n, n.own))
+	} else if err != nil {
+		return err
+	}
+	if head == onto { // a push of that would have the forge close its pull request for good
+		n.own, entry.Note = nil, noCommits(n)
+		return nil
+	}
+	n.next, entry.Restacked = head, true
+	return nil
+}
+
+// noteHandedDown tells of commits that a parent was reset from. Git has them in the child, and so they stay.
+func (s *submission) noteHandedDown(n *node) {
+	if p := n.parent; p != nil && p.kind == localBranch && slices.ContainsFunc(n.own, func(c git.Commit) bool { return c.ID == p.remote }) {
+		s.warnf("%s no longer has %s, which is now part of %s", p.name, commitName(n.own[0]), n.name)
+	}
+}
+
+// requireNotAhead refuses to undo a rebase onto a newer trunk that left the parent out.
+func (s *submission) requireNotAhead(ctx context.Context, n *node) error {
+	base := n.base()
+	if base == nil {
+		return nil
+	}
+	trunk, err := s.trunkOf(ctx, n)
+	if err != nil {
+		return err
+	}
+	beyond, err := s.Git.CommitIDs(ctx, []string{n.head}, base.next, base.head)
+	if err != nil || !slices.ContainsFunc(beyond, func(id string) bool { return !n.commits[id] }) {
+		return err
+	}
+	// If the parent itself went back to an older trunk, its child is to follow.
+	for _, entry := range base.reflog {
+		if n.commits[entry.To] && n.own[0].FirstParent() == entry.To && !hasMerge(n.own) {
+			return nil
+		}
+	}
+	bottom := base
+	for bottom.base() != nil {
+		bottom = bottom.base()
+	}
+	said := fmt.Sprintf("%s has commits of %s that its parent %s lacks, and would lose them. Nothing was changed.", n.name, trunk, base.name)
+	if bottom.kind != localBranch {
+		return refusal.Errorf("%s %s must be brought onto %s first.", said, bottom.name, trunk)
+	}
+	return refusal.Errorf("%s Bring the bottom of the chain there first:\n%s", said, s.wayOn(ctx, bottom, bottom.own))
+}
+
+// byMerge reports whether a branch that is pushed may not be rewritten.
+func (s *submission) byMerge(n *node) bool {
+	return n.remote != "" && (s.Config.Chain.Strategy == config.Merge || s.rules.Of != nil && s.rules.Of(n.upstream).NoForcePush)
+}
+
+// restack returns the head that has n's own commits on another commit.
+func (s *submission) restack(ctx context.Context, replayer *git.Replayer, n *node, onto string) (string, error) {
+	var picks []git.Pick
+	var settled []string
+	for _, commit := range n.own {
+		picks = append(picks, git.Pick{Commit: commit})
+		for _, parent := range commit.Parents {
+			if !slices.ContainsFunc(n.own, func(c git.Commit) bool { return c.ID == parent }) {
+				settled = append(settled, parent)
+			}
+		}
+	}
+	var done git.Replayed
+	var err error
+	switch {
+	case s.byMerge(n):
+		done, err = s.mergeIn(ctx, replayer, n, onto, settled)
+	case hasMerge(n.own):
+		done, err = replayer.Transplant(ctx, onto, settled, n.own)
+	default:
+		done, err = replayer.Replay(ctx, onto, picks)
+	}
+	if err != nil || s.DryRun || done.Head == onto {
+		return done.Head, err
+	}
+	return s.Git.SignAsUser(ctx, done.Copies)
+}
+
+func (s *submission) mergeIn(ctx context.Context, replayer *git.Replayer, n *node, onto string, settled []string) (git.Replayed, error) {
+	base, err := s.Git.ReadCommit(ctx, onto)
+	if err != nil {
+		return git.Replayed{}, err
+	}
+	files, err := replayer.NetTree(ctx, onto, settled, n.line[len(n.line)-1])
+	if err != nil || files == base.Tree {
+		return git.Replayed{Head: onto}, err
+	}
+	merge, err := replayer.Repo.WriteCommit(ctx, git.Commit{Tree: files, Parents: []string{n.head, onto},
+		Message: fmt.Sprintf("Merge %s into %s\n", s.entries[n].Base, n.upstream)}, replayer.By)
+	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
+}
+
+func (s *submission) inDoubt(ctx context.Context, n *node) error {
+	var list strings.Builder
+	for _, commit := range n.doubts {
+		fmt.Fprintf(&list, "  %s\n", commitName(commit))
+	}
+	last := slices.IndexFunc(n.own, func(c git.Commit) bool { return c.ID == n.doubts[len(n.doubts)-1].ID })
+	return refusal.Errorf("%s has commits that came from %s, which does not have them now:\n%sNothing was changed. If they were removed or replaced on purpose, drop them:\n%s\nIf they belong in %[1]s, keep them:\n%[5]s",
+		n.name, n.parent.name, list.String(), s.wayOn(ctx, n, n.own[last+1:]), s.wayOn(ctx, n, n.own))
+}
+
+// wayOn gives the commands that do by hand the restacks below n, and then that of n with some of its commits.
+func (s *submission) wayOn(ctx context.Context, n *node, keep []git.Commit) string {
+	trees, _ := s.Git.Worktrees(ctx) // at worst, git itself says where a branch is checked out
+	var lines []string
+	at := s.current
+	for _, step := range n.lineage() {
+		own := step.own
+		if step == n {
+			own = keep
+		} else if !step.moves() {
+			continue
+		}
+		program := "git"
+		if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == step.name }); i >= 0 && step.name != s.current {
+			program = shellquote.Join("git", "-C", trees[i].Path)
+		} else {
+			at = step.name
+		}
+		lines = append(lines, s.byHand(program, step, own)...)
+	}
+	then := s.command("submit")
+	if at != s.current {
+		then = shellquote.Join("git", "switch", s.current) + "\n  " + then
+	}
+	return "  " + strings.Join(lines, "\n  ") + "\nWhere git stops, mend the files and go on as it says. Then:\n  " + then
+}
+
+func (s *submission) byHand(program string, n *node, own []git.Commit) []string {
+	onto := s.Git.Remote + "/" + s.entries[n].Base
+	if base := n.base(); base != nil {
+		onto = base.name
+	}
+	if s.byMerge(n) {
+		return []string{program + " switch " + shellquote.Join(n.name), program + " merge " + shellquote.Join(onto)}
+	}
+	fork, options := n.head, ""
+	if len(own) > 0 {
+		fork = own[0].FirstParent()
+	}
+	if hasMerge(own) {
+		options = " --rebase-merges"
+	}
+	return []string{fmt.Sprintf("%s rebase%s --onto %s %.12s %s", program, options, shellquote.Join(onto), fork, shellquote.Join(n.name))}
+}

@@ -1,0 +1,169 @@
+package checkout
+
+import (
+	"context"
+	"slices"
+
+	"github.com/agentharness/agent-harness/chain"
+	"github.com/agentharness/agent-harness/chain/restack"
+	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/repository"
+)
+
+// findOwn tells each node's own commits from its parent's, by the rules that the bot goes by.
+func (t *tree) findOwn(ctx context.Context, nodes []*node) error {
+	store := t.Git.Store()
+	defer store.Close()
+	// It writes only commits that are thrown away.
+	replayer := repository.Replayer(store, git.Committer{Name: "harness", Email: "harness@noreply.invalid"})
+	for _, n := range nodes {
+		var err error
+		switch {
+		case n.kind == mergedPull:
+		case n.parent == nil:
+			n.own = n.line
+		case n.commits[n.parent.head]:
+			n.own = slices.DeleteFunc(slices.Clone(n.line), func(c git.Commit) bool { return n.parent.commits[c.ID] })
+		default:
+			err = t.sortOut(ctx, replayer, n)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sortOut is for a node whose parent has moved.
+func (t *tree) sortOut(ctx context.Context, replayer *git.Replayer, n *node) error {
+	var finals []string
+	settled := map[string]bool{}
+	for _, other := range t.nodes {
+		if other.head != "" && (n.parent.standsOn(other) || other.kind == mergedPull && n.commits[other.head]) {
+			finals = append(finals, other.head)
+			for id := range other.commits {
+				settled[id] = true
+			}
+		}
+	}
+	commits := slices.DeleteFunc(slices.Clone(n.line), func(c git.Commit) bool { return settled[c.ID] })
+	commits = commits[t.handedThrough(n.parent, commits):]
+	evidence, err := t.evidence(ctx, n, commits)
+	if err != nil {
+		return err
+	}
+	sorted := chain.Sort(evidence)
+	var abandoned []git.Commit
+	for i, s := range sorted {
+		if s.Fate == chain.Abandoned {
+			abandoned = append(abandoned, commits[i])
+		}
+	}
+	// They may have been squashed. Of a merged pull request that was never fetched, only that can be assumed.
+	squashed := n.parent.head == ""
+	for i := 0; i < len(finals) && abandoned != nil && !squashed; i++ {
+		squashed, err = replayer.AddsNothing(ctx, finals[i], git.Span{From: abandoned[0].FirstParent(), To: abandoned[len(abandoned)-1].ID})
+		if err != nil {
+			return err
+		}
+	}
+	for i, s := range sorted {
+		if s.Fate == chain.Inherited || s.Fate == chain.Abandoned && (squashed || len(commits[i].Parents) > 1) {
+			continue
+		}
+		n.own = append(n.own, commits[i])
+		if s.Fate != chain.Own {
+			n.doubts = append(n.doubts, commits[i])
+		}
+	}
+	return nil
+}
+
+// handedThrough counts the first commits that parent had only from a branch below it. What became of those was settled when it was restacked.
+func (t *tree) handedThrough(parent *node, commits []git.Commit) int {
+	// Only what the parent was seen to stand on counts.
+	seen := slices.IndexFunc(commits, func(c git.Commit) bool { return parent.madeOrPushed(c.ID) })
+	for i, commit := range slices.Backward(commits[:max(seen, 0)]) {
+		if slices.ContainsFunc(t.nodes, func(other *node) bool { return !other.standsOn(parent) && other.madeOrPushed(commit.ID) }) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+func (n *node) madeOrPushed(id string) bool {
+	return slices.Contains(n.published, id) || slices.ContainsFunc(n.reflog, func(e git.ReflogEntry) bool { return e.To == id && !e.Placed() })
+}
+
+func (t *tree) evidence(ctx context.Context, n *node, commits []git.Commit) (e chain.Evidence, err error) {
+	formerHeads := slices.Clone(n.parent.published)
+	for _, entry := range n.parent.reflog {
+		formerHeads = append(formerHeads, entry.To)
+	}
+	final := slices.DeleteFunc(slices.Clone(n.parent.line), func(c git.Commit) bool { return n.commits[c.ID] })
+	var spans []git.Span
+	for _, commit := range slices.Concat(commits, final) {
+		spans = append(spans, git.Span{To: commit.ID})
+	}
+	const contextLines = 3
+	patches, err := t.Git.PatchIDs(ctx, spans, contextLines)
+	describe := func(commits []git.Commit) (described []chain.Commit) {
+		for _, commit := range commits {
+			c := restack.Describe(commit)
+			c.Patch = patches[c.ID]
+			described = append(described, c)
+		}
+		return described
+	}
+	e.Commits, e.Final = describe(commits), describe(final)
+	e.Had = append(slices.DeleteFunc(slices.Clone(e.Commits), func(c chain.Commit) bool { return !slices.Contains(formerHeads, c.ID) }), e.Final...)
+	return e, err
+}
+
+func hasMerge(commits []git.Commit) bool {
+	return slices.ContainsFunc(commits, func(c git.Commit) bool { return len(c.Parents) > 1 })
+}
+
+// needsRestack reports whether n lacks the head that its base is to have, or has commits that are neither its own nor the base's.
+func (t *tree) needsRestack(ctx context.Context, n *node) (bool, error) {
+	base, inherited := n.base(), 0
+	if base != nil {
+		if !n.commits[base.next] {
+			return true, nil
+		}
+		inherited = len(base.line)
+	}
+	if len(n.own)+inherited >= len(n.line) {
+		return false, nil
+	}
+	if !hasMerge(n.line) {
+		return true, nil
+	}
+	// A restack by a merge leaves the old commits in the history.
+	for below := n.parent; below != base; below = below.parent {
+		if below.kind != mergedPull || below.ended.Landed == "" {
+			continue
+		}
+		landed, err := t.Git.HasCommit(ctx, below.ended.Landed)
+		if landed && err == nil {
+			landed, err = t.Git.Holds(ctx, n.head, below.ended.Landed)
+		}
+		return !landed, err
+	}
+	return false, nil
+}
+
+// isMerged reports whether all that a branch has was merged with its pull request.
+func (n *node) isMerged() bool {
+	return len(n.own) == 0 && n.ended != nil && n.ended.State == forge.Merged && (len(n.line) > 0 || n.hasBeenAt(n.ended.Head))
+}
+
+func (n *node) hasBeenAt(id string) bool {
+	return n.head == id || slices.ContainsFunc(n.reflog, func(e git.ReflogEntry) bool { return e.To == id })
+}
+
+// isClosed reports whether this very work had a pull request that was closed without merging.
+func (n *node) isClosed() bool {
+	return n.ended != nil && n.ended.State == forge.Closed && (n.commits[n.ended.Head] || slices.Contains(n.published, n.ended.Head) && n.remote != "")
+}
