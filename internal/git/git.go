@@ -20,8 +20,8 @@ type Repo struct {
 	Dir string
 
 	env []string
-	// scratchDir is empty for the system's folder.
-	scratchDir string
+	// isMirror is set for one that we have made, and so know the format and settings of.
+	isMirror bool
 
 	mu      sync.Mutex // guards the rest
 	reader  *batch

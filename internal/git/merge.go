@@ -43,10 +43,13 @@ type merge struct {
 	byMeaning, mended []string
 }
 
+// nobody makes the commits that are never pushed.
+var nobody = Committer{Name: "harness", Email: "harness@invalid"}
+
 // throwaway writes a commit that no ref will hold. Its parents choose the merge base, which
 // git 2.39 has no option for.
 func (p *Replayer) throwaway(ctx context.Context, tree string, parents ...string) (string, error) {
-	c, err := p.Repo.WriteCommit(ctx, Commit{Tree: tree, Parents: parents}, Committer{Name: "harness", Email: "harness@invalid"})
+	c, err := p.Repo.WriteCommit(ctx, Commit{Tree: tree, Parents: parents}, nobody)
 	return c.ID, err
 }
 
@@ -143,6 +146,9 @@ func (p *Replayer) apply(ctx context.Context, tree, base string, c Commit) (merg
 			return merge{tree: c.Tree}, nil
 		case from.Tree == c.Tree:
 			return merge{tree: tree}, nil
+		}
+		if merged, err := p.Repo.mergeApart(ctx, from.Tree, tree, c.Tree); merged != "" || err != nil {
+			return merge{tree: merged}, err
 		}
 		bases = append(bases, base)
 	}

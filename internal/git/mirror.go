@@ -17,8 +17,7 @@ func OpenMirror(ctx context.Context, dir string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repo{Dir: dir, env: append(isolatedEnv(), "GIT_DIR="+dir)}
-	r.scratchDir = r.Objects()
+	r := &Repo{Dir: dir, env: append(isolatedEnv(), "GIT_DIR="+dir), isMirror: true}
 	if _, err := os.Stat(filepath.Join(dir, "HEAD")); !errors.Is(err, fs.ErrNotExist) {
 		return r, err
 	}
@@ -35,7 +34,7 @@ func (r *Repo) Rebuild(ctx context.Context) error {
 		return err
 	}
 	// Some versions of git read attributes from a bare repository's HEAD, so it names no real branch.
-	_, err := r.run(ctx, "init", "--quiet", "--bare", "--template=", "--initial-branch=harness/unborn")
+	_, err := r.run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=harness/unborn")
 	return err
 }
 

@@ -99,11 +99,13 @@ func (r *Repo) HasCommit(ctx context.Context, id string) (bool, error) {
 // write stores an object. It is taken literally, since old commits can have
 // headers that today's git would refuse to make.
 func (r *Repo) write(ctx context.Context, kind objectType, data []byte) (id string, err error) {
+	if r.isMirror {
+		return writeLoose(r.Objects(), kind, data)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.scratch == nil {
-		// By this name, git prunes one that a crash leaves in a mirror.
-		r.scratch, err = os.CreateTemp(r.scratchDir, "tmp_harness_")
+		r.scratch, err = os.CreateTemp("", "harness-object-")
 		if err != nil {
 			return "", err
 		}

@@ -51,15 +51,20 @@ func TestWrittenTreesAreSoundAndReadBack(t *testing.T) {
 	require.NoError(t, fstest.TestFS(r.FS(t.Context(), c.ID), "a.b", "a/b/c", "a-b", "a0"))
 }
 
-func TestGitPrunesTheScratchFileOfACrash(t *testing.T) {
-	r, err := OpenMirror(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	defer r.Close()
-	commitFiles(t, r, Commit{}, "a", "1")
-	require.FileExists(t, r.scratch.Name())
-	_, err = r.run(t.Context(), "prune")
-	require.NoError(t, err)
-	require.NoFileExists(t, r.scratch.Name())
+func TestAMirrorsObjectsAreThoseThatGitWouldWrite(t *testing.T) {
+	ctx, mirror := t.Context(), newMirror(t)
+	byGit := &Repo{Dir: mirror.Dir, env: mirror.env}
+	defer byGit.Close()
+	for _, data := range []string{"", "a\x00b", strings.Repeat("more than one block ", 9000)} {
+		id, err := mirror.write(ctx, blobObject, []byte(data))
+		require.NoError(t, err)
+		read, err := byGit.catFile(ctx, true, id)
+		require.NoError(t, err)
+		require.Equal(t, data, string(read.data))
+		want, err := byGit.write(ctx, blobObject, []byte(data))
+		require.NoError(t, err)
+		require.Equal(t, want, id)
+	}
 }
 
 func TestNoSymlinkIsFollowedOrReplaced(t *testing.T) {

@@ -60,11 +60,15 @@ func (r *Repo) sharedTree(ctx context.Context, rev string) ([]entry, error) {
 	}
 	entries, err := r.parseTree(ctx, rev)
 	if err == nil && IsID(rev) {
-		r.mu.Lock()
-		r.trees.add(rev, entries)
-		r.mu.Unlock()
+		r.rememberTree(rev, entries)
 	}
 	return entries, err
+}
+
+func (r *Repo) rememberTree(id string, entries []entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.trees.add(id, entries)
 }
 
 func (r *Repo) parseTree(ctx context.Context, rev string) ([]entry, error) {
@@ -86,6 +90,7 @@ func (r *Repo) parseTree(ctx context.Context, rev string) ([]entry, error) {
 	return entries, nil
 }
 
+// writeTree keeps entries, which the caller must not change afterwards.
 func (r *Repo) writeTree(ctx context.Context, entries []entry) (string, error) {
 	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.sortKey(), b.sortKey()) })
 	var data []byte
@@ -96,7 +101,11 @@ func (r *Repo) writeTree(ctx context.Context, entries []entry) (string, error) {
 			return "", err
 		}
 	}
-	return r.write(ctx, treeObject, data)
+	id, err := r.write(ctx, treeObject, data)
+	if err == nil {
+		r.rememberTree(id, entries)
+	}
+	return id, err
 }
 
 // lookup finds path below a tree or commit. It never follows a symlink.
