@@ -8,7 +8,8 @@ import (
 
 // WritePack writes the objects that commits have and bases lack.
 func (r *Repo) WritePack(ctx context.Context, commits, bases []string, to io.Writer) error {
-	cmd := r.command(ctx, "pack-objects", "--quiet", "--revs", "--window=0", "--compression=1", "--stdout")
+	// A big file is then streamed, so that a reader who has had enough does not wait for all of it.
+	cmd := r.command(ctx, "-c", "core.bigFileThreshold=1m", "pack-objects", "--quiet", "--revs", "--window=0", "--compression=1", "--stdout")
 	cmd.Stdin, cmd.Stdout = strings.NewReader(strings.Join(revisions(commits, bases), "\n")+"\n"), to
 	_, err := output(ctx, cmd)
 	return err
@@ -20,4 +21,45 @@ func (r *Repo) ReadPack(ctx context.Context, pack io.Reader) error {
 	cmd.Stdin = pack
 	_, err := output(ctx, cmd)
 	return err
+}
+
+// Blobs maps the id of each of some files to its size.
+type Blobs map[string]int64
+
+// Bytes is their size together.
+func (b Blobs) Bytes() (sum int64) {
+	for _, size := range b {
+		sum += size
+	}
+	return sum
+}
+
+// NewBlobs lists the files that commits have and bases lack.
+func (r *Repo) NewBlobs(ctx context.Context, commits, bases []string) (Blobs, error) {
+	out, err := r.feed(ctx, revisions(commits, bases), "rev-list", "--objects", "--no-object-names", "--filter=object:type=blob", "--filter-provided-objects", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	blobs := Blobs{}
+	for id := range strings.FieldsSeq(out) {
+		obj, err := r.catFile(ctx, false, id)
+		if err != nil {
+			return nil, err
+		}
+		blobs[id] = obj.size
+	}
+	return blobs, nil
+}
+
+// CommitBlobs writes a commit that has these files, each named by its id, and no history.
+func (r *Repo) CommitBlobs(ctx context.Context, blobs Blobs) (Commit, error) {
+	var entries []entry
+	for id := range blobs {
+		entries = append(entries, entry{modeFile, id, id})
+	}
+	tree, err := r.writeTree(ctx, entries)
+	if err != nil {
+		return Commit{}, err
+	}
+	return r.WriteCommit(ctx, Commit{Tree: tree}, nobody)
 }

@@ -24,9 +24,12 @@ type Pin struct {
 	Ref, Commit string
 	Layer       int
 	// Pack has the objects of Commit that Bases and the layers below lack. It is empty if those were too many.
-	Pack  string
+	Pack string
+	// Bases is empty in a layer of files alone, which several refs may share.
 	Bases []string
 }
+
+func (p Pin) onlyFiles() bool { return len(p.Bases) == 0 }
 
 // PinSource has a repository's pins.
 type PinSource interface {
@@ -57,24 +60,26 @@ func (r *Repository) PinRefs(ctx context.Context, refs map[string]string) error 
 		}
 	}
 	if pins != nil && r.Keeper != nil {
-		if err := r.pack(ctx, pins, commits); err != nil {
+		layers, err := r.pack(ctx, pins, commits)
+		if err != nil {
 			return err
 		}
-		if err := r.Keeper.SavePins(ctx, pins); err != nil {
+		if err := r.Keeper.SavePins(ctx, layers); err != nil {
 			return err
 		}
 	}
 	return r.Mirror.SetRefs(ctx, refs)
 }
 
-// pack gives pins their pack. It counts only on what the trunks have, since any other branch may be rewritten.
-func (r *Repository) pack(ctx context.Context, pins []Pin, commits []string) error {
+// pack returns the layers that pins gain, each ref's from the lowest. It counts
+// only on what the trunks have, since any other branch may be rewritten.
+func (r *Repository) pack(ctx context.Context, pins []Pin, commits []string) (layers []Pin, err error) {
 	if commits == nil {
-		return nil
+		return pins, nil
 	}
 	snapshot, err := r.Snapshot(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var bases []string
 	for branch, head := range snapshot.Heads {
@@ -82,19 +87,26 @@ func (r *Repository) pack(ctx context.Context, pins []Pin, commits []string) err
 			bases = append(bases, head)
 		}
 	}
-	known := bases
+	known, lowest := bases, 0
 	if len(pins) == 1 {
 		if below, err := r.layerBelow(ctx, pins[0], bases); err != nil {
-			return err
+			return nil, err
 		} else if below != nil {
-			pins[0].Layer, known = below.Layer+1, append(slices.Clone(bases), below.Commit)
+			lowest, known = below.Layer+1, append(slices.Clone(bases), below.Commit)
 		}
 	}
-	pack, err := r.savePack(ctx, commits, known)
-	for i := range pins {
-		pins[i].Pack, pins[i].Bases = pack, bases
+	files, pack, err := r.savePacks(ctx, commits, known)
+	for _, pin := range pins {
+		if pin.Commit == "" {
+			layers = append(layers, pin)
+			continue
+		}
+		for i, layer := range append(slices.Clone(files), Pin{Commit: pin.Commit, Pack: pack, Bases: bases}) {
+			layer.Ref, layer.Layer = pin.Ref, lowest+i
+			layers = append(layers, layer)
+		}
 	}
-	return err
+	return layers, err
 }
 
 // layerBelow returns the ref's last pin, if neither that work nor the trunks under it have been rewritten since.
@@ -188,8 +200,10 @@ func (r *Repository) restorePins(ctx context.Context, has map[string]string) err
 // restore reports false if the commit is lost, as when its trunk was rewritten.
 func (r *Repository) restore(ctx context.Context, layers []Pin) (bool, error) {
 	pin, below := layers[len(layers)-1], layers[:len(layers)-1]
-	if has, err := r.Mirror.HasCommit(ctx, pin.Commit); has || err != nil || pin.Pack == "" {
-		return has, err
+	there, err := r.Mirror.HasCommit(ctx, pin.Commit)
+	// Files may have come for another ref, and then say nothing of the layers below.
+	if there && !pin.onlyFiles() || err != nil || pin.Pack == "" {
+		return there, err
 	}
 	for _, base := range pin.Bases {
 		if has, err := r.Obtain(ctx, base, ""); !has {
@@ -201,7 +215,10 @@ func (r *Repository) restore(ctx context.Context, layers []Pin) (bool, error) {
 			return false, err
 		}
 	}
-	err := pipe(func(w io.Writer) error { return r.Pins.CopyPack(ctx, pin.Pack, w) }, func(from io.Reader) error { return r.Mirror.ReadPack(ctx, from) })
+	if there {
+		return true, nil
+	}
+	err = pipe(func(w io.Writer) error { return r.Pins.CopyPack(ctx, pin.Pack, w) }, func(from io.Reader) error { return r.Mirror.ReadPack(ctx, from) })
 	if err != nil {
 		return false, err
 	}
