@@ -11,11 +11,12 @@ import (
 var restackCommand = slashCommand{
 	Definition: command.Definition{
 		Name:  "restack",
-		Flags: []command.Flag{{Name: "dry-run"}, {Name: "keep"}, {Name: "drop"}},
-		Help:  "Brings this pull request, and those below and above it, onto their parents. `--keep` or `--drop` settles its commits in doubt.",
+		Flags: []command.Flag{{Name: "trunk"}, {Name: "dry-run"}, {Name: "keep"}, {Name: "drop"}},
+		Help: "Brings this pull request, and those below and above it, onto their parents. `--trunk` brings the whole chain onto the trunk's head. " +
+			"`--keep` or `--drop` settles its commits in doubt.",
 	},
 	do: func(ctx context.Context, req request) (string, error) {
-		asked := restack.Request{Pull: req.pull, DryRun: req.Has("dry-run"), Keep: req.Has("keep"), Drop: req.Has("drop"), At: req.writtenBy()}
+		asked := restack.Request{Pull: req.pull, Trunk: req.Has("trunk"), DryRun: req.Has("dry-run"), Keep: req.Has("keep"), Drop: req.Has("drop"), At: req.writtenBy()}
 		if asked.Keep && asked.Drop {
 			return "Give `--keep` or `--drop`, not both.", nil
 		}

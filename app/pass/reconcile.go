@@ -97,7 +97,7 @@ func (p pass) run(ctx context.Context) error {
 		return err
 	}
 	var errs []error
-	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.Runs.ReadyDrafts,
+	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.checkTrunks, p.Runs.ReadyDrafts,
 		p.Runs.NoteChangedTests, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
 		err := step(ctx)
 		errs = append(errs, err)
@@ -140,6 +140,14 @@ func (p pass) restack(ctx context.Context) error {
 		p.announceDelay(ctx, forge.Conversation{Pull: pull}, restack.CommentKey, render.Delayed("The restack of this pull request", err))
 	}
 	return fmt.Errorf("restack: %w", err)
+}
+
+// checkTrunks comes after the restacks, since it only informs.
+func (p pass) checkTrunks(ctx context.Context) error {
+	if changed, err := p.Chains.NoteTrunks(ctx); !changed || err != nil {
+		return err
+	}
+	return p.restack(ctx)
 }
 
 // announceDelay keeps quiet about a single failure. Its text is replaced when the work is done.

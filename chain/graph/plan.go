@@ -66,9 +66,11 @@ type Step struct {
 	Copies []chain.Commit `json:"-"`
 	Doubts []chain.Commit `json:"doubts,omitempty"`
 
-	// Conflicts are the files in which Culprit does not apply.
+	// Conflicts are the files in which Culprit does not apply, or the trunk conflicts.
 	Conflicts []string     `json:"conflicts,omitempty"`
 	Culprit   chain.Commit `json:"culprit,omitzero"`
+	// Mendable means that the Conflicts with the trunk are in progress files, which a restack merges.
+	Mendable bool `json:"mendable,omitempty"`
 	// Upstream is the last commit that is not the PR's own, for a restack by hand.
 	Upstream string `json:"upstream,omitempty"`
 	// ByMerge means that a restack by hand must merge, because a rebase would lose something or be refused.

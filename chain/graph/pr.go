@@ -90,8 +90,11 @@ type PR struct {
 	Status  forge.Status `json:"status,omitzero"`
 	// Doubts has the time at which each commit in doubt was first shown.
 	Doubts map[string]time.Time `json:"doubts,omitempty"`
-	// Conflicts are some of the files that stop it, if a conflict does.
+	// Conflicts are some of the files in conflict, if that is its verdict.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// TrunkHead is the last head of its base that it was checked against for conflicts, and TrunkMoved a hint of a newer one.
+	TrunkHead  string `json:"trunkHead,omitempty"`
+	TrunkMoved bool   `json:"trunkMoved,omitempty"`
 	// Since is when it got that verdict.
 	Since time.Time `json:"since,omitzero"`
 }

@@ -12,7 +12,9 @@ const (
 	Orphaned    Verdict = "parent-closed"
 	DeadBase    Verdict = "dead-base"
 	RulesHidden Verdict = "rules-hidden"
-	Moves       Verdict = "moves"
+	// TrunkConflict is that of a chain's bottom, which no restack has tried to bring onto its trunk.
+	TrunkConflict Verdict = "trunk-conflict"
+	Moves         Verdict = "moves"
 
 	Waiting       Verdict = "waiting"
 	Deferred      Verdict = "deferred"
@@ -40,5 +42,5 @@ const (
 
 // Stops reports whether the PR is owed a restack that it did not get.
 func (v Verdict) Stops() bool {
-	return !slices.Contains([]Verdict{"", UpToDate, Behind, Orphaned, DeadBase, RulesHidden, Moves}, v)
+	return !slices.Contains([]Verdict{"", UpToDate, Behind, Orphaned, DeadBase, RulesHidden, TrunkConflict, Moves}, v)
 }

@@ -105,6 +105,9 @@ func (c *Chains) NotePushes(ctx context.Context, pushes ...forge.Push) error {
 			if p.IsOpen() && (moved || baseDeleted || mayBeMended) {
 				p.Recheck = true
 			}
+			if p.Base == push.Branch && p.TrunkHead != push.Head && restsOnTrunk(p) {
+				p.TrunkMoved = true
+			}
 		}
 	}
 	return c.Save(ctx)

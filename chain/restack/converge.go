@@ -105,7 +105,7 @@ func recordVerdict(step *graph.Step) {
 	if p.Verdict != step.Verdict {
 		p.Verdict, p.Since = step.Verdict, now
 	}
-	p.Conflicts = step.Conflicts[:min(len(step.Conflicts), 10)]
+	p.Conflicts = remembered(step.Conflicts)
 	shown := p.Doubts
 	p.Doubts = map[string]time.Time{}
 	for _, doubt := range step.Doubts {
@@ -122,3 +122,5 @@ func recordVerdict(step *graph.Step) {
 		p.Due, p.Answer = graph.NotDue, nil
 	}
 }
+
+func remembered(conflicts []string) []string { return conflicts[:min(len(conflicts), 10)] }

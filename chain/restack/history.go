@@ -173,11 +173,11 @@ func (c *Chains) findProgressConflicts(ctx context.Context, merged *graph.PR) er
 		return err
 	}
 	for _, p := range siblings {
-		files, err := c.replayer.Mendable(ctx, base, p.Head)
+		files, mendable, err := c.replayer.Conflicts(ctx, base, p.Head)
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(files, func(file string) bool { return slices.Contains(progress, file) }) {
+		if mendable && slices.ContainsFunc(files, func(file string) bool { return slices.Contains(progress, file) }) {
 			p.Owe(graph.FollowTrunk)
 		}
 	}

@@ -143,8 +143,11 @@ func (p *planner) leaveAsIs(ctx context.Context) error {
 	if step.Onto != step.PR.Base && step.Retarget == "" {
 		step.Verdict = step.Hold // it stays aimed at a dead branch
 	}
-	if p.parent == nil || step.Verdict != graph.UpToDate {
+	if step.Verdict != graph.UpToDate {
 		return nil
+	}
+	if p.parent == nil {
+		return p.checkTrunk(ctx)
 	}
 	current, err := p.Repo.Mirror.Holds(ctx, step.PR.Head, p.onto)
 	if !current {

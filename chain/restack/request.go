@@ -8,16 +8,21 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-var errNoChain = refusal.New("This pull request is in no chain, so there is nothing to restack. A restack never follows mere movement of a trunk.")
+var errNoChain = render.Refuse(func(m render.Medium) string {
+	return "This pull request is in no chain, so there is nothing to restack. " + m.Order("restack --trunk") + " to bring it onto the head of its base."
+})
 
 // Request is a writer's wish to restack a pull request, with those below and above it.
 type Request struct {
 	Pull   forge.Pull
 	DryRun bool
+	// Trunk asks for the whole chain, on the trunk's present head.
+	Trunk bool
 	// Keep and Drop answer this pull request's doubts. At most one is set.
 	Keep, Drop bool
 	// At is when it was made, if not now. An answer covers only the doubts that had been shown by then.
@@ -46,6 +51,11 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *graph.Plan
 	n := c.Graph.Find(request.Pull.Number)
 	if n == nil {
 		return nil, refusal.New("This pull request is not open.")
+	}
+	if request.Trunk {
+		if err := c.oweTrunk(ctx, n); err != nil {
+			return nil, err
+		}
 	}
 	markAsked(n, request)
 	if request.DryRun && !n.Alone() {

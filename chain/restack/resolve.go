@@ -61,14 +61,12 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 // clashesWithTrunk finds the conflict that no restack has met, since none follows a
 // trunk: that of a pull request at the bottom with a sibling that was merged, for one.
 func (c *Chains) clashesWithTrunk(ctx context.Context, p *graph.PR) (bool, error) {
-	n, trunk := c.Graph.Find(p.Number), c.Snapshot.Heads[p.Base]
-	if n == nil || n.Parent != nil || p.Verdict.Stops() || !c.Branches.Fixed(p.Base) || trunk == "" {
+	n := c.Graph.Find(p.Number)
+	if n == nil || n.Parent != nil || p.Verdict.Stops() || !c.Branches.Fixed(p.Base) && p.Verdict != graph.TrunkConflict {
 		return false, nil
 	}
-	if bases, err := c.Repo.Mirror.MergeBases(ctx, trunk, p.Head); bases == nil {
-		return false, err
-	}
-	return c.replayer.Clash(ctx, trunk, p.Head)
+	files, mendable, err := c.TrunkConflicts(ctx, p)
+	return len(files) > 0 && !mendable, err
 }
 
 func stepOf(plans []*graph.Plan, p *graph.PR) (*graph.Plan, *graph.Step) {

@@ -225,6 +225,19 @@ func (s *scene) squash(branch string) {
 	s.pass()
 }
 
+// trunkMoves is a push to main, and the pass that follows it.
+func (s *scene) trunkMoves(changes ...string) {
+	s.onMain("other", changes...)
+	s.withChains(func(c *restack.Chains) ([]*graph.Plan, error) {
+		s.must(c.NotePushes(s.t.Context(), forge.Push{Branch: "main", Head: s.heads["main"]}))
+		if changed, err := c.NoteTrunks(s.t.Context()); !changed {
+			require.False(s.t, c.Observed || c.Pending(), "git alone is asked")
+			return nil, err
+		}
+		return c.Converge(s.t.Context())
+	})
+}
+
 func (s *scene) pass() {
 	s.withChains(func(c *restack.Chains) ([]*graph.Plan, error) { return c.Converge(s.t.Context()) })
 }

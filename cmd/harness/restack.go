@@ -13,6 +13,7 @@ type pullFlag struct {
 
 type restackCommand struct {
 	pullFlag
+	Trunk  bool `help:"Bring the whole chain onto the present head of its trunk."`
 	DryRun bool `help:"Print the plan, and change nothing."`
 	Keep   bool `xor:"answer" help:"Keep this pull request's commits that are in doubt."`
 	Drop   bool `xor:"answer" help:"Drop them."`
@@ -26,12 +27,13 @@ func (restackCommand) Help() string {
 Examples:
 
   harness restack --dry-run
-  harness restack && harness pull`
+  harness restack && harness pull
+  harness restack --trunk && harness pull`
 }
 
 func (c *restackCommand) Run(ctx context.Context) error {
 	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.conclude(here.Restack(ctx, c.PR, restack.Request{DryRun: c.DryRun, Keep: c.Keep, Drop: c.Drop}))
+		return c.conclude(here.Restack(ctx, c.PR, restack.Request{Trunk: c.Trunk, DryRun: c.DryRun, Keep: c.Keep, Drop: c.Drop}))
 	})
 }
 

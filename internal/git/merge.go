@@ -180,17 +180,12 @@ func (p *Replayer) AddsNothing(ctx context.Context, head string, span Span) (boo
 	return len(result.conflicts) == 0 && result.tree == onto.Tree, err
 }
 
-// Clash reports whether two commits conflict in a way that the FileMerger does not settle.
-func (p *Replayer) Clash(ctx context.Context, ours, theirs string) (bool, error) {
-	result, err := p.merge(ctx, ours, theirs, nil)
-	return len(result.conflicts) > 0, err
-}
-
-// Mendable lists the files in which two commits conflict, if the FileMerger settles them all.
-func (p *Replayer) Mendable(ctx context.Context, ours, theirs string) ([]string, error) {
+// Conflicts lists the files in which two commits conflict. If the FileMerger
+// settles them all, they are mendable. If not, it lists only the others.
+func (p *Replayer) Conflicts(ctx context.Context, ours, theirs string) (files []string, mendable bool, err error) {
 	result, err := p.merge(ctx, ours, theirs, nil)
 	if len(result.conflicts) > 0 {
-		return nil, err
+		return result.conflicts, false, err
 	}
-	return result.mended, err
+	return result.mended, len(result.mended) > 0, err
 }

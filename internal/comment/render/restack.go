@@ -28,7 +28,7 @@ func Plan(plan *graph.Plan, dryRun bool, m Medium) string {
 	}
 	parts = append(parts, Cautions(cautions))
 	for _, step := range plan.Steps {
-		if step.Verdict.Stops() && step.Verdict != graph.Waiting || step.Verdict == graph.RulesHidden {
+		if step.Verdict.Stops() && step.Verdict != graph.Waiting || step.Verdict == graph.RulesHidden || step.Verdict == graph.TrunkConflict {
 			parts = append(parts, "#### "+step.PR.Link, advice(plan, step, m))
 		}
 	}

@@ -24,6 +24,7 @@ var wording = map[graph.Verdict]struct {
 	graph.Orphaned:      {"its parent was closed", forge.Pending},
 	graph.DeadBase:      {"aimed at a merged branch", forge.Success},
 	graph.RulesHidden:   {"aimed at a branch whose rules are hidden", forge.Success},
+	graph.TrunkConflict: {"in conflict with its trunk", forge.Failure},
 	graph.Ahead:         {"built on a newer trunk than its parent", forge.Pending},
 	graph.Waiting:       {"waiting for its parent", forge.Pending},
 	graph.Deferred:      {"waiting for its turn to land", forge.Pending},
@@ -82,7 +83,9 @@ func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 		problem, advice := Secrets(step.PR.Branch, step.Rules, plan.Unread)
 		return Paragraphs("**This branch was not moved, because an agent has worked below it.** "+problem+" It follows once that work is merged. "+advice, byHand(plan, step))
 	case graph.Ahead:
-		return fmt.Sprintf("**This branch was not moved:** it has commits of %s that its parent lacks, and would lose them. Bring the bottom of the chain onto %[1]s, and it follows.", Code(step.Root().Onto))
+		return fmt.Sprintf("**This branch was not moved:** it has commits of %s that its parent lacks, and would lose them. %s to bring the whole chain onto %[1]s.", Code(step.Root().Onto), m.Order("restack --trunk"))
+	case graph.TrunkConflict:
+		return trunkConflict(plan, step, m)
 	case graph.Behind:
 		if step.Parent == nil {
 			return "⚠️ **This branch holds commits of a parent that has been merged,** perhaps after a push from a stale checkout. " + m.Order("restack") + " to take them out."
@@ -131,6 +134,24 @@ func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 	}
 }
 
+func trunkConflict(plan *graph.Plan, step *graph.Step, m Medium) string {
+	problem := Paragraphs(fmt.Sprintf("⚠️ **This branch conflicts with %s** in:", Code(step.Onto)), Bullets(step.Conflicts, Code))
+	switch {
+	case step.Hold != "" && step.Hold != graph.Forked && step.Hold != graph.Protected:
+		return Paragraphs(problem, "The bot leaves it alone: "+Hold(step.Hold, m))
+	case step.Hold == "" && step.Mendable:
+		return Paragraphs(problem, "These are progress files. "+m.Order("restack --trunk")+" to have them merged.")
+	}
+	var byAgent, afterwards string
+	if step.Hold == "" {
+		byAgent = m.either("Comment `/harness resolve` to have an agent resolve it.", "")
+	}
+	if step.Children != nil {
+		afterwards = "After that push, " + m.order("restack") + " to have those above it follow."
+	}
+	return Paragraphs(problem, byAgent, byHand(plan, step), afterwards)
+}
+
 // Hold says why a pull request is left alone, or is empty if the verdict is no hold.
 func Hold(verdict graph.Verdict, m Medium) string {
 	switch verdict {
@@ -177,6 +198,9 @@ func byHand(plan *graph.Plan, step *graph.Step) string {
 	if step.ByMerge {
 		parents := strings.Join(append([]string{ShellWord(base)}, step.Bases...), " -p ")
 		restack = fmt.Sprintf(`git merge --no-edit "$(git commit-tree %s -p %s -m '%s')"`, ShellWord(base+"^{tree}"), parents, JoinSubject)
+		if step.Verdict == graph.TrunkConflict { // it holds no parent's commits
+			restack = "git merge --no-edit " + ShellWord(base)
+		}
 		finish, push = "git merge --continue", "git push "+own+" "+branch
 	}
 	return Paragraphs("To restack it by hand:", shell(append(begin, restack)...),
