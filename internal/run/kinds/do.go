@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,18 +30,14 @@ func Asked(id string, kind run.Kind, pull forge.Pull, request run.Request) *run.
 
 func doJob(ctx context.Context, in Input) (*job.Job, error) {
 	r := in.Run
-	var about []string
-	if thread := r.Request.Thread; thread != nil {
-		about = []string{thread.Lines.Path}
-	}
 	task := onlyTask(r)
 	switch {
 	case task.Finished() && in.Work.Head != in.Work.Base: // its work is only verified again
-		return mendingJob(ctx, in, about, render.DoneAlready(r, task.Answer))
+		return requestJob(ctx, in, render.DoneAlready(r, task.Answer))
 	case task.Outcome == job.NoChangeNeeded && !r.Unheard && !r.Steering.Owed(): // an answer stands, though the branch has moved
 		return nil, nil
 	}
-	j, err := mendingJob(ctx, in, about, "")
+	j, err := requestJob(ctx, in, "")
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +45,18 @@ func doJob(ctx context.Context, in Input) (*job.Job, error) {
 	assign(j, in, task.Title, task.Title, render.DoTask(r)+withheldNote(task))
 	subject, _, _ := strings.Cut(j.Tasks[0].Message, "\n")
 	return j, SetDetails(r, doing{Provisional: subject})
+}
+
+// requestJob leaves an agent the progress file that its thread is on, and the task lists that its request names.
+func requestJob(ctx context.Context, in Input, briefing string) (*job.Job, error) {
+	request := in.Run.Request
+	var about []string
+	if request.Thread != nil {
+		about = []string{request.Thread.Lines.Path}
+	}
+	j, err := mendingJob(ctx, in, about, briefing)
+	j.Reserved = slices.DeleteFunc(j.Reserved, func(file string) bool { return namesList(request.Text+"\n"+request.Instructions, file) })
+	return j, err
 }
 
 // requireChange takes words alone only from an agent that was spoken to, or that declared why nothing had to change.

@@ -36,9 +36,13 @@ func othersProgress(ctx context.Context, in Input, own string) (files []string, 
 func reserveForTasks(ctx context.Context, in Input, s *spec.Spec, assignments []spec.Assignment) ([]string, error) {
 	others, err := othersProgress(ctx, in, s.Path)
 	return append(s.Reserved(), slices.DeleteFunc(others, func(file string) bool {
-		isList := path.Base(file) == spec.TasksFile || !spec.IsProgressFile(file) // or a plan
-		return isList && slices.ContainsFunc(assignments, func(a spec.Assignment) bool { return strings.Contains(a.Prompt, file) })
+		return slices.ContainsFunc(assignments, func(a spec.Assignment) bool { return namesList(a.Prompt, file) })
 	})...), err
+}
+
+// namesList reports whether a reserved file is a task list or a plan, and words name it.
+func namesList(words, file string) bool {
+	return (path.Base(file) == spec.TasksFile || !spec.IsProgressFile(file)) && strings.Contains(words, file)
 }
 
 // assign gives a job and its phase their one task, whose answers people will read.

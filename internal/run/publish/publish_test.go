@@ -270,3 +270,13 @@ func TestNothingThatARunnerHandsInForAQuestionIsPushedOrKept(t *testing.T) {
 		})
 	}
 }
+
+func TestARequestMayEditOnlyTheTaskListThatItNames(t *testing.T) {
+	b := newBench(t, verified, "T003")
+	for text, reserved := range map[string]bool{"Count the items": true, "Add a task to " + tasksFile: false} {
+		b.run = kinds.Asked("1-2", run.Do, b.run.Pull, run.Request{Text: text})
+		b.nextJob()
+		require.Equal(t, reserved, job.Matches(b.Job.Reserved, tasksFile), text)
+		require.Contains(t, b.Job.Reserved, shelf+"/.progress/state.yaml")
+	}
+}
