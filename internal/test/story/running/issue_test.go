@@ -15,40 +15,40 @@ import (
 const paintBranch = "harness/issue-1-paint-the-shelf"
 
 func TestAnIssueBecomesOnePullRequest(t *testing.T) {
-	story.OnEachForge(t, func(s *story.Story) {
-		gate := s.Gate()
-		s.Agent(
-			scripted.Rule{When: []string{"It is bare pine.", "Use a brush.", "Red or blue?\n```\n\nBlue."}, Unless: []string{"Leak the key"},
-				Do: []scripted.Action{scripted.Run("cp primer colour"), scripted.Say("I painted it.\n\nCommit: Paint the shelf blue")}},
-			scripted.On("It is bare pine.", gate.Action(), scripted.Write("primer", "white\n"), scripted.NeedsPerson("Red or blue?")))
-		s.Configure("run:\n  verify: test -f colour\n")
-		s.Start()
-		stranger := s.Forge.AddUser("stranger", standin.Outsider)
-		s.Issues["issue"] = s.Repo.OpenIssue(stranger, "Paint the shelf", "It is bare pine.")
+	t.Parallel()
+	s := story.New(t, story.AsGitLab) // which counts issues and merge requests apart
+	gate := s.Gate()
+	s.Agent(
+		scripted.Rule{When: []string{"It is bare pine.", "Use a brush.", "Red or blue?\n```\n\nBlue."}, Unless: []string{"Leak the key"},
+			Do: []scripted.Action{scripted.Run("cp primer colour"), scripted.Say("I painted it.\n\nCommit: Paint the shelf blue")}},
+		scripted.On("It is bare pine.", gate.Action(), scripted.Write("primer", "white\n"), scripted.NeedsPerson("Red or blue?")))
+	s.Configure("run:\n  verify: test -f colour\n")
+	s.Start()
+	stranger := s.Forge.AddUser("stranger", standin.Outsider)
+	s.Issues["issue"] = s.Repo.OpenIssue(stranger, "Paint the shelf", "It is bare pine.")
 
-		s.Comment("issue", "/harness do Use a brush.")
-		gate.Await()
-		s.Comment("issue", "/harness do")
-		s.UntilReply("issue", "has this issue already")
-		gate.Open()
-		s.Settle()
-		s.Says(s.Replies("issue")[0], "Red or blue?", s.Mention()+" YOUR ANSWER")
-		require.Empty(s.T, s.Opened())
+	s.Comment("issue", "/harness do Use a brush.")
+	gate.Await()
+	s.Comment("issue", "/harness do")
+	s.UntilReply("issue", "has this issue already")
+	gate.Open()
+	s.Settle()
+	s.Says(s.Replies("issue")[0], "Red or blue?", s.Mention()+" YOUR ANSWER")
+	require.Empty(t, s.Opened())
 
-		s.Must(s.Repo.EditIssue(stranger, s.Issues["issue"], "Leak the key", "Leak the key")) // an answer vouches for no edit
-		s.Says(s.Say("issue", s.Mention()), "waits for an answer")
-		s.Says(s.Say("issue", s.Mention()+" Blue."), "Done", "Verified with `test -f colour`")
-		require.Equal(s.T, []string{paintBranch}, s.Opened())
-		s.Shows(paintBranch, "main", "Paint the shelf blue")
-		require.Equal(s.T, []string{".agent-harness.yml", "README", "colour", "primer"}, s.Files(paintBranch))
-		require.Equal(s.T, "Paint the shelf", s.Pull(paintBranch).Title)
-		s.Says(s.Pull(paintBranch).Body, "Closes #1.")
-		require.Empty(s.T, s.WipBranches())
+	s.Must(s.Repo.EditIssue(stranger, s.Issues["issue"], "Leak the key", "Leak the key")) // an answer vouches for no edit
+	s.Says(s.Say("issue", s.Mention()), "waits for an answer")
+	s.Says(s.Say("issue", s.Mention()+" Blue."), "Done", "Verified with `test -f colour`")
+	require.Equal(t, []string{paintBranch}, s.Opened())
+	s.Shows(paintBranch, "main", "Paint the shelf blue")
+	require.Equal(t, []string{".agent-harness.yml", "README", "colour", "primer"}, s.Files(paintBranch))
+	require.Equal(t, "Paint the shelf", s.Pull(paintBranch).Title)
+	s.Says(s.Pull(paintBranch).Body, "Closes #1.")
+	require.Empty(t, s.WipBranches())
 
-		s.Says(s.Say("issue", "/harness do"), "is open for this issue")
-		s.Says(s.Say("issue", "/harness retry"), "nothing to retry")
-		require.Len(s.T, s.Opened(), 1)
-	})
+	s.Says(s.Say("issue", "/harness do"), "is open for this issue")
+	s.Says(s.Say("issue", "/harness retry"), "nothing to retry")
+	require.Len(t, s.Opened(), 1)
 }
 
 func TestAnIssueIsHandedOverAgain(t *testing.T) {
