@@ -10,12 +10,14 @@ type Runner struct {
 	Labels       []string          `env:"HARNESS_LABELS" placeholder:"LABEL" help:"Labels that this runner offers to jobs."`
 	AgentCommand map[string]string `name:"agents" env:"HARNESS_AGENTS" mapsep:";" placeholder:"NAME=COMMAND" help:"The command lines that start agents, with semicolons between them. HARNESS_AGENT_<NAME> sets one too."`
 	Logins       map[string]string `env:"HARNESS_LOGINS" mapsep:"," placeholder:"AGENT=FILE" help:"The file of a subscription login for claude, codex or gemini. That agent can read it."`
+	Grants       string            `env:"HARNESS_GRANTS" placeholder:"RULES" help:"Which repositories may use an install secret, an MCP server or a registry's login, as in github:acme/web=secret:NPM_TOKEN,mcp:docs. A semicolon ends a rule."`
 
-	JobMemory    string `env:"HARNESS_JOB_MEMORY" placeholder:"SIZE" help:"The most memory that a job may hold, such as 4GiB, or off. By default, a slot's share of the host's."`
-	JobDisk      string `env:"HARNESS_JOB_DISK" placeholder:"SIZE" help:"The most disk that a job may fill, or off. By default, a slot's share of what is free when it begins."`
-	JobProcesses string `env:"HARNESS_JOB_PROCESSES" placeholder:"N" help:"The most processes and threads that a job may have, or off. By default 4096, or what suits the host."`
-	CacheSize    string `env:"HARNESS_CACHE_SIZE" placeholder:"SIZE" help:"The most disk that the shared caches of all repositories may fill: 0 for no caches, or off for no limit. By default 10GiB."`
-	DiskReserve  string `env:"HARNESS_DISK_RESERVE" placeholder:"SIZE" help:"No job begins while less is free in the data folder, unless this is off. By default 1GiB, or a tenth of a smaller disk."`
+	JobMemory        string `env:"HARNESS_JOB_MEMORY" placeholder:"SIZE" help:"The most memory that a job may hold, such as 4GiB, or off. By default, a slot's share of the host's."`
+	JobDisk          string `env:"HARNESS_JOB_DISK" placeholder:"SIZE" help:"The most disk that a job may fill, or off. By default, a slot's share of what is free when it begins."`
+	JobProcesses     string `env:"HARNESS_JOB_PROCESSES" placeholder:"N" help:"The most processes and threads that a job may have, or off. By default 4096, or what suits the host."`
+	CacheSize        string `env:"HARNESS_CACHE_SIZE" placeholder:"SIZE" help:"The most disk that the shared caches of all repositories may fill: 0 for no caches, or off for no limit. By default 10GiB."`
+	EnvironmentsSize string `env:"HARNESS_ENVIRONMENTS_SIZE" placeholder:"SIZE" help:"The most disk that images, snapshots and shared checkouts may fill together, or off for no limit. By default 20GiB."`
+	DiskReserve      string `env:"HARNESS_DISK_RESERVE" placeholder:"SIZE" help:"No job begins while less is free in the data folder, unless this is off. By default 1GiB, or a tenth of a smaller disk."`
 
 	AnthropicKey     string `name:"anthropic-api-key" env:"HARNESS_ANTHROPIC_API_KEY,ANTHROPIC_API_KEY" placeholder:"KEY" help:"The model key for claude."`
 	AnthropicKeyFile string `name:"anthropic-api-key-file" env:"HARNESS_ANTHROPIC_API_KEY_FILE,ANTHROPIC_API_KEY_FILE" placeholder:"FILE" help:"A file that holds it."`

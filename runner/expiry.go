@@ -47,6 +47,7 @@ func expired(dir string, at time.Time) bool {
 
 // expire discards the folders that have been out of use for too long at a time.
 func (s *storage) expire(at time.Time) {
+	s.shelf.Expire(at.Add(-datadir.MirrorMemory))
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
 	for _, folder := range repoFolders {

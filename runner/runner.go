@@ -17,9 +17,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/runner/grant"
 	"github.com/agentharness/agent-harness/runner/profile"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 	"github.com/agentharness/agent-harness/runner/sandbox/quota"
+	"github.com/agentharness/agent-harness/runner/shelf"
 )
 
 // Runner executes jobs, several at once if asked to.
@@ -37,12 +39,15 @@ type Runner struct {
 	hidden   []string
 	owner    sandbox.Owner
 	quota    quota.Settings
+	grants   grant.Table
 	// slots is how many jobs share the host, if it is more than one.
 	slots atomic.Int64
 
 	// cacheLimit is that of all shared caches together.
 	cacheLimit    int64
 	lacksOverlays atomic.Bool
+	// shelfLimit is that of all images, snapshots and shared checkouts together.
+	shelfLimit int64
 
 	secretsMu sync.Mutex
 	secrets   secrets
@@ -76,6 +81,10 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	r.storage.shelf, err = shelf.Open(r.storage.path(shelfFolder), r.shelfLimit, r.storage.discard)
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	r.hidden = append(secretFiles(r.settings), filepath.Dir(r.storage.dir))
 	if r.settings.Sandboxed() {
 		r.owner = sandbox.SandboxOwner()
@@ -84,7 +93,7 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 }
 
 func (r *Runner) readSettings() error {
-	var problems [7]error
+	var problems [9]error
 	r.commands, problems[0] = agentCommands(r.settings)
 	r.models, problems[1] = profile.ReadProviders(r.settings)
 	r.logins, problems[2] = openLogins(r.settings.Logins)
@@ -92,6 +101,8 @@ func (r *Runner) readSettings() error {
 	r.tools, problems[4] = toolDirs(r.settings.ToolDirs)
 	r.quota, problems[5] = quota.Read(r.settings)
 	r.cacheLimit, problems[6] = readCacheLimit(r.settings.CacheSize)
+	r.shelfLimit, problems[7] = readShelfLimit(r.settings.EnvironmentsSize)
+	r.grants, problems[8] = grant.Parse(r.settings.Grants)
 	if err := errors.Join(problems[:]...); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,9 +16,17 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/datadir"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
+	"github.com/agentharness/agent-harness/runner/shelf"
 )
 
-const storageFolder, lockFile = "runner", "lock"
+const storageFolder, lockFile, shelfFolder = "runner", "lock", "environments"
+
+func readShelfLimit(text string) (int64, error) {
+	const usual = 20 << 30
+	limit, err := quota.ReadSize("HARNESS_ENVIRONMENTS_SIZE", text)
+	return cmp.Or(limit, usual), err
+}
 
 var errInUse = errors.New("another runner is using")
 
@@ -26,6 +35,7 @@ var errInUse = errors.New("another runner is using")
 //	jobs/N/       a running job's rooms
 //	trash/        those of finished jobs, and what has expired, until they are deleted
 //	outgoing/     bundles on their way to the server
+//	environments/ images, snapshots and shared checkouts
 //	mirrors/REPO  warm/REPO  logs/
 type storage struct {
 	dir  string
@@ -38,6 +48,7 @@ type storage struct {
 
 	mirrors  datadir.Mirrors
 	caches   caches
+	shelf    *shelf.Shelf
 	cleanups sync.WaitGroup
 	// closing ends the clean-ups that can wait for another day.
 	closing        context.Context

@@ -85,6 +85,7 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 
 // QueueJob makes j the run's job, for a runner that has all the labels.
 func (l *Lease) QueueJob(ctx context.Context, r *run.Run, j job.Job, labels []string) error {
+	j.FullName = string(l.Repo.Forge) + ":" + l.Repo.Name
 	images, err := l.store.putImages(ctx, &j)
 	if err != nil {
 		return err

@@ -13,8 +13,10 @@ import (
 type Job struct {
 	ID string `json:"id"`
 	// Repo is an opaque name, safe as a folder's, for the repository's mirror and cache.
-	Repo   string `json:"repo"`
-	Branch string `json:"branch"`
+	Repo string `json:"repo"`
+	// FullName is the name by which the operator grants things to it, such as github:acme/web.
+	FullName string `json:"fullName,omitempty"`
+	Branch   string `json:"branch"`
 	// Ref is where to fetch Start from.
 	Ref string `json:"ref"`
 	// Base is the head of Branch. The bundle holds everything above it.
