@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -149,10 +150,7 @@ func (s *splitter) propose(ctx context.Context) (Grouping, error) {
 func (s *splitter) describeWork(ctx context.Context) error {
 	commits := s.original.Commits
 	hints := spec.Hints{Branch: s.pull.Branch}
-	var ids []string
-	for _, c := range commits {
-		ids = append(ids, c.ID)
-	}
+	ids := slicesx.Map(commits, func(c Commit) string { return c.ID })
 	changed, err := s.Repo.Mirror.PathsByCommit(ctx, ids)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // piece is a part with its branch's head.
@@ -213,10 +214,7 @@ func (s *splitter) startPipelines(ctx context.Context, pieces []*piece) error {
 	if s.Forge.Pipelines == nil {
 		return nil
 	}
-	var branches []string
-	for _, p := range pieces {
-		branches = append(branches, p.Branch)
-	}
+	branches := slicesx.Map(pieces, func(p *piece) string { return p.Branch })
 	skipped := s.Forge.Pipelines.Skipped(branches)
 	for _, p := range pieces {
 		if !slices.Contains(skipped, p.Branch) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -146,9 +147,5 @@ func (c *Checkout) workingBranch(ctx context.Context, folder spec.Folder) (strin
 }
 
 func (n News) pulls() []forge.Pull {
-	var pulls []forge.Pull
-	for _, pull := range n.Pulls {
-		pulls = append(pulls, pull.Pull)
-	}
-	return pulls
+	return slicesx.Map(n.Pulls, func(pull spec.LivePull) forge.Pull { return pull.Pull })
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var (
@@ -128,9 +129,6 @@ func address(token html.Token, attribute string) string {
 var image = regexp.MustCompile(`!\[[^\]]*\]\(<?([^\s)>]+)`)
 
 // Images lists the addresses of those in a text that Visible has returned, or that needed no change.
-func Images(text string) (addresses []string) {
-	for _, match := range image.FindAllStringSubmatch(text, -1) {
-		addresses = append(addresses, match[1])
-	}
-	return addresses
+func Images(text string) []string {
+	return slicesx.Map(image.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
 }

@@ -8,16 +8,14 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const sectionGap = "\n\n"
 
 // Text is the whole context, for a person to hand to an agent.
 func (c *AgentContext) Text() string {
-	var parts []string
-	for _, task := range c.Current {
-		parts = append(parts, task.Prompt)
-	}
+	parts := slicesx.Map(c.Current, func(task Assignment) string { return task.Prompt })
 	return strings.Join(append(parts, c.Shared()), sectionGap)
 }
 

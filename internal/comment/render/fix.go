@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // These bound what an agent is told.
@@ -98,10 +99,7 @@ func FixBriefing(checks []forge.FailedCheck, threads []forge.Thread) string {
 
 // QuoteThread keeps the start and the end of a long thread.
 func QuoteThread(thread forge.Thread) string {
-	var said []string
-	for _, c := range thread.Comments {
-		said = append(said, c.Author.Login+" wrote:\n"+c.Body)
-	}
+	said := slicesx.Map(thread.Comments, func(c forge.Comment) string { return c.Author.Login + " wrote:\n" + c.Body })
 	text := printable(Paragraphs(said...))
 	if len(text) > maxThreadBytes {
 		text = excerpt.Start(text, maxThreadBytes/2) + "\n" + excerpt.End(text, maxThreadBytes/2)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // MaxTemplateBytes is how much is read of a repository's template for pull requests.
@@ -53,10 +54,7 @@ func inTemplate(summary, template string) string {
 
 // follows reports whether a summary has at least half of a template's headings or, if it has none, of its lines.
 func follows(summary, template string, headings [][]int) bool {
-	var parts []string
-	for _, h := range headings {
-		parts = append(parts, template[h[0]:h[1]])
-	}
+	parts := slicesx.Map(headings, func(h []int) string { return template[h[0]:h[1]] })
 	if parts == nil {
 		parts = strings.Split(template, "\n")
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // protectionOf returns a branch, and its rule if it has one that the bot may read, as only an admin may.
@@ -107,7 +108,7 @@ func (c *client) readiness(ctx context.Context, number int) (forge.Readiness, sd
 		}
 		r.CI, r.Workflows = forge.CIByWorkflows, &forge.Workflows{Folders: folders, Nested: true, Runs: jobs}
 	}
-	r.Methods = slices.DeleteFunc(slices.Clone(forge.Methods), func(method forge.Method) bool { return !allows(repo, sdk.MergeStyle(method)) })
+	r.Methods = slicesx.Filter(forge.Methods, func(method forge.Method) bool { return allows(repo, sdk.MergeStyle(method)) })
 
 	outdated := found.MergeBase != base.Sha
 	if !found.Mergeable && !r.Draft {

@@ -13,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -38,11 +39,8 @@ func ChangeOf(ctx context.Context, repo *git.Repo, base, head string) (c Change,
 }
 
 // Paths are those of its files.
-func (c Change) Paths() (paths []string) {
-	for _, file := range c.Files {
-		paths = append(paths, file.Path)
-	}
-	return paths
+func (c Change) Paths() []string {
+	return slicesx.Map(c.Files, func(file git.FileStat) string { return file.Path })
 }
 
 // namedPath finds what looks like a file in a folder.

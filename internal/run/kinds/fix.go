@@ -7,6 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -108,11 +109,8 @@ type givenThread struct {
 	UpTo int64  `json:"upTo"`
 }
 
-func (g given) paths() (paths []string) {
-	for _, thread := range g.Threads {
-		paths = append(paths, thread.Path)
-	}
-	return paths
+func (g given) paths() []string {
+	return slicesx.Map(g.Threads, func(thread givenThread) string { return thread.Path })
 }
 
 func fixJob(ctx context.Context, in Input) (*job.Job, error) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -135,10 +136,7 @@ func withheldNote(task run.Task) string {
 
 // checkDependencies catches a phase that counted on an earlier run, which then stopped.
 func checkDependencies(s *spec.Spec, tasks []run.Task, force bool) error {
-	var ids []string
-	for _, task := range tasks {
-		ids = append(ids, task.ID)
-	}
+	ids := slicesx.Map(tasks, func(task run.Task) string { return task.ID })
 	if force || ids == nil {
 		return nil
 	}

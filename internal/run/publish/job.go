@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
@@ -36,7 +37,7 @@ func (p *Publisher) NextJob(ctx context.Context, head string, branches map[strin
 }
 
 // foreseeProgress returns the progress files as they will be pushed if the job succeeds, but for their times and ids.
-func (p *Publisher) foreseeProgress(ctx context.Context, r run.Run, j *job.Job) (files []job.File, err error) {
+func (p *Publisher) foreseeProgress(ctx context.Context, r run.Run, j *job.Job) ([]job.File, error) {
 	record := kinds.Of(&r).Record
 	if record == nil {
 		return nil, nil
@@ -48,8 +49,5 @@ func (p *Publisher) foreseeProgress(ctx context.Context, r run.Run, j *job.Job) 
 	}
 	phase.Sessions = []run.Session{{Job: j.ID, Worktree: job.Worktree{Path: j.ID, CreatedAt: now, RemovedAt: now}, Briefing: r.Briefing}}
 	changes, err := p.edit(ctx, j.Start, spec.FolderAt(r.Request.Spec), func(s *spec.Spec) error { return record(s, &r, &phase, "", now) })
-	for _, file := range changes.Files {
-		files = append(files, job.File{Path: file.Path, Data: file.Data})
-	}
-	return files, err
+	return slicesx.Map(changes.Files, func(file spec.File) job.File { return job.File{Path: file.Path, Data: file.Data} }), err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Comment is a comment on a pull request at one moment.
@@ -205,9 +206,6 @@ func find[T any](items []T, wanted func(T) bool) (found T) {
 }
 
 // copies is for handing the model's items to callers that do not hold the lock.
-func copies[T any](items []*T) (all []T) {
-	for _, item := range items {
-		all = append(all, *item)
-	}
-	return all
+func copies[T any](items []*T) []T {
+	return slicesx.Map(items, func(item *T) T { return *item })
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // githubObstacles has the mergeStateStatus of each obstacle, and the words that refuse a merge.
@@ -182,10 +183,7 @@ func (g github) listRules(c *call) reply {
 func (g github) getCombinedStatus(c *call) reply {
 	r, commit := c.repo, c.PathValue("sha")
 	statuses := r.latestStatuses(commit)
-	var names []string
-	for _, s := range statuses {
-		names = append(names, s.Name)
-	}
+	names := slicesx.Map(statuses, func(s Status) string { return s.Name })
 	url := fmt.Sprintf("%s/commits/%s", g.repoURL(r), commit)
 	return ok(object{
 		"state": r.sum(commit, names), "sha": commit, "total_count": len(statuses), "repository": g.repository(r), "commit_url": url, "url": url + "/status",

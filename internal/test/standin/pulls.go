@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Pull is a pull request at one moment.
@@ -147,12 +148,9 @@ func byUpdate(a, b *pull) int { return a.updated.Compare(b.updated) }
 func (r *Repo) pull(number int) *pull { return numbered(r.pulls, number) }
 
 // Pulls returns the pull requests of every state, oldest first.
-func (r *Repo) Pulls() (all []Pull) {
+func (r *Repo) Pulls() []Pull {
 	defer r.forge.lock()()
-	for _, p := range r.pulls {
-		all = append(all, p.Pull)
-	}
-	return all
+	return slicesx.Map(r.pulls, func(p *pull) Pull { return p.Pull })
 }
 
 // Pull returns a pull request, or the zero value if there is none of that number.

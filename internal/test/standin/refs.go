@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Move is a change of a branch. From is empty if it was created, and To if it was deleted.
@@ -72,10 +73,7 @@ func (r *Repo) settle(by *User, moves []Move) error {
 	if len(moves) == 0 {
 		return nil
 	}
-	var tips []string
-	for _, move := range moves {
-		tips = append(tips, move.To)
-	}
+	tips := slicesx.Map(moves, func(move Move) string { return move.To })
 	if err := r.learn(tips...); err != nil {
 		return err
 	}
