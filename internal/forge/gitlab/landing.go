@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // CanMerge follows GitLab in letting the most permissive of the matching rules decide.
@@ -22,15 +22,13 @@ func (c *client) CanMerge(ctx context.Context, user forge.User, branch string) (
 		return false, err
 	}
 	rules, err := c.protection(ctx)
-	if rest.Answered(err, http.StatusForbidden, "forbidden") { // to less than a Maintainer
+	if forbidden(err) { // to less than a Maintainer
 		return c.developersMerge(ctx, branch)
 	}
 	if err != nil {
 		return false, err
 	}
-	rules = slices.DeleteFunc(rules, func(rule *gl.ProtectedBranch) bool {
-		return !regexp.MustCompile("^" + wildcard(rule.Name) + "$").MatchString(branch)
-	})
+	rules = slicesx.Filter(rules, func(rule *gl.ProtectedBranch) bool { return fits(rule.Name, branch) })
 	for _, rule := range rules {
 		for _, allowed := range rule.MergeAccessLevels {
 			if admitted, err := c.admits(ctx, allowed, user, level); admitted || err != nil {

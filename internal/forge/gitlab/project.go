@@ -52,9 +52,7 @@ func (c *client) levelOf(ctx context.Context, user forge.User) (gl.AccessLevelVa
 }
 
 func (c *client) protection(ctx context.Context) ([]*gl.ProtectedBranch, error) {
-	return pages(func(page gl.ListOptions) ([]*gl.ProtectedBranch, *gl.Response, error) {
-		return c.api.ProtectedBranches.ListProtectedBranches(c.id, &gl.ListProtectedBranchesOptions{ListOptions: page}, gl.WithContext(ctx))
-	}).All()
+	return list[*gl.ProtectedBranch](ctx, c, "protected_branches")
 }
 
 // wildcard turns the name of a rule into a regular expression.
