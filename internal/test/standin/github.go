@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -133,10 +134,7 @@ func (g github) signedIn(serve func(*call) reply) func(*call) reply {
 func (g github) inRepo(permission string, role Role, serve func(*call) reply) func(*call) reply {
 	return func(c *call) reply {
 		name := c.PathValue("owner") + "/" + c.PathValue("repo")
-		c.repo = g.repoNamed(name)
-		if c.repo == nil {
-			c.repo = g.repoWithID(c.number("repoID"))
-		}
+		c.repo = cmp.Or(g.repoNamed(name), g.repoWithID(c.number("repoID")))
 		level, redirect := "write", http.StatusTemporaryRedirect
 		if c.Method == http.MethodGet {
 			level, redirect = "read", http.StatusMovedPermanently

@@ -57,7 +57,6 @@ func (g gitlab) routes(mux *http.ServeMux) {
 		{"GET", "/pipelines/{pipeline}/jobs", Reader, g.withPipeline(g.listJobs)},
 		{"GET", "/pipelines/{pipeline}/bridges", Reader, g.withPipeline(g.listBridges)},
 		{"GET", "/jobs/{job}/trace", Reader, g.getTrace},
-		{"DELETE", "/repository/branches/{branch}", Writer, g.deleteBranch},
 		{"POST", "/statuses/{sha}", Writer, g.createStatus},
 		{"GET", "/events", Outsider, g.listEvents},
 		{"GET", "/hooks", Admin, g.listHooks},

@@ -59,17 +59,3 @@ func (g gitlab) getBranch(c *call) reply {
 	}
 	return ok(g.branch(c.repo, c.PathValue("branch")))
 }
-
-func (g gitlab) deleteBranch(c *call) reply {
-	branch := c.PathValue("branch")
-	switch {
-	case c.repo.branches[branch] == "":
-		return gitlabError(http.StatusNotFound, "404 Branch Not Found")
-	case !c.repo.mayDelete(branch):
-		return gitlabForbidden
-	}
-	if err := c.repo.setBranch(c.caller.user, branch, ""); err != nil {
-		return gitlabError(http.StatusInternalServerError, err.Error())
-	}
-	return reply{status: http.StatusNoContent}
-}
