@@ -3,6 +3,7 @@ package standin
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"io"
 	"maps"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 )
 
 // Request is an entry in the log of API requests.
@@ -80,6 +82,10 @@ type traffic struct {
 	serving   int // requests under way
 	busySince time.Time
 	busy      time.Duration
+
+	delay time.Duration
+	// inARow is the longest series of answered requests of which each began after the last was answered.
+	inARow int
 }
 
 // Inject arms a fault, and returns the function that lifts it.
@@ -108,6 +114,27 @@ func (f *Forge) Pushes() (log []Push) {
 	return log
 }
 
+// Delay holds each request, to the API or to git, for a time, as distance does.
+func (f *Forge) Delay(each time.Duration) { f.traffic.with(func(t *traffic) { t.delay = each }) }
+
+// RoundTrips counts the requests in a row that have been answered since the logs were cleared. Those that
+// overlap count as one, so it takes a Delay in which requests that are sent together all arrive.
+func (f *Forge) RoundTrips() (inARow int) {
+	f.traffic.with(func(t *traffic) { inARow = t.inARow })
+	return inARow
+}
+
+// travel delays a request. The function that it returns counts it as answered.
+func (t *traffic) travel(ctx context.Context) (answered func()) {
+	var before int
+	var delay time.Duration
+	t.with(func(t *traffic) { before, delay = t.inARow, t.delay })
+	if delay > 0 {
+		pause.For(ctx, delay)
+	}
+	return func() { t.with(func(t *traffic) { t.inARow = max(t.inARow, before+1) }) }
+}
+
 // Busy is for how long the forge has had at least one request to answer.
 func (f *Forge) Busy() (busy time.Duration) {
 	f.traffic.with(func(t *traffic) { busy = t.busy })
@@ -130,7 +157,7 @@ func (t *traffic) end() {
 
 // ClearLogs empties the logs of requests and pushes.
 func (f *Forge) ClearLogs() {
-	f.traffic.with(func(t *traffic) { t.requests, t.pushes = nil, nil })
+	f.traffic.with(func(t *traffic) { t.requests, t.pushes, t.inARow = nil, nil, 0 })
 }
 
 func (t *traffic) with(do func(*traffic)) {
@@ -167,6 +194,7 @@ func (f *Forge) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	f.traffic.with((*traffic).begin)
 	defer f.traffic.with((*traffic).end)
+	answered := f.traffic.travel(r.Context())
 	// CGI takes no body of unknown length.
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	handler := http.Handler(http.HandlerFunc(f.serveWebsite))
@@ -199,6 +227,7 @@ func (f *Forge) serve(w http.ResponseWriter, r *http.Request) {
 			f.opts.Observe(Exchange{r, body, reply.Code, reply.Header(), reply.Body.Bytes(), fault.Status != 0})
 		}
 	}
+	answered()
 	if fault.LoseReply && fault.Status == 0 {
 		panic(http.ErrAbortHandler)
 	}
