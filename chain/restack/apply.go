@@ -37,13 +37,26 @@ func (c *Chains) apply(ctx context.Context, plans []*graph.Plan) (applied []*gra
 	return applied, errors.Join(failures...)
 }
 
-// prepare does all of a plan that comes before the push.
+// prepare does all of a plan that comes before the push. It marks only the lowest pull requests that move, which a merge
+// would bring stale commits from. Those above them are right as they stand, and the same push moves their bases.
 func (c *Chains) prepare(ctx context.Context, plan *graph.Plan, moves []*graph.Step) error {
+	var unmarked []*graph.PR
+	moving := map[*graph.Node]bool{}
+	for _, step := range moves {
+		moving[step.Node] = true
+		switch p := step.PR; {
+		case p.Status.State == forge.Pending && p.Status.Commit == p.Head:
+		case moving[step.Parent]:
+			p.Status = unconfirmedMark // its new head needs the all-clear, which a rule may require
+		default:
+			unmarked = append(unmarked, p)
+		}
+	}
 	if err := c.storeIntents(ctx, moves); err != nil {
 		return err
 	}
-	for _, step := range moves {
-		if err := c.setStatus(ctx, step.PR, render.RestackingStatus()); err != nil {
+	for _, p := range unmarked {
+		if err := c.setStatus(ctx, p, render.RestackingStatus()); err != nil {
 			return err
 		}
 	}

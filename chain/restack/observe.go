@@ -2,24 +2,31 @@ package restack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/repository"
 )
 
 // Observe brings the graph and the mirror up to date, and stores the graph.
 // The API is read before git, so that the mirror has all that the API spoke of.
 func (c *Chains) Observe(ctx context.Context) error {
 	c.Observed = false
-	pulls, err := c.readPulls(ctx)
-	if err != nil {
-		return fmt.Errorf("read pull requests: %w", err)
+	var connecting errgroup.Group
+	connecting.Go(func() error { return c.Repo.Connect(ctx) })
+	pulls, unread := c.readPulls(ctx)
+	err := connecting.Wait()
+	if unread != nil {
+		return fmt.Errorf("read pull requests: %w", unread)
 	}
-	c.Snapshot, err = c.Repo.Fetch(ctx)
+	if err == nil {
+		c.Snapshot, err = c.Repo.FetchWithRules(ctx, func(former *repository.Snapshot) []string { return c.likelyRuled(pulls, former) })
+	}
 	if err != nil {
 		for _, pull := range pulls {
 			if pull.State == forge.Merged { // final, and it tells who is kept waiting
@@ -50,61 +57,6 @@ func (c *Chains) Observe(ctx context.Context) error {
 	}
 	c.Observed = true
 	return c.Save(ctx)
-}
-
-// readPulls returns the open pull requests, and the others that may have changed.
-func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
-	open, err := c.Forge.Pulls.OpenPulls(ctx)
-	if err != nil {
-		return nil, err
-	}
-	pulls := map[int]forge.Pull{}
-	for _, pull := range open {
-		pulls[pull.Number] = pull
-		if p := c.Graph[pull.Number]; p != nil {
-			p.Missing = 0
-		}
-	}
-	var unsure []int
-	for _, p := range c.Graph.All() {
-		now, listed := pulls[p.Number]
-		_, parentListed := pulls[p.Parent]
-		switch {
-		case !listed && (!p.Observed || p.State != forge.Merged && (p.IsOpen() || p.Recheck)):
-			unsure = append(unsure, p.Number)
-		case listed && parentListed && now.Base != p.Base:
-			// The parent may have merged between two pages of the list.
-			unsure = append(unsure, p.Parent)
-		}
-	}
-	for _, number := range unsure {
-		pulls[number], err = c.readPull(ctx, c.Graph[number])
-		if err != nil {
-			return nil, err
-		}
-	}
-	return pulls, nil
-}
-
-// missesUntilDeleted counts passes, since a new pull request can be missing for a while.
-const missesUntilDeleted = 6
-
-// Deleted reports whether a pull request counts as closed because the forge no longer has it.
-func Deleted(p *graph.PR) bool { return p.State == forge.Closed && p.Missing >= missesUntilDeleted }
-
-func (c *Chains) readPull(ctx context.Context, p *graph.PR) (forge.Pull, error) {
-	pull, err := c.Forge.Pulls.Pull(ctx, p.Number)
-	if !errors.Is(err, forge.ErrNotFound) {
-		p.Missing = 0
-		return pull, err
-	}
-	p.Missing++
-	if p.Missing < missesUntilDeleted {
-		return pull, errors.Join(err, c.Save(ctx))
-	}
-	pull = p.Pull
-	pull.State, p.Reopen = forge.Closed, false
-	return pull, nil
 }
 
 // update takes in one pull request, with its branch's head in place of the API's, which can lag.

@@ -63,13 +63,15 @@ func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.S
 	return c.Board.Put(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
 }
 
+// unconfirmedMark may or may not be on the forge, and has to be cleared.
+var unconfirmedMark = forge.Status{State: forge.Pending}
+
 func (c *Chains) setStatus(ctx context.Context, p *graph.PR, status forge.Status) error {
 	status.Commit = p.Head
 	if status == p.Status {
 		return nil
 	}
-	// Until it is confirmed, it counts as a mark that has to be cleared.
-	p.Status = forge.Status{State: forge.Pending}
+	p.Status = unconfirmedMark
 	err := c.Forge.Editor.SetStatus(ctx, status)
 	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", p.Number).Msg("The forge does not take the chain's status")

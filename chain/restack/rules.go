@@ -2,26 +2,53 @@ package restack
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/repository"
 )
 
-// readRules spares the request where each pull request is simply aimed at a trunk.
-func (c *Chains) readRules(ctx context.Context) (err error) {
-	all := c.Graph.All()
-	var branches []string
-	for _, p := range all {
+// ruledBranches lists those whose rules bear on prs. That spares the request where each is simply aimed at a trunk.
+func ruledBranches(prs []*graph.PR, s *repository.Snapshot) (branches []string) {
+	matters := slices.ContainsFunc(prs, func(p *graph.PR) bool {
+		return p.Recheck && p.State == forge.Merged || p.IsOpen() && (!s.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)
+	})
+	if !matters {
+		return nil
+	}
+	for _, p := range prs {
 		branches = append(append(branches, p.Branch, p.Base), p.PastBases...)
 	}
-	branches = slices.DeleteFunc(branches, func(branch string) bool { return c.Snapshot.IsTrunk(branch) || c.Snapshot.Heads[branch] == "" })
-	matters := slices.ContainsFunc(all, func(p *graph.PR) bool {
-		return p.Recheck && p.State == forge.Merged || p.IsOpen() && (!c.Snapshot.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)
-	})
-	if matters && len(branches) > 0 && c.asked == 0 {
+	return slices.DeleteFunc(branches, func(branch string) bool { return s.IsTrunk(branch) || s.Heads[branch] == "" })
+}
+
+// likelyRuled foresees, before a fetch, what readRules will ask after it. A wrong guess costs only a request.
+func (c *Chains) likelyRuled(pulls map[int]forge.Pull, former *repository.Snapshot) []string {
+	if c.asked != 0 {
+		return nil
+	}
+	guess, after := graph.Graph{}, *former
+	after.Heads = maps.Clone(former.Heads)
+	for number, p := range c.Graph {
+		guess[number] = new(*p)
+	}
+	for _, pull := range pulls {
+		guess.Add(pull).Update(pull, time.Time{})
+		if pull.State == forge.Open && !pull.Fork {
+			after.Heads[pull.Branch] = pull.Head
+		}
+	}
+	return ruledBranches(guess.All(), &after)
+}
+
+func (c *Chains) readRules(ctx context.Context) (err error) {
+	all := c.Graph.All()
+	if branches := ruledBranches(all, c.Snapshot); len(branches) > 0 && c.asked == 0 {
 		c.Branches.Rules, err = c.Repo.Rules(ctx, branches...)
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -65,8 +66,12 @@ var notOnRemote = regexp.MustCompile(`couldn't find remote ref|not our ref|unadv
 
 // Fetch gets refspecs from the remote, and deletes the refs under them that it no longer has.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) error {
-	args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--", remote.URL}
-	_, err := r.runRemote(ctx, remote, append(args, refspecs...)...)
+	return r.fetch(ctx, remote, []string{"--prune"}, refspecs)
+}
+
+func (r *Repo) fetch(ctx context.Context, remote Remote, options, refspecs []string) error {
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules"}
+	_, err := r.runRemote(ctx, remote, slices.Concat(args, options, []string{"--", remote.URL}, refspecs)...)
 	if failed, ok := errors.AsType[*Error](err); ok && notOnRemote.MatchString(failed.Stderr) {
 		return fmt.Errorf("%w: %w", ErrNotOnRemote, err)
 	}

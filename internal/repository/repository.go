@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -118,30 +119,52 @@ func (r *Repository) Snapshot(ctx context.Context) (*Snapshot, error) {
 // Fetched returns the snapshot of this pass's last fetch, or nil.
 func (r *Repository) Fetched() *Snapshot { return r.snapshot }
 
+// Connect asks the forge what a fetch must know first. It shares nothing with reads of pull requests, and may run beside them.
+func (r *Repository) Connect(ctx context.Context) error {
+	if err := r.describe(ctx); err != nil {
+		return err
+	}
+	return r.identify(ctx)
+}
+
 // Fetch brings the mirror's branches up to date.
 func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
+	return r.FetchWithRules(ctx, nil)
+}
+
+// FetchWithRules also reads, meanwhile, the rules of the branches that wanted names. It is given the mirror's former settings.
+func (r *Repository) FetchWithRules(ctx context.Context, wanted func(former *Snapshot) []string) (*Snapshot, error) {
+	if err := r.Connect(ctx); err != nil {
+		return nil, err
+	}
 	remote, err := r.remote(ctx, forge.ForRestack)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.identify(ctx); err != nil {
-		return nil, err
-	}
 	r.rules = nil
-	if err := r.fetch(ctx, remote, git.AllBranches); err != nil {
-		return nil, err
-	}
-	refs, err := r.Mirror.Refs(ctx, branchRefs, ownRefs)
+	s, own, err := r.stored(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s, own := &Snapshot{Default: r.info.DefaultBranch, Heads: map[string]string{}}, map[string]string{}
-	for ref, id := range refs {
-		if branch, isBranch := strings.CutPrefix(ref, branchRefs); isBranch {
-			s.Heads[branch] = id
-		} else {
-			own[ref] = id
+	var rules errgroup.Group
+	if wanted != nil {
+		if err := r.readSettings(ctx, s); err != nil {
+			return nil, err
 		}
+		if branches := wanted(s); len(branches) > 0 {
+			rules.Go(func() error {
+				_, err := r.Rules(ctx, branches...)
+				return err
+			})
+		}
+	}
+	former := s.Heads
+	err = r.patiently(ctx, func() (err error) {
+		s.Heads, err = r.Mirror.FetchBranches(ctx, remote, former, s.Default)
+		return err
+	})
+	if err := cmp.Or(err, rules.Wait()); err != nil {
+		return nil, err
 	}
 	if r.Pins != nil {
 		if err := r.restorePins(ctx, own); err != nil {
@@ -149,16 +172,37 @@ func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
 		}
 	}
 	r.hideStubs(s, own)
+	if err := r.readSettings(ctx, s); err != nil {
+		return nil, err
+	}
+	r.snapshot = s
+	return s, nil
+}
+
+// stored returns the mirror's branches as they are, and its own refs.
+func (r *Repository) stored(ctx context.Context) (s *Snapshot, own map[string]string, err error) {
+	refs, err := r.Mirror.Refs(ctx, branchRefs, ownRefs)
+	s, own = &Snapshot{Default: r.info.DefaultBranch, Heads: map[string]string{}}, map[string]string{}
+	for ref, id := range refs {
+		if branch, isBranch := strings.CutPrefix(ref, branchRefs); isBranch {
+			s.Heads[branch] = id
+		} else {
+			own[ref] = id
+		}
+	}
+	return s, own, err
+}
+
+func (r *Repository) readSettings(ctx context.Context, s *Snapshot) error {
 	data, err := fs.ReadFile(r.Mirror.FS(ctx, s.Heads[s.Default]), config.RepoFile)
 	if _, failed := errors.AsType[*git.Error](err); failed || errors.Is(err, git.ErrNoObject) || ctx.Err() != nil {
-		return nil, errors.Join(err, ctx.Err())
+		return errors.Join(err, ctx.Err())
 	}
 	s.Config, s.ConfigErr = config.ParseRepo(data)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.ConfigErr = err
 	}
-	r.snapshot = s
-	return s, nil
+	return nil
 }
 
 // Obtain makes sure that the mirror has a commit that may be on no branch, by
@@ -184,7 +228,8 @@ func (r *Repository) fetchOptional(ctx context.Context, source string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.fetch(ctx, remote, source); !errors.Is(err, git.ErrNotOnRemote) {
+	err = r.patiently(ctx, func() error { return r.Mirror.Fetch(ctx, remote, source) })
+	if !errors.Is(err, git.ErrNotOnRemote) {
 		return err
 	}
 	return nil
@@ -233,8 +278,4 @@ func (r *Repository) Healing(ctx context.Context, work func() error) error {
 // patiently repeats talk while git is turned away with credentials that may be too new to work.
 func (r *Repository) patiently(ctx context.Context, talk func() error) error {
 	return pause.Retry(ctx, r.newUntil, func(err error) bool { return errors.Is(err, git.ErrDenied) }, talk)
-}
-
-func (r *Repository) fetch(ctx context.Context, remote git.Remote, refspec string) error {
-	return r.patiently(ctx, func() error { return r.Mirror.Fetch(ctx, remote, refspec) })
 }
