@@ -238,7 +238,9 @@ func (b *builder) addLead(in ContextInput) {
 	b.room = max(b.room-longest-len(sectionGap), 0)
 	c.Instructions = excerpt.Start(strings.TrimSpace(in.Instructions), b.budget/4)
 	if c.Instructions != "" {
-		b.add("the extra instructions", "# Extra instructions for this run\n\n"+c.Instructions)
+		section := "# Extra instructions for this run\n\n" + c.Instructions
+		b.room = max(b.room, len(section)+len(sectionGap)) // they are the request, and no file has them
+		b.add("the extra instructions", section)
 	}
 	for _, section := range in.Lead {
 		b.add(section.Name, section.Text)

@@ -41,13 +41,17 @@ func earlierRun(r *run.Run, limit int) string {
 			said = append(said, task.Reason, task.Answer)
 		}
 	}
+	asked := []string{r.Request.Lead, r.Request.Text, r.Request.Instructions}
+	for _, steer := range r.Steering.Steers {
+		asked = append(asked, steer.Text)
+	}
 	var stop string
 	if r.Stop != nil {
 		stop = Paragraphs(cause(r), r.Stop.Detail)
 	}
 	parts := []string{fmt.Sprintf("## A `%s` run, asked for by %s: %s", r.Kind, cmp.Or(r.Request.By.Login, "a writer"), r.State)}
 	for _, part := range [][2]string{
-		{"The request:", Paragraphs(r.Request.Lead, r.Request.Text, r.Request.Instructions)}, {"It pushed:", strings.Join(commits, "\n")},
+		{"The request:", Paragraphs(asked...)}, {"It pushed:", strings.Join(commits, "\n")},
 		{"Its agent said:", Paragraphs(said...)}, {"It stopped:", stop},
 	} {
 		if part[1] != "" {

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/spec"
 )
 
 func TestTheIssuesThatAPullRequestLinksTo(t *testing.T) {
@@ -50,6 +53,39 @@ func TestImagesAreBoundedAndTheRestAreNamed(t *testing.T) {
 		{Name: "huge", Why: "it is over 5 MiB"}, {Name: "badge", Why: forge.ErrNoUpload.Error(), Elsewhere: true}, {Name: "lost", Why: "the forge did not hand it out"},
 		{Name: "page", Why: "it is not PNG, JPEG, GIF or WebP"}, {Name: "0", Why: "an agent gets at most 10 images"},
 	}, unseen)
+}
+
+func TestAFloodOfImagesIsNotAllAskedFor(t *testing.T) {
+	var text strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&text, "![](%d)", i)
+	}
+	_, unseen := Facts{}.Images(t.Context(), []forge.Comment{{Body: text.String()}})
+	require.Len(t, unseen, maxAddresses+1)
+	assert.Contains(t, unseen[maxAddresses].Why, "those after it")
+}
+
+func TestTheBriefingKeepsToWhatThePromptLeavesOfTheBudget(t *testing.T) {
+	long := strings.Repeat("word ", 20000)
+	var facts Facts
+	for i := 1; i <= 5; i++ {
+		facts.Openings = append(facts.Openings, Opening{Conversation: forge.Conversation{Issue: i}, Title: fmt.Sprint("Title ", i), Text: long})
+	}
+	for i := range 100 {
+		facts.Comments = append(facts.Comments, forge.Comment{Body: fmt.Sprint("Comment ", i, long)})
+		facts.Runs = append(facts.Runs, &run.Run{State: run.Done, Request: run.Request{Text: fmt.Sprint("Request ", i, long)}})
+	}
+	files := fstest.MapFS{"AGENTS.md": {Data: []byte("Be brief.")}, "a/AGENTS.md": {Data: []byte(long + long)}, "a/b/CLAUDE.md": {Data: []byte("Be kind.")}}
+	for _, spent := range []int{0, 100 << 10} {
+		in := spec.ContextInput{Spent: spent, Instructions: "Use oak."}
+		require.NoError(t, facts.Fill(t.Context(), &in, nil, Change{}, "Mend a/b/c.go, not ../d/e.go."))
+		told, err := spec.ContextWithoutSpec(files, in)
+		require.NoError(t, err)
+		assert.LessOrEqual(t, spent+len(told.Shared()), spec.DefaultBudget)
+		for _, part := range []string{"Use oak.", "Title 5", "Comment 99", "Request 99", "Be brief.", "Be kind.", "- a/AGENTS.md"} {
+			assert.True(t, strings.Contains(told.Shared(), part), "%s, with %d spent", part, spent)
+		}
+	}
 }
 
 type writers []string

@@ -47,10 +47,13 @@ func (f Facts) Images(ctx context.Context, request []forge.Comment) (images []jo
 	met, downloads := map[string]bool{}, map[forge.Conversation]forge.Download{}
 	for _, text := range texts {
 		for _, address := range comment.Images(text.Body) {
-			if met[address] || len(met) == maxAddresses {
+			if met[address] {
 				continue
 			}
 			met[address] = true
+			if len(met) > maxAddresses {
+				return images, append(unseen, Unseen{Name: excerpt.Line(address, maxNameRunes), Why: "there are too many, and those after it are left out too"})
+			}
 			if downloads[text.Conversation] == nil && f.Uploads != nil && text.Number() != 0 {
 				downloads[text.Conversation] = f.Uploads(text.Conversation)
 			}
