@@ -60,6 +60,7 @@ func TestGitHubQueriesAreAsItsSchemaHasThem(t *testing.T) {
 	opts := standin.Options{Kind: standin.GitHub, Observe: forgetest.GitHubGraphQL(t)}
 	authoring(t, standinWorld(t, opts))
 	reviewThreads(t, standinWorld(t, opts))
+	requiredChecksAndApprovals(t, standinWorld(t, standin.Options{Kind: standin.GitHub, App: true, Observe: opts.Observe}))
 	s := forgetest.NewScene(t, opts)
 	s.Open("a", "main")
 	mergeQueue(t, s)
