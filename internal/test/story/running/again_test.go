@@ -13,7 +13,7 @@ import (
 func TestACompletedTaskIsDoneAgain(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Agent(
-		scripted.On("Use oak.", scripted.NeedsPerson("There is no oak.")),
+		scripted.On("for this run\n\nUse oak.", scripted.NeedsPerson("There is no oak.")),
 		scripted.On("asks for it to be done again", scripted.Write("T001", "better\n")))
 	s.WithSpec("run:\n  verify: grep better T001\n")
 	s.Says(s.Say("A", "/harness run T001"), "`T001` is completed", "`--again`")
