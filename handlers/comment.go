@@ -27,7 +27,7 @@ type slashCommand struct {
 
 func slashCommands() []slashCommand {
 	return []slashCommand{doCommand, askCommand, runCommand, orOnMission(steerCommand), orOnMission(cancelCommand), orOnMission(retryCommand), doneCommand, orOnMission(statusCommand),
-		syncCommand, restackCommand, undoCommand, splitCommand, landCommand,
+		syncCommand, restackCommand, undoCommand, changesCommand, splitCommand, landCommand,
 		fixCommand, resolveCommand, planCommand, answerCommand, reviseCommand, approveCommand, helpCommand()}
 }
 

@@ -23,6 +23,7 @@ type Repository struct {
 		Acknowledge(ctx context.Context, c forge.Comment) error
 		Issue(ctx context.Context, number int) (forge.Issue, error)
 		IssueEditedSince(ctx context.Context, c forge.Comment) (bool, error)
+		LastReviewed(ctx context.Context, before forge.Comment) (commit string, err error)
 		Self(ctx context.Context) (forge.User, error)
 	}
 	Reviews  kinds.Reviews

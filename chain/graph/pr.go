@@ -159,6 +159,8 @@ type Move struct {
 	Empty       bool      `json:"empty,omitempty"`  // by an empty commit, which is Merged too
 	Undo        bool      `json:"undo,omitempty"`
 	DiffChanged bool      `json:"diffChanged,omitempty"`
+	// Changes show how.
+	Changes *Changes `json:"changes,omitempty"`
 	// Absorbed is set if its last commit is a part of an agent's repair. It is then more than a restack.
 	Absorbed bool `json:"absorbed,omitempty"`
 	// Superseded are the commits that a merge accounts for.

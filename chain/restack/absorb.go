@@ -169,7 +169,7 @@ func (a *Absorption) write(ctx context.Context, repair Repair) error {
 		if err := a.commit(ctx, part, message); err != nil {
 			return err
 		}
-		parent, diffs = part.Step, append(diffs, diffPair{part.Move, before, git.Span{From: part.fork, To: part.Move.To}})
+		parent, diffs = part.Step, append(diffs, diffPair{part.Step, before, git.Span{From: part.fork, To: part.Move.To}})
 	}
 	return c.compareDiffs(ctx, diffs)
 }

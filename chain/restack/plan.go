@@ -158,13 +158,13 @@ func (p *planner) leaveAsIs(ctx context.Context) error {
 
 // diffPair is a pull request's change before and after a move.
 type diffPair struct {
-	move          *graph.Move
+	step          *graph.Step
 	before, after git.Span
 }
 
 func (p *planner) diffPair() diffPair {
 	move := p.step.Move
-	return diffPair{move, git.Span{From: p.step.Upstream, To: move.From}, git.Span{From: p.onto, To: move.To}}
+	return diffPair{p.step, git.Span{From: p.step.Upstream, To: move.From}, git.Span{From: p.onto, To: move.To}}
 }
 
 // compareDiffs ignores context lines, which a reviewer did not have to approve.
@@ -175,7 +175,11 @@ func (c *Chains) compareDiffs(ctx context.Context, pairs []diffPair) error {
 	}
 	ids, err := c.Repo.Mirror.PatchIDs(ctx, spans, 0)
 	for _, pair := range pairs {
-		pair.move.DiffChanged = ids[pair.before.To] != ids[pair.after.To] || pair.move.Dropped != nil
+		move := pair.step.Move
+		move.DiffChanged = ids[pair.before.To] != ids[pair.after.To] || move.Dropped != nil
+		if move.DiffChanged && !move.Absorbed && err == nil {
+			err = c.explain(ctx, pair)
+		}
 	}
 	return err
 }

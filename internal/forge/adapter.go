@@ -69,6 +69,8 @@ type Client interface {
 	ClosedWithBase(ctx context.Context, number int) (bool, error)
 	// Reviews lists them oldest first. GitLab keeps only the verdicts that stand.
 	Reviews(ctx context.Context, number int) ([]PullReview, error)
+	// LastReviewed returns the head that a comment's author had last reviewed before it, or "": by a verdict, or by beginning a thread on a line.
+	LastReviewed(ctx context.Context, before Comment) (commit string, err error)
 	Retarget(ctx context.Context, number int, base string) error
 	Reopen(ctx context.Context, number int) error
 

@@ -59,7 +59,12 @@ func (r *Repo) PathsByCommit(ctx context.Context, commits []string) (map[string]
 
 // Patch returns up to limit bytes of a change to paths, in a form that git apply takes.
 func (r *Repo) Patch(ctx context.Context, span Span, paths []string, limit int) (patch string, whole bool, err error) {
-	cmd := r.command(ctx, append([]string{"diff-tree", "-p", "--binary", "--no-renames", "--end-of-options", span.From, span.To, "--"}, paths...)...)
+	return r.headOf(ctx, limit, append([]string{"diff-tree", "-p", "--binary", "--no-renames", "--end-of-options", span.From, span.To, "--"}, paths...))
+}
+
+// headOf returns up to limit bytes of what a command prints. Its paths are no patterns.
+func (r *Repo) headOf(ctx context.Context, limit int, args []string) (text string, whole bool, err error) {
+	cmd := r.command(ctx, args...)
 	cmd.Env = append(cmd.Env, "GIT_LITERAL_PATHSPECS=1")
 	head := &headWriter{room: limit}
 	cmd.Stdout = head

@@ -110,10 +110,10 @@ func lastMove(p *graph.PR) string {
 		return Paragraphs(fmt.Sprintf("**Added an empty commit, to start the CI for %s:** %s.", Code(move.Onto), heads),
 			"To update a local checkout, run `git pull --rebase` on the branch.")
 	case move.Merged:
-		return Paragraphs(fmt.Sprintf("**Merged %s in:** %s. %s", Code(move.Onto), heads, diffNote(move)), leftOut(move),
+		return Paragraphs(fmt.Sprintf("**Merged %s in:** %s. %s", Code(move.Onto), heads, diffNote(move)), leftOut(move), howChanged(move),
 			"Nothing was rewritten. To update a local checkout, run `git pull --rebase` on the branch.")
 	}
-	return Paragraphs(fmt.Sprintf("**Restacked onto %s:** %s. %s `/harness undo` takes it back.", Code(move.Onto), heads, diffNote(move)), leftOut(move), update)
+	return Paragraphs(fmt.Sprintf("**Restacked onto %s:** %s. %s `/harness undo` takes it back.", Code(move.Onto), heads, diffNote(move)), leftOut(move), howChanged(move), update)
 }
 
 func diffNote(move *graph.Move) string {

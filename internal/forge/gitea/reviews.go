@@ -128,3 +128,23 @@ func (c *client) Reply(ctx context.Context, in forge.Conversation, thread, body 
 func (c *client) EditReply(ctx context.Context, in forge.Conversation, id int64, body string) error {
 	return c.EditComment(ctx, in, id, body)
 }
+
+// LastReviewed goes by the timeline, where a review's entry is its summary, and comes after its comments on lines.
+func (c *client) LastReviewed(ctx context.Context, before forge.Comment) (string, error) {
+	reviews, err := c.reviews(ctx, before.Pull)
+	if err != nil || len(reviews) == 0 {
+		return "", err
+	}
+	commits := map[int64]string{}
+	for _, review := range reviews {
+		commits[review.ID] = review.CommitID
+	}
+	timeline, err := c.timeline(ctx, before.Pull)
+	var last timelineEntry
+	for _, entry := range timeline {
+		if entry.Type == "review" && entry.By.ID == before.Author.ID && entry.ID < before.ID && entry.ID > last.ID && commits[entry.Review] != "" {
+			last = entry
+		}
+	}
+	return commits[last.Review], err
+}

@@ -100,3 +100,38 @@ func (c *client) EditReply(ctx context.Context, _ forge.Conversation, id int64, 
 	_, _, err := c.api.PullRequests.EditComment(ctx, c.owner, c.name, id, &gh.PullRequestComment{Body: &body})
 	return err
 }
+
+// LastReviewed passes over the reviews that GitHub makes of mere replies.
+func (c *client) LastReviewed(ctx context.Context, before forge.Comment) (string, error) {
+	reviews, err := c.reviews(ctx, before.Pull)
+	reviews = slices.DeleteFunc(reviews, func(review *gh.PullRequestReview) bool {
+		return review.GetUser().GetID() != before.Author.ID || review.GetState() == "PENDING" || review.GetSubmittedAt().After(before.CreatedAt)
+	})
+	if err != nil || len(reviews) == 0 {
+		return "", err
+	}
+	onLines, err := c.lineComments(ctx, before.Pull)
+	if err != nil {
+		return "", err
+	}
+	var own int64
+	if before.Series == forge.ReviewSeries {
+		own = before.ID
+	}
+	beginsThread := map[int64]bool{}
+	for _, found := range onLines {
+		if before.Series == forge.LineSeries && found.GetID() == before.ID {
+			own = found.GetPullRequestReviewID()
+		} else if found.GetInReplyTo() == 0 {
+			beginsThread[found.GetPullRequestReviewID()] = true
+		}
+	}
+	// A review gets its id when it is begun.
+	slices.SortStableFunc(reviews, func(a, b *gh.PullRequestReview) int { return a.GetSubmittedAt().Compare(b.GetSubmittedAt().Time) })
+	for _, review := range slices.Backward(reviews) {
+		if review.GetID() != own && (review.GetState() != "COMMENTED" || review.GetBody() != "" || beginsThread[review.GetID()]) {
+			return review.GetCommitID(), nil
+		}
+	}
+	return "", nil
+}

@@ -2,8 +2,10 @@ package gitlab
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
@@ -52,26 +54,63 @@ func (c *client) Reviews(ctx context.Context, number int) ([]forge.PullReview, e
 	if err != nil {
 		return nil, err
 	}
-	versions, err := list[struct {
-		ID        int64   `json:"id"`
-		Head      string  `json:"head_commit_sha"`
-		CreatedAt instant `json:"created_at"`
-	}](ctx, c, requestPath(number)+"/versions")
+	versions, err := list[version](ctx, c, requestPath(number)+"/versions")
 	for i := range reviews {
-		review, latest := &reviews[i], int64(0)
+		review := &reviews[i]
 		for _, n := range notes {
 			if n.System && n.Author.ID == review.Author.ID && n.Body == verdictNotes[review.State] && n.ID > review.ID {
 				review.ID, review.SubmittedAt = n.ID, n.CreatedAt.Time
 			}
 		}
-		for _, version := range versions {
-			if !version.CreatedAt.After(review.SubmittedAt) && version.ID > latest {
-				review.Commit, latest = version.Head, version.ID
-			}
-		}
+		review.Commit = headAt(versions, review.SubmittedAt)
 	}
 	slices.SortStableFunc(reviews, func(a, b forge.PullReview) int { return a.SubmittedAt.Compare(b.SubmittedAt) })
 	return reviews, err
+}
+
+// version is a state of a merge request's diff.
+type version struct {
+	ID        int64   `json:"id"`
+	Head      string  `json:"head_commit_sha"`
+	CreatedAt instant `json:"created_at"`
+}
+
+func headAt(versions []version, at time.Time) string {
+	var latest version
+	for _, v := range versions {
+		if !v.CreatedAt.After(at) && v.ID > latest.ID {
+			latest = v
+		}
+	}
+	return latest.Head
+}
+
+// LastReviewed goes by time for a thread too, whose position moves on to later commits.
+func (c *client) LastReviewed(ctx context.Context, before forge.Comment) (string, error) {
+	notes, err := c.notes(ctx, before.Conversation)
+	if err != nil {
+		return "", err
+	}
+	notes = slices.DeleteFunc(notes, func(n note) bool {
+		return !n.System || !slices.Contains(slices.Collect(maps.Values(verdictNotes)), n.Body)
+	})
+	discussions, err := list[discussion](ctx, c, requestPath(before.Pull)+"/discussions")
+	for _, d := range discussions {
+		if len(d.Notes) > 0 && d.Notes[0].Type == "DiffNote" {
+			notes = append(notes, d.Notes[0].note)
+		}
+	}
+	var last note
+	for _, n := range notes {
+		if n.Author.ID == before.Author.ID && n.ID < before.ID && n.ID > last.ID {
+			last = n
+		}
+	}
+	if err != nil || last.ID == 0 {
+		return "", err
+	}
+	versions, err := list[version](ctx, c, requestPath(before.Pull)+"/versions")
+	return headAt(versions, last.CreatedAt.Time), err
 }
 
 // addApprovals fills in what a readiness says of reviews. Each rule has its own approvers, and one person may meet several.

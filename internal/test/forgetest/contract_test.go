@@ -78,6 +78,7 @@ func runContract(t *testing.T, newWorld func(*testing.T) world) {
 		"failed checks":           failedChecks,
 		"review threads":          reviewThreads,
 		"words in reviews":        wordsInReviews,
+		"the last review":         lastReview,
 		"hand-overs":              handOvers,
 		"guarded writes":          guardedWrites,
 		"pushes":                  pushes,

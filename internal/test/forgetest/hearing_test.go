@@ -211,3 +211,30 @@ func giteaEvents(t *testing.T, w world, people giteaPeople) {
 	got(people.Admin.API.EditRepoHook("team", people.Name, hook.ID, sdk.EditHookOption{Events: []string{"issues_only", "issue_label", "issue_assign"}}))(t)
 	assert.Zero(t, got(owner.MissingEvents(t.Context(), w.repo))(t))
 }
+
+func lastReview(t *testing.T, w world) {
+	ctx, a := t.Context(), w.Open("a", "main")
+	reviewedBefore := func(body string) string {
+		all := slices.Concat(got(w.client.Comments(ctx, onPull(a)))(t), got(w.client.ReviewComments(ctx, a))(t))
+		return got(w.client.LastReviewed(ctx, all[slices.IndexFunc(all, func(c forge.Comment) bool { return c.Body == body })]))(t)
+	}
+	w.readerReviews(a, forge.Approved)
+	w.comment(onPull(a), "early")
+	assert.Empty(t, reviewedBefore("early"), "that review was another's")
+
+	first := got(w.client.Pull(ctx, a))(t).Head
+	w.draft(a, "a.txt", "on a line")
+	w.submit(a, "the summary")
+	time.Sleep(2 * time.Millisecond) // GitLab's clock
+	second := w.Commit("a", "a", "b.txt")
+	eventually(t, func(t *assert.CollectT) { assert.Equal(t, second, got(w.client.Pull(ctx, a))(t).Head) })
+	w.replyToFirst(a, "a reply")
+	w.comment(onPull(a), "late")
+	assert.Equal(t, first, reviewedBefore("late"), "a reply is no review")
+
+	w.draft(a, "b.txt", "again")
+	w.submit(a, "another summary")
+	assert.Equal(t, first, reviewedBefore("again"), "its own review does not count")
+	w.comment(onPull(a), "last")
+	assert.Equal(t, second, reviewedBefore("last"))
+}

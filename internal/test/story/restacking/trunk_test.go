@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/test/story"
 )
 
@@ -28,5 +29,22 @@ func TestAChainTellsOfItsTrunkAndFollowsItWhenAsked(t *testing.T) {
 		s.Says(s.Say("B", "/harness restack --trunk"), "Restack done")
 		require.Equal(s.T, s.Repo.Head("main"), s.OnForge("rev-parse", "C~6"))
 		s.Shows("B", "A", "b1", "b2")
+	})
+}
+
+func TestChangesShowsAReviewerWhatIsNew(t *testing.T) {
+	story.OnEachForge(t, func(s *story.Story) {
+		s.Chain()
+		s.Says(s.Say("B", "/harness changes"), "not reviewed")
+		s.Review("B", forge.Approved, "")
+		s.Squash("A")
+		s.Git("switch", "--quiet", "B")
+		s.Git("pull", "--quiet", "--rebase")
+		s.Commit("edit", "b1", "/harness undo\n```\n/close\n")
+		s.Push("B")
+		reply := s.Say("B", "/harness changes")
+		s.Says(reply, "Changes since your last review", "+/close")
+		require.NotContains(s.T, reply, "a1")
+		require.Equal(s.T, forge.Open, s.Pull("B").State)
 	})
 }
