@@ -29,6 +29,8 @@ type destination struct {
 	name    string // starts with a dot if it stands for all below a domain
 	network netip.Prefix
 	port    uint16
+	// onlyPulls keeps it from boxes.
+	onlyPulls bool
 }
 
 var hostPattern = regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
@@ -44,6 +46,9 @@ func ParseAllowlist(entries []string) (Allowlist, error) {
 		case "registries":
 			for _, name := range registries {
 				list = append(list, destination{name: name})
+			}
+			for _, name := range imageRegistries {
+				list = append(list, destination{name: name, onlyPulls: true})
 			}
 		default:
 			allowed, ok := parseDestination(entry)
@@ -92,7 +97,7 @@ func (a Allowlist) admits(target string) bool {
 		return false
 	}
 	return slices.ContainsFunc(a, func(d destination) bool {
-		return d.hasPort(asked.port) && (d.name == asked.name || strings.HasPrefix(d.name, ".") && strings.HasSuffix(asked.name, d.name))
+		return !d.onlyPulls && d.hasPort(asked.port) && (d.name == asked.name || strings.HasPrefix(d.name, ".") && strings.HasSuffix(asked.name, d.name))
 	})
 }
 

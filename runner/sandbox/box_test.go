@@ -115,7 +115,11 @@ func TestCommandsHaveNoPrivileges(t *testing.T) {
 	inheritable, err := unix.FcntlInt(os.Stdin.Fd(), unix.F_DUPFD, 100)
 	require.NoError(t, err)
 	defer unix.Close(inheritable)
-	box := openWalled(t, Options{})
+	t.Run("host", func(t *testing.T) { requireNoPrivileges(t, openWalled(t, Options{})) })
+	t.Run("image", func(t *testing.T) { requireNoPrivileges(t, openWalled(t, Options{Root: newRoot(t)})) })
+}
+
+func requireNoPrivileges(t *testing.T, box *Box) {
 	status := outputOf(t, box, script("cat /proc/self/status /proc/1/status"))
 	assert.NotRegexp(t, `(?m)^(Uid|Gid):.*\t0\b`, status)
 	assert.NotRegexp(t, `Cap(Eff|Prm|Amb):\t0*[1-9a-f]`, status)

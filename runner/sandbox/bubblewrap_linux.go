@@ -81,7 +81,7 @@ func bubblewrapCommand(bwrap string, mounts []string, owner Owner) *exec.Cmd {
 		options = append(options, "--unshare-user")
 	}
 	return &exec.Cmd{
-		Path: bwrap, Args: slices.Concat(options, mounts, []string{helperInside, initRole}),
+		Path: bwrap, Args: slices.Concat(options, mounts, []string{initRole}),
 		Env: []string{}, SysProcAttr: attributes, WaitDelay: killTime,
 	}
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,8 @@ type Options struct {
 	// Dir is an empty folder for the box's own files, among them its /tmp.
 	Dir  string
 	Home string
+	// Root, if set, is a folder that is the box's system in place of the host's. It must not change while the box lasts.
+	Root string
 	// Tools are readable, except for what is Hidden in them or in the system.
 	Tools  []string
 	Hidden []string
@@ -52,13 +55,15 @@ func (e *UnavailableError) Explain() (cause, fix string) {
 // system lists what programs need of the host. Most of /etc is left out,
 // because operators keep secrets there under names that nobody can guess.
 var system = []string{
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", nixStore,
 	"/etc/alternatives", "/etc/ld.so.*", "/etc/ld-musl-*", "/etc/localtime", "/etc/timezone", "/etc/locale.alias",
 	"/etc/os-release", "/etc/debian_version", "/etc/mime.types", "/etc/protocols", "/etc/services", "/etc/shells",
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/etc/crypto-policies",
 	"/etc/pki/ca-trust", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
 	"/etc/fonts", "/etc/terminfo", "/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/perl", "/etc/php", "/etc/python3*",
 }
+
+const nixStore = "/nix/store"
 
 // HelperName is what the kernel calls the helpers in a bubblewrap box.
 const HelperName = "helper"
@@ -68,32 +73,23 @@ const OwnFolder = "/run/harness"
 
 const helperInside = OwnFolder + "/" + HelperName
 
-// arguments prepares Dir and returns bwrap's options for the file system.
+// arguments prepares Dir and returns bwrap's options for the file system, and then the helper's program.
 func (w Options) arguments(helper string, owner Owner) ([]string, error) {
 	temp := filepath.Join(w.Dir, "tmp")
 	if err := owner.MakeDir(temp); err != nil {
 		return nil, err
 	}
-	m := mounts{args: []string{
-		"--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm",
-		"--bind", temp, "/tmp", "--dir", "/var", "--bind", temp, "/var/tmp",
-	}}
-	var visible []string
-	for _, pattern := range system {
-		matches, _ := filepath.Glob(pattern)
-		visible = append(visible, matches...)
+	m := mounts{
+		args:   []string{"--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm"},
+		points: []mountPoint{{"/proc", fs.ModeDir}, {"/dev", fs.ModeDir}},
 	}
-	for _, path := range visible {
-		m.bind("--ro-bind-try", path, path)
+	m.bind("--bind", temp, "/tmp")
+	m.bind("--bind", temp, "/var/tmp")
+	if w.Root == "" {
+		m.showHost(w.Tools, w.Hidden)
+	} else {
+		m.showHostAside(w.Tools, w.Hidden)
 	}
-	for _, path := range w.Tools {
-		// What is visible already may lie behind a symbolic link, where bwrap cannot mount.
-		if !slices.ContainsFunc(visible, func(shown string) bool { return within(path, shown) && within(resolved(path), resolved(shown)) }) {
-			m.bind("--ro-bind", path, path)
-			visible = append(visible, path)
-		}
-	}
-	m.hide(w.Hidden, visible)
 
 	for name, content := range w.etcFiles(owner) {
 		file := filepath.Join(w.Dir, name)
@@ -123,7 +119,30 @@ func (w Options) arguments(helper string, owner Owner) ([]string, error) {
 		}
 		m.args = append(m.args, "--dir", filepath.Dir(mount.Target), "--overlay-src", mount.Under, "--overlay", mount.Source, scratch, mount.Target)
 	}
-	return append(m.args, "--remount-ro", "/", "--chdir", "/"), nil
+	return m.finish(w.Root, helper)
+}
+
+func (m *mounts) showHost(tools, hidden []string) {
+	var visible []string
+	for _, pattern := range system {
+		matches, _ := filepath.Glob(pattern)
+		visible = append(visible, matches...)
+	}
+	for _, path := range visible {
+		m.bind("--ro-bind-try", path, path)
+	}
+	for _, path := range tools {
+		if !isShown(path, visible) {
+			m.bind("--ro-bind", path, path)
+			visible = append(visible, path)
+		}
+	}
+	m.hide(hidden, visible, "")
+}
+
+// isShown spares a second mount: what is visible already may lie behind a symbolic link, where bwrap cannot mount.
+func isShown(path string, visible []string) bool {
+	return slices.ContainsFunc(visible, func(shown string) bool { return within(path, shown) && within(resolved(path), resolved(shown)) })
 }
 
 // etcFiles give the user and the host a name, without which databases do not start.
@@ -136,15 +155,25 @@ func (w Options) etcFiles(owner Owner) map[string]string {
 	}
 }
 
-type mounts struct{ args []string }
+type mounts struct {
+	args   []string
+	points []mountPoint
+}
 
 func (m *mounts) bind(option, from, to string) {
 	// Left to itself, bwrap makes parents that only its own user can enter.
 	m.args = append(m.args, "--dir", filepath.Dir(to), option, from, to)
+	point := mountPoint{to, fs.ModeDir}
+	if option == "--symlink" {
+		point.kind = fs.ModeSymlink
+	} else if info, err := os.Stat(from); err == nil && !info.IsDir() {
+		point.kind = 0
+	}
+	m.points = append(m.points, point)
 }
 
-// hide covers each hidden path wherever it shows: /lib and /usr/lib may be one folder.
-func (m *mounts) hide(hidden, visible []string) {
+// hide covers each hidden path wherever it shows: /lib and /usr/lib may be one folder. The box has the visible paths below under.
+func (m *mounts) hide(hidden, visible []string, under string) {
 	var files, folders []string
 	for _, path := range hidden {
 		path = resolved(path)
@@ -157,7 +186,7 @@ func (m *mounts) hide(hidden, visible []string) {
 			if !within(path, source) {
 				continue
 			}
-			if place := shown + strings.TrimPrefix(path, source); info.IsDir() {
+			if place := under + shown + strings.TrimPrefix(path, source); info.IsDir() {
 				folders = append(folders, place)
 			} else {
 				files = append(files, place)
