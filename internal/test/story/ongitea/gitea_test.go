@@ -54,6 +54,7 @@ func TestOnRealGitea(t *testing.T) {
 		"CI for the trunk alone":             ciIsStartedOnGitea,
 		"the API budget":                     budgetOnGitea,
 		"a run":                              runOnGitea,
+		"a chain is submitted":               chainIsSubmittedOnGitea,
 		"a rule for all branches":            aRuleForAllBranchesOnGitea,
 		"doctor on an empty repository":      doctorPassesAnEmptyRepositoryOnGitea,
 		realClaude:                           realClaudeIsVerifiedOnGitea,
