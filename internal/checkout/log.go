@@ -70,7 +70,7 @@ func (c *Checkout) Log(ctx context.Context) (report LogReport, err error) {
 	if err != nil {
 		return report, err
 	}
-	t.heads, err = c.heads(ctx)
+	t.tips, err = c.heads(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -81,8 +81,10 @@ func (c *Checkout) Log(ctx context.Context) (report LogReport, err error) {
 	if unasked != nil && ctx.Err() == nil && !errors.Is(unasked, errNoForge) {
 		c.warnf("pull requests are left out: %v", unasked)
 	}
-	if err := t.grow(ctx); err != nil {
-		return report, err
+	if unasked != nil {
+		if err := t.grow(ctx); err != nil {
+			return report, err
+		}
 	}
 	family := t.family()
 	if err := t.findOwn(ctx, family); err != nil {
@@ -105,9 +107,6 @@ func (t *tree) consultIfAble(ctx context.Context) (forge.Client, error) {
 		return nil, err
 	}
 	info, err := t.askForge(ctx, client)
-	if err == nil {
-		err = t.grow(ctx)
-	}
 	if err == nil {
 		err = t.consult(ctx, client, info.DefaultBranch)
 	}

@@ -82,6 +82,9 @@ func (c *Checkout) pullCurrent(ctx context.Context, current string) (*branch, er
 	if err != nil || i < 0 {
 		return &branch{upstream: current}, err
 	}
+	if b := all[i]; b.upstream != b.name && b.upstream != b.tracked {
+		b.upstream, b.remote, b.before = b.name, "", "" // it was renamed, and git would push it under the new name
+	}
 	if c.IsTrunk(current) {
 		trunks = nil // its own unpushed commits are to be kept too
 	}
@@ -182,7 +185,25 @@ func (c *Checkout) move(ctx context.Context, reason string, moving []*branch, tr
 		}()
 	}
 	updates := slicesx.Map(moving, func(b *branch) git.Update { return git.Update{Branch: b.name, From: b.head, To: b.next} })
-	return c.Git.MoveBranches(ctx, reason, updates)
+	if err := c.Git.MoveBranches(ctx, reason, updates); err != nil {
+		return err
+	}
+	for _, b := range moving {
+		if b.amends {
+			c.noteAsHeld(ctx, reason, b)
+		}
+	}
+	return nil
+}
+
+// noteAsHeld takes a branch to the remote's head and back. A forced push goes by the reflog, which is to show that those commits were taken in.
+func (c *Checkout) noteAsHeld(ctx context.Context, reason string, b *branch) {
+	for _, update := range []git.Update{{Branch: b.name, From: b.next, To: b.remote}, {Branch: b.name, From: b.remote, To: b.next}} {
+		if err := c.Git.MoveBranches(ctx, reason, []git.Update{update}); err != nil {
+			c.warnf("make sure that %s is at %.12s: %v", b.name, b.next, err)
+			return
+		}
+	}
 }
 
 func (r PullReport) print(p *printer) {

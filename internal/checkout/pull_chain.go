@@ -26,9 +26,15 @@ type branch struct {
 	next string
 	kept int
 	note string
+	// amends is set if next has the user's versions of commits that remote has.
+	amends bool
 }
 
 func (b *branch) moves() bool { return b.next != b.head }
+
+func (b *branch) hasBeenAt(id string) bool {
+	return b.head == id || slices.ContainsFunc(b.reflog, func(e git.ReflogEntry) bool { return e.To == id })
+}
 
 // formerNames lists the latest first.
 func (b *branch) formerNames() (names []string) {

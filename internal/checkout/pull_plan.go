@@ -47,7 +47,63 @@ func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 	if b.note != "" || err != nil {
 		return err
 	}
-	return p.followRemote(ctx, b, own, below)
+	return p.followRewritten(ctx, b, own, below)
+}
+
+// followRewritten is for a branch that differs from the remote's in both directions.
+func (p planner) followRewritten(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
+	beneath, err := p.beneathAmended(ctx, b, own)
+	if err != nil {
+		return err
+	}
+	// parent is the nearest branch whose unpushed commits it stands on.
+	var parent *branch
+	for _, other := range below {
+		if slices.ContainsFunc(own, func(c git.Commit) bool { return c.ID == other.head }) {
+			parent = other
+		}
+	}
+	if beneath == "" || parent != nil && !parent.amends {
+		return p.followRemote(ctx, b, own, below)
+	}
+	if parent != nil {
+		beneath, own = parent.next, slices.DeleteFunc(own, func(c git.Commit) bool { return parent.commits[c.ID] })
+	}
+	b.amends = true
+	return p.replay(ctx, b, beneath, nil, own)
+}
+
+// beneathAmended is for a branch that the user rewrote while the bot restacked it. If the remote's
+// last commits are mere copies of those that own replaces, it returns the commit below them.
+func (p planner) beneathAmended(ctx context.Context, b *branch, own []git.Commit) (string, error) {
+	i := slices.IndexFunc(b.published, b.hasBeenAt)
+	if i < 0 || len(own) == 0 {
+		return "", nil
+	}
+	replaced, err := p.Git.Log(ctx, b.published[i:i+1], append([]string{b.head}, p.trunks...)...)
+	if err != nil || len(replaced) == 0 || replaced[0].FirstParent() != own[0].FirstParent() {
+		return "", err
+	}
+	copies, err := p.Git.Recent(ctx, b.remote, len(replaced))
+	slices.Reverse(copies)
+	if err != nil || hasMerge(slices.Concat(replaced, copies, own)) {
+		return "", err
+	}
+	var spans []git.Span
+	for _, commit := range slices.Concat(replaced, copies) {
+		spans = append(spans, git.Span{To: commit.ID})
+	}
+	changes, err := p.Git.PatchIDs(ctx, spans, 0)
+	if err != nil || !slices.EqualFunc(replaced, copies, func(old, c git.Commit) bool {
+		return old.Message == c.Message && old.Author() == c.Author() && changes[old.ID] == changes[c.ID]
+	}) {
+		return "", err
+	}
+	// Where the user's versions change nothing, as after a rebase by hand, the remote's will do.
+	if fresh, err := p.withoutTwins(ctx, slices.Clone(own), b); len(fresh) == 0 || err != nil {
+		return "", err
+	}
+	return copies[0].FirstParent(), nil
 }
 
 // ownCommits lists what a branch has that the remote has never had.

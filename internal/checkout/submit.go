@@ -1,8 +1,8 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -83,7 +83,7 @@ func (s *submission) read(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.refuseTrunk(), s.requireRemote()); err != nil {
+	if err := cmp.Or(s.refuseTrunk(), s.requireRemote()); err != nil {
 		return err
 	}
 	s.client, err = s.Forge(ctx)
@@ -97,19 +97,13 @@ func (s *submission) read(ctx context.Context) (err error) {
 	if err := s.fetch(ctx); err != nil {
 		return err
 	}
-	if s.trunkHeads(heads{remote: s.heads.remote}) == nil {
+	if s.trunkHeads(heads{remote: s.tips.remote}) == nil {
 		return refusal.Errorf("%s has no branch %s to aim a pull request at. Push that first.", s.Git.Remote, s.Trunk)
-	}
-	if err := s.grow(ctx); err != nil {
-		return err
 	}
 	if err := s.consult(ctx, s.client, info.DefaultBranch); err != nil {
 		return err
 	}
 	if err := s.refuseTrunk(); err != nil {
-		return err
-	}
-	if err := s.grow(ctx); err != nil {
 		return err
 	}
 	return s.fetchMerged(ctx)
@@ -127,7 +121,7 @@ func (s *submission) refuseTrunk() error {
 
 // fetch also gets the trunks and bases, which a single-branch clone lacks.
 func (s *submission) fetch(ctx context.Context) (err error) {
-	earlier, err := s.Checkout.heads(ctx)
+	earlier, err := s.heads(ctx)
 	if err != nil {
 		return err
 	}
@@ -145,8 +139,8 @@ func (s *submission) fetch(ctx context.Context) (err error) {
 		return err
 	}
 	s.before = earlier.remote
-	s.heads, err = s.Checkout.heads(ctx)
-	maps.DeleteFunc(s.heads.remote, func(name, _ string) bool { return live[name] == "" })
+	s.tips, err = s.heads(ctx)
+	maps.DeleteFunc(s.tips.remote, func(name, _ string) bool { return live[name] == "" })
 	return err
 }
 
@@ -206,6 +200,8 @@ func (r SubmitReport) print(p *printer) {
 		switch {
 		case b.Note != "":
 			said = "left alone: " + b.Note
+		case said == "" && r.failed:
+			said = "nothing done"
 		case said == "":
 			said = "unchanged"
 		}

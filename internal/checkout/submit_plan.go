@@ -10,6 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -28,9 +29,9 @@ func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err 
 	if err := s.findOwn(ctx, s.family()); err != nil {
 		return nil, err
 	}
-	// A branch with nothing of its own stands for the one that has its commits.
+	// A branch with nothing of its own stands for the one that has its commits, and one that went on after its merge for that too.
 	pivot := here
-	if len(here.own) == 0 && here.parent != nil {
+	if here.parent != nil && (len(here.own) == 0 || here.parent.upstream == here.upstream) {
 		pivot = here.parent
 	}
 	chosen := slices.DeleteFunc(append(pivot.parent.lineage(), s.from(pivot)...), func(n *node) bool { return n.kind != localBranch })
@@ -42,6 +43,9 @@ func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err 
 		}
 	}
 	for _, n := range s.taken {
+		if err := s.requireReopened(ctx, n); err != nil {
+			return nil, err
+		}
 		if err := s.requireHeld(ctx, n); err != nil {
 			return nil, err
 		}
@@ -54,12 +58,17 @@ func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err 
 		}
 	}
 	s.taken = slices.DeleteFunc(s.taken, func(n *node) bool { return len(n.own) == 0 })
+	s.noteSiblings()
+	return entries, nil
+}
+
+// noteSiblings tells of the branches that are not taken, and that fall behind.
+func (s *submission) noteSiblings() {
 	for _, n := range s.family() {
 		if base := n.base(); n.kind == localBranch && s.entries[n] == nil && len(n.own) > 0 && base != nil && !n.commits[base.next] && s.entries[base] != nil {
 			s.warnf("%s also stands on %s, and is behind it. Submit from either to restack it.", n.name, base.name)
 		}
 	}
-	return entries, nil
 }
 
 func (s *submission) requireWholeHistory(ctx context.Context, n *node) error {
@@ -100,6 +109,22 @@ func noCommits(n *node) string {
 	return "it has no commits of its own"
 }
 
+// requireReopened saves the reviews of a pull request that the forge closed when its merged parent's branch was deleted.
+func (s *submission) requireReopened(ctx context.Context, n *node) error {
+	if !n.isClosed() || n.ended.Branch != n.name {
+		return nil
+	}
+	if parent := s.latestPull(false, n.ended.Base); parent == nil || parent.State != forge.Merged {
+		return nil
+	}
+	if withBase, err := s.client.ClosedWithBase(ctx, n.ended.Number); !withBase || err != nil {
+		return err
+	}
+	return refusal.Errorf("The forge closed %s when %s was deleted, and after a push it might stay closed. Nothing was changed. "+
+		"For a new pull request, rename %s. To reopen it:\n  %s --pr %d\n  %s\n  %s",
+		n.ended.Link, n.ended.Base, n.name, s.command("restack"), n.ended.Number, s.command("pull"), s.command("submit"))
+}
+
 // requireHeld refuses to replace what somebody else has pushed. The push's lease then holds the remote to what is checked here.
 func (s *submission) requireHeld(ctx context.Context, n *node) error {
 	if n.remote == "" || n.remote == n.head {
@@ -135,14 +160,14 @@ func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err e
 	if err != nil {
 		return err
 	}
-	onto := s.heads.remote[entry.Base]
+	onto := s.tips.remote[entry.Base]
 	if base := n.base(); base != nil {
 		onto = base.next
 	}
 	if len(n.doubts) > 0 {
 		return s.inDoubt(ctx, n)
 	}
-	s.noteHandedDown(n)
+	s.noteTakenOver(n, entry.Base)
 	if needed, err := s.needsRestack(ctx, n); !needed || err != nil {
 		return err
 	}
@@ -168,8 +193,11 @@ func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err e
 	return nil
 }
 
-// noteHandedDown tells of commits that a parent was reset from. Git has them in the child, and so they stay.
-func (s *submission) noteHandedDown(n *node) {
+// noteTakenOver tells of others' commits that go into n's pull request: unpushed ones of the trunk, and those that a parent was reset from.
+func (s *submission) noteTakenOver(n *node, base string) {
+	if n.base() == nil && n.commits[s.tips.local[base]] && n.remote == "" {
+		s.warnf("%s has commits that are not pushed, and they are part of %s", base, n.name)
+	}
 	if p := n.parent; p != nil && p.kind == localBranch && slices.ContainsFunc(n.own, func(c git.Commit) bool { return c.ID == p.remote }) {
 		s.warnf("%s no longer has %s, which is now part of %s", p.name, commitName(n.own[0]), n.name)
 	}

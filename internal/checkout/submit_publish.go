@@ -22,7 +22,7 @@ func (s *submission) publish(ctx context.Context, m *memory) error {
 	if err != nil {
 		return err
 	}
-	template := briefing.Template(s.Git.FS(ctx, s.heads.remote[s.forgeTrunks[0]]), s.client.TemplatePlaces())
+	template := briefing.Template(s.Git.FS(ctx, s.tips.remote[s.forgeTrunks[0]]), s.client.TemplatePlaces())
 	for _, n := range s.taken {
 		if err := s.propose(ctx, m, n, template); err != nil {
 			return fmt.Errorf("the pull request of %s: %w", n.name, err)

@@ -34,6 +34,8 @@ type node struct {
 	stamps []chain.Commit
 	// pull is its open pull request. Without one, ended is its latest.
 	pull, ended *forge.Pull
+	// pastMerge is set if it was built after the merge of ended. Then it is new work, even if that brings back what was reverted.
+	pastMerge bool
 
 	parent *node
 	// own are the commits of line that are not the parent's. Nobody can tell whose the doubts among them are.
@@ -61,7 +63,7 @@ func (n *node) lineage() []*node {
 type tree struct {
 	*Checkout
 	current string
-	heads   heads
+	tips    heads
 	// before has the remote's heads as of the last fetch, with those that it has deleted since.
 	before  map[string]string
 	reflogs map[string][]git.ReflogEntry
@@ -75,15 +77,15 @@ type tree struct {
 
 // grow reads the nodes anew, and links them.
 func (t *tree) grow(ctx context.Context) (err error) {
-	t.trunks = t.trunkHeads(heads{remote: t.heads.remote})
+	t.trunks = t.trunkHeads(heads{remote: t.tips.remote})
 	if t.trunks == nil {
-		t.trunks = t.trunkHeads(t.heads)
+		t.trunks = t.trunkHeads(t.tips)
 	}
 	t.reflogs, err = t.Git.Reflogs(ctx)
 	if err != nil {
 		return err
 	}
-	branches, err := t.localBranches(ctx, t.heads, t.before, t.reflogs)
+	branches, err := t.localBranches(ctx, t.tips, t.before, t.reflogs)
 	if err != nil {
 		return err
 	}
@@ -92,7 +94,9 @@ func (t *tree) grow(ctx context.Context) (err error) {
 		if t.IsTrunk(b.name) || b.name != t.current && b.name == (&run.Run{ID: path.Base(b.name)}).WIPBranch() {
 			continue
 		}
-		if err := t.add(ctx, t.localNode(b)); err != nil {
+		n := t.localNode(b)
+		n.pastMerge, err = t.holdsMerge(ctx, n, n.ended)
+		if err := cmp.Or(err, t.add(ctx, n)); err != nil {
 			return err
 		}
 	}
@@ -136,6 +140,17 @@ func (t *tree) localNode(b *branch) *node {
 	return n
 }
 
+// holdsMerge reports whether n is known to have the commit that a pull request's merge made.
+func (t *tree) holdsMerge(ctx context.Context, n *node, pull *forge.Pull) (bool, error) {
+	if pull == nil || pull.Landed == "" {
+		return false, nil
+	}
+	if known, err := t.Git.HasCommit(ctx, pull.Landed); !known || err != nil {
+		return false, err
+	}
+	return t.Git.Holds(ctx, n.head, pull.Landed)
+}
+
 // livesUpstream tells a branch that has another name at the remote from one that was only started from that branch.
 func (t *tree) livesUpstream(b *branch) bool {
 	if b.remote == "" || named(t.nodes, b.upstream) != nil {
@@ -149,7 +164,7 @@ func (t *tree) livesUpstream(b *branch) bool {
 }
 
 func (t *tree) publishedHeads(name string) []string {
-	ids := []string{t.heads.remote[name], t.before[name]}
+	ids := []string{t.tips.remote[name], t.before[name]}
 	for _, entry := range t.reflogs[t.Git.RemotePrefix()+name] {
 		ids = append(ids, entry.To)
 	}
@@ -174,11 +189,11 @@ func (t *tree) anyHolds(ids []string) bool {
 
 // addRemoteBranches adds those that a branch here may stand on: it tracks one, is aimed at one, or holds the head of its pull request.
 func (t *tree) addRemoteBranches(ctx context.Context) error {
-	for _, name := range slices.Sorted(maps.Keys(t.heads.remote)) {
+	for _, name := range slices.Sorted(maps.Keys(t.tips.remote)) {
 		if t.IsTrunk(name) || named(t.nodes, name) != nil {
 			continue
 		}
-		head := t.heads.remote[name]
+		head := t.tips.remote[name]
 		n := &node{kind: remoteBranch, pull: t.latestPull(true, name),
 			branch: &branch{name: t.Git.Remote + "/" + name, upstream: name, head: head, next: head, remote: head, published: t.publishedHeads(name)}}
 		meant := slices.ContainsFunc(t.nodes, func(other *node) bool {
@@ -271,16 +286,16 @@ func (t *tree) trunkOf(ctx context.Context, n *node) (string, error) {
 		if below.kind == mergedPull {
 			pull = below.ended
 		}
-		if pull != nil && t.IsTrunk(pull.Base) && t.heads.remote[pull.Base] != "" {
+		if pull != nil && t.IsTrunk(pull.Base) && t.tips.remote[pull.Base] != "" {
 			return pull.Base, nil
 		}
 	}
-	trunks := slices.DeleteFunc(slices.Concat([]string{t.Trunk}, t.forgeTrunks, slices.Sorted(maps.Keys(t.heads.remote))), func(name string) bool {
-		return !t.IsTrunk(name) || t.heads.remote[name] == ""
+	trunks := slices.DeleteFunc(slices.Concat([]string{t.Trunk}, t.forgeTrunks, slices.Sorted(maps.Keys(t.tips.remote))), func(name string) bool {
+		return !t.IsTrunk(name) || t.tips.remote[name] == ""
 	})
 	nearest, fewest := t.Trunk, -1
 	for _, name := range trunks {
-		beyond, err := t.Git.CommitIDs(ctx, []string{cmp.Or(lineage[0].head, n.head)}, t.heads.remote[name])
+		beyond, err := t.Git.CommitIDs(ctx, []string{cmp.Or(lineage[0].head, n.head)}, t.tips.remote[name])
 		if err != nil || len(beyond) == len(lineage[0].line) {
 			return name, err
 		}

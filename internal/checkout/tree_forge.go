@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -31,16 +32,35 @@ func (t *tree) notePulls(pulls []forge.Pull) {
 	})
 }
 
-// consult adds to a grown tree what the forge knows of the current chain: which of its
-// branches are trunks by a rule, and which pull requests have ended. It must then grow again.
-func (t *tree) consult(ctx context.Context, client treeForge, defaultBranch string) (err error) {
-	horizon, since := time.Now().Add(-recentPulls), time.Now()
-	var branches, old []string
-	for _, n := range t.family() {
-		branches = append(branches, n.upstream)
-		if n.pull != nil {
-			branches = append(branches, n.pull.Base)
+// consult grows the tree with what the forge knows of the current chain. Each answer can change which branches are in that.
+func (t *tree) consult(ctx context.Context, client treeForge, defaultBranch string) error {
+	if err := t.grow(ctx); err != nil {
+		return err
+	}
+	ended, err := t.endedPulls(ctx, client)
+	if err != nil {
+		return err
+	}
+	known := len(t.pulls)
+	t.notePulls(ended)
+	if len(t.pulls) > known {
+		if err := t.grow(ctx); err != nil {
+			return err
 		}
+	}
+	trunks, err := t.trunksByRule(ctx, client, defaultBranch)
+	if err != nil || len(trunks) == 0 {
+		return err
+	}
+	t.forgeTrunks = append(t.forgeTrunks, trunks...)
+	return t.grow(ctx)
+}
+
+// endedPulls lists at least those that may have had commits of the chain.
+func (t *tree) endedPulls(ctx context.Context, client treeForge) ([]forge.Pull, error) {
+	horizon, since := time.Now().Add(-recentPulls), time.Now()
+	var old []string
+	for _, n := range t.family() {
 		for _, commit := range n.line {
 			if commit.AuthorDate().Before(since) {
 				since = commit.AuthorDate()
@@ -50,37 +70,45 @@ func (t *tree) consult(ctx context.Context, client treeForge, defaultBranch stri
 			old = append(old, n.upstream)
 		}
 	}
-	if branches == nil {
-		return nil
-	}
 	if since.Before(horizon) {
 		since = horizon
 	}
-	recent, err := client.PullsUpdatedSince(ctx, since.Add(-clockSkew))
+	pulls, err := client.PullsUpdatedSince(ctx, since.Add(-clockSkew))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, branch := range old {
-		if slices.ContainsFunc(recent, func(pull forge.Pull) bool { return pull.Branch == branch && !pull.Fork }) {
+		if slices.ContainsFunc(pulls, func(pull forge.Pull) bool { return pull.Branch == branch && !pull.Fork }) {
 			continue
 		}
 		ended, err := client.PullsFrom(ctx, branch)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		recent = append(recent, ended...)
+		pulls = append(pulls, ended...)
 	}
-	t.notePulls(recent)
+	return pulls, nil
+}
+
+// trunksByRule reads the rules of the chain's branches and bases, and lists those that a rule makes trunks.
+func (t *tree) trunksByRule(ctx context.Context, client treeForge, defaultBranch string) (trunks []string, err error) {
+	var branches []string
+	for _, n := range t.family() {
+		branches = append(branches, n.upstream)
+		if pull := cmp.Or(n.pull, n.ended); pull != nil {
+			branches = append(branches, pull.Base)
+		}
+	}
 	slices.Sort(branches)
-	branches = slices.DeleteFunc(slices.Compact(branches), func(name string) bool { return t.IsTrunk(name) || t.heads.remote[name] == "" })
+	branches = slices.DeleteFunc(slices.Compact(branches), func(name string) bool { return t.IsTrunk(name) || t.tips.remote[name] == "" })
 	if len(branches) == 0 {
-		return nil
+		return nil, nil
 	}
 	t.rules, err = client.Rules(ctx, defaultBranch, branches...)
-	if err == nil {
-		t.forgeTrunks = append(t.forgeTrunks, slices.DeleteFunc(branches, func(name string) bool { return !t.rules.Of(name).Trunk })...)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return slices.DeleteFunc(branches, func(name string) bool { return !t.rules.Of(name).Trunk }), nil
 }
 
 // askForge notes the default branch and the open pull requests.

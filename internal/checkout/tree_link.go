@@ -82,11 +82,7 @@ func link(nodes []*node, current string) {
 			}
 			continue
 		}
-		for i, commit := range n.line {
-			if owner := owners[commit.ID]; owner != nil && owner != n {
-				ties = append(ties, tie{n, owner, i + 1})
-			}
-		}
+		ties = append(ties, n.ties(owners)...)
 		for _, other := range nodes {
 			if depth := n.hintedDepth(other); depth > 0 {
 				hints = append(hints, tie{n, other, depth})
@@ -101,6 +97,22 @@ func link(nodes []*node, current string) {
 			t.child.parent = t.parent
 		}
 	}
+}
+
+// ties keeps to first parents unless n has a pull request: a branch that others are merged into to try them together stands on none.
+func (n *node) ties(owners map[string]*node) (ties []tie) {
+	next := n.head
+	for i, commit := range slices.Backward(n.line) {
+		if commit.ID == next {
+			next = commit.FirstParent()
+		} else if n.pull == nil {
+			continue
+		}
+		if owner := owners[commit.ID]; owner != nil && owner != n {
+			ties = append(ties, tie{n, owner, i + 1})
+		}
+	}
+	return ties
 }
 
 func ownersOf(nodes []*node, current string) map[string]*node {
@@ -131,10 +143,7 @@ func ownersOf(nodes []*node, current string) map[string]*node {
 // hintedDepth finds a parent whose head is in no reflog, or of whose commits n has only copies. That takes
 // a hint: it is the base of n's pull request, n was once at its head, or it is n's own merged pull request.
 func (n *node) hintedDepth(parent *node) int {
-	var hinted bool
-	if parent.kind == mergedPull {
-		hinted = n.ended == parent.ended
-	}
+	hinted := parent.kind == mergedPull && n.ended == parent.ended && !n.pastMerge
 	wasThere := parent.kind == localBranch && !n.commits[parent.head] && len(parent.line) > 0 && n.hasVersionOf(parent.line[len(parent.line)-1]) &&
 		slices.ContainsFunc(n.reflog, func(e git.ReflogEntry) bool { return e.To == parent.head && e.Placed() })
 	if parent == n || !hinted && !wasThere && (n.pull == nil || n.pull.Base != parent.upstream) {

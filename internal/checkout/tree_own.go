@@ -142,14 +142,10 @@ func (t *tree) needsRestack(ctx context.Context, n *node) (bool, error) {
 	}
 	// A restack by a merge leaves the old commits in the history.
 	for below := n.parent; below != base; below = below.parent {
-		if below.kind != mergedPull || below.ended.Landed == "" {
-			continue
+		if below.kind == mergedPull && below.ended.Landed != "" {
+			joined, err := t.holdsMerge(ctx, n, below.ended)
+			return !joined, err
 		}
-		landed, err := t.Git.HasCommit(ctx, below.ended.Landed)
-		if landed && err == nil {
-			landed, err = t.Git.Holds(ctx, n.head, below.ended.Landed)
-		}
-		return !landed, err
 	}
 	return false, nil
 }
@@ -157,10 +153,6 @@ func (t *tree) needsRestack(ctx context.Context, n *node) (bool, error) {
 // isMerged reports whether all that a branch has was merged with its pull request.
 func (n *node) isMerged() bool {
 	return len(n.own) == 0 && n.ended != nil && n.ended.State == forge.Merged && (len(n.line) > 0 || n.hasBeenAt(n.ended.Head))
-}
-
-func (n *node) hasBeenAt(id string) bool {
-	return n.head == id || slices.ContainsFunc(n.reflog, func(e git.ReflogEntry) bool { return e.To == id })
 }
 
 // isClosed reports whether this very work had a pull request that was closed without merging.

@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -143,7 +144,11 @@ func (c *Checkout) PushUpdates(ctx context.Context, updates ...Update) error {
 		branches = append(branches, u.Branch)
 	}
 	out, err := c.following(ctx, branches, pushArguments(c.Remote, updates)...)
-	return pushFailure(out, err, updates)
+	err = pushFailure(out, err, updates)
+	if failed, ok := errors.AsType[*Error](err); ok {
+		failed.Stderr = strings.TrimSpace(out + "\n" + failed.Stderr) // a hook may give its reason on either
+	}
+	return err
 }
 
 // Track makes a branch track one of the remote's.
