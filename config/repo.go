@@ -112,6 +112,7 @@ type Commits struct {
 
 // Run governs agent runs.
 type Run struct {
+	Install        Install       `yaml:"install"`
 	Setup          string        `yaml:"setup"`
 	Verify         []Check       `yaml:"verify"`
 	MaxSteps       int           `yaml:"maxSteps"`
@@ -129,6 +130,13 @@ type Run struct {
 	Labels []string `yaml:"labels"`
 	// TrustedBots are the logins, besides writers', whose comments reach the agent.
 	TrustedBots []string `yaml:"trustedBots"`
+}
+
+// Install is a shell command that installs a repository's dependencies. It sees only
+// the files that match Files or, without those globs, the usual manifests and lock files.
+type Install struct {
+	Command string   `yaml:"command" shorthand:"true"`
+	Files   []string `yaml:"files"`
 }
 
 // Check is a shell command that verifies a run. With Paths, it applies only

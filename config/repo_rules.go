@@ -107,6 +107,10 @@ func (v *VCS) validate(doc *document.YAML) {
 }
 
 func (r *Run) validate(doc *document.YAML) {
+	if len(r.Install.Files) > 0 && strings.TrimSpace(r.Install.Command) == "" {
+		doc.Faultf(&r.Install.Command, "is empty; it must be a shell command, such as npm ci")
+	}
+	checkGlobs(doc, r.Install.Files)
 	for i := range r.Verify {
 		check := &r.Verify[i]
 		if strings.TrimSpace(check.Command) == "" {

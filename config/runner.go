@@ -3,14 +3,15 @@ package config
 // Runner holds the settings of a runner, built in or on a host of its own.
 // A runner reads nothing from the process's environment: see Environ.
 type Runner struct {
-	Sandbox      string            `env:"HARNESS_SANDBOX" enum:"bubblewrap,none" default:"bubblewrap" help:"What contains agents and the repository's commands: bubblewrap or none."`
-	AllowedHosts []string          `env:"HARNESS_ALLOWED_HOSTS" default:"registries" placeholder:"HOST" help:"What a sandbox may reach: host, *.domain or address, each with an optional :port. The word registries stands for the usual package registries."`
-	PassEnv      []string          `env:"HARNESS_PASS_ENV" placeholder:"NAME" help:"Variables that agents, setup and verify may see."`
-	ToolDirs     []string          `env:"HARNESS_TOOL_DIRS" placeholder:"DIR" help:"Folders that a sandbox may read, besides the system's."`
-	Labels       []string          `env:"HARNESS_LABELS" placeholder:"LABEL" help:"Labels that this runner offers to jobs."`
-	AgentCommand map[string]string `name:"agents" env:"HARNESS_AGENTS" mapsep:";" placeholder:"NAME=COMMAND" help:"The command lines that start agents, with semicolons between them. HARNESS_AGENT_<NAME> sets one too."`
-	Logins       map[string]string `env:"HARNESS_LOGINS" mapsep:"," placeholder:"AGENT=FILE" help:"The file of a subscription login for claude, codex or gemini. That agent can read it."`
-	Grants       string            `env:"HARNESS_GRANTS" placeholder:"RULES" help:"Which repositories may use an install secret, an MCP server or a registry's login, as in github:acme/web=secret:NPM_TOKEN,mcp:docs. A semicolon ends a rule."`
+	Sandbox        string            `env:"HARNESS_SANDBOX" enum:"bubblewrap,none" default:"bubblewrap" help:"What contains agents and the repository's commands: bubblewrap or none."`
+	AllowedHosts   []string          `env:"HARNESS_ALLOWED_HOSTS" default:"registries" placeholder:"HOST" help:"What a sandbox may reach: host, *.domain or address, each with an optional :port. The word registries stands for the usual package registries."`
+	PassEnv        []string          `env:"HARNESS_PASS_ENV" placeholder:"NAME" help:"Variables that agents, setup and verify may see."`
+	ToolDirs       []string          `env:"HARNESS_TOOL_DIRS" placeholder:"DIR" help:"Folders that a sandbox may read, besides the system's."`
+	Labels         []string          `env:"HARNESS_LABELS" placeholder:"LABEL" help:"Labels that this runner offers to jobs."`
+	AgentCommand   map[string]string `name:"agents" env:"HARNESS_AGENTS" mapsep:";" placeholder:"NAME=COMMAND" help:"The command lines that start agents, with semicolons between them. HARNESS_AGENT_<NAME> sets one too."`
+	Logins         map[string]string `env:"HARNESS_LOGINS" mapsep:"," placeholder:"AGENT=FILE" help:"The file of a subscription login for claude, codex or gemini. That agent can read it."`
+	InstallSecrets []string          `env:"HARNESS_INSTALL_SECRETS" placeholder:"NAME" help:"Variables that only run.install gets, with the default branch's files, in the repositories that HARNESS_GRANTS names."`
+	Grants         string            `env:"HARNESS_GRANTS" placeholder:"RULES" help:"Which repositories may use an install secret, an MCP server or a registry's login, as in github:acme/web=secret:NPM_TOKEN,mcp:docs. A semicolon ends a rule."`
 
 	JobMemory        string `env:"HARNESS_JOB_MEMORY" placeholder:"SIZE" help:"The most memory that a job may hold, such as 4GiB, or off. By default, a slot's share of the host's."`
 	JobDisk          string `env:"HARNESS_JOB_DISK" placeholder:"SIZE" help:"The most disk that a job may fill, or off. By default, a slot's share of what is free when it begins."`

@@ -46,7 +46,7 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 		case agent.Steered:
 			e.noteSteer()
 		case agent.ToolCall:
-			e.leftovers.noteEdit(event, e.tree.Dir)
+			e.leftovers.noteEdit(event, e.tree.Dir, e.workDir)
 		}
 		if e.draft != nil {
 			e.prepareSpare(ctx)
@@ -69,7 +69,7 @@ const (
 )
 
 func (e *execution) lend(l *login) (takeBack func(), err error) {
-	home, err := os.OpenRoot(e.homeDir)
+	home, err := os.OpenRoot(e.path(homeFolder))
 	if err != nil {
 		return nil, err
 	}

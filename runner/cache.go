@@ -2,13 +2,9 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +12,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/agentharness/agent-harness/runner/sandbox"
 	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
@@ -25,8 +20,9 @@ type generation struct {
 	// Key names the warm-up that made it.
 	Key string `json:"key"`
 	// Folder is empty if that left nothing that could be kept.
-	Folder string `json:"folder"`
-	Bytes  int64  `json:"bytes"`
+	Folder string    `json:"folder"`
+	Bytes  int64     `json:"bytes"`
+	MadeAt time.Time `json:"madeAt,omitzero"`
 }
 
 const cachesFolder, currentGeneration = "warm", "current.json"
@@ -104,7 +100,7 @@ func (c *caches) install(repo, key, dir string, bytes, limit int64) error {
 	}
 	g := generation{Key: key}
 	if bytes <= limit {
-		g.Folder, g.Bytes = rand.Text(), bytes
+		g.Folder, g.Bytes, g.MadeAt = rand.Text(), bytes, time.Now()
 		if err := os.Rename(dir, c.path(repo, g.Folder)); err != nil {
 			return err
 		}
@@ -147,34 +143,12 @@ const (
 	emptyCache
 )
 
-// openWithCache opens a room's box, with a cache whose changes stay in the room.
-func (r *room) openWithCache(ctx context.Context, use cacheUse, options sandbox.Options) (*sandbox.Box, error) {
-	runner, own := r.space.runner, sandbox.Mount{Source: r.path("cache"), Target: cacheInside}
-	open := func(cache sandbox.Mount) (*sandbox.Box, error) {
-		with := options
-		with.Mounts = append(slices.Clone(options.Mounts), cache)
-		return runner.openBox(ctx, with)
-	}
-	shared, release := runner.storage.caches.borrow(r.space.repo)
+// borrowCache returns the shared cache that a room begins with, which is zero for none.
+func (r *room) borrowCache(use cacheUse) generation {
+	shared, release := r.space.runner.storage.caches.borrow(r.space.repo)
 	r.onClose = append(r.onClose, release)
-	if use == emptyCache || shared.Folder == "" || shared.Bytes > runner.cacheLimit {
-		return open(own)
+	if use == emptyCache || shared.Folder == "" || shared.Bytes > r.space.runner.cacheLimit {
+		return generation{}
 	}
-	from := runner.storage.caches.path(r.space.repo, shared.Folder)
-	if use == borrowCache && runner.settings.Sandboxed() && !runner.lacksOverlays.Load() {
-		box, err := open(sandbox.Mount{Source: own.Source, Target: own.Target, Under: from})
-		if _, unavailable := errors.AsType[*sandbox.UnavailableError](err); !unavailable {
-			return box, err
-		}
-		runner.lacksOverlays.Store(true)
-		runner.log.Info().Err(err).Msg("Each room gets a copy of the cache, since overlays do not work here. They need bubblewrap 0.11 and Linux 5.11")
-	}
-	r.onClose = append(r.onClose, r.space.watcher.exempt(shared.Bytes))
-	if err := exec.CommandContext(ctx, "cp", "-pPR", from+string(filepath.Separator)+".", own.Source).Run(); err != nil {
-		// Half a cache could fail a build, and none cannot.
-		if err := errors.Join(context.Cause(ctx), removeTree(own.Source), runner.owner.MakeDir(own.Source)); err != nil {
-			return nil, err
-		}
-	}
-	return open(own)
+	return shared
 }

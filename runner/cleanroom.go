@@ -2,8 +2,6 @@ package runner
 
 import (
 	"context"
-	"path"
-	"slices"
 
 	"github.com/agentharness/agent-harness/internal/git"
 )
@@ -28,7 +26,7 @@ func (e *execution) prepareSpare(ctx context.Context) {
 	e.spare = s
 	go func() {
 		defer close(s.ready)
-		s.room, s.err = e.space.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
+		s.room, s.err = e.openCleanRoom(ctx, mainRoom, commit, nil)
 	}()
 }
 
@@ -57,7 +55,16 @@ func (e *execution) dropSpare() {
 	}
 }
 
-// cleanRoom returns a room that has a commit, and nothing else of the job.
+// openCleanRoom has a commit of the agents' workspace, and nothing else of the job.
+func (e *execution) openCleanRoom(ctx context.Context, name, commit string, run installer) (*room, error) {
+	on, err := e.space.footingAt(ctx, commit, e.tree, run)
+	if err != nil {
+		return nil, err
+	}
+	return e.space.openCleanRoom(ctx, name, on, e.tree, borrowCache)
+}
+
+// cleanRoom returns the main one, which is the spare if that can be used.
 func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error) {
 	if room := e.takeSpare(ctx); room != nil {
 		if e.switchTo(ctx, room, commit) {
@@ -65,12 +72,12 @@ func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error)
 		}
 		room.close()
 	}
-	return e.space.openCleanRoom(ctx, mainRoom, commit, e.tree, borrowCache)
+	return e.openCleanRoom(ctx, mainRoom, commit, e.installShown)
 }
 
-// switchTo reports whether the room is now as a fresh checkout would be. New attributes can change how any file is written.
+// switchTo reports whether the room is now as a fresh one would be.
 func (e *execution) switchTo(ctx context.Context, r *room, commit string) bool {
 	changed, err := e.tree.ChangedPaths(ctx, git.Span{From: r.tree.Head(), To: commit})
-	return err == nil && !slices.ContainsFunc(changed, func(file string) bool { return path.Base(file) == git.AttributesFile }) &&
+	return err == nil && !e.space.needsInstall(changed) && canMove(changed, r.footing.snapshot) &&
 		r.tree.Switch(ctx, commit) == nil && r.tree.Backdate(ctx, changed) == nil
 }

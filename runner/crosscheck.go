@@ -139,7 +139,7 @@ func (c *crossCheck) start(ctx context.Context, t *trial, name string) {
 	go func() {
 		defer close(done)
 		defer cancel(nil)
-		room, err := e.space.openCleanRoom(ctx, name, t.commit, e.tree, borrowCache)
+		room, err := e.openCleanRoom(ctx, name, t.commit, installQuietly(e.secrets))
 		if err == nil {
 			defer room.close()
 			t.ended, err = room.try(e.job.Setup, c.checks, func(command string, isSetup bool) (outcome, error) {

@@ -46,6 +46,10 @@ type execution struct {
 	setUpAt        time.Time
 	leftovers      leftovers
 	ignoredBySetup []string
+	wasSetUp       bool
+	// installed is what the snapshot adds to the agents' room. isUninstalled means that they work although the install failed.
+	installed     []string
+	isUninstalled bool
 	// draft is the commit that the agent's present changes belong to, if any.
 	draft *draft
 	// whyChanged is an agent's reason for changing tests, until that work is committed.

@@ -47,6 +47,8 @@ type fixture struct {
 	onProgress func(job.Progress)
 	runner     *Runner
 	steers     steers
+	// copies makes the host one without overlays.
+	copies bool
 }
 
 func newFixture(t testing.TB) *fixture {
@@ -152,6 +154,7 @@ func (f *fixture) open() *Runner {
 		}
 		f.runner, err = New(f.settings, f.data, zerolog.Nop())
 		require.NoError(f, err)
+		f.runner.lacksOverlays.Store(f.copies)
 		f.Cleanup(func() { require.NoError(f, f.runner.Close()) })
 	}
 	return f.runner

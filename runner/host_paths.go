@@ -38,5 +38,5 @@ func (e *execution) withoutHostPaths(text string) string {
 	if e.agentsRoom == nil {
 		return e.runner.withoutHostPaths(text)
 	}
-	return e.runner.withoutHostPaths(text, e.tree.Dir)
+	return e.runner.withoutHostPaths(text, e.tree.Dir, e.workDir)
 }

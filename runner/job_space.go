@@ -5,9 +5,11 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/shelf"
 )
 
 // A jobSpace is where one job happens: a folder with its rooms, which are held to the job's limits together.
@@ -22,6 +24,18 @@ type jobSpace struct {
 	template git.Workspace
 	// release lets the repository's mirror and cache expire again.
 	release func()
+
+	install job.Install
+	// secrets are the variables that the install gets, if its files are those of the commit trunk.
+	secrets []string
+	trunk   string
+	// first is the footing of the job's first room, and shared the checkout that is under its rooms, if any.
+	first  footing
+	shared *sharedCheckout
+
+	mu       sync.Mutex
+	items    []*shelf.Item
+	listings map[string]git.Listing
 }
 
 // openSpace returns the context in which the job must run.
@@ -33,6 +47,7 @@ func (r *Runner) openSpace(ctx context.Context, j job.Job) (context.Context, *jo
 	s := &jobSpace{runner: r, dir: p, repo: j.Repo, checkout: j.Checkout, release: r.storage.hold(j.Repo), template: git.Workspace{
 		Branch: j.Branch, By: git.Committer{Name: j.Author.Name, Email: j.Author.Email}, Give: r.owner.Give,
 	}}
+	s.install, s.secrets, s.trunk, s.listings = j.Install, r.installSecretsOf(j), j.Trunk, map[string]git.Listing{}
 	ctx, s.watcher = r.watch(ctx, p)
 	return ctx, s, nil
 }
@@ -41,6 +56,9 @@ func (r *Runner) openSpace(ctx context.Context, j job.Job) (context.Context, *jo
 func (s *jobSpace) close() {
 	s.watcher.close()
 	s.runner.storage.discard(string(s.dir))
+	for _, item := range s.items {
+		item.Release()
+	}
 	s.release()
 }
 
@@ -63,7 +81,7 @@ func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error)
 	var reading sync.WaitGroup
 	var readErr error
 	reading.Go(func() { e.filters, readErr = s.template.Mirror.FilterNames(ctx, e.job.Base) })
-	e.agentsRoom, err = s.openAgentsRoom(ctx, e.job, start)
+	e.agentsRoom, err = e.openAgentsRoom(ctx, remote, start)
 	reading.Wait()
 	if err == nil && readErr != nil {
 		e.close()
@@ -74,6 +92,26 @@ func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error)
 		e.held = newHoldback()
 	}
 	return err
+}
+
+func (e *execution) openAgentsRoom(ctx context.Context, remote git.Remote, commit string) (*agentsRoom, error) {
+	if err := e.space.fetchTrunk(ctx, remote); err != nil {
+		return nil, err
+	}
+	on, err := e.space.layFirst(ctx, commit, e.installShown)
+	if err != nil {
+		return nil, err
+	}
+	if on.snapshot != nil {
+		if err := e.leaveOutInstalled(ctx, on); err != nil {
+			return nil, err
+		}
+	}
+	room, err := e.space.openAgentsRoom(ctx, e.job, on)
+	if on.snapshot != nil {
+		e.setUpAt = time.Now()
+	}
+	return room, err
 }
 
 func (e *execution) unbundle(ctx context.Context) error {

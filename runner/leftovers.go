@@ -64,7 +64,7 @@ func sameFile(a, b fs.FileInfo) bool {
 }
 
 // noteEdit takes in a tool call, whose kind and paths may come in separate events.
-func (l leftovers) noteEdit(call agent.ToolCall, worktree string) {
+func (l leftovers) noteEdit(call agent.ToolCall, worktrees ...string) {
 	if len(l.byPath) == 0 || len(l.edited) >= maxEdits {
 		return
 	}
@@ -75,7 +75,9 @@ func (l leftovers) noteEdit(call agent.ToolCall, worktree string) {
 		l.editCalls[call.ID] = true
 	}
 	for _, file := range call.Paths {
-		file = strings.TrimPrefix(filepath.Clean(file), worktree+"/")
+		for _, worktree := range worktrees {
+			file = strings.TrimPrefix(filepath.Clean(file), worktree+"/")
+		}
 		if l.editCalls[call.ID] && filepath.IsLocal(file) && l.holds(git.FileChange{Path: file}) {
 			l.edited[file] = true
 		}

@@ -3,11 +3,9 @@ package runner
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -65,16 +63,7 @@ func (l *login) lend(home *os.Root, owner sandbox.Owner) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := path.Dir(l.inHome)
-	if err := errors.Join(home.MkdirAll(dir, 0o700), owner.Give(home.Lchown, dir), home.RemoveAll(l.inHome)); err != nil {
-		return nil, err
-	}
-	file, err := home.OpenFile(l.inHome, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	_, err = file.Write(content)
-	return content, errors.Join(err, file.Close(), owner.Give(home.Lchown, l.inHome))
+	return content, putInHome(home, owner, l.inHome, content)
 }
 
 // takeBack removes the copy, and returns its content if the agent renewed it.

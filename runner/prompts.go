@@ -53,6 +53,9 @@ func (e *execution) worktreeNotes(hidden []string) string {
 	if e.job.Start != e.job.Base {
 		notes = fmt.Sprintf("- The files have the work of an earlier attempt, which may be unfinished. Go on from it: `git diff %s %s` shows it.\n", e.job.Base, e.job.Start)
 	}
+	if e.isUninstalled {
+		notes += fmt.Sprintf("- The dependencies are not installed, since `%s` failed.\n", e.job.Install.Command)
+	}
 	note("Only the harness writes these, and discards your edits to them", e.job.Reserved)
 	note("Only your edits to these are kept", e.job.Only)
 	if e.job.Notes != "" {

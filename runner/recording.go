@@ -83,9 +83,10 @@ func (e *execution) isNoWork(ctx context.Context) func(name string) bool {
 	}
 }
 
+// isSmall adds a slash, since a worktree may be a link to an overlay.
 func isSmall(dir string) bool {
 	files, size := 0, int64(0)
-	return dir == "" || filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+	return dir == "" || filepath.WalkDir(dir+"/", func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,6 +31,13 @@ type room struct {
 	// workDir and homeDir are those folders as its commands see them.
 	workDir, homeDir string
 
+	footing footing
+	// overlaid has those of the layered folders that are overlays, which overlays holds.
+	overlaid map[string]sandbox.Overlay
+	overlays *sandbox.Overlays
+	// hasNoHistory keeps git's objects from its commands.
+	hasNoHistory bool
+
 	box   *sandbox.Box
 	proxy *sandbox.Proxy // nil on a user's own machine
 	// outages has the failures of the model that the proxy sees.
@@ -55,25 +61,23 @@ func (s *jobSpace) newRoom(name string) *room {
 func (r *room) path(name string) string { return filepath.Join(r.dir, name) }
 
 // openCleanRoom checks out a commit of the mirror or of lender, which may be nil.
-func (s *jobSpace) openCleanRoom(ctx context.Context, name, commit string, lender *git.Workspace, cache cacheUse) (*room, error) {
+func (s *jobSpace) openCleanRoom(ctx context.Context, name string, on footing, lender *git.Workspace, cache cacheUse) (*room, error) {
 	r := s.newRoom(name)
 	r.tree.Lender = lender
 	if s.runner.settings.Sandboxed() {
 		r.workDir, r.homeDir = workInside, homeInside
 	}
-	return r, r.open(ctx, commit, cache, "")
+	return r, r.open(ctx, on, cache, "")
 }
 
 // open closes the room if it fails. With no agent's name, its proxy leads to no model.
-func (r *room) open(ctx context.Context, commit string, cache cacheUse, agentName string, writable ...string) error {
-	var err error
-	for _, dir := range append(writable, r.tree.Dir, r.tree.Store, r.tree.Objects(), r.path("home"), r.path("tmp"), r.path("cache")) {
-		err = errors.Join(err, r.space.runner.owner.MakeDir(dir))
-	}
+func (r *room) open(ctx context.Context, on footing, cache cacheUse, agentName string, writable ...string) error {
+	r.footing = on
+	err := r.makeFolders(ctx, cache, writable...)
 	if err == nil {
 		var both errgroup.Group
-		both.Go(func() error { return r.checkOut(ctx, commit) })
-		both.Go(func() error { return r.openBox(ctx, cache, agentName, writable) })
+		both.Go(func() error { return r.checkOut(ctx, on.commit) })
+		both.Go(func() error { return r.openBox(ctx, agentName, writable) })
 		err = both.Wait()
 	}
 	if err != nil {
@@ -82,6 +86,15 @@ func (r *room) open(ctx context.Context, commit string, cache cacheUse, agentNam
 		r.redirectEnv()
 	}
 	return err
+}
+
+func (r *room) makeFolders(ctx context.Context, cache cacheUse, more ...string) error {
+	for _, dir := range append(more, r.tree.Store, r.tree.Objects(), r.path("tmp")) {
+		if err := r.space.runner.owner.MakeDir(dir); err != nil {
+			return err
+		}
+	}
+	return r.lay(ctx, cache)
 }
 
 // redirectEnv has variables such as PYTHONPATH name the room's files in place of the
@@ -112,29 +125,53 @@ func (r *room) borrowed() []string {
 	return folders
 }
 
-func (r *room) checkOut(ctx context.Context, commit string) (err error) {
-	runner := r.space.runner
-	if runner.settings.Sandboxed() {
-		r.gitBox, err = runner.openBox(ctx, sandbox.Options{Dir: r.path("git-box"), ReadOnly: r.borrowed(), Writable: []string{r.tree.Dir, r.tree.Store}})
-		if err != nil {
-			return err
-		}
-		r.tree.Confine = func(ctx context.Context, cmd *exec.Cmd) error {
-			return r.gitBox.Run(ctx, sandbox.Command{
-				Argv: cmd.Args, Env: append(cmd.Env, "PATH="+runner.path(), "TMPDIR=/tmp"), Dir: cmd.Dir,
-				Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
-			})
-		}
+func (r *room) checkOut(ctx context.Context, commit string) error {
+	if err := r.openGitBox(ctx); err != nil {
+		return err
 	}
-	return r.tree.Create(ctx, commit)
+	shared := r.footing.shared
+	if shared == nil {
+		return r.tree.Create(ctx, commit)
+	}
+	if err := r.tree.CreateOver(ctx, commit, shared.commit, shared.index()); err != nil || len(r.footing.changed) == 0 {
+		return err
+	}
+	return r.tree.Backdate(ctx, r.footing.changed)
 }
 
-func (r *room) openBox(ctx context.Context, cache cacheUse, agentName string, writable []string) (err error) {
+func (r *room) openGitBox(ctx context.Context) (err error) {
 	runner := r.space.runner
-	r.box, err = r.openWithCache(ctx, cache, sandbox.Options{
-		Dir: r.path("box"), Home: r.homeDir, ReadOnly: append(r.borrowed(), r.tree.Objects()), Writable: writable,
-		Mounts: []sandbox.Mount{{Source: r.tree.Dir, Target: r.workDir}, {Source: r.path("home"), Target: r.homeDir}},
+	if !runner.settings.Sandboxed() {
+		return nil
+	}
+	r.gitBox, err = runner.openBox(ctx, sandbox.Options{
+		Dir: r.path("git-box"), ReadOnly: r.borrowed(), Writable: []string{r.tree.Store}, Within: r.overlays, Mounts: []sandbox.Mount{r.mount(workFolder, r.tree.Dir)},
 	})
+	if err != nil {
+		return err
+	}
+	r.tree.Confine = func(ctx context.Context, cmd *exec.Cmd) error {
+		return r.gitBox.Run(ctx, sandbox.Command{
+			Argv: cmd.Args, Env: append(cmd.Env, "PATH="+runner.path(), "TMPDIR=/tmp"), Dir: cmd.Dir,
+			Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
+		})
+	}
+	return nil
+}
+
+func (r *room) openBox(ctx context.Context, agentName string, writable []string) (err error) {
+	runner := r.space.runner
+	options := sandbox.Options{
+		Dir: r.path("box"), Home: r.homeDir, Writable: writable, Within: r.overlays,
+		Mounts: []sandbox.Mount{r.mount(workFolder, r.workDir), r.mount(homeFolder, r.homeDir), r.mount(cacheFolder, cacheInside)},
+	}
+	if !r.hasNoHistory {
+		options.ReadOnly = append(r.borrowed(), r.tree.Objects())
+	}
+	if agentName != "" && r.workDir != r.tree.Dir {
+		options.Links = map[string]string{r.tree.Dir: r.workDir} // an agent is told of its folder by the runner's name for it
+	}
+	r.box, err = runner.openBox(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -175,6 +212,9 @@ func (r *room) close() {
 		r.end()
 		if r.gitBox != nil {
 			r.gitBox.Close()
+		}
+		if r.overlays != nil {
+			r.overlays.Close()
 		}
 		r.space.runner.storage.discard(r.dir)
 		for _, undo := range r.onClose {

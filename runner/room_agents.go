@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,11 +26,14 @@ type agentsRoom struct {
 	isSetUp bool
 }
 
-func (s *jobSpace) openAgentsRoom(ctx context.Context, j job.Job, commit string) (*agentsRoom, error) {
+func (s *jobSpace) openAgentsRoom(ctx context.Context, j job.Job, on footing) (*agentsRoom, error) {
 	r := &agentsRoom{room: s.newRoom("agent")}
 	// The store is outside the room, since clean rooms borrow from it while the room is out of sight.
 	r.outbox, r.tree.Store, r.tree.Ignored = r.path("outbox"), s.dir.path("git"), j.Ignored
-	if err := r.open(ctx, commit, borrowCache, j.Agent, r.outbox); err != nil {
+	if s.takesSnapshots() {
+		r.workDir, r.homeDir = workInside, homeInside // as they were for the install
+	}
+	if err := r.open(ctx, on, borrowCache, j.Agent, r.outbox); err != nil {
 		s.runner.storage.discard(r.tree.Store)
 		return nil, err
 	}
@@ -49,17 +51,33 @@ func (s *jobSpace) openAgentsRoom(ctx context.Context, j job.Job, commit string)
 	return r, nil
 }
 
-// writeHomeFiles may trust what is in the home, since nothing has run yet.
+// writeHomeFiles replaces whatever a snapshot has in their way.
 func (r *agentsRoom) writeHomeFiles(files map[string]string) error {
+	home, err := os.OpenRoot(r.path(homeFolder))
+	if err != nil {
+		return err
+	}
+	defer home.Close()
 	for name, content := range files {
-		path := filepath.Join(r.homeDir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		if err := putInHome(home, r.space.runner.owner, name, []byte(content)); err != nil {
 			return err
 		}
 	}
-	return filepath.WalkDir(r.homeDir, func(path string, _ fs.DirEntry, err error) error {
-		return errors.Join(err, r.space.runner.owner.Give(os.Lchown, path))
-	})
+	return nil
+}
+
+// putInHome makes a new file in a folder that is at most one deep. It follows no link out of the home.
+func putInHome(home *os.Root, owner sandbox.Owner, name string, content []byte) error {
+	dir := filepath.Dir(name)
+	if err := errors.Join(home.MkdirAll(dir, 0o700), owner.Give(home.Lchown, dir), home.RemoveAll(name)); err != nil {
+		return err
+	}
+	file, err := home.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close(), owner.Give(home.Lchown, name))
 }
 
 // stepAside does for want of a sandbox what one would: it keeps a clean room from

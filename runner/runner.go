@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/runner/grant"
 	"github.com/agentharness/agent-harness/runner/profile"
 	"github.com/agentharness/agent-harness/runner/sandbox"
@@ -40,12 +41,15 @@ type Runner struct {
 	owner    sandbox.Owner
 	quota    quota.Settings
 	grants   grant.Table
+	// installSecrets are variables, with their values.
+	installSecrets []string
 	// slots is how many jobs share the host, if it is more than one.
 	slots atomic.Int64
 
 	// cacheLimit is that of all shared caches together.
 	cacheLimit    int64
 	lacksOverlays atomic.Bool
+	triedOverlays sync.Once
 	// shelfLimit is that of all images, snapshots and shared checkouts together.
 	shelfLimit int64
 
@@ -107,13 +111,23 @@ func (r *Runner) readSettings() error {
 		return err
 	}
 
+	var err error
+	r.installSecrets, err = r.readInstallSecrets()
+	if err != nil {
+		return err
+	}
+	for _, name := range variableNames(r.passedEnv()) {
+		if slices.Contains(variableNames(r.installSecrets), name) {
+			return fmt.Errorf("HARNESS_PASS_ENV would hand the install secret %s to agents; remove it there", name)
+		}
+	}
 	own := secrets{}.with(r.settings.Secrets...).with(r.models.Anthropic.Key, r.models.Gemini.Key, r.models.OpenAI.Key)
 	for _, entry := range r.passedEnv() {
 		if name, value, _ := strings.Cut(entry, "="); !r.local && slices.Contains(own, strings.TrimSpace(value)) {
 			return fmt.Errorf("HARNESS_PASS_ENV would hand the secret in %s to agents; remove it, as model keys reach the model without it", name)
 		}
 	}
-	r.secrets = own.with(secretsIn(r.settings.Environ)...)
+	r.secrets = own.with(secretsIn(r.settings.Environ)...).with(slicesx.Map(r.installSecrets, variableValue)...)
 	return nil
 }
 

@@ -14,26 +14,71 @@ import (
 	"github.com/agentharness/agent-harness/runner/profile"
 )
 
-// setUp comes before each agent, and runs setup in the agents' room if that is due.
-func (e *execution) setUp(ctx context.Context) error {
-	if e.job.Setup == "" || e.isSetUp {
+// leaveOutInstalled keeps what a snapshot adds to the agents' room out of commits, like what setup makes.
+func (e *execution) leaveOutInstalled(ctx context.Context, on footing) error {
+	tracked, err := e.space.list(ctx, on.commit, nil)
+	if err != nil {
+		return err
+	}
+	e.installed, err = on.snapshot.additions(tracked)
+	e.leftovers = newLeftovers(nil)
+	e.leftovers.addIgnored(e.installed)
+	return err
+}
+
+// install is setUp's first step. It ends the job if that has failed, unless an agent may be there to mend the cause.
+func (e *execution) install(ctx context.Context) error {
+	failed := e.footing.failed
+	if command := e.space.plainInstall(); command != "" {
+		ended, err := e.shell(ctx, e.room, "Installing", command, false)
+		if ended.status == 0 || err != nil {
+			return err
+		}
+		failed = &attempt{outcome: ended, hint: e.refusalHint()}
+	}
+	if failed == nil {
 		return nil
 	}
-	isFirst := e.setUpAt.IsZero()
+	e.isUninstalled = e.failing == failed.command || e.job.Conflicts != nil || e.tree.Head() != e.job.Base
+	if e.isUninstalled {
+		return nil
+	}
+	return stop(job.InstallFailed, "%s\n(exit status %d)%s", lastLines(failed.output, maxDetail/2), failed.status, failed.hint)
+}
+
+// setUp comes before each agent, and runs setup in the agents' room if that is due.
+func (e *execution) setUp(ctx context.Context) error {
+	runsNothing := e.job.Setup == "" && e.space.plainInstall() == ""
+	if e.isSetUp || runsNothing && e.footing.failed == nil {
+		return nil
+	}
+	isFirst := !e.wasSetUp
 	// Setup can take minutes, which would be wasted.
 	if err := e.runner.findAgent(ctx, e.box, e.job.Agent); err != nil {
 		return err
 	}
-	ended, err := e.shell(ctx, e.room, "Setting up", e.job.Setup, true)
-	if err != nil {
-		return err
+	if isFirst {
+		if err := e.install(ctx); err != nil {
+			return err
+		}
 	}
-	// Later it only brings its daemons back, and may well refuse a folder that it has set up already.
-	// An agent that is to repair what broke setup must also do without.
-	if ended.status != 0 && isFirst && e.failing != e.job.Setup {
-		return stop(job.SetupFailed, "%s\n(exit status %d)%s", lastLines(ended.output, maxDetail/2), ended.status, e.refusalHint())
+	if e.job.Setup != "" {
+		ended, err := e.shell(ctx, e.room, "Setting up", e.job.Setup, true)
+		if err != nil {
+			return err
+		}
+		// Later it only brings its daemons back, and may well refuse a folder that it has set up already.
+		// An agent that is to repair what broke setup or the install must also do without.
+		if ended.status != 0 && isFirst && e.failing != e.job.Setup && !e.isUninstalled {
+			return stop(job.SetupFailed, "%s\n(exit status %d)%s", lastLines(ended.output, maxDetail/2), ended.status, e.refusalHint())
+		}
 	}
-	e.isSetUp = true
+	return e.noteSetup(ctx, isFirst)
+}
+
+// noteSetup tells what setup left from the agents' work.
+func (e *execution) noteSetup(ctx context.Context, isFirst bool) error {
+	e.isSetUp, e.wasSetUp = true, true
 	changes, err := e.tree.Outline(ctx)
 	if err != nil {
 		return err
@@ -46,7 +91,7 @@ func (e *execution) setUp(ctx context.Context) error {
 		e.setUpAt = time.Now()
 	}
 	e.leftovers = newLeftovers(changes)
-	e.leftovers.addIgnored(e.ignoredBySetup)
+	e.leftovers.addIgnored(slices.Concat(e.ignoredBySetup, e.installed))
 	return e.tree.SettleSubmodules(ctx)
 }
 

@@ -237,7 +237,9 @@ func (e *execution) judge(ctx context.Context, r *round) (*finding, error) {
 	e.failing = r.main.command
 	left, err := e.uncommitted(ctx, true)
 	what := "The check "
-	if r.main.inSetup {
+	if r.main.inSetup && r.main.command == e.job.Install.Command {
+		what = "With your work's files, the install "
+	} else if r.main.inSetup {
 		what = "In a fresh checkout of your work, the setup "
 	}
 	brief := e.brief(r.main)

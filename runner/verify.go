@@ -51,7 +51,7 @@ func (e *execution) shell(ctx context.Context, r *room, stage, command string, l
 // An attempt is how setup and the checks ended in one clean room. Its outcome is that of the last command.
 type attempt struct {
 	outcome
-	// commands are those that ran, with setup only if that failed.
+	// commands are those that ran, with the install or setup only if that failed.
 	commands []string
 	inSetup  bool
 	// hint names the hosts that were refused.
@@ -68,13 +68,19 @@ func (e *execution) brief(a attempt) string {
 // A commandRunner runs one command of an attempt.
 type commandRunner func(command string, isSetup bool) (outcome, error)
 
-// try runs setup and then the checks, up to the first that fails. The room's processes end with it.
+// try runs any plain install, setup and then the checks, up to the first that fails. The room's processes end with it.
 func (r *room) try(setup string, checks []string, run commandRunner) (a attempt, err error) {
 	defer r.end()
-	if setup != "" {
-		a.outcome, err = run(setup, true)
+	if failed := r.footing.failed; failed != nil {
+		return *failed, nil
+	}
+	for _, command := range []string{r.space.plainInstall(), setup} {
+		if command == "" {
+			continue
+		}
+		a.outcome, err = run(command, true)
 		if a.failed() || err != nil {
-			a.commands, a.inSetup, a.hint = []string{setup}, true, r.refusalHint()
+			a.commands, a.inSetup, a.hint = []string{command}, true, r.refusalHint()
 			return a, err
 		}
 		r.refusalHint() // those so far were not the checks'
@@ -123,7 +129,7 @@ func (e *execution) failedBefore(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	checks := slices.DeleteFunc([]string{e.failing}, func(command string) bool { return command == e.job.Setup })
+	checks := slices.DeleteFunc([]string{e.failing}, func(command string) bool { return command == e.job.Setup || command == e.job.Install.Command })
 	a, err := room.try(e.job.Setup, checks, e.shown(ctx, room, "Verifying without the agent's work"))
 	return errors.Join(err, back()) == nil && a.failed()
 }

@@ -52,7 +52,7 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 		ctx, cancel = context.WithTimeout(ctx, j.Limits.Timeout)
 		defer cancel()
 	}
-	ctx, s, err := r.openSpace(ctx, job.Job{Repo: j.Repo, Author: j.Author})
+	ctx, s, err := r.openSpace(ctx, job.Job{Repo: j.Repo, FullName: j.FullName, Install: j.Warmup.Install, Trunk: j.Warmup.Commit, Author: j.Author})
 	if err != nil {
 		return err
 	}
@@ -65,13 +65,17 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 	if r.storage.caches.current(j.Repo).Bytes > r.cacheLimit/2 {
 		use = emptyCache
 	}
-	room, err := s.openCleanRoom(ctx, mainRoom, j.Warmup.Commit, nil, use)
+	on, err := s.layFirst(ctx, j.Warmup.Commit, installQuietly(nil))
+	if err != nil {
+		return err
+	}
+	room, err := s.openCleanRoom(ctx, mainRoom, on, nil, use)
 	if err != nil {
 		return err
 	}
 	defer room.close()
-	for i, command := range append([]string{j.Warmup.Setup}, j.Warmup.Commands...) {
-		_ = room.box.Run(ctx, sandbox.Command{Argv: []string{shell, "-ec", command}, Env: room.env, Dir: room.workDir, Linger: i == 0})
+	for i, command := range append([]string{s.plainInstall(), j.Warmup.Setup}, j.Warmup.Commands...) {
+		_ = room.box.Run(ctx, sandbox.Command{Argv: []string{shell, "-ec", command}, Env: room.env, Dir: room.workDir, Linger: i <= 1})
 	}
 	room.end()
 	bytes := quota.FolderSize(ctx, room.path("cache"))
@@ -81,7 +85,11 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 	if bytes > r.cacheLimit {
 		r.log.Warn().Str("repo", j.Repo).Str("size", quota.Size(bytes)).Msg("A cache is over HARNESS_CACHE_SIZE, so this repository's jobs build without one")
 	}
-	return r.storage.caches.install(j.Repo, warmupKey(j.Warmup), room.path("cache"), bytes, r.cacheLimit)
+	if err := r.storage.caches.install(j.Repo, warmupKey(j.Warmup), room.path("cache"), bytes, r.cacheLimit); err != nil {
+		return err
+	}
+	_, err = s.shareCheckout(ctx, on) // the next job needs one that is newer than this cache
+	return err
 }
 
 // A warmer warms caches up, one at a time, in a slot that no job needs.

@@ -46,19 +46,37 @@ func (w *Workspace) List(ctx context.Context, commit string) (Listing, error) {
 	if listing, known := w.listings[commit]; known {
 		return listing, nil
 	}
-	out, err := w.run(ctx, "", "ls-tree", "-r", "-z", "--full-tree", commit)
+	listing, err := w.ListAfresh(ctx, commit)
 	if err != nil {
 		return nil, err
-	}
-	listing := Listing{}
-	for _, line := range splitNUL(out) {
-		about, path, _ := strings.Cut(line, "\t")
-		listing[path] = Entry{Mode: about[:len(modeFile)], ID: about[strings.LastIndexByte(about, ' ')+1:]}
 	}
 	if w.listings == nil || len(w.listings) > 3 {
 		w.listings = map[string]Listing{}
 	}
 	w.listings[commit] = listing
+	return listing, nil
+}
+
+// ListAfresh remembers nothing, so it may be called while the Workspace is in use.
+func (w *Workspace) ListAfresh(ctx context.Context, commit string) (Listing, error) {
+	return readListing(w.run(ctx, "", "ls-tree", "-r", "-z", "--full-tree", commit))
+}
+
+// Listing returns a commit's files.
+func (r *Repo) Listing(ctx context.Context, commit string) (Listing, error) {
+	return readListing(r.run(ctx, "ls-tree", "-r", "-z", "--full-tree", commit))
+}
+
+func readListing(out string, err error) (Listing, error) {
+	if err != nil {
+		return nil, err
+	}
+	lines := splitNUL(out)
+	listing := make(Listing, len(lines))
+	for _, line := range lines {
+		about, path, _ := strings.Cut(line, "\t")
+		listing[path] = Entry{Mode: about[:len(modeFile)], ID: about[strings.LastIndexByte(about, ' ')+1:]}
+	}
 	return listing, nil
 }
 

@@ -68,6 +68,13 @@ func (w *Workspace) Head() string { return w.head }
 
 // Create checks a commit of the mirror out.
 func (w *Workspace) Create(ctx context.Context, commit string) error {
+	if err := w.makeStore(ctx); err != nil {
+		return err
+	}
+	return w.Switch(ctx, commit)
+}
+
+func (w *Workspace) makeStore(ctx context.Context) error {
 	if _, err := w.run(ctx, "", "init", "--quiet", "--template="); err != nil {
 		return err
 	}
@@ -78,10 +85,7 @@ func (w *Workspace) Create(ctx context.Context, commit string) error {
 	if err := w.put(w.Store, w.borrowing(borrowed)); err != nil {
 		return err
 	}
-	if err := w.adoptLineEnds(ctx); err != nil {
-		return err
-	}
-	return w.Switch(ctx, commit)
+	return w.adoptLineEnds(ctx)
 }
 
 // Switch checks another commit out. Files that are the same in both stay as they
@@ -176,7 +180,7 @@ func (w *Workspace) Bundle(ctx context.Context, span Span, ref string, to io.Wri
 
 // show makes the agent's git agree with the Store, which forgets the agent's own commits.
 func (w *Workspace) show() error {
-	index, err := os.ReadFile(filepath.Join(w.Store, "index"))
+	index, err := os.ReadFile(w.Index())
 	if err != nil {
 		return err
 	}

@@ -24,8 +24,10 @@ import (
 
 // The first argument that makes this binary a helper.
 const (
-	initRole       = "__sandbox-init"
-	supervisorRole = "__sandbox-supervisor"
+	initRole         = "__sandbox-init"
+	overlaidInitRole = "__sandbox-overlaid-init"
+	holderRole       = "__sandbox-overlays"
+	supervisorRole   = "__sandbox-supervisor"
 )
 
 var helperAvailable bool
@@ -39,8 +41,10 @@ func RunHelper() {
 	}
 	var role func() error
 	switch os.Args[1] {
-	case initRole:
+	case initRole, overlaidInitRole:
 		role = runInit
+	case holderRole:
+		role = holdOverlays
 	case supervisorRole:
 		role = supervise
 	default:

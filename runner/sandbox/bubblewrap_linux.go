@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -36,9 +37,11 @@ func Open(ctx context.Context, options Options) (*Box, error) {
 		return nil, err
 	}
 	var complaint bytes.Buffer
-	cmd := bubblewrapCommand(bwrap, mounts, owner)
-	cmd.ExtraFiles, cmd.Stderr = []*os.File{theirs}, &complaint
-	err = cmd.Start()
+	role, start := initRole, launch.start
+	if options.Within != nil {
+		role, start = overlaidInitRole, options.Within.start
+	}
+	pid, wait, err := start(launch{Program: bwrap, Args: append(mounts, role), Owner: owner}, theirs, &complaint)
 	theirs.Close()
 	if err != nil {
 		control.Close()
@@ -47,8 +50,7 @@ func Open(ctx context.Context, options Options) (*Box, error) {
 	// Init ends when its socket closes, and the kernel then ends all else in the box.
 	shutDown := func() {
 		control.Close()
-		defer time.AfterFunc(killTime, func() { _ = cmd.Process.Kill() }).Stop()
-		_ = cmd.Wait()
+		wait()
 	}
 
 	defer context.AfterFunc(ctx, func() { _ = control.SetReadDeadline(time.Now()) })()
@@ -61,27 +63,48 @@ func Open(ctx context.Context, options Options) (*Box, error) {
 		return nil, unavailable(cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
 	}
 	spawn := func(socket *os.File) error { return sendFiles(control, socket) }
-	return &Box{Listener: listener, owner: owner, spawn: spawn, shutDown: shutDown, roots: []int{cmd.Process.Pid}, countsProcesses: countsProcessesPerBox()}, nil
+	return &Box{Listener: listener, owner: owner, spawn: spawn, shutDown: shutDown, roots: []int{pid}, countsProcesses: countsProcessesPerBox()}, nil
 }
 
-func bubblewrapCommand(bwrap string, mounts []string, owner Owner) *exec.Cmd {
+// A launch is how bubblewrap is to be started. Args follow those that isolate it.
+type launch struct {
+	Program string
+	Args    []string
+	Owner   Owner
+}
+
+// start returns a function that waits for bubblewrap's end, and kills it if that is slow to come.
+func (l launch) start(control *os.File, stderr io.Writer) (pid int, wait func(), err error) {
+	cmd := l.command(control, stderr)
+	if err := cmd.Start(); err != nil {
+		return 0, nil, err
+	}
+	return cmd.Process.Pid, func() {
+		defer time.AfterFunc(killTime, func() { _ = cmd.Process.Kill() }).Stop()
+		_ = cmd.Wait()
+	}, nil
+}
+
+// upToNobody leaves the users of a namespace who they are.
+var upToNobody = []syscall.SysProcIDMap{{ContainerID: 0, HostID: 0, Size: 1}, {ContainerID: 1, HostID: 1, Size: int(nobody)}}
+
+func (l launch) command(control *os.File, stderr io.Writer) *exec.Cmd {
 	options := []string{
-		bwrap, "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		l.Program, "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--hostname", "sandbox", "--new-session", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL",
 	}
 	attributes := &syscall.SysProcAttr{Setpgid: true}
-	if owner == nobody {
+	if l.Owner == nobody {
 		// Only root can reach the folders to mount, so bwrap stays root, of a user
 		// namespace. Init becomes nobody before it does anything else.
 		options = append(options, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
-		ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: 0, Size: 1}, {ContainerID: 1, HostID: 1, Size: int(nobody)}}
 		attributes.Cloneflags = syscall.CLONE_NEWUSER
-		attributes.UidMappings, attributes.GidMappings, attributes.GidMappingsEnableSetgroups = ids, ids, true
+		attributes.UidMappings, attributes.GidMappings, attributes.GidMappingsEnableSetgroups = upToNobody, upToNobody, true
 	} else {
 		options = append(options, "--unshare-user")
 	}
 	return &exec.Cmd{
-		Path: bwrap, Args: slices.Concat(options, mounts, []string{initRole}),
+		Path: l.Program, Args: slices.Concat(options, l.Args), ExtraFiles: []*os.File{control}, Stderr: stderr,
 		Env: []string{}, SysProcAttr: attributes, WaitDelay: killTime,
 	}
 }

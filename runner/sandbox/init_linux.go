@@ -27,6 +27,11 @@ func runInit() error {
 	if unix.Access(helperInside, unix.X_OK) != nil {
 		return fmt.Errorf("the sandbox's user may not execute %s", helperInside)
 	}
+	if os.Args[1] == overlaidInitRole {
+		if err := mendRenames(); err != nil {
+			return fmt.Errorf("watch renames: %w", err)
+		}
+	}
 	outliveSignals()
 	go reapOrphans()
 	if err := sendListener(runner); err != nil {

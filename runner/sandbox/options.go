@@ -27,15 +27,14 @@ type Options struct {
 	ReadOnly []string
 	Writable []string
 	Mounts   []Mount
+	// Links has the target of each symbolic link that is to be made.
+	Links map[string]string
+	// Within, if set, has the overlays that Mounts show.
+	Within *Overlays
 }
 
 // A Mount is a writable folder that has another path inside than outside.
-type Mount struct {
-	Source, Target string
-	// Under, if set, is a folder whose files show through, and never change: Source gets what is
-	// written to them. Open fails with an UnavailableError where the host has no overlays.
-	Under string
-}
+type Mount struct{ Source, Target string }
 
 // UnavailableError says why there is no sandbox, and what the operator can do.
 type UnavailableError struct {
@@ -108,16 +107,11 @@ func (w Options) arguments(helper string, owner Owner) ([]string, error) {
 	for _, path := range w.Writable {
 		m.bind("--bind", path, path)
 	}
-	for i, mount := range w.Mounts {
-		if mount.Under == "" {
-			m.bind("--bind", mount.Source, mount.Target)
-			continue
-		}
-		scratch := filepath.Join(w.Dir, fmt.Sprint("overlay-", i))
-		if err := owner.MakeDir(scratch); err != nil {
-			return nil, err
-		}
-		m.args = append(m.args, "--dir", filepath.Dir(mount.Target), "--overlay-src", mount.Under, "--overlay", mount.Source, scratch, mount.Target)
+	for _, mount := range w.Mounts {
+		m.bind("--bind", mount.Source, mount.Target)
+	}
+	for link, target := range w.Links {
+		m.bind("--symlink", target, link)
 	}
 	return m.finish(w.Root, helper)
 }

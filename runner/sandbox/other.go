@@ -13,7 +13,12 @@ func Open(context.Context, Options) (*Box, error) {
 	return nil, &UnavailableError{Cause: "bubblewrap needs Linux", Fix: "run `harness runner` on a Linux host"}
 }
 
+// MountOverlays fails: they need Linux.
+func MountOverlays(context.Context, ...Overlay) (*Overlays, error) { return nil, errors.ErrUnsupported }
+
 func runInit() error { return errors.ErrUnsupported }
+
+func holdOverlays() error { return errors.ErrUnsupported }
 
 // Only Linux hands orphans to an ancestor, so a process that leaves its group survives.
 func adoptOrphans() error { return nil }

@@ -60,6 +60,10 @@ type Job struct {
 	// Criteria are what a review holds the work to.
 	Criteria string `json:"criteria,omitempty"`
 
+	Install Install `json:"install,omitzero"`
+	// Trunk is the head of the default branch, whose files alone are installed with secrets.
+	Trunk string `json:"trunk,omitempty"`
+
 	Setup  string  `json:"setup,omitempty"`
 	Verify []Check `json:"verify,omitempty"`
 	Review bool    `json:"review,omitempty"`
@@ -108,6 +112,12 @@ type Task struct {
 	Message string `json:"message"` // for its commit
 	// WantsAnswer asks for the agent's closing words in the task's result.
 	WantsAnswer bool `json:"wantsAnswer,omitempty"`
+}
+
+// Install is a shell command that sees only some files: those that match Files, or else the usual manifests.
+type Install struct {
+	Command string   `json:"command"`
+	Files   []string `json:"files,omitempty"`
 }
 
 // Check is a shell command that must succeed. With Paths, it runs only when a

@@ -58,6 +58,7 @@ const MaxDeclared = 10_000
 // Warmup is what fills a repository's shared cache: its setup and checks, at a commit of the default branch.
 type Warmup struct {
 	Commit   string   `json:"commit"`
+	Install  Install  `json:"install,omitzero"`
 	Setup    string   `json:"setup,omitempty"`
 	Commands []string `json:"commands,omitempty"`
 }

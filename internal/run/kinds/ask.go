@@ -15,6 +15,7 @@ func askJob(ctx context.Context, in Input) (*job.Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.Install = job.Install{}
 	j.ReadOnly, j.Setup, j.Verify, j.Review, j.Reserved = true, "", nil, false, nil
 	assign(j, in, onlyTask(in.Run).Title, "", render.AskTask(in.Run))
 	return j, nil

@@ -56,6 +56,7 @@ func planJob(ctx context.Context, in Input) (*job.Job, error) {
 	}
 	j := newJob(in)
 	p.Message = in.commits().Work(r, render.PlanSubject(p.Brief), render.Trailer{Key: "Spec", Value: folder.Name})
+	j.Install = job.Install{}
 	j.Setup, j.Verify, j.Review = "", nil, false
 	j.Only = []string{folder.File(spec.MissionFile), folder.File(spec.NotesFile)}
 	j.Outputs = []job.Output{{Places: j.Only[:1]}}

@@ -51,7 +51,7 @@ func newJob(in Input) job.Job {
 	j := job.Job{
 		ID: job.NewID(), Repo: in.RepoName, Branch: in.Run.Pull.Branch, Ref: in.Run.Ref(),
 		Base: in.Work.Base, Start: in.Work.Head,
-		Agent: in.Run.Request.Agent, Model: settings.Model, Setup: settings.Setup, Review: settings.Review,
+		Agent: in.Run.Request.Agent, Model: settings.Model, Install: job.Install(settings.Install), Setup: settings.Setup, Review: settings.Review,
 		Limits: job.Limits{Timeout: settings.Timeout, Stall: settings.Stall, Steps: settings.MaxSteps},
 		Author: job.Author{Name: in.By.Name, Email: in.By.Email},
 
@@ -78,7 +78,7 @@ func newJob(in Input) job.Job {
 
 // Warmup is what a runner may fill a repository's shared cache with, given its default branch's head and settings.
 func Warmup(head string, settings config.Run) *job.Warmup {
-	warmup := &job.Warmup{Commit: head, Setup: settings.Setup}
+	warmup := &job.Warmup{Commit: head, Install: job.Install(settings.Install), Setup: settings.Setup}
 	for _, check := range settings.Verify {
 		warmup.Commands = append(warmup.Commands, check.Command)
 	}

@@ -86,6 +86,7 @@ func (d *delivery) verifyPart(ctx context.Context, part restack.Part, work run.W
 	if err := d.repo.PinRefs(ctx, map[string]string{r.Ref(): work.Head, j.Ref: j.Start}); err != nil {
 		return false, err
 	}
+	j.Trunk = snapshot.Heads[snapshot.Default]
 	r.Pushing, r.Earlier = nil, &work
 	r.Placement.Checks = append(r.Placement.Checks, run.HeadCheck{Pull: part.Number, Link: part.PR.Link, Tree: part.Tree})
 	return true, d.lease.QueueJob(ctx, r, *j, snapshot.Config.Run.Labels)

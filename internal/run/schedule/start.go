@@ -172,7 +172,8 @@ func (s starter) queue(ctx context.Context, r *run.Run, head string, snapshot *r
 	} else if j == nil {
 		return s.lease.SaveRun(ctx, r)
 	}
-	j.Warmup = kinds.Warmup(snapshot.Heads[snapshot.Default], settings)
+	j.Trunk = snapshot.Heads[snapshot.Default]
+	j.Warmup = kinds.Warmup(j.Trunk, settings)
 	return s.lease.QueueJob(ctx, r, *j, settings.Labels)
 }
 

@@ -22,7 +22,10 @@ func (p Processes) openFiles(family []process, counted memoryMounts) (inMemory, 
 		if _, known := counted[id.device]; !ok || known {
 			return
 		}
-		if id.device != folder.Dev && livesInMemory(link) {
+		if id.device != folder.Dev && livesOn(link, unix.OVERLAYFS_SUPER_MAGIC) {
+			id.device = folder.Dev // a walk finds it in the room's upper layer, under the same inode
+		}
+		if id.device != folder.Dev && livesOn(link, unix.TMPFS_MAGIC) {
 			inMemory[id] = size
 		} else {
 			onDisk[id] = size
@@ -57,9 +60,9 @@ func openForWriting(link string) bool {
 	return unix.Lstat(link, &descriptor) == nil && descriptor.Mode&unix.S_IWUSR != 0
 }
 
-func livesInMemory(link string) bool {
+func livesOn(link string, kind int64) bool {
 	var system unix.Statfs_t
-	return unix.Statfs(link, &system) == nil && system.Type == unix.TMPFS_MAGIC
+	return unix.Statfs(link, &system) == nil && int64(system.Type) == kind //nolint:unconvert // Its type depends on the system.
 }
 
 // eachDescriptor gives a link in /proc for each of a process's descriptors.
