@@ -92,6 +92,6 @@ func (r *Repo) Close() error {
 	if r.scratch != nil {
 		errs = append(errs, r.scratch.Close(), os.Remove(r.scratch.Name()))
 	}
-	r.scratch, r.commits, r.trees = nil, nil, treeCache{}
+	r.scratch, r.commits, r.trees, r.beyond = nil, nil, treeCache{}, nil
 	return errors.Join(errs...)
 }

@@ -30,6 +30,8 @@ type Repo struct {
 	scratch *os.File
 	commits map[string]Commit
 	trees   treeCache
+	// beyond has the spans whose To is known not to be held by their From.
+	beyond map[Span]bool
 }
 
 // Open returns the repository at or above dir, as its user has configured it.

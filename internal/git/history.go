@@ -10,12 +10,42 @@ import (
 
 // Log lists the commits that tips hold and none of exclude does, parents first.
 func (r *Repo) Log(ctx context.Context, tips []string, exclude ...string) ([]Commit, error) {
-	if bases := slices.Compact(slices.Clone(exclude)); len(tips) == 1 && len(bases) == 1 {
-		if line, found := r.shortLine(ctx, tips[0], bases[0]); found {
-			return line, nil
+	if len(tips) != 1 {
+		return r.LogUnknown(ctx, nil, tips, exclude...)
+	}
+	commits, found := r.shortLine(ctx, tips[0], r.highest(exclude))
+	var err error
+	if !found {
+		commits, err = r.LogUnknown(ctx, nil, tips, exclude...)
+	}
+	if len(commits) > 0 {
+		r.noteBeyond(commits[len(commits)-1].ID, exclude)
+	}
+	return commits, err
+}
+
+// highest returns one of some commits that is known to be held by none of the others, or "". Nothing above it
+// is held by them either. So git is asked about the bottom of a chain, and the rest follows from that.
+func (r *Repo) highest(commits []string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range commits {
+		if !slices.ContainsFunc(commits, func(other string) bool { return other != c && !r.beyond[Span{other, c}] }) {
+			return c
 		}
 	}
-	return r.LogUnknown(ctx, nil, tips, exclude...)
+	return ""
+}
+
+func (r *Repo) noteBeyond(commit string, others []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.beyond == nil {
+		r.beyond = map[Span]bool{}
+	}
+	for _, other := range others {
+		r.beyond[Span{other, commit}] = IsID(other) // a name may come to mean another
+	}
 }
 
 // LogUnknown is Log without the commits whose ids are known, which it does not read.
