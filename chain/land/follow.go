@@ -130,7 +130,8 @@ func DeferRestacks(g graph.Graph, landings []*Landing) (released bool) {
 		}
 	}
 	for number, p := range g {
-		if p.Deferred && p.Due > graph.NotDue && !held[number] && p.IsOpen() {
+		// A child that is owed no restack still has its whole chain to show again.
+		if p.Deferred && (p.Due > graph.NotDue || p.Parent != 0) && !held[number] && p.IsOpen() {
 			p.Recheck, released = true, true
 		}
 		p.Deferred, p.ToLand = held[number], toLand[number]

@@ -217,5 +217,5 @@ func TestTheWholeChainsRestacksAreDeferredUntilTheEnd(t *testing.T) {
 	l.Stop = &land.Stop{Cause: land.Cancelled}
 	assert.True(t, land.DeferRestacks(g, []*land.Landing{l}))
 	assert.Empty(t, those(deferred))
-	assert.Equal(t, []int{4}, those(func(p *graph.PR) bool { return p.Recheck }))
+	assert.Equal(t, []int{2, 3, 4, 5}, those(func(p *graph.PR) bool { return p.Recheck }), "each is restacked if that is owed, and shows its whole chain again")
 }

@@ -17,6 +17,7 @@ import (
 type Forge interface {
 	CanMerge(ctx context.Context, user forge.User, branch string) (bool, error)
 	Readiness(ctx context.Context, number int) (forge.Readiness, error)
+	Checks(ctx context.Context, number int, head string) (forge.Readiness, error)
 	PullsFrom(ctx context.Context, branch string) ([]forge.Pull, error)
 	OutsideChecks(ctx context.Context, commit string) ([]string, error)
 	StartCI(ctx context.Context, number int, head string) (forge.CIState, error)
@@ -76,7 +77,7 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 			return refusal.New(runUnderWay(step))
 		}
 	}
-	l.Stop, err = s.validate(ctx, l)
+	l.Stop, err = s.validate(forge.OneDecision(ctx), l)
 	if forge.Refused(err) {
 		l.Stop = &Stop{Cause: Refused, Link: pull.Link, Detail: err.Error()}
 	} else if err != nil {

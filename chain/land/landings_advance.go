@@ -82,7 +82,7 @@ func (s *Landings) advance(ctx context.Context, l *Landing) error {
 	} else if !restacked {
 		return s.requestRestack(ctx, l, graph.NotDue)
 	}
-	err := s.act(ctx, l)
+	err := s.act(forge.OneDecision(ctx), l)
 	if forge.Refused(err) {
 		l.Stop = &Stop{Cause: Refused, Link: l.Next().Link, Detail: err.Error()}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/land/workflow"
 	"github.com/agentharness/agent-harness/chain/restack"
@@ -29,11 +31,21 @@ var (
 func (s *Landings) readBaseline(ctx context.Context, l *Landing) (next forge.Readiness, err error) {
 	steps := l.Steps[slices.Index(l.Steps, l.Next()):]
 	found := make([]forge.Readiness, len(steps))
-	for i, step := range steps {
-		found[i], err = s.Forge.Readiness(ctx, step.Number)
-		if err != nil {
-			return next, err
-		}
+	found[0], err = s.Forge.Readiness(ctx, steps[0].Number)
+	if err != nil {
+		return next, err
+	}
+	reads, reading := errgroup.WithContext(ctx)
+	reads.SetLimit(forge.ParallelReads)
+	for i := 1; i < len(steps); i++ {
+		reads.Go(func() (err error) {
+			found[i], err = s.Forge.Checks(reading, steps[i].Number, steps[i].Head)
+			found[i].Draft = s.Chains.Graph[steps[i].Number].Draft
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return next, err
 	}
 	commits := l.BaselineCommits(s.Chains.Graph, s.Chains.Snapshot.Heads[l.Trunk], found[0])
 	outside := map[string][]string{}

@@ -11,9 +11,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// parallelReads stays far below any forge's limit on concurrent requests.
-const parallelReads = 8
-
 // reading is the forge's answer about one pull request.
 type reading struct {
 	pull forge.Pull
@@ -77,7 +74,7 @@ func (c *Chains) unsure(open map[int]forge.Pull) (numbers []int) {
 func (c *Chains) readEach(ctx context.Context, numbers []int) map[int]reading {
 	answers := make([]reading, len(numbers))
 	var reads errgroup.Group
-	reads.SetLimit(parallelReads)
+	reads.SetLimit(forge.ParallelReads)
 	for i, number := range numbers {
 		reads.Go(func() error {
 			answers[i].pull, answers[i].err = c.Forge.Pulls.Pull(ctx, number)

@@ -19,12 +19,27 @@ const CommentKey = "chain"
 // report starts a chain's skipped pipelines, and brings its statuses and comments up to date. What has not changed costs no request.
 func (c *Chains) report(ctx context.Context, plan *graph.Plan) error {
 	unstarted := c.startPipelines(ctx, plan)
+	plan = withOneWait(plan)
 	for _, step := range plan.Steps {
 		if err := c.reportStep(ctx, plan, step); err != nil {
 			return errors.Join(unstarted, err)
 		}
 	}
 	return unstarted
+}
+
+// withOneWait shows all that wait for a landing alike, so that nothing is written to one as its turn comes nearer.
+func withOneWait(plan *graph.Plan) *graph.Plan {
+	shown, deferred := *plan, map[*graph.Node]bool{}
+	shown.Steps = slices.Clone(plan.Steps)
+	for i, step := range plan.Steps {
+		if step.Verdict == graph.Waiting && step.PR.Deferred && deferred[step.Parent] {
+			shown.Steps[i] = new(*step)
+			shown.Steps[i].Verdict = graph.Deferred
+		}
+		deferred[step.Node] = shown.Steps[i].Verdict == graph.Deferred
+	}
+	return &shown
 }
 
 // reportEnded writes the last chain comment of a pull request that has just ended.

@@ -150,6 +150,8 @@ type Client interface {
 	// CIUnstarted if only a new head can start it; or CIUnknown if not even that would.
 	// It fails with ErrHeadMoved unless head is still the head.
 	StartCI(ctx context.Context, number int, head string) (CIState, error)
+	// Checks is a cheaper Readiness of an open pull request with this head. It need only have the Checks that have begun, and Workflows.
+	Checks(ctx context.Context, number int, head string) (Readiness, error)
 	// OutsideChecks names the checks FromOutside that any commit has, without the bot's own.
 	OutsideChecks(ctx context.Context, commit string) ([]string, error)
 	// Merge merges the pull request, or puts it in the merge queue, if it is Ready

@@ -59,6 +59,9 @@ func tree(plan *graph.Plan, here *graph.Step) string {
 	}
 	at := slices.Index(plan.Steps, here)
 	first, last := max(0, at-neighbours), min(len(plan.Steps)-1, at+neighbours)
+	if here.PR.Deferred && here.Parent != nil && plan.Below != nil {
+		first = at // each merge of a landing changes what lies below, and would cost an edit
+	}
 	if first > 0 {
 		lines = []string{"- …"}
 	}

@@ -49,6 +49,10 @@ func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
 	return forge.CIUnstarted, nil
 }
 
+func (c *client) Checks(ctx context.Context, number int, _ string) (forge.Readiness, error) {
+	return c.Readiness(ctx, number)
+}
+
 func (c *client) OutsideChecks(ctx context.Context, commit string) ([]string, error) {
 	checks, err := c.checksOf(ctx, commit)
 	sortOut(checks)

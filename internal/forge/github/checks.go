@@ -19,6 +19,19 @@ type verdicts struct {
 	ci     forge.CIState
 }
 
+func (v verdicts) addTo(r *forge.Readiness) {
+	r.Checks, r.CI = rest.Results(v.checks), v.ci
+	if r.CI == forge.CIByWorkflows {
+		r.Workflows = &forge.Workflows{Folders: []string{".github/workflows"}, Runs: v.runs}
+	}
+}
+
+func (c *client) Checks(ctx context.Context, _ int, head string) (r forge.Readiness, err error) {
+	found, err := c.verdictsOn(ctx, head)
+	found.addTo(&r)
+	return r, err
+}
+
 // verdictsOn reads the runs last, so that one which ends meanwhile shows a failure that its jobs do not yet.
 func (c *client) verdictsOn(ctx context.Context, commit string) (verdicts, error) {
 	checkRuns, statuses, err := c.reportsOn(ctx, commit)

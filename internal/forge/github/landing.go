@@ -84,10 +84,8 @@ func (c *client) readiness(ctx context.Context, s standing, allChecks bool) (for
 	for _, required := range rules.checks {
 		found.checks = rest.Require(found.checks, required, func(name string) bool { return name == required })
 	}
-	r.Checks, r.CI, r.Draft, r.Queued = rest.Results(found.checks), found.ci, p.IsDraft, p.IsInMergeQueue
-	if r.CI == forge.CIByWorkflows {
-		r.Workflows = &forge.Workflows{Folders: []string{".github/workflows"}, Runs: found.runs}
-	}
+	found.addTo(&r)
+	r.Draft, r.Queued = p.IsDraft, p.IsInMergeQueue
 	allowed := map[forge.Method]bool{forge.MergeCommit: s.MergeCommitAllowed, forge.Squash: s.SquashMergeAllowed, forge.Rebase: s.RebaseMergeAllowed}
 	r.Methods = slices.DeleteFunc(rules.methods, func(method forge.Method) bool { return !allowed[method] })
 	r.Conflicts, r.Undecided = p.Mergeable == "CONFLICTING", p.Mergeable == "UNKNOWN" || p.MergeStateStatus == "UNKNOWN"

@@ -40,6 +40,12 @@ type rule struct {
 }
 
 func (c *client) rulesOf(ctx context.Context, branch string) (branchRules, error) {
+	rules, err := forge.Setting(ctx, "rules of "+branch, func() (branchRules, error) { return c.readRulesOf(ctx, branch) })
+	rules.methods = slices.Clone(rules.methods)
+	return rules, err
+}
+
+func (c *client) readRulesOf(ctx context.Context, branch string) (branchRules, error) {
 	found, _, err := get[struct {
 		Protection struct {
 			Enabled bool `json:"enabled"`

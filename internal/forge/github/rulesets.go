@@ -44,9 +44,6 @@ type pushRule struct {
 	} `json:"parameters"`
 }
 
-// parallelReads stays far below GitHub's limit on concurrent requests.
-const parallelReads = 8
-
 // rulesets returns the active ones for branches, its owner's too. It reads only those that differ from the known ones.
 func (c *client) rulesets(ctx context.Context, known []ruleset) ([]ruleset, error) {
 	sets, err := pages(func(page gh.ListOptions) ([]ruleset, *gh.Response, error) {
@@ -62,7 +59,7 @@ func (c *client) rulesets(ctx context.Context, known []ruleset) ([]ruleset, erro
 		return set.Enforcement != "active" || set.Target != "" && set.Target != "branch"
 	})
 	var reads errgroup.Group
-	reads.SetLimit(parallelReads)
+	reads.SetLimit(forge.ParallelReads)
 	for i, set := range sets {
 		same := slices.IndexFunc(known, func(old ruleset) bool { return old.ID == set.ID && old.UpdatedAt == set.UpdatedAt })
 		if same >= 0 && set.UpdatedAt != "" {

@@ -81,8 +81,10 @@ func (c *client) standing(ctx context.Context, number int) (standing, error) {
 }
 
 func (c *client) settings(ctx context.Context) (*gl.Project, error) {
-	project, _, err := c.api.Projects.GetProject(c.id, nil, gl.WithContext(ctx))
-	return project, err
+	return forge.Setting(ctx, "project", func() (*gl.Project, error) {
+		project, _, err := c.api.Projects.GetProject(c.id, nil, gl.WithContext(ctx))
+		return project, err
+	})
 }
 
 func (c *client) standingIn(ctx context.Context, number int) (standing, *gl.Project, error) {
@@ -123,6 +125,15 @@ func (p prospect) fork() bool { return p.standing.neutral().Fork }
 func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, error) {
 	p, err := c.readiness(ctx, number)
 	return p.Readiness, err
+}
+
+func (c *client) Checks(ctx context.Context, number int, head string) (forge.Readiness, error) {
+	s, project, err := c.standingIn(ctx, number)
+	if err != nil {
+		return forge.Readiness{}, err
+	}
+	found, err := c.test(ctx, s, project, head)
+	return forge.Readiness{Checks: rest.Results(found.checks)}, err
 }
 
 // readiness adds the state of CI, which a merge does not need.

@@ -46,7 +46,7 @@ func (s *Story) Land(branches []string) []standin.Request {
 	s.T.Helper()
 	top := branches[len(branches)-1]
 	s.Forge.ClearLogs()
-	s.Comment(top, "/harness land")
+	s.Comment(top, "/harness land --method squash")
 	for _, branch := range branches {
 		s.Until(branch+" is merged", func() bool { return s.Pull(branch).State == "merged" })
 	}

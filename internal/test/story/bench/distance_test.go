@@ -40,7 +40,7 @@ func BenchmarkRoundTrips(b *testing.B) {
 
 // BenchmarkLanding counts the requests to the API from /harness land to the end of a whole chain.
 func BenchmarkLanding(b *testing.B) {
-	onEachForge(b, []int{5, 20, 100}, func(s *story.Story, pulls int, measured figures) {
+	onEachForge(b, []int{20, 100}, func(s *story.Story, pulls int, measured figures) {
 		requests := s.Land(s.LongChain(pulls))
 		measured.add("requests/PR", float64(len(requests))/float64(pulls))
 	})

@@ -1,6 +1,7 @@
 package restacking
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -18,4 +19,17 @@ func TestAMergeIsEightRoundTripsFromItsPush(t *testing.T) {
 		s.Shows(branches[1], "main", "p1x1", "p1x2")
 		s.Shows(branches[9], branches[8], "p9x1", "p9x2")
 	})
+}
+
+func TestALandingWritesToEachPullRequestOnlyAFewTimes(t *testing.T) {
+	s := story.OnGitHub(t)
+	branches := s.LongChain(6)
+	counts := map[string]int{}
+	requests := s.Land(branches)
+	for _, request := range requests {
+		counts[request.Method+" "+request.Path]++
+	}
+	top := s.Repo.Comments(s.Pulls[branches[5]])[0]
+	require.Equal(t, 3, counts[fmt.Sprint("PATCH /repos/team/shelf/issues/comments/", top.ID)], "it waits, it is restacked, it is merged")
+	require.Equal(t, len(branches)+1, counts["GET /repos/team/shelf/branches/main"], "its rules are read for the order, and anew for each merge")
 }
