@@ -32,7 +32,7 @@ func (q *Queue) Serve(ctx context.Context, work Work) error {
 		err = q.river.Start(working)
 	}
 	if err != nil && ctx.Err() != nil {
-		return nil //nolint:nilerr // It was told to stop as it began.
+		return nil // It was told to stop as it began.
 	} else if err != nil {
 		return err
 	}

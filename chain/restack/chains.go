@@ -73,31 +73,35 @@ func (c *Chains) NotePulls(ctx context.Context, changes ...forge.PullChange) err
 		if change.State == forge.Merged && (p.State != forge.Merged || !p.Observed) && !slices.Contains(c.saidMerged, p.Number) {
 			c.saidMerged = append(c.saidMerged, p.Number)
 		}
-		for _, head := range []string{change.FormerHead, change.Head} {
-			p.SawHead(head)
-		}
-		if change.FormerHead != "" {
-			p.SawPush(change.Head, change.UpdatedAt)
-		}
-		for _, base := range []string{change.FormerBase, change.Base} {
-			if base != p.Base {
-				p.SawBase(base)
-			}
-		}
-		// A sweep cannot tell that it has left the queue, so any news is worth a look.
-		if change.Dequeued || p.Verdict == graph.Queued {
-			p.Recheck = true
-		}
-		if p.Refusal != nil && p.Refusal.Rule == forge.RuleMergeQueue && (change.Dequeued || change.UpdatedAt.After(p.Since)) {
-			p.Refusal, p.Recheck = nil, true
-		}
-		// The bot retargets before it pushes, so that delivery still shows the old head.
-		echo := change.FormerHead == "" && p.Moved != nil && change.Head == p.Moved.From && !change.UpdatedAt.After(p.Moved.At)
-		if p.Differs(change.Pull) || change.Head != p.Head && !echo {
-			p.Recheck = true
-		}
+		noteChange(p, change)
 	}
 	return c.Save(ctx)
+}
+
+func noteChange(p *graph.PR, change forge.PullChange) {
+	for _, head := range []string{change.FormerHead, change.Head} {
+		p.SawHead(head)
+	}
+	if change.FormerHead != "" {
+		p.SawPush(change.Head, change.UpdatedAt)
+	}
+	for _, base := range []string{change.FormerBase, change.Base} {
+		if base != p.Base {
+			p.SawBase(base)
+		}
+	}
+	// A sweep cannot tell that it has left the queue, so any news is worth a look.
+	if change.Dequeued || p.Verdict == graph.Queued {
+		p.Recheck = true
+	}
+	if p.Refusal != nil && p.Refusal.Rule == forge.RuleMergeQueue && (change.Dequeued || change.UpdatedAt.After(p.Since)) {
+		p.Refusal, p.Recheck = nil, true
+	}
+	// The bot retargets before it pushes, so that delivery still shows the old head.
+	echo := change.FormerHead == "" && p.Moved != nil && change.Head == p.Moved.From && !change.UpdatedAt.After(p.Moved.At)
+	if p.Differs(change.Pull) || change.Head != p.Head && !echo {
+		p.Recheck = true
+	}
 }
 
 // NotePushes takes hints that branches moved.

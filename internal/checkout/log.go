@@ -286,10 +286,12 @@ func checkWords(checks []forge.CheckResult) string {
 	var failed []string
 	pending := 0
 	for _, check := range checks {
-		if check.State == forge.Failure {
+		switch check.State {
+		case forge.Failure:
 			failed = append(failed, excerpt.Line(check.Name, maxLogTitle))
-		} else if check.State == forge.Pending {
+		case forge.Pending:
 			pending++
+		default:
 		}
 	}
 	switch {

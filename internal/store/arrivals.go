@@ -69,6 +69,32 @@ func (s *Store) storeArrivals(ctx context.Context, arrivals ...*arrival) error {
 // upsertRepos locks the rows of the repositories, or adds them, and brings their names up to date. A new one is swept at once.
 // It does not wait for a row that another has: a slow pass or a frozen server would hold up all deliveries.
 func (s *Store) upsertRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival) (map[repoID]*recipient, error) {
+	repos, err := s.knownRepos(ctx, tx, arrivals)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range arrivals {
+		name, installation := storable(a.repo.Name), a.repo.Installation
+		if r := repos[idOf(a.repo)]; r != nil && (a.onlyWakes || r.repo.Name == name && (installation == 0 || r.repo.Installation == installation)) {
+			continue
+		} else if r != nil && r.contended {
+			r.repo.Name, r.repo.Installation, r.renamed = name, cmp.Or(installation, r.repo.Installation), true
+			continue
+		}
+		r := &recipient{}
+		err := tx.QueryRowContext(ctx, `INSERT INTO repos (forge, forge_id, name, installation, first_contact, active_at, sweep_at) VALUES ($1, $2, $3, $4, $5, $5, $5)
+			ON CONFLICT (forge, forge_id) DO UPDATE SET name = excluded.name, installation = coalesce(nullif(excluded.installation, 0), repos.installation)
+			RETURNING `+recipientColumns, a.repo.Forge, a.repo.ID, name, installation, now()).Scan(r.fields()...)
+		if err != nil {
+			return nil, err
+		}
+		repos[idOf(a.repo)] = r
+	}
+	return repos, nil
+}
+
+// knownRepos locks the rows that it can, and marks the others as contended.
+func (s *Store) knownRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival) (map[repoID]*recipient, error) {
 	var kinds []forge.Kind
 	ids := map[forge.Kind][]int64{}
 	for _, a := range arrivals {
@@ -93,23 +119,6 @@ func (s *Store) upsertRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival
 				r.contended, repos[idOf(r.repo)] = lock != s.dialect.skipLocked, &r
 			}
 		}
-	}
-	for _, a := range arrivals {
-		name, installation := storable(a.repo.Name), a.repo.Installation
-		if r := repos[idOf(a.repo)]; r != nil && (a.onlyWakes || r.repo.Name == name && (installation == 0 || r.repo.Installation == installation)) {
-			continue
-		} else if r != nil && r.contended {
-			r.repo.Name, r.repo.Installation, r.renamed = name, cmp.Or(installation, r.repo.Installation), true
-			continue
-		}
-		r := &recipient{}
-		err := tx.QueryRowContext(ctx, `INSERT INTO repos (forge, forge_id, name, installation, first_contact, active_at, sweep_at) VALUES ($1, $2, $3, $4, $5, $5, $5)
-			ON CONFLICT (forge, forge_id) DO UPDATE SET name = excluded.name, installation = coalesce(nullif(excluded.installation, 0), repos.installation)
-			RETURNING `+recipientColumns, a.repo.Forge, a.repo.ID, name, installation, now()).Scan(r.fields()...)
-		if err != nil {
-			return nil, err
-		}
-		repos[idOf(a.repo)] = r
 	}
 	return repos, nil
 }

@@ -58,7 +58,7 @@ func whereToCommit(r *run.Run) string {
 	const otherwise = " Without that commit, a retry asks an agent to do without the change."
 	switch {
 	case r.InCheckout():
-		return "commit it to " + Code(r.Pull.Branch) + ", and then run `harness retry`." + otherwise
+		return "commit it to " + Code(r.Pull.Branch) + ", and then " + Terminal.order("retry") + "." + otherwise
 	case r.Unopened():
 		return "and commit it to " + Code(r.Pull.Base) + ", which this work is built on: the work has no branch of its own yet. " +
 			"Push it there, or have it reviewed and merged as you would any change, and then comment `/harness retry` here." + otherwise

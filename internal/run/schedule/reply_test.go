@@ -12,8 +12,8 @@ import (
 
 func TestIDsTellTheOrderOfCommandsOnlyWithinASeries(t *testing.T) {
 	noon := time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
-	said := func(series forge.Series, id int64, second time.Duration) forge.Comment {
-		return forge.Comment{Conversation: forge.Conversation{Pull: 7}, Series: series, ID: id, CreatedAt: noon.Add(second * time.Second)}
+	said := func(series forge.Series, id int64, second int) forge.Comment {
+		return forge.Comment{Conversation: forge.Conversation{Pull: 7}, Series: series, ID: id, CreatedAt: noon.Add(time.Duration(second) * time.Second)}
 	}
 	for _, pair := range [][2]forge.Comment{
 		{said(forge.CommentSeries, 1, 0), said(forge.CommentSeries, 2, 0)},

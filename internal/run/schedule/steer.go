@@ -64,11 +64,11 @@ func (s *Runs) steerable(ctx context.Context, c forge.Comment) ([]*run.Run, erro
 			if err != nil {
 				return nil, err
 			}
-			if j.StopCause == job.Cancelled {
-				continue
-			} else if j.ReadOnly {
+			switch {
+			case j.StopCause == job.Cancelled:
+			case j.ReadOnly:
 				others = append(others, r)
-			} else {
+			default:
 				working = append(working, r)
 			}
 		}

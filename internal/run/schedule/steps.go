@@ -142,11 +142,12 @@ func (s *Runs) each(ctx context.Context, step func(*run.Run, place) error) error
 	}
 	for _, r := range runs {
 		at := place{ahead: onBranch[r.Pull.Branch], lastOfStack: r.Layer != nil && last[r.Layer.Stack] == r}
-		if r.ReadOnly() {
+		switch {
+		case r.ReadOnly():
 			at.ahead = 0
-		} else if r.Unopened() && r.Layer.Below == nil {
+		case r.Unopened() && r.Layer.Below == nil:
 			at.ahead += onBranch[r.Pull.Base]
-		} else if r.Unopened() && slices.ContainsFunc(r.Layer.Below, func(id string) bool { return active[id] }) {
+		case r.Unopened() && slices.ContainsFunc(r.Layer.Below, func(id string) bool { return active[id] }):
 			at.ahead++
 		}
 		stepErr := step(r, at)

@@ -1,7 +1,6 @@
 package forgetest_test
 
 import (
-	"github.com/agentharness/agent-harness/internal/forge/gitea"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/gitea"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
@@ -84,7 +84,7 @@ func (p giteaPeople) editIssue(number int, title, body string) {
 }
 
 func (p giteaPeople) issueReactions(number int) []string {
-	reactions, _, err := p.Writer.API.GetIssueReactions("team", p.Name, int64(number))
+	reactions, _, err := p.Writer.API.ListIssueReactions("team", p.Name, int64(number), sdk.ListIssueReactionsOptions{})
 	require.NoError(p.t, err)
 	return rest.Map(reactions, func(r *sdk.Reaction) string { return r.Reaction })
 }
@@ -201,7 +201,7 @@ func handOvers(t *testing.T, w world) {
 
 func giteaEvents(t *testing.T, w world, people giteaPeople) {
 	const address = "http://127.0.0.1:1/webhooks/gitea"
-	owner := got(gitea.New(gitea.Options{URL: people.Server.URL, Token: people.Admin.Token}))(t)
+	owner := got(gitea.New(gitea.Options{URL: people.URL, Token: people.Admin.Token}))(t)
 	hook, _, err := people.Admin.API.CreateRepoHook("team", people.Name, sdk.CreateHookOption{
 		Type: sdk.HookTypeGitea, Config: map[string]string{"url": address, "content_type": "json"}, Events: []string{"issue_comment", "issue_assign"},
 	})
