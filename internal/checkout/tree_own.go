@@ -37,18 +37,7 @@ func (t *tree) findOwn(ctx context.Context, nodes []*node) error {
 
 // sortOut is for a node whose parent has moved.
 func (t *tree) sortOut(ctx context.Context, replayer *git.Replayer, n *node) error {
-	var finals []string
-	settled := map[string]bool{}
-	for _, other := range t.nodes {
-		if other.head != "" && (n.parent.standsOn(other) || other.kind == mergedPull && n.commits[other.head]) {
-			finals = append(finals, other.head)
-			for id := range other.commits {
-				settled[id] = true
-			}
-		}
-	}
-	commits := slices.DeleteFunc(slices.Clone(n.line), func(c git.Commit) bool { return settled[c.ID] })
-	commits = commits[t.handedThrough(n.parent, commits):]
+	commits, finals := t.unsettled(n)
 	evidence, err := t.evidence(ctx, n, commits)
 	if err != nil {
 		return err
@@ -78,6 +67,21 @@ func (t *tree) sortOut(ctx context.Context, replayer *git.Replayer, n *node) err
 		}
 	}
 	return nil
+}
+
+// unsettled lists the commits of n that nothing below it has now, and the heads of all that is below it.
+func (t *tree) unsettled(n *node) (commits []git.Commit, finals []string) {
+	settled := map[string]bool{}
+	for _, other := range t.nodes {
+		if other.head != "" && (n.parent.standsOn(other) || other.kind == mergedPull && n.commits[other.head]) {
+			finals = append(finals, other.head)
+			for id := range other.commits {
+				settled[id] = true
+			}
+		}
+	}
+	commits = slices.DeleteFunc(slices.Clone(n.line), func(c git.Commit) bool { return settled[c.ID] })
+	return commits[t.handedThrough(n.parent, commits):], finals
 }
 
 // handedThrough counts the first commits that parent had only from a branch below it. What became of those was settled when it was restacked.
