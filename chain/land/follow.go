@@ -66,8 +66,6 @@ func (l *Landing) checkOpen(g graph.Graph, s *Step, below *graph.PR, defaultBran
 	switch {
 	case !p.IsOpen():
 		return s.stop(Closed, "")
-	case p.NativeStack:
-		return s.stop(NativeStack, "")
 	case p.Paused:
 		return s.notRestacked(graph.Paused)
 	case slices.Contains(p.Labels, graph.SkipLabel):

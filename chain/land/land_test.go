@@ -60,7 +60,7 @@ func TestFollow(t *testing.T) {
 		"a step is aimed aside":   {func(g graph.Graph) { g[3].Parent, g[3].Base = 4, "b4" }, &land.Stop{Cause: land.Retargeted, Link: "#3", Detail: "b4"}, 1},
 		"another trunk":           {func(g graph.Graph) { g[1].Base = "release" }, &land.Stop{Cause: land.Retargeted, Link: "#1", Detail: "release"}, 1},
 		"merged into its parent":  {func(g graph.Graph) { g[2].State = forge.Merged }, &land.Stop{Cause: land.MergedAside, Link: "#2", Detail: "b1"}, 1},
-		"a native stack":          {func(g graph.Graph) { g[2].NativeStack = true }, &land.Stop{Cause: land.NativeStack, Link: "#2"}, 1},
+		"a native stack":          {func(g graph.Graph) { g[2].NativeStack = true }, nil, 1},
 		"an undo":                 {func(g graph.Graph) { g[2].Paused = true }, &land.Stop{Cause: land.NotRestacked, Link: "#2", Verdict: graph.Paused}, 1},
 		"the skip label": {func(g graph.Graph) { g[3].Labels = []string{graph.SkipLabel} },
 			&land.Stop{Cause: land.NotRestacked, Link: "#3", Verdict: graph.Skipped}, 1},

@@ -100,6 +100,10 @@ type Step struct {
 	Barred string `json:"barred,omitempty"`
 	Basis  Basis  `json:"basis,omitempty"`
 
+	// Native is set once it has been seen in a stack that the forge rebases itself.
+	Native  bool    `json:"native,omitempty"`
+	Request Request `json:"request,omitzero"`
+
 	Rewritten bool `json:"rewritten,omitempty"`
 	CatchUps  int  `json:"catchUps,omitempty"`
 	// Asked is set before the forge is asked to merge it, and stays unless the forge says no.
@@ -114,7 +118,7 @@ func Begin(id string, order forge.Comment, top *graph.Node, now time.Time) *Land
 	l := &Landing{ID: id, Order: order, Trunk: top.Root().Onto, TurnAt: now}
 	for n := top; n != nil; n = n.Parent {
 		p := n.PR
-		l.Steps = slices.Insert(l.Steps, 0, &Step{Number: p.Number, Link: p.Link, Branch: p.Branch, Head: p.Head, FreshAt: p.CreatedAt})
+		l.Steps = slices.Insert(l.Steps, 0, &Step{Number: p.Number, Link: p.Link, Branch: p.Branch, Head: p.Head, Native: p.NativeStack, FreshAt: p.CreatedAt})
 	}
 	return l
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-// Forge is all that Landings does to a forge. It may be a forge.WorkflowHost too.
+// Forge is all that Landings does to a forge. It may be a forge.WorkflowHost and a forge.StackHost too.
 type Forge interface {
 	CanMerge(ctx context.Context, user forge.User, branch string) (bool, error)
 	Readiness(ctx context.Context, number int) (forge.Readiness, error)

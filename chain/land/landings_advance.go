@@ -67,10 +67,16 @@ func (s *Landings) advance(ctx context.Context, l *Landing) error {
 		l.Stop = l.Overdue(time.Now())
 		return err
 	}
+	if err := s.followRebases(ctx, l); err != nil {
+		return err
+	}
 	prs := s.Chains.Graph
 	l.Stop = l.Follow(prs, s.Chains.Snapshot.Default, time.Now().UTC())
 	if !l.Active() {
 		return nil
+	}
+	if next := prs[l.Next().Number]; next.Verdict == graph.Native && !next.Recheck {
+		return s.awaitRebase(ctx, l)
 	}
 	restacked, stop := l.Restacked(prs)
 	l.Stop = cmp.Or(stop, l.Overdue(time.Now()))
@@ -107,6 +113,8 @@ func (s *Landings) act(ctx context.Context, l *Landing) error {
 		return nil
 	case decision.Wait != nil:
 		return s.wait(ctx, l, *decision.Wait)
+	case decision.Action == CatchUp && s.Chains.Graph[l.Next().Number].NativeStack:
+		return s.awaitRebase(ctx, l)
 	case decision.Action != 0:
 		return s.perform(ctx, l, decision.Action)
 	}
@@ -159,7 +167,7 @@ func (s *Landings) merge(ctx context.Context, l *Landing) (err error) {
 	if err := errors.Join(s.Chains.Save(ctx), s.Ledger.SaveLanding(ctx, l)); err != nil {
 		return err
 	}
-	step.Queued, err = s.Forge.Merge(ctx, step.Number, step.Head, l.Method)
+	step.Queued, err = s.askToMerge(ctx, l)
 	step.Asked = !forge.Refused(err)
 	switch {
 	case errors.Is(err, forge.ErrNotReady), errors.Is(err, forge.ErrHeadMoved):
@@ -168,7 +176,7 @@ func (s *Landings) merge(ctx context.Context, l *Landing) (err error) {
 		return err
 	case step.Queued:
 		return s.wait(ctx, l, Wait{For: ForQueue})
-	case again:
+	case again || step.request() != "":
 		return s.wait(ctx, l, Wait{For: ForMerge})
 	}
 	zerolog.Ctx(ctx).Info().Int("pr", step.Number).Str("head", step.Head).Str("for", l.Order.Author.Login).Msg("Merged a pull request")

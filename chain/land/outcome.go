@@ -11,6 +11,7 @@ type Awaited string
 // What a landing may wait for.
 const (
 	ForRestack     Awaited = "restack"
+	ForRebase      Awaited = "rebase"
 	ForForge       Awaited = "forge"
 	ForMerge       Awaited = "merge"
 	ForRun         Awaited = "run"

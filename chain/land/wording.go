@@ -93,6 +93,8 @@ func awaited(w Wait) string {
 	switch w.For {
 	case ForRestack:
 		return "its restack"
+	case ForRebase:
+		return "GitHub to rebase its stack"
 	case ForMerge:
 		return "the forge to show its merge"
 	case ForRun:
@@ -160,6 +162,9 @@ func stopTitle(stop *Stop) string {
 }
 
 func stillQueued(l *Landing) string {
+	if next := l.Next(); next.request() != "" {
+		return "⚠️ GitHub has been asked to merge " + next.Link + ", and may yet carry that out."
+	}
 	if !l.StillQueued {
 		return ""
 	}
@@ -175,7 +180,7 @@ func stopCause(l *Landing) string {
 	case NotAllowed:
 		return fmt.Sprintf("%s may not merge into %s. Someone who may can comment `/harness land`.", render.Code(l.Order.Author.Login), trunk)
 	case NativeStack:
-		return stop.Link + " is in a GitHub native stack, which the bot leaves to GitHub. Merge the stack there."
+		return stop.Link + " needs a rebase, and is in a GitHub native stack, which the bot does not push to. Press *Rebase stack* there, or run `gh stack rebase` and `gh stack push`, then " + again
 	case Pushed:
 		return fmt.Sprintf("Someone pushed %s to %s after the order to land. Review that, then %s", render.Short(stop.Detail), stop.Link, again)
 	case Closed:

@@ -183,3 +183,10 @@ type WorkflowHost interface {
 	// They belong to the default branch, and nothing says which run each has followed.
 	FollowingRuns(ctx context.Context, from, to time.Time) ([]WorkflowRun, error)
 }
+
+// StackHost is a Client whose pull requests can be in a NativeStack, which Merge does not take.
+type StackHost interface {
+	// MergeStacked is Merge for one of those. It fails with ErrNotReady unless all below it are merged, since the forge would
+	// take them along. The forge works in the background: call again with what is Pending as request, to learn the outcome.
+	MergeStacked(ctx context.Context, number int, head string, method Method, request string) (StackMerge, error)
+}

@@ -50,6 +50,13 @@ var (
 	ErrNotReady = fmt.Errorf("the pull request is not ready to merge: %w", ErrRejected)
 )
 
+// StackMerge is how far the merge of a pull request in a native stack has got. It is zero once that is merged.
+type StackMerge struct {
+	// Pending is the id of a request that is under way.
+	Pending string
+	Queued  bool
+}
+
 // The names of the bot's own statuses.
 const (
 	ChainStatus = "harness/chain"

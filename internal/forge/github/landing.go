@@ -109,32 +109,47 @@ func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
 }
 
 func (c *client) Merge(ctx context.Context, number int, head string, method forge.Method) (bool, error) {
+	way, err := c.wayToMerge(ctx, number, head, method)
+	switch {
+	case way.done || err != nil:
+	case way.queue:
+		err = c.enqueue(ctx, way.id, head)
+	default:
+		err = c.merge(ctx, number, head, way.methods)
+	}
+	return way.queue && err == nil, err
+}
+
+// wayToMerge is how a pull request that is ready gets into its base.
+type wayToMerge struct {
+	id    string
+	queue bool
+	// done is set if it is merged already, or in the queue.
+	done    bool
+	methods []forge.Method
+}
+
+func (c *client) wayToMerge(ctx context.Context, number int, head string, method forge.Method) (way wayToMerge, err error) {
 	s, err := c.standing(ctx, number)
 	if err != nil {
-		return false, err
+		return way, err
 	}
 	r, err := c.readiness(ctx, s, false)
 	if err != nil {
-		return false, err
+		return way, err
 	}
 	if proceed, err := rest.Gate(r, head); !proceed {
-		return r.Queued && err == nil, err
+		return wayToMerge{done: true, queue: r.Queued}, err
 	}
-	queue := s.PullRequest.IsMergeQueueEnabled
-	if method != forge.DefaultMethod {
-		if queue {
-			r.Methods, err = c.queueMethods(ctx, number)
-		}
-		if err := cmp.Or(err, r.Forbids(method)); err != nil {
-			return false, err
-		}
-		r.Methods = []forge.Method{method}
+	way = wayToMerge{id: s.PullRequest.ID, queue: s.PullRequest.IsMergeQueueEnabled, methods: r.Methods}
+	if method == forge.DefaultMethod {
+		return way, nil
 	}
-	if queue {
-		err := c.enqueue(ctx, s.PullRequest.ID, head)
-		return err == nil, err
+	if way.queue {
+		r.Methods, err = c.queueMethods(ctx, number)
 	}
-	return false, c.merge(ctx, number, head, r.Methods)
+	way.methods = []forge.Method{method}
+	return way, cmp.Or(err, r.Forbids(method))
 }
 
 // queueMethods has the one method of a queue, which classic protection does not show.
@@ -157,10 +172,12 @@ func (c *client) enqueue(ctx context.Context, id, head string) error {
 	return fmt.Errorf("%w: %w", err, forge.ErrNotReady)
 }
 
+var errNoMethod = fmt.Errorf("the repository and the rules of the branch have no merge method in common: %w", forge.ErrRejected)
+
 // merge goes on to the next method if GitHub forbids one: that classic
 // protection wants a linear history shows only then.
 func (c *client) merge(ctx context.Context, number int, head string, methods []forge.Method) error {
-	err := fmt.Errorf("the repository and the rules of the branch have no merge method in common: %w", forge.ErrRejected)
+	err := errNoMethod
 	refused := func(phrase string) bool { return rest.Answered(err, http.StatusMethodNotAllowed, phrase) }
 	for _, method := range methods {
 		_, _, err = c.api.PullRequests.Merge(ctx, c.owner, c.name, number, "", &gh.PullRequestOptions{SHA: head, MergeMethod: string(method)})

@@ -41,6 +41,8 @@ func (g github) mergePull(c *call) reply {
 	switch {
 	case githubMethods[asked.Method] == "":
 		return githubInvalid("PullRequest", "merge_method", "merge_method is not included in the list")
+	case p.stack != nil:
+		return githubError(http.StatusForbidden, "Merging stacked PRs via this endpoint is not supported. Use the asynchronous merge endpoint instead.")
 	case asked.SHA != "" && asked.SHA != p.Head:
 		return githubError(http.StatusConflict, "Head branch was modified. Review and try the merge again.")
 	case !c.repo.allows(asked.Method):
@@ -62,6 +64,8 @@ func (github) enqueuePull(by *User, p *pull, input object) error {
 	switch head := input["expectedHeadOid"]; {
 	case !p.repo.gateOf(p.Base).Queue:
 		return errors.New("No merge queue found for branch")
+	case p.stack != nil:
+		return errors.New("Pull request is part of a stack")
 	case head != nil && head != p.Head:
 		return errors.New("Failed to add PR: expected head oid does not match the current head oid")
 	case p.queued():

@@ -42,6 +42,7 @@ type pull struct {
 	method                  Method
 	squash                  bool // GitLab's box for it is ticked
 	stack                   []*pull
+	merges                  []*asyncMerge
 	pondering               int
 	threads                 []*thread
 	queueBranch             string

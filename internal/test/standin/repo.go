@@ -34,6 +34,7 @@ type Repo struct {
 	pulls       []*pull // by number
 	issues      []*pull // by number
 	queue       []*pull
+	holdsMerges bool // those in the background
 	comments    []*Comment
 	statuses    []Status
 	checks      []*Check

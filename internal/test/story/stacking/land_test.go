@@ -311,14 +311,6 @@ func TestLandMergesOnceThoughTheReplyIsLost(t *testing.T) {
 	})
 }
 
-func TestLandLeavesANativeStackToGitHub(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.Chain()
-	s.Must(s.Repo.Stack(s.Writer, s.Pulls["A"], s.Pulls["B"]))
-	s.Says(s.Say("C", "/harness land"), "Nothing was merged", "#1 is in a GitHub native stack")
-	landed(s)
-}
-
 func TestLandMergesNothingIntoADeadBranch(t *testing.T) {
 	s := story.OnGitHub(t)
 	s.Grow("A", "main")

@@ -77,6 +77,7 @@ func TestResolveRestacksTheChainAndUndoTakesItBack(t *testing.T) {
 		s.Says(s.Read(prompt), "Mix them.", "`jars`: it has markers in 1 place", "<<<<<<< the new base\nplum\n=======\nfig\n>>>>>>> this pull request\n")
 		require.NotContains(s.T, s.Read(prompt), "secretly")
 		require.Empty(s.T, s.WipBranches())
+		s.Says(s.ChainComment("B"), "How its diff changed", "-<<<<<<< the new base\n-plum\n", "+plum and fig")
 		s.Says(s.Say("B", "/harness resolve"), "not in conflict")
 
 		s.Say("B", "/harness undo")
