@@ -81,7 +81,7 @@ linters:
           files: ["!$test", "**/chain/*.go", "**/chain/graph/**"]
           allow: [cmp, iter, maps, slices, time, github.com/agentharness/agent-harness/chain$, github.com/agentharness/agent-harness/internal/forge$]
         rules:
-          files: ["!$test", "**/chain/land/**", "**/chain/split/**", "!**/landings*.go", "!**/splitter*.go"]
+          files: ["!$test", "**/chain/land/**", "**/chain/split/**", "**/chain/watch/**", "!**/landings*.go", "!**/watches*.go", "!**/splitter*.go"]
           deny: [{pkg: context, desc: rules and wording do no I/O}]
         adapters:
           files: ["!$test", "!**/cmd/**", "!**/internal/test/**", "!**/internal/forge/**", "!**/app/setup/**", "!**/internal/checkout/**"]

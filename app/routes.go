@@ -29,7 +29,7 @@ func (s *Server) routes(ctx context.Context) *http.ServeMux {
 // routeMetrics must come before the first pass.
 func (s *Server) routeMetrics(ctx context.Context, mux *http.ServeMux) {
 	work := metrics.NewWork(kinds.Kinds())
-	s.reconciler.Restacked, s.reconciler.RunEnded = work.Restacked, work.RunEnded
+	s.reconciler.Restacked, s.reconciler.RunEnded, s.reconciler.Repaired = work.Restacked, work.RunEnded, work.Repaired
 	mux.Handle("GET /metrics", metrics.Handler(ctx, work, metrics.State{Store: s.store, RateLimits: s.connections.rateLimits}))
 }
 

@@ -30,6 +30,7 @@ type Repo struct {
 	Chain     Chain     `yaml:"chain"`
 	Land      Land      `yaml:"land"`
 	Run       Run       `yaml:"run"`
+	Watch     Watch     `yaml:"watch"`
 	Pulls     Pulls     `yaml:"pulls"`
 	Commits   Commits   `yaml:"commits"`
 }
@@ -110,6 +111,14 @@ type Commits struct {
 	SignOff bool   `yaml:"signOff"`
 }
 
+// Watch governs the repairs of watched pull requests.
+type Watch struct {
+	// MaxRepairs is how many one pull request gets without a person's push, review or command in between.
+	MaxRepairs int `yaml:"maxRepairs"`
+	// IgnoreChecks are the names of checks, or globs for them, whose failure starts nothing.
+	IgnoreChecks []string `yaml:"ignoreChecks"`
+}
+
 // Run governs agent runs.
 type Run struct {
 	Install        Install       `yaml:"install"`
@@ -130,6 +139,8 @@ type Run struct {
 	Labels []string `yaml:"labels"`
 	// TrustedBots are the logins, besides writers', whose comments reach the agent.
 	TrustedBots []string `yaml:"trustedBots"`
+	// Watch has each pull request watched that a run opens.
+	Watch bool `yaml:"watch"`
 }
 
 // Install is a shell command that installs a repository's dependencies. It sees only
@@ -160,6 +171,7 @@ func defaultRepo() Repo {
 		Catalyst:  Catalyst{SyncInterval: 5 * time.Minute},
 		Chain:     Chain{Trunks: []string{"develop", "release/*"}, Strategy: rebase},
 		Run:       Run{MaxSteps: 5, Timeout: time.Hour, Stall: 10 * time.Minute, MaxTokens: 5_000_000, CrossCheck: true},
+		Watch:     Watch{MaxRepairs: 3},
 		Commits:   Commits{Style: "plain"},
 	}
 }

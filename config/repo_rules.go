@@ -33,6 +33,9 @@ func (r *Repo) validate(doc *document.YAML) {
 		document.OneOf(doc, &r.Land.Method, "merge", "squash", "rebase")
 	}
 	r.Run.validate(doc)
+	if r.Watch.MaxRepairs < 0 {
+		doc.Faultf(&r.Watch.MaxRepairs, "is %d; it must be zero or more", r.Watch.MaxRepairs)
+	}
 	r.Pulls.validate(doc)
 	document.OneOf(doc, &r.Commits.Style, "plain", "conventional")
 }

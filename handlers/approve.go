@@ -18,10 +18,10 @@ import (
 )
 
 var approveCommand = slashCommand{
-	Definition: command.Definition{Name: "approve", Flags: []command.Flag{{Name: "stack", Value: "task", Optional: true}, agentFlag, specFlag, {Name: "no-verify"}},
+	Definition: command.Definition{Name: "approve", Flags: []command.Flag{{Name: "stack", Value: "task", Optional: true}, agentFlag, specFlag, {Name: "no-verify"}, landFlag},
 		Help: "Approves the plan that was shown, and starts its features. `--stack` opens a chained pull request for each."},
 	onIssues: true,
-	do:       onMission(approve),
+	do:       onMission(orLanding(approve)),
 }
 
 func approve(ctx context.Context, req request) (string, error) {

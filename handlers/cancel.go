@@ -16,17 +16,22 @@ import (
 )
 
 var cancelCommand = slashCommand{
-	Definition: command.Definition{Name: "cancel", Help: "Stops the runs that were asked for here, and keeps their work. It stops a landing too."},
+	Definition: command.Definition{Name: "cancel", Help: "Stops the runs that were asked for here, and keeps their work. It ends a watch and a landing too."},
 	onIssues:   true,
 	do:         cancel,
 }
 
 // cancel leaves alone what was asked for after it, so it is safe to repeat at any later time.
 func cancel(ctx context.Context, req request) (string, error) {
+	watched, err := req.Watches.Cancel(ctx, req.comment)
+	if err != nil {
+		return "", err
+	}
 	landing, err := cancelEarlierLanding(ctx, req)
 	if err != nil {
 		return "", err
 	}
+	ended := strings.TrimSpace(watched + " " + landing)
 	active, err := req.Runs.Active(ctx, req.comment.Conversation)
 	if err != nil {
 		return "", err
@@ -46,9 +51,9 @@ func cancel(ctx context.Context, req request) (string, error) {
 		}
 	}
 	if ids == nil {
-		return cmp.Or(landing, "No run is under way here, and no landing."), nil
+		return cmp.Or(ended, "No run is under way here, and no landing."), nil
 	}
-	return strings.TrimSpace("Stopping run " + strings.Join(slices.Compact(ids), " and ") + ". " + landing), nil
+	return strings.TrimSpace("Stopping run " + strings.Join(slices.Compact(ids), " and ") + ". " + ended), nil
 }
 
 func cancelEarlierLanding(ctx context.Context, req request) (string, error) {

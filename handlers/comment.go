@@ -27,7 +27,7 @@ type slashCommand struct {
 
 func slashCommands() []slashCommand {
 	return []slashCommand{doCommand, askCommand, runCommand, orOnMission(steerCommand), orOnMission(cancelCommand), orOnMission(retryCommand), doneCommand, orOnMission(statusCommand),
-		syncCommand, restackCommand, undoCommand, changesCommand, splitCommand, landCommand,
+		syncCommand, restackCommand, undoCommand, changesCommand, splitCommand, landCommand, watchCommand,
 		fixCommand, resolveCommand, planCommand, answerCommand, reviseCommand, approveCommand, helpCommand()}
 }
 
@@ -99,6 +99,9 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 		zerolog.Ctx(ctx).Warn().Err(err).Int(c.LogField()).Msg("Cannot react to the comment") // the reply is what counts
 	}
 	req := request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c}
+	if err := releaseBrakes(ctx, req); err != nil {
+		return "", err
+	}
 	return byName[call.Name].carryOut(ctx, req)
 }
 

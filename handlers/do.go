@@ -11,10 +11,10 @@ import (
 )
 
 var doCommand = slashCommand{
-	Definition: command.Definition{Name: "do", Takes: "TEXT", Prose: true, Flags: []command.Flag{agentFlag, {Name: "no-verify"}},
+	Definition: command.Definition{Name: "do", Takes: "TEXT", Prose: true, Flags: []command.Flag{agentFlag, {Name: "no-verify"}, landFlag},
 		Help: "Has an agent change this pull request as you say. On an issue, TEXT is optional, and it opens a pull request that closes the issue."},
 	onIssues: true,
-	do:       inWords(do),
+	do:       orLanding(inWords(do)),
 }
 
 func do(ctx context.Context, req worded) (string, error) {

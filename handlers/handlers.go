@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/chain/restack"
+	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
@@ -31,9 +32,10 @@ type Repository struct {
 	Chains   *restack.Chains
 	Runs     *schedule.Runs
 	Landings *land.Landings
+	Watches  *watch.Watches
 }
 
-// Hints takes in the events about pull requests and pushes. They only say where to look.
+// Hints takes in the events about pull requests, pushes, checks and reviews. They only say where to look.
 func (r Repository) Hints(ctx context.Context, events []forge.Event) error {
 	var changes []forge.PullChange
 	var pushes []forge.Push
@@ -44,5 +46,5 @@ func (r Repository) Hints(ctx context.Context, events []forge.Event) error {
 			pushes = append(pushes, *event.Push)
 		}
 	}
-	return errors.Join(r.Chains.NotePulls(ctx, changes...), r.Chains.NotePushes(ctx, pushes...))
+	return errors.Join(r.Chains.NotePulls(ctx, changes...), r.Chains.NotePushes(ctx, pushes...), r.Watches.Hints(ctx, events))
 }

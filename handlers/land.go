@@ -20,6 +20,11 @@ var landCommand = slashCommand{
 		if req.Has("method") && !slices.Contains(forge.Methods, options.Method) {
 			return "", refusal.New(land.UnknownMethod(req.Value("method")))
 		}
+		if options == (land.Options{}) {
+			if reply, err := req.Watches.Approve(ctx, req.order(), req.pull); reply != "" || err != nil {
+				return reply, err
+			}
+		}
 		return "", req.Landings.Begin(ctx, req.id, req.comment, req.pull, options)
 	},
 }

@@ -54,6 +54,7 @@ func goOn(ctx context.Context, req request, earlier stack.Earlier, stopped *run.
 func instruct(req request, words string, runs ...*run.Run) (err error) {
 	for _, r := range runs {
 		r.Instruct(words)
+		handOver(req, r)
 		r.InThread, r.Request.NoVerify = req.comment.Thread, r.Request.NoVerify || req.Has("no-verify")
 		r.Request.Agent, err = chooseAgent(req, r.Request.Agent)
 		if err != nil {

@@ -26,12 +26,12 @@ var (
 var runCommand = slashCommand{
 	Definition: command.Definition{
 		Name: "run", Takes: "WHAT",
-		Flags: []command.Flag{{Name: "stack", Value: "task", Optional: true}, {Name: "parallel"}, agentFlag, specFlag, {Name: "no-verify"}, {Name: "force"}, {Name: "again"}},
+		Flags: []command.Flag{{Name: "stack", Value: "task", Optional: true}, {Name: "parallel"}, agentFlag, specFlag, {Name: "no-verify"}, {Name: "force"}, {Name: "again"}, landFlag},
 		Help: "Has an agent do tasks: ids, `T005-T008`, `phase 3`, `US1`, `next` or `all`. `--stack` opens a chained pull request for each phase or task, " +
 			"and `--parallel` does user stories side by side. `--again` redoes completed tasks. The lines that follow are extra instructions.",
 	},
 	onIssues: true,
-	do:       startRun,
+	do:       orLanding(startRun),
 }
 
 func startRun(ctx context.Context, req request) (string, error) {

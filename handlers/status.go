@@ -6,6 +6,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
@@ -13,12 +14,25 @@ import (
 )
 
 var statusCommand = slashCommand{
-	Definition: command.Definition{Name: "status", Flags: []command.Flag{specFlag}, Help: "Shows where the spec stands, and what to do next."},
+	Definition: command.Definition{Name: "status", Flags: []command.Flag{specFlag}, Help: "Shows where the spec stands, what to do next, and what each watched pull request waits for."},
 	onIssues:   true,
 	do:         showStatus,
 }
 
+// showStatus needs no spec where something is watched.
 func showStatus(ctx context.Context, req request) (string, error) {
+	watched, err := req.Watches.In(ctx, req.comment.Conversation)
+	if err != nil {
+		return "", err
+	}
+	status, err := specStatus(ctx, req)
+	if watched != nil && refusal.Is(err) && !req.Has("spec") {
+		err = nil
+	}
+	return render.Paragraphs(status, render.Watches(watched)), err
+}
+
+func specStatus(ctx context.Context, req request) (string, error) {
 	head, err := headOf(ctx, req)
 	if err != nil {
 		return "", err

@@ -1,42 +1,12 @@
 package runner
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
-// comparedLines is few enough to lie within keptOutput, wherever that begins.
-const comparedLines = 1000
-
-// noise is what differs between two runs that fail in the same way. Other
-// numbers count: "3 failed" after "5 failed" is progress.
-var noise = regexp.MustCompile(`(?i)` + strings.Join([]string{
-	`(\d{4}[-/]\d\d[-/]\d\d[t ]|\b)\d?\d:\d\d:\d\d([.,]\d+)?z?`,
-	`\d{4}-\d\d-\d\dt[\d_-]+z?`, // a time in a file's name
-	`={4,}|-{4,}`,               // rules that pad a line to its width
-	`\(?\b(\d+(\.\d+)? ?(ns|µs|us|ms|s|m|h|secs?|seconds?|milliseconds?|mins?|minutes?))+\b\)?`,
-	`\(cached\)`,
-	`\b(duration_ms|elapsed|time|took|seed|pid|goroutine)\b[:= ]+[\d.:]+`,
-	`\(node:\d+\)`,
-	`(^|[\s'"(=:])(/[^\s:'"]*)?(/tmp|/var/folders)/[^\s:'"]+`,
-	`<data>/\S*/tmp/[^\s:'"]+`,
-	`\b0x[0-9a-f]{6,}`,
-	`\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`,
-	`(localhost|127\.0\.0\.1|\[::1\]):\d{5}\b`,
-}, "|"))
-
-// fingerprint is equal for outputs that differ only in noise, or in the order
-// of their lines, as those of parallel tests do. Paths in the worktree count,
-// even if it lies in a temporary folder.
+// fingerprint is equal for two runs that fail in the same way. Paths in the worktree count, even if it lies in a temporary folder.
 func fingerprint(output, worktree string) string {
-	lines := strings.Split(strings.ReplaceAll(printable(output), worktree, "."), "\n")
-	lines = lines[max(0, len(lines)-comparedLines):]
-	for i, line := range lines {
-		lines[i] = strings.Join(strings.Fields(noise.ReplaceAllString(line, "")), " ")
-	}
-	slices.Sort(lines)
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+	return excerpt.Fingerprint(strings.ReplaceAll(printable(output), worktree, "."))
 }

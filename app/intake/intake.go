@@ -3,6 +3,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -39,9 +41,12 @@ func Webhooks(db *store.Store, scope Scope, from forge.Forge) forge.Sink {
 		case event.Comment != nil:
 			events = announced(ctx, from, event)
 			if events == nil {
-				return nil
+				return remark(ctx, db, event)
 			}
 		case event.Verdict != nil:
+			if told, err := tellWatches(ctx, db, event); told || err != nil {
+				return err
+			}
 			return db.WakeLandings(ctx, event.Repo)
 		case event.Pull != nil || event.Push != nil || event.Activity != nil:
 			if event.Delivery == "" {
@@ -52,6 +57,26 @@ func Webhooks(db *store.Store, scope Scope, from forge.Forge) forge.Sink {
 		_, err := db.AddEvents(ctx, event.Repo, events...)
 		return err
 	}
+}
+
+// tellWatches stores a verdict if the repository has any, so that only the pull request that it is about is read again.
+func tellWatches(ctx context.Context, db *store.Store, event forge.Event) (told bool, err error) {
+	if watched, err := db.AnyWatched(ctx, event.Repo); !watched {
+		return false, err
+	}
+	_, err = db.AddEvents(ctx, event.Repo, store.Event{Event: event, Key: "verdict:" + cmp.Or(event.Delivery, rand.Text())})
+	return true, err
+}
+
+// remark takes a comment without a command for news of a review, since GitLab tells of a new thread in no other way.
+func remark(ctx context.Context, db *store.Store, event forge.Event) error {
+	c := event.Comment
+	if c.IsIssue() || c.Series != forge.CommentSeries || comment.IsOurs(c.Body) {
+		return nil
+	}
+	event.Comment, event.Verdict = nil, &forge.Verdict{Pull: c.Pull}
+	_, err := tellWatches(ctx, db, event)
+	return err
 }
 
 // selfPatience is how long a delivery waits for the bot's own login, which the forge is asked once.

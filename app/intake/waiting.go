@@ -8,11 +8,11 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// CommandWaits reports whether a command that came after a comment, on a pull
-// request that matters, has yet to be carried out. It asks the forge as well, for
+// CommandWaits reports whether a command that came after a comment, in a
+// conversation that matters, has yet to be carried out. It asks the forge as well, for
 // a step that cannot be taken back must not wait for the sweep to find a cancel.
-func CommandWaits(ctx context.Context, lease *store.Lease, client commentLister, after forge.Comment, matters func(pull int) bool) (bool, error) {
-	counts := func(c *forge.Comment) bool { return c != nil && after.Before(*c) && matters(c.Pull) }
+func CommandWaits(ctx context.Context, lease *store.Lease, client commentLister, after forge.Comment, matters func(forge.Conversation) bool) (bool, error) {
+	counts := func(c *forge.Comment) bool { return c != nil && after.Before(*c) && matters(c.Conversation) }
 	since := latest(after.CreatedAt, lease.Repo.Cursor.Comments.Add(-overlap))
 	comments, err := client.CommentsSince(ctx, since)
 	if err != nil {
@@ -30,5 +30,5 @@ func CommandWaits(ctx context.Context, lease *store.Lease, client commentLister,
 		return false, err
 	}
 	events, err := lease.Events(ctx)
-	return slices.ContainsFunc(events, func(e store.Event) bool { return counts(e.Comment) || e.Activity != nil && matters(e.Activity.Pull) }), err
+	return slices.ContainsFunc(events, func(e store.Event) bool { return counts(e.Comment) || e.Activity != nil && matters(*e.Activity) }), err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -31,6 +32,7 @@ const (
 // Work times what this server does. It is safe for concurrent use.
 type Work struct {
 	restacks, runs *prometheus.HistogramVec
+	repairs        *prometheus.CounterVec
 }
 
 // NewWork starts each series at zero, since Prometheus sees no increase in one that begins at one.
@@ -46,6 +48,15 @@ func NewWork(kinds []run.Kind) *Work {
 			Help:    "The time from command to end, waiting included, of the runs whose end this server reported.",
 			Buckets: []float64{10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400},
 		}, []string{"kind", "outcome"}),
+		repairs: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "harness_repairs_total",
+			Help: "The repairs of watched pull requests whose end this server saw.",
+		}, []string{"cause", "outcome"}),
+	}
+	for _, cause := range watch.Causes {
+		for _, outcome := range watch.Outcomes {
+			w.repairs.WithLabelValues(string(cause), string(outcome))
+		}
 	}
 	for _, outcome := range []string{failed, stopped, moved, unchanged} {
 		w.restacks.WithLabelValues(outcome)
@@ -90,10 +101,15 @@ func (w *Work) RunEnded(r *run.Run) {
 	w.runs.WithLabelValues(string(r.Kind), string(r.State)).Observe(max(0, r.EndedAt.Sub(r.CreatedAt).Seconds()))
 }
 
+// Repaired counts one repair.
+func (w *Work) Repaired(cause watch.Cause, outcome watch.Outcome) {
+	w.repairs.WithLabelValues(string(cause), string(outcome)).Inc()
+}
+
 // Handler answers scrapes until ctx ends, and logs to its logger.
 func Handler(ctx context.Context, work *Work, state State) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(work.restacks, work.runs, stateCollector{ctx, state},
+	registry.MustRegister(work.restacks, work.runs, work.repairs, stateCollector{ctx, state},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: scrapesAtOnce})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/chain/restack"
+	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/handlers"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -32,9 +33,10 @@ type Reconciler struct {
 	Mirrors datadir.Mirrors
 	By      git.Committer
 	Policy  schedule.Policy
-	// Restacked and RunEnded are for the metrics.
+	// Restacked, RunEnded and Repaired are for the metrics.
 	Restacked restack.Timer
 	RunEnded  func(*run.Run)
+	Repaired  func(watch.Cause, watch.Outcome)
 
 	mu       sync.Mutex
 	recalled map[string]comment.Recalled
@@ -75,9 +77,17 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 		landings := &land.Landings{Forge: client, Chains: chains, Ledger: lease, Key: schedule.ReplyKey,
 			HasRun: runs.WorksOn,
 			CommandWaits: func(ctx context.Context, l *land.Landing) (bool, error) {
-				return intake.CommandWaits(ctx, lease, client, l.Order, l.Has)
+				if next := (forge.Conversation{Pull: l.Next().Number}); next != l.Order.Conversation { // its approval may hold a command
+					if err := intake.Listen(ctx, lease, client, next); err != nil {
+						return false, err
+					}
+				}
+				return intake.CommandWaits(ctx, lease, client, l.Order, l.Heeds)
 			}}
-		return pass{lease, client, handlers.Repository{Forge: client, Reviews: client, Board: board, Chains: chains, Runs: runs, Landings: landings}}.run(ctx)
+		watches := &watch.Watches{Forge: client, Branches: watch.Mirror{Chains: chains, WakeAgain: lease.WakeAgain}, Runs: runs, Landings: landings,
+			Ledger: lease, Board: board, Now: time.Now, Repaired: r.Repaired}
+		runs.Opened, landings.Clears = watches.Adopt, watches.Clears
+		return pass{lease, client, handlers.Repository{Forge: client, Reviews: client, Board: board, Chains: chains, Runs: runs, Landings: landings, Watches: watches}}.run(ctx)
 	})
 	if err == nil && repo.Fetched() != nil {
 		err = mirror.Tidy(ctx)
@@ -98,7 +108,7 @@ func (p pass) run(ctx context.Context) error {
 	}
 	var errs []error
 	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.checkTrunks, p.Runs.ReadyDrafts,
-		p.Runs.NoteChangedTests, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
+		p.Runs.NoteChangedTests, p.Watches.Advance, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Watches.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
 		err := step(ctx)
 		errs = append(errs, err)
 		if _, limited := errors.AsType[*forge.RateLimitError](err); limited || errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil {

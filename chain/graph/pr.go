@@ -97,6 +97,23 @@ type PR struct {
 	TrunkMoved bool   `json:"trunkMoved,omitempty"`
 	// Since is when it got that verdict.
 	Since time.Time `json:"since,omitzero"`
+	// Watch is set while it is watched.
+	Watch *WatchNote `json:"watch,omitempty"`
+}
+
+// WatchNote is what people are told of a PR's watch.
+type WatchNote struct {
+	Asker string `json:"asker"`
+	Lands bool   `json:"lands,omitempty"`
+	// Label is a few words, Text one line, and Detail any more. All are Markdown.
+	Label  string `json:"label"`
+	Text   string `json:"text"`
+	Detail string `json:"detail,omitempty"`
+	// Stopped is set if the watch needs a person for more than a review.
+	Stopped bool `json:"stopped,omitempty"`
+	// Unverified and ChangedTests say that the PR holds an agent's work which is not verified, or only with changed tests.
+	Unverified   bool `json:"unverified,omitempty"`
+	ChangedTests bool `json:"changedTests,omitempty"`
 }
 
 // Due says how much of a restack a PR is owed. Each level includes those before it.

@@ -78,10 +78,10 @@ func (n *Node) appendTo(nodes []*Node) []*Node {
 	return nodes
 }
 
-// Alone reports whether n is in no chain and never was.
+// Alone reports whether n is in no chain and never was. One that is watched counts as a chain of one.
 func (n *Node) Alone() bool {
 	p := n.PR
-	return n.Parent == nil && n.Children == nil && p.Parent == 0 && p.DeadBase == 0 && !p.BaseHidden && p.Former == nil && p.Verdict == "" && p.Due < FollowTrunk
+	return n.Parent == nil && n.Children == nil && p.Parent == 0 && p.DeadBase == 0 && !p.BaseHidden && p.Former == nil && p.Verdict == "" && p.Due < FollowTrunk && p.Watch == nil
 }
 
 // HasAgentWork reports whether an agent has worked on n, or below it.

@@ -108,12 +108,12 @@ func (l *Landing) Restacked(g graph.Graph) (bool, *Stop) {
 	return p.State == forge.Open && p.Base == l.Trunk, nil
 }
 
-// DeferRestacks puts off the restacks in the chains of active landings, and lets all others go on.
+// DeferRestacks puts off the restacks in the chains of people's active landings, and lets all others go on.
 // It reports whether one that was put off is now due.
 func DeferRestacks(g graph.Graph, landings []*Landing) (released bool) {
 	held, toLand := map[int]bool{}, map[int]bool{}
 	for _, l := range landings {
-		if !l.Active() {
+		if !l.Active() || l.Watched {
 			continue
 		}
 		if top := g.Find(l.Order.Pull); top != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentharness/agent-harness/chain/graph"
+	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
@@ -22,6 +24,14 @@ type Facts struct {
 	// MayPush is set if the bot may give it a new head.
 	MayPush bool
 	Now     time.Time
+}
+
+// Discounted lists those whose approvals of a pull request do not count towards a rule.
+func Discounted(p *graph.PR, settings config.Land) []forge.User {
+	if settings.AskerMayApprove {
+		return nil
+	}
+	return p.Askers
 }
 
 // Decision has one of Wait, Stop and Action. With none, the next step is to be merged on Basis.

@@ -3,6 +3,9 @@
 package land
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,6 +39,9 @@ type Landing struct {
 	Trunk string        `json:"trunk"`
 	Steps []*Step       `json:"steps"`
 	Options
+	// Watched is set if a watch began it. Kin are then the pull requests on which a cancel ends that.
+	Watched bool  `json:"watched,omitempty"`
+	Kin     []int `json:"kin,omitempty"`
 	// Baseline is nil until RecordBaseline.
 	Baseline *Baseline `json:"precedent,omitempty"`
 	// Cautions are the rules that its restacks will trip.
@@ -139,6 +145,19 @@ func (l *Landing) Has(number int) bool {
 	return slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Number == number })
 }
 
+// Heeds reports whether a command in a conversation may bear on it.
+func (l *Landing) Heeds(in forge.Conversation) bool {
+	return l.Has(in.Pull) || in == l.Order.Conversation || slices.Contains(l.Kin, in.Pull)
+}
+
+// orderedHead looks past a restack that the bot has made since the order.
+func (l *Landing) orderedHead(p *graph.PR) string {
+	if p.Moved != nil && p.Moved.To == p.Head && !p.Moved.Absorbed && p.Moved.At.After(l.Order.CreatedAt) {
+		return p.Moved.From
+	}
+	return p.Head
+}
+
 // CheckAge returns a stop if a step's head is newer than the order, which may have
 // reached the bot late. Without a delivery, only its committer's clock tells.
 func (l *Landing) CheckAge(s *Step, pushed, committed time.Time) *Stop {
@@ -194,4 +213,16 @@ func checkNames(checks []forge.CheckResult) []string {
 		}
 	}
 	return names
+}
+
+// DigestChecks changes whenever CI has something new to say of a pull request.
+func DigestChecks(r forge.Readiness) string {
+	digest := sha256.New()
+	fmt.Fprintln(digest, r.CI)
+	for _, check := range r.Checks {
+		if check.Source != forge.FromRun { // a landing adds the runs that follow others
+			fmt.Fprintln(digest, check.Name, check.State, check.URL)
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil)[:8])
 }

@@ -45,8 +45,10 @@ type Landings struct {
 	Key func(id string) string
 	// HasRun reports whether a run that may push to a pull request is under way.
 	HasRun func(ctx context.Context, pull int) (bool, error)
-	// CommandWaits reports whether one of the landing's pull requests has a command that is not carried out yet.
+	// CommandWaits reports whether a conversation that the landing heeds has a command that is not carried out yet.
 	CommandWaits func(context.Context, *Landing) (bool, error)
+	// Clears reports whether a watch has found, in this pass, that a person has approved the diff of a head.
+	Clears func(pull int, head string) bool
 }
 
 // Begin pins the chain up to the pull request of order. Repeating it with the same id changes nothing.
@@ -68,7 +70,7 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 	l.Options = options
 	l.Method = cmp.Or(l.Method, forge.Method(c.Snapshot.Config.Land.Method))
 	for _, step := range l.Steps {
-		if i := slices.IndexFunc(recent, func(other *Landing) bool { return other.Active() && other.Has(step.Number) }); i >= 0 {
+		if i := slices.IndexFunc(recent, func(other *Landing) bool { return other.Active() && !other.Watched && other.Has(step.Number) }); i >= 0 {
 			return refusal.New(alreadyLanding(step, recent[i]))
 		}
 		if running, err := s.HasRun(ctx, step.Number); err != nil {
@@ -77,10 +79,7 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 			return refusal.New(runUnderWay(step))
 		}
 	}
-	l.Stop, err = s.validate(forge.OneDecision(ctx), l)
-	if forge.Refused(err) {
-		l.Stop = &Stop{Cause: Refused, Link: pull.Link, Detail: err.Error()}
-	} else if err != nil {
+	if err := s.validate(ctx, l); err != nil {
 		return err
 	}
 	if l.Stop != nil {
@@ -102,22 +101,37 @@ func (s *Landings) open(ctx context.Context, l *Landing, others []*Landing) erro
 	if err := s.Chains.Save(ctx); err != nil {
 		return err
 	}
+	for _, other := range others {
+		if other.Watched && other.Active() && l.Has(other.Next().Number) { // a person's order comes first
+			if err := s.Withdraw(ctx, other); err != nil {
+				return err
+			}
+		}
+	}
 	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
 		return err
 	}
 	return s.deferRestacks(ctx, append(others, l))
 }
 
-// validate finds what forbids a landing from the start, and notes what it must know of each head.
-func (s *Landings) validate(ctx context.Context, l *Landing) (*Stop, error) {
+// validate gives a landing the stop that forbids it from the start, and notes what it must know of each head.
+func (s *Landings) validate(ctx context.Context, l *Landing) (err error) {
+	l.Stop, err = s.firstStop(forge.OneDecision(ctx), l)
+	if forge.Refused(err) {
+		l.Stop, err = &Stop{Cause: Refused, Link: topOf(l), Detail: err.Error()}, nil
+	}
+	return err
+}
+
+func (s *Landings) firstStop(ctx context.Context, l *Landing) (*Stop, error) {
 	if stop := l.Follow(s.Chains.Graph, s.Chains.Snapshot.Default, l.TurnAt); stop != nil {
 		return stop, nil
 	}
 	if stop, err := s.checkAllowed(ctx, l); stop != nil || err != nil {
 		return stop, err
 	}
-	for _, step := range l.Steps {
-		if stop, err := s.checkAge(ctx, l, step); stop != nil || err != nil {
+	if !l.Watched {
+		if stop, err := s.checkAges(ctx, l); stop != nil || err != nil {
 			return stop, err
 		}
 	}
@@ -128,13 +142,18 @@ func (s *Landings) validate(ctx context.Context, l *Landing) (*Stop, error) {
 	return l.CheckMethod(next), nil
 }
 
-// checkAge looks past a restack that the bot has made since the order.
+func (s *Landings) checkAges(ctx context.Context, l *Landing) (*Stop, error) {
+	for _, step := range l.Steps {
+		if stop, err := s.checkAge(ctx, l, step); stop != nil || err != nil {
+			return stop, err
+		}
+	}
+	return nil, nil
+}
+
 func (s *Landings) checkAge(ctx context.Context, l *Landing, step *Step) (*Stop, error) {
 	repo, p := s.Chains.Repo, s.Chains.Graph[step.Number]
-	ordered := p.Head
-	if p.Moved != nil && p.Moved.To == p.Head && !p.Moved.Absorbed && p.Moved.At.After(l.Order.CreatedAt) {
-		ordered = p.Moved.From
-	}
+	ordered := l.orderedHead(p)
 	var committed time.Time
 	has, err := repo.Obtain(ctx, ordered, p.HeadRef)
 	if has {

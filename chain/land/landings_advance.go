@@ -43,27 +43,20 @@ func (s *Landings) report(ctx context.Context, l *Landing, trouble error) error 
 	if err := s.Ledger.SaveLanding(ctx, l); err != nil {
 		return err
 	}
-	if err := s.Chains.Board.Tell(ctx, l.Order.Conversation, s.Key(l.ID), comment.StageOf(l.Active()), progress(l, trouble)); err != nil || trouble != nil || l.Active() {
-		return err
+	if !l.Watched {
+		if err := s.Chains.Board.Tell(ctx, l.Order.Conversation, s.Key(l.ID), comment.StageOf(l.Active()), progress(l, trouble)); err != nil {
+			return err
+		}
+	}
+	if trouble != nil || l.Active() {
+		return nil
 	}
 	l.ClosedAt = time.Now().UTC()
 	return s.Ledger.SaveLanding(ctx, l)
 }
 
-// observeOnce makes sure that the chains have been seen in this pass. What it finds
-// owed is left to the next pass, so that no other chain's trouble is a landing's.
-func (s *Landings) observeOnce(ctx context.Context) error {
-	if s.Chains.Observed {
-		return nil
-	}
-	if err := s.Chains.Observe(ctx); err != nil || !s.Chains.Pending() {
-		return err
-	}
-	return s.Ledger.WakeAgain(ctx)
-}
-
 func (s *Landings) advance(ctx context.Context, l *Landing) error {
-	if err := s.observeOnce(ctx); err != nil {
+	if err := s.Chains.ObserveOnce(ctx, s.Ledger.WakeAgain); err != nil {
 		l.Stop = l.Overdue(time.Now())
 		return err
 	}
@@ -110,6 +103,9 @@ func (s *Landings) act(ctx context.Context, l *Landing) error {
 	switch {
 	case decision.Stop != nil:
 		l.Stop = decision.Stop
+		if l.Stop.Cause == RedCheck || l.Stop.Cause == Unchecked {
+			l.Stop.Seen = DigestChecks(facts.Readiness)
+		}
 		return nil
 	case decision.Wait != nil:
 		return s.wait(ctx, l, *decision.Wait)
@@ -142,6 +138,9 @@ func (s *Landings) wait(ctx context.Context, l *Landing, wait Wait) error {
 
 // blockedBy returns what people have begun that comes before the next merge, or "".
 func (s *Landings) blockedBy(ctx context.Context, l *Landing) (Awaited, error) {
+	if l.Watched && !s.Clears(l.Next().Number, l.Next().Head) {
+		return ForWatch, nil
+	}
 	if running, err := s.HasRun(ctx, l.Next().Number); running || err != nil {
 		return ForRun, err
 	}
@@ -189,7 +188,7 @@ func (s *Landings) finish(ctx context.Context, l *Landing, all []*Landing) error
 	if err := errors.Join(s.Ledger.SaveLanding(ctx, l), s.deferRestacks(ctx, all), s.dequeue(ctx, l)); err != nil {
 		return err
 	}
-	if err := s.observeOnce(ctx); err != nil {
+	if err := s.Chains.ObserveOnce(ctx, s.Ledger.WakeAgain); err != nil {
 		return err
 	}
 	l.Follow(s.Chains.Graph, s.Chains.Snapshot.Default, time.Now().UTC()) // a merge may have got in before the stop
@@ -203,7 +202,7 @@ func (s *Landings) dequeue(ctx context.Context, l *Landing) error {
 	}
 	err := s.Forge.Dequeue(ctx, step.Number)
 	if errors.Is(err, forge.ErrNotFound) {
-		if err := s.observeOnce(ctx); err != nil {
+		if err := s.Chains.ObserveOnce(ctx, s.Ledger.WakeAgain); err != nil {
 			return err
 		}
 		if p := s.Chains.Graph[step.Number]; p == nil || !p.IsOpen() { // it was deleted, and is in no queue

@@ -70,9 +70,7 @@ func (s *Landings) facts(ctx context.Context, l *Landing) (f Facts, err error) {
 		return f, err
 	}
 	f.Now, f.Pushes = time.Now().UTC(), l.Pushes(c.Graph)
-	if !c.Snapshot.Config.Land.AskerMayApprove {
-		f.Askers = c.Graph[step.Number].Askers
-	}
+	f.Askers = Discounted(c.Graph[step.Number], c.Snapshot.Config.Land)
 	f.MayPush = c.MayPush(step.Number)
 	f.HoldsTrunk, err = c.Repo.Holds(ctx, step.Head, c.Snapshot.Heads[l.Trunk])
 	if err != nil {

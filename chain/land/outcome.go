@@ -16,6 +16,7 @@ const (
 	ForMerge       Awaited = "merge"
 	ForRun         Awaited = "run"
 	ForCommand     Awaited = "command"
+	ForWatch       Awaited = "watch"
 	ForQueue       Awaited = "queue"
 	ForQueueResult Awaited = "queue-word"
 	ForNewChecks   Awaited = "new-checks"
@@ -47,6 +48,7 @@ type Cause string
 // The causes. Where one has a detail, its comment says what that is.
 const (
 	Cancelled       Cause = "cancelled" // the login
+	Withdrawn       Cause = "withdrawn" // by its watch
 	NotAllowed      Cause = "not-allowed"
 	NativeStack     Cause = "native-stack"
 	Pushed          Cause = "pushed" // the new head
@@ -76,6 +78,8 @@ type Stop struct {
 	Gaps    []Gap               `json:"gaps,omitempty"`
 	// Methods are those that would be allowed.
 	Methods []forge.Method `json:"methods,omitempty"`
+	// Seen is the DigestChecks of a stop that other checks would lift.
+	Seen string `json:"seen,omitempty"`
 	// Command is the id of the command that cancelled it.
 	Command string `json:"command,omitempty"`
 }

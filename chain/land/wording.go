@@ -35,7 +35,7 @@ func progress(l *Landing, trouble error) string {
 	case next == nil:
 		return render.Paragraphs(fmt.Sprintf("✅ **Landed %s on %s.**", english.Plural(len(l.Steps), "pull request", ""), trunk), landingSteps(l))
 	case l.Stop != nil:
-		return render.Paragraphs(stopTitle(l.Stop)+" "+stopCause(l), stillQueued(l), landingSteps(l))
+		return render.Paragraphs(stopTitle(l.Stop)+" "+StopCause(l), stillQueued(l), landingSteps(l))
 	}
 	state := "**" + next.Link + " is waiting for** " + awaited(l.Wait) + "."
 	if trouble != nil {
@@ -46,7 +46,7 @@ func progress(l *Landing, trouble error) string {
 }
 
 // orderRefused answers an order that cannot be begun.
-func orderRefused(l *Landing) string { return "**Nothing was merged.** " + stopCause(l) }
+func orderRefused(l *Landing) string { return "**Nothing was merged.** " + StopCause(l) }
 
 // alreadyLanding refuses a second landing of a pull request.
 func alreadyLanding(step *Step, other *Landing) string {
@@ -89,6 +89,9 @@ func landingSteps(l *Landing) string {
 	})
 }
 
+// Awaits says what a landing waits for.
+func Awaits(l *Landing) string { return awaited(l.Wait) }
+
 func awaited(w Wait) string {
 	switch w.For {
 	case ForRestack:
@@ -99,6 +102,8 @@ func awaited(w Wait) string {
 		return "the forge to show its merge"
 	case ForRun:
 		return "a run on it to end"
+	case ForWatch:
+		return "a new look at its approval"
 	case ForCommand:
 		return "a newer command to be carried out"
 	case ForQueue, ForQueueResult:
@@ -171,8 +176,8 @@ func stillQueued(l *Landing) string {
 	return "⚠️ The forge would not take " + l.Next().Link + " out of the merge queue, so it may still be merged."
 }
 
-// stopCause gives the cause and the way on.
-func stopCause(l *Landing) string {
+// StopCause gives the cause and the way on.
+func StopCause(l *Landing) string {
 	stop, trunk, again := l.Stop, render.Code(l.Trunk), repeatOrder(l)
 	switch stop.Cause {
 	case Cancelled:

@@ -59,6 +59,18 @@ func (c *Chains) Observe(ctx context.Context) error {
 	return c.Save(ctx)
 }
 
+// ObserveOnce makes sure that the chains have been seen in this pass. What it finds owed is left
+// to the next pass, which it asks for, so that no other chain's trouble is the caller's.
+func (c *Chains) ObserveOnce(ctx context.Context, wakeAgain func(context.Context) error) error {
+	if c.Observed {
+		return nil
+	}
+	if err := c.Observe(ctx); err != nil || !c.Pending() {
+		return err
+	}
+	return wakeAgain(ctx)
+}
+
 // update takes in one pull request, with its branch's head in place of the API's, which can lag.
 func (c *Chains) update(ctx context.Context, pull forge.Pull) error {
 	p := c.Graph.Add(pull)

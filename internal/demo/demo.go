@@ -55,7 +55,7 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 	defer s.forge.Close()
 	s.writer = s.forge.AddUser("writer", standin.Writer)
 	script := filepath.Join(dir, "script.json")
-	if err := scripted.New(slices.Concat(greeterRules, pantryRules, agentScript.Rules)...).Save(script); err != nil {
+	if err := scripted.New(slices.Concat(greeterRules, pantryRules, kettleRules, agentScript.Rules)...).Save(script); err != nil {
 		return err
 	}
 	settings := Settings(s.forge, filepath.Join(dir, "data"))
@@ -73,7 +73,7 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 	s.forge.Hooks.SendTo(s.server.URL + "/webhooks/" + string(kind))
 
 	s.say("This is the real harness server. The forge (%s) is a stand-in, and so is the agent,\nwhich follows a script. All of it runs on this machine, in a folder that is then removed.", kind)
-	for _, act := range []func(context.Context) error{s.handOverIssue, s.talkInThread, s.openChain, s.runTask, s.mergeFirst, s.makeStack, s.landStack} {
+	for _, act := range []func(context.Context) error{s.handOverIssue, s.talkInThread, s.openChain, s.runTask, s.mergeFirst, s.makeStack, s.landStack, s.watchStack} {
 		if err := act(ctx); err != nil {
 			return err
 		}

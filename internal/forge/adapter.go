@@ -136,6 +136,12 @@ type Client interface {
 	// FailedChecks lists those of commit, the pull request's head, by name and
 	// without the bot's own.
 	FailedChecks(ctx context.Context, number int, commit string) ([]FailedCheck, error)
+	// ChecksOn lists those of any commit, such as the head of a trunk, under the names that they would have on a pull request.
+	ChecksOn(ctx context.Context, commit string) ([]CheckResult, error)
+	// RerunChecks runs failed checks of a pull request's head again, and returns the names of those that it could.
+	RerunChecks(ctx context.Context, number int, commit string, names []string) ([]string, error)
+	// RequestReviewAgain asks someone who has reviewed it to do so once more. It is safe to repeat.
+	RequestReviewAgain(ctx context.Context, number int, login string) error
 	// OpenThreads lists the unresolved review threads, oldest first.
 	OpenThreads(ctx context.Context, number int) ([]Thread, error)
 

@@ -35,6 +35,8 @@ type Comment struct {
 	Edited bool `json:"edited,omitempty"`
 	// Thread is the id of the thread that it is in, for Reply. An event may lack it.
 	Thread string `json:"thread,omitempty"`
+	// Review is the id of the review that it is part of, where ReviewComments can tell.
+	Review int64 `json:"-"`
 	// Lines are those that its thread is about.
 	Lines Lines `json:"lines,omitzero"`
 	// HandOver is set if it stands for one. It then has no Body.

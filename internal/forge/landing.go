@@ -74,6 +74,8 @@ type CheckResult struct {
 	Required bool        `json:"required,omitempty"`
 	// Detail says why it is red or held, where its name does not. It is not to be trusted.
 	Detail string `json:"detail,omitempty"`
+	// Cancelled is set for a Failure that is no verdict on the commit.
+	Cancelled bool `json:"-"`
 	// Source is empty for a required check that has not begun.
 	Source Source `json:"-"`
 }

@@ -131,6 +131,12 @@ func (r *Repo) CommittedAt(ctx context.Context, id string) (time.Time, error) {
 	return time.Time{}, err
 }
 
+// CommittedBy is the name of a commit's committer.
+func (r *Repo) CommittedBy(ctx context.Context, id string) (string, error) {
+	out, err := r.run(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%cn", "--end-of-options", id)
+	return strings.TrimSpace(out), err
+}
+
 // revisions selects the commits that tips hold and none of exclude does.
 func revisions(tips, exclude []string) []string {
 	revs := slices.Clone(tips)

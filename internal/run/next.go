@@ -49,7 +49,7 @@ type Facts struct {
 	Below []*Run
 	// Unmerged is set if it needs several pull requests, and one of them is still open.
 	Unmerged bool
-	// SpentBeside is the tokens of the other layers of its stack. They share MaxTokens, unless that is zero.
+	// SpentBeside is the tokens of the other layers of its stack, or of the repairs before it. They share MaxTokens, unless that is zero.
 	SpentBeside, MaxTokens int64
 	DailyCapReached        bool
 

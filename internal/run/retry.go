@@ -12,6 +12,7 @@ import (
 func (r *Run) Retry(id string) *Run {
 	again := &Run{ID: id, Pull: r.Pull, Request: r.Request, Kind: r.Kind, Details: r.Details, Subject: r.Subject,
 		State: Active, Retries: r.ID, Earlier: r.Kept, Unheard: r.Unheard, CreatedAt: time.Now().UTC()}
+	again.Request.Repair = r.Request.Repair.retried()
 	for _, phase := range r.Phases {
 		if !phase.Published {
 			again.Phases = append(again.Phases, Phase{Name: phase.Name, Tasks: phase.With(nil), Declared: phase.Declared, Joined: phase.Joined, AwaitsLater: phase.AwaitsLater})

@@ -130,6 +130,10 @@ type Request struct {
 	Instructions string `json:"instructions,omitempty"`
 	// Absorb is nil if all work is to stay in its pull request.
 	Absorb *Absorb `json:"absorb,omitempty"`
+	// Repair is set if a watch has started the run.
+	Repair *Repair `json:"repair,omitempty"`
+	// Land is the comment, without its text, that has the pull request which a layer opens watched and landed.
+	Land *forge.Comment `json:"land,omitempty"`
 	// Again has its tasks done even if they are completed.
 	Again bool `json:"again,omitempty"`
 	// Text is the request of a Do or an Ask, as it was typed. Mention is set if it only addressed the bot, and so may ask for no change.

@@ -8,7 +8,7 @@ import (
 )
 
 // repoTables have rows of a repository. Those that refer to these go with them, and blobs expire once nothing names them.
-var repoTables = []string{"events", "deferred_wakes", "pulls", "comments", "runs", "landings", "jobs", "pins", "gates", "traces", "repo_pages", "repo_specs"}
+var repoTables = []string{"events", "deferred_wakes", "pulls", "comments", "runs", "landings", "watches", "jobs", "pins", "gates", "traces", "repo_pages", "repo_specs"}
 
 // ForgetAt is when a missing repository is due to be forgotten.
 func (c Cursor) ForgetAt() time.Time { return c.MissingSince.Add(missingMemory) }

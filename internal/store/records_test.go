@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/land"
+	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -21,6 +22,7 @@ var records = map[string]reflect.Type{
 	"repos.sweep_cursor": reflect.TypeFor[Cursor](), "events.payload": reflect.TypeFor[forge.Event](), "pulls.record": reflect.TypeFor[graph.PR](),
 	"runs.record": reflect.TypeFor[run.Run](), "landings.record": reflect.TypeFor[land.Landing](), "gates.record": reflect.TypeFor[mission.Gate](),
 	"jobs.payload": reflect.TypeFor[job.Job](), "jobs.progress": reflect.TypeFor[job.Progress](), "jobs.result": reflect.TypeFor[job.Result](),
+	"watches.record":     reflect.TypeFor[watch.Watch](),
 	"jobs.checkpoint":    reflect.TypeFor[job.Checkpoint](),
 	"repo_pages.summary": reflect.TypeFor[summary.Summary](), "repo_pages.trees": reflect.TypeFor[[]summary.Tree](),
 	"runner_visits.means": reflect.TypeFor[job.Capabilities](), "server_visits.record": reflect.TypeFor[summary.Server](),

@@ -141,7 +141,7 @@ func (s *Store) Resume(ctx context.Context) error {
 func (s *Store) RequireCatchUp(ctx context.Context) error {
 	return exec(ctx, s.db, `UPDATE repos SET may_be_behind = TRUE, wanted = TRUE, queue_at = 0
 		WHERE id IN (SELECT id FROM repos WHERE id IN (SELECT repo_id FROM runs WHERE NOT reported
-			UNION SELECT repo_id FROM runs WHERE watched UNION SELECT repo_id FROM landings WHERE closed_at = 0)`+s.dialect.skipLocked+`)`)
+			UNION SELECT repo_id FROM runs WHERE watched UNION SELECT repo_id FROM landings WHERE closed_at = 0 UNION SELECT repo_id FROM watches)`+s.dialect.skipLocked+`)`)
 }
 
 // CaughtUp ends what RequireCatchUp began.

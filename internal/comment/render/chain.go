@@ -16,7 +16,7 @@ const neighbours = 10
 
 // Chain is the chain comment of one step's pull request.
 func Chain(plan *graph.Plan, here *graph.Step) string {
-	return Paragraphs("### Pull request chain", tree(plan, here), advice(plan, here, Forge), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
+	return Paragraphs("### Pull request chain", tree(plan, here), watched(here.PR.Watch), advice(plan, here, Forge), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
 }
 
 // cautionsAt adds those of the children at the bottom of a chain, whose merge sets their restack off.
@@ -89,6 +89,9 @@ func treeLine(step *graph.Step, here bool) string {
 	state := wording[step.Verdict].label
 	if step.PR.Draft {
 		state = "draft, " + state
+	}
+	if step.PR.Watch != nil {
+		state += " · " + step.PR.Watch.Label
 	}
 	if here {
 		return fmt.Sprintf("**%s %s · %s** 👈 you are here", step.PR.Link, Code(step.PR.Branch), state)

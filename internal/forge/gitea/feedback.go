@@ -36,7 +36,8 @@ func (c *client) checksOf(ctx context.Context, commit string) ([]rest.Check, err
 		if strings.HasPrefix(s.TargetURL, "/") { // those of Gitea Actions are paths
 			s.TargetURL = c.forge.wire.URL.Scheme + "://" + c.forge.wire.URL.Host + s.TargetURL
 		}
-		return rest.Check{CheckResult: forge.CheckResult{Name: s.Context, State: stateOf(s.State), URL: s.TargetURL}, Summary: s.Description}
+		cancelled := stateOf(s.State) == forge.Failure && s.Description == "Has been cancelled" // so Actions words it
+		return rest.Check{CheckResult: forge.CheckResult{Name: s.Context, State: stateOf(s.State), URL: s.TargetURL, Cancelled: cancelled}, Summary: s.Description}
 	}), err
 }
 

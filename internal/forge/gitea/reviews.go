@@ -70,12 +70,12 @@ func (c *client) ReviewComments(ctx context.Context, number int) ([]forge.Commen
 	for _, review := range reviews {
 		if entry := submissions[review.ID]; entry.Body != "" {
 			comments = append(comments, forge.Comment{Conversation: forge.Conversation{Pull: number},
-				ID: entry.ID, Author: userOf(&entry.By), Body: entry.Body, CreatedAt: entry.At, Edited: entry.Updated.After(entry.At)})
+				ID: entry.ID, Review: review.ID, Author: userOf(&entry.By), Body: entry.Body, CreatedAt: entry.At, Edited: entry.Updated.After(entry.At)})
 		}
 	}
 	for _, found := range onLines {
 		said := rest.SubmittedAt(submissions[found.ReviewID].At, lineCommentOf(found, number))
-		said.Edited = found.Updated.After(said.CreatedAt)
+		said.Review, said.Edited = found.ReviewID, found.Updated.After(said.CreatedAt)
 		comments = append(comments, said)
 	}
 	return rest.ByTime(rest.Distinct(comments, rest.CommentID)), nil

@@ -110,7 +110,7 @@ func (r workflowRun) check() rest.Check {
 	case r.awaitsPerson():
 		check.Detail = "a person must approve this run"
 	case r.Conclusion == "cancelled":
-		check.Detail = wasCancelled
+		check.Detail, check.Cancelled = wasCancelled, true
 	case run.State == forge.Failure:
 		check.Detail = "the run failed though none of its jobs did, as when " + r.Path + " is invalid"
 	}

@@ -121,7 +121,7 @@ func checkOfRun(run *gh.CheckRun) rest.Check {
 		check.Job = run.GetID()
 	}
 	if run.GetConclusion() == "cancelled" {
-		check.Detail = wasCancelled
+		check.Detail, check.Cancelled = wasCancelled, true
 	}
 	return check
 }

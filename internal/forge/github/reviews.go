@@ -70,13 +70,15 @@ func (c *client) ReviewComments(ctx context.Context, number int) ([]forge.Commen
 	for _, review := range rest.Distinct(reviews, (*gh.PullRequestReview).GetID) {
 		submitted[review.GetID()] = review.GetSubmittedAt().Time
 		if summary := summaryOf(review, number); summary.Body != "" {
-			summary.Edited = true // REST has no time of change for it
+			summary.Review, summary.Edited = review.GetID(), true // REST has no time of change for it
 			comments = append(comments, summary)
 		}
 	}
 	for _, found := range onLines {
 		if at, isSubmitted := submitted[found.GetPullRequestReviewID()]; isSubmitted {
-			comments = append(comments, rest.SubmittedAt(at, lineCommentOf(found, number)))
+			said := rest.SubmittedAt(at, lineCommentOf(found, number))
+			said.Review = found.GetPullRequestReviewID()
+			comments = append(comments, said)
 		}
 	}
 	return rest.ByTime(comments), nil

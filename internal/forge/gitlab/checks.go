@@ -181,7 +181,7 @@ func newCheck(name, status, url string, source forge.Source) rest.Check {
 	case "manual":
 		check.Detail = "It is a manual job, which a person must start."
 	case "canceled":
-		check.Detail = "It was cancelled."
+		check.Detail, check.Cancelled = "It was cancelled.", true
 	}
 	return check
 }

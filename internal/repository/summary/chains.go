@@ -26,7 +26,7 @@ type Summary struct {
 	Troubles []Trouble `json:"troubles,omitempty"`
 }
 
-// Trouble is a pull request whose restack needs a person.
+// Trouble is a pull request whose restack or watch needs a person.
 type Trouble struct {
 	Link  string `json:"link"`
 	URL   string `json:"url"`
@@ -58,9 +58,11 @@ type Pull struct {
 	Author string `json:"author"`
 	Draft  bool   `json:"draft,omitempty"`
 	// State is a few words. Health is empty where the bot has nothing to judge.
-	State    string            `json:"state"`
-	Health   forge.StatusState `json:"health,omitempty"`
-	Children []*Pull           `json:"children,omitempty"`
+	State  string            `json:"state"`
+	Health forge.StatusState `json:"health,omitempty"`
+	// Watch says what its watch does or waits for, if it has one.
+	Watch    string  `json:"watch,omitempty"`
+	Children []*Pull `json:"children,omitempty"`
 }
 
 // Chains draws a graph: chains first, then the pull requests that stand alone, each newest first.
@@ -100,6 +102,12 @@ func draw(n *graph.Node, summary *Summary) *Pull {
 	label, health := render.Standing(n.PR.Verdict)
 	pull.State, pull.Health = cmp.Or(label, pull.State), health
 	summary.Open++
+	if note := n.PR.Watch; note != nil {
+		pull.Watch = strings.ReplaceAll(note.Text, "`", "")
+		if note.Stopped && health != forge.Failure && len(summary.Troubles) < maxTroubles {
+			summary.Troubles = append(summary.Troubles, Trouble{Link: pull.Link, URL: pull.URL, Title: pull.Title, State: "its watch has stopped", Cause: pull.Watch, Since: n.PR.HeadSince})
+		}
+	}
 	if health == forge.Failure && len(summary.Troubles) < maxTroubles {
 		trouble := Trouble{Link: pull.Link, URL: pull.URL, Title: pull.Title, State: label, Cause: strings.Join(n.PR.Conflicts, "\n"), Since: n.PR.Since}
 		if n.PR.Refusal != nil {

@@ -59,9 +59,7 @@ func (a *Audience) trusts(ctx context.Context, user forge.User) (trusted bool, e
 	if asked {
 		return trusted, nil
 	}
-	trusted = slices.ContainsFunc(a.Bots, func(login string) bool {
-		return strings.EqualFold(login, user.Login) || user.Bot && strings.EqualFold(login+"[bot]", user.Login)
-	})
+	trusted = IsListed(user, a.Bots)
 	if !trusted && !user.Bot {
 		trusted, err = a.Forge.CanWrite(ctx, user)
 		if err != nil {
@@ -73,4 +71,11 @@ func (a *Audience) trusts(ctx context.Context, user forge.User) (trusted bool, e
 	}
 	a.trusted[user] = trusted
 	return trusted, nil
+}
+
+// IsListed reports whether a user is one of the bots of run.trustedBots.
+func IsListed(user forge.User, bots []string) bool {
+	return slices.ContainsFunc(bots, func(login string) bool {
+		return strings.EqualFold(login, user.Login) || user.Bot && strings.EqualFold(login+"[bot]", user.Login)
+	})
 }

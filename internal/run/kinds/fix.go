@@ -1,7 +1,9 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -52,6 +54,8 @@ func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, 
 	if err != nil {
 		return f, err
 	}
+	scope := r.Request.Repair
+	checks = slices.DeleteFunc(checks, func(check forge.FailedCheck) bool { return !scope.HasCheck(check.Name) })
 	for _, check := range checks[:min(len(checks), maxChecks)] {
 		check.Summary = comment.Visible(check.Summary)
 		f.Checks = append(f.Checks, check)
@@ -61,6 +65,7 @@ func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, 
 	if err != nil {
 		return f, err
 	}
+	threads = append(summaryThreads(scope), slices.DeleteFunc(threads, func(thread forge.Thread) bool { return !scope.HasThread(thread.ID) })...)
 	audience := briefing.Audience{Forge: client, Bots: bots, Self: self.Login}
 	room := maxThreadsBytes
 	for _, thread := range threads {
@@ -82,6 +87,14 @@ func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, 
 		}
 	}
 	return f, nil
+}
+
+// summaryThreads makes a thread with no id of what each review says of the whole pull request.
+func summaryThreads(scope *run.Repair) (threads []forge.Thread) {
+	for _, summary := range cmp.Or(scope, &run.Repair{}).Summaries {
+		threads = append(threads, forge.Thread{Comments: []forge.Comment{{Author: summary.By, Body: cmp.Or(summary.Text, render.NoSummary)}}})
+	}
+	return threads
 }
 
 func openThreads(ctx context.Context, client Reviews, pull int) ([]forge.Thread, forge.User, error) {

@@ -90,6 +90,9 @@ func answerThreads(ctx context.Context, site Site, r *run.Run) error {
 		outcome := render.ThreadOutcome{Path: thread.Path, Line: thread.Line, Words: said[render.ThreadLabel(i)], Untouched: untouched(phase.Diff, thread.Path)}
 		at := slices.IndexFunc(open, func(t forge.Thread) bool { return t.ID == thread.ID })
 		switch marker := comment.AnswerMarker(thread.UpTo, r.ID); {
+		case thread.ID == "":
+			lines = append(lines, render.SummaryOutcome(outcome.Words))
+			continue
 		case at < 0:
 			outcome.Fate = render.ThreadClosed
 		case comment.Marked(open[at], self, marker):

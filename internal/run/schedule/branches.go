@@ -14,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
 
@@ -192,8 +193,24 @@ func (b Branches) pullOf(branch string) (pull *forge.Pull) {
 
 // onto returns the commit that a run's work goes on, when its branch is at head.
 func onto(ctx context.Context, site kinds.Site, r *run.Run, head string) (string, error) {
+	if err := checkRepair(ctx, site.Reviews, r, head); err != nil {
+		return "", err
+	}
 	if onto := kinds.Of(r).Onto; onto != nil {
 		return onto(ctx, site, r, head)
 	}
 	return head, nil
+}
+
+// checkRepair refuses a watch's repair whose branch has moved, or whose asker can no longer write.
+func checkRepair(ctx context.Context, people briefing.Permissions, r *run.Run, head string) error {
+	if repair := r.Request.Repair; !repair.GoesOn(head) {
+		return refusal.New(render.RepairOvertaken)
+	} else if repair == nil || repair.Head == "" {
+		return nil
+	}
+	if canWrite, err := people.CanWrite(ctx, r.Request.By); canWrite || err != nil {
+		return err
+	}
+	return refusal.New(render.RepairUnauthorized)
 }

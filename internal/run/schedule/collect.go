@@ -28,6 +28,7 @@ type collector struct {
 	author     Author
 	data       datadir.Dir
 	steerWaits SteerWaits
+	tellOpened Opened
 }
 
 // delivery is one attempt at that. Its methods are the actions of run.Next.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
@@ -99,12 +100,22 @@ func (d *delivery) withdraw(ctx context.Context) error {
 	return err
 }
 
+// Opened takes in a pull request that a layer has opened.
+type Opened func(ctx context.Context, r *run.Run, pull int, settings config.Run) error
+
 func (d *delivery) opened(ctx context.Context, pull forge.Pull) error {
 	r, parent := d.run, d.branches.pullOf(pull.Base)
 	if err := d.chains.NoteOpened(ctx, pull, r.Request.By, parent != nil && parent.State == forge.Open); err != nil {
 		return err
 	}
 	if err := d.triage(ctx, pull); err != nil {
+		return err
+	}
+	snapshot, err := d.repo.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	if err := d.tellOpened(ctx, r, pull.Number, snapshot.Config.Run); err != nil {
 		return err
 	}
 	r.Pull, r.Layer.OpenedAt, r.Layer.Recording = pull, time.Now().UTC(), true

@@ -46,6 +46,12 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 	return err
 }
 
+// AddFor is Add for a run that no command has asked for.
+func (s *Runs) AddFor(ctx context.Context, asker forge.User, r *run.Run) error {
+	s.Asker, s.AskedAt = asker, r.CreatedAt
+	return s.Add(ctx, r)
+}
+
 // RequireRoom refuses as Add would, for a command that writes to the forge before it adds its runs.
 func (s *Runs) RequireRoom(ctx context.Context) error { return s.Add(ctx) }
 
@@ -140,11 +146,10 @@ func (s *Runs) Earlier(ctx context.Context, conversation forge.Conversation) (st
 	return stack.Earlier{Runs: runs, Graph: s.Chains.Graph}, err
 }
 
-// WorksOn reports whether a run has yet to push to a pull request. A stack
-// that was asked for there does not count: it may be waiting for this very merge.
+// WorksOn reports whether a run has yet to push to a pull request.
 func (s *Runs) WorksOn(ctx context.Context, pull int) (bool, error) {
 	runs, err := s.Lease.OpenRuns(ctx)
-	return slices.ContainsFunc(runs, func(r *run.Run) bool { return r.State == run.Active && r.Pull.Number == pull && !r.ReadOnly() }), err
+	return slices.ContainsFunc(runs, func(r *run.Run) bool { return r.MayPushTo(pull) }), err
 }
 
 // Cancel stops a run. One that has a job ends when its runner has handed in its work.

@@ -41,6 +41,8 @@ type Runs struct {
 	Board  *comment.Board
 	// SteerWaits is asked before each push of an agent's work.
 	SteerWaits SteerWaits
+	// Opened is told of each pull request that a layer opens, perhaps more than once.
+	Opened Opened
 	// Ended is told once of each run whose end has been reported.
 	Ended func(*run.Run)
 
@@ -85,7 +87,7 @@ func (s *Runs) parts() (p parts) {
 	p.notes = notes{in, f.Pulls, f.Author}
 	p.missions = Missions{in, pulls, p.specs, p.notes}
 	p.starter = starter{in, pulls, p.branches, p.specs, site, f.Comments, f.Author, s.Policy.DailyTokens}
-	p.collector = collector{in, pulls, p.branches, p.specs, site, f.Author, s.Data, s.SteerWaits}
+	p.collector = collector{in, pulls, p.branches, p.specs, site, f.Author, s.Data, s.SteerWaits, s.Opened}
 	p.reporter = reporter{in, f.Reporter, site, p.kept, p.notes, p.missions, s.Policy.Site, s.Ended, s.delays, &s.AtWork}
 	p.syncer = syncer{in, p.branches, p.specs, f.Comments}
 	return p

@@ -73,6 +73,9 @@ func (s starter) try(ctx context.Context, r *run.Run) (run.Step, error) {
 
 // stackFacts also returns the pull requests that have the work of the layers below a run.
 func (s starter) stackFacts(ctx context.Context, r *run.Run) (facts run.Facts, parents []int, err error) {
+	if repair := r.Request.Repair; repair != nil {
+		facts.SpentBeside = repair.Spent
+	}
 	if r.Layer == nil {
 		return facts, nil, nil
 	}

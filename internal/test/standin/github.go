@@ -87,6 +87,7 @@ func (g github) routes(mux *http.ServeMux) {
 		{"POST", "/statuses/{sha}", "statuses", Writer, g.createStatus},
 		{"GET", "/commits/{sha}/status", "statuses", Outsider, g.getCombinedStatus},
 		{"GET", "/actions/runs", "actions", Outsider, g.listRuns},
+		{"POST", "/actions/runs/{run}/rerun-failed-jobs", "actions", Writer, g.rerunFailedJobs},
 		{"GET", "/actions/workflows", "actions", Outsider, g.listWorkflows},
 		{"GET", "/actions/permissions", "administration", Outsider, g.getActionsPermissions},
 		{"GET", "/actions/jobs/{job}/logs", "actions", Outsider, g.getJobLog},

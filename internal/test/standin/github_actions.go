@@ -3,8 +3,11 @@ package standin
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 // listRuns answers with the newest first. It takes created only as a range of times in UTC.
@@ -53,6 +56,22 @@ func (a *Actions) suiteOf(check *Check) object {
 		}
 	}
 	return nil
+}
+
+// rerunFailedJobs makes new check runs in the same suite, also for the jobs that were skipped for a failure.
+func (g github) rerunFailedJobs(c *call) reply {
+	a := cmp.Or(c.repo.actions, &Actions{})
+	run := find(a.runs, func(run *workflowRun) bool { return run.id == c.number("run") })
+	switch {
+	case run == nil:
+		return githubError(http.StatusNotFound, "Not Found")
+	case run.conclusion == "":
+		return githubError(http.StatusForbidden, "This workflow is already running")
+	}
+	c.repo.checks = filter(c.repo.checks, func(job *Check) bool { return job.State == forge.Success || !slices.Contains(run.jobs, job) })
+	run.conclusion, run.jobs = "", filter(run.jobs, func(job *Check) bool { return job.State == forge.Success })
+	a.proceed(run)
+	return created(object{})
 }
 
 func (g github) listWorkflows(c *call) reply {

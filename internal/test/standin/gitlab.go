@@ -56,6 +56,7 @@ func (g gitlab) routes(mux *http.ServeMux) {
 		{"GET", "/pipelines/{pipeline}", Reader, g.withPipeline(g.getPipeline)},
 		{"GET", "/pipelines/{pipeline}/jobs", Reader, g.withPipeline(g.listJobs)},
 		{"GET", "/pipelines/{pipeline}/bridges", Reader, g.withPipeline(g.listBridges)},
+		{"POST", "/jobs/{job}/retry", Writer, g.retryJob},
 		{"GET", "/jobs/{job}/trace", Reader, g.getTrace},
 		{"POST", "/statuses/{sha}", Writer, g.createStatus},
 		{"GET", "/events", Outsider, g.listEvents},

@@ -61,6 +61,21 @@ func (p *pipeline) job(j *pipelineJob) object {
 	return out
 }
 
+// retryJob gives the job a new id, as its new attempt has.
+func (g gitlab) retryJob(c *call) reply {
+	for _, p := range c.repo.onGitLab().pipelines {
+		switch j := find(p.jobs, func(j *pipelineJob) bool { return j.id == c.number("job") && !j.outside }); {
+		case j == nil:
+		case j.status == "pending" || j.status == "running":
+			return gitlabError(http.StatusForbidden, "403 Forbidden - Job is not retryable")
+		default:
+			j.id, j.status, j.log = g.nextID(), "pending", ""
+			return created(p.job(j))
+		}
+	}
+	return gitlabNotFound
+}
+
 func (g gitlab) getTrace(c *call) reply {
 	for _, p := range c.repo.onGitLab().pipelines {
 		if i := slices.IndexFunc(p.jobs, func(j *pipelineJob) bool { return j.id == c.number("job") && j.log != "" }); i >= 0 {

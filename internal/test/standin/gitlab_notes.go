@@ -152,7 +152,7 @@ func (g gitlab) awardEmoji(c *call) reply {
 
 // quickAction also matches a code block, to skip it. As in older GitLabs, which
 // run the most, that ends at the first line of three backticks however it began.
-var quickAction = regexp.MustCompile("(?mi)^```(?s:.+?)\n```$|^/(merge|approve|close|reopen|draft|ready|label|target_branch|title)(?: (.*))?[ \t]*(?:\n|$)")
+var quickAction = regexp.MustCompile("(?mi)^```(?s:.+?)\n```$|^/(merge|approve|close|reopen|draft|ready|label|target_branch|title|request_review)(?: (.*))?[ \t]*(?:\n|$)")
 
 func (g gitlab) obey(p *pull, by *User, body string) string {
 	rest := quickAction.ReplaceAllStringFunc(strings.ReplaceAll(body, "\r", ""), func(found string) string {
@@ -189,6 +189,8 @@ func (p *pull) perform(by *User, action, argument string) error {
 		p.setDraft(by, action == "/draft")
 	case "/label":
 		p.setLabel(by, strings.Trim(argument, `~"`), labeled)
+	case "/request_review":
+		p.Reviewers = adding(p.Reviewers, strings.TrimPrefix(argument, "@"))
 	case "/title":
 		p.Title = argument
 	}

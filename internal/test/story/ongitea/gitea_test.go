@@ -45,6 +45,7 @@ func TestOnRealGitea(t *testing.T) {
 		"merge commit":                       mergedBy(sdk.MergeStyleMerge, false),
 		"fast-forward":                       mergedBy(giteaFastForward, false),
 		"a stack":                            stackIsFixedAndLandedOnGitea,
+		autopilot:                            autopilotOnGitea,
 		"a conflict":                         conflictOnGitea,
 		"the merge deletes the branch":       mergeDeletesTheBranch,
 		"a middle branch is deleted by hand": middleBranchIsDeleted,
@@ -270,6 +271,9 @@ const webhookSecret = "webhook-secret"
 
 func (s *giteaStory) start() {
 	agent := scriptedtest.Command(s.t, append(stackRulesOnGitea, scripted.Always(scripted.Write("count.sh", "wc -l < a1\n"), scripted.Say("I added count.sh.")))...)
+	if strings.HasSuffix(s.t.Name(), autopilot) {
+		agent = scriptedtest.Command(s.t, story.AutopilotRules...)
+	}
 	s.others = []*forgetest.Scene{forgetest.NewScene(s.t, story.AsToken), forgetest.NewScene(s.t, story.AsGitLab)}
 	for _, other := range s.others {
 		other.Repo.Rename(s.FullName)

@@ -24,7 +24,8 @@ func TestDemo(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Says(s.Harness(0, "demo", "--forge", string(s.Forge.Kind())), "is a stand-in, and so is the agent",
 			"Closes #1.", "it now greets a friend", "It prints `Hello, friend`", "Done: `T003`",
-			"The commit graph before", "Restacked onto `main`", "The commit graph after", "Done: 3 tasks in 2 pull requests", "Landed 2 pull requests")
+			"The commit graph before", "Restacked onto `main`", "The commit graph after", "Done: 3 tasks in 2 pull requests", "Landed 2 pull requests",
+			"The tea now steeps.", "It now names the unit.", "The watch has merged pull requests")
 	})
 }
 

@@ -1,0 +1,61 @@
+package watch
+
+import (
+	"slices"
+
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// Approval is a person's word for one diff. It is tied to that when it is first seen, since a
+// forge names only the head, and the same head has another diff against another base.
+type Approval struct {
+	Key string     `json:"key"`
+	By  forge.User `json:"by"`
+	// Change is what was approved, or a later form of it that a restack has made. Its Fork is empty if that cannot be told.
+	Change Change `json:"change"`
+	// Differs is the last change that was found to be another.
+	Differs Change `json:"differs,omitzero"`
+	// ByCommand is set if `/harness land` gave it, so that the forge does not list it.
+	ByCommand bool `json:"byCommand,omitempty"`
+	// Counts is set while its author is a person with write access.
+	Counts bool `json:"counts,omitempty"`
+	// Asked is set once its author is to be asked to review what has changed.
+	Asked bool `json:"asked,omitempty"`
+}
+
+// Approved reports whether a writer has approved the diff that was last seen.
+func (w *Watch) Approved() bool {
+	return slices.ContainsFunc(w.Approvals, func(a Approval) bool { return a.Counts && a.Change.Fork != "" && a.Change == w.Seen.Change })
+}
+
+// lapsed lists the writers who have approved another diff, unless someone has approved this one.
+func (w *Watch) lapsed() (approvals []*Approval) {
+	if w.Approved() {
+		return nil
+	}
+	for i := range w.Approvals {
+		if w.Approvals[i].Counts {
+			approvals = append(approvals, &w.Approvals[i])
+		}
+	}
+	return approvals
+}
+
+// oweLapsed reports whether anyone is newly to be asked.
+func (w *Watch) oweLapsed() (owed bool) {
+	for _, a := range w.lapsed() {
+		if !a.Asked && !a.ByCommand {
+			a.Asked, owed = true, true
+			w.owe(a.By)
+		}
+	}
+	return owed
+}
+
+// forkOf is empty for a head that was never seen.
+func (w *Watch) forkOf(head string) string {
+	if i := slices.IndexFunc(w.Forks, func(c Change) bool { return c.Head == head }); i >= 0 {
+		return w.Forks[i].Fork
+	}
+	return ""
+}

@@ -1,0 +1,44 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/agentharness/agent-harness/chain/watch"
+	"github.com/agentharness/agent-harness/internal/forge"
+)
+
+// Watches lists those of the repository.
+func (l *Lease) Watches(ctx context.Context) ([]*watch.Watch, error) {
+	return collect(ctx, l.store.db, record[*watch.Watch], `SELECT record FROM watches WHERE repo_id = $1`, l.Repo.Key)
+}
+
+// SaveWatches stores all or none.
+func (l *Lease) SaveWatches(ctx context.Context, watches ...*watch.Watch) error {
+	return l.write(ctx, func(tx *sql.Tx) error {
+		for _, w := range watches {
+			err := exec(ctx, tx, `INSERT INTO watches (repo_id, pull, record) VALUES ($1, $2, $3)
+				ON CONFLICT (repo_id, pull) DO UPDATE SET record = $3`, l.Repo.Key, w.Pull, encode(w))
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// DeleteWatches forgets all or none.
+func (l *Lease) DeleteWatches(ctx context.Context, watches ...*watch.Watch) error {
+	var pulls []int
+	for _, w := range watches {
+		pulls = append(pulls, w.Pull)
+	}
+	return l.exec(ctx, `DELETE FROM watches WHERE repo_id = $1 AND pull`+l.store.dialect.inList("BIGINT"), encode(pulls))
+}
+
+// AnyWatched reports whether a pull request of a repository is.
+func (s *Store) AnyWatched(ctx context.Context, repo forge.Repo) (found bool, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM repos JOIN watches ON watches.repo_id = repos.id
+		WHERE forge = $1 AND forge_id = $2)`, repo.Forge, repo.ID).Scan(&found)
+	return found, err
+}
