@@ -3,7 +3,6 @@ package restack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -138,14 +137,12 @@ func (c *Chains) explain(ctx context.Context, pair diffPair) error {
 	step, move := pair.step, pair.step.Move
 	if step.ByMerge { // the span from its first commit would count what it has merged in
 		own, err := c.ownChange(ctx, step.Node, move.From, c.Graph.Ancestors(step.Node))
-		if errors.Is(err, errUnrelated) {
-			return nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		pair.before = own.Span
 		ids, err := c.Repo.Mirror.PatchIDs(ctx, []git.Span{pair.before, pair.after}, 0)
-		move.DiffChanged = ids[pair.before.To] != ids[pair.after.To] || move.Dropped != nil
+		move.DiffChanged = ids[pair.before.To] != ids[pair.after.To] || move.Dropped != nil || err != nil
 		if !move.DiffChanged || err != nil {
 			return err
 		}
@@ -154,6 +151,8 @@ func (c *Chains) explain(ctx context.Context, pair diffPair) error {
 		return nil
 	}
 	changes, err := c.changes(ctx, pair.before, pair.after, moveDiffBytes)
-	changes.Conflicts, move.Changes = remembered(changes.Conflicts), &changes
+	if err == nil {
+		changes.Conflicts, move.Changes = remembered(changes.Conflicts), &changes
+	}
 	return err
 }

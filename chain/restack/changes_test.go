@@ -105,6 +105,12 @@ func TestCompareShowsOnlyThePullRequestsOwnChanges(t *testing.T) {
 			s.mergeMainIntoB("a1=used")
 			require.Equal(s.t, []string{"a1"}, s.compare("B", reviewed).Conflicts)
 		}, edits: "+used"},
+		"a file where the trunk has made a folder": {then: func(s *scene) {
+			s.merge("A", mergeCommit)
+			s.onMain("folder", "b2/inside")
+			s.commit("B", "make room", "-b2")
+			s.mergeMainIntoB()
+		}, edits: "-b2", says: "conflicts with the present base"},
 		"text that could act or hide": {then: func(s *scene) { s.commit("B", "edit", "b1=```\u202e\r@all \xff") },
 			edits: "-b1 +```\u202e\r@all \uFFFD", says: "\n+```<U+202E>^M@all \uFFFD\n````"},
 	} {

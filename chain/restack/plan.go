@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/rs/zerolog"
+
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
@@ -178,7 +180,9 @@ func (c *Chains) compareDiffs(ctx context.Context, pairs []diffPair) error {
 		move := pair.step.Move
 		move.DiffChanged = ids[pair.before.To] != ids[pair.after.To] || move.Dropped != nil
 		if move.DiffChanged && !move.Absorbed && err == nil {
-			err = c.explain(ctx, pair)
+			if err := c.explain(ctx, pair); err != nil { // it only informs, so it holds no restack up
+				zerolog.Ctx(ctx).Warn().Err(err).Int("pr", pair.step.Number).Msg("Cannot show how a restack changes the diff")
+			}
 		}
 	}
 	return err

@@ -14,7 +14,8 @@ type Interdiff struct {
 	Edits Span
 	// Conflicts are the files in which the earlier change does not apply there. Edits start from their markers.
 	Conflicts []string
-	// Shed takes out of the earlier change what the later base has itself. It is zero if the base is the same.
+	// Shed takes out of the earlier change what the later base has itself. It is zero if the
+	// base is the same, and after a conflict, in which git may have moved files aside.
 	Shed Span
 }
 
@@ -27,17 +28,14 @@ func (p *Replayer) Interdiff(ctx context.Context, earlier, later Span) (Interdif
 	oldBase, oldHead, newBase, newHead := commits[0], commits[1], commits[2], commits[3]
 	moved, err := p.apply(ctx, newBase.Tree, oldBase.ID, oldHead)
 	diff := Interdiff{Edits: Span{From: moved.tree, To: newHead.Tree}, Conflicts: moved.conflicts}
-	if err != nil || oldBase.Tree == newBase.Tree {
+	if err != nil || oldBase.Tree == newBase.Tree || len(moved.conflicts) > 0 {
 		return diff, err
 	}
 	// What does not come back to the old base is what the new one has absorbed.
 	back, err := p.apply(ctx, oldBase.Tree, newBase.ID, Commit{Tree: moved.tree})
-	if err != nil || len(moved.conflicts)+len(back.conflicts) == 0 {
+	if err == nil && len(back.conflicts) == 0 {
 		diff.Shed = Span{From: oldHead.Tree, To: back.tree}
-		return diff, err
 	}
-	settled, err := p.Repo.CopyPaths(ctx, back.tree, oldHead.ID, distinct(slices.Concat(moved.conflicts, back.conflicts)))
-	diff.Shed = Span{From: oldHead.Tree, To: settled}
 	return diff, err
 }
 
