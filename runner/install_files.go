@@ -10,7 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// The usual files of an install, at any depth: manifests, lock files, package managers' settings and patches.
+// The usual files of an install, at any depth: manifests, lock files, package managers' settings, patches and packed packages.
 var (
 	installNames = wordSet(`
 		package.json package-lock.json npm-shrinkwrap.json .npmrc .nvmrc .node-version yarn.lock .yarnrc .yarnrc.yml lerna.json
@@ -23,7 +23,7 @@ var (
 		pom.xml mvnw gradlew gradle.properties gradle.lockfile Package.swift Package.resolved
 		global.json nuget.config NuGet.config NuGet.Config packages.lock.json Directory.Build.props Directory.Build.targets Directory.Packages.props
 		.tool-versions mise.toml .mise.toml`)
-	installEndings = strings.Fields(`.gemspec .gradle .gradle.kts .versions.toml .csproj .fsproj .vbproj .sln .slnx`)
+	installEndings = strings.Fields(`.gemspec .gradle .gradle.kts .versions.toml .csproj .fsproj .vbproj .sln .slnx .tgz .whl .gem`)
 	installFolders = wordSet(`patches .yarn .cargo .bundle .mvn gradle`)
 )
 

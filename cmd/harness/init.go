@@ -11,7 +11,7 @@ type initCommand struct {
 }
 
 func (initCommand) Help() string {
-	return `Writes .agent-harness.yml if there is none, and has git merge progress files by their meaning. Run it once in each clone.
+	return `Writes .agent-harness.yml if there is none, with proposals for run.install and run.verify, and has git merge progress files by their meaning. Run it once in each clone.
 
 Example:
 

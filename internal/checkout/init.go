@@ -37,19 +37,16 @@ agents:
 
 # Give run.verify the command that proves the work. Without it, runs are not verified.
 run:
-  # verify: %s
+  # %s
 `
-
-// testCommands suggests run.verify by a file at the root.
-var testCommands = [][2]string{
-	{"go.mod", "go test ./..."}, {"Cargo.toml", "cargo test"}, {"package.json", "npm test"}, {"pyproject.toml", "pytest"},
-}
 
 // InitReport says what init did, and what it found.
 type InitReport struct {
 	// Created is false if the settings file was there already.
 	Created bool          `json:"created"`
 	Specs   []spec.Folder `json:"specs"`
+	// Proposed is in the file that was created, as comments.
+	Proposed Proposal `json:"proposed,omitzero"`
 }
 
 // Init adopts a repository. It overwrites nothing, and is safe to repeat. If a
@@ -70,7 +67,8 @@ func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
 	if err := c.mergePlansByMeaning(ctx, folders...); err != nil {
 		return InitReport{}, err
 	}
-	settings, err := c.firstSettings(ctx, folders)
+	proposed := propose(c.files.FS())
+	settings, err := c.firstSettings(ctx, folders, proposed)
 	if err != nil {
 		return InitReport{}, err
 	}
@@ -82,12 +80,12 @@ func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
 		}
 		return report, nil
 	}
-	report.Created = err == nil
+	report.Created, report.Proposed = err == nil, proposed
 	return report, err
 }
 
-func (c *Checkout) firstSettings(ctx context.Context, folders []spec.Folder) (string, error) {
-	prefix, trunk, verify := "specs", c.Trunk, "make test"
+func (c *Checkout) firstSettings(ctx context.Context, folders []spec.Folder, proposed Proposal) (string, error) {
+	prefix, trunk := "specs", c.Trunk
 	for _, root := range spec.Roots(c.Config.Branches) {
 		if slices.ContainsFunc(folders, func(f spec.Folder) bool { return strings.HasPrefix(f.Path, root+"/") }) {
 			prefix = root
@@ -98,12 +96,11 @@ func (c *Checkout) firstSettings(ctx context.Context, folders []spec.Folder) (st
 	if err == nil && !heads.has(trunk) {
 		trunk, err = c.Git.Branch(ctx)
 	}
-	for _, known := range slices.Backward(testCommands) {
-		if _, err := c.files.Stat(known[0]); err == nil {
-			verify = known[1]
-		}
+	if proposed.Verify == nil {
+		proposed.Verify = []string{"make test"}
 	}
-	return fmt.Sprintf(settingsTemplate, strconv.Quote(path.Clean(prefix)+"/"), strconv.Quote(cmp.Or(trunk, c.Trunk)), verify), err
+	commands := strings.Join(proposed.lines(), "\n  # ")
+	return fmt.Sprintf(settingsTemplate, strconv.Quote(path.Clean(prefix)+"/"), strconv.Quote(cmp.Or(trunk, c.Trunk)), commands), err
 }
 
 // createFile fails with fs.ErrExist if anything has the name, even a broken link.
@@ -149,6 +146,12 @@ func (c *Checkout) addToInfo(name string, lines ...string) error {
 func (r InitReport) print(p *printer) {
 	if r.Created {
 		p.linef("Created %s. Set run.verify in it, and commit it.", config.RepoFile)
+		if lines := r.Proposed.lines(); lines != nil {
+			p.linef("It proposes these for run, as comments. Take the # away where they are right:")
+			for _, line := range lines {
+				p.linef("  %s", line)
+			}
+		}
 	} else {
 		p.linef("Kept %s as it is.", config.RepoFile)
 	}
