@@ -8,6 +8,8 @@ import (
 	"os"
 	"path"
 	"strconv"
+
+	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
 // An aside holds a branch's agent settings while the agent runs, so that it
@@ -28,7 +30,7 @@ func setAside(worktree string, paths []string) (*aside, error) {
 		if _, err := root.Lstat(name); err != nil {
 			continue
 		}
-		if err := errors.Join(root.MkdirAll(a.dir, 0o700), root.Rename(name, a.kept(len(a.paths)))); err != nil {
+		if err := errors.Join(root.MkdirAll(a.dir, 0o700), sandbox.Move(root, name, a.kept(len(a.paths)))); err != nil {
 			return nil, errors.Join(fmt.Errorf("set %s aside: %w", name, err), a.putBack())
 		}
 		a.paths = append(a.paths, name)

@@ -175,12 +175,14 @@ func TestWhatIsCommittedIsWhatTheRoomSaw(t *testing.T) {
 	withAndWithoutOverlays(t, func(t *testing.T, f *fixture) {
 		f.commitEnoughToShare(map[string]string{
 			"a/package.json": "{}", "a/deep/er/x": "x", "again/old": "old", "flat/y": "y", "same": "1", "mode": "m", "built.ignored": "", "gone": "", "fixture/z": "z",
+			".gemini/sub/settings.json": "{}",
 		})
+		f.job.Agent = "gemini" // whose folder is set aside while it works
 		f.git("add", "--force", "built.ignored")
 		f.commit(nil)
 		f.job.Install.Command = `for m in */package.json; do mkdir -p "${m%/*}/deps.ignored/locked"; chmod 500 "${m%/*}/deps.ignored/locked"; done; echo installed > built.ignored`
-		const list = `set -f; git ls-files -co --exclude-standard | grep -v -e ^many -e ^saw -e ^built | sort -u | while read f; do test ! -f $f || echo $f $(stat -c %A $f | cut -c4) $(cat $f); done`
-		f.do(strictly(`git mv a b; test -d b/deps.ignored/locked; rm -r again; mkdir again; echo new > again/new; rm -r flat; echo file > flat
+		const list = `set -f; git ls-files -co --exclude-standard | grep -v -e ^many -e ^.gemini -e ^saw -e ^built | sort -u | while read f; do test ! -f $f || echo $f $(stat -c %A $f | cut -c4) $(cat $f); done`
+		f.do(strictly(`test ! -e .gemini; git mv a b; test -d b/deps.ignored/locked; rm -r again; mkdir again; echo new > again/new; rm -r flat; echo file > flat
 			printf 2 > same; chmod -x mode; rm gone built.ignored; ` + list + ` > saw`))
 		f.verify(list + ` | diff - saw; test ! -e a; test -d b/deps.ignored; test "$(cat built.ignored)" = installed; test -z "$(git status --porcelain)"; git mv fixture moved`)
 

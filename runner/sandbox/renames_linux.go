@@ -5,12 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -121,57 +119,17 @@ func mayBeLower(path string, began time.Time) bool {
 // liftIfRefused leaves any failure for the call itself to meet.
 func liftIfRefused(path string) {
 	above, name := filepath.Split(path)
-	parent, err := unix.Open(above, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return
-	}
-	defer unix.Close(parent)
 	var system unix.Statfs_t
-	if unix.Fstatfs(parent, &system) != nil || system.Type != unix.OVERLAYFS_SUPER_MAGIC {
+	if unix.Statfs(above, &system) != nil || system.Type != unix.OVERLAYFS_SUPER_MAGIC {
 		return
 	}
-	// The way to the parent may lead through the folder itself.
-	above = fmt.Sprint("/proc/self/fd/", parent, "/")
-	aside := above + ".renaming-" + rand.Text()
-	if move(above+name, aside) == nil {
-		_ = unix.Rename(aside, above+name)
-	}
-}
-
-// move renames to a name that is free, a lower folder by its entries. If it fails, all is back in its place.
-func move(from, to string) error {
-	refusal := unix.Rename(from, to)
-	if !errors.Is(refusal, syscall.EXDEV) && !errors.Is(refusal, syscall.EACCES) { // a read-only folder may not change its parent
-		return refusal
-	}
-	info, err := os.Lstat(from)
-	if err != nil || !info.IsDir() {
-		return refusal
-	}
-	if err := errors.Join(os.Mkdir(to, 0o700), os.Chmod(from, info.Mode()|0o700)); err != nil {
-		return errors.Join(err, os.Remove(to), os.Chmod(from, info.Mode()))
-	}
-	err = moveEntries(from, to)
-	if err == nil {
-		err = os.Remove(from)
-	}
+	parent, err := os.OpenRoot(above)
 	if err != nil {
-		return errors.Join(err, moveEntries(to, from), os.Remove(to), restore(from, info))
+		return
 	}
-	_ = restore(to, info) // the files have moved, whatever their folder's mode
-	return nil
-}
-
-func moveEntries(from, to string) error {
-	entries, err := os.ReadDir(from)
-	for _, entry := range entries {
-		if err := move(from+"/"+entry.Name(), to+"/"+entry.Name()); err != nil {
-			return err
-		}
+	defer parent.Close()
+	aside := ".renaming-" + rand.Text()
+	if Move(parent, name, aside) == nil {
+		_ = parent.Rename(aside, name)
 	}
-	return err
-}
-
-func restore(dir string, was fs.FileInfo) error {
-	return errors.Join(os.Chmod(dir, was.Mode()), os.Chtimes(dir, time.Time{}, was.ModTime()))
 }
