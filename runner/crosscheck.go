@@ -39,6 +39,8 @@ type trial struct {
 
 	cancel context.CancelCauseFunc
 	done   chan struct{} // nil until it starts
+	// opened is closed once it has its room, which may take an install.
+	opened chan struct{}
 	ended  attempt
 	err    error
 }
@@ -132,14 +134,15 @@ func (c *crossCheck) start(ctx context.Context, t *trial, name string) {
 	e := c.execution
 	e.space.watcher.onBreach(func() bool { return c.endAll(errCrowdedOut) })
 	ctx, cancel := context.WithCancelCause(ctx)
-	done := make(chan struct{})
+	done, opened := make(chan struct{}), make(chan struct{})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t.cancel, t.done = cancel, done
+	t.cancel, t.done, t.opened = cancel, done, opened
 	go func() {
 		defer close(done)
 		defer cancel(nil)
 		room, err := e.openCleanRoom(ctx, name, t.commit, installQuietly(e.secrets))
+		close(opened)
 		if err == nil {
 			defer room.close()
 			t.ended, err = room.try(e.job.Setup, c.checks, func(command string, isSetup bool) (outcome, error) {
@@ -214,9 +217,10 @@ func (c *crossCheck) finish(ctx context.Context, mainTook time.Duration) error {
 func (c *crossCheck) await(ctx context.Context, t *trial, patience time.Duration) {
 	e := c.execution
 	if deadline, ok := ctx.Deadline(); ok && !t.decisive {
-		patience = min(patience, time.Until(deadline)/2)
+		defer time.AfterFunc(time.Until(deadline)/2, func() { t.cancel(errTooSlow) }).Stop()
 	}
 	e.announce(t.title)
+	<-t.opened
 	defer time.AfterFunc(patience, func() { t.cancel(errTooSlow) }).Stop()
 	<-t.done
 	output := t.ended.output
