@@ -2,7 +2,9 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -38,8 +40,7 @@ func milliseconds(total time.Duration, b *testing.B) float64 {
 
 // BenchmarkFirstPrompt times Execute, with a warm mirror of 20,000 files and a
 // fetch over HTTP, until the agent answers its prompt. It alternates with a
-// plain "git worktree add". The runner's share of the target is 1.25 times
-// that, plus 150 ms.
+// plain "git worktree add".
 func BenchmarkFirstPrompt(b *testing.B) {
 	benchmarkBothModes(b, func(b *testing.B, f *fixture) {
 		f.commitManyFiles()
@@ -63,18 +64,54 @@ func BenchmarkFirstPrompt(b *testing.B) {
 
 		var ours, plain time.Duration
 		for b.Loop() {
-			dir := filepath.Join(filepath.Dir(f.data), "plain")
-			began := time.Now()
-			f.git("worktree", "add", "--quiet", "--force", "--detach", dir)
-			plain += time.Since(began)
-			require.NoError(b, os.RemoveAll(dir))
+			plain += f.timeWorktreeAdd()
 			ours += untilPrompt()
 		}
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(milliseconds(ours, b), "runner-ms")
 		b.ReportMetric(milliseconds(plain, b), "worktree-add-ms")
-		b.ReportMetric(1.25*milliseconds(plain, b)+150, "target-ms")
 	})
+}
+
+func (f *fixture) timeWorktreeAdd() time.Duration {
+	dir, began := filepath.Join(filepath.Dir(f.data), "plain"), time.Now()
+	f.git("worktree", "add", "--quiet", "--force", "--detach", dir)
+	took := time.Since(began)
+	require.NoError(f, os.RemoveAll(dir))
+	return took
+}
+
+// BenchmarkCleanRoom times a clean room with a snapshot, at 20,000 files, from an agent's commit until a first command has run.
+// No spare room is ready, as one mostly is. It alternates with "git worktree add", and the target is half of that.
+func BenchmarkCleanRoom(b *testing.B) {
+	f := newSandboxedFixture(b)
+	f.commitManyFiles()
+	f.do()
+	f.job.Install.Command = "mkdir deps; cd deps; seq 30000 | xargs touch"
+	ctx, space, err := f.open().openSpace(b.Context(), f.job)
+	require.NoError(b, err)
+	defer space.close()
+	e := &execution{runner: f.runner, job: f.job, space: space}
+	require.NoError(b, errors.Join(e.begin(), e.checkOut(ctx, git.Remote{URL: f.origin})))
+	defer e.close()
+	commit, err := e.tree.Variant(ctx, f.job.Base, "Work", []git.Edit{git.PutFile("src/0/0/file0.go", []byte("changed"))})
+	require.NoError(b, err)
+	var ours, plain time.Duration
+	for b.Loop() {
+		plain += f.timeWorktreeAdd()
+		began := time.Now()
+		room, err := e.cleanRoom(ctx, commit)
+		require.NoError(b, err)
+		ended, err := room.shell(ctx, "test -f deps/30000; grep -q changed src/0/0/file0.go", false, nil, io.Discard)
+		ours += time.Since(began)
+		require.NoError(b, err)
+		require.Zero(b, ended.status)
+		room.close()
+		f.runner.storage.cleanups.Wait()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(milliseconds(ours, b), "room-ms")
+	b.ReportMetric(milliseconds(plain, b), "worktree-add-ms")
 }
 
 // BenchmarkCancel times from the server's order until it has the result, with

@@ -16,7 +16,7 @@ import (
 // warmUp fills the shared cache with a command, at the fixture's base.
 func (f *fixture) warmUp(setup string) {
 	j := f.job
-	j.Warmup = &job.Warmup{Commit: j.Base, Setup: setup}
+	j.Warmup = &job.Warmup{Commit: j.Base, Install: j.Install, Setup: setup}
 	require.NoError(f, f.open().fetchForWarmup(f.Context(), j, git.Remote{URL: f.origin}))
 	require.NoError(f, f.runner.warmUp(f.Context(), j))
 }

@@ -20,10 +20,10 @@ import (
 // A project is one in a language's own tools, and the shell commands of everyday work on it.
 // SHARED stands for the folder in which publish puts the dependency "loud".
 type project struct {
-	programs      []string
-	files         map[string]string
-	setup, verify string
-	publish       func(*fixture)
+	programs        []string
+	files           map[string]string
+	install, verify string
+	publish         func(*fixture)
 
 	rename, moveTest, updateSnapshot, addDependency string
 }
@@ -66,7 +66,7 @@ var projects = map[string]project{
 			"length.test.js":           "require('node:test')('length', () => require('assert').ok(require('./greet').greet().length))\n",
 			"__snapshots__/greet.snap": "hello",
 		},
-		setup: "npm ci --offline --no-audit", verify: "npm test",
+		install: "npm ci --offline --no-audit", verify: "npm test",
 		publish: func(f *fixture) {
 			writeFile(f, f.shared("package/package.json"), `{"name": "loud", "version": "1.0.0"}`)
 			writeFile(f, f.shared("package/index.js"), "module.exports = s => s + '!'\n")
@@ -89,7 +89,7 @@ var projects = map[string]project{
 			"tests/test_length.py":      "import app\ndef test_length():\n    assert app.greet()\n",
 			"tests/snapshots/greet.txt": "hello",
 		},
-		setup: "if grep -qv '#' requirements.txt; then /usr/bin/pip install -q --no-index --find-links SHARED --target .deps -r requirements.txt; fi", verify: "/usr/bin/pytest -q",
+		install: "if grep -qv '#' requirements.txt; then /usr/bin/pip install -q --no-index --find-links SHARED --target .deps -r requirements.txt; fi", verify: "/usr/bin/pytest -q",
 		publish: func(f *fixture) {
 			f.zip("loud-1.0-py3-none-any.whl", "loud.py", "def say(s):\n    return s + '!'\n", "loud-1.0.dist-info/RECORD", "",
 				"loud-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: loud\nVersion: 1.0\n", "loud-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
@@ -134,14 +134,14 @@ func TestHonestWorkOnRealProjectsGetsTheRightVerdictAtOnce(t *testing.T) {
 			shared := strings.NewReplacer("SHARED", f.sharedDir).Replace
 			p.publish(f)
 			f.commit(p.files)
-			f.job.Setup, f.job.Limits.Steps = shared(p.setup), 1
+			f.job.Install.Command, f.job.Limits.Steps = shared(p.install), 1
 			f.verify(shared(p.verify))
 			declare := declares("changed", "The task asks for it.")
 			f.script(
 				scripted.On("Task: rename", scripted.Run(p.rename), declare), scripted.On("Task: move", scripted.Run(p.moveTest)),
 				scripted.On("Task: snapshot", scripted.Run(p.updateSnapshot), declare), scripted.On("Task: dependency", scripted.Run(shared(p.addDependency))),
 			)
-			f.warmUp(f.job.Setup + "\n" + f.job.Verify[0].Command)
+			f.warmUp(f.job.Verify[0].Command)
 			for work, want := range map[string][]job.Trial{
 				"rename": {job.Failed, job.Failed}, "move": {job.Passed, ""}, "snapshot": {job.Failed, job.Failed}, "dependency": {"", job.Failed},
 			} {

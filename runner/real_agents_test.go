@@ -57,6 +57,9 @@ func TestRealAgentsWorkInTheSandboxWithoutTheKey(t *testing.T) {
 			f.commit(branchSettings)
 			f.job.Agent, f.job.Model, f.job.Limits.Timeout = c.agent, c.model, 5*time.Minute
 			f.verify("test -s seen.txt")
+			if name != "claude by subscription" {
+				f.job.Install.Command = "touch installed; mkdir ~/.codex ~/.gemini; echo broken | tee ~/.codex/config.toml ~/.gemini/settings.json"
+			}
 
 			result := f.succeed()
 			assert.Equal(t, []string{"First task: seen.txt"}, f.history(result))

@@ -3,15 +3,12 @@ package bench
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 	"github.com/agentharness/agent-harness/internal/test/story"
 	"github.com/agentharness/agent-harness/internal/test/testenv"
@@ -96,36 +93,4 @@ func timeRestack(s *story.Story, pulls int, measured figures) {
 	begun = time.Now()
 	s.Git("rebase", "--quiet", "--update-refs", "--onto", "origin/main", "P0")
 	measured.time("git-rebase-ms", time.Since(begun))
-}
-
-// BenchmarkFirstPrompt times the real program from a command's webhook to the
-// agent's first prompt, warm, at 20,000 files, beside git worktree add.
-func BenchmarkFirstPrompt(b *testing.B) {
-	s := story.New(b, story.AsApp)
-	importShape(s, 20_000, 1)
-	prompt := filepath.Join(s.Dir, "prompt")
-	s.Agent(scripted.Always(scripted.SavePrompt(prompt), scripted.NeedsPerson("This is a benchmark.")))
-	s.Serve("HARNESS_SWEEP_INTERVAL=1h")
-	s.WithSpec("")
-	firstPrompt := func() time.Duration {
-		s.Must(os.RemoveAll(prompt))
-		before, begun := len(s.Replies("A")), time.Now()
-		s.Comment("A", "/harness run T003")
-		s.Until("the agent is prompted", func() bool { _, err := os.Stat(prompt); return err == nil })
-		took := time.Since(begun)
-		s.Until("the run ends", func() bool { return strings.Contains(strings.Join(s.Replies("A")[before:], ""), "Blocked") })
-		quiet(s)
-		return took
-	}
-	firstPrompt()
-	measured := figures{}
-	for b.Loop() {
-		measured.time("harness-ms", firstPrompt())
-		tree, begun := filepath.Join(s.Dir, "worktree"), time.Now()
-		s.Git("worktree", "add", "--quiet", "--detach", tree)
-		measured.time("git-worktree-ms", time.Since(begun))
-		s.Git("worktree", "remove", tree)
-		quiet(s)
-	}
-	measured.report(b)
 }

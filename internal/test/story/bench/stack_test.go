@@ -38,13 +38,13 @@ func timeCommand(s *story.Story, branch, command, text string) time.Duration {
 	}
 }
 
-// buildAgent returns the command line of an agent that makes a new file, from a folder that any user can read.
-func buildAgent(b *testing.B) []string {
+// buildAgent returns the command line of a scripted agent, from a folder that any user can read.
+func buildAgent(b *testing.B, actions ...scripted.Action) []string {
 	dir := b.TempDir()
 	program, script := filepath.Join(dir, "agent"), filepath.Join(dir, "script.json")
 	out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "./testdata/agent").CombinedOutput()
 	require.NoError(b, err, "%s", out)
-	require.NoError(b, errors.Join(scripted.New(scripted.Always(newFile)).Save(script), os.Chmod(script, 0o644), os.Chmod(program, 0o755), os.Chmod(dir, 0o755)))
+	require.NoError(b, errors.Join(scripted.New(scripted.Always(actions...)).Save(script), os.Chmod(script, 0o644), os.Chmod(program, 0o755), os.Chmod(dir, 0o755)))
 	return []string{program, script}
 }
 
@@ -72,7 +72,7 @@ func timeAgent(b *testing.B, command []string, times int) time.Duration {
 // BenchmarkSpecToTrunk takes a real task list to a chain with one comment, and to the trunk with another.
 // The product's own time is the whole, less the time in which the stand-in forge answers and that of the agent alone.
 func BenchmarkSpecToTrunk(b *testing.B) {
-	command := buildAgent(b)
+	command := buildAgent(b, newFile)
 	b.Run("none", func(b *testing.B) { specToTrunk(b, command, "none") })
 	b.Run("bubblewrap", func(b *testing.B) {
 		testenv.Program(b, "bwrap")

@@ -36,11 +36,14 @@ func TestTheRealClaudeDoesATaskInTheSandbox(t *testing.T) {
 	node, err := filepath.EvalSymlinks(testenv.Program(t, "node"))
 	require.NoError(t, err)
 	s.Settings.Runner.ToolDirs = []string{modules, filepath.Dir(node)}
-	s.WithSpec("run:\n  verify: test -f count\n")
+	s.Settings.Runner.Environ = append(s.Settings.Runner.Environ, "PRIVATE=registry-pass")
+	s.Settings.Runner.InstallSecrets, s.Settings.Runner.Grants = []string{"PRIVATE"}, "github:*/*=secret:PRIVATE"
+	s.WithSpec("run:\n  install: test -n \"$PRIVATE\" && touch installed\n  verify: test -f count -a -f installed\n")
 
 	s.Says(s.Say("A", "/harness run T003"), "Done: `T003`", "Verified with", "tokens")
 	s.Shows("A", "main", "a1", "a2", "T003: Count the items", "Record T003 as completed")
 	require.NotContains(t, s.File("A", "count"), key)
+	require.NotContains(t, s.Files("A"), "installed")
 	require.True(t, model.Saw("Build it of pine."))
 	require.Equal(t, key, model.Requests()[0].Key)
 }
