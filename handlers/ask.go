@@ -9,7 +9,7 @@ import (
 )
 
 var askCommand = slashCommand{
-	Definition: command.Definition{Name: "ask", Takes: "TEXT", Prose: true, Flags: []command.Flag{agentFlag},
+	Definition: command.Definition{Name: "ask", Takes: "TEXT", Prose: true, OptionsFirst: true, Flags: []command.Flag{agentFlag},
 		Help: "Has an agent answer your question from the code. Nothing is pushed."},
 	onIssues: true,
 	do:       inWords(ask),

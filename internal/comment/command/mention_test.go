@@ -12,14 +12,14 @@ import (
 func addressed(body string) []Line { return In(forge.Comment{Body: body}, "Shelf-Bot[bot]") }
 
 func TestAMentionAtTheStartOfALineIsADo(t *testing.T) {
-	definitions := []Definition{{Name: "do", Takes: "TEXT", Prose: true, Flags: []Flag{{Name: "no-verify"}}}}
+	definitions := []Definition{{Name: "do", Takes: "TEXT", Prose: true, Flags: []Flag{{Name: "agent", Value: "A"}}}}
 	for body, want := range map[string]string{
 		"@shelf-bot rename  it":                     "rename  it",
 		"@SHELF-BOT[bot], rename it":                "rename it",
 		"\ufeff @shelf-bot:\u00a0rename it\r\n":     "rename it",
 		"This is wrong.\n@shelf-bot rename it":      "rename it",
 		"> quoted\n\n@shelf-bot\nrename it":         "rename it",
-		"@shelf-bot --no-verify rename it":          "rename it",
+		"@shelf-bot --agent codex rename it":        "rename it",
 		"@shelf-bot rename it\n@shelf-bot and test": "rename it\n@shelf-bot and test",
 		"@shelf-bot do not rename it":               "do not rename it",
 		"@shelf-bot":                                "",

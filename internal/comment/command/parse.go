@@ -18,8 +18,10 @@ type Definition struct {
 	Takes string
 	// Prose makes its arguments a person's words, which go on in the lines that follow, and may be none.
 	Prose bool
-	Flags []Flag
-	Help  string
+	// OptionsFirst refuses an option after those words, where it may be one of them.
+	OptionsFirst bool
+	Flags        []Flag
+	Help         string
 }
 
 // Flag is an option. Value names what follows it, if anything does.
@@ -38,14 +40,11 @@ func (f Flag) usage() string {
 
 // Usage is the command's form in one line.
 func (d Definition) Usage() string {
-	words := []string{Prefix, d.Name}
-	if d.Takes != "" {
-		words = append(words, d.Takes)
+	first, last := d.Takes, strings.Join(slicesx.Map(d.Flags, Flag.usage), " ")
+	if d.OptionsFirst {
+		first, last = last, first
 	}
-	for _, flag := range d.Flags {
-		words = append(words, flag.usage())
-	}
-	return strings.Join(words, " ")
+	return strings.Join(strings.Fields(Prefix+" "+d.Name+" "+first+" "+last), " ")
 }
 
 // Call is a command that fits its definition.

@@ -27,3 +27,27 @@ func TestProseStaysAsItWasTyped(t *testing.T) {
 	_, err := Parse(Find("/harness plan --agent")[0], plan)
 	assert.ErrorContains(t, err, "needs a value")
 }
+
+func TestProseNeverPassesForAnOption(t *testing.T) {
+	do := []Definition{{Name: "do", Takes: "TEXT", Prose: true, OptionsFirst: true, Flags: []Flag{{Name: "agent", Value: "A"}, {Name: "no-verify"}}}}
+	for body, advice := range map[string]string{
+		"/harness do Stop using git commit --no-verify":       "`/harness do --no-verify TEXT`",
+		"/harness do Stop using —no-verify\nin the scripts":   "`/harness do —no-verify TEXT`",
+		"/harness do --no-verify Document --agent codex":      "`/harness do --agent codex TEXT`",
+		"@shelf-bot why does it pass --agent=codex":           "`/harness do --agent=codex TEXT`",
+		"@shelf-bot --no-verify skips our hooks, so drop it.": "`/harness do --no-verify TEXT`",
+	} {
+		_, err := Parse(addressed(body)[0], do)
+		assert.ErrorContains(t, err, advice, body)
+	}
+	for body, want := range map[string][]any{
+		"/harness do Stop using `git commit --no-verify`": {"Stop using `git commit --no-verify`", false},
+		"/harness do Drop --no-verify from it":            {"Drop --no-verify from it", false},
+		"/harness do --no-verify Rename it":               {"Rename it", true},
+		"@shelf-bot /harness do --no-verify":              {"", true},
+	} {
+		call, err := Parse(addressed(body)[0], do)
+		require.NoError(t, err, body)
+		assert.Equal(t, want, []any{call.Arguments, call.Has("no-verify")}, body)
+	}
+}

@@ -36,7 +36,9 @@ func TestDoChangesAPullRequestWithNoSpec(t *testing.T) {
 	s.Shows("A", "main", "a1", "a2", "Rename the module")
 	require.Equal(t, []string{".agent-harness.yml", "README", "a1", "a2", "name"}, s.Files("A"))
 	require.Equal(t, "right", s.File("B", "name"), "the child follows")
-	s.Says(s.Say("A", "/harness do Break it --no-verify"), "Done", "not verified")
+	s.Says(s.Say("A", "/harness do Break it --no-verify"), "Nothing was done")
+	s.Says(s.Say("A", "/harness do --agent gemini Break it"), "cannot start the agent's program", "`gemini`")
+	s.Says(s.Say("A", "/harness do --no-verify Break it"), "Done", "not verified")
 
 	// The check fails by now. Words alone start no repair.
 	head := s.Repo.Head("A")
