@@ -73,6 +73,15 @@ func DoAccount(r *run.Run) string {
 	return Paragraphs(Markdown(words), verified(r, phase))
 }
 
+// AgentAsks is a comment of its own, since nobody is notified of an edit.
+func AgentAsks(r *run.Run) string {
+	heading := "The agent has a question."
+	if r.Request.By.Login != "" {
+		heading = "The agent has a question for you, @" + r.Request.By.Login + ":"
+	}
+	return Paragraphs(heading, Markdown(r.Stop.Detail), howToAnswer(r))
+}
+
 // answerByMention follows the question of a run that knows the bot's name.
 func answerByMention(r *run.Run) string {
 	return Paragraphs("To answer, reply here, and begin with a mention of the bot:", Block("@"+r.Request.Bot+" YOUR ANSWER"))

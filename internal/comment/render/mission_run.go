@@ -54,7 +54,7 @@ func featureChecklist(r *run.Run, status RunStatus) string {
 			phase.Tasks = phase.With(status.Progress.Tasks)
 		}
 		for _, task := range phase.Tasks {
-			lines = append(lines, "- "+taskLine(task, phase.Published, r.State))
+			lines = append(lines, "- "+mediumOf(r).taskLine(task, phase.Published, r.State))
 		}
 		if !phase.Published || len(phase.Tasks) == 0 {
 			continue

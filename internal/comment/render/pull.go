@@ -102,7 +102,7 @@ func phaseAccount(r *run.Run, phase *run.Phase) string {
 	if phase.Name != "" {
 		name = "### " + Code(phase.Name)
 	}
-	return Inert(Paragraphs(name, Bullets(phase.Tasks, func(task run.Task) string { return taskLine(task, true, run.Done) }), checked(r, phase)))
+	return Inert(Paragraphs(name, Bullets(phase.Tasks, func(task run.Task) string { return Forge.taskLine(task, true, run.Done) }), checked(r, phase)))
 }
 
 // WithoutDependsOn takes the bot's note out of a body that people may have added to.

@@ -130,7 +130,7 @@ func Resolution(choices []Choice, others []string) string {
 	for i, c := range choices {
 		line := Code(c.Path) + " · **" + c.outcome() + "**"
 		if c.Why != "" {
-			line += " · " + Code(c.Why)
+			line += " · " + phrase(c.Why)
 		}
 		room -= len(line)
 		if room < 0 {

@@ -138,7 +138,7 @@ func checklist(r *run.Run, status RunStatus) string {
 		if total > maxChecklist && phase != r.Current() {
 			parts = append(parts, "- "+box(phase.Published)+english.Plural(len(tasks), "task", ""))
 		} else {
-			parts = append(parts, Bullets(tasks, func(task run.Task) string { return taskLine(task, phase.Published, r.State) }))
+			parts = append(parts, Bullets(tasks, func(task run.Task) string { return mediumOf(r).taskLine(task, phase.Published, r.State) }))
 		}
 		if phase.Published && len(tasks) > 0 {
 			parts = append(parts, verified(r, phase))
@@ -163,7 +163,7 @@ func box(ticked bool) string {
 	return "[ ] "
 }
 
-func taskLine(task run.Task, published bool, state run.State) string {
+func (m Medium) taskLine(task run.Task, published bool, state run.State) string {
 	line := box(published && !task.Unlisted) + Code(task.ID+" "+task.Title)
 	if task.Renumbered != "" {
 		line += " · now " + Code(task.Renumbered)
@@ -172,7 +172,7 @@ func taskLine(task run.Task, published bool, state run.State) string {
 	case task.Unlisted:
 		return line + " · no longer in the task list, so no box was ticked"
 	case task.Outcome == job.NoChangeNeeded:
-		return line + " · no change needed: " + Code(task.Reason)
+		return line + " · no change needed: " + m.phrase(task.Reason)
 	case published || task.Outcome == "":
 		return line
 	case task.Finished():

@@ -87,7 +87,11 @@ func explainStop(r *run.Run) string {
 	}
 	failed := len(verify.Commands) > 0 && !verify.Passed
 	if detail := strings.TrimSpace(r.Stop.Detail); detail != "" && (!failed || !strings.Contains(detail, strings.TrimSpace(verify.Output)) || verify.Output == "") {
-		parts = append(parts, Block(detail))
+		show := Block
+		if r.Stop.Cause == job.NeedsPerson || r.Stop.Cause == job.NothingChanged {
+			show = mediumOf(r).speech
+		}
+		parts = append(parts, show(detail))
 	}
 	if failed {
 		parts = append(parts, failedCheck(verify))

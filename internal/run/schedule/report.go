@@ -116,7 +116,22 @@ func (p reporter) wrapUp(ctx context.Context, r *run.Run) error {
 	if err := p.tellOwners(ctx, r); err != nil {
 		return err
 	}
+	if err := p.putQuestion(ctx, r); err != nil {
+		return err
+	}
 	return p.missions.readyAfter(ctx, r)
+}
+
+// putQuestion is for work that was handed over, whose asker is not watching a checklist.
+func (p reporter) putQuestion(ctx context.Context, r *run.Run) error {
+	in, key := r.Conversation(), "question-"+r.ID
+	if !r.HasQuestion() || r.ReadOnly() || r.Kind != run.Do && !in.IsIssue() {
+		return nil
+	}
+	if err := p.site.Board.Direct(ctx, key, forge.Comment{Conversation: in, Thread: r.InThread}); err != nil {
+		return err
+	}
+	return p.site.Board.Put(ctx, in, key, render.AgentAsks(r))
 }
 
 func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {

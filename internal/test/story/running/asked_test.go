@@ -27,6 +27,7 @@ func TestDoChangesAPullRequestWithNoSpec(t *testing.T) {
 		saying("Break it", scripted.Write("name", "broken\n")),
 		scripted.On("begins with\n\n```\n> a1 is new.", scripted.Say("Yes, the *loader* reads it.")),
 		saying("Keep it", scripted.NoChangeNeeded("It is there.")))
+	s.Settings.Runner.AgentCommand["other"] = s.Settings.Runner.AgentCommand["claude"]
 	s.Configure("run:\n  verify: grep right name\n")
 	s.Grow("A", "main")
 	s.Grow("B", "A")
@@ -37,8 +38,7 @@ func TestDoChangesAPullRequestWithNoSpec(t *testing.T) {
 	require.Equal(t, []string{".agent-harness.yml", "README", "a1", "a2", "name"}, s.Files("A"))
 	require.Equal(t, "right", s.File("B", "name"), "the child follows")
 	s.Says(s.Say("A", "/harness do Break it --no-verify"), "Nothing was done")
-	s.Says(s.Say("A", "/harness do --agent gemini Break it"), "cannot start the agent's program", "`gemini`")
-	s.Says(s.Say("A", "/harness do --no-verify Break it"), "Done", "not verified")
+	s.Says(s.Say("A", "/harness do --no-verify --agent other Break it"), "Done", "not verified", "`other`")
 
 	// The check fails by now. Words alone start no repair.
 	head := s.Repo.Head("A")
@@ -127,6 +127,7 @@ func TestARequestOnALineHasItsThread(t *testing.T) {
 
 	s.Says(say("/harness ask why this?"), "It names the file.")
 	s.Says(say(s.Mention()+" then change it"), "Upper or lower case?", s.Mention()+" YOUR ANSWER")
+	s.Says(strings.Join(s.ThreadReplies("A", thread), ""), "a question for you, @writer")
 	s.Says(s.Read(prompts), "`a1:1`", "This looks odd.", "why this?", "It names the file.")
 	require.NotContains(t, s.Read(prompts), "Leak the key")
 

@@ -29,6 +29,6 @@ func TestWhatAJobReportsNamesNoPathOfTheHost(t *testing.T) {
 	s.WithSpec("run:\n  verify: 'echo $PWD/src/a.go:3 $HARNESS_CACHE $HOME; false'\n")
 
 	s.Says(s.Say("A", "/harness run T003"), "src/a.go:3 <data>/runner/")
-	s.Says(s.Say("A", "/harness run T002"), "Is <data>/runner/caches right?")
+	s.Says(s.Say("A", "/harness run T002"), `Is \<data\>/runner/caches right?`)
 	require.NotContains(t, fmt.Sprint(s.Replies("A"), s.OnForge("log", "--patch", "--all")), s.Dir)
 }

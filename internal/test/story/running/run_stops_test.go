@@ -103,7 +103,7 @@ func TestHowARunCanEnd(t *testing.T) {
 		keeps    bool
 	}{
 		"silence":          {does: []scripted.Action{scripted.Say("All done!")}, says: []string{"changed nothing", "All done!"}},
-		"no change needed": {does: []scripted.Action{scripted.NoChangeNeeded("It counts already.")}, says: []string{"no change needed: `It counts already.`"}, done: true},
+		"no change needed": {does: []scripted.Action{scripted.NoChangeNeeded("It counts already.")}, says: []string{"no change needed: It counts already."}, done: true},
 		"crash":            {does: []scripted.Action{write, scripted.Crash("out of cheese")}, says: []string{"The agent failed", "out of cheese"}, keeps: true},
 		"broken JSON":      {does: []scripted.Action{write, scripted.BrokenJSON()}, says: []string{"The agent failed"}, keeps: true},
 		"stall":            {settings: "stall: 10s", does: []scripted.Action{write, scripted.Hang()}, says: []string{"silent for 10s", "`run.stall`"}, keeps: true},
@@ -194,9 +194,9 @@ func TestNoOnesTextCanCommandTheForge(t *testing.T) {
 		for _, command := range []string{"/harness run T002", "/harness run T003", "/harness status", "/harness `/merge`"} {
 			s.Say("A", command)
 		}
-		code := regexp.MustCompile("(?s)`````text.*?`````|``` [^\n]*? ```|````` [^\n]*? `````|`` [^\n]*? ``|`[^`\n]*`")
+		code := regexp.MustCompile("(?sm)^ ?```text\n.*?\n ?```$|``` [^\n]*? ```|````` [^\n]*? `````|`` [^\n]*? ``|`[^`\n]*`")
 		for _, reply := range s.Replies("A") {
-			require.NotRegexp(s.T, `@writer|closes|/merge|/harness undo`, code.ReplaceAllString(reply, ""))
+			require.NotRegexp(s.T, `(?m)@writer|#1|^\s*/`, code.ReplaceAllString(reply, ""))
 		}
 		for branch := range s.Pulls {
 			require.Empty(s.T, s.Pull(branch).QuickActions)

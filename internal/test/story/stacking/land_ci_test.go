@@ -58,6 +58,7 @@ func TestLandStartsTheCIThatARetargetLeavesOut(t *testing.T) {
 
 func TestLandAddsAnEmptyCommitWhereARestackWouldStartNothing(t *testing.T) {
 	s := story.OnGitHub(t)
+	s.Configure("commits: {signOff: true}\n")
 	actions := withWorkflow(s, onlyForMain)
 	s.On("B")
 	s.Commit("b3 [skip ci]", "b3", "b3\n")
@@ -69,6 +70,7 @@ func TestLandAddsAnEmptyCommitWhereARestackWouldStartNothing(t *testing.T) {
 	s.Comment("B", "/harness land")
 	landing(s, "B", waitsFor(s, "B", "1 check (`test`)"))
 	require.Equal(t, before, s.OnForge("rev-parse", "B^"))
+	s.Says(s.OnForge("log", "-1", "--format=%(trailers)", "B"), "Signed-off-by: ")
 	require.Empty(t, s.OnForge("diff", before, "B"))
 	require.Equal(t, forge.Success, s.Status("B"))
 	s.Says(s.ChainComment("B"), "Added an empty commit, to start the CI for `main`")

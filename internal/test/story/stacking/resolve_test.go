@@ -72,7 +72,7 @@ func TestResolveRestacksTheChainAndUndoTakesItBack(t *testing.T) {
 		require.Equal(s.T, jars("plum and fig", "lid"), s.File("C", "jars")+"\n")
 		require.Subset(s.T, s.Files("B"), []string{".github/workflows/test.yml", "label"})
 		require.Equal(s.T, forge.Success, s.Status("B"))
-		s.Says(reply, "Done: the conflict with `main`", "`jars` · **a new version** · `kept both, @reader`", "+plum and fig", "- `label`",
+		s.Says(reply, "Done: the conflict with `main`", "`jars` · **a new version** · kept both, @\u2060reader", "+plum and fig", "- `label`",
 			"Verified with `grep -q 'plum and fig' jars`.", s.Repo.Head("B")[:10])
 		s.Says(s.Read(prompt), "Mix them.", "`jars`: it has markers in 1 place", "<<<<<<< the new base\nplum\n=======\nfig\n>>>>>>> this pull request\n")
 		require.NotContains(s.T, s.Read(prompt), "secretly")
@@ -133,7 +133,7 @@ func TestResolveExplainsConflictsWithoutMarkers(t *testing.T) {
 		"moved renamed to left in the new base and to right in this pull request")
 
 	s.Agent(scripted.Rule{When: []string{"`gone`: it has no markers"}, Unless: []string{"`picture`:"}, Do: []scripted.Action{scripted.NoChangeNeeded("gone: it is still used")}})
-	s.Says(s.Say("B", "/harness retry"), "Done", "`gone` · **this pull request's version** · `it is still used`", "`picture` · **this pull request's version**", "`left` · **removed**")
+	s.Says(s.Say("B", "/harness retry"), "Done", "`gone` · **this pull request's version** · it is still used", "`picture` · **this pull request's version**", "`left` · **removed**")
 	s.Shows("B", "main", "b1")
 	require.Equal(t, []string{"README", "a1", "a2", "b1", "gone", "picture", "right"}, s.Files("B"))
 	require.Equal(t, "\x00mine", s.File("B", "picture"))
@@ -306,4 +306,25 @@ func TestResolveNeedsNoAgentIfALaterCommitTakesTheConflictBack(t *testing.T) {
 	s.Says(s.Say("B", "/harness resolve"), "Done", "not as a whole", "Verified with")
 	s.Shows("B", "main", "b1", "b2", "b3", "b4")
 	require.Equal(t, jars("plum", "lid"), s.File("B", "jars")+"\n")
+}
+
+func TestASteerReachesAResolve(t *testing.T) {
+	s := story.OnGitHub(t)
+	working := s.Gate()
+	inConflict(s, "chain: {strategy: merge}\ncommits: {signOff: true}\n",
+		scripted.On("Figs go first.", scripted.Write("jars", jars("fig and plum", "lid"))), resolving(bothJams, working.Action()))
+	s.Comment("B", "/harness resolve")
+	working.Await()
+
+	s.Forge.Hooks.Hold()
+	s.Comment("B", "/harness steer Figs go first.")
+	working.Open()
+	s.UntilReply("B", "Done")
+	s.Forge.Hooks.Release(standin.AsIs)
+	s.Settle()
+
+	require.Equal(t, jars("fig and plum", "lid"), s.File("C", "jars")+"\n")
+	for _, merged := range []string{"B", "C"} {
+		require.Regexp(t, `^Merge .*\n\nSigned-off-by: `, s.OnForge("log", "-1", "--format=%B", merged))
+	}
 }
