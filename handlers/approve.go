@@ -66,7 +66,7 @@ func (m subject) runsFor(ctx context.Context, req request, selection tasklist.Se
 	if err := req.Runs.RequireRoom(ctx); err != nil {
 		return nil, err
 	}
-	m.request.Plan, m.request.NoVerify, m.request.Instructions = m.plan.Digest(), req.Has("no-verify"), comment.Visible(req.Following)
+	m.request.Plan, m.request.NoVerify, m.request.Instructions = m.plan.Digest(), req.Has("no-verify"), comment.Typed(req.Following)
 	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection), Request: m.request}
 	switch {
 	case !opensPulls(req):

@@ -48,5 +48,5 @@ func mendingRun(ctx context.Context, req request, kind run.Kind) (*run.Run, stri
 		return nil, "", err
 	}
 	return &run.Run{ID: req.id, Kind: kind, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: []run.Phase{{}},
-		Request: run.Request{Agent: agent, NoVerify: req.Has("no-verify"), Instructions: comment.Visible(req.Following)}}, head, nil
+		Request: run.Request{Agent: agent, NoVerify: req.Has("no-verify"), Instructions: comment.Typed(req.Following)}}, head, nil
 }

@@ -58,7 +58,7 @@ func startRun(ctx context.Context, req request) (string, error) {
 	if err := assumeQueuedWork(ctx, req, s); err != nil {
 		return "", err
 	}
-	asked := run.Request{Spec: s.Path, Agent: agent, NoVerify: req.Has("no-verify"), Force: req.Has("force"), Again: req.Has("again"), Instructions: comment.Visible(req.Following)}
+	asked := run.Request{Spec: s.Path, Agent: agent, NoVerify: req.Has("no-verify"), Force: req.Has("force"), Again: req.Has("again"), Instructions: comment.Typed(req.Following)}
 	selection, err := kinds.SelectTasks(s, req.Arguments, asked)
 	if err != nil {
 		return "", err

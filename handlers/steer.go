@@ -19,7 +19,7 @@ var steerCommand = slashCommand{
 }
 
 func steer(ctx context.Context, req request) (string, error) {
-	text := comment.Typed(req.Arguments)
+	text := render.Paragraphs(comment.Typed(req.Preceding), comment.Typed(req.Arguments))
 	switch {
 	case text == "":
 		return "Say what the agent should know: `/harness steer TEXT`.", nil

@@ -24,18 +24,22 @@ type steerFinder interface {
 // SteerWaits reports whether a writer's steer for a run has yet to be carried out. It asks
 // the forge as well, since a push must not overtake one whose delivery is late or lost.
 func SteerWaits(ctx context.Context, lease *store.Lease, client steerFinder, r *run.Run) (bool, error) {
+	self, err := client.Self(ctx)
+	if err != nil {
+		return false, err
+	}
 	places := []forge.Conversation{r.Conversation()}
 	if r.Layer != nil && !r.Unopened() {
 		places = append(places, r.Pull.Conversation())
 	}
 	for _, in := range places {
-		if err := findSteers(ctx, lease, client, in, r.CreatedAt.Add(-clockSkew)); err != nil && !errors.Is(err, forge.ErrNotFound) {
+		if err := findSteers(ctx, lease, client, in, self.Login, r.CreatedAt.Add(-clockSkew)); err != nil && !errors.Is(err, forge.ErrNotFound) {
 			return false, err
 		}
 	}
 	events, err := lease.Events(ctx)
 	for _, event := range events {
-		if c := event.Comment; c != nil && isSteer(*c) && r.Concerns(c.Conversation) {
+		if c := event.Comment; c != nil && isSteer(*c, self.Login) && r.Concerns(c.Conversation) {
 			// Or anyone could hold the push up.
 			if canWrite, err := client.CanWrite(ctx, c.Author); canWrite || err != nil {
 				return canWrite, err
@@ -45,13 +49,13 @@ func SteerWaits(ctx context.Context, lease *store.Lease, client steerFinder, r *
 	return false, err
 }
 
-func findSteers(ctx context.Context, lease *store.Lease, client steerFinder, in forge.Conversation, since time.Time) error {
+func findSteers(ctx context.Context, lease *store.Lease, client steerFinder, in forge.Conversation, bot string, since time.Time) error {
 	comments, err := client.Comments(ctx, in)
 	if err != nil {
 		return err
 	}
-	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return c.CreatedAt.Before(since) || !isSteer(c) })
-	if events := commands(lease.Repo.Repo, "", comments...); events != nil {
+	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return c.CreatedAt.Before(since) || !isSteer(c, bot) })
+	if events := commands(lease.Repo.Repo, bot, comments...); events != nil {
 		err = lease.AddEvents(ctx, events...)
 	}
 	if err != nil || in.IsIssue() {
@@ -60,8 +64,8 @@ func findSteers(ctx context.Context, lease *store.Lease, client steerFinder, in 
 	return Listen(ctx, lease, client, in)
 }
 
-func isSteer(c forge.Comment) bool {
-	return slices.ContainsFunc(command.Find(c.Body), func(line command.Line) bool {
+func isSteer(c forge.Comment, bot string) bool {
+	return slices.ContainsFunc(command.In(forge.Comment{Body: c.Body}, bot), func(line command.Line) bool {
 		_, err := command.Parse(line, []command.Definition{{Name: "steer", Prose: true}})
 		return err == nil
 	})

@@ -188,3 +188,21 @@ func TestALateSteerChangesARequestsCommitAndItsAnswer(t *testing.T) {
 	steerLate("/harness do Build a shelf", doing)
 	s.Shows(s.Opened()[0], "main", "Build it of oak")
 }
+
+func TestALateSteerByMentionReachesAFixWithItsQuote(t *testing.T) {
+	s := story.OnGitHub(t)
+	working := s.Gate()
+	s.Agent(scripted.On("> It is of pine.\n\nNot that.", scripted.Write("a1", "oak\n")), story.Fixing(working.Action(), scripted.Write("a1", "pine\n"), scripted.Say("R1: done")))
+	s.Grow("A", "main")
+	s.CommentOnLine("A", "a1", 1, "Name the wood.")
+	s.Comment("A", "/harness fix")
+	working.Await()
+
+	s.Forge.Hooks.Hold()
+	s.Comment("A", "> It is of pine.\n\n"+s.Mention()+" /harness steer Not that.")
+	working.Open()
+	untilNthReply(s, 0, "Done")
+
+	require.Equal(t, "oak", s.File("A", "a1"))
+	require.Len(t, s.Forge.Pushes(), 1)
+}
