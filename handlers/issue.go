@@ -31,7 +31,8 @@ func takeIssue(ctx context.Context, req worded) (string, error) {
 	}
 	stopped := last != nil && last.Stop != nil && last.Unopened()
 	if stopped && (last.Kept != nil || last.HasQuestion() || last.Request.Instructions != "") {
-		last.Request.Issue, last.Request.Mention = issue, req.Mention
+		// It is this person's request now, and does not skip the check on another's word.
+		last.Request.Issue, last.Request.Mention, last.Request.By, last.Request.NoVerify = issue, req.Mention, req.comment.Author, false
 		return "", goOn(ctx, req.request, req.earlier, last, req.all())
 	}
 

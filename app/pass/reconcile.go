@@ -75,7 +75,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 			SteerWaits: func(ctx context.Context, r *run.Run) (bool, error) { return intake.SteerWaits(ctx, lease, client, r) }}
 		defer func() { savePage(ctx, lease, repo, chains.Graph, runs.AtWork) }()
 		landings := &land.Landings{Forge: client, Chains: chains, Ledger: lease, Key: schedule.ReplyKey,
-			HasRun: runs.WorksOn,
+			HasRun: runs.WorksOn, Askers: runs.Askers,
 			CommandWaits: func(ctx context.Context, l *land.Landing) (bool, error) {
 				if next := (forge.Conversation{Pull: l.Next().Number}); next != l.Order.Conversation { // its approval may hold a command
 					if err := intake.Listen(ctx, lease, client, next); err != nil {

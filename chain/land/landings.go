@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -45,6 +46,8 @@ type Landings struct {
 	Key func(id string) string
 	// HasRun reports whether a run that may push to a pull request is under way.
 	HasRun func(ctx context.Context, pull int) (bool, error)
+	// Askers lists those who had the bot open a pull request.
+	Askers func(context.Context, *graph.PR) ([]forge.User, error)
 	// CommandWaits reports whether a conversation that the landing heeds has a command that is not carried out yet.
 	CommandWaits func(context.Context, *Landing) (bool, error)
 	// Clears reports whether a watch has found, in this pass, that a person has approved the diff of a head.

@@ -70,7 +70,12 @@ func (s *Landings) facts(ctx context.Context, l *Landing) (f Facts, err error) {
 		return f, err
 	}
 	f.Now, f.Pushes = time.Now().UTC(), l.Pushes(c.Graph)
-	f.Askers = Discounted(c.Graph[step.Number], c.Snapshot.Config.Land)
+	p := c.Graph[step.Number]
+	p.Askers, err = s.Askers(ctx, p)
+	if err != nil {
+		return f, err
+	}
+	f.Askers = Discounted(p, c.Snapshot.Config.Land)
 	f.MayPush = c.MayPush(step.Number)
 	f.HoldsTrunk, err = c.Repo.Holds(ctx, step.Head, c.Snapshot.Heads[l.Trunk])
 	if err != nil {

@@ -124,9 +124,9 @@ func (c *Chains) NotePushes(ctx context.Context, pushes ...forge.Push) error {
 
 // NoteOpened takes in a pull request that the bot opened on a writer's word. One
 // that is built on another follows it, even if that has just been merged.
-func (c *Chains) NoteOpened(ctx context.Context, pull forge.Pull, asker forge.User, hasParent bool) error {
+func (c *Chains) NoteOpened(ctx context.Context, pull forge.Pull, askers []forge.User, hasParent bool) error {
 	p := c.Graph.Add(pull)
-	p.Trusted, p.Askers = true, []forge.User{asker}
+	p.Trusted, p.Askers = true, askers
 	if hasParent {
 		p.Owe(graph.FollowParent)
 	}

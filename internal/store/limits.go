@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"path"
+	"strconv"
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -44,4 +46,14 @@ func (l *Lease) AddRuns(ctx context.Context, by forge.User, limit int, runs ...*
 		}
 		return nil
 	})
+}
+
+// AskerOf returns who gave the command that a run came of, by id alone.
+func (l *Lease) AskerOf(ctx context.Context, id string) (forge.User, error) {
+	person, err := first(collect(ctx, l.store.db, scalar[string], `SELECT asked_by FROM runs WHERE repo_id = $1 AND id = $2`, l.Repo.Key, id))
+	if person == "" {
+		return forge.User{}, err
+	}
+	number, err := strconv.ParseInt(path.Base(person), 10, 64)
+	return forge.User{ID: number}, err
 }

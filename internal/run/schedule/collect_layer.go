@@ -105,7 +105,11 @@ type Opened func(ctx context.Context, r *run.Run, pull int, settings config.Run)
 
 func (d *delivery) opened(ctx context.Context, pull forge.Pull) error {
 	r, parent := d.run, d.branches.pullOf(pull.Base)
-	if err := d.chains.NoteOpened(ctx, pull, r.Request.By, parent != nil && parent.State == forge.Open); err != nil {
+	askers, err := d.askersOf(ctx, r)
+	if err != nil {
+		return err
+	}
+	if err := d.chains.NoteOpened(ctx, pull, askers, parent != nil && parent.State == forge.Open); err != nil {
 		return err
 	}
 	if err := d.triage(ctx, pull); err != nil {

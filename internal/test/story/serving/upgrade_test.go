@@ -35,6 +35,10 @@ func TestTheFirstReleasesWorkIsCarriedOn(t *testing.T) {
 	ciSays(s, "L", forge.Pending)
 	s.Comment("M", "/harness land")
 	s.UntilReply("M", "is waiting for")
+	s.Issues["issue"] = s.Repo.OpenIssue(s.Writer, "Paint", "")
+	s.Comment("issue", "/harness run T002 --force")
+	s.UntilReply("issue", "Done")
+
 	s.Must(old.Process.Signal(syscall.SIGTERM))
 	require.Zero(t, old.ExitCode())
 
@@ -62,5 +66,11 @@ func TestTheFirstReleasesWorkIsCarriedOn(t *testing.T) {
 	s.UntilReply("M", "Landed 2 pull requests")
 	require.Len(t, s.Replies("M"), 1)
 	require.Len(t, s.Replies("A"), 2)
+
+	painted := s.Opened()[0]
+	s.Repo.Guard("main", standin.Gate{Approvals: 1})
+	s.Must(s.Repo.Review(s.Writer, s.Pulls[painted], forge.Approved))
+	s.Comment(painted, "/harness land")
+	s.UntilReply(painted, "1 approval by someone who did not ask for it")
 	require.NotContains(t, upgraded.Output.String(), `"level":"error"`)
 }
