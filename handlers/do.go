@@ -4,10 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
 var doCommand = slashCommand{
@@ -18,8 +20,10 @@ var doCommand = slashCommand{
 }
 
 func do(ctx context.Context, req worded) (string, error) {
-	asking := req.answers()
+	asking, err := req.answers(ctx)
 	switch {
+	case err != nil:
+		return "", err
 	case asking != nil && req.text == "":
 		return render.NoAnswer, nil
 	case asking != nil:
@@ -43,16 +47,35 @@ func do(ctx context.Context, req worded) (string, error) {
 }
 
 // answers returns the run whose question a mention replies to. That belongs to the last command in the same thread, or outside any.
-func (req worded) answers() *run.Run {
-	here := slices.DeleteFunc(slices.Clone(req.earlier.Runs), func(r *run.Run) bool { return r.ReadOnly() || r.InThread != req.comment.Thread })
-	if !req.Mention || len(here) == 0 {
-		return nil
+func (req worded) answers(ctx context.Context) (*run.Run, error) {
+	if !req.Mention {
+		return nil, nil
+	}
+	here, err := req.askedHere(ctx)
+	if len(here) == 0 {
+		return nil, err
 	}
 	last := here[len(here)-1]
 	for _, r := range run.Retryable(req.earlier.Runs) {
 		if r.HasQuestion() && (r == last || r.Layer != nil && last.Layer != nil && r.Layer.Stack == last.Layer.Stack) {
-			return r
+			return r, nil
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+// askedHere lists the work that was asked for in the same place. GitLab makes a thread of any comment
+// that gets a reply, so one that begins with the bot's comment or with a run's command is in the conversation.
+func (req worded) askedHere(ctx context.Context) ([]*run.Run, error) {
+	in := func(thread string) []*run.Run {
+		return slices.DeleteFunc(slices.Clone(req.earlier.Runs), func(r *run.Run) bool { return r.ReadOnly() || r.InThread != thread })
+	}
+	if here := in(req.comment.Thread); len(here) > 0 || req.comment.Lines.Path != "" {
+		return here, nil
+	}
+	before, err := req.thread(ctx)
+	if len(before) == 0 || !comment.IsOurs(before[0].Body) && run.Latest(req.earlier.Runs, schedule.ReplyID(before[0])) == nil {
+		return nil, err
+	}
+	return in(""), err
 }

@@ -57,7 +57,7 @@ func (req worded) newRun(ctx context.Context, kind run.Kind, issue *run.Issue, s
 	r := kinds.Asked(req.id, kind, req.pull, run.Request{Agent: agent, NoVerify: req.Has("no-verify"),
 		Text: req.text, Lead: req.lead, Issue: issue, Mention: req.Mention, Bot: strings.TrimSuffix(self.Login, "[bot]")})
 	r.InThread = req.comment.Thread
-	if r.InThread == "" {
+	if r.InThread == "" || kind == run.Do && issue != nil && issue.Title == "" { // a confidential issue's thread is so too
 		return r, nil
 	}
 	remarks, err := req.remarks(ctx, r.Request.Bot, settings.Run.TrustedBots)

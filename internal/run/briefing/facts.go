@@ -137,6 +137,11 @@ func (g *gatherer) readOwn(ctx context.Context, in forge.Conversation) error {
 	if err != nil {
 		return err
 	}
+	if in.IsIssue() {
+		if confidential, err := g.readIssue(ctx, in, runs); err != nil || confidential { // so is all that was said and asked there
+			return err
+		}
+	}
 	for _, r := range runs {
 		if !slices.ContainsFunc(g.facts.Runs, func(other *run.Run) bool { return other.ID == r.ID }) {
 			g.facts.Runs = append(g.facts.Runs, r)
@@ -145,13 +150,10 @@ func (g *gatherer) readOwn(ctx context.Context, in forge.Conversation) error {
 			g.link(asked.Issue)
 		}
 	}
-	if in.IsIssue() {
-		err = g.readIssue(ctx, in, runs)
-	} else {
-		err = g.readPull(ctx, in)
-	}
-	if err != nil {
-		return err
+	if !in.IsIssue() {
+		if err := g.readPull(ctx, in); err != nil {
+			return err
+		}
 	}
 	return g.readComments(ctx, in)
 }
@@ -162,7 +164,7 @@ func (g *gatherer) readLinked(ctx context.Context, in forge.Conversation) error 
 	}
 	runs, err := g.runsOf(ctx, in)
 	if err == nil {
-		err = g.readIssue(ctx, in, runs)
+		_, err = g.readIssue(ctx, in, runs)
 	}
 	if err != nil || g.facts.Openings[len(g.facts.Openings)-1].Title == "" { // what is said of a confidential issue is so too
 		return err
@@ -187,23 +189,24 @@ func (g *gatherer) readPull(ctx context.Context, in forge.Conversation) error {
 }
 
 // readIssue has a stranger's as it stood at its last hand-over, whatever it says by now.
-func (g *gatherer) readIssue(ctx context.Context, in forge.Conversation, runs []*run.Run) error {
+func (g *gatherer) readIssue(ctx context.Context, in forge.Conversation, runs []*run.Run) (confidential bool, err error) {
 	issue, err := g.Forge.Issue(ctx, in.Issue)
 	if err != nil {
-		return err
+		return false, err
 	}
+	confidential = issue.Title == ""
 	trusted, err := g.audience.trusts(ctx, issue.Author)
 	opening := Opening{Conversation: in, Withheld: !trusted}
 	if trusted {
 		opening.Title, opening.Text = comment.Title(issue.Title), comment.Visible(issue.Body)
 	}
 	for _, r := range runs {
-		if vouched := r.Request.Issue; !trusted && vouched != nil && vouched.Title != "" {
+		if vouched := r.Request.Issue; !trusted && !confidential && vouched != nil && vouched.Title != "" {
 			opening = Opening{Conversation: in, Title: vouched.Title, Text: vouched.Text}
 		}
 	}
 	g.facts.Openings = append(g.facts.Openings, opening)
-	return err
+	return confidential, err
 }
 
 func (g *gatherer) readComments(ctx context.Context, in forge.Conversation) error {

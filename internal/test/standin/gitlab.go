@@ -89,6 +89,7 @@ func (g gitlab) routes(mux *http.ServeMux) {
 		{"GET", "/issues", Outsider, g.listIssues},
 		{"GET", issue + "/resource_label_events", Outsider, g.listLabelEvents},
 		{"GET", issue + "/discussions", Outsider, g.listDiscussions},
+		{"POST", issue + "/discussions/{thread}/notes", Outsider, g.createReply},
 		{"POST", issue + "/award_emoji", Outsider, g.awardEmoji},
 		{"GET", issue + "/notes", Outsider, g.listNotes},
 		{"POST", issue + "/notes", Outsider, g.saveNote},

@@ -15,7 +15,7 @@ import (
 
 func (g gitlab) issue(p *pull, format func(time.Time) *string) object {
 	return object{
-		"id": p.id, "iid": p.Number, "project_id": p.repo.ID, "title": p.Title, "description": p.Body, "state": gitlabState(p), "confidential": false,
+		"id": p.id, "iid": p.Number, "project_id": p.repo.ID, "title": p.Title, "description": p.Body, "state": gitlabState(p), "confidential": p.confidential,
 		"author": g.user(p.Author), "web_url": fmt.Sprintf("%s/-/issues/%d", p.repo.webURL(), p.Number),
 		"labels": append([]string{}, p.Labels...), "assignees": each(p.assigned, g.user), "created_at": format(p.created), "updated_at": format(p.updated),
 	}

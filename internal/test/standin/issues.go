@@ -93,6 +93,16 @@ func (r *Repo) EditIssue(by *User, number int, title, body string) error {
 	})
 }
 
+// CloseIssue closes an issue.
+func (r *Repo) CloseIssue(number int) error {
+	return r.actOnIssue(number, func(p *pull) { p.State = forge.Closed })
+}
+
+// MakeConfidential hides an issue from outsiders, as only GitLab can.
+func (r *Repo) MakeConfidential(number int) error {
+	return r.actOnIssue(number, func(p *pull) { p.confidential = true })
+}
+
 // IssueReactions returns those on the issue itself.
 func (r *Repo) IssueReactions(number int) (reactions []Reaction) {
 	_ = r.actOnIssue(number, func(p *pull) { reactions = p.reactions }) // a missing issue has none

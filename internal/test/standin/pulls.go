@@ -34,7 +34,7 @@ type Pull struct {
 // pull is a pull request or, without branches, a plain issue.
 type pull struct {
 	Pull
-	isIssue                 bool
+	isIssue, confidential   bool
 	id                      int64
 	repo, source            *Repo
 	created, updated, ended time.Time

@@ -37,6 +37,16 @@ func (r *Repo) Reply(by *User, number int, id int64, body string) error {
 	return r.actOnThread(number, id, func(p *pull, t *thread) { p.reply(by, t, body) })
 }
 
+// ReplyToComment answers a plain comment, which GitLab thereby makes the start of a thread.
+func (r *Repo) ReplyToComment(by *User, id int64, body string) error {
+	return r.actOnComment(id, func(c *Comment) {
+		r.comments = filter(r.comments, func(other *Comment) bool { return other != c })
+		c.thread = c.pull.newThread(LineComment{})
+		c.thread.comments = []*Comment{c}
+		c.pull.reply(by, c.thread, body)
+	})
+}
+
 // Resolve marks a thread as resolved.
 func (r *Repo) Resolve(number int, id int64) error {
 	return r.actOnThread(number, id, func(_ *pull, t *thread) { t.resolved = true })
