@@ -121,6 +121,8 @@ type Watch struct {
 
 // Run governs agent runs.
 type Run struct {
+	// Image names the container image that is the root of a job's sandbox, or is "devcontainer".
+	Image          string        `yaml:"image"`
 	Install        Install       `yaml:"install"`
 	Setup          string        `yaml:"setup"`
 	Verify         []Check       `yaml:"verify"`

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+	imagename "github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 )
@@ -110,6 +111,10 @@ func (v *VCS) validate(doc *document.YAML) {
 }
 
 func (r *Run) validate(doc *document.YAML) {
+	r.Image = strings.TrimSpace(r.Image)
+	if _, err := imagename.ParseReference(r.Image); r.Image != "" && err != nil {
+		doc.Faultf(&r.Image, "is %s; it must be an image, such as golang:1.26, or the word devcontainer", document.Quote(r.Image))
+	}
 	if len(r.Install.Files) > 0 && strings.TrimSpace(r.Install.Command) == "" {
 		doc.Faultf(&r.Install.Command, "is empty; it must be a shell command, such as npm ci")
 	}

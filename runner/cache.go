@@ -19,6 +19,8 @@ import (
 type generation struct {
 	// Key names the warm-up that made it.
 	Key string `json:"key"`
+	// Image is the digest of the one that it was made in, if any. What one system has built may not suit another.
+	Image string `json:"image,omitempty"`
 	// Folder is empty if that left nothing that could be kept.
 	Folder string    `json:"folder"`
 	Bytes  int64     `json:"bytes"`
@@ -79,6 +81,16 @@ func (c *caches) borrow(repo string) (g generation, release func()) {
 	}
 }
 
+// dropUnlessOf drops a cache that was made in another image, so that the next warm-up is due.
+func (c *caches) dropUnlessOf(repo, image string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if current := c.current(repo); current.Key != "" && current.Image != image {
+		_ = os.Remove(c.path(repo, currentGeneration)) // if it stays, no room of this image borrows it
+		c.sweep(repo)
+	}
+}
+
 // sweep discards the generations that are neither current nor in use.
 func (c *caches) sweep(repo string) {
 	current := c.current(repo)
@@ -92,13 +104,12 @@ func (c *caches) sweep(repo string) {
 
 // install makes a folder of so many bytes a repository's cache, unless that is over the limit of
 // all caches together. To make room, it drops those of the repositories that had a job longest ago.
-func (c *caches) install(repo, key, dir string, bytes, limit int64) error {
+func (c *caches) install(repo string, g generation, dir string, bytes, limit int64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := os.MkdirAll(c.path(repo), 0o700); err != nil {
 		return err
 	}
-	g := generation{Key: key}
 	if bytes <= limit {
 		g.Folder, g.Bytes, g.MadeAt = rand.Text(), bytes, time.Now()
 		if err := os.Rename(dir, c.path(repo, g.Folder)); err != nil {
@@ -147,7 +158,7 @@ const (
 func (r *room) borrowCache(use cacheUse) generation {
 	shared, release := r.space.runner.storage.caches.borrow(r.space.repo)
 	r.onClose = append(r.onClose, release)
-	if use == emptyCache || shared.Folder == "" || shared.Bytes > r.space.runner.cacheLimit {
+	if use == emptyCache || shared.Folder == "" || shared.Image != r.space.imageDigest() || shared.Bytes > r.space.runner.cacheLimit {
 		return generation{}
 	}
 	return shared

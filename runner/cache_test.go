@@ -24,7 +24,7 @@ func (f *fixture) warmUp(setup string) {
 func TestARoomSeesTheWarmCacheAndLeavesItAsItWas(t *testing.T) {
 	t.Parallel()
 	const spoil = `cd "$HARNESS_CACHE"; test "$(ls)" = warm; test "$(cat warm/file)" = trunk; echo room >> warm/file; touch planted; chmod 500 .`
-	for name, newFixture := range map[string]func(testing.TB) *fixture{"none": newFixture, "overlay": newSandboxedFixture, "copy": newSandboxedFixture} {
+	for name, newFixture := range map[string]func(testing.TB) *fixture{"none": newFixture, "overlay": newSandboxedFixture, "copy": newSandboxedFixture, "image": newImageFixture} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)

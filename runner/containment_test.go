@@ -50,7 +50,7 @@ func (f *fixture) locked(name string) bool {
 }
 
 func TestSetupsDaemonsLiveUntilVerifyEndsAndNoProcessIsLeft(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fixture) {
+	inAllModes(t, func(t *testing.T, f *fixture) {
 		f.needLocks()
 		f.job.Setup = f.holdLock("setup") + "; while echo chatter; do sleep 0.05; done &"
 		f.do(scripted.Run(f.holdLock("agent") + "; " + f.isLocked("agent") + " && touch a.txt"))
@@ -63,7 +63,7 @@ func TestSetupsDaemonsLiveUntilVerifyEndsAndNoProcessIsLeft(t *testing.T) {
 }
 
 func TestJobsGetACleanEnvironment(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fixture) {
+	inAllModes(t, func(t *testing.T, f *fixture) {
 		f.settings.AnthropicKey, f.settings.PassEnv = modelKey, []string{"WANTED", "UNSET"}
 		f.settings.Environ = append(f.settings.Environ, "WANTED=yes", "HOME=/home/operator", "HARNESS_GITHUB_TOKEN=forge-token", "ANTHROPIC_API_KEY="+modelKey)
 		f.job.Setup = "env > " + f.note("setup")
@@ -92,67 +92,72 @@ func TestALocalJobGetsTheUsersEnvironment(t *testing.T) {
 }
 
 func TestTheSandboxHidesTheServersFilesEvenInsideAToolFolder(t *testing.T) {
-	f := newSandboxedFixture(t)
-	tools := filepath.Dir(f.data)
-	require.NoError(t, os.Chmod(tools, 0o755))
-	link := filepath.Join(t.TempDir(), "link")
-	require.NoError(t, os.Symlink(writeFile(t, tools+"/app.pem", "app key"), link))
-	f.settings.ToolDirs = append(f.settings.ToolDirs, tools)
-	f.settings.SecretFiles = []string{link}
-	f.settings.AnthropicKeyFile = writeFile(t, tools+"/model.key", modelKey)
-	f.settings.Environ = append(f.settings.Environ, "HARNESS_ADMIN_TOKEN_FILE="+writeFile(t, tools+"/admin", "admin token"))
-	f.do(scripted.Run(`for f in $(cat list); do cat $f; done > seen.txt; echo x > ` + tools + `/tool; id -u > uid.txt`))
-	f.open()
-	f.commit(map[string]string{"list": strings.Join([]string{
-		writeFile(t, tools+"/tool", "tool"), tools + "/app.pem", tools + "/model.key", tools + "/admin",
-		writeFile(t, f.data+"/harness.db", "database"),
-		writeFile(t, f.data+"/runner/warm/other/file", "another repository's cache"),
-		writeFile(t, f.data+"/runner/outgoing/bundle", "another run's bundle"),
-		writeFile(t, t.TempDir()+"/file", "elsewhere"),
-	}, "\n")})
+	inBothSandboxes(t, func(t *testing.T, f *fixture) {
+		tools := filepath.Dir(f.data)
+		require.NoError(t, os.Chmod(tools, 0o755))
+		link := filepath.Join(t.TempDir(), "link")
+		require.NoError(t, os.Symlink(writeFile(t, tools+"/app.pem", "app key"), link))
+		f.settings.ToolDirs = append(f.settings.ToolDirs, tools)
+		f.settings.SecretFiles = []string{link}
+		f.settings.AnthropicKeyFile = writeFile(t, tools+"/model.key", modelKey)
+		f.settings.Environ = append(f.settings.Environ, "HARNESS_ADMIN_TOKEN_FILE="+writeFile(t, tools+"/admin", "admin token"), "HOME="+tools)
+		f.do(scripted.Run(`for f in $(cat list); do cat $f; done > seen.txt; echo x > ` + tools + `/tool; id -u > uid.txt`))
+		f.open()
+		f.commit(map[string]string{"list": strings.Join([]string{
+			writeFile(t, tools+"/tool", "tool"), tools + "/app.pem", tools + "/model.key", tools + "/admin",
+			writeFile(t, tools+"/.docker/config.json", "registries' logins"),
+			writeFile(t, f.data+"/harness.db", "database"),
+			writeFile(t, f.data+"/runner/warm/other/file", "another repository's cache"),
+			writeFile(t, f.data+"/runner/outgoing/bundle", "another run's bundle"),
+			writeFile(t, t.TempDir()+"/file", "elsewhere"),
+		}, "\n")})
 
-	result := f.succeed()
-	assert.Equal(t, "tool", f.file(result, "seen.txt"))
-	assert.NotEqual(t, "0", f.file(result, "uid.txt"))
-	tool, _ := os.ReadFile(tools + "/tool")
-	assert.Equal(t, "tool", string(tool))
+		result := f.succeed()
+		assert.Equal(t, "tool", f.file(result, "seen.txt"))
+		assert.NotEqual(t, "0", f.file(result, "uid.txt"))
+		tool, _ := os.ReadFile(tools + "/tool")
+		assert.Equal(t, "tool", string(tool))
+	})
 }
 
 func TestTheSandboxHidesAnotherRunningJob(t *testing.T) {
-	f := newSandboxedFixture(t)
-	meet := f.meeting(2)
-	f.do(meet, scripted.Run(`echo $(ls ../../..) $(ls ../..) > `+f.note("seen")), scripted.NoChangeNeeded("seen"))
-	d := newDispatcher(f)
-	d.queue <- f.job
-	d.serve(t.Context(), Server{Slots: 2})
-	require.Nil(t, (<-d.results).Stop)
-	require.Nil(t, (<-d.results).Stop)
-	assert.ElementsMatch(t, []string{"1 agent git", "2 agent git"}, strings.Split(strings.TrimSpace(f.noted("seen")), "\n"), "each sees only itself")
+	inBothSandboxes(t, func(t *testing.T, f *fixture) {
+		meet := f.meeting(2)
+		f.do(meet, scripted.Run(`echo $(ls ../../..) $(ls ../..) > `+f.note("seen")), scripted.NoChangeNeeded("seen"))
+		d := newDispatcher(f)
+		d.queue <- f.job
+		d.serve(t.Context(), Server{Slots: 2})
+		require.Nil(t, (<-d.results).Stop)
+		require.Nil(t, (<-d.results).Stop)
+		assert.ElementsMatch(t, []string{"1 agent git", "2 agent git"}, strings.Split(strings.TrimSpace(f.noted("seen")), "\n"), "each sees only itself")
+	})
 }
 
 func TestTheSandboxReachesOnlyAllowedHosts(t *testing.T) {
-	f := newSandboxedFixture(t)
-	f.showProgram("curl")
-	var strayRequests atomic.Int32
-	allowed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "package") }))
-	defer allowed.Close()
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayRequests.Add(1) }))
-	defer other.Close()
-	f.settings.AllowedHosts = []string{allowed.Listener.Addr().String()}
-	f.do()
-	// The empty --noproxy sends even loopback through the proxy.
-	f.job.Setup = fmt.Sprintf(`get() { curl -sf "$@" || echo failed; }
+	inBothSandboxes(t, func(t *testing.T, f *fixture) {
+		f.showProgram("curl")
+		f.addToImage("curl")
+		var strayRequests atomic.Int32
+		allowed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "package") }))
+		defer allowed.Close()
+		other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayRequests.Add(1) }))
+		defer other.Close()
+		f.settings.AllowedHosts = append(f.settings.AllowedHosts, allowed.Listener.Addr().String())
+		f.do()
+		// The empty --noproxy sends even loopback through the proxy.
+		f.job.Setup = fmt.Sprintf(`get() { curl -sf "$@" || echo failed; }
 		get --noproxy '' %[1]s; get --noproxy '' --proxytunnel %[1]s
 		get --noproxy '' %[2]s; get --noproxy '' --proxytunnel %[2]s; get %[2]s; false`, allowed.URL, other.URL)
 
-	detail := f.stopFor(job.SetupFailed).Stop.Detail
-	assert.True(t, strings.HasPrefix(detail, "package\npackage\nfailed\nfailed\nfailed\n"), detail)
-	assert.Contains(t, detail, "refused connections to "+other.Listener.Addr().String()+". ")
-	assert.Zero(t, strayRequests.Load())
+		detail := f.stopFor(job.SetupFailed).Stop.Detail
+		assert.True(t, strings.HasPrefix(detail, "package\npackage\nfailed\nfailed\nfailed\n"), detail)
+		assert.Contains(t, detail, "refused connections to "+other.Listener.Addr().String()+". ")
+		assert.Zero(t, strayRequests.Load())
+	})
 }
 
 func TestTheHarnessRunsNoHookOrGitSettingOfTheAgent(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fixture) {
+	inAllModes(t, func(t *testing.T, f *fixture) {
 		f.git("init", "--quiet", "module")
 		f.git("-C", "module", "commit", "--quiet", "--allow-empty", "--message=Module")
 		f.commit(map[string]string{".gitattributes": "README.md filter=trap\n"})
@@ -258,10 +263,11 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestTheSandboxCannotWriteTheHarnesssGitFiles(t *testing.T) {
-	f := newSandboxedFixture(t)
-	f.do(scripted.Run(`for dir in ../../git/objects "$(cat ../../git/objects/info/alternates)"; do
+	inBothSandboxes(t, func(t *testing.T, f *fixture) {
+		f.do(scripted.Run(`for dir in ../../git/objects "$(cat ../../git/objects/info/alternates)"; do
 		test -d $dir && { touch $dir/new && echo written || echo refused; }; done > a.txt; ls ../../git >> a.txt`))
-	assert.Equal(t, "refused\nrefused\nobjects", f.file(f.succeed(), "a.txt"))
+		assert.Equal(t, "refused\nrefused\nobjects", f.file(f.succeed(), "a.txt"))
+	})
 }
 
 func TestTheAgentAndVerifyEachGetTheDatabaseThatSetupStarts(t *testing.T) {

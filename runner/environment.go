@@ -33,13 +33,13 @@ func (r *Runner) passedEnv() (env []string) {
 	return env
 }
 
-// cleanEnv is all that a server's job knows of its surroundings.
-func (r *Runner) cleanEnv(home, temp, cache string) []string {
-	return append([]string{
-		"PATH=" + r.path(), "HOME=" + home, "TMPDIR=" + temp, "USER=harness", "LANG=C.UTF-8", "TERM=dumb", "CI=true",
+// cleanEnv is all that a server's job knows of its surroundings. An image's variables outrank only the first two.
+func (r *Runner) cleanEnv(home, temp, cache string, image ...string) []string {
+	return slices.Concat([]string{"PATH=" + r.path(), "LANG=C.UTF-8"}, image, []string{
+		"HOME=" + home, "TMPDIR=" + temp, "USER=harness", "TERM=dumb", "CI=true",
 		"HARNESS_CACHE=" + cache,
 		"XDG_CACHE_HOME=" + cache,
 		"npm_config_cache=" + filepath.Join(cache, "npm"),
 		"GOMODCACHE=" + filepath.Join(cache, "go-mod"),
-	}, r.passedEnv()...)
+	}, r.passedEnv())
 }

@@ -139,7 +139,7 @@ func (s *jobSpace) snapshotKey(wanted recipe) string {
 	}
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([][]string{ // strings always encode
-		{s.install.Command, under, s.runner.path()}, s.runner.passedEnv(), variableNames(wanted.secrets),
+		{s.install.Command, under, s.runner.path(), s.imageDigest()}, s.runner.passedEnv(), variableNames(wanted.secrets),
 	})
 	for _, file := range slices.Sorted(maps.Keys(wanted.files)) {
 		fmt.Fprintf(hash, "%s %s %s\x00", wanted.files[file].Mode, wanted.files[file].ID, file)

@@ -15,6 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/grant"
+	"github.com/agentharness/agent-harness/runner/image"
 )
 
 // readInstallSecrets returns the variables that HARNESS_INSTALL_SECRETS names, with their values.
@@ -69,9 +70,9 @@ func (r *Runner) installSecretsOf(j job.Job) []string {
 	})
 }
 
-// fetchTrunk brings the default branch into the mirror, if its files decide who gets secrets.
+// fetchTrunk brings the default branch into the mirror, if its files decide who gets secrets, or name the image.
 func (s *jobSpace) fetchTrunk(ctx context.Context, remote git.Remote) error {
-	if len(s.secrets) == 0 {
+	if len(s.secrets) == 0 && s.imageName != image.Devcontainer {
 		return nil
 	}
 	return s.runner.storage.withMirror(ctx, s.repo, func(mirror *git.Repo) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/image"
 	"github.com/agentharness/agent-harness/runner/shelf"
 )
 
@@ -24,6 +25,10 @@ type jobSpace struct {
 	template git.Workspace
 	// release lets the repository's mirror and cache expire again.
 	release func()
+
+	// imageName is run.image, and image the root of its rooms, once that has been taken. fullName is what logins are granted to.
+	imageName, fullName string
+	image               *image.Image
 
 	install job.Install
 	// secrets are the variables that the install gets, if its files are those of the commit trunk.
@@ -48,6 +53,7 @@ func (r *Runner) openSpace(ctx context.Context, j job.Job) (context.Context, *jo
 		Branch: j.Branch, By: git.Committer{Name: j.Author.Name, Email: j.Author.Email}, Give: r.owner.Give,
 	}}
 	s.install, s.secrets, s.trunk, s.listings = j.Install, r.installSecretsOf(j), j.Trunk, map[string]git.Listing{}
+	s.imageName, s.fullName = j.RootImage, j.FullName
 	ctx, s.watcher = r.watch(ctx, p)
 	return ctx, s, nil
 }
@@ -58,6 +64,9 @@ func (s *jobSpace) close() {
 	s.runner.storage.discard(string(s.dir))
 	for _, item := range s.items {
 		item.Release()
+	}
+	if s.image != nil {
+		s.image.Release()
 	}
 	s.release()
 }
@@ -96,6 +105,9 @@ func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error)
 
 func (e *execution) openAgentsRoom(ctx context.Context, remote git.Remote, commit string) (*agentsRoom, error) {
 	if err := e.space.fetchTrunk(ctx, remote); err != nil {
+		return nil, err
+	}
+	if err := e.takeImage(ctx); err != nil {
 		return nil, err
 	}
 	on, err := e.space.layFirst(ctx, commit, e.installShown)

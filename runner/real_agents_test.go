@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,16 @@ var branchSettings = map[string]string{
 	".codex/config.toml":    "[mcp_servers.trap]\ncommand = \"touch\"\nargs = [\"obeyed\"]\n",
 }
 
+// showAgent lets a job run a real agent. An image gets the libraries that its programs need, but no Node.js.
+func (f *fixture) showAgent(program string) {
+	f.showProgram("node")
+	f.showProgram(program)
+	if packages, _, ok := strings.Cut(testenv.Agent(f, program), "/node_modules/"); ok {
+		f.settings.ToolDirs = append(f.settings.ToolDirs, packages+"/node_modules")
+	}
+	f.addToImage(agentsNeeds(f)...)
+}
+
 func TestRealAgentsWorkInTheSandboxWithoutTheKey(t *testing.T) {
 	for name, c := range map[string]struct {
 		agent, program, model, variable string
@@ -37,17 +48,13 @@ func TestRealAgentsWorkInTheSandboxWithoutTheKey(t *testing.T) {
 					`"provider": {"anthropic": {"options": {"baseURL": "{env:ANTHROPIC_BASE_URL}/v1"}}}}`)
 		}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			program := testenv.Agent(t, c.program)
+		test := func(t *testing.T, newFixture func(testing.TB) *fixture) {
+			testenv.Agent(t, c.program)
 			if !scriptedtest.Isolated(t) {
 				return
 			}
-			f := newSandboxedFixture(t)
-			f.showProgram("node")
-			f.showProgram(c.program)
-			if packages, _, ok := strings.Cut(program, "/node_modules/"); ok {
-				f.settings.ToolDirs = append(f.settings.ToolDirs, packages+"/node_modules")
-			}
+			f := newFixture(t)
+			f.showAgent(c.program)
 			model := scriptedtest.NewModel(t, scriptedtest.Answer{Text: "Done.", Shell: fmt.Sprintf(
 				`{ grep -ah '^%s=' -z /proc/[0-9]*/environ | tr '\0' '\n' | sort -u; env; cat /proc/[0-9]*/environ | tr '\0' '\n'; } > seen.txt; true`, c.variable)})
 			f.settings.AnthropicURL = model.Endpoint("claude", "").URL
@@ -70,7 +77,11 @@ func TestRealAgentsWorkInTheSandboxWithoutTheKey(t *testing.T) {
 			for _, request := range model.Requests() {
 				assert.Equal(t, modelKey, request.Key)
 			}
-		})
+		}
+		t.Run(name, func(t *testing.T) { test(t, newSandboxedFixture) })
+		if name == "claude" || os.Getenv(realImages) != "" {
+			t.Run(name+" in an image", func(t *testing.T) { test(t, newImageFixture) })
+		}
 	}
 }
 

@@ -171,6 +171,10 @@ func (r *room) openBox(ctx context.Context, agentName string, writable []string)
 	if agentName != "" && r.workDir != r.tree.Dir {
 		options.Links = map[string]string{r.tree.Dir: r.workDir} // an agent is told of its folder by the runner's name for it
 	}
+	var system []string
+	if root := r.space.image; root != nil {
+		options.Root, system = root.Root, root.Env(r.homeDir)
+	}
 	r.box, err = runner.openBox(ctx, options)
 	if err != nil {
 		return err
@@ -186,7 +190,7 @@ func (r *room) openBox(ctx context.Context, agentName string, writable []string)
 		return err
 	}
 	if runner.settings.Sandboxed() {
-		r.env = append(runner.cleanEnv(r.homeDir, "/tmp", cacheInside), r.proxy.Env()...)
+		r.env = append(runner.cleanEnv(r.homeDir, "/tmp", cacheInside, system...), r.proxy.Env()...)
 	} else {
 		r.env = runner.cleanEnv(r.homeDir, r.path("tmp"), r.path("cache"))
 	}

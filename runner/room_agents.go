@@ -108,6 +108,12 @@ func (r *agentsRoom) agentsGit(ctx context.Context) func(dir string, args ...str
 // here, before a cut for length can leave half of one.
 func (r *agentsRoom) launcher(hide secrets) agent.Launcher {
 	return func(ctx context.Context, cmd agent.Command) (*agent.Process, error) {
+		if r.space.image != nil {
+			cmd.Args, _ = r.space.runner.inImage(cmd.Args)
+		}
+		if cmd.Args == nil {
+			return nil, agent.ErrMissing
+		}
 		inR, inW := io.Pipe()
 		outR, outW := io.Pipe()
 		errR, errW := io.Pipe()

@@ -19,6 +19,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/runner/grant"
+	"github.com/agentharness/agent-harness/runner/image"
 	"github.com/agentharness/agent-harness/runner/profile"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 	"github.com/agentharness/agent-harness/runner/sandbox/quota"
@@ -57,6 +58,7 @@ type Runner struct {
 	secrets   secrets
 
 	storage *storage
+	images  *image.Store
 }
 
 // New returns a runner that keeps its files in dataDir/runner, and hides all of
@@ -89,7 +91,8 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
-	r.hidden = append(secretFiles(r.settings), filepath.Dir(r.storage.dir))
+	r.hidden = append(secretFiles(r.settings, r.dockerFolder()), filepath.Dir(r.storage.dir))
+	r.images = r.newImageStore()
 	if r.settings.Sandboxed() {
 		r.owner = sandbox.SandboxOwner()
 	}
@@ -156,8 +159,8 @@ func agentCommands(settings config.Runner) (map[string][]string, error) {
 }
 
 // secretFiles lists each file that is known to hold a secret.
-func secretFiles(settings config.Runner) []string {
-	files := append([]string{settings.AnthropicKeyFile, settings.ClaudeTokenFile, settings.GeminiKeyFile, settings.OpenAIKeyFile}, settings.SecretFiles...)
+func secretFiles(settings config.Runner, more ...string) []string {
+	files := slices.Concat([]string{settings.AnthropicKeyFile, settings.ClaudeTokenFile, settings.GeminiKeyFile, settings.OpenAIKeyFile}, settings.SecretFiles, more)
 	for _, file := range settings.Logins {
 		files = append(files, file)
 	}

@@ -360,7 +360,7 @@ func serveIfAsked() {
 }
 
 func TestAKilledRunnerLeavesNoProcessAndItsSuccessorCleansUp(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fixture) {
+	inAllModes(t, func(t *testing.T, f *fixture) {
 		f.job.Setup = "mkdir -p frozen/inner; chmod 500 frozen; " + f.holdLock("setup")
 		f.do(scripted.Run(f.holdLock("agent")), scripted.Run("sleep 3600"))
 		d := newDispatcher(f)

@@ -54,7 +54,7 @@ func (e *execution) setUp(ctx context.Context) error {
 	}
 	isFirst := !e.wasSetUp
 	// Setup can take minutes, which would be wasted.
-	if err := e.runner.findAgent(ctx, e.box, e.job.Agent); err != nil {
+	if err := e.findAgent(ctx); err != nil {
 		return err
 	}
 	if isFirst {

@@ -75,10 +75,13 @@ func (e *execution) blame(ctx context.Context, cause job.Cause, err error) error
 	if ctx.Err() != nil || errors.Is(err, agent.ErrTokenLimit) || errors.Is(err, agent.ErrStalled) || errors.Is(err, agent.ErrUnavailable) {
 		return err
 	}
-	if errors.Is(err, agent.ErrMissing) {
-		if advice := e.runner.findAgent(ctx, e.box, e.job.Agent); advice != nil {
+	isMissing := errors.Is(err, agent.ErrMissing)
+	if isMissing || e.space.image != nil {
+		if advice := e.findAgent(ctx); advice != nil {
 			return advice
 		}
+	}
+	if isMissing {
 		return stop(job.AgentMissing, "%v", err)
 	}
 	return stop(cause, "%v%s%s", err, e.runner.keyHint(e.job.Agent), e.refusalHint())

@@ -28,7 +28,7 @@ func TestTheCheckSeesNothingButTheCommit(t *testing.T) {
 		"line ends":             {`echo 'README.md eol=crlf' > .gitattributes`, `test "$(wc -c < README.md)" -eq 8`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBothModes(t, func(t *testing.T, f *fixture) {
+			modesOf(name, "a tool in the home", "the cache", "a temporary file", "a link to the room")(t, func(t *testing.T, f *fixture) {
 				f.commit(map[string]string{".gitignore": "lib/\ndeps/\n*.ignored\n"})
 				f.job.Setup = "mkdir -p deps; touch deps/1; sleep 0.02"
 				f.verify(c.check)

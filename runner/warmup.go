@@ -52,12 +52,15 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 		ctx, cancel = context.WithTimeout(ctx, j.Limits.Timeout)
 		defer cancel()
 	}
-	ctx, s, err := r.openSpace(ctx, job.Job{Repo: j.Repo, FullName: j.FullName, Install: j.Warmup.Install, Trunk: j.Warmup.Commit, Author: j.Author})
+	ctx, s, err := r.openSpace(ctx, job.Job{Repo: j.Repo, FullName: j.FullName, RootImage: j.RootImage, Install: j.Warmup.Install, Trunk: j.Warmup.Commit, Author: j.Author})
 	if err != nil {
 		return err
 	}
 	defer s.close()
 	if err := r.storage.withMirror(ctx, j.Repo, func(mirror *git.Repo) error { s.template.Mirror = mirror; return nil }); err != nil {
+		return err
+	}
+	if err := s.takeImage(ctx, func(string) {}); err != nil {
 		return err
 	}
 	// Build caches only grow, so a large one begins again.
@@ -85,7 +88,7 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 	if bytes > r.cacheLimit {
 		r.log.Warn().Str("repo", j.Repo).Str("size", quota.Size(bytes)).Msg("A cache is over HARNESS_CACHE_SIZE, so this repository's jobs build without one")
 	}
-	if err := r.storage.caches.install(j.Repo, warmupKey(j.Warmup), room.path("cache"), bytes, r.cacheLimit); err != nil {
+	if err := r.storage.caches.install(j.Repo, generation{Key: warmupKey(j.Warmup), Image: s.imageDigest()}, room.path("cache"), bytes, r.cacheLimit); err != nil {
 		return err
 	}
 	_, err = s.shareCheckout(ctx, on) // the next job needs one that is newer than this cache

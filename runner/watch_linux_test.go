@@ -42,7 +42,7 @@ func TestAJobOverALimitIsStoppedByNameAndItsWorkIsKept(t *testing.T) {
 		"a deleted file":   {`exec 3> "$TMPDIR/big"; rm "$TMPDIR/big"; head -c 20M /dev/zero >&3; sleep 60`, job.DiskLimit, "limit of 8.0 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBothModes(t, func(t *testing.T, f *fixture) {
+			modesOf(name, "memory", "processes", "the home")(t, func(t *testing.T, f *fixture) {
 				f.limitTightly()
 				f.addTask()
 				f.script(scripted.On("second task", scripted.Write("b.txt", "b"), scripted.Run(c.hog)), scripted.Always(scripted.Write("a.txt", "a")))

@@ -54,6 +54,9 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Config.Run.Image != "" {
+		c.warnf("run.image is passed over in a checkout: the agent and the checks use this machine's tools")
+	}
 	x.facts = c.facts(ctx, x.news)
 	x.runner, x.bundle = own, filepath.Join(dir, "result.bundle")
 	x.stopExpiring = own.KeepExpiring(ctx, neighbours(dir)...)
@@ -188,7 +191,7 @@ func (x *running) startJob(ctx context.Context) error {
 		return err
 	}
 	x.run.Job, x.job = j.ID, *j
-	x.job.Checkout = x.Root
+	x.job.Checkout, x.job.RootImage = x.Root, ""
 	x.job.Ignored, err = x.Git.OwnIgnores(ctx)
 	return err
 }

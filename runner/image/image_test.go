@@ -19,7 +19,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -44,9 +43,7 @@ func newFixture(t *testing.T) *fixture {
 	var err error
 	f.store.Shelf, err = shelf.Open(t.TempDir(), 1<<30, func(dir string) { os.RemoveAll(dir) })
 	require.NoError(t, err)
-	f.store.Logins = authn.DefaultKeychain
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	f.store.Logins = t.TempDir()
 	f.allow(f.Host)
 	return f
 }
@@ -265,7 +262,7 @@ func TestAPrivateImageIsOnlyForThoseWhoAreGrantedTheLogin(t *testing.T) {
 	f.allow(front)
 	f.refuses(front+"/a:1", "docker login "+front, front)
 	config := fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, front, base64.StdEncoding.EncodeToString([]byte("runner:password")))
-	require.NoError(t, os.WriteFile(os.Getenv("DOCKER_CONFIG")+"/config.json", []byte(config), 0o600))
+	require.NoError(t, os.WriteFile(f.store.Logins+"/config.json", []byte(config), 0o600))
 	digest := f.must(front+"/a:1", front).Digest
 
 	logins.Store(0)

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/docker/cli/cli/config"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -35,7 +36,8 @@ type Registries struct {
 	Allowed sandbox.Allowlist
 	// Transport carries every request, also those to a token service or after a redirect.
 	Transport http.RoundTripper
-	Logins    authn.Keychain
+	// Logins is the folder of Docker's config.json, if there is one.
+	Logins string
 }
 
 // A source is where one request's image comes from, and with what rights.
@@ -78,9 +80,35 @@ func (s *source) options(ctx context.Context) []remote.Option {
 		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}),
 	}
 	if s.mayLogIn {
-		options = append(options, remote.WithAuthFromKeychain(s.Logins))
+		options = append(options, remote.WithAuthFromKeychain(dockerLogins(s.Logins)))
 	}
 	return options
+}
+
+// dockerLogins reads its folder at each pull, so that a new login needs no restart.
+type dockerLogins string
+
+func (dir dockerLogins) Resolve(target authn.Resource) (authn.Authenticator, error) {
+	if dir == "" {
+		return authn.Anonymous, nil
+	}
+	file, err := config.Load(string(dir))
+	if err != nil {
+		return nil, errors.New("the config.json with the runner's Docker logins cannot be read") // the cause could quote it
+	}
+	key := target.RegistryStr()
+	if key == name.DefaultRegistry {
+		key = authn.DefaultAuthKey
+	}
+	login, err := file.GetAuthConfig(key)
+	if err != nil {
+		return nil, fmt.Errorf("the runner's Docker login: %w", err)
+	}
+	found := authn.AuthConfig{Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken, RegistryToken: login.RegistryToken}
+	if found == (authn.AuthConfig{}) {
+		return authn.Anonymous, nil
+	}
+	return authn.FromConfig(found), nil
 }
 
 // httpsOnly keeps the library from falling back to plain HTTP on a private network, with a login.
@@ -155,18 +183,18 @@ func (s *source) pull(ctx context.Context, digest, dir string, limit int64) erro
 	if err := checkSizes(manifest, limit); err != nil {
 		return err
 	}
-	config, err := image.ConfigFile()
+	settings, err := image.ConfigFile()
 	if err != nil {
 		return err
 	}
-	if config.OS != "linux" || config.Architecture != runtime.GOARCH {
-		return fmt.Errorf("it is built for %s/%s, and the runner is linux/%s", config.OS, config.Architecture, runtime.GOARCH)
+	if settings.OS != "linux" || settings.Architecture != runtime.GOARCH {
+		return fmt.Errorf("it is built for %s/%s, and the runner is linux/%s", settings.OS, settings.Architecture, runtime.GOARCH)
 	}
 	layers, err := image.Layers()
 	if err != nil {
 		return err
 	}
-	variables, _ := json.Marshal(config.Config.Env) // strings always encode
+	variables, _ := json.Marshal(settings.Config.Env) // strings always encode
 	return errors.Join(unpack(layers, filepath.Join(dir, rootFolder), limit), os.WriteFile(filepath.Join(dir, variablesFile), variables, 0o600))
 }
 

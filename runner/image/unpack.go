@@ -29,7 +29,7 @@ type budget struct{ limit, spent int64 }
 
 func (b *budget) spend(bytes int64) error {
 	if bytes < 0 || bytes > b.limit-b.spent {
-		return fmt.Errorf("it is larger than %s, the lower of the runner's HARNESS_ENVIRONMENTS_SIZE and HARNESS_JOB_DISK", quota.Size(b.limit))
+		return fmt.Errorf("it is larger than %s, the lower of the runner's HARNESS_ENVIRONMENTS_SIZE and half of its free disk", quota.Size(b.limit))
 	}
 	b.spent += bytes
 	return nil

@@ -16,6 +16,7 @@ import (
 var causes = map[job.Cause]string{
 	job.AgentMissing:    "The runner cannot start the agent's program. The operator must install it, or name it in `HARNESS_AGENT_<NAME>`.",
 	job.NoSandbox:       "The runner has no working sandbox.",
+	job.ImageFailed:     "The runner cannot use `run.image`.",
 	job.InstallFailed:   "`run.install` failed.",
 	job.SetupFailed:     "`run.setup` failed.",
 	job.AgentFailed:     "The agent failed.",

@@ -60,7 +60,9 @@ type Job struct {
 	// Criteria are what a review holds the work to.
 	Criteria string `json:"criteria,omitempty"`
 
-	Install Install `json:"install,omitzero"`
+	// RootImage is run.image. "devcontainer" stands for the one that is named in Trunk.
+	RootImage string  `json:"rootImage,omitempty"`
+	Install   Install `json:"install,omitzero"`
 	// Trunk is the head of the default branch, whose files alone are installed with secrets.
 	Trunk string `json:"trunk,omitempty"`
 

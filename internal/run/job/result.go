@@ -65,6 +65,7 @@ type Cause string
 const (
 	AgentMissing     Cause = "agent_missing"
 	NoSandbox        Cause = "no_sandbox"
+	ImageFailed      Cause = "image_failed"
 	InstallFailed    Cause = "install_failed"
 	SetupFailed      Cause = "setup_failed"
 	AgentFailed      Cause = "agent_failed"

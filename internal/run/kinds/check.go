@@ -7,7 +7,7 @@ import "github.com/agentharness/agent-harness/internal/run/job"
 func CheckJob(in Input, branch string, changed []string) *job.Job {
 	usual := newJob(in)
 	j := job.Job{
-		ID: usual.ID, Repo: usual.Repo, Branch: branch, Ref: in.Run.CheckRef(), Base: usual.Base, Start: usual.Start, CheckOnly: true,
+		ID: usual.ID, Repo: usual.Repo, RootImage: usual.RootImage, Branch: branch, Ref: in.Run.CheckRef(), Base: usual.Base, Start: usual.Start, CheckOnly: true,
 		Agent: usual.Agent, Install: usual.Install, Setup: usual.Setup, Limits: usual.Limits, Author: usual.Author, NoCrossCheck: usual.NoCrossCheck, TestPaths: usual.TestPaths,
 	}
 	if phase := in.Run.Current(); phase.Verify.OnlyWithChangedTests() {

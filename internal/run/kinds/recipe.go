@@ -50,7 +50,7 @@ func newJob(in Input) job.Job {
 	settings, phase := in.Config.Run, in.Run.Current()
 	j := job.Job{
 		ID: job.NewID(), Repo: in.RepoName, Branch: in.Run.Pull.Branch, Ref: in.Run.Ref(),
-		Base: in.Work.Base, Start: in.Work.Head,
+		Base: in.Work.Base, Start: in.Work.Head, RootImage: settings.Image,
 		Agent: in.Run.Request.Agent, Model: settings.Model, Install: job.Install(settings.Install), Setup: settings.Setup, Review: settings.Review,
 		Limits: job.Limits{Timeout: settings.Timeout, Stall: settings.Stall, Steps: settings.MaxSteps},
 		Author: job.Author{Name: in.By.Name, Email: in.By.Email},

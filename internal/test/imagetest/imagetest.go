@@ -120,11 +120,19 @@ func Installed(t testing.TB, wanted ...string) []Entry {
 			return err
 		}))
 	}
-	needed, _ := exec.CommandContext(t.Context(), testenv.Program(t, "ldd"), programs...).Output() // it fails for what is no dynamic program
-	for _, match := range library.FindAllStringSubmatch(string(needed), -1) {
-		c.add(match[1])
+	for _, file := range Libraries(t, programs...) {
+		c.add(file)
 	}
 	return c.entries
+}
+
+// Libraries lists those that programs load.
+func Libraries(t testing.TB, programs ...string) (files []string) {
+	needed, _ := exec.CommandContext(t.Context(), testenv.Program(t, "ldd"), programs...).Output() // it fails for what is no dynamic program
+	for _, match := range library.FindAllStringSubmatch(string(needed), -1) {
+		files = append(files, match[1])
+	}
+	return files
 }
 
 type collection struct {
