@@ -45,21 +45,39 @@ var peakMemory = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
 
 // BenchmarkRestack times the real program from a merge's webhook to the end of
 // its push, with a warm mirror of 20,000 files, beside git rebase in a checkout.
-// The forge's work on the fetch and the push counts too.
+// The forge's work on the fetch and the push counts too. The trunk's 50 new
+// commits are in the mirror already, or else come with the merge.
 func BenchmarkRestack(b *testing.B) {
-	for _, pulls := range []int{10, 100} {
-		b.Run(fmt.Sprint("prs=", pulls), func(b *testing.B) {
+	for _, shape := range []restackShape{{10, true}, {10, false}, {100, true}} {
+		b.Run(fmt.Sprintf("prs=%d/fetched=%t", shape.pulls, shape.fetched), func(b *testing.B) {
 			measured := figures{}
 			for b.Loop() {
-				timeRestack(story.New(b, story.AsApp), pulls, measured)
+				timeRestack(b, shape, measured)
 			}
 			measured.report(b)
 		})
 	}
 }
 
-func timeRestack(s *story.Story, pulls int, measured figures) {
+type restackShape struct {
+	pulls   int
+	fetched bool
+}
+
+// ownCPU is the time of this process, which is the forge, and of the children that it has waited for.
+func ownCPU(b *testing.B) time.Duration { return cpuTime(b, &os.Process{Pid: os.Getpid()}) }
+
+func timeRestack(b *testing.B, shape restackShape, measured figures) {
+	s, pulls := story.New(b, story.AsApp), shape.pulls
 	importShape(s, 20_000, pulls)
+	trunk := s.Repo.Head("main")
+	moveTrunk := func(to string) {
+		s.OnForge("update-ref", "refs/heads/main", to)
+		s.Must(s.Repo.Notice(s.Writer))
+	}
+	if !shape.fetched {
+		moveTrunk(s.Repo.Head("start"))
+	}
 	top := fmt.Sprint("P", pulls-1)
 	for i, base := 0, "main"; i < pulls; i, base = i+1, fmt.Sprint("P", i) {
 		number, err := s.Repo.Open(s.Writer, standin.NewPull{Branch: fmt.Sprint("P", i), Base: base})
@@ -70,7 +88,9 @@ func timeRestack(s *story.Story, pulls int, measured figures) {
 	server, _ := s.Serve("HARNESS_SWEEP_INTERVAL=1h")
 	s.Repo.Install(s.Writer)
 	s.Until("the chain is seen", func() bool { return len(s.BotComments(top, "chain")) == 1 })
+	quiet(s)
 	s.Forge.Hooks.Hold()
+	moveTrunk(trunk)
 	s.Merge("P0", standin.Squash)
 	s.Git("fetch", "--quiet")
 	s.On(top)
@@ -78,10 +98,19 @@ func timeRestack(s *story.Story, pulls int, measured figures) {
 	s.Git("status", "--short")
 	s.Forge.ClearLogs()
 
+	serverBefore, forgeBefore, pushed := cpuTime(b, server.Process), ownCPU(b), make(chan struct{})
+	// Git's time counts once it has ended, which it has by the first comment.
+	s.Forge.Inject(standin.Fault{Path: "/issues/comments/", Before: func() {
+		defer close(pushed)
+		measured.time("harness-cpu-ms", cpuTime(b, server.Process)-serverBefore)
+		measured.time("forge-cpu-ms", ownCPU(b)-forgeBefore)
+	}})
 	old, begun := s.Repo.Head(top), time.Now()
 	s.Forge.Hooks.Release(standin.AsIs)
 	s.Until("the push is done", func() bool { return s.Repo.Head(top) != old })
-	measured.time("harness-ms", time.Since(begun))
+	took := time.Since(begun)
+	<-pushed
+	measured.time("harness-ms", took)
 	quiet(s)
 	measured.add("api-calls", float64(len(s.Forge.Requests())))
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)); err == nil {
@@ -90,7 +119,8 @@ func timeRestack(s *story.Story, pulls int, measured figures) {
 	}
 	s.Must(server.Process.Kill())
 
-	begun = time.Now()
+	before, begun := ownCPU(b), time.Now()
 	s.Git("rebase", "--quiet", "--update-refs", "--onto", "origin/main", "P0")
 	measured.time("git-rebase-ms", time.Since(begun))
+	measured.time("git-rebase-cpu-ms", ownCPU(b)-before)
 }
