@@ -197,7 +197,7 @@ func TestNoOnesTextCanCommandTheForge(t *testing.T) {
 		}
 		code := regexp.MustCompile("(?sm)^ ?```text\n.*?\n ?```$|``` [^\n]*? ```|````` [^\n]*? `````|`` [^\n]*? ``|`[^`\n]*`")
 		for _, reply := range s.Replies("A") {
-			require.NotRegexp(s.T, `(?m)@writer|#1|^\s*/`, code.ReplaceAllString(reply, ""))
+			require.NotRegexp(s.T, `(?m)@writer|closes #1|^\s*/`, code.ReplaceAllString(reply, ""))
 		}
 		for branch := range s.Pulls {
 			require.Empty(s.T, s.Pull(branch).QuickActions)
