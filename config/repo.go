@@ -137,6 +137,8 @@ type Run struct {
 	CrossCheck bool `yaml:"crossCheck"`
 	// TestPaths are globs for tests, besides those that have the usual names.
 	TestPaths []string `yaml:"testPaths"`
+	// MCP names those of the operator's MCP servers whose tools agents get.
+	MCP []string `yaml:"mcp"`
 	// Labels are those that a runner must have to take this repository's jobs.
 	Labels []string `yaml:"labels"`
 	// TrustedBots are the logins, besides writers', whose comments reach the agent.

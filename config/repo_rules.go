@@ -110,6 +110,8 @@ func (v *VCS) validate(doc *document.YAML) {
 	}
 }
 
+var serverName = regexp.MustCompile(`^[\w-]{1,64}$`)
+
 func (r *Run) validate(doc *document.YAML) {
 	r.Image = strings.TrimSpace(r.Image)
 	if _, err := imagename.ParseReference(r.Image); r.Image != "" && err != nil {
@@ -125,6 +127,11 @@ func (r *Run) validate(doc *document.YAML) {
 			doc.Faultf(&check.Command, "is empty; it must be a shell command, such as npm test")
 		}
 		checkGlobs(doc, check.Paths)
+	}
+	for i, name := range r.MCP {
+		if !serverName.MatchString(name) {
+			doc.Faultf(&r.MCP[i], "is %s; it must be the name of one of the runner's MCP servers, such as docs", document.Quote(name))
+		}
 	}
 	checkPositive(doc, &r.MaxSteps)
 	checkPositive(doc, &r.Timeout)

@@ -54,10 +54,12 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 		outage.follow(event)
 		e.show(event)
 	}
-	result, err = e.recorded(ctx, agent.Program{
+	program := agent.Program{
 		Name: e.job.Agent, Command: e.runner.commands[e.job.Agent], Model: e.job.Model,
 		Env: e.agentEnv, Launch: e.launcher(e.secrets),
-	}, req)
+	}
+	defer e.lendMCP(&program)()
+	result, err = e.recorded(ctx, program, req)
 	count(result.Usage)
 	return result, err
 }

@@ -92,7 +92,7 @@ func BenchmarkCleanRoom(b *testing.B) {
 	require.NoError(b, err)
 	defer space.close()
 	e := &execution{runner: f.runner, job: f.job, space: space}
-	require.NoError(b, errors.Join(e.begin(), e.checkOut(ctx, git.Remote{URL: f.origin})))
+	require.NoError(b, errors.Join(e.begin(b.Context()), e.checkOut(ctx, git.Remote{URL: f.origin})))
 	defer e.close()
 	commit, err := e.tree.Variant(ctx, f.job.Base, "Work", []git.Edit{git.PutFile("src/0/0/file0.go", []byte("changed"))})
 	require.NoError(b, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/profile"
+	"github.com/agentharness/agent-harness/runner/sandbox"
 	"github.com/agentharness/agent-harness/runner/step"
 )
 
@@ -37,6 +38,9 @@ type execution struct {
 	held       *holdback // nil unless git encrypts some files
 	activity   string
 	result     job.Result
+
+	// mcp has the servers that the job's agents get.
+	mcp []sandbox.MCPServer
 
 	// filters are those that the repository's attributes name.
 	filters []string
@@ -102,7 +106,7 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 		defer cancel()
 	}
 
-	if err := e.begin(); err != nil {
+	if err := e.begin(ctx); err != nil {
 		e.result.Stop = e.explain(ctx, err)
 	} else {
 		e.run(ctx, remote)
@@ -117,7 +121,7 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	return e.result
 }
 
-func (e *execution) begin() (err error) {
+func (e *execution) begin(ctx context.Context) (err error) {
 	j := e.job
 	if !filepath.IsLocal(j.Repo) || j.Repo == "." || strings.Contains(j.Repo, "/") {
 		return fmt.Errorf("the job's repository %q is not a folder's name", j.Repo)
@@ -129,7 +133,10 @@ func (e *execution) begin() (err error) {
 		return errors.New("the job's checkpoint is not one of this job")
 	}
 	e.transcript, err = e.runner.storage.newTranscript(j.ID, e.secrets, e.trace)
-	return err
+	if err != nil {
+		return err
+	}
+	return e.findMCPServers(ctx)
 }
 
 func (e *execution) run(ctx context.Context, remote git.Remote) {

@@ -41,7 +41,7 @@ func (r *Runner) loginFor(agent string) *login {
 // serveProxy leads to no model without an agent's name.
 func (r *Runner) serveProxy(box *sandbox.Box, agent string, outages modelOutages) (*sandbox.Proxy, error) {
 	if agent == "" {
-		return sandbox.ServeProxy(box.Listener, r.allowed, nil), nil
+		return sandbox.ServeProxy(box.Listener, r.route, r.allowed, nil), nil
 	}
 	var models []sandbox.Model
 	for _, p := range r.providersFor(agent) {
@@ -55,7 +55,7 @@ func (r *Runner) serveProxy(box *sandbox.Box, agent string, outages modelOutages
 		}
 		allowed = slices.Concat(allowed, hosts)
 	}
-	return sandbox.ServeProxy(box.Listener, allowed, models), nil
+	return sandbox.ServeProxy(box.Listener, r.route, allowed, models), nil
 }
 
 // agentHome returns the files and variables that lead an agent to the proxy.

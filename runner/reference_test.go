@@ -14,6 +14,7 @@ func TestReferenceOfAJobsVariables(t *testing.T) {
 	f := newSandboxedFixture(t)
 	f.job.Agent = "my-agent"
 	f.settings.AnthropicKey, f.settings.GeminiKey, f.settings.OpenAIKey = modelKey, modelKey, modelKey
+	f.joinCompany() // nothing is asked of it
 	ctx, site, err := f.open().openSpace(t.Context(), f.job)
 	require.NoError(t, err)
 	defer site.close()

@@ -43,6 +43,8 @@ type room struct {
 	// outages has the failures of the model that the proxy sees.
 	outages modelOutages
 	env     []string // for setup and verify
+	// trustEnv is the part of env that names the runner's certificate authorities.
+	trustEnv []string
 	// gitBox is a second sandbox, for the harness's own git alone.
 	gitBox *sandbox.Box
 
@@ -162,7 +164,7 @@ func (r *room) openGitBox(ctx context.Context) (err error) {
 func (r *room) openBox(ctx context.Context, agentName string, writable []string) (err error) {
 	runner := r.space.runner
 	options := sandbox.Options{
-		Dir: r.path("box"), Home: r.homeDir, Writable: writable, Within: r.overlays,
+		Dir: r.path("box"), Home: r.homeDir, Writable: writable, Within: r.overlays, Authorities: runner.authorities,
 		Mounts: []sandbox.Mount{r.mount(workFolder, r.workDir), r.mount(homeFolder, r.homeDir), r.mount(cacheFolder, cacheInside)},
 	}
 	if !r.hasNoHistory {
@@ -194,7 +196,7 @@ func (r *room) openBox(ctx context.Context, agentName string, writable []string)
 	} else {
 		r.env = runner.cleanEnv(r.homeDir, r.path("tmp"), r.path("cache"))
 	}
-	return nil
+	return r.trustAuthorities()
 }
 
 // end ends the room's processes, and leaves its files to be looked at.

@@ -43,7 +43,7 @@ func (s *jobSpace) openAgentsRoom(ctx context.Context, j job.Job, on footing) (*
 	}
 	home := s.runner.agentHome(j.Agent, r.proxy)
 	// What the operator passes comes last, and so outranks the defaults.
-	r.agentEnv = slices.Concat(r.env, home.Env, r.tree.By.Identity(), s.runner.passedEnv())
+	r.agentEnv = slices.Concat(r.env, home.Env, r.tree.By.Identity(), s.runner.passedEnv(), r.trustEnv)
 	if err := r.writeHomeFiles(home.Files); err != nil {
 		r.close()
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
@@ -22,7 +23,7 @@ import (
 
 func (r *Runner) newImageStore() *image.Store {
 	allowed := r.allowed.ForPulls()
-	return &image.Store{Shelf: r.storage.shelf, Registries: image.Registries{Allowed: allowed, Transport: allowed.Transport(), Logins: r.dockerFolder()}}
+	return &image.Store{Shelf: r.storage.shelf, Registries: image.Registries{Allowed: allowed, Transport: r.route.Within(allowed, time.Minute), Logins: r.dockerFolder()}}
 }
 
 // dockerFolder is where `docker login` keeps the logins of the runner's user. It is empty for one without a home.

@@ -42,6 +42,10 @@ type Runner struct {
 	owner    sandbox.Owner
 	quota    quota.Settings
 	grants   grant.Table
+	mcp      map[string]sandbox.MCPServer
+	// route and authorities are those of the network that the runner is in.
+	route       *sandbox.Route
+	authorities sandbox.Authorities
 	// installSecrets are variables, with their values.
 	installSecrets []string
 	// slots is how many jobs share the host, if it is more than one.
@@ -114,9 +118,10 @@ func (r *Runner) readSettings() error {
 		return err
 	}
 
-	var err error
-	r.installSecrets, err = r.readInstallSecrets()
-	if err != nil {
+	var secretsErr, mcpErr error
+	r.installSecrets, secretsErr = r.readInstallSecrets()
+	r.mcp, mcpErr = r.readMCPServers()
+	if err := errors.Join(secretsErr, mcpErr, r.readNetwork()); err != nil {
 		return err
 	}
 	for _, name := range variableNames(r.passedEnv()) {
@@ -124,13 +129,13 @@ func (r *Runner) readSettings() error {
 			return fmt.Errorf("HARNESS_PASS_ENV would hand the install secret %s to agents; remove it there", name)
 		}
 	}
-	own := secrets{}.with(r.settings.Secrets...).with(r.models.Anthropic.Key, r.models.Gemini.Key, r.models.OpenAI.Key)
+	own := secrets{}.with(r.settings.Secrets...).with(r.models.Anthropic.Key, r.models.Gemini.Key, r.models.OpenAI.Key).with(r.mcpKeys()...)
 	for _, entry := range r.passedEnv() {
 		if name, value, _ := strings.Cut(entry, "="); !r.local && slices.Contains(own, strings.TrimSpace(value)) {
-			return fmt.Errorf("HARNESS_PASS_ENV would hand the secret in %s to agents; remove it, as model keys reach the model without it", name)
+			return fmt.Errorf("HARNESS_PASS_ENV would hand the secret in %s to agents; remove it, as the keys of models and MCP servers reach them without it", name)
 		}
 	}
-	r.secrets = own.with(secretsIn(r.settings.Environ)...).with(slicesx.Map(r.installSecrets, variableValue)...)
+	r.secrets = own.with(r.route.Logins()...).with(secretsIn(r.settings.Environ)...).with(slicesx.Map(r.installSecrets, variableValue)...)
 	return nil
 }
 

@@ -75,6 +75,9 @@ func (e *execution) blame(ctx context.Context, cause job.Cause, err error) error
 	if ctx.Err() != nil || errors.Is(err, agent.ErrTokenLimit) || errors.Is(err, agent.ErrStalled) || errors.Is(err, agent.ErrUnavailable) {
 		return err
 	}
+	if errors.Is(err, agent.ErrNoMCP) {
+		return stop(job.MCPFailed, "The agent %s does not support MCP servers over HTTP. Choose another with --agent, or remove run.mcp.", e.job.Agent)
+	}
 	isMissing := errors.Is(err, agent.ErrMissing)
 	if isMissing || e.space.image != nil {
 		if advice := e.findAgent(ctx); advice != nil {
@@ -92,11 +95,15 @@ func (r *room) refusalHint() string {
 	if r.proxy == nil {
 		return ""
 	}
+	var hint string
+	if denied := r.proxy.Denied(); denied != "" {
+		hint = "\n\nA connection failed: " + denied + "."
+	}
 	hosts := r.proxy.Refused()
 	if len(hosts) == 0 {
-		return ""
+		return hint
 	}
-	return fmt.Sprintf("\n\nThe sandbox refused connections to %s. The runner's operator can allow them in HARNESS_ALLOWED_HOSTS.", strings.Join(hosts, ", "))
+	return hint + fmt.Sprintf("\n\nThe sandbox refused connections to %s. The runner's operator can allow them in HARNESS_ALLOWED_HOSTS.", strings.Join(hosts, ", "))
 }
 
 // clean makes a text fit to leave the runner.

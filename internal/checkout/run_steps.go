@@ -58,6 +58,9 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 		c.warnf("run.image is passed over in a checkout: the agent and the checks use this machine's tools")
 	}
 	x.facts = c.facts(ctx, x.news)
+	if len(c.Config.Run.MCP) > 0 {
+		c.warnf("run.mcp is passed over in a checkout: those servers are a runner's")
+	}
 	x.runner, x.bundle = own, filepath.Join(dir, "result.bundle")
 	x.stopExpiring = own.KeepExpiring(ctx, neighbours(dir)...)
 	x.publisher = &publish.Publisher{Git: c.Git.Store(), Config: c.Config, By: user, PinRefs: c.Git.SetRefs, Waiting: func(s *spec.Spec) error {

@@ -29,6 +29,9 @@ type Program struct {
 	Model string
 	// Env is the program's environment, as KEY=value. Nil means this process's.
 	Env []string
+	// MCP are servers whose tools the agent gets. gemini uses them only in a folder that it trusts, where it also
+	// obeys .gemini and .env. So with any, its trust is left to Env and its own settings, and no longer denied.
+	MCP []MCPServer
 	// Launch starts the process. The default is [Launch], which contains nothing.
 	Launch Launcher
 }
@@ -42,9 +45,11 @@ func (p Program) Run(ctx context.Context, req Request) (Result, error) {
 		if err != nil {
 			return err
 		}
-		agentProfile := profile.For(p.Name)
-		req.Prompt += instructions(req.Dir, agentProfile.Instructions)
+		req.Prompt += instructions(req.Dir, p.profile().Instructions)
 		if p.Name == profile.Aider {
+			if len(p.MCP) > 0 {
+				return ErrNoMCP
+			}
 			return p.runAider(ctx, withoutImages(req), events)
 		}
 
@@ -63,11 +68,20 @@ func (p Program) runSession(ctx context.Context, req Request, events *stream) er
 		return err
 	}
 	defer child.end()
-	return newSession(child, events, req.DenyTools).run(ctx, req, profile.For(p.Name), p.Model)
+	s := newSession(child, events, req.DenyTools)
+	s.servers = p.MCP
+	return s.run(ctx, req, p.profile(), p.Model)
+}
+
+func (p Program) profile() profile.Profile {
+	if len(p.MCP) > 0 {
+		return profile.For(p.Name).WithMCP()
+	}
+	return profile.For(p.Name)
 }
 
 func (p Program) start(ctx context.Context, req Request, events *stream, options ...string) (*child, error) {
-	agentProfile := profile.For(p.Name)
+	agentProfile := p.profile()
 	args, env, launch := p.Command, p.Env, p.Launch
 	if len(args) == 0 {
 		args = agentProfile.Command

@@ -17,6 +17,7 @@ type session struct {
 	updates   updates
 	denyTools bool
 	quirks    profile.Quirks
+	servers   []MCPServer
 	// takesImages is what the agent has announced.
 	takesImages bool
 }
@@ -58,6 +59,9 @@ func (s *session) open(ctx context.Context, req Request, agentProfile profile.Pr
 	if agent.ProtocolVersion != acp.ProtocolVersionNumber {
 		return "", fmt.Errorf("the agent speaks version %d of ACP, not %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
+	if len(s.servers) > 0 && !agent.AgentCapabilities.McpCapabilities.Http {
+		return "", ErrNoMCP
+	}
 	s.takesImages = agent.AgentCapabilities.PromptCapabilities.Image
 	s.updates.events.steering.supported = decode[struct {
 		Supported bool `json:"supported"`
@@ -66,7 +70,7 @@ func (s *session) open(ctx context.Context, req Request, agentProfile profile.Pr
 		s.quirks = profile.QuirksOf(agent.AgentInfo.Name)
 	}
 
-	request := acp.NewSessionRequest{Cwd: req.Dir, McpServers: []acp.McpServer{}, Meta: agentProfile.SessionMeta}
+	request := acp.NewSessionRequest{Cwd: req.Dir, McpServers: forACP(s.servers), Meta: agentProfile.SessionMeta}
 	if req.Outbox != "" && agent.AgentCapabilities.SessionCapabilities.AdditionalDirectories != nil {
 		request.AdditionalDirectories = []string{req.Outbox}
 	}

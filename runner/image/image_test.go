@@ -24,6 +24,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/net/http/httpproxy"
 
 	"github.com/agentharness/agent-harness/internal/test/imagetest"
 	"github.com/agentharness/agent-harness/runner/sandbox"
@@ -51,7 +52,9 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) allow(hosts ...string) {
 	allowed, err := sandbox.ParseAllowlist(hosts)
 	require.NoError(f, err)
-	f.store.Allowed, f.store.Transport = allowed, allowed.Transport()
+	route, err := sandbox.NewRoute(httpproxy.Config{}, nil)
+	require.NoError(f, err)
+	f.store.Allowed, f.store.Transport = allowed, route.Within(allowed, 0)
 }
 
 // fit returns an image that passes for one with a shell and glibc, and has more layers.

@@ -39,7 +39,9 @@ func claude() Profile {
 		// The adapter still takes a default model from these.
 		Hide:         []string{".claude/settings.json", ".claude/settings.local.json"},
 		Instructions: "CLAUDE.md",
-		API:          API{KeyVariable: "ANTHROPIC_API_KEY", URLVariable: "ANTHROPIC_BASE_URL", DefaultURL: "https://api.anthropic.com"},
+		// Otherwise the first prompt does not wait for the servers, and the model must search for even a few tools.
+		MCPEnv: []string{"MCP_CONNECTION_NONBLOCKING=false", "ENABLE_TOOL_SEARCH=auto"},
+		API:    API{KeyVariable: "ANTHROPIC_API_KEY", URLVariable: "ANTHROPIC_BASE_URL", DefaultURL: "https://api.anthropic.com"},
 		Login: Login{
 			Files:    []string{".claude/.credentials.json"},
 			Variable: "CLAUDE_CODE_OAUTH_TOKEN",
@@ -63,8 +65,10 @@ func gemini() Profile {
 		},
 		folderOption: "--include-directories",
 		// A trusted folder's hooks, MCP commands and .env are obeyed.
-		env:   []string{"GEMINI_CLI_TRUST_WORKSPACE=false"},
-		model: func(name string) string { return "GEMINI_MODEL=" + name },
+		env:          []string{"GEMINI_CLI_TRUST_WORKSPACE=false"},
+		trustsForMCP: true,
+		MCPEnv:       []string{"GEMINI_CLI_TRUST_WORKSPACE=true"},
+		model:        func(name string) string { return "GEMINI_MODEL=" + name },
 		homeFiles: func(e Endpoint) map[string]string {
 			auth := "gemini-api-key"
 			if e == (Endpoint{}) {
@@ -78,6 +82,7 @@ func gemini() Profile {
 const geminiSettings = `{
   "security": {"auth": {"selectedType": %s}, "folderTrust": {"enabled": true}},
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "advanced": {"ignoreLocalEnv": true},
   "privacy": {"usageStatisticsEnabled": false},
   "telemetry": {"enabled": false}
 }

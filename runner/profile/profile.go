@@ -43,10 +43,15 @@ type Profile struct {
 	// ReadOnlyMode replaces Mode when tools are denied, for an agent that would not ask.
 	ReadOnlyMode string
 
+	// MCPEnv has the variables for a run with MCP servers. They are safe only in a Home, and while all in Hide is hidden.
+	MCPEnv []string
+
 	// API is zero for an agent that has no one provider.
 	API   API
 	Login Login
 
+	// trustsForMCP is set if the agent takes no MCP server in a folder that it distrusts.
+	trustsForMCP bool
 	folderOption string
 	env          []string
 	model        func(name string) string
@@ -89,6 +94,15 @@ func (p Profile) Env(model string) []string {
 		env = append(env, p.model(model))
 	}
 	return env
+}
+
+// WithMCP is the profile for a run with MCP servers. An agent that must trust its folder for
+// those is not told to distrust it, and then loads its Instructions itself.
+func (p Profile) WithMCP() Profile {
+	if p.trustsForMCP {
+		p.env, p.Instructions = nil, ""
+	}
+	return p
 }
 
 // ModelByEnv reports whether Env chooses the model.

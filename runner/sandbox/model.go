@@ -32,7 +32,7 @@ type Model struct {
 // keyHeaders are where providers expect a key, and what comes before it there.
 var keyHeaders = map[string]string{"Authorization": "Bearer ", "X-Api-Key": "", "X-Goog-Api-Key": ""}
 
-func (m Model) handler(dummy string) http.Handler {
+func (m Model) handler(route *Route, dummy string) http.Handler {
 	forward := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(m.Upstream)
@@ -57,6 +57,7 @@ func (m Model) handler(dummy string) http.Handler {
 			}
 			http.Error(w, words, http.StatusBadGateway)
 		},
+		Transport:     route,
 		FlushInterval: -1,
 		ErrorLog:      quiet,
 	}

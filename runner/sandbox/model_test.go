@@ -24,7 +24,7 @@ func TestModelsFailuresAreOverheard(t *testing.T) {
 	var heard []string
 	handler := Model{Name: "model", Upstream: address, Key: realKey, OnFailure: func(reason string, retryAfter time.Duration) {
 		heard = append(heard, fmt.Sprint(retryAfter, " ", reason))
-	}}.handler("dummy")
+	}}.handler(direct(t), "dummy")
 	get := func(path string) int {
 		request, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/model"+path, nil), httptest.NewRecorder()
 		request.Header.Set("X-Api-Key", "dummy")

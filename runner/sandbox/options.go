@@ -29,6 +29,8 @@ type Options struct {
 	Mounts   []Mount
 	// Links has the target of each symbolic link that is to be made.
 	Links map[string]string
+	// Authorities are shown at AuthoritiesInside, and added to the system's bundle.
+	Authorities Authorities
 	// Within, if set, has the overlays that Mounts show.
 	Within *Overlays
 }
@@ -90,6 +92,9 @@ func (w Options) arguments(helper string, owner Owner) ([]string, error) {
 		m.showHostAside(w.Tools, w.Hidden)
 	}
 
+	if err := m.showAuthorities(w); err != nil {
+		return nil, err
+	}
 	for name, content := range w.etcFiles(owner) {
 		file := filepath.Join(w.Dir, name)
 		if err := os.WriteFile(file, []byte(content), 0o644); err != nil {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,10 +10,9 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/netip"
 	"slices"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -26,44 +24,40 @@ const (
 	maxRefusals    = 10
 )
 
-var (
-	errPrivateAddress = errors.New("it leads to a private address")
-	// quiet drops net/http's complaints about clients that went away.
-	quiet = log.New(io.Discard, "", 0)
-)
+// quiet drops net/http's complaints about clients that went away.
+var quiet = log.New(io.Discard, "", 0)
 
 // Proxy is a box's only way out. As an HTTP proxy it admits the allowed hosts;
-// as a server it passes requests on to models, with the real key.
+// as a server it passes requests on to models and MCP servers, with the real key.
 type Proxy struct {
 	// URL is the proxy's address inside the box.
 	URL string
 	// DummyKey stands for each model's key, and is worthless anywhere else.
 	DummyKey string
 
-	allowed Allowlist
-	dialer  net.Dialer
-	plain   *httputil.ReverseProxy
-	models  *http.ServeMux
-	stop    func()
+	gate   *Gate
+	plain  *httputil.ReverseProxy
+	own    *http.ServeMux
+	stop   func()
+	pass   atomic.Pointer[MCPPass]
+	denied atomic.Pointer[deniedError]
 
 	mu      sync.Mutex
 	refused []string
 }
 
 // ServeProxy answers at a box's listener until Close.
-func ServeProxy(listener net.Listener, allowed Allowlist, models []Model) *Proxy {
+func ServeProxy(listener net.Listener, route *Route, allowed Allowlist, models []Model) *Proxy {
 	p := &Proxy{
 		URL: "http://" + listener.Addr().String(), DummyKey: "harness-dummy-" + rand.Text(),
-		allowed: allowed, models: http.NewServeMux(),
+		gate: route.Within(allowed, 0), own: http.NewServeMux(),
 	}
-	// Control sees the very address that is dialled, so a second look-up cannot differ.
-	p.dialer = net.Dialer{Timeout: 30 * time.Second, Control: p.checkAddress}
-	transport := &http.Transport{DialContext: p.dialer.DialContext, DisableCompression: true, IdleConnTimeout: time.Minute}
 	p.plain = &httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {}, Transport: transport, ErrorHandler: p.failed, ErrorLog: quiet,
+		Rewrite: func(*httputil.ProxyRequest) {}, Transport: p.gate, ErrorHandler: p.failed, ErrorLog: quiet,
 	}
+	p.own.HandleFunc(mcpPath, p.serveMCP)
 	for _, model := range models {
-		p.models.Handle("/"+model.Name+"/", model.handler(p.DummyKey))
+		p.own.Handle("/"+model.Name+"/", model.handler(route, p.DummyKey))
 	}
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -74,7 +68,7 @@ func ServeProxy(listener net.Listener, allowed Allowlist, models []Model) *Proxy
 	p.stop = func() {
 		cancel()
 		server.Close()
-		transport.CloseIdleConnections()
+		p.gate.close()
 	}
 	go server.Serve(netutil.LimitListener(listener, maxConnections)) //nolint:errcheck // It ends with the listener.
 	return p
@@ -101,11 +95,19 @@ func (p *Proxy) Refused() []string {
 	return refused
 }
 
+// Denied says how a company's proxy last turned a request down, if it has since the last call.
+func (p *Proxy) Denied() string {
+	if denied := p.denied.Swap(nil); denied != nil {
+		return denied.Error()
+	}
+	return ""
+}
+
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method != http.MethodConnect && (!r.URL.IsAbs() || "http://"+r.URL.Host == p.URL):
-		p.models.ServeHTTP(w, r)
-	case !p.allowed.admits(target(r)):
+		p.own.ServeHTTP(w, r)
+	case p.gate.allowed.Admit(r.URL) != nil:
 		p.refuse(w, r, "it is not among the runner's allowed hosts")
 	case r.Method == http.MethodConnect:
 		p.tunnel(w, r)
@@ -114,23 +116,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func target(r *http.Request) string {
-	usual := "443"
-	if r.URL.Scheme == "http" {
-		usual = "80"
-	}
-	return net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), usual))
-}
-
-func (p *Proxy) checkAddress(_, address string, _ syscall.RawConn) error {
-	if parsed, err := netip.ParseAddrPort(address); err != nil || !p.allowed.mayDial(parsed) {
-		return errPrivateAddress
-	}
-	return nil
-}
-
 func (p *Proxy) refuse(w http.ResponseWriter, r *http.Request, reason string) {
-	host := target(r)
+	host := hostAndPort(r.URL)
 	p.mu.Lock()
 	if len(p.refused) < maxRefusals && len(host) < 300 && !slices.Contains(p.refused, host) {
 		p.refused = append(p.refused, host)
@@ -140,15 +127,18 @@ func (p *Proxy) refuse(w http.ResponseWriter, r *http.Request, reason string) {
 }
 
 func (p *Proxy) failed(w http.ResponseWriter, r *http.Request, err error) {
-	if errors.Is(err, errPrivateAddress) {
-		p.refuse(w, r, errPrivateAddress.Error())
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		p.refuse(w, r, refused.Reason)
 		return
+	}
+	if denied, ok := errors.AsType[*deniedError](err); ok {
+		p.denied.Store(denied)
 	}
 	http.Error(w, err.Error(), http.StatusBadGateway)
 }
 
 func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
-	remote, err := p.dialer.DialContext(r.Context(), "tcp", target(r))
+	remote, err := p.gate.dial(r.Context(), hostAndPort(r.URL))
 	if err != nil {
 		p.failed(w, r, err)
 		return
@@ -171,9 +161,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	}
 	go func() {
 		_, _ = io.Copy(remote, client)
-		if tcp, ok := remote.(*net.TCPConn); ok {
-			_ = tcp.CloseWrite()
-		}
+		_ = closeWrite(remote)
 	}()
 	_, _ = io.Copy(client, remote)
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,16 +13,27 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/net/http/httpproxy"
 )
 
 const realKey = "the-real-key"
 
 func startProxy(t *testing.T, upstream string, allowed ...string) *Proxy {
+	return startProxyOn(t, direct(t), upstream, allowed...)
+}
+
+func direct(t *testing.T, trusted ...*x509.Certificate) *Route {
+	route, err := NewRoute(httpproxy.Config{}, trusted)
+	require.NoError(t, err)
+	return route
+}
+
+func startProxyOn(t *testing.T, route *Route, upstream string, allowed ...string) *Proxy {
 	door, err := listenOnLoopback(t.Context())
 	require.NoError(t, err)
 	address, err := url.Parse(upstream)
 	require.NoError(t, err)
-	proxy := ServeProxy(door, allow(t, allowed...), []Model{{Name: "model", Upstream: address, Key: realKey}})
+	proxy := ServeProxy(door, route, allow(t, allowed...), []Model{{Name: "model", Upstream: address, Key: realKey}})
 	t.Cleanup(proxy.Close)
 	return proxy
 }
@@ -52,11 +64,7 @@ func TestTheModelGetsTheRealKeyOverTLS(t *testing.T) {
 	upstream := serve(t, httptest.NewTLSServer, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, r.URL, " ", headersWith(r.Header, realKey))
 	})
-	usual := http.DefaultTransport
-	http.DefaultTransport = upstream.Client().Transport
-	defer func() { http.DefaultTransport = usual }()
-
-	proxy := startProxy(t, upstream.URL+"/v1")
+	proxy := startProxyOn(t, direct(t, upstream.Certificate()), upstream.URL+"/v1")
 	for header, prefix := range keyHeaders {
 		assert.Equal(t, "200 /v1/models/m:stream?alt=sse ["+header+"]",
 			ask(t, &http.Transport{}, "POST", proxy.URL+"/model/models/m:stream?alt=sse", header, prefix+proxy.DummyKey))

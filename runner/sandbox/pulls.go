@@ -1,15 +1,5 @@
 package sandbox
 
-import (
-	"fmt"
-	"net"
-	"net/http"
-	"net/netip"
-	"net/url"
-	"syscall"
-	"time"
-)
-
 // imageRegistries are what "registries" adds for the runner's own pulls of images:
 // each registry, with its token service and the hosts to which it redirects. No box reaches them by that word.
 var imageRegistries = []string{
@@ -29,33 +19,4 @@ func (a Allowlist) ForPulls() (list Allowlist) {
 		list = append(list, allowed)
 	}
 	return list
-}
-
-// A RefusedError is a host that an Allowlist does not admit.
-type RefusedError struct{ Host, Reason string }
-
-func (e *RefusedError) Error() string {
-	return fmt.Sprintf("the runner may not reach %s: %s", e.Host, e.Reason)
-}
-
-// Transport makes requests of the runner's own by the rules that hold for a box.
-func (a Allowlist) Transport() *http.Transport {
-	dialer := net.Dialer{Timeout: 30 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
-		if parsed, err := netip.ParseAddrPort(address); err != nil || !a.mayDial(parsed) {
-			return &RefusedError{address, "it is a private address"}
-		}
-		return nil
-	}}
-	return &http.Transport{
-		DialContext: dialer.DialContext, TLSHandshakeTimeout: 30 * time.Second, ResponseHeaderTimeout: time.Minute, IdleConnTimeout: time.Minute,
-		Proxy: func(r *http.Request) (*url.URL, error) { return nil, a.Admit(r.URL) },
-	}
-}
-
-// Admit returns a RefusedError for an address whose host is not on the list.
-func (a Allowlist) Admit(address *url.URL) error {
-	if !a.admits(target(&http.Request{URL: address})) {
-		return &RefusedError{address.Host, "it is not among the allowed hosts"}
-	}
-	return nil
 }

@@ -19,6 +19,7 @@ var causes = map[job.Cause]string{
 	job.ImageFailed:     "The runner cannot use `run.image`.",
 	job.InstallFailed:   "`run.install` failed.",
 	job.SetupFailed:     "`run.setup` failed.",
+	job.MCPFailed:       "The agent cannot have the servers in `run.mcp`.",
 	job.AgentFailed:     "The agent failed.",
 	job.NothingChanged:  "The agent changed nothing, and did not declare that no change is needed.",
 	job.NeedsPerson:     "The agent says that this needs a person.",

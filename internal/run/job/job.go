@@ -57,6 +57,8 @@ type Job struct {
 	Notes string `json:"notes,omitempty"`
 	// Outputs are checked before Verify.
 	Outputs []Output `json:"outputs,omitempty"`
+	// MCP names the runner's servers that agents get.
+	MCP []string `json:"mcp,omitempty"`
 	// Criteria are what a review holds the work to.
 	Criteria string `json:"criteria,omitempty"`
 

@@ -68,6 +68,7 @@ const (
 	ImageFailed      Cause = "image_failed"
 	InstallFailed    Cause = "install_failed"
 	SetupFailed      Cause = "setup_failed"
+	MCPFailed        Cause = "mcp_failed"
 	AgentFailed      Cause = "agent_failed"
 	NothingChanged   Cause = "nothing_changed"
 	NeedsPerson      Cause = "needs_person"

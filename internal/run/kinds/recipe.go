@@ -55,7 +55,7 @@ func newJob(in Input) job.Job {
 		Limits: job.Limits{Timeout: settings.Timeout, Stall: settings.Stall, Steps: settings.MaxSteps},
 		Author: job.Author{Name: in.By.Name, Email: in.By.Email},
 
-		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared, Heard: in.Run.Steering.Heard,
+		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared, Heard: in.Run.Steering.Heard, MCP: settings.MCP,
 	}
 	in.Run.Model, in.Run.CommitStyle = settings.Model, in.Config.Commits.Style
 	j.RevisionMessage, j.RepairMessage = in.commits().Work(in.Run, job.RevisionSubject), in.commits().Work(in.Run, job.RepairSubject)

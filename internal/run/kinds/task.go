@@ -188,7 +188,7 @@ func recordSessions(s *spec.Spec, r *run.Run, phase *run.Phase) error {
 		inject := spec.Begin(spec.ContextInject{Agent: r.Request.Agent, SpecPath: s.Path,
 			Commits: spec.Count(session.Briefing.Commits), PRs: spec.Count(session.Briefing.Pulls)}, tree.CreatedAt)
 		last := i == len(phase.Sessions)-1
-		if last && r.Stop != nil && slices.Contains([]job.Cause{job.AgentMissing, job.ImageFailed, job.InstallFailed, job.SetupFailed}, r.Stop.Cause) {
+		if last && r.Stop != nil && slices.Contains([]job.Cause{job.AgentMissing, job.ImageFailed, job.InstallFailed, job.SetupFailed, job.MCPFailed}, r.Stop.Cause) {
 			inject = inject.Failed(tree.RemovedAt, "the agent did not start: "+string(r.Stop.Cause))
 		} else {
 			inject = inject.Completed(tree.CreatedAt)

@@ -27,7 +27,9 @@ type Answer struct {
 	Shell string
 	// Write is instead a file for its editing tool, with Content. claude needs an absolute path.
 	Write, Content string
-	Text           string
+	// Lookup is instead a word for the tool of an MCPServer that the agent knows as docs.
+	Lookup string
+	Text   string
 	// Overflow answers with the provider's error for a full context.
 	Overflow bool
 	// Fault takes the place of any answer, and LateFault that of Text after the tool call.
@@ -181,6 +183,9 @@ func (c conversation) call() (name string, input object) {
 			"exec_command":      {"cmd": a.Shell},
 			codexScriptTool:     {"cmd": a.Shell},
 		}
+	case a.Lookup != "":
+		word := object{"word": a.Lookup}
+		known = map[string]object{"mcp__docs__" + MCPTool: word, "mcp_docs_" + MCPTool: word, codexScriptTool: word}
 	case a.Write != "":
 		added := "+" + strings.ReplaceAll(strings.TrimSuffix(a.Content, "\n"), "\n", "\n+")
 		patch := object{"cmd": "apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: " + a.Write + "\n" + added + "\n*** End Patch\nPATCH"}

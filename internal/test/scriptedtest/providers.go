@@ -109,7 +109,11 @@ func (m *Model) responses(w http.ResponseWriter, r *http.Request) {
 	item := object{"type": "message", "id": "msg_" + id, "role": "assistant", "content": []object{{"type": "output_text", "text": c.text()}}}
 	switch name, input := c.call(); name {
 	case codexScriptTool:
-		script := "text(await tools.exec_command(" + encode(input) + "))"
+		tool := "exec_command"
+		if c.answer.Lookup != "" {
+			tool = "mcp__docs__" + MCPTool
+		}
+		script := "text(await tools." + tool + "(" + encode(input) + "))"
 		item = object{"type": "custom_tool_call", "id": "ctc_" + id, "call_id": "call_" + id, "name": name, "input": script}
 	case "":
 		events = append(events,
