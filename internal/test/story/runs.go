@@ -37,7 +37,8 @@ func (s *Story) Agent(rules ...scripted.Rule) {
 	s.T.Helper()
 	command, err := scriptedtest.CommandIn(s.Dir, rules...)
 	s.Must(err)
-	s.Settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(command...)}
+	// A story that names another agent must not start the real one from PATH.
+	s.Settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(command...), "codex": "/no/such/codex", "gemini": "/no/such/gemini", "aider": "/no/such/aider"}
 }
 
 // Task matches the prompt of one task.

@@ -22,7 +22,6 @@ import (
 func TestCommandsThatAreRefusedGetOneCommentAndChangeNothing(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		s.Agent(story.Diligent()...)
-		s.Settings.Runner.AgentCommand["gemini"] = "/no/such/gemini"
 		s.WithSpec("")
 		for command, answer := range map[string]string{
 			"/harness run T099":                 "T099",
