@@ -104,7 +104,7 @@ func (w *Watch) See(s Sight, now time.Time) {
 	w.Forks = w.Forks[max(0, len(w.Forks)-maxForks):]
 
 	for _, c := range s.Checks {
-		if c.Source == forge.FromOutside && !slices.Contains(w.Checks, c.Name) {
+		if c.Source == forge.FromOutside && !c.Idle && !slices.Contains(w.Checks, c.Name) {
 			w.Checks = append(w.Checks, c.Name)
 		}
 		if c.failed() && w.AtHead.RedAt.IsZero() {

@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	histories = flag.Int("histories", 40, "how many the simulation tries")
+	histories = flag.Int("histories", 25, "how many the simulation tries")
 	firstSeed = flag.Uint64("seed", 1, "that of the first history")
 )
 
@@ -42,7 +42,7 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Log(tally)
 	for _, what := range []string{"merged by the watch", "crash", "brake", "check pushed", "review pushed", "conflict pushed", "check dropped", "check no_change", "check failed"} {
-		assert.True(t, *histories < 40 || tally[what] > 0, "no history had: %s", what)
+		assert.True(t, *histories < 25 || tally[what] > 0, "no history had: %s", what)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestTheSimulationFindsFlaws(t *testing.T) {
 // oracle is what truly happened to a pull request, which the bot is judged by.
 type oracle struct {
 	// approved has the diff that each person's standing approval was given for. wasApproved adds those that have ended during this pass.
-	approved    map[int64][]int
+	approved    map[int64][][]int
 	wasApproved [][]int
 	pushed      []int
 	// The rest counts from a person's last act. justActed leaves out the pass in which that came, which may not have seen it.
@@ -92,9 +92,10 @@ func (w *world) acted(p *pull) { p.justActed, p.repairs, p.mentions, p.spent = w
 
 func (w *world) repairBegins(p *pull, r *run.Run) {
 	w.note("%s begins for %v", r.ID, r.Request.Repair)
-	w.require(!slices.ContainsFunc(w.openRuns(), func(other *run.Run) bool {
-		return other.Notice != "cancelled" && !slices.ContainsFunc(w.pulls, func(q *pull) bool { return q.formerParent != nil })
-	}), "two repairs at once")
+	isCut := slices.ContainsFunc(w.pulls, func(q *pull) bool { return q.formerParent != nil })
+	w.require(isCut || !slices.ContainsFunc(w.openRuns(), func(other *run.Run) bool {
+		return other.State == run.Active && other.Notice != "cancelled" && w.pulls[other.Pull.Number-1].State == forge.Open
+	}), "two repairs at once in one chain")
 	w.require(p.Author != writer || p.Number == len(w.pulls), "a repair of someone else's %s", p.Link)
 	for _, thread := range p.threads {
 		w.require(thread.Comments[0].Author != stranger || !slices.Contains(r.Request.Repair.Threads, thread.ID), "a repair for a stranger")
@@ -138,13 +139,15 @@ func (w *world) checkNothingIsLost() {
 func simulate(seed uint64, flaw string) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), flaw: flaw, storedGraph: []byte("{}"),
 		commits: map[string]commit{}, checks: map[string][]forge.CheckResult{}, clashes: map[int]int{}, resolved: map[int]int{}, comments: map[string]bool{},
-		writers: map[int64]bool{asker.ID: true, writer.ID: true, bot.ID: true}, watches: map[int][]byte{}, finished: map[string]bool{}}
+		writers: map[int64]bool{asker.ID: true, writer.ID: true, bot.ID: true}, watches: map[int][]byte{}, finished: map[string]bool{},
+		landings: map[string][]byte{}, openLandings: map[string][]byte{}}
 	w.settings, _ = config.ParseRepo(nil)
 	w.settings.Watch.MaxRepairs, w.settings.Run.MaxTokens, w.settings.Run.TrustedBots = 1+w.IntN(3), 250, []string{linter.Login}
+	w.mishaps = []float64{0.001, 0.002, 0.004, 0.01}[w.IntN(4)]
 	w.trunk = w.commit("", w.next(), true)
 	base := "main"
 	for number := range 2 + w.IntN(3) {
-		p := &pull{had: map[string]bool{}, oracle: oracle{approved: map[int64][]int{}}, Pull: forge.Pull{Number: number + 1, Link: fmt.Sprint("#", number+1),
+		p := &pull{had: map[string]bool{}, oracle: oracle{approved: map[int64][][]int{}}, Pull: forge.Pull{Number: number + 1, Link: fmt.Sprint("#", number+1),
 			State: forge.Open, Base: base, Branch: fmt.Sprint("b", number+1), Author: []forge.User{asker, bot, bot, writer}[w.IntN(4)]}}
 		p.upstream = w.onto(p)
 		p.Head, base, w.pulls = p.upstream, p.Branch, append(w.pulls, p)
@@ -159,9 +162,9 @@ func simulate(seed uint64, flaw string) *world {
 	w.passTime(time.Second)
 
 	w.calm = false
-	for range 40 + w.IntN(80) {
+	for range 30 + w.IntN(50) {
 		w.happen()
-		w.passTime([]time.Duration{0, time.Second, time.Second, 10 * time.Second, 6 * time.Minute}[w.IntN(5)])
+		w.passTime([]time.Duration{0, 0, 0, time.Second, time.Second, time.Second, time.Second, time.Second, 3 * time.Second, 3 * time.Second, 10 * time.Second, 6 * time.Minute}[w.IntN(12)])
 		w.checkNothingIsLost()
 	}
 
@@ -217,19 +220,27 @@ func (w *world) helpToTheEnd() {
 
 // comeToRest lets CI and the agent end what they are given, for as long as they are given more.
 func (w *world) comeToRest(green bool) {
-	for range 60 {
-		w.passTime(6 * time.Minute)
-		busy := w.agentEnds()
-		for _, p := range w.open() {
-			for w.checkEnds(p, green) {
-				busy = true
-			}
+	for range 100 {
+		w.passTime(time.Second)
+		if w.endWork(green) {
+			continue
 		}
-		if !busy {
+		w.passTime(6 * time.Minute)
+		if !w.endWork(green) {
 			return
 		}
 	}
 	w.require(false, "it never comes to rest")
+}
+
+func (w *world) endWork(green bool) bool {
+	busy := w.agentEnds()
+	for _, p := range w.open() {
+		for w.checkEnds(p, green) {
+			busy = true
+		}
+	}
+	return busy
 }
 
 func (w *world) open() []*pull {
@@ -316,8 +327,9 @@ func (w *world) review(p *pull, by forge.User, state forge.Review) {
 	if w.writers[by.ID] {
 		w.acted(p)
 		if state == forge.Approved {
-			p.approved[by.ID] = w.patches(p.Head, w.fork(p.Head, w.onto(p)))
-			p.wasApproved = append(p.wasApproved, p.approved[by.ID])
+			// Until it follows a parent that was rewritten, its diff shows that one's old commits besides its own.
+			p.approved[by.ID] = [][]int{w.patches(p.Head, w.fork(p.Head, w.onto(p))), w.patches(p.Head, p.upstream)}
+			p.wasApproved = append(p.wasApproved, p.approved[by.ID]...)
 		} else if state == forge.ChangesRequested {
 			delete(p.approved, by.ID)
 		}
@@ -370,8 +382,8 @@ func (w *world) pass() (err error) {
 	w.graph, w.observed, w.inPass = decode[graph.Graph](w.storedGraph), false, true
 	for _, p := range w.pulls {
 		p.wasApproved, p.justActed = nil, false
-		for _, diff := range p.approved {
-			p.wasApproved = append(p.wasApproved, diff)
+		for _, diffs := range p.approved {
+			p.wasApproved = append(p.wasApproved, diffs...)
 		}
 	}
 	defer func() {

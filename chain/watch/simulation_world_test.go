@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	quickjson "github.com/go-json-experiment/json"
+
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/chain/watch"
@@ -56,8 +58,10 @@ type world struct {
 	settings config.Repo
 	// calm is set when nothing fails any more, and nobody acts in the middle of a pass.
 	calm, inPass bool
-	flaw         string
-	log, faults  []string
+	// mishaps is the chance that a request fails, and that it crashes the server.
+	mishaps     float64
+	flaw        string
+	log, faults []string
 
 	commits  map[string]commit
 	trunk    string
@@ -68,14 +72,16 @@ type world struct {
 	writers  map[int64]bool
 	comments map[string]bool
 
-	// What is stored is JSON, so that a crash loses all else.
-	watches        map[int][]byte
-	storedGraph    []byte
-	runs, landings [][]byte
-	events         []forge.Event
-	commands       []func(*watch.Watches) error
-	wakeAt         time.Time
-	finished       map[string]bool // the runs whose jobs are
+	// What is stored is copied, so that a crash loses all else.
+	watches      map[int][]byte
+	storedGraph  []byte
+	runs         []*run.Run
+	landings     map[string][]byte
+	openLandings map[string][]byte
+	events       []forge.Event
+	commands     []func(*watch.Watches) error
+	wakeAt       time.Time
+	finished     map[string]bool // the runs whose jobs are
 
 	// These last for one pass.
 	graph    graph.Graph
@@ -92,17 +98,15 @@ func encode(v any) []byte {
 }
 
 func decode[T any](data []byte) (v T) {
-	if err := json.Unmarshal(data, &v); err != nil {
+	if err := quickjson.Unmarshal(data, &v); err != nil {
 		panic(err)
 	}
 	return v
 }
 
-func decodeAll[T any](rows [][]byte, keep func(T) bool) (all []T) {
-	for _, row := range rows {
-		if v := decode[T](row); keep(v) {
-			all = append(all, v)
-		}
+func decodeAll[T any, K cmp.Ordered](rows map[K][]byte) (all []T) {
+	for _, key := range slices.Sorted(maps.Keys(rows)) {
+		all = append(all, decode[T](rows[key]))
 	}
 	return all
 }
@@ -120,7 +124,7 @@ func (w *world) call(effect func()) error {
 	if w.chance(0.02) {
 		w.happen()
 	}
-	fails, crashes := w.chance(0.01), w.chance(0.01)
+	fails, crashes := w.chance(w.mishaps), w.chance(w.mishaps)
 	if !fails && !crashes || w.chance(0.5) {
 		effect()
 	}
@@ -371,9 +375,7 @@ func (w *world) Put(_ context.Context, in forge.Conversation, key, text string) 
 // watch.Ledger
 
 func (w *world) Watches(context.Context) ([]*watch.Watch, error) {
-	return read(w, func() []*watch.Watch {
-		return decodeAll(slices.Collect(maps.Values(w.watches)), func(*watch.Watch) bool { return true })
-	})
+	return read(w, func() []*watch.Watch { return decodeAll[*watch.Watch](w.watches) })
 }
 
 func (w *world) SaveWatches(_ context.Context, watches ...*watch.Watch) error {
@@ -396,38 +398,48 @@ func (w *world) DeleteWatches(_ context.Context, watches ...*watch.Watch) error 
 	})
 }
 
+func (w *world) runsWhere(is func(*run.Run) bool) (runs []*run.Run) {
+	for _, r := range w.runs {
+		if is(r) {
+			stored := *r
+			stored.Phases = slices.Clone(r.Phases)
+			runs = append(runs, &stored)
+		}
+	}
+	return runs
+}
+
 func (w *world) openRuns() []*run.Run {
-	return decodeAll(w.runs[max(0, len(w.runs)-3):], func(r *run.Run) bool { return !r.Reported })
+	return w.runsWhere(func(r *run.Run) bool { return !r.Reported })
 }
 
 func (w *world) OpenRuns(context.Context) ([]*run.Run, error) { return read(w, w.openRuns) }
 
 func (w *world) RunsOf(_ context.Context, in forge.Conversation) ([]*run.Run, error) {
-	return read(w, func() []*run.Run { return decodeAll(w.runs, func(r *run.Run) bool { return r.Conversation() == in }) })
+	return read(w, func() []*run.Run { return w.runsWhere(func(r *run.Run) bool { return r.Conversation() == in }) })
 }
 
 func (w *world) saveRun(r *run.Run) {
-	for i, row := range slices.Backward(w.runs) {
-		if decode[*run.Run](row).ID == r.ID {
-			w.runs[i] = encode(r)
-			return
-		}
-	}
+	w.runs[slices.IndexFunc(w.runs, func(stored *run.Run) bool { return stored.ID == r.ID })] = new(*r)
 }
 
 func (w *world) SaveRun(_ context.Context, r *run.Run) error { return w.call(func() { w.saveRun(r) }) }
 
 func (w *world) OpenLandings(context.Context) ([]*land.Landing, error) {
-	return read(w, func() []*land.Landing { return decodeAll(w.landings, (*land.Landing).Active) })
+	return read(w, func() []*land.Landing { return decodeAll[*land.Landing](w.openLandings) })
 }
 
 func (w *world) RecentLandings(context.Context) ([]*land.Landing, error) {
-	return read(w, func() []*land.Landing { return decodeAll(w.landings, func(*land.Landing) bool { return true }) })
+	return read(w, func() []*land.Landing { return decodeAll[*land.Landing](w.landings) })
 }
 
 func (w *world) saveLanding(l *land.Landing) error {
 	return w.call(func() {
-		w.landings = append(slices.DeleteFunc(w.landings, func(row []byte) bool { return decode[*land.Landing](row).ID == l.ID }), encode(l))
+		w.landings[l.ID] = encode(l)
+		w.openLandings[l.ID] = w.landings[l.ID]
+		if !l.Active() {
+			delete(w.openLandings, l.ID)
+		}
 	})
 }
 
@@ -446,7 +458,7 @@ func (w *world) WakeAgain(context.Context) error { return w.call(func() { w.wake
 func (w *world) AddFor(_ context.Context, _ forge.User, r *run.Run) error {
 	return w.call(func() {
 		w.repairBegins(w.pulls[r.Pull.Number-1], r)
-		w.runs = append(w.runs, encode(r))
+		w.runs = append(w.runs, new(*r))
 	})
 }
 

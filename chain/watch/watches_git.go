@@ -102,6 +102,13 @@ func (m Mirror) SameChange(ctx context.Context, from, to Change) (bool, error) {
 	}
 	differing, err := repo.Mirror.ChangedPaths(ctx, diff.Edits)
 	differing = append(differing, diff.Conflicts...)
-	approved := repo.Mirror.FS(ctx, from.Head) // a later commit cannot declare a file to be progress
-	return err == nil && !slices.ContainsFunc(differing, func(path string) bool { return !spec.IsProgressFile(path, approved) }), err
+	if err != nil || len(differing) == 0 {
+		return err == nil, err
+	}
+	// The specs are those of the approved commit, so that a later one cannot declare a file to be progress.
+	folders, err := spec.Find(repo.Mirror.FS(ctx, from.Head), m.Chains.Snapshot.Config.Branches)
+	for _, folder := range folders {
+		differing = slices.DeleteFunc(differing, func(path string) bool { return slices.Contains(folder.ProgressPaths(), path) })
+	}
+	return err == nil && len(differing) == 0, err
 }

@@ -99,6 +99,7 @@ func (s *Watches) roleOf(ctx context.Context, user forge.User, settings config.R
 }
 
 func (s *Watches) readChecks(ctx context.Context, n *graph.Node, settings config.Repo, sight *Sight) error {
+	ctx = forge.OneDecision(ctx)
 	r, err := s.Forge.Readiness(ctx, n.PR.Number)
 	sight.Lags = r.State != forge.Open || r.Head != sight.Head || r.Base != sight.Base
 	if err != nil || sight.Lags {
@@ -217,10 +218,10 @@ func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Revi
 	return all, nil
 }
 
-// changeAt goes by the last look before the approval, if there was one.
+// changeAt goes by the last look before the approval, unless there was none or the base has changed since.
 func (s *Watches) changeAt(ctx context.Context, w *Watch, n *graph.Node, head string) (change Change, err error) {
 	change = Change{Fork: w.forkOf(head), Head: head}
-	if change.Fork == "" {
+	if change.Fork == "" || w.Seen.Base != n.PR.Base {
 		change.Fork, err = s.Branches.ForkOf(ctx, n, head)
 	}
 	return change, err

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
@@ -410,6 +411,25 @@ func checksWakeOnlyARepositoryThatIsLanding(p *place) {
 	}
 	require.Equal(p, 1, p.count(s, `repos WHERE wanted AND name = 'team/r1'`))
 	require.Equal(p, 1, p.count(s, `river_job`))
+}
+
+func watchesAreKeptByRepository(p *place) {
+	s := p.open("a")
+	p.add(s, 1)
+	p.add(s, 2)
+	l := p.lease(s, 1)
+	first, second := &watch.Watch{Pull: 1}, &watch.Watch{Pull: 2}
+	p.must(l.SaveWatches(p.Context(), first, second))
+	second.Round++
+	p.must(errors.Join(l.SaveWatches(p.Context(), second), l.DeleteWatches(p.Context(), first)))
+	stored, err := l.Watches(p.Context())
+	p.must(err)
+	require.Equal(p, []*watch.Watch{second}, stored)
+	for n, want := range map[int]bool{1: true, 2: false} {
+		watched, err := s.AnyWatched(p.Context(), repo(n))
+		p.must(err)
+		require.Equal(p, want, watched)
+	}
 }
 
 // In the first schema, lease_until also said when a pass that had no lease yet was to be queued.

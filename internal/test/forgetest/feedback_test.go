@@ -40,6 +40,13 @@ func failedChecks(t *testing.T, w world) {
 		assert.Equal(t, "FAIL Größe \n", strings.ReplaceAll(log, "one of many lines\n", ""))
 		assert.InDelta(t, forge.MaxLogBytes-20, len(log), 20)
 	}
+
+	states := map[string]forge.StatusState{}
+	for _, check := range got(w.client.ChecksOn(ctx, head))(t) {
+		states[check.Name] = check.State
+	}
+	assert.Equal(t, map[string]forge.StatusState{"test": forge.Failure, "outside": forge.Failure, "mended": forge.Success, "running": forge.Pending}, states)
+	assert.Empty(t, got(w.client.RerunChecks(ctx, a, head, []string{"outside", "mended"}))(t), "only a job that has failed is run again")
 }
 
 func giteaActions(t *testing.T, w world, gitea giteaPeople) {
@@ -59,6 +66,7 @@ func giteaActions(t *testing.T, w world, gitea giteaPeople) {
 			return c.Name + ": " + c.Log
 		})
 	}
+	assert.Subset(t, rest.Map(got(w.client.ChecksOn(ctx, head))(t), func(c forge.CheckResult) string { return c.Name }), []string{"CI / test (pull_request)"})
 	assert.Equal(t, []string{"CI / build (push): ", "CI / test (push): "}, read(w.client), "only an owner may list the runs")
 	assert.Equal(t, []string{"CI / build (push): it does not build\n", "CI / test (push): started\nFAIL\n"}, read(gitea.ownersClient(w.repo)))
 }

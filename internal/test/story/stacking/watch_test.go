@@ -271,3 +271,49 @@ func TestDoLandsOnlyWhatItsRunHasFinished(t *testing.T) {
 	s.Say(branch, "/harness watch --land")
 	s.Until("it is merged", func() bool { return s.Pull(branch).State == forge.Merged })
 }
+
+func TestAFailureOfTheTrunkIsWaitedOutAndOnlyProgressIsLandedUnread(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.WithSpec("")
+	reviewer := s.Forge.AddUser("reviewer", standin.Writer)
+	s.Must(s.Repo.Review(reviewer, s.Pulls["A"], forge.Approved))
+	reportUnit(s, "main", forge.Failure, "")
+	reportUnit(s, "A", forge.Failure, "")
+	s.Say("A", "/harness watch --land")
+	watchSays(s, "A", "its base, which fails `unit` too")
+
+	s.OnMain("mend the trunk", "mended", "yes\n")
+	reportUnit(s, "main", forge.Success, "")
+	s.Until("it is restacked", func() bool { return slices.Contains(s.Files("A"), "mended") })
+	s.Settle()
+	s.CatchUp("A")
+	s.Commit("a list of no spec", "docs/tasks.md", "- [ ] Unread\n")
+	s.Push("A")
+	reportUnit(s, "A", forge.Success, "")
+	watchSays(s, "A", "its diff has changed after that of `reviewer`")
+
+	s.Commit("only progress", "docs/tasks.md", "", story.TasksFile, story.Ticked(story.TaskList))
+	s.Push("A")
+	reportUnit(s, "A", forge.Success, "")
+	s.Until("it is merged", func() bool { return s.Pull("A").State == forge.Merged })
+	require.Empty(t, repairsOf(s, "A"))
+}
+
+func TestAnApprovedPlanIsWatchedUntilItIsCancelled(t *testing.T) {
+	s := story.OnGitHub(t)
+	gate := s.Gate()
+	s.Agent(scripted.On("# Feature 2", gate.Action(), scripted.Write("lids", "3\n")), scripted.Always(scripted.Write("jars", "7\n")))
+	s.WithMission(`{"mission_root":"Count","tasks":["Count the jars","Count the lids"]}`)
+	s.Say("A", "/harness plan")
+	s.Comment("A", "/harness approve --stack --land")
+	gate.Await()
+	first := s.Opened()[0]
+	watchSays(s, "A", "Watched, to be landed")
+	watchSays(s, first, "Watched, to be landed")
+
+	s.Comment(first, "/harness cancel")
+	s.UntilReply(first, "Ended the watch of #1 and #2")
+	gate.Open()
+	s.Settle()
+	require.NotContains(t, s.ChainComment(s.Opened()[1]), "Watched", "the run goes on, but its order to land has ended")
+}
