@@ -145,7 +145,7 @@ func (e *execution) findAgent(ctx context.Context) error {
 	output := &excerpt.Tail{Limit: maxReason}
 	err := e.box.Run(ctx, sandbox.Command{Argv: []string{words[0], "--version"}, Env: e.agentEnv, Dir: "/", Stdout: output})
 	if _, failed := errors.AsType[sandbox.ExitError](err); !failed {
-		return err
+		return context.Cause(ctx) // any other fault is not the image's
 	}
 	return stop(job.ImageFailed, "%s: the runner's Node.js, which runs the agent, does not start in it:\n%s\n"+
 		"The image needs libstdc++ and a glibc that is new enough, and the runner a Node.js that needs nothing else, such as that of nodejs.org.",

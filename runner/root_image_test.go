@@ -29,7 +29,7 @@ func TestEachRoomHasTheImageAndNothingBuiltInAnotherOne(t *testing.T) {
 	f.do(scripted.Run(`echo $(tool) $(own) $FLAVOUR $(cat installed.ignored "$HARNESS_CACHE/warm" 2> /dev/null) > seen`))
 	f.verify(`test "$(cat installed.ignored)" = "$(tool)"; test -w "$HOME"; test -z "$(command -v tar)"`)
 	const warm = `echo warm$(tool) > "$HARNESS_CACHE/warm"`
-	f.job.Warmup = &job.Warmup{Commit: f.job.Base, Setup: warm}
+	f.job.Warmup = &job.Warmup{Commit: f.job.Base, Install: f.job.Install, Setup: warm}
 	assert.Equal(t, "1 1 mint 1", f.file(f.succeed(), "seen"))
 	assert.Regexp(t, "(?s)== Pulling .* is sha256:.*== Installing", f.transcript())
 

@@ -46,6 +46,7 @@ func unpack(layers []v1.Layer, root string, limit int64) error {
 			return fmt.Errorf("layer %d of %d: %w", i+1, len(layers), err)
 		}
 	}
+	addMountPoint(root)
 	// A folder that no layer lists has been made under the umask.
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
@@ -53,6 +54,18 @@ func unpack(layers []v1.Layer, root string, limit int64) error {
 		}
 		return os.Chmod(path, 0o755)
 	})
+}
+
+// addMountPoint makes the one that images lack. Without it, each sandbox mounts all else in /etc one by one.
+func addMountPoint(dir string) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if hosts, err := root.OpenFile("etc/hosts", os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+		hosts.Close()
+	}
 }
 
 // apply leaves paths, links and whiteouts to Docker's own library, which works through an os.Root.
