@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -74,7 +73,7 @@ func (r *Runner) readMCPServer(variable string) (server sandbox.MCPServer, err e
 }
 
 func (r *Runner) mcpKeys() (keys []string) {
-	for server := range maps.Values(r.mcp) {
+	for _, server := range r.mcp {
 		keys = append(keys, server.Key)
 	}
 	return keys
@@ -103,17 +102,28 @@ func (r *Runner) mcpServersOf(j job.Job) (servers []sandbox.MCPServer, err error
 	return servers, nil
 }
 
+// CheckMCPServers pings each of the operator's servers. By its name, it gives nil or the cause of a fault.
+func (r *Runner) CheckMCPServers(ctx context.Context) map[string]error {
+	faults := map[string]error{}
+	for name, server := range r.mcp {
+		faults[name] = r.checkMCPServer(ctx, server)
+	}
+	return faults
+}
+
+func (r *Runner) checkMCPServer(ctx context.Context, server sandbox.MCPServer) error {
+	if err := server.Check(ctx, r.route); err != nil {
+		return stop(job.MCPFailed, "The MCP server %s does not work: %v. The runner's operator sets it in %s and %[3]s_TOKEN.", server.Name, err, mcpVariable(server.Name))
+	}
+	return nil
+}
+
 // findMCPServers comes before the install and setup, whose minutes would be wasted.
 func (e *execution) findMCPServers(ctx context.Context) (err error) {
 	e.mcp, err = e.runner.mcpServersOf(e.job)
 	var checks errgroup.Group
 	for _, server := range e.mcp {
-		checks.Go(func() error {
-			if err := server.Check(ctx, e.runner.route); err != nil {
-				return stop(job.MCPFailed, "The MCP server %s does not work: %v. The runner's operator sets it in %s and %[3]s_TOKEN.", server.Name, err, mcpVariable(server.Name))
-			}
-			return nil
-		})
+		checks.Go(func() error { return e.runner.checkMCPServer(ctx, server) })
 	}
 	return errors.Join(err, checks.Wait())
 }

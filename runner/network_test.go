@@ -77,3 +77,12 @@ func TestAnImageComesThroughACompanysProxyAndTrustsItsAuthority(t *testing.T) {
 	assert.Equal(t, "{}{}# The image's own", f.file(f.succeed(), "seen"))
 	assert.Equal(t, []string{"packages.example.com:443", "registry.example.com:443"}, company.Asked())
 }
+
+func TestWithoutASandboxToolsTrustTheAuthorityUnlessTheOperatorPassesTheirOwn(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	company := f.joinCompany()
+	f.settings.Environ, f.settings.PassEnv = append(f.settings.Environ, "PIP_CERT=/own.pem"), []string{"PIP_CERT", "SSL_CERT_FILE"}
+	f.do(scripted.Run(`{ echo $PIP_CERT ${SSL_CERT_FILE##*/}; cat "$CURL_CA_BUNDLE"; } | head -40 > seen`))
+	assert.Contains(t, f.file(f.succeed(), "seen"), "/own.pem bundle.pem\n"+strings.TrimSpace(company.Authority))
+}

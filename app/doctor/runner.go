@@ -35,7 +35,19 @@ func checkRunner(ctx context.Context, settings config.Runner) []Finding {
 		settings.Sandbox = "none"
 		return append([]Finding{explained("sandbox", Failed, err)}, checkRunner(ctx, settings)[1:]...)
 	}
-	return append([]Finding{sandbox}, checkAgents(ctx, r, settings)...)
+	return slices.Concat([]Finding{sandbox}, checkAgents(ctx, r, settings), checkMCPServers(ctx, r))
+}
+
+func checkMCPServers(ctx context.Context, r *runner.Runner) (findings []Finding) {
+	faults := r.CheckMCPServers(ctx)
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		found := Finding{Check: "MCP server " + name, Status: OK, Detail: "it answers"}
+		if err := faults[name]; err != nil {
+			found = explained(found.Check, Failed, err)
+		}
+		findings = append(findings, found)
+	}
+	return findings
 }
 
 func checkAgents(ctx context.Context, r *runner.Runner, settings config.Runner) (findings []Finding) {

@@ -49,8 +49,8 @@ func NewRoute(proxies httpproxy.Config, trusted Authorities) (*Route, error) {
 		if err != nil || via.Hostname() == "" || proxyPorts[via.Scheme] == "" || via.User == nil && strings.Contains(*address, "@") {
 			return nil, fmt.Errorf("%s must be an address such as http://user:password@proxy.example.com:3128, with any of / ? # %% in the login percent-encoded", name)
 		}
-		if password, _ := via.User.Password(); via.User != nil {
-			r.logins = append(r.logins, via.User.String()+"@", basicLogin(via), password)
+		if password, isSet := via.User.Password(); isSet {
+			r.logins = append(r.logins, via.User.String(), basicLogin(via), password)
 		}
 	}
 	r.proxyFor = proxies.ProxyFunc()

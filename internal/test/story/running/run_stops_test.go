@@ -111,6 +111,7 @@ func TestHowARunCanEnd(t *testing.T) {
 		"failed before":    {settings: "verify: 'echo broken; false'", does: []scripted.Action{write}, says: []string{"same way twice", "broken", "failed before the agent began"}, keeps: true},
 		"ignored file":     {settings: "verify: 'test -f lib/count'", does: []scripted.Action{scripted.Write(".gitignore", "lib/\n"), scripted.Write("lib/count", "3\n"), write}, says: []string{"failed, with no output", "**not committed**", "`lib/count`"}, keeps: true},
 		"image":            {settings: "image: devcontainer", says: []string{"no working sandbox", "run.image needs one"}},
+		"MCP":              {settings: "mcp: [docs]", says: []string{"`run.mcp`", "has no MCP server docs"}},
 		"setup":            {settings: "setup: 'echo no such package; false'", says: []string{"`run.setup` failed", "no such package"}},
 		"no verdict":       {settings: "review: true, verify: 'true'", does: []scripted.Action{write}, says: []string{"gave no verdict"}, keeps: true},
 	} {
