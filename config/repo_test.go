@@ -178,7 +178,7 @@ worktrees: here
 		`21: run.verify[0].command is empty; it must be a shell command, such as npm test`,
 		`22: run.maxSteps is "1.5"; it must be a whole number`,
 		`23: run.timeout is -1h0m0s; it must be more than zero`,
-		`24: "run.colour" is not a known key; use image, install, setup, verify, maxSteps, timeout, stall, maxTokens, review, model, protectedPaths, crossCheck, testPaths, mcp, labels or trustedBots`,
+		`24: "run.colour" is not a known key; use image, install, setup, verify, maxSteps, timeout, stall, maxTokens, review, model, protectedPaths, crossCheck, testPaths, mcp, labels, trustedBots or watch`,
 		`25: "run.timeout" is already set on line 23`,
 		`26: worktrees is "here"; it must hold keys such as basePath or namePattern`,
 	}, strings.Split(strings.ReplaceAll(err.Error(), config.RepoFile+":", ""), "\n"))
@@ -245,4 +245,10 @@ func TestASharedKeyDoesNotMakeAFileOurs(t *testing.T) {
 		require.Error(t, err, text)
 		assert.Equal(t, foreign, errors.Is(err, config.ErrForeignFile), text)
 	}
+}
+
+func TestRepoPicksMCPServersByName(t *testing.T) {
+	assert.Equal(t, []string{"docs", "team-wiki"}, parseRepo(t, "run: {mcp: [docs, team-wiki]}").Run.MCP)
+	_, err := config.ParseRepo([]byte("run: {mcp: ['https://docs.example.com/mcp']}"))
+	assert.ErrorContains(t, err, "it must be the name of one of the runner's MCP servers")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 	"github.com/agentharness/agent-harness/internal/test/testenv"
 	"github.com/agentharness/agent-harness/runner/sandbox"
@@ -61,6 +62,18 @@ func TestAgentsAndTheirKeys(t *testing.T) {
 	assert.Contains(t, text, "ok agent opencode")
 	assert.NotContains(t, text, "the-real-key")
 	assert.NoDirExists(t, settings.DataDir)
+}
+
+func TestMCPServers(t *testing.T) {
+	server := httptest.NewServer(scriptedtest.MCPServer("the-real-key"))
+	defer server.Close()
+	settings := hostWith(t, "claude-agent-acp")
+	settings.Runner.Environ = append(settings.Runner.Environ,
+		"HARNESS_MCP_DOCS="+server.URL+"/mcp", "HARNESS_MCP_DOCS_TOKEN=the-real-key\r\n", "HARNESS_MCP_TEAM_WIKI="+server.URL+"/mcp")
+	text, err := examine(t, settings, "")
+	assert.EqualError(t, err, "these checks failed: MCP server team-wiki")
+	assert.Contains(t, text, "ok MCP server docs")
+	assert.Contains(t, text, "refuses the runner's key, or wants one")
 }
 
 func TestABareHost(t *testing.T) {
