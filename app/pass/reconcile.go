@@ -39,18 +39,24 @@ type Reconciler struct {
 	Repaired  func(watch.Cause, watch.Outcome)
 
 	mu       sync.Mutex
-	recalled map[string]comment.Recalled
+	recalled map[string]*recalled
+}
+
+// recalled is what a server keeps of a repository between passes, to spare requests.
+type recalled struct {
+	comments comment.Recalled
+	info     forge.RepoInfo
 }
 
 // recalledIn is for use during a turn at the repository's mirror, which only one pass has at a time.
-func (r *Reconciler) recalledIn(repo string) comment.Recalled {
+func (r *Reconciler) recalledIn(repo string) *recalled {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.recalled == nil {
-		r.recalled = map[string]comment.Recalled{}
+		r.recalled = map[string]*recalled{}
 	}
 	if r.recalled[repo] == nil {
-		r.recalled[repo] = comment.Recalled{}
+		r.recalled[repo] = &recalled{comments: comment.Recalled{}}
 	}
 	return r.recalled[repo]
 }
@@ -62,8 +68,9 @@ func (r *Reconciler) Pass(ctx context.Context, lease *store.Lease, client forge.
 
 func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.Lease, client forge.Client) error {
 	ctx = forge.GuardWrites(ctx, lease.Check)
-	repo := &repository.Repository{Forge: client, Mirror: mirror, By: r.By, MayWrite: lease.Check, Pins: lease.Pins(), Keeper: lease}
-	board := &comment.Board{Forge: client, Ledger: lease, Recalled: r.recalledIn(lease.Repo.CacheName())}
+	known := r.recalledIn(lease.Repo.CacheName())
+	repo := &repository.Repository{Forge: client, Mirror: mirror, By: r.By, MayWrite: lease.Check, Pins: lease.Pins(), Keeper: lease, Known: &known.info}
+	board := &comment.Board{Forge: client, Ledger: lease, Recalled: known.comments}
 	err := repo.Healing(ctx, func() error {
 		chains, err := restack.Open(ctx, restack.On(client), repo, lease, board)
 		if err != nil {

@@ -39,23 +39,23 @@ func (c *Chains) NoteTrunks(ctx context.Context) (changed bool, err error) {
 	if len(bottoms) == 0 || c.Repo.Fetched() == nil && !slices.ContainsFunc(bottoms, func(p *graph.PR) bool { return p.TrunkMoved }) {
 		return false, nil
 	}
-	snapshot, err := c.Repo.Snapshot(ctx)
+	heads, err := c.Repo.Heads(ctx)
 	if err != nil {
 		return false, err
 	}
-	bottoms = slices.DeleteFunc(bottoms, func(p *graph.PR) bool { return p.TrunkHead == snapshot.Heads[p.Base] && !p.TrunkMoved })
+	bottoms = slices.DeleteFunc(bottoms, func(p *graph.PR) bool { return p.TrunkHead == heads[p.Base] && !p.TrunkMoved })
 	if len(bottoms) == 0 {
 		return false, nil
 	}
 	for _, p := range bottoms {
-		files, _, err := c.TrunkConflicts(ctx, p)
+		files, _, err := c.conflicts(ctx, heads[p.Base], p)
 		if err != nil {
 			return false, err
 		}
 		if !slices.Equal(remembered(files), p.Conflicts) {
 			p.Recheck, changed = true, true
 		}
-		p.TrunkHead, p.TrunkMoved = snapshot.Heads[p.Base], false
+		p.TrunkHead, p.TrunkMoved = heads[p.Base], false
 	}
 	return changed, c.Save(ctx)
 }

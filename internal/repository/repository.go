@@ -42,6 +42,8 @@ type Repository struct {
 	// Pins, if it is set, has the mirror's own refs. Each fetch restores them, and PinRefs gives them to Keeper.
 	Pins   PinSource
 	Keeper PinKeeper
+	// Known, if it is set, keeps the forge's last description from pass to pass, for Heads.
+	Known *forge.RepoInfo
 
 	info     *forge.RepoInfo
 	snapshot *Snapshot
@@ -80,10 +82,14 @@ func (r *Repository) describe(ctx context.Context) error {
 		return nil
 	}
 	info, err := r.Forge.Info(ctx)
-	if err == nil {
-		r.info = &info
+	if err != nil {
+		return err
 	}
-	return err
+	r.info = &info
+	if r.Known != nil {
+		*r.Known = info
+	}
+	return nil
 }
 
 func (r *Repository) remote(ctx context.Context, purpose forge.Purpose) (git.Remote, error) {
@@ -114,6 +120,24 @@ func (r *Repository) Snapshot(ctx context.Context) (*Snapshot, error) {
 		return r.snapshot, nil
 	}
 	return r.Fetch(ctx)
+}
+
+// Heads returns the branches for work that only informs. It spares the API, by fetching from the last known
+// address. The default branch may be another by now, so that fetch counts for nothing else in the pass.
+func (r *Repository) Heads(ctx context.Context) (map[string]string, error) {
+	if r.info == nil && r.Known != nil && r.Known.CloneURL != "" {
+		r.info = r.Known
+		s, err := r.Fetch(ctx)
+		r.info, r.snapshot = nil, nil
+		if err == nil {
+			return s.Heads, nil
+		}
+	}
+	s, err := r.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.Heads, nil
 }
 
 // Fetched returns the snapshot of this pass's last fetch, or nil.
