@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
 	"time"
 
@@ -35,16 +34,12 @@ func (f *fixture) useMCP(address string) {
 func TestRealAgentsCallAnMCPServer(t *testing.T) {
 	for agent, c := range map[string]struct{ program, model string }{"claude": {"claude-agent-acp", ""}, "codex": {"codex-acp", ""}, "gemini": {"gemini", "gemini-2.5-pro"}} {
 		t.Run(agent, func(t *testing.T) {
-			program := testenv.Agent(t, c.program)
+			testenv.Agent(t, c.program)
 			if !scriptedtest.Isolated(t) {
 				return
 			}
 			f := newSandboxedFixture(t)
-			f.showProgram("node")
-			f.showProgram(c.program)
-			if packages, _, ok := strings.Cut(program, "/node_modules/"); ok {
-				f.settings.ToolDirs = append(f.settings.ToolDirs, packages+"/node_modules")
-			}
+			f.showAgent(c.program)
 			model := scriptedtest.NewModel(t, scriptedtest.Answer{Lookup: "restack", Text: "I looked it up."})
 			f.settings.AnthropicURL, f.settings.GeminiURL, f.settings.OpenAIURL = model.URL, model.URL, model.Endpoint("codex", "").URL
 			f.settings.AnthropicKey, f.settings.GeminiKey, f.settings.OpenAIKey = modelKey, modelKey, modelKey
