@@ -16,7 +16,7 @@ import (
 const realImages = "HARNESS_TEST_REAL_IMAGES"
 
 // imagePrograms are all that the tests' image has.
-var imagePrograms = strings.Fields("/bin/sh cat chmod cp echo env fallocate flock git grep head id ln ls mkdir mv rm sed seq setsid sleep tail touch wc xargs")
+var imagePrograms = strings.Fields("/bin/sh cat chmod cp echo env fallocate flock git grep head id ln ls mkdir mv rm sed seq setsid sleep tail tee touch wc xargs")
 
 // registry lasts as long as the tests do, and has the image "base".
 var registry struct {

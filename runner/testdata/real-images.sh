@@ -29,6 +29,6 @@ mkdir node
 tar -xzf "$(npm pack --silent minimist@1.2.8)" -C node --strip-components=1
 cd node
 npm pkg delete devDependencies # its linters and its release tools
-npm install --save-dev --package-lock --ignore-scripts --no-audit --no-fund tape@5
-rm -r node_modules .npmrc -f
+npm install --save-dev --package-lock --omit-lockfile-registry-resolved=false --ignore-scripts --no-audit --no-fund tape@5
+rm -rf node_modules .npmrc
 echo node_modules/ >.gitignore
