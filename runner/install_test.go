@@ -205,6 +205,9 @@ func TestASharedCheckoutServesNearCommitsAsAFreshOneWould(t *testing.T) {
 	assert.Equal(t, "README.md changed many specs text new 2", f.file(f.succeed(), "saw"))
 	assert.Equal(t, first, f.stored("index"))
 
+	require.NoError(t, os.Truncate(f.stored("work/text")[0], 0))
+	assert.Equal(t, "README.md changed many specs text new 2", f.file(f.succeed(), "saw"), "a damaged one is made again")
+
 	f.commit(map[string]string{".gitattributes": "text eol=crlf\n"})
 	f.warmUp(`touch "$HARNESS_CACHE/built"`)
 	warmed := f.stored("index")

@@ -37,6 +37,8 @@ type jobSpace struct {
 	// first is the footing of the job's first room, and shared the checkout that is under its rooms, if any.
 	first  footing
 	shared *sharedCheckout
+	// readying is the check of the shared checkout that it will most likely use.
+	readying sync.WaitGroup
 
 	mu       sync.Mutex
 	items    []*shelf.Item
@@ -55,12 +57,14 @@ func (r *Runner) openSpace(ctx context.Context, j job.Job) (context.Context, *jo
 	s.install, s.secrets, s.trunk, s.listings = j.Install, r.installSecretsOf(j), j.Trunk, map[string]git.Listing{}
 	s.imageName, s.fullName = j.RootImage, j.FullName
 	ctx, s.watcher = r.watch(ctx, p)
+	s.readying.Go(func() { s.readyLatestCheckout(ctx) })
 	return ctx, s, nil
 }
 
 // close follows that of each room.
 func (s *jobSpace) close() {
 	s.watcher.close()
+	s.readying.Wait()
 	s.runner.storage.discard(string(s.dir))
 	for _, item := range s.items {
 		item.Release()

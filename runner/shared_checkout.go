@@ -66,12 +66,22 @@ func (f footing) on(ctx context.Context, commits differ, shared *sharedCheckout)
 	return f
 }
 
+func (s *jobSpace) checkoutPrefix() string { return "checkout/" + s.repo + "/" }
+
+// readyLatestCheckout has the shelf look that one over while the job's commits are fetched.
+func (s *jobSpace) readyLatestCheckout(ctx context.Context) {
+	if keys := s.runner.storage.shelf.Keys(s.checkoutPrefix()); len(keys) > 0 {
+		s.borrowNewer(ctx, keys[0], time.Time{})
+	}
+}
+
 // shareCheckout finds or makes one for a commit of the mirror. It is nil where a plain checkout is better.
 func (s *jobSpace) shareCheckout(ctx context.Context, f footing) (*sharedCheckout, error) {
 	if !s.runner.settings.Sandboxed() || s.runner.lacksOverlays.Load() {
 		return nil, nil
 	}
-	store, prefix := s.runner.storage.shelf, "checkout/"+s.repo+"/"
+	s.readying.Wait()
+	store, prefix := s.runner.storage.shelf, s.checkoutPrefix()
 	notBefore := s.runner.storage.caches.current(s.repo).MadeAt
 	if f.snapshot != nil && f.snapshot.MadeAt.After(notBefore) {
 		notBefore = f.snapshot.MadeAt
@@ -104,16 +114,19 @@ func (s *jobSpace) shareCheckout(ctx context.Context, f footing) (*sharedCheckou
 
 // borrowNewer drops an item that is too old, and returns nil for it, and for one that is damaged.
 func (s *jobSpace) borrowNewer(ctx context.Context, key string, than time.Time) *shelf.Item {
-	item, err := s.runner.storage.shelf.Get(ctx, key, nil)
-	if err != nil {
-		return nil
+	item := s.kept(key)
+	if item == nil {
+		var err error
+		item, err = s.runner.storage.shelf.Get(ctx, key, nil)
+		if err != nil {
+			return nil
+		}
+		s.keep(item)
 	}
 	if !item.MadeAt.After(than) {
 		s.runner.storage.shelf.Forget(key)
-		item.Release()
 		return nil
 	}
-	s.keep(item)
 	return item
 }
 
