@@ -17,7 +17,8 @@ func (s *Server) routes(ctx context.Context) *http.ServeMux {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", s.serveReadiness(ctx))
 	s.routeMetrics(ctx, mux)
-	runners := &dispatch.Dispatcher{Store: s.store, Data: s.reconciler.Data, Supply: s.supply, RunnerToken: s.settings.RunnerToken,
+	runners := &dispatch.Dispatcher{Store: s.store, Data: s.reconciler.Data, Supply: s.supply, Forge: s.forgeOf, Mirrors: &s.reconciler.Mirrors,
+		RunnerToken:  s.settings.RunnerToken,
 		BuiltInToken: s.builtInToken, DailyTokens: s.settings.DailyTokens, Disk: s.disk, Stopping: ctx}
 	runners.Route(mux)
 

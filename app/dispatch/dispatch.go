@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/datadir"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/lib/throttle"
@@ -30,6 +31,9 @@ type Dispatcher struct {
 	Data  datadir.Dir
 	// Supply gets what a runner is to fetch into the mirror.
 	Supply func(context.Context, store.Source) error
+	// Forge is asked for LFS objects and submodules. It is nil for one that is not in the settings.
+	Forge   func(forge.Kind) forge.Forge
+	Mirrors *datadir.Mirrors
 	// RunnerToken lets other hosts' runners in, unless it is empty.
 	RunnerToken  string
 	BuiltInToken string
@@ -39,7 +43,8 @@ type Dispatcher struct {
 	// Stopping ends the claims that are waiting when the server stops.
 	Stopping context.Context
 
-	guesses throttle.Brake
+	guesses    throttle.Brake
+	admissions admissions
 }
 
 // Route adds the endpoints to mux.
@@ -48,6 +53,12 @@ func (d *Dispatcher) Route(mux *http.ServeMux) {
 	mux.Handle("POST "+job.ClaimPath, endpoint(d.claim))
 	mux.Handle(jobs+job.GitRoute+"/", endpoint(d.fetch))
 	mux.Handle("GET "+jobs+job.ImagesRoute, endpoint(d.images))
+	mux.Handle("POST "+jobs+job.LFSRoute, endpoint(d.downloadLFS))
+	mux.Handle("PUT "+jobs+job.LFSRoute+"/{oid}", endpoint(d.uploadLFS))
+	submodules := jobs + job.SubmodulesRoute + "/{key}"
+	mux.Handle("GET "+submodules, endpoint(d.submodule))
+	mux.Handle(submodules+job.GitRoute+"/", endpoint(d.fetchSubmodule))
+	mux.Handle("POST "+submodules+job.LFSRoute, endpoint(d.downloadLFS))
 	mux.Handle("POST "+jobs+job.HeartbeatRoute, endpoint(d.heartbeat))
 	mux.Handle("POST "+jobs+job.TraceRoute, endpoint(d.trace))
 	mux.Handle("PUT "+jobs+job.CheckpointRoute, endpoint(d.saveCheckpoint))
@@ -67,10 +78,13 @@ type endpoint func(http.ResponseWriter, *http.Request) error
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := e(w, r)
 	tooLarge, isTooLarge := errors.AsType[*http.MaxBytesError](err)
+	refused, isRefused := errors.AsType[refusedError](err)
 	switch {
 	case err == nil || r.Context().Err() != nil:
 	case isTooLarge:
 		http.Error(w, fmt.Sprintf("the body is over %d MiB", tooLarge.Limit>>20), http.StatusRequestEntityTooLarge)
+	case isRefused:
+		http.Error(w, string(refused), http.StatusUnprocessableEntity)
 	case errors.Is(err, errUnauthorized):
 		w.Header().Set("WWW-Authenticate", `Basic realm="harness"`)
 		http.Error(w, err.Error(), http.StatusUnauthorized)

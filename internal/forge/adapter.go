@@ -37,6 +37,8 @@ type Client interface {
 
 	Info(ctx context.Context) (RepoInfo, error)
 	CanWrite(ctx context.Context, user User) (bool, error)
+	// CanRead reports whether the forge shows that the user was given access to the code. It is not for public repositories.
+	CanRead(ctx context.Context, user User) (bool, error)
 	// Rules reads all rules as they are now, also for branches that do not exist. Given
 	// some branches, it takes as few requests as it can: it then knows no Secrets and only
 	// existing branches, and all but who may push to the given ones, and how, can be an hour old.

@@ -31,6 +31,8 @@ var ErrDenied = fmt.Errorf("%w", ErrUnreachable)
 
 var denied = regexp.MustCompile(`returned error: 40[34]|repository '.*' not found`)
 
+const credentialsRefused = "the credentials were refused; the token may be revoked or expired"
+
 // runRemote runs git against a remote. The password travels in the environment, so
 // that it is in no URL, argument list or file.
 func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) (string, error) {
@@ -45,7 +47,7 @@ func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) (st
 	out, err := output(ctx, cmd)
 	if failed, ok := errors.AsType[*Error](err); ok && unreachable.MatchString(failed.Stderr) {
 		if strings.Contains(failed.Stderr, "could not read Username") {
-			failed.Stderr = "the credentials were refused; the token may be revoked or expired"
+			failed.Stderr = credentialsRefused
 		}
 		kind := ErrUnreachable
 		if denied.MatchString(failed.Stderr) {

@@ -13,9 +13,13 @@ import (
 	"strings"
 )
 
-const modulesFile = ".gitmodules"
+// ModulesFile is the name of the file that says where submodules come from.
+const ModulesFile = ".gitmodules"
 
-// submodules is what a Workspace knows of its own. It fetches none, so their folders are empty at first.
+// HasModulesFile takes no process to know.
+func (w *Workspace) HasModulesFile() bool { return w.exists(ModulesFile) }
+
+// submodules is what a Workspace knows of its own.
 type submodules struct {
 	// commits has each one's, by path. It is nil until it is needed.
 	commits map[string]string
@@ -62,7 +66,7 @@ func (w *Workspace) StageSubmodules(ctx context.Context, ask AgentsGit) (edited 
 		return nil, err
 	}
 	known := w.submodules.commits
-	if len(known) == 0 && !w.exists(modulesFile) {
+	if len(known) == 0 && !w.HasModulesFile() {
 		return nil, nil
 	}
 	wanted := w.placeSubmodules(ctx, ask)
@@ -106,11 +110,11 @@ func submoduleEdits(known, wanted map[string]string) (edits []Edit) {
 func (w *Workspace) placeSubmodules(ctx context.Context, ask AgentsGit) map[string]string {
 	wanted := maps.Clone(w.submodules.commits)
 	var now map[string]string
-	if info, err := os.Lstat(filepath.Join(w.Dir, modulesFile)); err == nil && info.Mode().IsRegular() {
-		now = w.modulePaths(ctx, "--file", modulesFile)
+	if info, err := os.Lstat(filepath.Join(w.Dir, ModulesFile)); err == nil && info.Mode().IsRegular() {
+		now = w.modulePaths(ctx, "--file", ModulesFile)
 	}
 	listed := slices.Collect(maps.Values(now))
-	for module, was := range w.modulePaths(ctx, "--blob", w.head+":"+modulesFile) {
+	for module, was := range w.modulePaths(ctx, "--blob", w.head+":"+ModulesFile) {
 		commit := w.submodules.commits[was]
 		if !slices.Contains(listed, was) {
 			delete(wanted, was)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -122,6 +123,9 @@ type Source struct {
 	Repo  Repo   `json:"-"`
 	Ref   string `json:"ref"`
 	Start string `json:"start"`
+	// A job with either of these changes nothing.
+	ReadOnly  bool `json:"readOnly"`
+	CheckOnly bool `json:"checkOnly"`
 }
 
 // JobSource returns that of a running job, or ErrLeaseLost.
@@ -134,6 +138,14 @@ func (s *Store) JobSource(ctx context.Context, t Ticket) (source Source, err err
 		source.Repo, err = s.repo(ctx, key)
 	}
 	return source, err
+}
+
+// JobAsker returns the person who asked for a job's run.
+func (s *Store) JobAsker(ctx context.Context, id string) (forge.User, error) {
+	var r run.Run
+	err := s.db.QueryRowContext(ctx, `SELECT runs.record FROM jobs JOIN runs ON runs.repo_id = jobs.repo_id AND runs.id = jobs.run_id WHERE jobs.id = $1`,
+		storable(id)).Scan(decoded(&r))
+	return r.Request.By, err
 }
 
 // Heartbeat renews a job's lease. It orders a stop if a person asked for one,

@@ -52,6 +52,32 @@ func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {
 	return c.provesWriter(ctx, assignees[i].UserName, writing)
 }
 
+// CanRead answers no for a member of a team that the bot may not look into, unless that member may write.
+func (c *client) CanRead(ctx context.Context, user forge.User) (bool, error) {
+	api := c.api(ctx)
+	account, _, err := api.GetUserInfo(user.Login)
+	if rest.Hidden(err) || err == nil && account.ID != user.ID { // a login that was given up can be taken by someone else
+		return c.CanWrite(ctx, user)
+	} else if err != nil {
+		return false, err
+	}
+	if is, _, err := api.IsCollaborator(c.owner, c.name, user.Login); is || err != nil && !rest.Hidden(err) {
+		return err == nil, err
+	}
+	teams, _, err := api.GetRepoTeams(c.owner, c.name)
+	if err != nil && !rest.Answered(err, http.StatusMethodNotAllowed, "") { // a person's repository has none
+		return false, err
+	}
+	reading := slices.DeleteFunc(teams, func(t *sdk.Team) bool {
+		mode := sdk.AccessMode(t.UnitsMap[string(sdk.RepoUnitCode)])
+		return mode != sdk.AccessModeRead && !writes(mode)
+	})
+	if member, err := c.inTeams(ctx, user.Login, reading); member || err != nil {
+		return member, err
+	}
+	return c.CanWrite(ctx, user)
+}
+
 func writes(mode sdk.AccessMode) bool {
 	return mode == sdk.AccessModeWrite || mode == sdk.AccessModeAdmin || mode == sdk.AccessModeOwner
 }

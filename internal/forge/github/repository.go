@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +38,14 @@ func (c *client) Info(ctx context.Context) (forge.RepoInfo, error) {
 }
 
 func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {
+	return c.hasPermission(ctx, user, "write", "admin")
+}
+
+func (c *client) CanRead(ctx context.Context, user forge.User) (bool, error) {
+	return c.hasPermission(ctx, user, "read", "write", "admin")
+}
+
+func (c *client) hasPermission(ctx context.Context, user forge.User, levels ...string) (bool, error) {
 	if user.Login == "" {
 		return false, nil // a deleted account
 	}
@@ -52,7 +61,7 @@ func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {
 	}
 	// A login that was given up can be taken by someone else.
 	sameAccount := level.GetUser().GetID() == user.ID || level.GetUser() == nil
-	return sameAccount && (level.GetPermission() == "write" || level.GetPermission() == "admin"), err
+	return sameAccount && slices.Contains(levels, level.GetPermission()), err
 }
 
 // Identity has the address that GitHub keeps for each account, which needs no permission and gives no mailbox away.

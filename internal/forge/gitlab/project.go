@@ -35,6 +35,12 @@ func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {
 	return level >= gl.DeveloperPermissions, err
 }
 
+// CanRead leaves out guests, who see no code of a private project.
+func (c *client) CanRead(ctx context.Context, user forge.User) (bool, error) {
+	level, err := c.levelOf(ctx, user)
+	return level >= gl.ReporterPermissions, err
+}
+
 func (c *client) levelOf(ctx context.Context, user forge.User) (gl.AccessLevelValue, error) {
 	// "all" takes in the members of the groups above the project.
 	member, _, err := send[struct {

@@ -137,6 +137,9 @@ func repositoriesAndPeople(t *testing.T, w world) {
 	for user, want := range map[forge.User]bool{w.bot: true, w.writer: true, w.reader: false, w.outsider: false, {ID: 999999, Login: "gone"}: false} {
 		assert.Equal(t, want, got(w.client.CanWrite(ctx, user))(t), user.Login)
 	}
+	for user, want := range map[forge.User]bool{w.writer: true, w.reader: true, {ID: 999999, Login: "gone"}: false, {ID: 999999, Login: w.reader.Login}: false} {
+		assert.Equal(t, want, got(w.client.CanRead(ctx, user))(t), user.Login)
+	}
 	impostor := forge.User{ID: w.outsider.ID, Login: w.writer.Login}
 	assert.False(t, got(w.client.CanWrite(ctx, impostor))(t), "a login can pass to another account")
 	assert.Zero(t, w.client.QuietUntil())
