@@ -79,5 +79,5 @@ func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error)
 func (e *execution) switchTo(ctx context.Context, r *room, commit string) bool {
 	changed, err := e.tree.ChangedPaths(ctx, git.Span{From: r.tree.Head(), To: commit})
 	return err == nil && !e.space.needsInstall(changed) && canMove(changed, r.footing.snapshot) &&
-		r.tree.Switch(ctx, commit) == nil && r.tree.Backdate(ctx, changed) == nil
+		!r.movesSubmodules(ctx, commit, changed) && r.tree.Switch(ctx, commit) == nil && r.fillLFS(ctx) == nil && r.tree.Backdate(ctx, changed) == nil
 }

@@ -153,6 +153,13 @@ func post[Message, Answer any](ctx context.Context, c *client, limit time.Durati
 
 // do copies up to limit bytes of the answer.
 func (c *client) do(request *http.Request, token, contentType string, answer io.Writer, limit int64) error {
+	return c.exchange(request, token, contentType, func(body io.Reader) error {
+		_, err := io.Copy(answer, io.LimitReader(body, limit))
+		return err
+	})
+}
+
+func (c *client) exchange(request *http.Request, token, contentType string, read func(io.Reader) error) error {
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Content-Type", contentType)
 	response, err := c.http.Do(request)
@@ -164,8 +171,7 @@ func (c *client) do(request *http.Request, token, contentType string, answer io.
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxReason)) // the status says enough
 		return &statusError{code: response.StatusCode, text: strings.TrimSpace(printable(string(text)))}
 	}
-	_, err = io.Copy(answer, io.LimitReader(response.Body, limit))
-	return err
+	return read(response.Body)
 }
 
 // retry repeats a request to the server while that is away, and patience lasts.

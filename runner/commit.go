@@ -24,7 +24,7 @@ type draft struct {
 func (e *execution) commit(ctx context.Context) (bool, error) {
 	e.space.watcher.settle(0) // on a disk that the job has filled, this makes room for git
 	// Git that is killed halfway leaves its lock, and the work could then not be saved at all.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lfsTime+savingTime)
 	defer cancel()
 	refusal, err := e.stage(ctx)
 	if err != nil {
@@ -55,7 +55,11 @@ func (e *execution) stage(ctx context.Context) (refusal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	work, uncommittable, refusal, err := e.splitUncommittable(ctx, work)
+	work, inLFS, err := e.withLFS(ctx, work)
+	if err != nil {
+		return nil, err
+	}
+	work, uncommittable, refusal, err := e.splitUncommittable(ctx, work, inLFS)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +68,10 @@ func (e *execution) stage(ctx context.Context) (refusal, err error) {
 		return nil, err
 	}
 	if err := e.tree.Discard(ctx, slices.Concat(reserved, uncommittable, bulk)); err != nil {
+		return nil, err
+	}
+	work, notStored, err := e.storeLFS(ctx, work, inLFS)
+	if err != nil {
 		return nil, err
 	}
 	incomplete := e.tree.Stage(ctx, work)
@@ -77,7 +85,7 @@ func (e *execution) stage(ctx context.Context) (refusal, err error) {
 	if inSubmodules != nil {
 		refusal = cmp.Or(refusal, stop(job.InSubmodule, "%s", strings.Join(inSubmodules, "\n")))
 	}
-	return cmp.Or(refusal, incomplete), err
+	return cmp.Or(refusal, notStored, incomplete), err
 }
 
 // changedFiles parts the agent's changes from those that it may not make.

@@ -121,9 +121,13 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	return e.result
 }
 
+func isFolderName(name string) bool {
+	return filepath.IsLocal(name) && name != "." && !strings.Contains(name, "/")
+}
+
 func (e *execution) begin(ctx context.Context) (err error) {
 	j := e.job
-	if !filepath.IsLocal(j.Repo) || j.Repo == "." || strings.Contains(j.Repo, "/") {
+	if !isFolderName(j.Repo) {
 		return fmt.Errorf("the job's repository %q is not a folder's name", j.Repo)
 	}
 	if !git.IsID(j.Base) || !git.IsID(j.Start) {
@@ -145,6 +149,9 @@ func (e *execution) run(ctx context.Context, remote git.Remote) {
 	if err == nil {
 		e.space = space
 		defer space.close()
+		space.contents = space.newContents(supply{supplierFor(ctx, e.job, remote), e.job.Repo, remote})
+		defer space.contents.close()
+		defer func() { e.result.Unfetched = e.unfetched() }()
 		err = e.checkOut(ctx, remote)
 		if err != nil && e.runner.storage.repairMirror(ctx, e.job.Repo, err) {
 			err = e.checkOut(ctx, remote)
@@ -162,7 +169,11 @@ func (e *execution) run(ctx context.Context, remote git.Remote) {
 		e.runner.storage.tidyMirrorLater(e.job.Repo)
 	}()
 
-	if err := e.work(ctx); err != nil {
+	err = e.startLFS(ctx)
+	if err == nil {
+		err = e.work(ctx)
+	}
+	if err != nil {
 		e.result.Stop = e.explain(ctx, err)
 	}
 	if errors.Is(context.Cause(ctx), errAbandoned) {
@@ -176,13 +187,13 @@ func (e *execution) run(ctx context.Context, remote git.Remote) {
 
 // save commits what an interrupted agent left, and bundles all the work. What cannot be bundled costs only itself.
 func (e *execution) save(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
-	defer cancel()
 	var unsaved error
 	if e.draft != nil {
 		e.draft.message = job.MarkUnfinished(e.draft.message)
 		_, unsaved = e.commit(ctx)
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), savingTime)
+	defer cancel()
 	if err := e.writeBundle(ctx); err == nil {
 		e.result.Head = e.tree.Head()
 	} else {

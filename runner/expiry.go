@@ -55,6 +55,8 @@ func (s *storage) expire(at time.Time) {
 		for _, entry := range entries {
 			if dir := s.path(folder, entry.Name()); s.holds[entry.Name()] == 0 && expired(dir, at) {
 				s.discard(dir)
+			} else if folder == "mirrors" && s.holds[entry.Name()] == 0 {
+				s.lfsFolder(entry.Name()).Expire(at.Add(-datadir.MirrorMemory))
 			}
 		}
 	}

@@ -23,6 +23,8 @@ type jobSpace struct {
 	watcher  *watcher
 	// template has what the workspaces of all its rooms share.
 	template git.Workspace
+	// contents is nil in a warm-up, which has no token to ask for them with.
+	contents *contents
 	// release lets the repository's mirror and cache expire again.
 	release func()
 

@@ -35,11 +35,14 @@ func (e *execution) leaveOutSecrets(ctx context.Context, work []git.FileChange) 
 	return names, errors.Join(e.tree.Unstage(ctx, leaky), e.tree.Discard(ctx, leaky))
 }
 
-// stagedSecrets passes over values that the branch has already, such as the password of a test database.
-func (e *execution) stagedSecrets(ctx context.Context) (leaked secrets, err error) {
-	sought := slices.DeleteFunc(slices.Clone(e.secrets), func(secret string) bool {
+func (e *execution) soughtSecrets() secrets {
+	return slices.DeleteFunc(slices.Clone(e.secrets), func(secret string) bool {
 		return len(secret) < shortestLeak || strings.HasPrefix(secret, "-----") // the frame of a PEM key
 	})
+}
+
+func (e *execution) stagedSecrets(ctx context.Context) (secrets, error) {
+	sought := e.soughtSecrets()
 	if len(sought) == 0 {
 		return nil, nil
 	}
@@ -47,6 +50,11 @@ func (e *execution) stagedSecrets(ctx context.Context) (leaked secrets, err erro
 	if err := e.tree.StagedPatch(ctx, scanner); err != nil {
 		return nil, err
 	}
+	return e.newSecrets(ctx, scanner)
+}
+
+// newSecrets returns those that a scanner has met. It passes over values that the branch has already, such as the password of a test database.
+func (e *execution) newSecrets(ctx context.Context, scanner *redactor) (leaked secrets, err error) {
 	scanner.flush()
 	for _, secret := range scanner.met {
 		if known, err := e.tree.Mentions(ctx, e.job.Base, secret); err != nil {

@@ -49,11 +49,15 @@ func (s *storage) fetch(ctx context.Context, j job.Job, remote git.Remote, p job
 		}
 		return mirror.FetchInto(ctx, remote, j.Start, ref) // the ref was rewritten since the job was made
 	}
-	unreachable := func(err error) bool { return errors.Is(err, git.ErrUnreachable) }
-	if err := pause.Retry(ctx, time.Now().Add(fetchPatience), unreachable, func() error { return s.withMirror(ctx, j.Repo, attempt) }); err != nil {
+	if err := s.fetchPatiently(ctx, j.Repo, attempt); err != nil {
 		return nil, fmt.Errorf("fetch the job's commits: %w", err)
 	}
 	return fetched, nil
+}
+
+func (s *storage) fetchPatiently(ctx context.Context, repo string, fetch func(*git.Repo) error) error {
+	unreachable := func(err error) bool { return errors.Is(err, git.ErrUnreachable) }
+	return pause.Retry(ctx, time.Now().Add(fetchPatience), unreachable, func() error { return s.withMirror(ctx, repo, fetch) })
 }
 
 // repairMirror empties a mirror if cause came of damage to it, and reports whether it did.

@@ -40,6 +40,9 @@ type room struct {
 
 	box   *sandbox.Box
 	proxy *sandbox.Proxy // nil on a user's own machine
+	// submodules are those that it has, and lent the folders of their histories and of LFS objects.
+	submodules []*placedSubmodule
+	lent       []string
 	// outages has the failures of the model that the proxy sees.
 	outages modelOutages
 	env     []string // for setup and verify
@@ -77,10 +80,16 @@ func (r *room) open(ctx context.Context, on footing, cache cacheUse, agentName s
 	r.footing = on
 	err := r.makeFolders(ctx, cache, writable...)
 	if err == nil {
+		err = r.findContents(ctx, on.commit)
+	}
+	if err == nil {
 		var both errgroup.Group
 		both.Go(func() error { return r.checkOut(ctx, on.commit) })
 		both.Go(func() error { return r.openBox(ctx, agentName, writable) })
 		err = both.Wait()
+	}
+	if err == nil {
+		err = r.fillContents(ctx)
 	}
 	if err != nil {
 		r.close()
@@ -120,7 +129,7 @@ func (r *room) redirectEnv() {
 
 // borrowed lists the folders of objects that the room's own store leads to.
 func (r *room) borrowed() []string {
-	folders := []string{r.tree.Mirror.Objects()}
+	folders := append([]string{r.tree.Mirror.Objects()}, r.lent...)
 	if r.tree.Lender != nil {
 		folders = append(folders, r.tree.Lender.Objects())
 	}

@@ -12,11 +12,8 @@ func (e *execution) rules() string {
 	if len(e.job.Verify) > 0 {
 		rules = e.checkRules()
 	}
-	if e.filters != nil {
-		rules = append(rules, "A file that .gitattributes gives a filter ("+strings.Join(e.filters, ", ")+") is here as it is stored. "+
-			"You may move or delete one, but one that you write cannot be committed, and stops the work.")
-	}
-	rules = append(rules, "Files inside a git submodule, and files over 100 MiB, cannot be committed. If the work needs that, it needs a person.")
+	rules = append(rules, e.contentRules()...)
+	rules = append(rules, "Files inside a git submodule, and files over 100 MiB outside Git LFS, cannot be committed. If the work needs that, it needs a person.")
 	return "\n\n# How your work is checked\n\n- " + strings.Join(rules, "\n- ") + "\n"
 }
 

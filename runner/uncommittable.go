@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/lfs"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -23,11 +24,11 @@ const (
 )
 
 // mayEncrypt is true of any filter but Git LFS, since people name their own.
-func mayEncrypt(filter string) bool { return filter != "lfs" }
+func mayEncrypt(filter string) bool { return filter != lfs.Filter }
 
 // splitUncommittable parts changes from those that cannot be committed faithfully, and says why the job must stop.
-func (e *execution) splitUncommittable(ctx context.Context, changes []git.FileChange) (committable, uncommittable []git.FileChange, refusal, err error) {
-	filtered, err := e.tree.Filtered(ctx, changes, e.job.Base, e.filters != nil)
+func (e *execution) splitUncommittable(ctx context.Context, changes []git.FileChange, inLFS map[string]bool) (committable, uncommittable []git.FileChange, refusal, err error) {
+	filtered, err := e.tree.Filtered(ctx, changes, e.job.Base, e.filters != nil, inLFS)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -39,7 +40,7 @@ func (e *execution) splitUncommittable(ctx context.Context, changes []git.FileCh
 	}
 	var large []string
 	for _, change := range changes {
-		isLarge := change.IsFile() && change.Info.Size() > maxFileBytes
+		isLarge := change.IsFile() && change.Info.Size() > maxFileBytes && !inLFS[change.Path]
 		if isLarge {
 			large = append(large, change.Path)
 		}

@@ -135,6 +135,9 @@ func (e *execution) settledRound(ctx context.Context, t *turn) (*round, error) {
 	if err := e.tree.Switch(context.WithoutCancel(ctx), written); err != nil {
 		return nil, err
 	}
+	if err := e.fillLFS(ctx); err != nil {
+		return nil, err
+	}
 	return e.runRound(ctx, false)
 }
 

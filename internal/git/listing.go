@@ -19,6 +19,9 @@ func (e Entry) IsFile() bool { return e.Mode == modeFile || e.IsExecutable() }
 // IsExecutable reports a regular file that may be run.
 func (e Entry) IsExecutable() bool { return e.Mode == modeExecutable }
 
+// IsSubmodule reports one, whose ID is a commit of another repository.
+func (e Entry) IsSubmodule() bool { return e.Mode == modeSubmodule }
+
 // IsLink reports a symbolic link, whose blob is its target.
 func (e Entry) IsLink() bool { return e.Mode == modeSymlink }
 

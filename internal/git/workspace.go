@@ -35,6 +35,8 @@ type Workspace struct {
 	Confine func(ctx context.Context, cmd *exec.Cmd) error
 	// Give hands a new file to the user that Confine runs git as.
 	Give func(chown func(name string, uid, gid int) error, name string) error
+	// LFS is nil where pointers stay as they are stored.
+	LFS *LFS
 
 	head string
 	// trees has the tree of each commit that was asked about or made here.
@@ -43,6 +45,9 @@ type Workspace struct {
 	// index is the file that stands in for the Store's, if any.
 	index      string
 	submodules submodules
+	lfsFiles   map[string]lfsFile
+	// isSubmodule is set for one within another, whose Store the agent does not see.
+	isSubmodule bool
 }
 
 // refsInFiles keeps a later git from making a Store whose HEAD is not a plain file.
@@ -189,10 +194,16 @@ func (w *Workspace) show() error {
 		branch = "refs/heads/harness"
 	}
 	files := map[string][]byte{}
-	for name, content := range w.borrowing(w.Objects()) {
+	objects := w.Objects()
+	if w.isSubmodule {
+		objects = w.Mirror.Objects()
+	} else if w.LFS != nil {
+		objects += "\n" + w.Mirror.Objects() // git-lfs follows no alternate of an alternate
+	}
+	for name, content := range w.borrowing(objects) {
 		files[".git/"+name] = content
 	}
-	files[".git/index"] = index
+	files[".git/index"] = w.withLFSTimes(index)
 	files[".git/HEAD"] = []byte("ref: " + branch + "\n")
 	files[".git/"+branch] = []byte(w.head + "\n")
 	if w.put(w.Dir, files) == nil {

@@ -149,7 +149,10 @@ func (w *Workspace) Discard(ctx context.Context, changes []FileChange) error {
 	if err := w.remove(untracked); err != nil {
 		return err
 	}
-	return w.onPaths(ctx, tracked, "checkout-index", "--force", "--index")
+	if err := w.onPaths(ctx, tracked, "checkout-index", "--force", "--index"); err != nil || tracked == nil {
+		return err
+	}
+	return w.FillLFS(ctx)
 }
 
 func (w *Workspace) onPaths(ctx context.Context, paths []string, args ...string) error {

@@ -19,6 +19,10 @@ func (w *Workspace) untouched(ctx context.Context, root *os.Root, changes []File
 	untouched, ids := map[string]bool{}, map[string]string{}
 	var converted []string
 	for _, change := range changes {
+		if w.lfsFiles != nil && w.holdsObject(root, change) {
+			untouched[change.Path] = true
+			continue
+		}
 		ids[change.Path] = blobID(root, change.Path)
 		if ids[change.Path] == change.was.ID {
 			untouched[change.Path] = true

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/lfs"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
@@ -36,7 +37,8 @@ type Filters map[string]string
 // Filtered finds the files that git would have stored otherwise, had it run their
 // filters. They are among changes or, if those bring new attributes, among all that Head has
 // changed since base. The attributes of base count too, since an agent can delete a rule.
-func (w *Workspace) Filtered(ctx context.Context, changes []FileChange, base string, baseHasFilters bool) (Filters, error) {
+// With LFS, that filter is passed over, except for a file that has it and is not in inLFS.
+func (w *Workspace) Filtered(ctx context.Context, changes []FileChange, base string, baseHasFilters bool, inLFS map[string]bool) (Filters, error) {
 	paths := slicesx.Map(changes, func(change FileChange) string { return change.Path })
 	if slices.ContainsFunc(paths, func(name string) bool { return path.Base(name) == AttributesFile }) {
 		earlier, err := w.ChangedSince(ctx, base)
@@ -56,6 +58,10 @@ func (w *Workspace) Filtered(ctx context.Context, changes []FileChange, base str
 	before, err := w.filtersAt(ctx, base, append(slices.Collect(maps.Keys(old)), paths...))
 	if err != nil {
 		return nil, err
+	}
+	if w.LFS != nil {
+		maps.DeleteFunc(before, func(_, filter string) bool { return filter == lfs.Filter })
+		maps.DeleteFunc(now, func(name, filter string) bool { return filter == lfs.Filter && inLFS[name] })
 	}
 	return w.changedFilters(paths, old, before, now)
 }

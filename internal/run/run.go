@@ -103,6 +103,8 @@ type Run struct {
 	Notice string `json:"notice,omitempty"`
 	// Notes close its comment, in finished Markdown. They name what it had to leave out.
 	Notes []string `json:"notes,omitempty"`
+	// Unfetched is what its latest job lacked.
+	Unfetched []job.Unfetched `json:"unfetched,omitempty"`
 	// Supersedes is the kept work of an earlier run, to be deleted once this one has published or kept it.
 	Supersedes *Work `json:"supersedes,omitempty"`
 
@@ -273,6 +275,7 @@ func (r *Run) Absorb(jobID string, result job.Result) {
 	phase.Verify, phase.Verdict, phase.Tasks = result.Verify, result.Verdict, phase.With(result.Tasks)
 	phase.Omitted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(phase.Omitted, result.Omitted))))
 	phase.Omitted = phase.Omitted[:min(len(phase.Omitted), job.MaxOmitted)]
+	r.Unfetched = result.Unfetched[:min(len(result.Unfetched), job.MaxUnfetched)]
 	phase.Declared = cmp.Or(result.Declared, phase.Declared)
 	r.Usage = r.Usage.Add(result.Usage)
 	if result.Head != "" {

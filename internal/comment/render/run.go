@@ -221,5 +221,5 @@ func footer(r *run.Run, status RunStatus) string {
 	if r.State == run.Active {
 		facts = append(facts, "`/harness cancel` stops it")
 	}
-	return Paragraphs(Paragraphs(r.Notes...), strings.Join(facts, " · ")+pageLink(r, status))
+	return Paragraphs(Paragraphs(r.Notes...), unfetched(r.Unfetched), strings.Join(facts, " · ")+pageLink(r, status))
 }

@@ -44,6 +44,7 @@ func together(layers []*run.Run, statuses []RunStatus) *run.Run {
 	worst := []run.State{run.Done, run.Cancelled, run.Blocked, run.Active}
 	for i, r := range layers {
 		whole.Note(r.Notes...)
+		whole.Note(unfetched(r.Unfetched))
 		whole.Usage = whole.Usage.Add(r.Usage).Add(statuses[i].Progress.Usage)
 		if r.EndedAt.After(whole.EndedAt) {
 			whole.EndedAt = r.EndedAt

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -94,6 +95,29 @@ func omitted(phase *run.Phase) string {
 		return ""
 	}
 	return "The agent also left these, which are **not committed**, since git ignores them or `run.setup` made their folder: " + codes(phase.Omitted) + "."
+}
+
+// unfetched has a line for each reason.
+func unfetched(all []job.Unfetched) string {
+	var lines []string
+	for i, first := range all {
+		isAlike := func(u job.Unfetched) bool { return u.Reason == first.Reason && u.Submodule == first.Submodule }
+		if slices.IndexFunc(all, isAlike) < i {
+			continue
+		}
+		kind := "Only the LFS pointer of "
+		if first.Submodule {
+			kind = "An empty folder for the submodule "
+		}
+		paths := slicesx.Map(slicesx.Filter(all, isAlike), func(u job.Unfetched) string { return u.Path })
+		lines = append(lines, "- "+kind+codes(paths)+": "+code(first.Reason, maxReasonRunes))
+	}
+	if lines == nil {
+		return ""
+	} else if len(all) == job.MaxUnfetched {
+		lines = append(lines, "- There may be more.")
+	}
+	return "**Not everything could be fetched.** The agent and the checks had:\n\n" + strings.Join(lines, "\n")
 }
 
 func failedCheck(v job.Verification) string {

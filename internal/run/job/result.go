@@ -18,6 +18,8 @@ type Result struct {
 	// Omitted names up to MaxOmitted files and folders that an agent left, and that no commit has.
 	Omitted  []string     `json:"omitted,omitempty"`
 	Declared *Declaration `json:"declared,omitempty"`
+	// Unfetched has up to MaxUnfetched of the submodules and LFS files that its rooms lacked.
+	Unfetched []Unfetched `json:"unfetched,omitempty"`
 	// Revised is the last commit of the job's revision, if that changed anything.
 	Revised string `json:"revised,omitempty"`
 	// Heard counts the steers that the work follows.
@@ -87,6 +89,7 @@ const (
 	SecretInWork     Cause = "secret_in_work"
 	FilteredFile     Cause = "filtered_file"
 	InSubmodule      Cause = "in_submodule"
+	LFSRefused       Cause = "lfs_refused"
 	TooLarge         Cause = "too_large"
 	TestsFirst       Cause = "tests_first" // the checks are meant to fail until later tasks are done
 	Cancelled        Cause = "cancelled"

@@ -38,7 +38,7 @@ import (
 
 func TestOnRealGitea(t *testing.T) {
 	t.Parallel()
-	tellOnGitea(t, giteatest.Start(t, "[actions]", "ENABLED = true"), map[string]func(*giteaStory){
+	tellOnGitea(t, giteatest.Start(t, "[actions]", "ENABLED = true", "[server]", "LFS_START_SERVER = true"), map[string]func(*giteaStory){
 		"squash":                             mergedBy(sdk.MergeStyleSquash, true),
 		"rebase":                             mergedBy(sdk.MergeStyleRebase, true),
 		"rebase and merge":                   mergedBy(sdk.MergeStyleRebaseMerge, true),
@@ -62,6 +62,8 @@ func TestOnRealGitea(t *testing.T) {
 		talkingToClaude:                      anIssueIsTalkedThroughOnGitea,
 		"false deliveries":                   falseDeliveriesOnGitea,
 		"commands in reviews":                commandsInReviewsOnGitea,
+		"LFS":                                lfsOnGitea,
+		"submodules":                         submodulesOnGitea,
 		"a blocked run":                      aBlockedRunIsNotGreenOnGitea,
 		"as a colleague":                     aPullRequestReadsAsAColleaguesOnGitea,
 		"titles close nothing":               titlesCloseNothingOnGitea,
@@ -239,11 +241,15 @@ func besideTheOtherForges(s *giteaStory) {
 type giteaStory struct {
 	*giteatest.Repo
 	*forgetest.Checkout
-	t      *testing.T
-	gitea  *giteatest.Server
-	pulls  map[string]int // by branch
-	others []*forgetest.Scene
-	server *app.Server
+	t       *testing.T
+	gitea   *giteatest.Server
+	pulls   map[string]int // by branch
+	others  []*forgetest.Scene
+	server  *app.Server
+	dataDir string
+	// These are for a restart, while awake is locked. Any rules replace the agent's.
+	stopServer  func()
+	startServer func(...scripted.Rule)
 	// requests has a line for each that the server made to Gitea's API.
 	requests story.LogBuffer
 	// delivered has the bodies of the webhooks that the server has answered.
@@ -270,7 +276,7 @@ func tellOnGitea(t *testing.T, gitea *giteatest.Server, stories map[string]func(
 const webhookSecret = "webhook-secret"
 
 func (s *giteaStory) start() {
-	agent := scriptedtest.Command(s.t, append(stackRulesOnGitea, scripted.Always(scripted.Write("count.sh", "wc -l < a1\n"), scripted.Say("I added count.sh.")))...)
+	agent := scriptedtest.Command(s.t, append(slices.Concat(contentRulesOnGitea, stackRulesOnGitea), scripted.Always(scripted.Write("count.sh", "wc -l < a1\n"), scripted.Say("I added count.sh.")))...)
 	if strings.HasSuffix(s.t.Name(), autopilot) {
 		agent = scriptedtest.Command(s.t, story.AutopilotRules...)
 	}
@@ -289,14 +295,23 @@ func (s *giteaStory) start() {
 		s.modelThinks = withRealClaude(s.t, &settings.Runner, countingModel)
 	}
 	log := &story.LogBuffer{}
-	ctx, stop := context.WithCancel(zerolog.New(log).WithContext(context.Background()))
-	s.t.Cleanup(stop)
-	server, err := app.Start(ctx, settings)
-	require.NoError(s.t, err)
-	s.server = server
-	target, err := url.Parse(server.URL)
-	require.NoError(s.t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
+	var proxy *httputil.ReverseProxy
+	s.dataDir, s.startServer = settings.DataDir, func(rules ...scripted.Rule) {
+		if rules != nil {
+			settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(scriptedtest.Command(s.t, rules...)...)}
+		}
+		ctx, stop := context.WithCancel(zerolog.New(log).WithContext(context.Background()))
+		s.t.Cleanup(stop)
+		server, err := app.Start(ctx, settings)
+		require.NoError(s.t, err)
+		target, err := url.Parse(server.URL)
+		require.NoError(s.t, err)
+		s.server, proxy, s.stopServer = server, httputil.NewSingleHostReverseProxy(target), func() {
+			stop()
+			assert.NoError(s.t, server.Wait())
+		}
+	}
+	s.startServer()
 	gate := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.awake.RLock()
 		defer s.awake.RUnlock()
@@ -307,15 +322,14 @@ func (s *giteaStory) start() {
 	}))
 	s.t.Cleanup(func() {
 		gate.Close()
-		stop()
-		assert.NoError(s.t, server.Wait())
+		s.stopServer()
 		if s.t.Failed() {
 			s.t.Logf("the server's log:\n%s", log)
 		}
 	})
 	s.SendHooks(gate.URL+"/webhooks/gitea", webhookSecret)
 	for _, other := range s.others {
-		other.Hooks.SendTo(server.URL + "/webhooks/" + string(other.Kind()))
+		other.Hooks.SendTo(s.server.URL + "/webhooks/" + string(other.Kind()))
 	}
 }
 

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/lfs"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
+	"github.com/agentharness/agent-harness/internal/run/job"
+)
+
+// contents is what a job's commits only point to: LFS objects and submodules. Each is asked
+// for once, so that all rooms have the same, and what cannot be had is noted. A warm-up has none.
+type contents struct {
+	storage *storage
+	own     supply
+	// lfsBudget is how much of LFS objects a room may have.
+	lfsBudget int64
+
+	// fetching is held by the room that fetches, and guards what follows it.
+	fetching   sync.Mutex
+	objects    map[objectKey]lfs.Refusal
+	lfsBytes   int64
+	submodules map[string]*submodule
+
+	mu sync.Mutex
+	// lfs is nil until the job's own repository is known to use it.
+	lfs       *git.LFS
+	store     lfs.Store
+	unfetched map[string]job.Unfetched
+	releases  []func()
+}
+
+func (s *jobSpace) newContents(own supply) *contents {
+	// The agent's room, three clean rooms and the runner's own copy each take that much.
+	const copies = 5
+	return &contents{
+		storage: s.runner.storage, own: own, lfsBudget: s.watcher.limits.Disk / copies,
+		objects: map[objectKey]lfs.Refusal{}, submodules: map[string]*submodule{}, unfetched: map[string]job.Unfetched{},
+	}
+}
+
+func (c *contents) close() {
+	for _, release := range c.releases {
+		release()
+	}
+}
+
+func (c *contents) note(left job.Unfetched) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unfetched[left.Path] = left
+}
+
+// unfetched lists what the rooms lack, submodules first.
+func (e *execution) unfetched() []job.Unfetched {
+	c := e.space.contents
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := slices.SortedFunc(maps.Values(c.unfetched), func(a, b job.Unfetched) int { return cmp.Compare(a.Path, b.Path) })
+	all = append(slicesx.Filter(all, func(u job.Unfetched) bool { return u.Submodule }), slicesx.Filter(all, func(u job.Unfetched) bool { return !u.Submodule })...)
+	all = all[:min(len(all), job.MaxUnfetched)]
+	for i, left := range all {
+		all[i].Path, all[i].Reason = e.clean(left.Path, maxActivity), e.clean(left.Reason, maxReason)
+	}
+	return all
+}
+
+// contentRules tell an agent what it has of them, and what it may change.
+func (e *execution) contentRules() (rules []string) {
+	others := e.filters
+	if e.tree.LFS != nil {
+		others = slicesx.Filter(others, mayEncrypt)
+		rules = append(rules, "Files in Git LFS are here with their real content. Write them as any others, of up to 2 GiB: they are committed as pointers and uploaded for you.")
+	}
+	if len(others) > 0 {
+		rules = append(rules, "A file that .gitattributes gives a filter ("+strings.Join(others, ", ")+") is here as it is stored. "+
+			"You may move or delete one, but one that you write cannot be committed, and stops the work.")
+	}
+	if left := e.unfetched(); len(left) > 0 {
+		lines := slicesx.Map(left, func(u job.Unfetched) string { return u.Path + ": " + u.Reason })
+		rules = append(rules, "These could not be fetched, here or for the checks. A submodule's folder is then empty, and an LFS file has only its pointer:\n\n"+
+			excerpt.Quoted(strings.Join(lines, "\n"))+"\n")
+	}
+	return rules
+}
+
+// findContents comes before the room's boxes are opened, since they must see the submodules' histories.
+func (r *room) findContents(ctx context.Context, commit string) (err error) {
+	c := r.space.contents
+	if c == nil || c.own.supplier == nil {
+		return nil
+	}
+	// A workspace's store is the runner's own, and can be read as a mirror while the workspace is in use.
+	history := r.tree.Mirror
+	if r.tree.Lender != nil {
+		history, err = git.OpenMirror(ctx, r.tree.Lender.Store)
+		if err != nil {
+			return err
+		}
+	}
+	r.submodules, err = c.findSubmodules(ctx, history, commit)
+	r.lent = []string{string(c.storage.lfsFolder(c.own.repo))}
+	for _, module := range r.submodules {
+		r.lent = append(r.lent, module.history.Mirror.Objects(), string(c.storage.lfsFolder(module.repo)))
+	}
+	r.lent = slices.Compact(slices.Sorted(slices.Values(r.lent)))
+	return cmp.Or(err, c.storage.lfsFolder(c.own.repo).Make())
+}
+
+// fillContents follows the checkout, before anything has run in the room.
+func (r *room) fillContents(ctx context.Context) error {
+	if err := r.fillSubmodules(ctx); err != nil {
+		return err
+	}
+	return r.fillLFS(ctx)
+}

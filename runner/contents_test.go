@@ -1,0 +1,160 @@
+package runner
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentharness/agent-harness/internal/lib/lfs"
+	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/test/scripted"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
+)
+
+func pointerTo(content string) lfs.Pointer {
+	p, _ := lfs.PointerTo(strings.NewReader(content))
+	return p
+}
+
+// withLFS has the real git-lfs serve the job, as in a checkout. Nobody has the object of lost.png.
+func (f *fixture) withLFS() {
+	testenv.Program(f, "git-lfs")
+	f.git("config", "filter.lfs.process", "git-lfs filter-process")
+	f.commit(map[string]string{
+		".gitattributes": "*.png filter=lfs -text\n", "old.png": "old\n", "twin.png": "two\n", "plain.dat": "plain\n", "lost.png": string(pointerTo("lost\n").Text()),
+	})
+	f.job.Checkout = f.origin
+}
+
+func TestWritingFilesInLFS(t *testing.T) {
+	t.Parallel()
+	const secret = "a-value-that-is-secret"
+	for name, c := range map[string]struct {
+		work, changed string
+		// stored has the content of files that must be pointers, and plain that of those that must not.
+		stored, plain map[string]string
+		cause         job.Cause
+	}{
+		"written": {
+			work: "echo new > 'new one.png'; echo more >> old.png; cp -p twin.png copy.dat; touch twin.png empty.png", changed: "copy.dat empty.png new one.png old.png",
+			stored: map[string]string{"new one.png": "new\n", "old.png": "old\nmore\n"}, plain: map[string]string{"copy.dat": "two", "empty.png": ""},
+		},
+		"with its size and time kept": {work: "touch -r old.png twin.png; cp -p twin.png old.png", changed: "old.png", stored: map[string]string{"old.png": "two\n"}},
+		"moved": {
+			work: "git mv old.png moved.png; mv lost.png gone.png; chmod -x twin.png", changed: "gone.png lost.png moved.png old.png twin.png",
+			stored: map[string]string{"moved.png": "old\n", "twin.png": "two\n"},
+		},
+		"with other rules": {
+			work: "printf '*.dat filter=lfs\\nlost.png filter=lfs\\n' > .gitattributes", changed: ".gitattributes old.png plain.dat twin.png",
+			stored: map[string]string{"plain.dat": "plain\n"}, plain: map[string]string{"old.png": "old"},
+		},
+		"an edited pointer": {work: "echo more >> lost.png", cause: job.LFSRefused},
+		"a made-up pointer": {work: "sed 's/size 5/size 6/' lost.png > new.png", cause: job.LFSRefused},
+		"with a secret":     {work: "echo " + secret + " >> old.png", cause: job.SecretInWork},
+		"another filter":    {work: "echo '*.env filter=git-crypt' > .git/rule; mkdir x; cp .git/rule x/.gitattributes; echo b > x/b.env", changed: "x/.gitattributes", cause: job.FilteredFile},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t)
+			f.withLFS()
+			f.settings.Secrets = []string{secret}
+			f.do(scripted.Run("echo a > a; " + c.work))
+			result := f.execute()
+			if c.cause == "" {
+				require.Nil(t, result.Stop)
+			} else {
+				require.NotNil(t, result.Stop)
+				assert.Equal(t, c.cause, result.Stop.Cause, result.Stop.Detail)
+			}
+			_, changed, _ := strings.Cut(f.history(result)[0], ": ")
+			assert.ElementsMatch(t, strings.Fields("a "+c.changed), strings.Fields(changed))
+			objects := lfs.Folder(filepath.Join(f.origin, ".git", "lfs", "objects"))
+			for file, content := range c.stored {
+				assert.Equal(t, string(pointerTo(content).Text()), f.file(result, file)+"\n")
+				assert.True(t, objects.Has(pointerTo(content)), file)
+			}
+			for file, content := range c.plain {
+				assert.Equal(t, content, f.file(result, file))
+			}
+			assert.False(t, objects.Has(pointerTo("old\n"+secret+"\n")))
+			require.Len(t, result.Unfetched, 1)
+			assert.Contains(t, f.prompts()[0], "lost.png: your git-lfs could not get")
+		})
+	}
+}
+
+func TestEachRoomHasTheRealFilesAndAGitThatKnowsThem(t *testing.T) {
+	inBothModes(t, func(t *testing.T, f *fixture) {
+		if f.settings.Sandbox == "none" {
+			f.job.Setup = "git lfs install"
+		} else { // without git-lfs, and on an overlay
+			for i := range leastSharedFiles {
+				writeFile(t, filepath.Join(f.origin, "many", strconv.Itoa(i)), "")
+			}
+		}
+		f.withLFS()
+		const isClean = `test -z "$(git status --porcelain)"`
+		f.do(scripted.Run(`set -e; grep -qx old old.png; ` + isClean + `; touch old.png; ` + isClean + `
+			echo spoilt > twin.png; git checkout -q twin.png; grep -qx two twin.png
+			echo NEW > old.png; git stash -q; grep -qx old old.png; git stash pop -q; grep -qx NEW old.png; echo fine > agent`))
+		// The check's edit of old.png is committed, and that of twin.png is not.
+		f.verify(isClean + "; grep -qx fine agent; grep -qx two twin.png; grep -qix new old.png; echo new > old.png; echo other > twin.png")
+		result := f.succeed()
+		assert.Equal(t, []string{"First task: agent old.png"}, f.history(result))
+		assert.Equal(t, string(pointerTo("new\n").Text()), f.file(result, "old.png")+"\n")
+	})
+}
+
+func TestADamagedObjectIsFetchedAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.withLFS()
+	writeFile(t, f.open().storage.lfsFolder(f.job.Repo).Path(pointerTo("old\n")), "bad\n")
+	f.job.Tasks = nil
+	f.verify("grep -qx old old.png")
+	assert.True(t, f.succeed().Verify.Passed)
+}
+
+func TestFilledSubmodules(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		work, verify string
+		cause        job.Cause
+	}{
+		"read":    {work: "git submodule status | grep '^ ' && git submodule update --init && git -C sub log && git diff --exit-code && cp sub/file a", verify: "cmp a sub/file"},
+		"moved":   {work: "git mv sub lib; git config -f .gitmodules submodule.sub.path lib", verify: "test ! -e sub"},
+		"updated": {work: "git update-index --cacheinfo 160000,$FIRST,sub", verify: "grep -qx 1 sub/file"},
+		"edited":  {work: "echo x >> sub/file", cause: job.InSubmodule},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, library := newSandboxedFixture(t), newFixture(t)
+			library.commit(map[string]string{"file": "1\n"})
+			first := library.job.Base
+			library.commit(map[string]string{"file": "2\n"})
+			f.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library.origin, "sub")
+			require.NoError(t, os.Mkdir(filepath.Join(f.origin, "absent"), 0o755))
+			f.git("update-index", "--add", "--cacheinfo", "160000,"+first+",absent")
+			f.git("config", "--file", ".gitmodules", "submodule.absent.path", "absent")
+			f.git("config", "--file", ".gitmodules", "submodule.absent.url", "../absent")
+			f.git("config", "--file", ".gitmodules", "submodule.absent.update", "none")
+			for i := 0; name == "moved" && i < leastSharedFiles; i++ {
+				writeFile(t, filepath.Join(f.origin, "many", strconv.Itoa(i)), "") // so that the rooms are overlays
+			}
+			f.commit(nil)
+			f.job.Checkout = f.origin
+			f.do(scripted.Run("touch a; " + strings.ReplaceAll(c.work, "$FIRST", first)))
+			if c.cause != "" {
+				f.stopFor(c.cause)
+				return
+			}
+			f.verify(c.verify)
+			assert.Equal(t, []job.Unfetched{{Path: "absent", Submodule: true, Reason: ".gitmodules has `update = none` for it"}}, f.succeed().Unfetched)
+		})
+	}
+}
