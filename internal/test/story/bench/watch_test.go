@@ -16,15 +16,11 @@ import (
 // BenchmarkWatch times the real program on a watched chain of three: from the end of
 // the last check to the prompt of the repair's agent, and from the approval to the merge.
 func BenchmarkWatch(b *testing.B) {
-	for _, options := range []standin.Options{story.AsApp, story.AsGitLab} {
-		b.Run(string(options.Kind), func(b *testing.B) {
-			measured := figures{}
-			for b.Loop() {
-				timeWatch(story.New(b, options), measured)
-			}
-			measured.report(b)
-		})
+	measured := figures{}
+	for b.Loop() {
+		timeWatch(story.New(b, story.AsApp), measured)
 	}
+	measured.report(b)
 }
 
 func timeWatch(s *story.Story, measured figures) {
