@@ -6,7 +6,6 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -196,7 +195,7 @@ func TestALayerThatDiffersFromItsDigestIsRefused(t *testing.T) {
 		if !strings.Contains(answer.Body.String(), "honest") {
 			return false
 		}
-		io.WriteString(w, strings.Replace(answer.Body.String(), "honest", "forged", 1))
+		fmt.Fprint(w, strings.Replace(answer.Body.String(), "honest", "forged", 1))
 		return true
 	})
 	f.allow(front)
@@ -251,9 +250,9 @@ func TestAPrivateImageIsOnlyForThoseWhoAreGrantedTheLogin(t *testing.T) {
 		switch {
 		case r.URL.Path == "/token" && user+":"+password == "runner:password":
 			logins.Add(1)
-			io.WriteString(w, `{"token": "right"}`)
+			fmt.Fprint(w, `{"token": "right"}`)
 		case r.URL.Path == "/token":
-			io.WriteString(w, `{"token": "anonymous"}`)
+			fmt.Fprint(w, `{"token": "anonymous"}`)
 		case r.Header.Get("Authorization") != "Bearer right":
 			w.Header().Set("WWW-Authenticate", `Bearer realm="http://`+r.Host+`/token",service="test"`)
 			w.WriteHeader(http.StatusUnauthorized)
@@ -291,7 +290,7 @@ func TestEachHostOnTheWayMustBeAllowed(t *testing.T) {
 	other := f.Behind(t, func(w http.ResponseWriter, r *http.Request) bool {
 		reached.Add(1)
 		if r.URL.Path == "/token" {
-			io.WriteString(w, `{"token": "any"}`)
+			fmt.Fprint(w, `{"token": "any"}`)
 		}
 		return r.URL.Path == "/token"
 	})
