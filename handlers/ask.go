@@ -11,11 +11,12 @@ import (
 var askCommand = slashCommand{
 	Definition: command.Definition{Name: "ask", Takes: "TEXT", Prose: true, OptionsFirst: true, Flags: []command.Flag{agentFlag},
 		Help: "Has an agent answer your question from the code. Nothing is pushed."},
-	onIssues: true,
-	do:       inWords(ask),
+	onIssues:    true,
+	keepsBrakes: true,
+	do:          inWords(ask),
 }
 
-func ask(ctx context.Context, req worded) (string, error) {
+func ask(ctx context.Context, req proseRequest) (string, error) {
 	if req.text == "" {
 		return render.NothingAsked, nil
 	}
@@ -36,7 +37,7 @@ func ask(ctx context.Context, req worded) (string, error) {
 }
 
 // issueAskedAbout has a stranger's text only from an earlier hand-over, since a question vouches for nothing.
-func issueAskedAbout(ctx context.Context, req worded) (issue *run.Issue, notice string, err error) {
+func issueAskedAbout(ctx context.Context, req proseRequest) (issue *run.Issue, notice string, err error) {
 	if !req.comment.IsIssue() {
 		return nil, "", nil
 	}

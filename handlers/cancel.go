@@ -16,9 +16,10 @@ import (
 )
 
 var cancelCommand = slashCommand{
-	Definition: command.Definition{Name: "cancel", Help: "Stops the runs that were asked for here, and keeps their work. It ends a watch and a landing too."},
-	onIssues:   true,
-	do:         cancel,
+	Definition:  command.Definition{Name: "cancel", Help: "Stops the runs that were asked for here, and keeps their work. It ends a watch and a landing too."},
+	onIssues:    true,
+	keepsBrakes: true,
+	do:          cancel,
 }
 
 // cancel leaves alone what was asked for after it, so it is safe to repeat at any later time.

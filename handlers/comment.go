@@ -21,6 +21,8 @@ type slashCommand struct {
 	command.Definition
 	// onIssues lets it be given on a plain issue too.
 	onIssues bool
+	// keepsBrakes is for one that only shows or stops something, and so gives a watch no further repairs.
+	keepsBrakes bool
 	// do returns the reply, or nothing if a run's comment takes its place.
 	do func(context.Context, request) (string, error)
 }
@@ -99,8 +101,10 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 		zerolog.Ctx(ctx).Warn().Err(err).Int(c.LogField()).Msg("Cannot react to the comment") // the reply is what counts
 	}
 	req := request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c}
-	if err := releaseBrakes(ctx, req); err != nil {
-		return "", err
+	if !byName[call.Name].keepsBrakes {
+		if err := r.Watches.HearCommand(ctx, req.id, c.Pull); err != nil {
+			return "", err
+		}
 	}
 	return byName[call.Name].carryOut(ctx, req)
 }

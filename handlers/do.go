@@ -19,7 +19,7 @@ var doCommand = slashCommand{
 	do:       orLanding(inWords(do)),
 }
 
-func do(ctx context.Context, req worded) (string, error) {
+func do(ctx context.Context, req proseRequest) (string, error) {
 	asking, err := req.answers(ctx)
 	switch {
 	case err != nil:
@@ -47,7 +47,7 @@ func do(ctx context.Context, req worded) (string, error) {
 }
 
 // answers returns the run whose question a mention replies to. That belongs to the last command in the same thread, or outside any.
-func (req worded) answers(ctx context.Context) (*run.Run, error) {
+func (req proseRequest) answers(ctx context.Context) (*run.Run, error) {
 	if !req.Mention {
 		return nil, nil
 	}
@@ -66,7 +66,7 @@ func (req worded) answers(ctx context.Context) (*run.Run, error) {
 
 // askedHere lists the work that was asked for in the same place. GitLab makes a thread of any comment
 // that gets a reply, so one that begins with the bot's comment or with a run's command is in the conversation.
-func (req worded) askedHere(ctx context.Context) ([]*run.Run, error) {
+func (req proseRequest) askedHere(ctx context.Context) ([]*run.Run, error) {
 	in := func(thread string) []*run.Run {
 		return slices.DeleteFunc(slices.Clone(req.earlier.Runs), func(r *run.Run) bool { return r.ReadOnly() || r.InThread != thread })
 	}

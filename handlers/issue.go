@@ -15,7 +15,7 @@ import (
 )
 
 // takeIssue starts the run that opens an issue's one pull request, unless that is under way or open.
-func takeIssue(ctx context.Context, req worded) (string, error) {
+func takeIssue(ctx context.Context, req proseRequest) (string, error) {
 	last := lastHandOver(req.earlier.Runs)
 	if last != nil && last.State == run.Active {
 		return render.IssueUnderWay(last), req.Runs.AwaitStops(ctx, []*run.Run{last})
@@ -62,7 +62,7 @@ func lastHandOver(runs []*run.Run) *run.Run {
 }
 
 // openPullOfIssue goes by the branch too, since a pull request outlasts the record of its run.
-func openPullOfIssue(ctx context.Context, req worded) (*forge.Pull, error) {
+func openPullOfIssue(ctx context.Context, req proseRequest) (*forge.Pull, error) {
 	open, err := req.Runs.Forge.Pulls.OpenPulls(ctx)
 	for _, pull := range open {
 		opened := func(r *run.Run) bool { return r.Kind == run.Do && r.Pull.Number == pull.Number }
@@ -74,7 +74,7 @@ func openPullOfIssue(ctx context.Context, req worded) (*forge.Pull, error) {
 }
 
 // handedOver returns what the request vouches for.
-func handedOver(ctx context.Context, req worded) (*run.Issue, error) {
+func handedOver(ctx context.Context, req proseRequest) (*run.Issue, error) {
 	issue, err := req.vouchedIssue(ctx)
 	switch {
 	case err != nil:

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"slices"
 
 	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/comment/command"
@@ -48,12 +47,4 @@ func handOver(req request, r *run.Run) {
 	if req.Has("land") && r.Layer != nil {
 		r.Request.Land = new(req.order().Comment)
 	}
-}
-
-// releaseBrakes passes over the commands that only ask.
-func releaseBrakes(ctx context.Context, req request) error {
-	if slices.Contains([]string{"status", "help", "ask", "cancel"}, req.Name) {
-		return nil
-	}
-	return req.Watches.HearCommand(ctx, req.id, req.comment.Pull)
 }

@@ -100,10 +100,10 @@ func refuseSecrets(file, title string, kind fs.FileMode, variables []string) err
 		}
 	}
 	scanner.flush()
-	if scanner.met == nil {
+	if scanner.found == nil {
 		return nil
 	}
-	name := variableNames(variables)[slices.Index(sought, scanner.met[0])]
+	name := variableNames(variables)[slices.Index(sought, scanner.found[0])]
 	return stop(job.InstallFailed, "It wrote the secret %s into %s, where agents could read it, so nothing of it was kept. "+
 		"Have the package manager read the variable itself, or delete that file at the end of run.install.", name, sought.remove(title))
 }

@@ -56,7 +56,7 @@ func (e *execution) stagedSecrets(ctx context.Context) (secrets, error) {
 // newSecrets returns those that a scanner has met. It passes over values that the branch has already, such as the password of a test database.
 func (e *execution) newSecrets(ctx context.Context, scanner *redactor) (leaked secrets, err error) {
 	scanner.flush()
-	for _, secret := range scanner.met {
+	for _, secret := range scanner.found {
 		if known, err := e.tree.Mentions(ctx, e.job.Base, secret); err != nil {
 			return nil, err
 		} else if !known {

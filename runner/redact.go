@@ -76,8 +76,8 @@ type redactor struct {
 	pending []byte
 	// covered is how much of pending belongs to a secret that is already marked.
 	covered int
-	// met are the secrets that it has removed.
-	met secrets
+	// found are the secrets that it has removed.
+	found secrets
 }
 
 // Write never fails: a log that cannot be written is no reason to stop a job.
@@ -119,8 +119,8 @@ func (w *redactor) release(limit int) {
 				break
 			}
 			found = append(found, span{from, from + len(secret)})
-			if !slices.Contains(w.met, secret) {
-				w.met = append(w.met, secret)
+			if !slices.Contains(w.found, secret) {
+				w.found = append(w.found, secret)
 			}
 		}
 	}

@@ -13,8 +13,8 @@ import (
 const (
 	steerRule = "Where that differs from what was asked for, it comes first. It also holds for the work that is in the files already."
 	// Most agents would take words that begin with a slash for a command, so these come before them.
-	liveSteerStart = "A maintainer who follows your work adds this:\n\n"
-	liveSteerEnd   = "\n\n" + steerRule + " If it overtakes an outcome that you have declared, delete that file. " +
+	midTurnSteerStart = "A maintainer who follows your work adds this:\n\n"
+	midTurnSteerEnd   = "\n\n" + steerRule + " If it overtakes an outcome that you have declared, delete that file. " +
 		"Go on with the work, and end with a final message that covers all of it."
 	steeredPrompt = "# Revise the work\n\nAn agent has done the work below. A maintainer has since added to it, as you will read under \"Added since\". " +
 		"Change the work so that it follows that, if it does not already. End with a final message that covers all of the work."
@@ -24,8 +24,8 @@ const (
 type steers struct {
 	mu  sync.Mutex
 	all []string
-	// live reaches the agent that began last.
-	live chan string
+	// midTurn reaches the agent that began last.
+	midTurn chan string
 }
 
 // update takes all the steers that the server has.
@@ -35,9 +35,9 @@ func (s *steers) update(all []string) {
 	for _, text := range all[min(len(s.all), len(all)):] {
 		s.all = append(s.all, text)
 		select {
-		case s.live <- liveSteerStart + excerpt.Quoted(text) + liveSteerEnd:
+		case s.midTurn <- midTurnSteerStart + excerpt.Quoted(text) + midTurnSteerEnd:
 		default:
-			s.live = nil // none may overtake this one, which waits for the next agent
+			s.midTurn = nil // none may overtake this one, which waits for the next agent
 		}
 	}
 }
@@ -46,8 +46,8 @@ func (s *steers) update(all []string) {
 func (s *steers) listen() ([]string, <-chan string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.live = make(chan string, job.MaxSteers)
-	return s.all, s.live
+	s.midTurn = make(chan string, job.MaxSteers)
+	return s.all, s.midTurn
 }
 
 func (s *steers) soFar() []string {
@@ -70,8 +70,8 @@ func steersPrompt(all []string) string {
 
 // steered is the job's agent for work that follows the steers: it is told those so far, and given each that comes.
 func (e *execution) steered(ctx context.Context, req agent.Request) (agent.Result, error) {
-	known, live := e.steers.listen()
-	req.Prompt, req.Steering = req.Prompt+steersPrompt(known), live
+	known, midTurn := e.steers.listen()
+	req.Prompt, req.Steering = req.Prompt+steersPrompt(known), midTurn
 	e.steersGiven = len(known)
 	e.report()
 	return e.runAgent(ctx, req)

@@ -19,7 +19,7 @@ const forgePatience = 30 * time.Second
 
 // News is what the forge says of a spec.
 type News struct {
-	Pulls []spec.LivePull
+	Pulls []spec.ForgePull
 	// Unasked says why there is no news. It is nil if the forge answered.
 	Unasked error
 }
@@ -56,7 +56,7 @@ func (c *Checkout) facts(ctx context.Context, news News) briefing.Facts {
 	return facts
 }
 
-func (c *Checkout) gather(ctx context.Context, pulls []spec.LivePull) (facts briefing.Facts, err error) {
+func (c *Checkout) gather(ctx context.Context, pulls []spec.ForgePull) (facts briefing.Facts, err error) {
 	client, err := c.Forge(ctx)
 	if err != nil {
 		return facts, err
@@ -98,7 +98,7 @@ func (c *Checkout) baseHead(ctx context.Context, facts briefing.Facts) (string, 
 }
 
 // pullsOf finds those that the spec records, and those from its branches that it does not.
-func (c *Checkout) pullsOf(ctx context.Context, client pullReader, s *spec.Spec) ([]spec.LivePull, error) {
+func (c *Checkout) pullsOf(ctx context.Context, client pullReader, s *spec.Spec) ([]spec.ForgePull, error) {
 	current, err := c.workingBranch(ctx, s.Folder)
 	if err != nil {
 		return nil, err
@@ -147,5 +147,5 @@ func (c *Checkout) workingBranch(ctx context.Context, folder spec.Folder) (strin
 }
 
 func (n News) pulls() []forge.Pull {
-	return slicesx.Map(n.Pulls, func(pull spec.LivePull) forge.Pull { return pull.Pull })
+	return slicesx.Map(n.Pulls, func(pull spec.ForgePull) forge.Pull { return pull.Pull })
 }

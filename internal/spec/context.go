@@ -116,7 +116,7 @@ type ContextInput struct {
 	// Instructions are a person's extra words for this run.
 	Instructions string
 	Git          GitContext
-	Pulls        []LivePull
+	Pulls        []ForgePull
 	// Comments must already be only those of people and bots who may instruct the agent.
 	Comments []forge.Comment
 	// Lead comes right after the instructions.

@@ -39,7 +39,7 @@ func TestContextHasEverything(t *testing.T) {
 	require.NoError(t, err)
 	in := spec.ContextInput{
 		Tasks: s.Tasks(), Instructions: "Use tabs", Git: spec.GitContext{Branch: "006-shelves", Status: " M go.mod"},
-		Pulls:    []spec.LivePull{{Pull: pull(7, "a", "main", forge.Open), Review: forge.Approved}, {Pull: pull(6, "z", "main", forge.Merged)}},
+		Pulls:    []spec.ForgePull{{Pull: pull(7, "a", "main", forge.Open), Review: forge.Approved}, {Pull: pull(6, "z", "main", forge.Merged)}},
 		Comments: []forge.Comment{{Conversation: forge.Conversation{Pull: 7}, Author: forge.User{Login: "writer"}, Body: "Mind the docs"}},
 	}
 	for i := range 12 {

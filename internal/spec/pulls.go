@@ -38,9 +38,9 @@ func RecordedPulls(fsys fs.FS, folder Folder) []int {
 	return slicesx.Map(s.loaded.PullRequests, func(pull PullRequest) int { return pull.Number })
 }
 
-func trackPulls(recorded []PullRequest, live []forge.Pull) []PullRequest {
+func trackPulls(recorded []PullRequest, onForge []forge.Pull) []PullRequest {
 	pulls := slices.Clone(recorded)
-	for _, pull := range live {
+	for _, pull := range onForge {
 		if pull.Number <= 0 || !isWebAddress(pull.URL) || pull.Branch == "" || pull.Base == "" {
 			continue // the file would not be valid with it
 		}
@@ -55,7 +55,7 @@ func trackPulls(recorded []PullRequest, live []forge.Pull) []PullRequest {
 		if entry.BaseBranch != pull.Base {
 			entry.DependsOn = slices.DeleteFunc(slices.Clone(entry.DependsOn), func(number int) bool {
 				return slices.ContainsFunc(pulls, func(p PullRequest) bool {
-					return p.Number == number && p.Branch == entry.BaseBranch && !hasMerged(p, live)
+					return p.Number == number && p.Branch == entry.BaseBranch && !hasMerged(p, onForge)
 				})
 			})
 		}
@@ -69,9 +69,9 @@ func trackPulls(recorded []PullRequest, live []forge.Pull) []PullRequest {
 	return withoutBadLinks(pulls)
 }
 
-func hasMerged(pull PullRequest, live []forge.Pull) bool {
+func hasMerged(pull PullRequest, onForge []forge.Pull) bool {
 	return pull.Status == forge.Merged ||
-		slices.ContainsFunc(live, func(p forge.Pull) bool { return p.Number == pull.Number && p.State == forge.Merged })
+		slices.ContainsFunc(onForge, func(p forge.Pull) bool { return p.Number == pull.Number && p.State == forge.Merged })
 }
 
 func linkToParents(pulls []PullRequest) {

@@ -365,9 +365,9 @@ func TestSummarySaysWhatIsNext(t *testing.T) {
 	s.TrackPulls(pull(1, "a", "main", forge.Open), pull(2, "b", "a", forge.Open), pull(4, "d", "main", forge.Closed))
 	assert.Equal(t, "Go on with T003.", s.Summary(nil).Next.Text)
 
-	live := []spec.LivePull{{Pull: pull(2, "b", "a", forge.Open), Review: forge.Approved}}
+	live := []spec.ForgePull{{Pull: pull(2, "b", "a", forge.Open), Review: forge.Approved}}
 	assert.Equal(t, "Go on with T003.", s.Summary(live).Next.Text, "its parent must merge first")
-	live = append(live, spec.LivePull{Pull: pull(1, "a", "main", forge.Merged)})
+	live = append(live, spec.ForgePull{Pull: pull(1, "a", "main", forge.Merged)})
 	summary := s.Summary(live)
 	assert.Equal(t, "1/3 tasks, 1/2 PRs merged", summary.Headline)
 	assert.Equal(t, spec.TaskCounts{Total: 3, Completed: 1, InProgress: 1, Pending: 1, Skipped: 1}, summary.Tasks)

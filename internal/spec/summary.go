@@ -14,8 +14,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
-// LivePull is a pull request as the forge has it now.
-type LivePull struct {
+// ForgePull is a pull request as the forge has it now.
+type ForgePull struct {
 	forge.Pull
 	Review forge.Review
 }
@@ -101,12 +101,12 @@ func (c *TaskCounts) add(task Task) {
 	c.Total++
 }
 
-// Summary lays the live pull requests, if any, over those recorded. It changes nothing.
-func (s *Spec) Summary(live []LivePull) Summary {
+// Summary lays the forge's pull requests, if any, over those recorded. It changes nothing.
+func (s *Spec) Summary(onForge []ForgePull) Summary {
 	state := s.State()
 	summary := Summary{
 		Spec: s.Folder, Phases: []PhaseCounts{}, InProgress: []TaskState{}, Blockers: []TaskState{},
-		Pulls: summarisePulls(state.PullRequests, live), Worktrees: state.Worktrees, OpenOps: s.OpenOperations(),
+		Pulls: summarisePulls(state.PullRequests, onForge), Worktrees: state.Worktrees, OpenOps: s.OpenOperations(),
 		LastActive: state.LastActive, LastCommit: state.LastCommit, Warnings: append([]document.Problem{}, s.Warnings()...),
 	}
 	tasks, entries := s.list.Tasks, s.entries
@@ -140,10 +140,10 @@ func (s *Summary) count(task Task, entry TaskState) {
 	}
 }
 
-func summarisePulls(recorded []PullRequest, live []LivePull) []PullSummary {
+func summarisePulls(recorded []PullRequest, onForge []ForgePull) []PullSummary {
 	var pulls []forge.Pull
-	byNumber := map[int]LivePull{}
-	for _, pull := range live {
+	byNumber := map[int]ForgePull{}
+	for _, pull := range onForge {
 		pulls, byNumber[pull.Number] = append(pulls, pull.Pull), pull
 	}
 	summaries := []PullSummary{}

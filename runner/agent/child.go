@@ -173,7 +173,7 @@ func (c *child) read(ctx context.Context, stalled <-chan time.Time) (line, error
 			} else if c.events.noteFailure(failed) {
 				return line{overheard: true}, nil
 			}
-		case text, open := <-c.events.steering.live():
+		case text, open := <-c.events.steering.midTurn():
 			c.events.steering.take(text, open)
 			return line{steered: true}, nil
 		case <-exited:

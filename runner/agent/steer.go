@@ -50,8 +50,8 @@ type steering struct {
 	outputs int
 }
 
-// live is source, if the agent can be steered.
-func (s *steering) live() <-chan string {
+// midTurn is source, if the agent can be steered.
+func (s *steering) midTurn() <-chan string {
 	if !s.supported {
 		return nil
 	}

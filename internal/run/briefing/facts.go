@@ -32,7 +32,7 @@ type Facts struct {
 	// Base is the branch that the first of its own pull requests is aimed at.
 	Base string
 	// Pulls are the spec's open pull requests.
-	Pulls []spec.LivePull
+	Pulls []spec.ForgePull
 	// Runs are those of its own conversations, oldest first.
 	Runs []*run.Run
 	// Uploads is nil where there is no forge.
@@ -68,7 +68,7 @@ type Source struct {
 }
 
 // Gather reads some conversations, and the issues that they link to.
-func (s Source) Gather(ctx context.Context, pulls []spec.LivePull, own ...forge.Conversation) (Facts, error) {
+func (s Source) Gather(ctx context.Context, pulls []spec.ForgePull, own ...forge.Conversation) (Facts, error) {
 	self, err := s.Forge.Self(ctx)
 	if err != nil && !forge.Refused(err) { // a CI job's token has no account
 		return Facts{}, err

@@ -44,14 +44,14 @@ func (f Facts) Images(ctx context.Context, request []forge.Comment) (images []jo
 	for _, c := range slices.Backward(f.Comments) {
 		texts = append(texts, c)
 	}
-	met, downloads := map[string]bool{}, map[forge.Conversation]forge.Download{}
+	seen, downloads := map[string]bool{}, map[forge.Conversation]forge.Download{}
 	for _, text := range texts {
 		for _, address := range comment.Images(text.Body) {
-			if met[address] {
+			if seen[address] {
 				continue
 			}
-			met[address] = true
-			if len(met) > maxAddresses {
+			seen[address] = true
+			if len(seen) > maxAddresses {
 				return images, append(unseen, Unseen{Name: excerpt.Line(address, maxNameRunes), Why: "there are too many, and those after it are left out too"})
 			}
 			if downloads[text.Conversation] == nil && f.Uploads != nil && text.Number() != 0 {

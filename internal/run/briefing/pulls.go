@@ -17,7 +17,7 @@ type PullReader interface {
 
 // Pulls returns known, and each other pull request that the spec records and
 // the forge still has, with the reviews of the open ones.
-func Pulls(ctx context.Context, client PullReader, s *spec.Spec, known ...forge.Pull) ([]spec.LivePull, error) {
+func Pulls(ctx context.Context, client PullReader, s *spec.Spec, known ...forge.Pull) ([]spec.ForgePull, error) {
 	for _, recorded := range s.State().PullRequests {
 		if recorded.Status == forge.Merged || slices.ContainsFunc(known, func(p forge.Pull) bool { return p.Number == recorded.Number }) {
 			continue
@@ -28,7 +28,7 @@ func Pulls(ctx context.Context, client PullReader, s *spec.Spec, known ...forge.
 			return nil, err
 		}
 	}
-	pulls := make([]spec.LivePull, len(known))
+	pulls := make([]spec.ForgePull, len(known))
 	for i, pull := range known {
 		pulls[i].Pull = pull
 		if pull.State != forge.Open {

@@ -11,7 +11,7 @@ var askRecipe = Recipe{Job: askJob, Wording: render.AskedWording}
 
 // askJob has no setup and no checks: nothing that they could see is kept.
 func askJob(ctx context.Context, in Input) (*job.Job, error) {
-	j, err := mendingJob(ctx, in, nil, "")
+	j, err := oneTaskJob(ctx, in, nil, "")
 	if err != nil {
 		return nil, err
 	}

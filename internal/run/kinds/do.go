@@ -54,7 +54,7 @@ func requestJob(ctx context.Context, in Input, briefing string) (*job.Job, error
 	if request.Thread != nil {
 		about = []string{request.Thread.Lines.Path}
 	}
-	j, err := mendingJob(ctx, in, about, briefing)
+	j, err := oneTaskJob(ctx, in, about, briefing)
 	j.Reserved = slices.DeleteFunc(j.Reserved, func(file string) bool { return namesList(request.Text+"\n"+request.Instructions, file) })
 	return j, err
 }

@@ -133,7 +133,7 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 		if err != nil {
 			return nil, err
 		}
-		return mendingJob(ctx, in, g.paths(), render.FixedAlready(task.Title, task.Answer))
+		return oneTaskJob(ctx, in, g.paths(), render.FixedAlready(task.Title, task.Answer))
 	}
 	f, err := ReadFeedback(ctx, in.Site.Reviews, r, in.Work.Base, in.Config.Run.TrustedBots)
 	if err != nil {
@@ -156,7 +156,7 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 		r.Current().Tasks = nil
 		return nil, nil
 	}
-	j, err := mendingJob(ctx, in, g.paths(), render.FixBriefing(f.Checks, f.Threads))
+	j, err := oneTaskJob(ctx, in, g.paths(), render.FixBriefing(f.Checks, f.Threads))
 	r.Subject = f.Subject()
 	assign(j, in, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), render.FixTask())
 	return j, err

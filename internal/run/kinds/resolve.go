@@ -102,7 +102,7 @@ func resolveJob(ctx context.Context, in Input) (*job.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := mendingJob(ctx, in, d.Rough.Paths(), render.ResolveBriefing(d.Base, d.Rough))
+	j, err := oneTaskJob(ctx, in, d.Rough.Paths(), render.ResolveBriefing(d.Base, d.Rough))
 	if err != nil {
 		return nil, err
 	}

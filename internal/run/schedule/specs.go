@@ -114,14 +114,14 @@ func (s Specs) belongs(p *graph.PR, folder spec.Folder) bool {
 }
 
 // openPulls lists a spec's open pull requests, as last observed.
-func (s Specs) openPulls(pull forge.Pull, folder spec.Folder) []spec.LivePull {
-	var pulls []spec.LivePull
+func (s Specs) openPulls(pull forge.Pull, folder spec.Folder) []spec.ForgePull {
+	var pulls []spec.ForgePull
 	if pull.Number != 0 {
-		pulls = append(pulls, spec.LivePull{Pull: pull})
+		pulls = append(pulls, spec.ForgePull{Pull: pull})
 	}
 	for _, p := range s.chains.Graph.All() {
 		if p.State == forge.Open && p.Number != pull.Number && s.belongs(p, folder) {
-			pulls = append(pulls, spec.LivePull{Pull: p.Pull})
+			pulls = append(pulls, spec.ForgePull{Pull: p.Pull})
 		}
 	}
 	return pulls

@@ -15,8 +15,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/stack"
 )
 
-// worded is a request in a person's own words, with what its conversation has asked for before.
-type worded struct {
+// proseRequest is a request in a person's own words, with what its conversation has asked for before.
+type proseRequest struct {
 	request
 	// text is what follows the command, and lead what its comment has above that, such as a quote.
 	text, lead string
@@ -24,7 +24,7 @@ type worded struct {
 }
 
 // inWords carries out such a request once.
-func inWords(do func(context.Context, worded) (string, error)) meaning {
+func inWords(do func(context.Context, proseRequest) (string, error)) meaning {
 	return func(ctx context.Context, req request) (string, error) {
 		if err := kinds.CheckLength(req.Preceding + req.Arguments); err != nil {
 			return "", err
@@ -37,15 +37,15 @@ func inWords(do func(context.Context, worded) (string, error)) meaning {
 		if strings.TrimSpace(text) == "" {
 			text, lead = lead, ""
 		}
-		return do(ctx, worded{req, text, lead, earlier})
+		return do(ctx, proseRequest{req, text, lead, earlier})
 	}
 }
 
 // all is the whole comment, but for its command.
-func (req worded) all() string { return render.Paragraphs(req.lead, req.text) }
+func (req proseRequest) all() string { return render.Paragraphs(req.lead, req.text) }
 
 // newRun takes a nil issue on a pull request.
-func (req worded) newRun(ctx context.Context, kind run.Kind, issue *run.Issue, settings config.Repo) (*run.Run, error) {
+func (req proseRequest) newRun(ctx context.Context, kind run.Kind, issue *run.Issue, settings config.Repo) (*run.Run, error) {
 	agent, err := chooseAgent(req.request, settings.Agents.Default)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (req worded) newRun(ctx context.Context, kind run.Kind, issue *run.Issue, s
 }
 
 // remarks returns the thread so far. An earlier request in it, and the agent's reply, are as their run has them.
-func (req worded) remarks(ctx context.Context, bot string, trustedBots []string) (remarks []run.Remark, err error) {
+func (req proseRequest) remarks(ctx context.Context, bot string, trustedBots []string) (remarks []run.Remark, err error) {
 	comments, err := req.thread(ctx)
 	if err != nil {
 		return nil, err

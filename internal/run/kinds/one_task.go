@@ -11,9 +11,9 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
-// mendingJob begins the job of a run that belongs to no spec. The progress
+// oneTaskJob begins the job of a run that belongs to no spec. The progress
 // files of all specs are reserved, but for those that the work is about.
-func mendingJob(ctx context.Context, in Input, about []string, briefing string) (*job.Job, error) {
+func oneTaskJob(ctx context.Context, in Input, about []string, briefing string) (*job.Job, error) {
 	j := newJob(in)
 	j.Context = briefing
 	reserved, err := othersProgress(ctx, in, "")
