@@ -252,3 +252,14 @@ func TestRepoPicksMCPServersByName(t *testing.T) {
 	_, err := config.ParseRepo([]byte("run: {mcp: ['https://docs.example.com/mcp']}"))
 	assert.ErrorContains(t, err, "it must be the name of one of the runner's MCP servers")
 }
+
+func TestInstallIsACommandOrHasFilesToo(t *testing.T) {
+	repo, err := config.ParseRepo([]byte("run: {install: npm ci}"))
+	require.NoError(t, err)
+	assert.Equal(t, config.Install{Command: "npm ci"}, repo.Run.Install)
+	repo, err = config.ParseRepo([]byte("run: {install: {command: make deps, files: [./Makefile, deps/]}}"))
+	require.NoError(t, err)
+	assert.Equal(t, config.Install{Command: "make deps", Files: []string{"Makefile", "deps/**"}}, repo.Run.Install)
+	_, err = config.ParseRepo([]byte("run: {install: {files: [Makefile]}}"))
+	assert.ErrorContains(t, err, "run.install.command")
+}

@@ -59,7 +59,8 @@ func Parse(text string) (table Table, err error) {
 
 func fields(text, dividers string) (found []string) {
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(dividers, r) }) {
-		if field = strings.TrimSpace(field); field != "" {
+		field = strings.TrimSpace(field)
+		if field != "" {
 			found = append(found, field)
 		}
 	}
