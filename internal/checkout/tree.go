@@ -36,6 +36,7 @@ type node struct {
 	pull, ended *forge.Pull
 	// pastMerge is set if it was built after the merge of ended. Then it is new work, even if that brings back what was reverted.
 	pastMerge bool
+	backup    bool
 
 	parent *node
 	// own are the commits of line that are not the parent's. Nobody can tell whose the doubts among them are.

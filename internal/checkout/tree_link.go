@@ -72,6 +72,9 @@ type tie struct {
 
 // link gives each node its parent, if that is not a trunk. It does no I/O.
 func link(nodes []*node, current string) {
+	for _, n := range nodes {
+		n.backup = n.isBackup(nodes)
+	}
 	owners := ownersOf(nodes, current)
 	var ties, hints []tie
 	for _, n := range nodes {
@@ -131,6 +134,9 @@ func ownersOf(nodes []*node, current string) map[string]*node {
 	}
 	owners, best := map[string]*node{}, map[string]claim{}
 	for _, n := range slices.SortedStableFunc(slices.Values(nodes), func(a, b *node) int { return cmp.Or(len(a.line)-len(b.line), away(a)-away(b)) }) {
+		if n.backup {
+			continue
+		}
 		for id, rating := range n.claims(wanted) {
 			if rating > best[id] {
 				owners[id], best[id] = n, rating
@@ -146,7 +152,7 @@ func (n *node) hintedDepth(parent *node) int {
 	hinted := parent.kind == mergedPull && n.ended == parent.ended && !n.pastMerge
 	wasThere := parent.kind == localBranch && !n.commits[parent.head] && len(parent.line) > 0 && n.hasVersionOf(parent.line[len(parent.line)-1]) &&
 		slices.ContainsFunc(n.reflog, func(e git.ReflogEntry) bool { return e.To == parent.head && e.Placed() })
-	if parent == n || !hinted && !wasThere && (n.pull == nil || n.pull.Base != parent.upstream) {
+	if parent == n || parent.backup || !hinted && !wasThere && (n.pull == nil || n.pull.Base != parent.upstream) {
 		return 0
 	}
 	for i, stamp := range slices.Backward(n.stamps) {

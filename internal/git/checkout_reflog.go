@@ -27,6 +27,17 @@ func (e ReflogEntry) Placed() bool {
 	return strings.HasPrefix(strings.ToLower(e.Message), "branch:") || strings.HasPrefix(e.Message, "reset:")
 }
 
+// CreatedFrom is the revision that the branch was created at, as it was typed, or "" if the move was another.
+func (e ReflogEntry) CreatedFrom() string {
+	if start, created := strings.CutPrefix(e.Message, "branch: Created from "); created {
+		return start
+	}
+	return ""
+}
+
+// Carried reports whether the move is the work of a rebase of another branch, with --update-refs.
+func (e ReflogEntry) Carried() bool { return e.Message == "rewritten during rebase" }
+
 // RenamedFrom is the branch's name before the move, or "" if that was no renaming.
 func (e ReflogEntry) RenamedFrom() string {
 	rest, renamed := strings.CutPrefix(e.Message, "Branch: renamed refs/heads/")
