@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -65,7 +64,7 @@ func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err 
 // noteSiblings tells of the branches that are not taken, and that fall behind.
 func (s *submission) noteSiblings() {
 	for _, n := range s.family() {
-		if base := n.base(); n.kind == localBranch && s.entries[n] == nil && len(n.own) > 0 && base != nil && !n.commits[base.next] && s.entries[base] != nil {
+		if base := n.base(); n.kind == localBranch && !n.backup && s.entries[n] == nil && len(n.own) > 0 && base != nil && !n.commits[base.next] && s.entries[base] != nil {
 			s.warnf("%s also stands on %s, and is behind it. Submit from either to restack it.", n.name, base.name)
 		}
 	}
@@ -94,6 +93,8 @@ func (s *submission) reasonToSkip(n, here *node) string {
 		return n.ended.Link + " has merged"
 	case len(n.own) == 0:
 		return noCommits(n)
+	case n.backup && n != here:
+		return "it looks like a backup; submit from it if it is none"
 	case n.isClosed() && !here.standsOn(n):
 		return n.ended.Link + " was closed; submit from it to open another"
 	case base != nil && s.entries[base] != nil && s.entries[base].Note != "":
@@ -142,6 +143,12 @@ func (s *submission) requireHeld(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
+	if len(n.reflog) == 0 {
+		return refusal.Errorf("%s/%s has commits that %s lacks, up to %s by %s, and git keeps no reflog to tell whether it once held them. Nothing was changed. "+
+			"If they are somebody else's, take them in with %s. If you have rewritten them, replace them:\n  %s\nTo have git keep reflogs:\n  git config core.logAllRefUpdates true",
+			s.Git.Remote, n.upstream, n.name, commitName(top), top.Author(), s.command("pull"),
+			shellquote.Join("git", "push", "--force-with-lease="+n.upstream+":"+n.remote, s.Git.Remote, n.name+":"+n.upstream))
+	}
 	said := fmt.Sprintf("%s/%s has commits that %s has never held, up to %s by %s. Nothing was changed.", s.Git.Remote, n.upstream, n.name, commitName(top), top.Author())
 	if n.tracked != n.upstream && !slices.ContainsFunc(n.published, n.hasBeenAt) && !slices.ContainsFunc(theirs, n.hasVersionOf) {
 		return refusal.Errorf("%s If that is other work under the same name, rename yours with git branch -m. Otherwise take it in with %s.", said, s.command("pull"))
@@ -164,8 +171,8 @@ func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err e
 	if base := n.base(); base != nil {
 		onto = base.next
 	}
-	if len(n.doubts) > 0 {
-		return s.inDoubt(ctx, n)
+	if err := s.requireSorted(ctx, n); err != nil {
+		return err
 	}
 	s.noteTakenOver(n, entry.Base)
 	if needed, err := s.needsRestack(ctx, n); !needed || err != nil {
@@ -279,59 +286,4 @@ func (s *submission) mergeIn(ctx context.Context, replayer *git.Replayer, n *nod
 	merge, err := replayer.Repo.WriteCommit(ctx, git.Commit{Tree: files, Parents: []string{n.head, onto},
 		Message: fmt.Sprintf("Merge %s into %s\n", s.entries[n].Base, n.upstream)}, replayer.By)
 	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
-}
-
-func (s *submission) inDoubt(ctx context.Context, n *node) error {
-	var list strings.Builder
-	for _, commit := range n.doubts {
-		fmt.Fprintf(&list, "  %s\n", commitName(commit))
-	}
-	last := slices.IndexFunc(n.own, func(c git.Commit) bool { return c.ID == n.doubts[len(n.doubts)-1].ID })
-	return refusal.Errorf("%s has commits that came from %s, which does not have them now:\n%sNothing was changed. If they were removed or replaced on purpose, drop them:\n%s\nIf they belong in %[1]s, keep them:\n%[5]s",
-		n.name, n.parent.name, list.String(), s.wayOn(ctx, n, n.own[last+1:]), s.wayOn(ctx, n, n.own))
-}
-
-// wayOn gives the commands that do by hand the restacks below n, and then that of n with some of its commits.
-func (s *submission) wayOn(ctx context.Context, n *node, keep []git.Commit) string {
-	trees, _ := s.Git.Worktrees(ctx) // at worst, git itself says where a branch is checked out
-	var lines []string
-	at := s.current
-	for _, step := range n.lineage() {
-		own := step.own
-		if step == n {
-			own = keep
-		} else if !step.moves() {
-			continue
-		}
-		program := "git"
-		if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == step.name }); i >= 0 && step.name != s.current {
-			program = shellquote.Join("git", "-C", trees[i].Path)
-		} else {
-			at = step.name
-		}
-		lines = append(lines, s.byHand(program, step, own)...)
-	}
-	then := s.command("submit")
-	if at != s.current {
-		then = shellquote.Join("git", "switch", s.current) + "\n  " + then
-	}
-	return "  " + strings.Join(lines, "\n  ") + "\nWhere git stops, mend the files and go on as it says. Then:\n  " + then
-}
-
-func (s *submission) byHand(program string, n *node, own []git.Commit) []string {
-	onto := s.Git.Remote + "/" + s.entries[n].Base
-	if base := n.base(); base != nil {
-		onto = base.name
-	}
-	if s.byMerge(n) {
-		return []string{program + " switch " + shellquote.Join(n.name), program + " merge " + shellquote.Join(onto)}
-	}
-	fork, options := n.head, ""
-	if len(own) > 0 {
-		fork = own[0].FirstParent()
-	}
-	if hasMerge(own) {
-		options = " --rebase-merges"
-	}
-	return []string{fmt.Sprintf("%s rebase%s --onto %s %.12s %s", program, options, shellquote.Join(onto), fork, shellquote.Join(n.name))}
 }

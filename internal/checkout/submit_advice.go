@@ -1,0 +1,137 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/agentharness/agent-harness/chain/restack"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
+)
+
+// requireSorted refuses a restack that may drop what the user has made: a commit in doubt, or a new version of one from below.
+func (s *submission) requireSorted(ctx context.Context, n *node) error {
+	changed := append(n.rewordings(), n.doubts...)
+	if len(changed) == 0 {
+		return nil
+	}
+	moves, err := s.leftBehind(ctx, n)
+	if err != nil {
+		return err
+	}
+	sure := n.own
+	if len(n.doubts) > 0 {
+		sure = n.own[1+slices.IndexFunc(n.own, func(c git.Commit) bool { return c.ID == n.doubts[len(n.doubts)-1].ID }):]
+	}
+	switch {
+	case moves != nil:
+		return refusal.Errorf("%s has rewritten commits of the branches below it, as a rebase without --update-refs does:\n%sNothing was changed. "+
+			"To give those branches the new versions:\n  %s\n  %s\nTo throw the new versions away:\n%s",
+			n.name, commitList(changed), strings.Join(moves, "\n  "), s.command("submit"), s.wayOn(ctx, n, sure))
+	case len(n.doubts) > 0:
+		return refusal.Errorf("%s has commits that came from %s, which does not have them now:\n%sNothing was changed. If they were removed or replaced on purpose, drop them:\n%s\nIf they belong in %[1]s, keep them:\n%[5]s",
+			n.name, n.parent.name, commitList(n.doubts), s.wayOn(ctx, n, sure), s.wayOn(ctx, n, n.own))
+	}
+	return nil
+}
+
+// rewordings lists the commits that n has from its parent, under a message that the parent does not have.
+func (n *node) rewordings() []git.Commit {
+	if n.parent == nil {
+		return nil
+	}
+	known := slices.Concat(n.own, n.parent.line)
+	return slices.DeleteFunc(slices.Clone(n.line), func(commit git.Commit) bool {
+		return slices.ContainsFunc(known, func(c git.Commit) bool { return c.Message == commit.Message })
+	})
+}
+
+func commitList(commits []git.Commit) string {
+	var list strings.Builder
+	for _, commit := range commits {
+		fmt.Fprintf(&list, "  %s\n", commitName(commit))
+	}
+	return list.String()
+}
+
+// leftBehind gives the commands that move the branches below n to its versions of their heads.
+// It has none unless n once held all that they have, so that they lose nothing by it.
+func (s *submission) leftBehind(ctx context.Context, n *node) (moves []string, err error) {
+	former, err := s.Git.FormerHeads(ctx, "refs/heads/"+n.name)
+	if err != nil {
+		return nil, err
+	}
+	trees, err := s.Git.Worktrees(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, below := range n.parent.lineage() {
+		if len(below.own) == 0 || n.commits[below.head] {
+			continue
+		}
+		top := below.line[len(below.line)-1]
+		isVersion := func(c git.Commit) bool { return c.Tree == top.Tree || restack.Describe(c).Alike(restack.Describe(top)) }
+		version := slices.IndexFunc(n.line, isVersion)
+		if below.kind != localBranch || version < 0 || slices.ContainsFunc(n.line[version+1:], isVersion) {
+			return nil, nil
+		}
+		if unseen, err := s.Git.CommitIDs(ctx, []string{below.head}, former...); len(unseen) > 0 || err != nil {
+			return nil, err
+		}
+		move := shellquote.Join("git", "branch", "--force", below.name)
+		if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == below.name }); i >= 0 {
+			move = shellquote.Join("git", "-C", trees[i].Path, "reset", "--keep")
+		}
+		moves = append(moves, fmt.Sprintf("%s %.12s", move, n.line[version].ID))
+	}
+	return moves, nil
+}
+
+// wayOn gives the commands that do by hand the restacks below n, and then that of n with some of its commits.
+func (s *submission) wayOn(ctx context.Context, n *node, keep []git.Commit) string {
+	trees, _ := s.Git.Worktrees(ctx) // at worst, git itself says where a branch is checked out
+	var lines []string
+	at := s.current
+	for _, step := range n.lineage() {
+		own := step.own
+		if step == n {
+			own = keep
+		} else if !step.moves() {
+			continue
+		}
+		program := "git"
+		if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == step.name }); i >= 0 && step.name != s.current {
+			program = shellquote.Join("git", "-C", trees[i].Path)
+		} else {
+			at = step.name
+		}
+		lines = append(lines, s.byHand(program, step, own)...)
+	}
+	then := s.command("submit")
+	if at != s.current {
+		then = shellquote.Join("git", "switch", s.current) + "\n  " + then
+	}
+	return "  " + strings.Join(lines, "\n  ") + "\nWhere git stops, mend the files and go on as it says. Then:\n  " + then
+}
+
+func (s *submission) byHand(program string, n *node, own []git.Commit) []string {
+	onto := s.Git.Remote + "/" + s.entries[n].Base
+	if base := n.base(); base != nil {
+		onto = base.name
+	}
+	if s.byMerge(n) {
+		return []string{program + " switch " + shellquote.Join(n.name), program + " merge " + shellquote.Join(onto)}
+	}
+	fork, options := n.head, ""
+	if len(own) > 0 {
+		fork = own[0].FirstParent()
+	}
+	if hasMerge(own) {
+		options = " --rebase-merges"
+	}
+	return []string{fmt.Sprintf("%s rebase%s --onto %s %.12s %s", program, options, shellquote.Join(onto), fork, shellquote.Join(n.name))}
+}
