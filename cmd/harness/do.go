@@ -36,6 +36,7 @@ func (w words) request() (run.Request, error) {
 type doCommand struct {
 	words
 	NoVerify bool `help:"Do not run run.verify."`
+	remoteFlag
 	jsonFlag
 }
 
@@ -54,11 +55,12 @@ func (c *doCommand) Run(ctx context.Context) error {
 		return err
 	}
 	request.NoVerify = c.NoVerify
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error { return c.conclude(here.Do(ctx, request)) })
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error { return c.conclude(here.Do(ctx, request)) })
 }
 
 type askCommand struct {
 	words
+	remoteFlag
 	jsonFlag
 }
 
@@ -75,5 +77,5 @@ func (c *askCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error { return c.conclude(here.Ask(ctx, request)) })
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error { return c.conclude(here.Ask(ctx, request)) })
 }

@@ -26,6 +26,7 @@ type runCommand struct {
 
 	Stack, Parallel botOnly `hidden:""`
 
+	remoteFlag
 	jsonFlag
 }
 
@@ -39,7 +40,7 @@ Examples:
 }
 
 func (c *runCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		request := run.Request{Agent: c.Agent, Instructions: c.Message, NoVerify: c.NoVerify, Force: c.Force, Again: c.Again}
 		return c.conclude(here.Run(ctx, c.Spec, strings.Join(c.What, " "), request))
 	})
@@ -47,6 +48,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 
 type retryCommand struct {
 	agentFlags
+	remoteFlag
 	jsonFlag
 }
 
@@ -55,7 +57,7 @@ func (retryCommand) Help() string {
 }
 
 func (c *retryCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
+	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
 		return c.conclude(here.Retry(ctx, c.Agent, c.Message))
 	})
 }
