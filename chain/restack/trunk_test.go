@@ -101,6 +101,18 @@ func TestPlanTellsOfAConflictWithTheTrunk(t *testing.T) {
 			s.says(s.comment("A"), "- `a1`\n- `a2`")
 			s.untouched(func() { s.says(s.ask("C", plain), "conflicts with `main`") })
 		}, []string{aClashes, bStays, cStays}},
+		"only in progress files": {func(s *scene) {
+			tasks := func(first, second string) string {
+				return "specs/001-x/tasks.md=- [" + first + "] T001 One\n- [" + second + "] T002 Two"
+			}
+			s.onMain("plan", tasks(" ", " "))
+			s.start("A", "main", "a1", "a1", tasks("x", " "))
+			s.grow("B", "A")
+			s.pass()
+			s.untouched(func() { s.trunkMoves(tasks(" ", "x")) })
+			s.says(s.comment("A"), "These are progress files", "/harness restack --trunk")
+			s.ask("A", toTrunk)
+		}, []string{"A on main, moves: a1 | a1 specs/001-x/tasks.md=- [x] T001 One\n- [x] T002 Two", bFollows}},
 		"by merge": {func(s *scene) {
 			s.restackByMerge()
 			clash(s)

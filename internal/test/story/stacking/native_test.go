@@ -37,6 +37,18 @@ func TestLandMergesANativeStackAsEachPasses(t *testing.T) {
 	require.Equal(t, map[string]int{"C": 1}, rewrites(s), "the stack's restacks are GitHub's")
 }
 
+func TestLandMergesANativeStackByAnyMethod(t *testing.T) {
+	for _, method := range []string{"merge", "rebase"} {
+		t.Run(method, func(t *testing.T) {
+			s := nativeChain(t)
+			s.Comment("B", "/harness land --method "+method)
+			landing(s, "B", "Landed 2 pull requests")
+			landed(s, "A", "B")
+			require.Empty(t, rewrites(s)["B"])
+		})
+	}
+}
+
 func TestLandStopsInANativeStack(t *testing.T) {
 	asked := func(t *testing.T) *story.Story {
 		s := nativeChain(t)
