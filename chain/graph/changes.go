@@ -8,6 +8,15 @@ type Changes struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Shed has left its diff, because the base has it now.
 	Shed Diff `json:"shed,omitzero"`
+	// Before and After are the PR's commits, for a person to compare. They are set only if a diff is not whole.
+	Before Range `json:"before,omitzero"`
+	After  Range `json:"after,omitzero"`
+}
+
+// Range is the commits that To has and From lacks.
+type Range struct {
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 // Same reports whether the PR still makes all of the earlier change, or finds it made, and no other.

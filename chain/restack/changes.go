@@ -118,7 +118,23 @@ func (c *Chains) changes(ctx context.Context, before, after git.Span, limit int)
 	if err == nil {
 		changes.Shed, err = c.show(ctx, diff.Shed, moveDiffBytes)
 	}
+	if err != nil || changes.Edits.Total+changes.Shed.Total == 0 {
+		return changes, err
+	}
+	changes.Before, err = c.fetchable(ctx, before)
+	if err == nil {
+		changes.After, err = c.fetchable(ctx, after)
+	}
 	return changes, err
+}
+
+// fetchable gives a span whose start a person gets by fetching its end. That of a joined base is only in the mirror.
+func (c *Chains) fetchable(ctx context.Context, span git.Span) (graph.Range, error) {
+	bases, err := c.Repo.Mirror.MergeBases(ctx, span.To, span.From)
+	if len(bases) == 0 {
+		return graph.Range{}, cmp.Or(err, errUnrelated)
+	}
+	return graph.Range{From: bases[0], To: span.To}, err
 }
 
 func (c *Chains) show(ctx context.Context, span git.Span, limit int) (graph.Diff, error) {

@@ -141,8 +141,12 @@ func TestCompareKeepsToTheSizeOfAComment(t *testing.T) {
 
 	s.commit("A", "generate", "0.lock="+strings.Repeat("generated\n", 9000), "z=by hand")
 	reply := render.SinceReview(s.compare("A", reviewed))
-	s.says(reply, "too large", "`0.lock` +9001 −0", "+by hand")
+	s.says(reply, "too large", "`0.lock` +9001 −0", "+by hand", "git fetch origin "+reviewed+" "+s.heads["A"], "git diff "+reviewed[:12]+" "+s.heads["A"][:12])
 	require.NotContains(t, reply, "+generated")
+
+	s.onMain("other", "other")
+	s.ask("A", toTrunk)
+	s.says(render.SinceReview(s.compare("A", reviewed)), s.root.ID[:12]+".."+reviewed[:12]+" "+s.heads["main"][:12]+".."+s.heads["A"][:12])
 
 	for _, text := range []string{strings.Repeat("`", 30000), strings.Repeat("\x01\x02\n", 8000), strings.Repeat("long ", 20000)} {
 		reviewed = s.heads["A"]

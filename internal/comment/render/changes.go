@@ -61,7 +61,19 @@ func changes(c *graph.Changes) string {
 	if !c.Shed.Empty() {
 		parts = append(parts, "This has left the diff, because the base has it now:", diffText(c.Shed))
 	}
-	return Paragraphs(parts...)
+	return Paragraphs(append(parts, seeAll(c.Before, c.After))...)
+}
+
+// seeAll compares the commits if the base has moved, since a plain diff would show what that brought.
+func seeAll(before, after graph.Range) string {
+	if after.To == "" {
+		return ""
+	}
+	compare := fmt.Sprintf("git range-diff --creation-factor=999 %.12s..%.12s %.12s..%.12s", before.From, before.To, after.From, after.To)
+	if before.From == after.From {
+		compare = fmt.Sprintf("git diff %.12s %.12s", before.To, after.To)
+	}
+	return Paragraphs("To see all of it:", shell("git fetch origin "+before.To+" "+after.To, compare))
 }
 
 // maxDiffBytes leaves a comment room for the rest, however much its escapes and fences make a patch grow.
