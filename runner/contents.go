@@ -25,7 +25,7 @@ type contents struct {
 
 	// fetching is held by the room that fetches, and guards what follows it.
 	fetching   sync.Mutex
-	objects    map[objectKey]lfs.Refusal
+	objects    map[objectKey]lfs.RefusedError
 	lfsBytes   int64
 	submodules map[string]*submodule
 
@@ -42,7 +42,7 @@ func (s *jobSpace) newContents(own supply) *contents {
 	const copies = 5
 	return &contents{
 		storage: s.runner.storage, own: own, lfsBudget: s.watcher.limits.Disk / copies,
-		objects: map[objectKey]lfs.Refusal{}, submodules: map[string]*submodule{}, unfetched: map[string]job.Unfetched{},
+		objects: map[objectKey]lfs.RefusedError{}, submodules: map[string]*submodule{}, unfetched: map[string]job.Unfetched{},
 	}
 }
 

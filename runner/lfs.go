@@ -33,7 +33,7 @@ type objectKey struct {
 	lfs.Pointer
 }
 
-var errObjectTooLarge = lfs.Refusal(fmt.Sprintf("it is over %d GiB, the limit for a file in LFS", job.MaxLFSBytes>>30))
+var errObjectTooLarge = lfs.RefusedError(fmt.Sprintf("it is over %d GiB, the limit for a file in LFS", job.MaxLFSBytes>>30))
 
 // useLFS has all rooms from now on fill their LFS files, and reports whether the job has a way to them.
 func (c *contents) useLFS(ctx context.Context) bool {
@@ -91,11 +91,11 @@ func (c *contents) lfsOf(repo string, store lfs.Store, dir string) *git.LFS {
 }
 
 // obtain gets objects into a repository's folder, the smallest first, and says why not for the others.
-func (c *contents) obtain(ctx context.Context, repo string, store lfs.Store, wanted []lfs.Pointer) (map[lfs.Pointer]lfs.Refusal, error) {
+func (c *contents) obtain(ctx context.Context, repo string, store lfs.Store, wanted []lfs.Pointer) (map[lfs.Pointer]lfs.RefusedError, error) {
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
 	slices.SortFunc(wanted, func(a, b lfs.Pointer) int { return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.OID, b.OID)) })
-	folder, refused, bytes := c.storage.lfsFolder(repo), map[lfs.Pointer]lfs.Refusal{}, c.lfsBytes
+	folder, refused, bytes := c.storage.lfsFolder(repo), map[lfs.Pointer]lfs.RefusedError{}, c.lfsBytes
 	var lacking []lfs.Pointer
 	for _, p := range slices.Compact(wanted) {
 		why, known := c.objects[objectKey{repo, p}]
@@ -123,9 +123,9 @@ func (c *contents) obtain(ctx context.Context, repo string, store lfs.Store, wan
 	return refused, nil
 }
 
-func download(ctx context.Context, store lfs.Store, wanted []lfs.Pointer, to lfs.Folder, refused map[lfs.Pointer]lfs.Refusal) error {
+func download(ctx context.Context, store lfs.Store, wanted []lfs.Pointer, to lfs.Folder, refused map[lfs.Pointer]lfs.RefusedError) error {
 	batches := slices.Collect(slices.Chunk(wanted, min(lfs.MaxBatch, len(wanted)/fetchesAtOnce+1)))
-	refusals := make([]map[lfs.Pointer]lfs.Refusal, len(batches))
+	refusals := make([]map[lfs.Pointer]lfs.RefusedError, len(batches))
 	downloads, ctx := errgroup.WithContext(ctx)
 	downloads.SetLimit(fetchesAtOnce)
 	for i, batch := range batches {
@@ -230,7 +230,7 @@ func (e *execution) upload(ctx context.Context, c git.LFSChange) error {
 	store, folder := e.space.contents.store, e.tree.LFS.Folder
 	if !c.IsPointer {
 		if err := e.tree.KeepLFS(c); errors.Is(err, lfs.ErrCorrupt) {
-			return lfs.Refusal("it was still being written")
+			return lfs.RefusedError("it was still being written")
 		} else if err != nil {
 			return err
 		}

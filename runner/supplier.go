@@ -101,7 +101,7 @@ func (s serverSupplier) submodule(ctx context.Context, module git.Submodule) (su
 }
 
 // Download implements lfs.Store, for one batch.
-func (s serverSupplier) Download(ctx context.Context, wanted []lfs.Pointer, receive lfs.Receiver) (refused map[lfs.Pointer]lfs.Refusal, err error) {
+func (s serverSupplier) Download(ctx context.Context, wanted []lfs.Pointer, receive lfs.Receiver) (refused map[lfs.Pointer]lfs.RefusedError, err error) {
 	body, _ := json.Marshal(wanted) // strings and numbers always encode
 	err = s.ask(ctx, fetchPatience, http.MethodPost, job.LFSRoute, bytes.NewReader(body), int64(len(body)), func(answer io.Reader) (err error) {
 		refused, err = lfs.ReadArchive(answer, wanted, receive)
@@ -111,7 +111,7 @@ func (s serverSupplier) Download(ctx context.Context, wanted []lfs.Pointer, rece
 	if why == "" {
 		return refused, err
 	}
-	refused = map[lfs.Pointer]lfs.Refusal{}
+	refused = map[lfs.Pointer]lfs.RefusedError{}
 	for _, p := range wanted {
 		refused[p] = why
 	}
@@ -123,7 +123,7 @@ func (s serverSupplier) Upload(ctx context.Context, p lfs.Pointer, content *os.F
 	return s.ask(ctx, serverPatience, http.MethodPut, job.LFSRoute+"/"+p.OID, content, p.Size, func(io.Reader) error { return nil })
 }
 
-// ask repeats a request while the server or the forge is away. A refusal, of whatever it was for, is an lfs.Refusal.
+// ask repeats a request while the server or the forge is away. A refusal, of whatever it was for, is an lfs.RefusedError.
 func (s serverSupplier) ask(ctx context.Context, patience time.Duration, method, route string, body io.ReaderAt, size int64, read func(io.Reader) error) error {
 	// The work of a job that is cancelled is still saved, but not that of one which nobody will take.
 	ctx, giveUp := context.WithCancelCause(ctx)
@@ -146,11 +146,11 @@ func (s serverSupplier) ask(ctx context.Context, patience time.Duration, method,
 	answer, _ := errors.AsType[*statusError](err)
 	switch statusOf(err) {
 	case http.StatusUnprocessableEntity:
-		return lfs.Refusal(answer.text)
+		return lfs.RefusedError(answer.text)
 	case http.StatusRequestEntityTooLarge:
-		return lfs.Refusal("it is too large for the server, or for a proxy in front of it (HTTP 413)")
+		return lfs.RefusedError("it is too large for the server, or for a proxy in front of it (HTTP 413)")
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
-		return lfs.Refusal("the server is older than this runner, and has no route for it")
+		return lfs.RefusedError("the server is older than this runner, and has no route for it")
 	}
 	return err
 }

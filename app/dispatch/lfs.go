@@ -21,8 +21,8 @@ import (
 // transferTime keeps a forge that has fallen silent from holding a request for ever.
 const transferTime = time.Hour
 
-// A refusedError tells a runner why it cannot have something, in words for the run's comment.
-type refusedError = lfs.Refusal
+// A refusedError tells a runner why it cannot have an object or a submodule, in words for the run's comment.
+type refusedError = lfs.RefusedError
 
 // An origin is a repository that a job may read: its own, or a submodule's.
 type origin struct {

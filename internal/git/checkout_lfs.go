@@ -1,55 +1,78 @@
 package git
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/agentharness/agent-harness/internal/lib/lfs"
 )
 
 // UsersLFS is the lfs.Store that a user's own git-lfs has for a checkout. That fetches
 // with their credentials, and uploads when they push.
-type UsersLFS struct{ repo *Repo }
+type UsersLFS struct {
+	repo *Repo
+	// folder is where it has its objects, unless it is told otherwise.
+	folder lfs.Folder
+}
 
 // OpenUsersLFS reports false unless git-lfs is there, and the checkout's git is set to run it.
 func OpenUsersLFS(ctx context.Context, checkout string) (UsersLFS, bool) {
 	repo := Open(checkout)
-	_, err := repo.run(ctx, "config", "--get-regexp", `^filter\.lfs\.(clean|process)$`)
-	if err == nil {
-		_, err = repo.run(ctx, "lfs", "version")
-	}
+	_, unset := repo.run(ctx, "config", "--get-regexp", `^filter\.lfs\.(clean|process)$`)
+	_, missing := repo.run(ctx, "lfs", "version")
+	common, err := repo.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	repo.env = append(repo.env, "GIT_LFS_SKIP_SMUDGE=0", "GIT_TERMINAL_PROMPT=0")
-	return UsersLFS{repo}, err == nil
+	return UsersLFS{repo, lfs.Folder(common + "/lfs/objects")}, cmp.Or(unset, missing, err) == nil
 }
 
 // Download implements lfs.Store.
-func (u UsersLFS) Download(ctx context.Context, wanted []lfs.Pointer, receive lfs.Receiver) (map[lfs.Pointer]lfs.Refusal, error) {
-	refused := map[lfs.Pointer]lfs.Refusal{}
+func (u UsersLFS) Download(ctx context.Context, wanted []lfs.Pointer, receive lfs.Receiver) (map[lfs.Pointer]lfs.RefusedError, error) {
+	refused := map[lfs.Pointer]lfs.RefusedError{}
 	for _, p := range wanted {
-		content, pipe := io.Pipe()
-		cmd := u.repo.command(ctx, "lfs", "smudge")
-		cmd.Stdin, cmd.Stdout = strings.NewReader(string(p.Text())), pipe
-		ended := make(chan error, 1)
-		go func() {
-			_, err := output(ctx, cmd)
-			pipe.Close()
-			ended <- err
-		}()
-		err := receive(p, content)
-		content.Close()
-		if failed := <-ended; err != nil && ctx.Err() != nil {
+		err := u.read(p, receive)
+		if err != nil {
+			err = u.smudge(ctx, p, receive)
+		}
+		switch {
+		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
-		} else if lfs.Refused(err) != "" {
+		case lfs.Refused(err) != "":
 			refused[p] = "your git-lfs could not get its object; `git lfs fetch` says why"
-		} else if err != nil {
-			return nil, errors.Join(err, failed)
+		case err != nil:
+			return nil, err
 		}
 	}
 	return refused, nil
+}
+
+// read spares most objects a process.
+func (u UsersLFS) read(p lfs.Pointer, receive lfs.Receiver) error {
+	file, err := os.Open(u.folder.Path(p))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return receive(p, file)
+}
+
+func (u UsersLFS) smudge(ctx context.Context, p lfs.Pointer, receive lfs.Receiver) error {
+	content, pipe := io.Pipe()
+	cmd := u.repo.command(ctx, "lfs", "smudge")
+	cmd.Stdin, cmd.Stdout = bytes.NewReader(p.Text()), pipe
+	var smudging sync.WaitGroup
+	smudging.Go(func() {
+		_, _ = output(ctx, cmd) // after a failure, what it wrote is not the object
+		pipe.Close()
+	})
+	defer smudging.Wait()
+	defer content.Close()
+	return receive(p, content)
 }
 
 // Upload implements lfs.Store.
@@ -58,9 +81,9 @@ func (u UsersLFS) Upload(ctx context.Context, p lfs.Pointer, content *os.File) e
 	cmd.Stdin = io.NewSectionReader(content, 0, p.Size)
 	out, err := output(ctx, cmd)
 	if err != nil {
-		return lfs.Refusal(fmt.Sprintf("your git-lfs did not take it: %v", err))
+		return lfs.RefusedError(fmt.Sprintf("your git-lfs did not take it: %v", err))
 	} else if stored, _ := lfs.Parse(out); stored != p {
-		return lfs.Refusal("your git-lfs would store it through an extension")
+		return lfs.RefusedError("your git-lfs would store it through an extension")
 	}
 	return nil
 }

@@ -148,13 +148,20 @@ func unusualPort(address *url.URL) string {
 	return ""
 }
 
+var signInPage = regexp.MustCompile(`unable to update url base from redirection|is this a git repository`)
+
 // IsPublic reports whether git can read a repository with no credentials. It fails if the forge gives no answer to that.
 func IsPublic(ctx context.Context, address string) (bool, error) {
 	err := Reach(ctx, Remote{URL: address})
-	if failed, ok := errors.AsType[*Error](err); ok && (errors.Is(err, ErrDenied) || failed.Stderr == credentialsRefused) {
+	failed, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err == nil, err
+	}
+	// A proxy that sends git to its sign-in page gives it no status to go by.
+	if errors.Is(err, ErrDenied) || failed.Stderr == credentialsRefused || signInPage.MatchString(failed.Stderr) {
 		return false, nil
 	}
-	return err == nil, err
+	return false, err
 }
 
 // AllTags is to tags what AllBranches is to branches.

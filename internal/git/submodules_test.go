@@ -1,6 +1,10 @@
 package git
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,5 +41,20 @@ func TestWhichRepositoryAnAddressNames(t *testing.T) {
 		if assert.Equal(t, want != "", ok, address) && ok {
 			assert.Equal(t, want, name)
 		}
+	}
+}
+
+func TestAnOutageIsNoAnswerToWhetherARepositoryIsPublic(t *testing.T) {
+	forge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if status, err := strconv.Atoi(strings.Split(r.URL.Path, "/")[1]); err == nil {
+			w.Header().Set("Location", "/sign-in")
+			w.WriteHeader(status)
+		}
+	}))
+	defer forge.Close()
+	for status, answers := range map[string]bool{"302": true, "401": true, "403": true, "404": true, "429": false, "503": false} {
+		isPublic, err := IsPublic(t.Context(), forge.URL+"/"+status)
+		assert.False(t, isPublic, status)
+		assert.Equal(t, answers, err == nil, "%s: %v", status, err)
 	}
 }

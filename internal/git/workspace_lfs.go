@@ -226,7 +226,7 @@ type LFSChange struct {
 	stat      unix.Stat_t
 }
 
-// ReadLFS finds a file's pointer, and shows its content to a writer. It may fail with an lfs.Refusal.
+// ReadLFS finds a file's pointer, and shows its content to a writer. It may fail with an lfs.RefusedError.
 func (w *Workspace) ReadLFS(change FileChange, show io.Writer) (LFSChange, error) {
 	root, err := os.OpenRoot(w.Dir)
 	if err != nil {
@@ -238,11 +238,11 @@ func (w *Workspace) ReadLFS(change FileChange, show io.Writer) (LFSChange, error
 	if c.IsPointer {
 		return c, nil
 	} else if lfs.HasPointer(start) {
-		return c, lfs.Refusal("it holds a pointer that was edited, or has a conflict, and not the file itself")
+		return c, lfs.RefusedError("it holds a pointer that was edited, or has a conflict, and not the file itself")
 	}
 	file, err := untrusted.Open(root, change.Path)
 	if err != nil {
-		return c, lfs.Refusal("it cannot be read")
+		return c, lfs.RefusedError("it cannot be read")
 	}
 	defer file.Close()
 	c.Pointer, err = lfs.PointerTo(io.TeeReader(io.LimitReader(file, change.Info.Size()), show))

@@ -30,7 +30,7 @@ func WriteArchive(ctx context.Context, to io.Writer, from Store, wanted []Pointe
 	if err != nil {
 		return err
 	}
-	reasons := make([]Refusal, len(wanted))
+	reasons := make([]RefusedError, len(wanted))
 	for i, p := range wanted {
 		reasons[i] = refused[p]
 	}
@@ -50,8 +50,8 @@ func (zeros) Read(p []byte) (int, error) {
 }
 
 // ReadArchive is Download from what WriteArchive made of the same objects.
-func ReadArchive(from io.Reader, wanted []Pointer, receive Receiver) (map[Pointer]Refusal, error) {
-	archive, refused := tar.NewReader(from), map[Pointer]Refusal{}
+func ReadArchive(from io.Reader, wanted []Pointer, receive Receiver) (map[Pointer]RefusedError, error) {
+	archive, refused := tar.NewReader(from), map[Pointer]RefusedError{}
 	for {
 		entry, err := archive.Next()
 		if err != nil {
@@ -69,7 +69,7 @@ func ReadArchive(from io.Reader, wanted []Pointer, receive Receiver) (map[Pointe
 			return nil, err
 		}
 	}
-	var reasons []Refusal
+	var reasons []RefusedError
 	err := json.NewDecoder(io.LimitReader(archive, maxReplyBytes)).Decode(&reasons)
 	for i, why := range reasons[:min(len(reasons), len(wanted))] {
 		if why != "" {

@@ -49,7 +49,7 @@ type batchObject struct {
 	} `json:"error"`
 }
 
-const errNoObject Refusal = "the forge does not have its object; whoever committed it can send that with `git lfs push --all`"
+const errNoObject RefusedError = "the forge does not have its object; whoever committed it can send that with `git lfs push --all`"
 
 // batch returns the forge's answers by OID.
 func (c Client) batch(ctx context.Context, operation string, pointers []Pointer) (map[string]batchObject, error) {
@@ -59,7 +59,7 @@ func (c Client) batch(ctx context.Context, operation string, pointers []Pointer)
 		Objects   []Pointer `json:"objects"`
 	}{operation, []string{"basic"}, pointers})
 	if errors.Is(err, errNoObject) {
-		return nil, Refusal("the forge has no Git LFS for this repository")
+		return nil, RefusedError("the forge has no Git LFS for this repository")
 	} else if err != nil {
 		return nil, err
 	}
@@ -76,8 +76,8 @@ func (c Client) batch(ctx context.Context, operation string, pointers []Pointer)
 }
 
 // Download implements Store.
-func (c Client) Download(ctx context.Context, wanted []Pointer, receive Receiver) (map[Pointer]Refusal, error) {
-	refused := map[Pointer]Refusal{}
+func (c Client) Download(ctx context.Context, wanted []Pointer, receive Receiver) (map[Pointer]RefusedError, error) {
+	refused := map[Pointer]RefusedError{}
 	for some := range slices.Chunk(wanted, MaxBatch) {
 		objects, batchErr := c.batch(ctx, "download", some)
 		for _, p := range some {
@@ -117,7 +117,7 @@ func (c Client) Upload(ctx context.Context, p Pointer, content *os.File) error {
 	case err != nil:
 		return err
 	case !answered:
-		return Refusal("the forge did not say where to put it")
+		return RefusedError("the forge did not say where to put it")
 	case object.Error != nil:
 		return failure(object.Error.Code, object.Error.Message)
 	case object.Actions.Upload == nil: // it has the object
@@ -150,7 +150,7 @@ func (c Client) post(ctx context.Context, to action, message any) (*http.Respons
 func (c Client) send(ctx context.Context, method string, to action, contentType string, body *io.SectionReader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, to.Href, nil)
 	if err != nil {
-		return nil, Refusal("the forge gave a malformed address for it")
+		return nil, RefusedError("the forge gave a malformed address for it")
 	}
 	request.Header.Set("User-Agent", "git-lfs/3 (harness)") // forges route by it
 	if contentType == mediaType {
@@ -196,5 +196,5 @@ func failure(status int, message string) error {
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return errors.New(said)
 	}
-	return Refusal(said)
+	return RefusedError(said)
 }

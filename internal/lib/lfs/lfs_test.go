@@ -89,7 +89,7 @@ func TestOnlyWholeObjectsArePassedOn(t *testing.T) {
 	require.ErrorContains(t, err, "cut short")
 	refused, err := ReadArchive(&archive, wanted, folder.Put)
 	require.NoError(t, err)
-	assert.Equal(t, map[Pointer]Refusal{short: ErrCorrupt, long: ErrCorrupt, other: ErrCorrupt, lost: errNoObject}, refused)
+	assert.Equal(t, map[Pointer]RefusedError{short: ErrCorrupt, long: ErrCorrupt, other: ErrCorrupt, lost: errNoObject}, refused)
 	assert.NoFileExists(t, folder.Path(other))
 
 	folder.Expire(time.Now().Add(-time.Hour))
@@ -110,5 +110,5 @@ func TestUpload(t *testing.T) {
 	assert.Equal(t, []Pointer{p}, *verified)
 
 	client.Password = ""
-	assert.Equal(t, Refusal("the forge answered 403: Over its data quota"), Refused(client.Upload(t.Context(), p, file)))
+	assert.Equal(t, RefusedError("the forge answered 403: Over its data quota"), Refused(client.Upload(t.Context(), p, file)))
 }

@@ -63,17 +63,17 @@ func PointerTo(content io.Reader) (Pointer, error) {
 	return Pointer{OID: hex.EncodeToString(hash.Sum(nil)), Size: size}, err
 }
 
-// A Refusal is a reason why an object cannot be had or stored, and which trying again does not change.
-type Refusal string
+// A RefusedError is a reason why an object cannot be had or stored, and which trying again does not change.
+type RefusedError string
 
-func (r Refusal) Error() string { return string(r) }
+func (r RefusedError) Error() string { return string(r) }
 
-// ErrCorrupt is the Refusal of content that is not a pointer's object.
-const ErrCorrupt Refusal = "its content does not have the hash and size that its pointer states"
+// ErrCorrupt is the RefusedError of content that is not a pointer's object.
+const ErrCorrupt RefusedError = "its content does not have the hash and size that its pointer states"
 
-// Refused returns the Refusal in err, or "".
-func Refused(err error) Refusal {
-	refusal, _ := errors.AsType[Refusal](err)
+// Refused returns the RefusedError in err, or "".
+func Refused(err error) RefusedError {
+	refusal, _ := errors.AsType[RefusedError](err)
 	return refusal
 }
 
@@ -89,13 +89,13 @@ func (p Pointer) Copy(to io.Writer, from io.Reader) (written int64, err error) {
 	return found.Size, nil
 }
 
-// A Receiver takes one object, and must check it. Its Refusal counts for that object alone.
+// A Receiver takes one object, and must check it. Its RefusedError counts for that object alone.
 type Receiver func(Pointer, io.Reader) error
 
 // A Store keeps a repository's objects.
 type Store interface {
 	// Download gives receive each object that can be had, and says why the others cannot.
-	Download(ctx context.Context, wanted []Pointer, receive Receiver) (map[Pointer]Refusal, error)
-	// Upload is safe to repeat. It may fail with a Refusal.
+	Download(ctx context.Context, wanted []Pointer, receive Receiver) (map[Pointer]RefusedError, error)
+	// Upload is safe to repeat. It may fail with a RefusedError.
 	Upload(ctx context.Context, p Pointer, content *os.File) error
 }
