@@ -120,6 +120,22 @@ func TestADamagedObjectIsFetchedAgain(t *testing.T) {
 	assert.True(t, f.succeed().Verify.Passed)
 }
 
+func TestObjectsPastALimitStayPointers(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.withLFS()
+	sized := func(size int64) string { return string(lfs.Pointer{OID: pointerTo("").OID, Size: size}.Text()) }
+	f.commit(map[string]string{"huge.png": sized(job.MaxLFSBytes + 1), "large.png": sized(101 << 20)})
+	f.settings.JobDisk = "500MiB"
+	f.do(scripted.Run("cp old.png a; truncate -s 2049M twin.png"))
+	result := f.stopFor(job.LFSRefused)
+	assert.Equal(t, "twin.png: it is over 2 GiB, the limit for a file in LFS", result.Stop.Detail)
+	assert.Equal(t, "old", f.file(result, "a"))
+	require.Len(t, result.Unfetched, 3)
+	assert.Contains(t, result.Unfetched[0].Reason, "over 2 GiB")
+	assert.Contains(t, result.Unfetched[1].Reason, "HARNESS_JOB_DISK")
+}
+
 func TestFilledSubmodules(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
