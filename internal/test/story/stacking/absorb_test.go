@@ -170,3 +170,24 @@ func TestAbsorbingKeepsTheAgentsTreeAndVerifiesEachHead(t *testing.T) {
 	t.Logf("%d repairs were divided, and %d stayed whole for a failed check", divided, whole)
 	require.True(t, divided > 0 && whole > 0, "the seeds must reach both ends")
 }
+
+func TestAbsorbingOutlastsARestartAndKeepsTheStyle(t *testing.T) {
+	s := story.OnGitHub(t)
+	gate := s.Gate()
+	s.Configure(fmt.Sprintf("commits:\n  style: conventional\n  signOff: true\nrun:\n  verify: test -f b1 || { touch %s; until test -e %s; do sleep 0.05; done; }\n", gate.Reached, gate.Released))
+	s.Agent(story.Fixing(scripted.Write("a1", "mended\n"), scripted.Say("R1: done")))
+	s.Grow("A", "main")
+	s.Grow("B", "A")
+	s.CommentOnLine("B", "b1", 1, "Mend a1.")
+	s.Comment("B", "/harness fix --absorb")
+	gate.Await()
+
+	s.Stop()
+	gate.Open()
+	s.Start()
+	s.UntilReply("B", "Done")
+
+	s.Shows("A", "main", "a1", "a2", "fix: 1 review thread (from #2, for #1)")
+	s.Shows("B", "A", "b1", "b2")
+	require.Equal(t, s.OnForge("log", "-1", "--format=%an <%ae>", "A"), s.OnForge("log", "-1", "--format=%(trailers:key=Signed-off-by,valueonly,separator=)", "A"))
+}
