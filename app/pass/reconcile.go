@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -84,12 +85,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 		landings := &land.Landings{Forge: client, Chains: chains, Ledger: lease, Key: schedule.ReplyKey,
 			HasRun: runs.WorksOn, Askers: runs.Askers,
 			CommandWaits: func(ctx context.Context, l *land.Landing) (bool, error) {
-				if next := (forge.Conversation{Pull: l.Next().Number}); next != l.Order.Conversation { // its approval may hold a command
-					if err := intake.Listen(ctx, lease, client, next); err != nil {
-						return false, err
-					}
-				}
-				return intake.CommandWaits(ctx, lease, client, l.Order, l.Heeds)
+				return commandWaits(ctx, lease, client, l)
 			}}
 		watches := &watch.Watches{Forge: client, Branches: watch.Mirror{Chains: chains, WakeAgain: lease.WakeAgain}, Runs: runs, Landings: landings,
 			Ledger: lease, Board: board, Now: time.Now, Repaired: r.Repaired}
@@ -100,6 +96,19 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 		err = mirror.Tidy(ctx)
 	}
 	return err
+}
+
+// commandWaits first reads the reviews that may hold a cancel: those of the next step, and of all that its watch covers.
+func commandWaits(ctx context.Context, lease *store.Lease, client forge.Client, l *land.Landing) (bool, error) {
+	for _, pull := range slices.Compact(slices.Sorted(slices.Values(append([]int{l.Next().Number}, l.Kin...)))) {
+		if pull == l.Order.Pull { // CommandWaits reads that
+			continue
+		}
+		if err := intake.Listen(ctx, lease, client, forge.Conversation{Pull: pull}); err != nil {
+			return false, err
+		}
+	}
+	return intake.CommandWaits(ctx, lease, client, l.Order, l.Heeds)
 }
 
 type pass struct {

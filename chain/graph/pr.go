@@ -258,6 +258,13 @@ func (p *PR) SawPush(head string, at time.Time) {
 	}
 }
 
+// HadSinceRetarget reports whether it is known to have got a commit only after its last change of base.
+func (p *PR) HadSinceRetarget(id string) bool {
+	index := func(id string) int { return slices.IndexFunc(p.Had, func(c chain.Commit) bool { return c.ID == id }) }
+	retargeted := index(p.RetargetedHead)
+	return retargeted >= 0 && index(id) > retargeted
+}
+
 // OnceHad reports whether the PR has been seen with a commit.
 func (p *PR) OnceHad(id string) bool {
 	return slices.ContainsFunc(p.Had, func(c chain.Commit) bool { return c.ID == id })

@@ -54,8 +54,8 @@ func (c *Chains) Compare(ctx context.Context, number int, former string) (*graph
 // parentsAt lists the pull requests that n may have been built on when it had a former head.
 // Those that it has left count only for a head from before its last change of base.
 func (c *Chains) parentsAt(n *graph.Node, head string) []*graph.PR {
-	parents, had := c.Graph.Ancestors(n), idsOf(n.PR.Had)
-	if retargeted := slices.Index(had, n.PR.RetargetedHead); retargeted >= 0 && slices.Index(had, head) > retargeted {
+	parents := c.Graph.Ancestors(n)
+	if n.PR.HadSinceRetarget(head) {
 		return parents
 	}
 	for queue := []*graph.PR{n.PR}; len(queue) > 0; queue = queue[1:] {

@@ -3,6 +3,7 @@ package watch
 import (
 	"slices"
 
+	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
@@ -17,7 +18,7 @@ type Approval struct {
 	Differs Change `json:"differs,omitzero"`
 	// ByCommand is set if `/harness land` gave it, so that the forge does not list it.
 	ByCommand bool `json:"byCommand,omitempty"`
-	// Counts is set while its author is a person with write access.
+	// Counts is set while its author is a person with write access, and a second one if a rule wants that.
 	Counts bool `json:"counts,omitempty"`
 	// Asked is set once its author is to be asked to review what has changed.
 	Asked bool `json:"asked,omitempty"`
@@ -26,6 +27,11 @@ type Approval struct {
 // Approved reports whether a writer has approved the diff that was last seen.
 func (w *Watch) Approved() bool {
 	return slices.ContainsFunc(w.Approvals, func(a Approval) bool { return a.Counts && a.Change.Fork != "" && a.Change == w.Seen.Change })
+}
+
+// isSecondPerson reports whether someone has neither written a pull request nor asked for it.
+func isSecondPerson(user forge.User, p *graph.PR) bool {
+	return user.ID != p.Author.ID && !slices.ContainsFunc(p.Askers, func(asker forge.User) bool { return asker.ID == user.ID })
 }
 
 // lapsed lists the writers who have approved another diff, unless someone has approved this one.

@@ -101,7 +101,7 @@ func wait(reason Reason) Step { return Step{Reason: reason} }
 
 func (c Chain) next(m *Member) Step {
 	p, seen := m.PR, m.Seen
-	if repair := m.Repairing(); repair != nil && m.Droppable && p.Head != repair.Head {
+	if repair := m.Repairing(); repair != nil && m.Droppable && m.overtakes(*repair) {
 		return Step{Do: DropRepair, Reason: m.repairing(*repair, len(m.Repairs))}
 	} else if !c.Now.Before(m.LookAt) || seen.Head != p.Head || seen.Base != p.Base {
 		return Step{Do: Look, Reason: Reason{State: Settling}}
@@ -134,6 +134,11 @@ func (c Chain) next(m *Member) Step {
 		return c.onFailures(m)
 	}
 	return c.towardsMerge(m)
+}
+
+// overtakes reports whether someone has pushed to it since a repair began, or put it out of the bot's reach.
+func (m *Member) overtakes(repair Repair) bool {
+	return m.PR.Head != repair.Head || m.Seen.Queued || m.PR.Paused || slices.Contains(m.PR.Labels, graph.SkipLabel)
 }
 
 // orBelow returns the nearest of which something holds, or nil.

@@ -123,6 +123,8 @@ func TestNext(t *testing.T) {
 		"the top is being repaired": {func(s *scene) { s.bottom.fails(); s.top.repaired("output", "") },
 			want{"", "work under way on #2"}, want{"", "Repairing the failed check"}},
 		"and the bottom is approved": {func(s *scene) { s.bottom.approved(); s.top.repaired("output", "") }, want{"", "work under way on #2"}, want{"", "Repairing"}},
+		"someone queues it during a repair": {func(s *scene) { s.bottom.repaired("output", ""); s.bottom.Droppable, s.bottom.Seen.Queued = true, true },
+			want{DropRepair, ""}, unreviewed},
 		"someone pushes during a repair": {func(s *scene) { s.top.repaired("output", ""); s.top.Droppable, s.top.PR.Head = true, "new" },
 			unreviewed, want{DropRepair, ""}},
 		"a person's run is at work below": {func(s *scene) { s.bottom.approved(); s.bottom.Busy = true; s.top.fails() },

@@ -52,6 +52,8 @@ type Sight struct {
 	Queued           bool `json:"queued,omitempty"`
 	ChangesRequested bool `json:"changesRequested,omitempty"`
 	MissingApprovals int  `json:"missingApprovals,omitempty"`
+	// SecondPerson is set if a rule wants one. The forge may let their approval of an earlier diff do for that.
+	SecondPerson bool `json:"secondPerson,omitempty"`
 	Feedback
 
 	MaxRepairs int   `json:"maxRepairs"`

@@ -455,6 +455,8 @@ func (w *world) WakeAgain(context.Context) error { return w.call(func() { w.wake
 
 // watch.Runs
 
+func (w *world) Askers(context.Context, *graph.PR) ([]forge.User, error) { return nil, nil }
+
 func (w *world) AddFor(_ context.Context, _ forge.User, r *run.Run) error {
 	return w.call(func() {
 		w.repairBegins(w.pulls[r.Pull.Number-1], r)

@@ -47,10 +47,11 @@ type Branches interface {
 	SameChange(ctx context.Context, from, to Change) (bool, error)
 }
 
-// Runs starts and stops repairs.
+// Runs starts and stops repairs, and knows who asked for a pull request of the bot's.
 type Runs interface {
 	AddFor(ctx context.Context, asker forge.User, r *run.Run) error
 	Cancel(ctx context.Context, r *run.Run) error
+	Askers(ctx context.Context, p *graph.PR) ([]forge.User, error)
 }
 
 // Landings merges for a watch.

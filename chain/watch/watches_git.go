@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,11 +48,11 @@ func (m Mirror) Position(ctx context.Context, n *graph.Node, last Position) (Pos
 	if has, err := c.Repo.Obtain(ctx, p.Head, p.HeadRef); !has || at.Onto == "" {
 		return at, err
 	}
-	by, err := c.Repo.Mirror.CommittedBy(ctx, p.Head)
+	author, committer, err := c.Repo.Mirror.MadeBy(ctx, p.Head)
 	if err != nil {
 		return at, err
 	}
-	at.ByPerson = by != c.Repo.By.Name && !strings.HasSuffix(by, "[bot]") && (p.Moved == nil || p.Moved.To != p.Head)
+	at.ByPerson = isPersons(author, committer, c.Repo.By) && (p.Moved == nil || p.Moved.To != p.Head)
 	bases, err := c.Repo.Mirror.MergeBases(ctx, p.Head, at.Onto)
 	if len(bases) == 0 {
 		return at, err
@@ -62,12 +63,25 @@ func (m Mirror) Position(ctx context.Context, n *graph.Node, last Position) (Pos
 	return at, err
 }
 
+// botIdent matches the names and addresses that forges give to apps, to their CI and to access tokens.
+var botIdent = regexp.MustCompile(`(?i)\[bot\]|^github[- ]actions?\b|\b(project|group)_?\d+_bot|^(gitea|forgejo)[- ]actions\b`)
+
+// isPersons judges a commit by its committer, or by its author if GitHub made it on request, as it does for a formatter's app.
+func isPersons(author, committer string, own git.Committer) bool {
+	by := committer
+	if committer == "GitHub <noreply@github.com>" {
+		by = author
+	}
+	return !strings.HasPrefix(by, own.Name+" <") && !botIdent.MatchString(by)
+}
+
 // ForkOf leaves out all that any parent of the pull request has had. If it errs, the diff is smaller than the one
-// that was shown, so nothing unread passes for read. It cannot tell for a head at which a person changed the base.
+// that was shown, so nothing unread passes for read. It cannot tell for a head from before a person changed the base.
 func (m Mirror) ForkOf(ctx context.Context, n *graph.Node, head string) (string, error) {
 	c, p := m.Chains, n.PR
 	onto := c.Snapshot.Heads[p.Base]
-	if p.RetargetedHead == head && len(c.Graph.MergedParents(p)) == 0 {
+	sameBase := p.RetargetedHead == "" || p.HadSinceRetarget(head) || head == p.Head && head != p.RetargetedHead
+	if !sameBase && len(c.Graph.MergedParents(p)) == 0 {
 		return "", nil
 	}
 	if has, err := c.Repo.Obtain(ctx, head, ""); !has || onto == "" {

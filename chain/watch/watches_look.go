@@ -35,6 +35,10 @@ func (s *Watches) look(ctx context.Context, w *Watch) error {
 	if err != nil {
 		return err
 	}
+	n.PR.Askers, err = s.Runs.Askers(ctx, n.PR)
+	if err != nil {
+		return err
+	}
 	if err := s.readChecks(ctx, n, settings, &sight); err != nil {
 		return err
 	}
@@ -43,7 +47,7 @@ func (s *Watches) look(ctx context.Context, w *Watch) error {
 		return err
 	}
 	sight.Feedback = reviews.Feedback(w.Heard)
-	w.Approvals, err = s.approvals(ctx, w, n, reviews, sight.Change, settings)
+	w.Approvals, err = s.approvals(ctx, w, n, reviews, sight, settings)
 	if err != nil {
 		return err
 	}
@@ -107,6 +111,7 @@ func (s *Watches) readChecks(ctx context.Context, n *graph.Node, settings config
 	}
 	sight.Draft, sight.Queued, sight.ChangesRequested, sight.ChecksDigest = r.Draft, r.Queued, r.ChangesRequested, land.DigestChecks(r)
 	sight.MissingApprovals = r.MissingWithout(land.Discounted(n.PR, settings.Land))
+	sight.SecondPerson = !settings.Land.AskerMayApprove && slices.ContainsFunc(r.Approvals, func(rule forge.ApprovalRule) bool { return rule.Required > 0 })
 	for _, c := range r.Checks {
 		if !forge.OwnStatus(c.Name) {
 			sight.Checks = append(sight.Checks, Check{Name: c.Name, State: c.State, URL: c.URL, Source: c.Source, Idle: c.Cancelled || ignores(settings.Watch, c.Name)})
@@ -188,7 +193,7 @@ func (s *Watches) readReviews(ctx context.Context, w *Watch, settings config.Rep
 }
 
 // approvals returns those that stand, each carried on to the present change if that is the same as the one it was given for.
-func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Reviews, present Change, settings config.Repo) ([]Approval, error) {
+func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Reviews, sight Sight, settings config.Repo) ([]Approval, error) {
 	all := slices.DeleteFunc(slices.Clone(w.Approvals), func(a Approval) bool { return !a.ByCommand })
 	for _, v := range forge.Standing(r.Verdicts) {
 		// The bot's account may be a person's too, but an approval does not show who gave it.
@@ -208,8 +213,8 @@ func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Revi
 	for i := range all {
 		role, err := s.roleOf(ctx, all[i].By, settings)
 		if err == nil {
-			all[i].Counts = role == Writer
-			err = s.carry(ctx, &all[i], present)
+			all[i].Counts = role == Writer && (!sight.SecondPerson || isSecondPerson(all[i].By, n.PR))
+			err = s.carry(ctx, &all[i], sight.Change)
 		}
 		if err != nil {
 			return w.Approvals, err

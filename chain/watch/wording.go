@@ -211,7 +211,7 @@ func begun(watched, readOnly []*graph.PR, lands bool) string {
 }
 
 func approvedByCommand(prs []*graph.PR) string {
-	return "This counts as your approval of " + links(prs) + ", for the diff that each has now. The watch merges each as soon as it may."
+	return "This counts as your approval of " + links(prs) + ", for the diff that each has now, unless a rule wants a second person. The watch merges each as soon as it may."
 }
 
 func cancelled(prs []*graph.PR) string {

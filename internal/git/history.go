@@ -131,10 +131,11 @@ func (r *Repo) CommittedAt(ctx context.Context, id string) (time.Time, error) {
 	return time.Time{}, err
 }
 
-// CommittedBy is the name of a commit's committer.
-func (r *Repo) CommittedBy(ctx context.Context, id string) (string, error) {
-	out, err := r.run(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%cn", "--end-of-options", id)
-	return strings.TrimSpace(out), err
+// MadeBy returns a commit's author and committer, each as "name <address>".
+func (r *Repo) MadeBy(ctx context.Context, id string) (author, committer string, err error) {
+	out, err := r.run(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%an <%ae>%n%cn <%ce>", "--end-of-options", id)
+	author, committer, _ = strings.Cut(strings.TrimSpace(out), "\n")
+	return author, committer, err
 }
 
 // revisions selects the commits that tips hold and none of exclude does.

@@ -9,6 +9,7 @@ import (
 // The stops of a repair that may not be pushed.
 const (
 	RepairOvertaken    = "The branch has moved since this repair began, so it is dropped. The watch begins anew if the new head needs that."
+	RepairSkipped      = "This pull request has been given the label `" + graph.SkipLabel + "`, so this repair is dropped."
 	RepairUnauthorized = "Whoever asked for the watch no longer has write access, so this repair is dropped."
 )
 

@@ -202,12 +202,15 @@ func onto(ctx context.Context, site kinds.Site, r *run.Run, head string) (string
 	return head, nil
 }
 
-// checkRepair refuses a watch's repair whose branch has moved, or whose asker can no longer write.
+// checkRepair refuses a watch's repair whose branch has moved or is to be left alone, or whose asker can no longer write.
 func checkRepair(ctx context.Context, people briefing.Permissions, r *run.Run, head string) error {
 	if repair := r.Request.Repair; !repair.GoesOn(head) {
 		return refusal.New(render.RepairOvertaken)
 	} else if repair == nil || repair.Head == "" {
 		return nil
+	}
+	if slices.Contains(r.Pull.Labels, graph.SkipLabel) {
+		return refusal.New(render.RepairSkipped)
 	}
 	if canWrite, err := people.CanWrite(ctx, r.Request.By); canWrite || err != nil {
 		return err
