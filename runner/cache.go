@@ -21,6 +21,8 @@ type generation struct {
 	Key string `json:"key"`
 	// Image is the digest of the one that it was made in, if any. What one system has built may not suit another.
 	Image string `json:"image,omitempty"`
+	// Snapshot names the one that it was made on, if any. It has that one's files, which would show through any other.
+	Snapshot string `json:"snapshot,omitempty"`
 	// Folder is empty if that left nothing that could be kept.
 	Folder string    `json:"folder"`
 	Bytes  int64     `json:"bytes"`
@@ -158,7 +160,8 @@ const (
 func (r *room) borrowCache(use cacheUse) generation {
 	shared, release := r.space.runner.storage.caches.borrow(r.space.repo)
 	r.onClose = append(r.onClose, release)
-	if use == emptyCache || shared.Folder == "" || shared.Image != r.space.imageDigest() || shared.Bytes > r.space.runner.cacheLimit {
+	suits := shared.Image == r.space.imageDigest() && shared.Snapshot == r.footing.snapshot.id()
+	if use == emptyCache || shared.Folder == "" || !suits || shared.Bytes > r.space.runner.cacheLimit {
 		return generation{}
 	}
 	return shared

@@ -97,3 +97,16 @@ func TestCachesThatAnyBranchCouldWriteAreDeleted(t *testing.T) {
 	f.open()
 	assert.NoFileExists(t, planted)
 }
+
+// Poetry, for one, keeps what it installs in the cache.
+func TestTheWarmCacheBringsBackNothingOfAnotherInstall(t *testing.T) {
+	withAndWithoutOverlays(t, func(t *testing.T, f *fixture) {
+		f.commit(map[string]string{"requirements.txt": "kept dropped\n"})
+		f.job.Install.Command = `names=$(cat requirements.txt); cd "$HARNESS_CACHE"; touch $names`
+		f.do(strictly(`echo $(ls "$HARNESS_CACHE") > seen; echo kept > requirements.txt`))
+		f.verify(`echo "check: $(ls "$HARNESS_CACHE" | xargs)."`)
+		f.warmUp(`touch "$HARNESS_CACHE/built"`)
+		assert.Equal(t, "built dropped kept", f.file(f.succeed(), "seen"))
+		assert.Contains(t, f.transcript(), "check: kept.")
+	})
+}

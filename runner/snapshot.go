@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/runner/shelf"
@@ -14,6 +15,14 @@ import (
 
 // A snapshot is what run.install wrote to a room's worktree, home and cache. A room's own files lie on top of it.
 type snapshot struct{ *shelf.Item }
+
+// id is empty for a nil snapshot. One that is made again gets another, since the same files may then install other versions.
+func (s *snapshot) id() string {
+	if s == nil {
+		return ""
+	}
+	return s.MadeAt.UTC().Format(time.RFC3339Nano)
+}
 
 // has reports whether anything is at a path of the worktree, or in its way. A nil snapshot has nothing.
 func (s *snapshot) has(file string) bool {

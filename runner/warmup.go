@@ -88,7 +88,8 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 	if bytes > r.cacheLimit {
 		r.log.Warn().Str("repo", j.Repo).Str("size", quota.Size(bytes)).Msg("A cache is over HARNESS_CACHE_SIZE, so this repository's jobs build without one")
 	}
-	if err := r.storage.caches.install(j.Repo, generation{Key: warmupKey(j.Warmup), Image: s.imageDigest()}, room.path("cache"), bytes, r.cacheLimit); err != nil {
+	made := generation{Key: warmupKey(j.Warmup), Image: s.imageDigest(), Snapshot: on.snapshot.id()}
+	if err := r.storage.caches.install(j.Repo, made, room.path("cache"), bytes, r.cacheLimit); err != nil {
 		return err
 	}
 	_, err = s.shareCheckout(ctx, on) // the next job needs one that is newer than this cache
