@@ -88,6 +88,9 @@ func (s MCPServer) handler(route *Route) http.Handler {
 			}
 			keepProtocolHeaders(response.Header)
 			conceal(response, "[redacted]", s.Key)
+			if response.StatusCode >= http.StatusBadRequest { // an error page quotes the URL, which may hold a key
+				conceal(response, "[redacted]", s.URL.EscapedPath(), s.URL.RawQuery)
+			}
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {

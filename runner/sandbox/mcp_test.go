@@ -45,6 +45,15 @@ func TestAnMCPServersKeyServesOneURLAndOneRun(t *testing.T) {
 	assert.Contains(t, call("POST", "/mcp/docs", pass.Key), "403")
 }
 
+// Some servers have their key in the URL, and web frameworks quote that in their error pages.
+func TestAnMCPServersErrorPageDoesNotShowItsURL(t *testing.T) {
+	_, pass := admitTo(t, func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusNotFound)
+		fmt.Fprint(w, "Cannot GET ", r.URL.Path, " with ", r.URL.RawQuery)
+	})
+	assert.Equal(t, "404 Cannot GET [redacted] with [redacted]", ask(t, &http.Transport{}, "GET", pass.URL("docs"), "Authorization", "Bearer "+pass.Key))
+}
+
 func TestAnMCPStreamFlowsUntilThePassEnds(t *testing.T) {
 	_, pass := admitTo(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Mcp-Session-Id", r.Header.Get("Mcp-Session-Id"))
