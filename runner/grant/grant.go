@@ -38,7 +38,7 @@ func Parse(text string) (table Table, err error) {
 		repos = strings.ToLower(strings.TrimSpace(repos))
 		// One name can have different owners on two forges.
 		forge, path, _ := strings.Cut(repos, ":")
-		if !slices.Contains([]string{"github", "gitlab", "gitea"}, forge) || !doublestar.ValidatePattern(path) || !strings.Contains(path, "/") && path != "**" {
+		if !slices.Contains([]string{"github", "gitlab", "gitea"}, forge) || !isRepoGlob(path) {
 			return nil, fmt.Errorf("HARNESS_GRANTS: %q must be a forge and a repository, as in %s", repos, example)
 		}
 		granted := fields(things, ",")
@@ -48,13 +48,19 @@ func Parse(text string) (table Table, err error) {
 		for _, thing := range granted {
 			kind, name, _ := strings.Cut(thing, ":")
 			e := entry{repos: repos, kind: Kind(strings.TrimSpace(kind)), name: strings.TrimSpace(name)}
-			if !slices.Contains([]Kind{Secret, MCP, Registry}, e.kind) || e.name == "" || strings.ContainsAny(e.name, "= ") {
+			if !slices.Contains([]Kind{Secret, MCP, Registry}, e.kind) || e.name == "" || strings.ContainsAny(e.name, "= /") {
 				return nil, fmt.Errorf("HARNESS_GRANTS: %q must be secret:NAME, mcp:NAME or registry:HOST; a semicolon ends a rule", thing)
 			}
 			table = append(table, e)
 		}
 	}
 	return table, nil
+}
+
+// isRepoGlob is false for a URL, and for all else that could match no repository.
+func isRepoGlob(path string) bool {
+	parts := strings.Split(path, "/")
+	return path == "**" || doublestar.ValidatePattern(path) && len(parts) > 1 && !slices.Contains(parts, "") && !strings.Contains(path, ":")
 }
 
 func fields(text, dividers string) (found []string) {

@@ -24,6 +24,8 @@ func TestAFaultyRuleIsRefused(t *testing.T) {
 	for _, text := range []string{
 		"acme/web=mcp:docs", "github:acme=mcp:docs", "github:acme/[=mcp:docs", "github:acme/web", "github:acme/web=docs",
 		"github:acme/web=secret:", "github:acme/web=mcp:docs,github:acme/api=mcp:docs", "github:acme/web=mcp:a mcp:b",
+		"github:https://github.com/acme/web=mcp:docs", "github:acme/web/=mcp:docs", "github:/acme/web=mcp:docs",
+		"github:acme/web=registry:https://ghcr.io", "github:acme/web=registry:ghcr.io/acme",
 	} {
 		_, err := Parse(text)
 		assert.ErrorContains(t, err, "HARNESS_GRANTS", text)
