@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,6 +32,39 @@ func (r *Runner) passedEnv() (env []string) {
 		}
 	}
 	return env
+}
+
+// checkPassedEnv refuses a variable that would give every job one of the runner's own secrets, or what only some may use.
+func (r *Runner) checkPassedEnv(own secrets) error {
+	if r.local {
+		return nil
+	}
+	// These may be a part of a value, as in a URL or a header. Each has the words for it.
+	withheld := map[string]string{}
+	for _, entry := range r.installSecrets {
+		name, value, _ := strings.Cut(entry, "=")
+		withheld[telltale(value)] = "the install secret " + name
+	}
+	for _, server := range r.mcp {
+		withheld[server.Key] = "the key " + mcpVariable(server.Name) + "_TOKEN"
+	}
+	if r.settings.Sandboxed() { // without a sandbox, that is how a job gets out
+		for _, login := range r.route.Logins() {
+			withheld[login] = "the proxy's login"
+		}
+	}
+	for _, entry := range r.passedEnv() {
+		name, value, _ := strings.Cut(entry, "=")
+		if slices.Contains(own, strings.TrimSpace(value)) {
+			return fmt.Errorf("HARNESS_PASS_ENV would hand the secret in %s to agents; remove it, as the keys of models reach them without it", name)
+		}
+		for secret, words := range withheld {
+			if len(secret) >= shortestSecret && strings.Contains(value, secret) {
+				return fmt.Errorf("HARNESS_PASS_ENV would hand %s in %s to every job; remove it there, as the runner uses it for them itself", words, name)
+			}
+		}
+	}
+	return nil
 }
 
 // cleanEnv is all that a server's job knows of its surroundings. An image's variables outrank only the first two.

@@ -145,7 +145,7 @@ func TestFaultyInstallSecretsAreRefusedAtTheStart(t *testing.T) {
 	for want, settings := range map[string]config.Runner{
 		"UNSET must be set":                {InstallSecrets: []string{"UNSET"}},
 		"SHORT must be set, to at least 6": {InstallSecrets: []string{"SHORT"}},
-		"install secret LONG to agents":    {InstallSecrets: []string{"LONG"}, PassEnv: []string{" LONG"}},
+		"install secret LONG in LONG":      {InstallSecrets: []string{"LONG"}, PassEnv: []string{" LONG"}},
 		"the secret LNOG is not in":        {InstallSecrets: []string{"LONG"}, Grants: "github:a/b=secret:LNOG"},
 	} {
 		settings.Environ = environ

@@ -116,17 +116,20 @@ func TestAnMCPServerThatCannotBeUsedIsExplained(t *testing.T) {
 func TestWrongSettingsOfTheWayOutAreRefusedAtTheStart(t *testing.T) {
 	const docs = "HARNESS_MCP_DOCS=https://docs.example.com/mcp"
 	for want, settings := range map[string]config.Runner{
-		"HARNESS_MCP_DOCS must be the URL": {Environ: []string{"HARNESS_MCP_DOCS=npx docs-server"}},
-		"HARNESS_MCP_DOC must be the URL":  {Environ: []string{docs, "HARNESS_MCP_DOC_TOKEN=hunter22"}},
-		"needs a name":                     {Environ: []string{"HARNESS_MCP_TOKEN=hunter22"}},
-		"must not hold a login":            {Environ: []string{"HARNESS_MCP_DOCS=https://me:hunter22@docs.example.com"}},
-		"HARNESS_MCP_DOCS_TOKEN_FILE":      {Environ: []string{docs, "HARNESS_MCP_DOCS_TOKEN_FILE=" + t.TempDir() + "/none"}},
-		"there is no MCP server doc;":      {Environ: []string{docs}, Grants: "github:acme/web=mcp:doc"},
-		"secret in HARNESS_MCP_DOCS_TOKEN": {Environ: []string{docs, "HARNESS_MCP_DOCS_TOKEN=hunter22"}, PassEnv: []string{"HARNESS_MCP_DOCS_TOKEN"}},
-		"HTTPS_PROXY must be an address":   {Environ: []string{"https_proxy=http://me:hunter22#1@proxy.example.com"}},
-		"HTTP_PROXY must be an address":    {Environ: []string{"HTTP_PROXY=http://me:123/hunter22@proxy.example.com"}},
-		"proxy's login in HTTPS_PROXY":     {Environ: []string{"HTTPS_PROXY=me:hunter22@proxy.example.com:3128"}, PassEnv: []string{"HTTPS_PROXY"}},
-		"holds no certificate":             {Environ: []string{"SSL_CERT_FILE=" + writeFile(t, t.TempDir()+"/ca.pem", "hunter22")}},
+		"HARNESS_MCP_DOCS must be the URL":                 {Environ: []string{"HARNESS_MCP_DOCS=npx docs-server"}},
+		"HARNESS_MCP_DOC must be the URL":                  {Environ: []string{docs, "HARNESS_MCP_DOC_TOKEN=hunter22"}},
+		"needs a name":                                     {Environ: []string{"HARNESS_MCP_TOKEN=hunter22"}},
+		"must not hold a login":                            {Environ: []string{"HARNESS_MCP_DOCS=https://me:hunter22@docs.example.com"}},
+		"HARNESS_MCP_DOCS_TOKEN_FILE":                      {Environ: []string{docs, "HARNESS_MCP_DOCS_TOKEN_FILE=" + t.TempDir() + "/none"}},
+		"there is no MCP server doc;":                      {Environ: []string{docs}, Grants: "github:acme/web=mcp:doc"},
+		"HARNESS_MCP_DOCS_TOKEN in HARNESS_MCP_DOCS_TOKEN": {Environ: []string{docs, "HARNESS_MCP_DOCS_TOKEN=hunter22"}, PassEnv: []string{"HARNESS_MCP_DOCS_TOKEN"}},
+		"HTTPS_PROXY must be an address":                   {Environ: []string{"https_proxy=http://me:hunter22#1@proxy.example.com"}},
+		"HTTP_PROXY must be an address":                    {Environ: []string{"HTTP_PROXY=http://me:123/hunter22@proxy.example.com"}},
+		"proxy's login in HTTPS_PROXY":                     {Environ: []string{"HTTPS_PROXY=me:hunter22@proxy.example.com:3128"}, PassEnv: []string{"HTTPS_PROXY"}},
+		"proxy's login in HTTP_PROXY":                      {Environ: []string{"HTTP_PROXY=http://hunter22@proxy.example.com"}, PassEnv: []string{"HTTP_PROXY"}},
+		"HARNESS_MCP_DOCS_TOKEN in HEADER":                 {Environ: []string{docs, "HARNESS_MCP_DOCS_TOKEN=hunter22", "HEADER=Bearer hunter22"}, PassEnv: []string{"HEADER"}},
+		"install secret PIP in INDEX":                      {Environ: []string{"PIP=hunter22", "INDEX=https://ci:hunter22@pypi.example.com"}, InstallSecrets: []string{"PIP"}, PassEnv: []string{"INDEX"}},
+		"holds no certificate":                             {Environ: []string{"SSL_CERT_FILE=" + writeFile(t, t.TempDir()+"/ca.pem", "hunter22")}},
 	} {
 		_, err := New(settings, t.TempDir(), zerolog.Nop())
 		require.ErrorContains(t, err, want)

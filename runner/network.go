@@ -33,16 +33,7 @@ func (r *Runner) readNetwork() (err error) {
 	r.route, err = sandbox.NewRoute(httpproxy.Config{
 		HTTPProxy: either("HTTP_PROXY", "http_proxy"), HTTPSProxy: either("HTTPS_PROXY", "https_proxy"), NoProxy: either("NO_PROXY", "no_proxy"),
 	}, r.authorities)
-	if err != nil || !r.settings.Sandboxed() { // without a sandbox, that is how a job gets out
-		return err
-	}
-	for _, entry := range r.passedEnv() {
-		name, value, _ := strings.Cut(entry, "=")
-		if slices.ContainsFunc(r.route.Logins(), func(login string) bool { return len(login) >= shortestSecret && strings.Contains(value, login) }) {
-			return fmt.Errorf("HARNESS_PASS_ENV would hand the proxy's login in %s to jobs; remove it, as the runner takes them through that proxy itself", name)
-		}
-	}
-	return nil
+	return err
 }
 
 func (r *Runner) readAuthorities() (found sandbox.Authorities, err error) {

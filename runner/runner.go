@@ -124,18 +124,11 @@ func (r *Runner) readSettings() error {
 	if err := errors.Join(secretsErr, mcpErr, r.readNetwork()); err != nil {
 		return err
 	}
-	for _, name := range variableNames(r.passedEnv()) {
-		if slices.Contains(variableNames(r.installSecrets), name) {
-			return fmt.Errorf("HARNESS_PASS_ENV would hand the install secret %s to agents; remove it there", name)
-		}
+	own := secrets{}.with(r.settings.Secrets...).with(r.models.Anthropic.Key, r.models.Gemini.Key, r.models.OpenAI.Key)
+	if err := r.checkPassedEnv(own); err != nil {
+		return err
 	}
-	own := secrets{}.with(r.settings.Secrets...).with(r.models.Anthropic.Key, r.models.Gemini.Key, r.models.OpenAI.Key).with(r.mcpKeys()...)
-	for _, entry := range r.passedEnv() {
-		if name, value, _ := strings.Cut(entry, "="); !r.local && slices.Contains(own, strings.TrimSpace(value)) {
-			return fmt.Errorf("HARNESS_PASS_ENV would hand the secret in %s to agents; remove it, as the keys of models and MCP servers reach them without it", name)
-		}
-	}
-	r.secrets = own.with(r.route.Logins()...).with(secretsIn(r.settings.Environ)...).with(slicesx.Map(r.installSecrets, variableValue)...)
+	r.secrets = own.with(r.mcpKeys()...).with(r.route.Logins()...).with(secretsIn(r.settings.Environ)...).with(slicesx.Map(r.installSecrets, variableValue)...)
 	return nil
 }
 

@@ -51,6 +51,8 @@ func NewRoute(proxies httpproxy.Config, trusted Authorities) (*Route, error) {
 		}
 		if password, isSet := via.User.Password(); isSet {
 			r.logins = append(r.logins, via.User.String(), basicLogin(via), password)
+		} else if via.User != nil { // a token, or else a mere name, which is no secret by itself
+			r.logins = append(r.logins, via.User.String()+"@"+via.Host, basicLogin(via))
 		}
 	}
 	r.proxyFor = proxies.ProxyFunc()
