@@ -31,7 +31,7 @@ const (
 	errUnnamed   refusedError = "the default branch's .gitmodules does not name it"
 	errNotPublic refusedError = "it is not public, and this repository is"
 	// errUnreadable does not tell a repository that is hidden from the asker from one that is not there.
-	errUnreadable refusedError = "it does not exist, or the forge does not show that both the bot and the person who asked may read it"
+	errUnreadable refusedError = "it does not exist, or the forge does not show that the bot and all who asked, retried or steered may read it"
 )
 
 // admissions are the submodules that jobs were lately allowed, and whose mirrors were then brought up to date.
@@ -174,7 +174,7 @@ func (d *Dispatcher) namedBy(ctx context.Context, h home, parent origin) (named 
 	return named, err
 }
 
-// readable finds a repository whose files may be shown to the job's asker, and so end up in the job's repository.
+// readable finds a repository whose files may be shown to the job's askers, and so end up in the job's repository.
 // The forges call some repositories public that only those who are signed in can read, so git is asked.
 func (d *Dispatcher) readable(ctx context.Context, h home, name string) (origin, error) {
 	o := origin{name: name, url: h.site.URL(name)}
@@ -189,10 +189,10 @@ func (d *Dispatcher) readable(ctx context.Context, h home, name string) (origin,
 			return o, errNotPublic
 		}
 	}
-	asker, err := d.Store.JobAsker(ctx, h.job)
+	askers, err := d.Store.JobAskers(ctx, h.job)
 	if err != nil {
 		return o, err
-	} else if asker.ID == 0 || asker.Bot {
+	} else if slices.ContainsFunc(askers, func(asker forge.User) bool { return asker.ID == 0 || asker.Bot }) {
 		return o, errUnreadable
 	}
 	repo, err := h.account.Repo(ctx, name)
@@ -200,10 +200,12 @@ func (d *Dispatcher) readable(ctx context.Context, h home, name string) (origin,
 		return o, err
 	}
 	o.client = h.account.Client(repo)
-	if may, err := o.client.CanRead(ctx, asker); err != nil {
-		return o, err
-	} else if !may {
-		return o, errUnreadable
+	for _, asker := range askers {
+		if may, err := o.client.CanRead(ctx, asker); err != nil {
+			return o, err
+		} else if !may {
+			return o, errUnreadable
+		}
 	}
 	info, err := o.client.Info(ctx)
 	if err == nil && info.Private && !h.info.Private {

@@ -124,6 +124,8 @@ type Run struct {
 type Request struct {
 	// By is zero in a checkout. A retry keeps it.
 	By forge.User `json:"by,omitzero"`
+	// Others are those besides By who have retried or steered it.
+	Others []forge.User `json:"others,omitempty"`
 
 	Spec         string `json:"spec"` // its folder, if the run has one
 	Agent        string `json:"agent"`
@@ -151,6 +153,16 @@ type Request struct {
 	// Plan is the digest of the approved plan, if its tasks are a mission's features.
 	Plan string `json:"plan,omitempty"`
 }
+
+// Join notes someone whose words or order the run follows.
+func (r *Request) Join(person forge.User) {
+	if !slices.ContainsFunc(r.People(), func(known forge.User) bool { return known.ID == person.ID }) {
+		r.Others = append(slices.Clip(r.Others), person)
+	}
+}
+
+// People lists By and Others.
+func (r *Request) People() []forge.User { return append([]forge.User{r.By}, r.Others...) }
 
 // Session is one job of a phase, as the journal records it.
 type Session struct {

@@ -140,12 +140,12 @@ func (s *Store) JobSource(ctx context.Context, t Ticket) (source Source, err err
 	return source, err
 }
 
-// JobAsker returns the person who asked for a job's run.
-func (s *Store) JobAsker(ctx context.Context, id string) (forge.User, error) {
+// JobAskers returns those who asked for a job's run, retried it or steered it.
+func (s *Store) JobAskers(ctx context.Context, id string) ([]forge.User, error) {
 	var r run.Run
 	err := s.db.QueryRowContext(ctx, `SELECT runs.record FROM jobs JOIN runs ON runs.repo_id = jobs.repo_id AND runs.id = jobs.run_id WHERE jobs.id = $1`,
 		storable(id)).Scan(decoded(&r))
-	return r.Request.By, err
+	return r.Request.People(), err
 }
 
 // Heartbeat renews a job's lease. It orders a stop if a person asked for one,

@@ -43,6 +43,7 @@ func (s *Runs) Steer(ctx context.Context, c forge.Comment, steer run.Steer) (*ru
 	}
 	for _, r := range runs {
 		r.Steering.Steers, r.ShownAt = append(r.Steering.Steers, steer), time.Time{} // its comment is due at once
+		r.Request.Join(c.Author)
 		if err := s.Lease.SaveRun(ctx, r); err != nil {
 			return nil, err
 		}

@@ -44,7 +44,7 @@ func (g github) getPermission(c *call) reply {
 		return githubError(http.StatusNotFound, c.PathValue("login")+" is not a user")
 	}
 	level := [...]string{Outsider: "read", Reader: "read", Writer: "write", Admin: "admin"}[c.repo.roleOf(user)]
-	if user.Bot {
+	if user.Bot || c.repo.roleOf(user) == Outsider && c.repo.visibleTo() == Private {
 		level = "none"
 	}
 	return ok(object{"permission": level, "role_name": level, "user": with(g.user(user), object{"role_name": level})})
