@@ -38,6 +38,10 @@ chain:
   strategy: merge
   onParentPush: true
 run:
+  image: node:24
+  install: {command: npm ci, files: [package.json]}
+  mcp: [docs]
+  watch: true
   setup: npm ci
   verify:
     - paths: [./web/, "*.json"]
@@ -54,6 +58,9 @@ run:
   protectedPaths: /deploy/
   labels: [gpu]
   trustedBots: ["lint[bot]"]
+watch:
+  maxRepairs: 2
+  ignoreChecks: [coverage]
 land:
   askerMayApprove: true
 pulls:
@@ -81,11 +88,13 @@ func TestRepoReadsEverySetting(t *testing.T) {
 		Catalyst:  config.Catalyst{Enabled: true, SyncInterval: 90 * time.Second},
 		Chain:     config.Chain{Trunks: []string{"stable", "lts/**"}, Strategy: config.Merge, OnParentPush: true},
 		Run: config.Run{
+			Image: "node:24", Install: config.Install{Command: "npm ci", Files: []string{"package.json"}}, MCP: []string{"docs"}, Watch: true,
 			Setup:    "npm ci",
 			Verify:   []config.Check{{Paths: []string{"web/**", "*.json"}, Command: "npm test"}, {Command: "go test ./..."}},
 			MaxSteps: 3, Timeout: 2 * time.Hour, Stall: time.Minute, MaxTokens: 1_000_000, Review: true, Model: "small", TestPaths: []string{"cases/**"},
 			ProtectedPaths: []string{"deploy/**"}, Labels: []string{"gpu"}, TrustedBots: []string{"lint[bot]"},
 		},
+		Watch:   config.Watch{MaxRepairs: 2, IgnoreChecks: []string{"coverage"}},
 		Land:    config.Land{AskerMayApprove: true},
 		Pulls:   config.Pulls{Labels: []string{"by a bot"}, Reviewers: []string{"lead", "team/core"}},
 		Commits: config.Commits{Style: "conventional", SignOff: true},
