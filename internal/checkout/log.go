@@ -1,19 +1,19 @@
 package checkout
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/lib/document"
-	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
+
+type verdictReader interface {
+	Readiness(ctx context.Context, number int) (forge.Readiness, error)
+	Reviews(ctx context.Context, number int) ([]forge.PullReview, error)
+}
 
 // LogReport lists branches, each after the one that it stands on.
 type LogReport struct {
@@ -101,7 +101,7 @@ func (c *Checkout) Log(ctx context.Context) (report LogReport, err error) {
 	return report, ctx.Err()
 }
 
-func (t *tree) consultIfAble(ctx context.Context) (forge.Client, error) {
+func (t *tree) consultIfAble(ctx context.Context) (verdictReader, error) {
 	client, err := t.Forge(ctx)
 	if err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func (t *tree) pushState(ctx context.Context, n *node) (PushState, error) {
 }
 
 // addVerdicts asks for the checks and reviews of the open pull requests, side by side.
-func (c *Checkout) addVerdicts(ctx context.Context, client forge.Client, branches []*LoggedBranch) {
+func (c *Checkout) addVerdicts(ctx context.Context, client verdictReader, branches []*LoggedBranch) {
 	const atOnce = 6
 	var group errgroup.Group
 	group.SetLimit(atOnce)
@@ -198,109 +198,4 @@ func (c *Checkout) addVerdicts(ctx context.Context, client forge.Client, branche
 	if err := group.Wait(); err != nil {
 		c.warnf("some checks and reviews are left out: %v", err)
 	}
-}
-
-func (r LogReport) print(p *printer) {
-	if len(r.Branches) == 0 {
-		p.linef("No branch here has commits that the trunk lacks.")
-		return
-	}
-	children := map[string][]*LoggedBranch{}
-	var trunks []string
-	for _, b := range r.Branches {
-		if children[b.Parent] == nil && !slices.ContainsFunc(r.Branches, func(other *LoggedBranch) bool { return other.Branch == b.Parent }) {
-			trunks = append(trunks, b.Parent)
-		}
-		children[b.Parent] = append(children[b.Parent], b)
-	}
-	for _, trunk := range trunks {
-		p.row(trunk, "", "", "")
-		drawAbove(p, children, trunk, "")
-	}
-	if errors.Is(r.unasked, errNoForge) {
-		p.headingf("Pull requests are left out: %v.", r.unasked)
-	}
-}
-
-// drawAbove indents only at a fork, so that a long chain stays narrow. The child with the most above it goes straight on.
-func drawAbove(p *printer, children map[string][]*LoggedBranch, parent, margin string) {
-	siblings := slices.SortedStableFunc(slices.Values(children[parent]), func(a, b *LoggedBranch) int {
-		return cmp.Or(countAbove(children, a.Branch)-countAbove(children, b.Branch), min(a.Commits, 1)-min(b.Commits, 1))
-	})
-	for i, b := range siblings {
-		joint, above, dot := "", margin, "○ "
-		if i < len(siblings)-1 {
-			joint, above = "├─", margin+"│ "
-		}
-		if b.Current {
-			dot = "● "
-		}
-		link, title := "", b.subject
-		if b.Pull != nil {
-			link, title = b.Pull.Link, b.Pull.Title
-		}
-		p.row(margin+joint+dot+b.Branch, link, excerpt.Line(title, maxLogTitle), strings.Join(b.facts(), ", "))
-		drawAbove(p, children, b.Branch, above)
-	}
-}
-
-const maxLogTitle = 50
-
-func countAbove(children map[string][]*LoggedBranch, parent string) (count int) {
-	for _, b := range children[parent] {
-		count += 1 + countAbove(children, b.Branch)
-	}
-	return count
-}
-
-var pushWords = map[PushState]string{Changed: "changed since its push", Behind: "needs a pull"}
-
-func (b *LoggedBranch) facts() []string {
-	open := b.Pull != nil && b.Pull.State == forge.Open
-	var facts []string
-	add := func(applies bool, fact string) {
-		if applies && fact != "" {
-			facts = append(facts, fact)
-		}
-	}
-	switch {
-	case b.Pull != nil && b.Pull.State == forge.Merged:
-		return []string{"merged"}
-	case b.Commits == 0 && b.Push != Behind:
-		return []string{"no commits of its own"}
-	}
-	add(true, cmp.Or(pushWords[b.Push], string(b.Push)))
-	add(b.NeedsRestack, "needs a restack")
-	add(b.Pull != nil && !open, "closed")
-	if open {
-		add(b.Pull.Base != b.base, "aimed at "+b.Pull.Base)
-		add(b.Pull.Draft, "draft")
-		add(b.Conflicts, "has conflicts")
-		add(true, checkWords(b.Checks))
-		add(true, string(b.Review))
-	}
-	return facts
-}
-
-func checkWords(checks []forge.CheckResult) string {
-	var failed []string
-	pending := 0
-	for _, check := range checks {
-		switch check.State {
-		case forge.Failure:
-			failed = append(failed, excerpt.Line(check.Name, maxLogTitle))
-		case forge.Pending:
-			pending++
-		default:
-		}
-	}
-	switch {
-	case failed != nil:
-		return "checks fail (" + document.Some(failed) + ")"
-	case pending > 0:
-		return fmt.Sprintf("checks pending (%d of %d)", pending, len(checks))
-	case len(checks) > 0:
-		return "checks pass"
-	}
-	return ""
 }

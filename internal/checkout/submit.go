@@ -44,7 +44,7 @@ type SubmittedBranch struct {
 type submission struct {
 	*tree
 	SubmitOptions
-	client forge.Client
+	client submitForge
 	// taken are the branches that get a pull request, parents first.
 	taken   []*node
 	entries map[*node]*SubmittedBranch

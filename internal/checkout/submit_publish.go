@@ -13,6 +13,17 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 )
 
+// submitForge also opens and updates pull requests.
+type submitForge interface {
+	treeForge
+	ClosedWithBase(ctx context.Context, number int) (bool, error)
+	TemplatePlaces() []string
+	OpenPull(ctx context.Context, pull forge.NewPull) (forge.Pull, error)
+	Retarget(ctx context.Context, number int, base string) error
+	SetTitle(ctx context.Context, pull forge.Pull, title string) error
+	SetBody(ctx context.Context, number int, body string) error
+}
+
 // publish pushes, and then sees to the pull requests from the bottom up.
 func (s *submission) publish(ctx context.Context, m *memory) error {
 	if err := s.avertFalseMerges(ctx); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // draftPrefix matches the default WORK_IN_PROGRESS_PREFIXES.
@@ -91,7 +92,7 @@ func (c *client) AddLabel(ctx context.Context, number int, name string) error {
 		return fmt.Errorf("the repository has no such label: %w", forge.ErrNotFound)
 	}
 	after, _, err := c.api(ctx).AddIssueLabels(c.owner, c.name, int64(number), sdk.IssueLabelsOption{Labels: []int64{labels[i].ID}})
-	return rest.Took(err, name, rest.Map(after, func(label *sdk.Label) string { return label.Name }))
+	return rest.Took(err, name, slicesx.Map(after, func(label *sdk.Label) string { return label.Name }))
 }
 
 func loginOf(u *sdk.User) string { return userOf(u).Login }
@@ -102,7 +103,7 @@ func (c *client) Assign(ctx context.Context, number int, login string) error {
 	if err != nil {
 		return err
 	}
-	logins := rest.Map(before.Assignees, loginOf)
+	logins := slicesx.Map(before.Assignees, loginOf)
 	if slices.Contains(logins, login) {
 		return nil
 	}
@@ -110,7 +111,7 @@ func (c *client) Assign(ctx context.Context, number int, login string) error {
 	if err != nil {
 		return err
 	}
-	return rest.Took(nil, login, rest.Map(after.Assignees, loginOf))
+	return rest.Took(nil, login, slicesx.Map(after.Assignees, loginOf))
 }
 
 func (c *client) RequestReview(ctx context.Context, number int, reviewer string) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func commentOf(c *sdk.Comment) forge.Comment {
@@ -28,7 +29,7 @@ func (c *client) Comments(ctx context.Context, in forge.Conversation) ([]forge.C
 	if err != nil {
 		return nil, err
 	}
-	return rest.Distinct(rest.Map(found, commentOf), rest.CommentID), nil
+	return rest.Distinct(slicesx.Map(found, commentOf), rest.CommentID), nil
 }
 
 func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Comment, error) {
@@ -38,7 +39,7 @@ func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Co
 		return c.api(ctx).ListRepoIssueComments(c.owner, c.name, sdk.ListIssueCommentOptions{ListOptions: page, Since: since})
 	}).All()
 	var comments []forge.Comment
-	for _, comment := range rest.Map(found, commentOf) {
+	for _, comment := range slicesx.Map(found, commentOf) {
 		if !comment.CreatedAt.Before(since) {
 			comments = append(comments, comment)
 		}

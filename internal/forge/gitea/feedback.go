@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func stateOf(state sdk.StatusState) forge.StatusState {
@@ -32,7 +33,7 @@ func (c *client) checksOf(ctx context.Context, commit string) ([]rest.Check, err
 		return c.api(ctx).ListStatuses(c.owner, c.name, commit, sdk.ListStatusesOption{ListOptions: page})
 	}).All()
 	slices.SortFunc(statuses, func(a, b *sdk.Status) int { return cmp.Compare(b.ID, a.ID) })
-	return rest.Map(rest.Distinct(statuses, func(s *sdk.Status) string { return s.Context }), func(s *sdk.Status) rest.Check {
+	return slicesx.Map(rest.Distinct(statuses, func(s *sdk.Status) string { return s.Context }), func(s *sdk.Status) rest.Check {
 		if strings.HasPrefix(s.TargetURL, "/") { // those of Gitea Actions are paths
 			s.TargetURL = c.forge.wire.URL.Scheme + "://" + c.forge.wire.URL.Host + s.TargetURL
 		}

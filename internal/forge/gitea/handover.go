@@ -8,10 +8,11 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func standingOf(issue *sdk.Issue, self forge.User) rest.Standing {
-	return rest.StandingOf(rest.Map(issue.Labels, func(l *sdk.Label) string { return l.Name }), rest.Map(issue.Assignees, userOf), self)
+	return rest.StandingOf(slicesx.Map(issue.Labels, func(l *sdk.Label) string { return l.Name }), slicesx.Map(issue.Assignees, userOf), self)
 }
 
 func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error) {
@@ -23,7 +24,7 @@ func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]for
 		return c.api(ctx).ListRepoIssues(c.owner, c.name,
 			sdk.ListIssueOption{ListOptions: page, State: sdk.StateOpen, Type: sdk.IssueTypeIssue, Since: since.UTC().Truncate(time.Second)})
 	}).All()
-	return rest.Map(found, func(issue *sdk.Issue) forge.IssueChange {
+	return slicesx.Map(found, func(issue *sdk.Issue) forge.IssueChange {
 		return forge.IssueChange{Number: int(issue.Index), UpdatedAt: issue.Updated, HandedOver: standingOf(issue, self).HandedOver()}
 	}), err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func value[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
@@ -20,7 +21,7 @@ func pullOf(p *sdk.PullRequest) forge.Pull {
 	base, head := value(p.Base), value(p.Head)
 	out := forge.Pull{
 		Number: int(p.Index), Link: fmt.Sprintf("#%d", p.Index), Title: p.Title, Body: p.Body, URL: p.HTMLURL, Author: userOf(p.Poster),
-		State: forge.Closed, Draft: p.Draft, Labels: rest.Map(p.Labels, func(l *sdk.Label) string { return l.Name }),
+		State: forge.Closed, Draft: p.Draft, Labels: slicesx.Map(p.Labels, func(l *sdk.Label) string { return l.Name }),
 		// Once a branch is deleted, only the label still has its name.
 		Base: base.Name, Branch: head.Name, Head: head.Sha, HeadRef: fmt.Sprintf("refs/pull/%d/head", p.Index),
 		// One that was pushed to refs/for/BASE has no branch that the bot could move.
@@ -54,7 +55,7 @@ func (c *client) pulls(ctx context.Context, state sdk.StateType, order string) r
 		if len(found) > 0 {
 			err = cmp.Or(err, rest.SameRepo(c.repo, value(found[0].Base).RepoID))
 		}
-		return rest.Map(found, pullOf), resp, err
+		return slicesx.Map(found, pullOf), resp, err
 	})
 }
 

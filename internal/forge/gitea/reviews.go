@@ -13,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func isPending(review *sdk.PullReview) bool { return review.State == sdk.ReviewStatePending }
@@ -101,7 +102,7 @@ func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, e
 		}
 		thread.Comments = append(thread.Comments, said)
 	}
-	return rest.Map(threads, value), err
+	return slicesx.Map(threads, value), err
 }
 
 // Reply comments on the thread's line, since the API of Gitea 1.25 has no replies.

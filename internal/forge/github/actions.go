@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var _ forge.WorkflowHost = (*client)(nil)
@@ -57,7 +58,7 @@ func (c *client) runsOf(ctx context.Context, commit string) ([]workflowRun, forg
 
 func (c *client) FollowingRuns(ctx context.Context, from, to time.Time) ([]forge.WorkflowRun, error) {
 	runs, err := c.workflowRuns(ctx, url.Values{"event": {"workflow_run"}, "created": {from.UTC().Format(time.RFC3339) + ".." + to.UTC().Format(time.RFC3339)}})
-	return rest.Map(runs, workflowRun.neutral), err
+	return slicesx.Map(runs, workflowRun.neutral), err
 }
 
 // DisabledWorkflows first asks whether Actions is on at all, which only an admin or an App may.

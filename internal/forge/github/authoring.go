@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, error) {
@@ -80,7 +81,7 @@ func (c *client) AddLabel(ctx context.Context, number int, label string) error {
 	}
 	var after []*gh.Label
 	_, err = c.api.Do(ctx, req, &after)
-	return rest.Took(err, label, rest.Map(after, (*gh.Label).GetName))
+	return rest.Took(err, label, slicesx.Map(after, (*gh.Label).GetName))
 }
 
 func (c *client) Assign(ctx context.Context, number int, login string) error {
@@ -88,7 +89,7 @@ func (c *client) Assign(ctx context.Context, number int, login string) error {
 	if err != nil {
 		return err
 	}
-	return rest.Took(nil, login, rest.Map(after.Assignees, (*gh.User).GetLogin))
+	return rest.Took(nil, login, slicesx.Map(after.Assignees, (*gh.User).GetLogin))
 }
 
 func (c *client) RequestReview(ctx context.Context, number int, reviewer string) error {
@@ -100,7 +101,7 @@ func (c *client) RequestReview(ctx context.Context, number int, reviewer string)
 	if err != nil || request.Reviewers == nil {
 		return err
 	}
-	return rest.Took(nil, reviewer, rest.Map(after.RequestedReviewers, (*gh.User).GetLogin))
+	return rest.Took(nil, reviewer, slicesx.Map(after.RequestedReviewers, (*gh.User).GetLogin))
 }
 
 func (c *client) TemplatePlaces() (places []string) {

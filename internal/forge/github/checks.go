@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // verdicts is all that CI says of a commit.
@@ -51,7 +52,7 @@ func (c *client) verdictsOn(ctx context.Context, commit string) (verdicts, error
 	loose := slices.DeleteFunc(checkRuns, func(check *gh.CheckRun) bool {
 		return slices.ContainsFunc(runs, func(run workflowRun) bool { return run.has(check) })
 	})
-	v.checks = slices.Concat(v.checks, rest.Map(newest(loose, ci == forge.CIUnknown), checkOfRun), statuses)
+	v.checks = slices.Concat(v.checks, slicesx.Map(newest(loose, ci == forge.CIUnknown), checkOfRun), statuses)
 	return v, err
 }
 
@@ -68,12 +69,12 @@ func (c *client) reportsOn(ctx context.Context, commit string) ([]*gh.CheckRun, 
 		}
 		return combined.Statuses, resp, nil
 	}).All()
-	return checkRuns, rest.Map(statuses, checkOfStatus), err
+	return checkRuns, slicesx.Map(statuses, checkOfStatus), err
 }
 
 func (c *client) OutsideChecks(ctx context.Context, commit string) ([]string, error) {
 	checkRuns, statuses, err := c.reportsOn(ctx, commit)
-	return forge.OutsideNames(rest.Results(append(rest.Map(checkRuns, checkOfRun), statuses...))), err
+	return forge.OutsideNames(rest.Results(append(slicesx.Map(checkRuns, checkOfRun), statuses...))), err
 }
 
 // newest keeps one check run of each name and app. Where the runs are hidden, two jobs

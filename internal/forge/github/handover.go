@@ -11,10 +11,11 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func standingOf(issue *gh.Issue, self forge.User) rest.Standing {
-	return rest.StandingOf(rest.Map(issue.Labels, (*gh.Label).GetName), rest.Map(issue.Assignees, userOf), self)
+	return rest.StandingOf(slicesx.Map(issue.Labels, (*gh.Label).GetName), slicesx.Map(issue.Assignees, userOf), self)
 }
 
 // IssuesUpdatedSince reads from the newest back, as CommentsSince does.
@@ -27,7 +28,7 @@ func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]for
 	found, err := pages(func(page gh.ListOptions) ([]*gh.Issue, *gh.Response, error) {
 		return c.api.Issues.ListByRepo(ctx, c.owner, c.name, &gh.IssueListByRepoOptions{ListOptions: page, State: "open", Sort: "updated", Direction: "desc"})
 	}).While(func(issue *gh.Issue) bool { return !issue.GetUpdatedAt().Before(since) })
-	return rest.Map(slices.DeleteFunc(found, (*gh.Issue).IsPullRequest), func(issue *gh.Issue) forge.IssueChange {
+	return slicesx.Map(slices.DeleteFunc(found, (*gh.Issue).IsPullRequest), func(issue *gh.Issue) forge.IssueChange {
 		return forge.IssueChange{Number: issue.GetNumber(), UpdatedAt: issue.GetUpdatedAt().Time, HandedOver: standingOf(issue, self).HandedOver()}
 	}), err
 }

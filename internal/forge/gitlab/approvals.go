@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // approvals has all who have approved, reviewers or not. Its "approved" would be true wherever none is required.
@@ -127,7 +127,7 @@ func (c *client) addApprovals(ctx context.Context, r *forge.Readiness, number in
 		} `json:"rules"`
 	}](ctx, c, http.MethodGet, requestPath(number)+"/approval_state", nil)
 	for _, rule := range state.Rules {
-		r.Approvals = append(r.Approvals, forge.ApprovalRule{Required: rule.Required, By: rest.Map(rule.By, func(u user) int64 { return u.ID })})
+		r.Approvals = append(r.Approvals, forge.ApprovalRule{Required: rule.Required, By: slicesx.Map(rule.By, func(u user) int64 { return u.ID })})
 	}
 	return err
 }

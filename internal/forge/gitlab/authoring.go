@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var draftPrefix = regexp.MustCompile(`(?i)^(\s*(\[draft\]|\(draft\)|draft:))+\s*`)
@@ -117,12 +118,12 @@ func (c *client) addPerson(ctx context.Context, number int, login, field string,
 		return fmt.Errorf("GitLab has no such user: %w", forge.ErrNotFound)
 	}
 	before, _, err := send[people](ctx, c, http.MethodGet, requestPath(number), nil)
-	ids := rest.Map(of(before), func(u user) int64 { return u.ID })
+	ids := slicesx.Map(of(before), func(u user) int64 { return u.ID })
 	if err != nil || slices.Contains(ids, int64(found[0].ID)) {
 		return err
 	}
 	after, _, err := send[people](ctx, c, http.MethodPut, requestPath(number), map[string][]int64{field: append(ids, int64(found[0].ID))})
-	return rest.Took(c.diagnose(ctx, err), login, rest.Map(of(after), func(u user) string { return u.Login }))
+	return rest.Took(c.diagnose(ctx, err), login, slicesx.Map(of(after), func(u user) string { return u.Login }))
 }
 
 func (c *client) TemplatePlaces() []string {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
@@ -110,7 +110,7 @@ func (p project) readiness() forge.Readiness {
 // shows is the state of CI, and then each check.
 func (p project) shows() string {
 	r := p.readiness()
-	return strings.Join(append([]string{string(r.CI)}, rest.Map(r.Checks, func(c forge.CheckResult) string { return c.Name + ":" + string(c.State) })...), " ")
+	return strings.Join(append([]string{string(r.CI)}, slicesx.Map(r.Checks, func(c forge.CheckResult) string { return c.Name + ":" + string(c.State) })...), " ")
 }
 
 func TestWhatThePipelinesOfAHeadSay(t *testing.T) {
@@ -269,7 +269,7 @@ func TestStartingCI(t *testing.T) {
 				_, err = p.Client.StartCI(t.Context(), child, p.head())
 				require.NoError(t, err, "after a crash it is asked again")
 			}
-			assert.Equal(t, c.made, rest.Map(p.Repo.Pipelines(p.head())[before:], func(made standin.Pipeline) standin.Source { return made.Source }))
+			assert.Equal(t, c.made, slicesx.Map(p.Repo.Pipelines(p.head())[before:], func(made standin.Pipeline) standin.Source { return made.Source }))
 			_, err = p.Client.StartCI(t.Context(), child, p.Repo.Head("main"))
 			require.ErrorIs(t, err, forge.ErrHeadMoved)
 		})
@@ -370,7 +370,7 @@ func TestFailedChecksReachDownstream(t *testing.T) {
 	failed, err := p.Client.FailedChecks(t.Context(), child, p.head())
 	require.NoError(t, err)
 	assert.Equal(t, []string{"child / unit: unit says so\n", "hidden: ", "private / private-job: ", "public / public-job: public-job says so\n"},
-		rest.Map(failed, func(c forge.FailedCheck) string { return c.Name + ": " + c.Log }))
+		slicesx.Map(failed, func(c forge.FailedCheck) string { return c.Name + ": " + c.Log }))
 }
 
 func TestATrainsFailureIsThatOfTheHead(t *testing.T) {
@@ -398,7 +398,7 @@ func TestOutsideChecksAreNoJobs(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"no-link", "scan"}, names)
 	assert.Equal(t, []forge.Source{forge.FromOutside, forge.FromOutside, forge.FromJob},
-		rest.Map(p.readiness().Checks, func(c forge.CheckResult) forge.Source { return c.Source }))
+		slicesx.Map(p.readiness().Checks, func(c forge.CheckResult) forge.Source { return c.Source }))
 }
 
 func TestWhyAMergeFailed(t *testing.T) {

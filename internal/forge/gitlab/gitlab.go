@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Kind is this forge's name in routes and stored rows.
@@ -91,7 +92,7 @@ func (f *Forge) Repos(ctx context.Context) ([]forge.Repo, error) {
 			ListOptions: page, MinAccessLevel: new(gl.DeveloperPermissions), Archived: new(false), Simple: new(true),
 		}, gl.WithContext(ctx))
 	}).All()
-	return rest.Map(projects, repoOf), err
+	return slicesx.Map(projects, repoOf), err
 }
 
 // Client implements forge.Forge. It addresses the project by id, which a move keeps.

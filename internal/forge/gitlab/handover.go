@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // issueState has the fields of an issue that tell whether it is handed over.
@@ -25,7 +26,7 @@ type issueState struct {
 }
 
 func (i issueState) standing(self forge.User) rest.Standing {
-	return rest.StandingOf(i.Labels, rest.Map(i.Assignees, user.neutral), self)
+	return rest.StandingOf(i.Labels, slicesx.Map(i.Assignees, user.neutral), self)
 }
 
 func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error) {
@@ -38,7 +39,7 @@ func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]for
 		return send[[]issueState](ctx, c, http.MethodGet, "issues",
 			&gl.ListProjectIssuesOptions{ListOptions: page, State: new("opened"), OrderBy: new("updated_at"), Sort: new("desc")})
 	}).While(func(i issueState) bool { return !i.UpdatedAt.Before(since) })
-	return rest.Map(found, func(i issueState) forge.IssueChange {
+	return slicesx.Map(found, func(i issueState) forge.IssueChange {
 		return forge.IssueChange{Number: i.IID, UpdatedAt: i.UpdatedAt.Time, HandedOver: i.standing(self).HandedOver()}
 	}), err
 }

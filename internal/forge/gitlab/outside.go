@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // commitStatus is a status from outside, or a job. GitLab lists them together, and does not say which.
@@ -74,5 +75,5 @@ func (c *client) OutsideChecks(ctx context.Context, commit string) ([]string, er
 	if rest.Hidden(err) { // the commit is gone, or the project has CI/CD turned off
 		return nil, nil
 	}
-	return slices.DeleteFunc(rest.Map(latest(outside), func(s commitStatus) string { return s.Name }), forge.OwnStatus), err
+	return slices.DeleteFunc(slicesx.Map(latest(outside), func(s commitStatus) string { return s.Name }), forge.OwnStatus), err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // requestCore is what a merge request has both in replies and in webhooks.
@@ -97,7 +98,7 @@ func (c *client) requests(ctx context.Context, opts gl.ListProjectMergeRequestsO
 	return pages(func(page gl.ListOptions) ([]forge.Pull, *gl.Response, error) {
 		opts.ListOptions = page
 		found, resp, err := send[[]request](ctx, c, http.MethodGet, "merge_requests", &opts)
-		return rest.Map(found, request.neutral), resp, err
+		return slicesx.Map(found, request.neutral), resp, err
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // ChecksOn has the newest job or status of each name, whichever pipeline that is in. It does not tell the two apart.
@@ -17,7 +18,7 @@ func (c *client) ChecksOn(ctx context.Context, commit string) ([]forge.CheckResu
 		return nil, nil
 	}
 	newestFirst := rest.Distinct(statuses, func(s commitStatus) int64 { return -s.ID })
-	return rest.Results(rest.Map(latest(newestFirst), commitStatus.check)), err
+	return rest.Results(slicesx.Map(latest(newestFirst), commitStatus.check)), err
 }
 
 // RerunChecks leaves the jobs of other projects alone, in which the asker may have no rights.

@@ -75,15 +75,6 @@ func UpdatedSince(list Pages[forge.Pull], since time.Time) ([]forge.Pull, error)
 	return Distinct(pulls, PullNumber), err
 }
 
-// Map converts each item.
-func Map[From, To any](items []From, convert func(From) To) []To {
-	var converted []To
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
-}
-
 // Title makes a title that every forge takes.
 func Title(title string) string { return excerpt.Line(title, forge.MaxTitleRunes) }
 

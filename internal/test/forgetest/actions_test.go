@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
@@ -71,10 +71,10 @@ func TestWhatGitHubActionsSaysOfAHead(t *testing.T) {
 			a := s.Open("a", "main")
 			c.act(actions, func() { require.NoError(t, s.Repo.SetBody(s.Writer, a, "Edited")) }, func() { require.NoError(t, s.Repo.Label(s.Writer, a, "bug")) })
 
-			assert.ElementsMatch(t, c.checks, rest.Map(got(s.Client.Readiness(t.Context(), a))(t).Checks, func(c forge.CheckResult) string {
+			assert.ElementsMatch(t, c.checks, slicesx.Map(got(s.Client.Readiness(t.Context(), a))(t).Checks, func(c forge.CheckResult) string {
 				return strings.TrimSpace(fmt.Sprintln(c.Name, c.State, c.Detail))
 			}))
-			assert.ElementsMatch(t, c.failed, rest.Map(got(s.Client.FailedChecks(t.Context(), a, s.Repo.Head("a")))(t), func(c forge.FailedCheck) string { return c.Name }))
+			assert.ElementsMatch(t, c.failed, slicesx.Map(got(s.Client.FailedChecks(t.Context(), a, s.Repo.Head("a")))(t), func(c forge.FailedCheck) string { return c.Name }))
 		})
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func authoring(t *testing.T, w world) {
@@ -23,7 +23,7 @@ func authoring(t *testing.T, w world) {
 	assert.Equal(t, []any{forge.Open, w.bot, branch, "main", head, first.Title, body, false}, []any{a.State, a.Author, a.Branch, a.Base, a.Head, a.Title, a.Body, a.Draft})
 	_, err := w.client.OpenPull(ctx, first)
 	require.ErrorIs(t, err, forge.ErrPullExists)
-	assert.Equal(t, []string{body}, rest.Map(got(w.client.PullsFrom(ctx, branch))(t), func(p forge.Pull) string { return p.Body }))
+	assert.Equal(t, []string{body}, slicesx.Map(got(w.client.PullsFrom(ctx, branch))(t), func(p forge.Pull) string { return p.Body }))
 
 	_, err = w.client.OpenPull(ctx, forge.NewPull{Branch: "missing", Base: "main", Title: "Nothing"})
 	require.ErrorIs(t, err, forge.ErrRejected)
@@ -76,8 +76,8 @@ func plainIssues(t *testing.T, w world) {
 	}
 	brief := func(c forge.Comment) said { return said{c.Conversation, c.Body} }
 	asked, answered := said{conversation, "/harness run T003"}, said{conversation, "second"}
-	assert.Equal(t, []said{asked, answered}, rest.Map(got(w.client.Comments(ctx, conversation))(t), brief))
-	assert.Equal(t, []said{asked, {onPull(pull), "elsewhere"}, answered}, rest.Map(got(w.client.CommentsSince(ctx, time.Now().Add(-time.Hour)))(t), brief))
+	assert.Equal(t, []said{asked, answered}, slicesx.Map(got(w.client.Comments(ctx, conversation))(t), brief))
+	assert.Equal(t, []said{asked, {onPull(pull), "elsewhere"}, answered}, slicesx.Map(got(w.client.CommentsSince(ctx, time.Now().Add(-time.Hour)))(t), brief))
 	eventually(t, func(t *assert.CollectT) {
 		assert.True(t, slices.ContainsFunc(inbox.Events(), func(e forge.Event) bool { return e.Comment != nil && brief(*e.Comment) == asked }))
 	})

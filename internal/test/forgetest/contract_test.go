@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
 	"github.com/agentharness/agent-harness/internal/test/giteatest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
@@ -115,7 +116,7 @@ func nextSecond() time.Time {
 	return next
 }
 
-func numbers(pulls []forge.Pull) []int { return rest.Map(pulls, rest.PullNumber) }
+func numbers(pulls []forge.Pull) []int { return slicesx.Map(pulls, rest.PullNumber) }
 
 func repositoriesAndPeople(t *testing.T, w world) {
 	ctx := t.Context()
@@ -219,7 +220,7 @@ func listsAndTheSweep(t *testing.T, w world) {
 	for number := 4; number > 0; number-- {
 		want = append(want, fmt.Sprint(w.comment(onPull(number), "after"), number, "after", w.writer))
 	}
-	assert.Equal(t, want, rest.Map(got(w.client.CommentsSince(ctx, since))(t), func(c forge.Comment) string {
+	assert.Equal(t, want, slicesx.Map(got(w.client.CommentsSince(ctx, since))(t), func(c forge.Comment) string {
 		return fmt.Sprint(c.ID, c.Pull, c.Body, c.Author)
 	}))
 }
@@ -401,7 +402,7 @@ func renamed(t *testing.T, w world) {
 	w.rename("gadgets")
 	assert.Equal(t, "team/gadgets", got(w.client.Info(ctx))(t).Name)
 	id := got(w.client.CreateComment(ctx, onPull(a), "written to the old name"))(t)
-	assert.Equal(t, []int64{id}, rest.Map(got(w.client.Comments(ctx, onPull(a)))(t), rest.CommentID))
+	assert.Equal(t, []int64{id}, slicesx.Map(got(w.client.Comments(ctx, onPull(a)))(t), rest.CommentID))
 }
 
 func archived(t *testing.T, w world) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/giteatest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
@@ -61,12 +61,12 @@ func giteaActions(t *testing.T, w world, gitea giteaPeople) {
 		gitea.FailJob(log)
 	}
 	read := func(client forge.Client) []string {
-		return rest.Map(got(client.FailedChecks(ctx, a, head))(t), func(c forge.FailedCheck) string {
+		return slicesx.Map(got(client.FailedChecks(ctx, a, head))(t), func(c forge.FailedCheck) string {
 			assert.Contains(t, c.URL, gitea.HTMLURL+"/actions/runs/")
 			return c.Name + ": " + c.Log
 		})
 	}
-	assert.Subset(t, rest.Map(got(w.client.ChecksOn(ctx, head))(t), func(c forge.CheckResult) string { return c.Name }), []string{"CI / test (pull_request)"})
+	assert.Subset(t, slicesx.Map(got(w.client.ChecksOn(ctx, head))(t), func(c forge.CheckResult) string { return c.Name }), []string{"CI / test (pull_request)"})
 	assert.Equal(t, []string{"CI / build (push): ", "CI / test (push): "}, read(w.client), "only an owner may list the runs")
 	assert.Equal(t, []string{"CI / build (push): it does not build\n", "CI / test (push): started\nFAIL\n"}, read(gitea.ownersClient(w.repo)))
 }
@@ -96,7 +96,7 @@ func reviewThreads(t *testing.T, w world) {
 	assert.Equal(t, []string{
 		fmt.Sprint("a.txt:1", []any{w.reader, "Why?", w.bot, "Because."}),
 		fmt.Sprint("dir/c: d.txt:1", []any{w.reader, "Rename it.", w.bot, "Done. <!-- marker -->"}),
-	}, rest.Map(threads, func(thread forge.Thread) string {
+	}, slicesx.Map(threads, func(thread forge.Thread) string {
 		var said []any
 		for _, c := range thread.Comments {
 			assert.Equal(t, a, c.Pull)

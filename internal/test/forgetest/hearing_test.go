@@ -11,7 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/gitea"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
@@ -59,7 +59,7 @@ func (p standinPeople) editIssue(number int, title, body string) {
 }
 
 func (p standinPeople) issueReactions(number int) []string {
-	return rest.Map(p.Repo.IssueReactions(number), func(r standin.Reaction) string { return r.Name })
+	return slicesx.Map(p.Repo.IssueReactions(number), func(r standin.Reaction) string { return r.Name })
 }
 
 func (p giteaPeople) draft(number int, path, body string) { p.Draft(number, path, 1, body) }
@@ -86,7 +86,7 @@ func (p giteaPeople) editIssue(number int, title, body string) {
 func (p giteaPeople) issueReactions(number int) []string {
 	reactions, _, err := p.Writer.API.ListIssueReactions("team", p.Name, int64(number), sdk.ListIssueReactionsOptions{})
 	require.NoError(p.t, err)
-	return rest.Map(reactions, func(r *sdk.Reaction) string { return r.Reaction })
+	return slicesx.Map(reactions, func(r *sdk.Reaction) string { return r.Reaction })
 }
 
 // announces waits for a delivery that leads to c: one that has it, or that says where to look.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // awaitObstacle returns the readiness once the forge has caught up with head.
@@ -78,7 +78,7 @@ func requiredChecksAndApprovals(t *testing.T, w world) {
 	head := got(w.client.Pull(ctx, a))(t).Head
 	w.requireChecksAndApproval("main", "build", "lint", "test")
 	states := func(r forge.Readiness) []forge.StatusState {
-		return rest.Map(r.Checks, func(c forge.CheckResult) forge.StatusState { return c.State })
+		return slicesx.Map(r.Checks, func(c forge.CheckResult) forge.StatusState { return c.State })
 	}
 	r := awaitObstacle(t, w, a, head, "the required check build has not passed")
 	assert.Equal(t, []forge.StatusState{forge.Pending, forge.Pending, forge.Pending}, states(r))
@@ -121,7 +121,7 @@ func whoMayMerge(t *testing.T, w world) {
 	a := w.Open("a", branch)
 	head := got(w.client.Pull(ctx, a))(t).Head
 	may := func(branch string) []bool {
-		return rest.Map([]forge.User{w.admin, w.writer, w.reader, w.outsider}, func(u forge.User) bool { return got(w.client.CanMerge(ctx, u, branch))(t) })
+		return slicesx.Map([]forge.User{w.admin, w.writer, w.reader, w.outsider}, func(u forge.User) bool { return got(w.client.CanMerge(ctx, u, branch))(t) })
 	}
 	assert.Equal(t, []bool{true, true, false, false}, may(branch))
 

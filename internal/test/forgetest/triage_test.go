@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
@@ -39,7 +39,7 @@ func (p standinPeople) upload(_ int, data []byte, elsewhere bool) string {
 
 func (p giteaPeople) assignedAndAsked(number int) [2][]string {
 	login := func(u *sdk.User) string { return u.UserName }
-	return [2][]string{rest.Map(p.Pull(number).Assignees, login), rest.Map(p.Pull(number).RequestedReviewers, login)}
+	return [2][]string{slicesx.Map(p.Pull(number).Assignees, login), slicesx.Map(p.Pull(number).RequestedReviewers, login)}
 }
 
 func (p giteaPeople) upload(number int, data []byte, elsewhere bool) string {

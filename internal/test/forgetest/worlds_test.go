@@ -11,7 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/gitea"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
 	"github.com/agentharness/agent-harness/internal/test/giteatest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
@@ -138,7 +138,7 @@ func (p standinPeople) listen() *forgetest.Inbox {
 func (p standinPeople) reactions(in forge.Conversation, id int64) []string {
 	comments := p.Repo.CommentsIn(in)
 	comment := comments[slices.IndexFunc(comments, func(c standin.Comment) bool { return c.ID == id })]
-	return rest.Map(comment.Reactions, func(r standin.Reaction) string { return r.Name })
+	return slicesx.Map(comment.Reactions, func(r standin.Reaction) string { return r.Name })
 }
 
 func (p standinPeople) verdict(commit, name string) forge.StatusState {
@@ -252,7 +252,7 @@ func (p giteaPeople) listen() *forgetest.Inbox {
 func (p giteaPeople) reactions(_ forge.Conversation, id int64) []string {
 	reactions, _, err := p.Writer.API.GetIssueCommentReactions("team", p.Name, id)
 	require.NoError(p.t, err)
-	return rest.Map(reactions, func(r *sdk.Reaction) string { return r.Reaction })
+	return slicesx.Map(reactions, func(r *sdk.Reaction) string { return r.Reaction })
 }
 
 func (p giteaPeople) verdict(commit, name string) forge.StatusState {

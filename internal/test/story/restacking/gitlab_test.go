@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 	"github.com/agentharness/agent-harness/internal/test/story"
 )
@@ -25,7 +25,7 @@ func TestEachBranchOfALargeRestackGetsOnePipeline(t *testing.T) {
 	s.Settle()
 	pipelines := func() (all [][]standin.Source) {
 		for _, head := range s.Heads(branches...) {
-			all = append(all, rest.Map(s.Repo.Pipelines(head), func(p standin.Pipeline) standin.Source { return p.Source }))
+			all = append(all, slicesx.Map(s.Repo.Pipelines(head), func(p standin.Pipeline) standin.Source { return p.Source }))
 		}
 		return all
 	}

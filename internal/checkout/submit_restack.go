@@ -1,0 +1,57 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/git"
+)
+
+// byMerge reports whether a branch that is pushed may not be rewritten.
+func (s *submission) byMerge(n *node) bool {
+	return n.remote != "" && (s.Config.Chain.Strategy == config.Merge || s.rules.Of != nil && s.rules.Of(n.upstream).NoForcePush)
+}
+
+// restack returns the head that has n's own commits on another commit.
+func (s *submission) restack(ctx context.Context, replayer *git.Replayer, n *node, onto string) (string, error) {
+	var picks []git.Pick
+	var settled []string
+	for _, commit := range n.own {
+		picks = append(picks, git.Pick{Commit: commit})
+		for _, parent := range commit.Parents {
+			if !slices.ContainsFunc(n.own, func(c git.Commit) bool { return c.ID == parent }) {
+				settled = append(settled, parent)
+			}
+		}
+	}
+	var done git.Replayed
+	var err error
+	switch {
+	case s.byMerge(n):
+		done, err = s.mergeIn(ctx, replayer, n, onto, settled)
+	case hasMerge(n.own):
+		done, err = replayer.Transplant(ctx, onto, settled, n.own)
+	default:
+		done, err = replayer.Replay(ctx, onto, picks)
+	}
+	if err != nil || s.DryRun || done.Head == onto {
+		return done.Head, err
+	}
+	return s.Git.SignAsUser(ctx, done.Copies)
+}
+
+func (s *submission) mergeIn(ctx context.Context, replayer *git.Replayer, n *node, onto string, settled []string) (git.Replayed, error) {
+	base, err := s.Git.ReadCommit(ctx, onto)
+	if err != nil {
+		return git.Replayed{}, err
+	}
+	files, err := replayer.NetTree(ctx, onto, settled, n.line[len(n.line)-1])
+	if err != nil || files == base.Tree {
+		return git.Replayed{Head: onto}, err
+	}
+	merge, err := replayer.Repo.WriteCommit(ctx, git.Commit{Tree: files, Parents: []string{n.head, onto},
+		Message: fmt.Sprintf("Merge %s into %s\n", s.entries[n].Base, n.upstream)}, replayer.By)
+	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
+}
