@@ -536,11 +536,13 @@ func (w *world) advanceLanding(ctx context.Context, s *watch.Watches, l *land.La
 	if _, err := w.Observe(ctx); err != nil {
 		return err
 	}
-	if l.Stop = l.Follow(w.graph, "main", w.now); !l.Active() {
+	l.Stop = l.Follow(w.graph, "main", w.now)
+	if !l.Active() {
 		return nil
 	}
 	restacked, stop := l.Restacked(w.graph)
-	if l.Stop = stop; !restacked {
+	l.Stop = stop
+	if !restacked {
 		return nil
 	}
 	step := l.Next()

@@ -158,7 +158,8 @@ func (s *Watches) rest(ctx context.Context, failed map[int]error) error {
 			errs = append(errs, s.Ledger.SaveWatches(ctx, w))
 		}
 	}
-	if wakes = slices.DeleteFunc(wakes, time.Time.IsZero); len(wakes) > 0 {
+	wakes = slices.DeleteFunc(wakes, time.Time.IsZero)
+	if len(wakes) > 0 {
 		errs = append(errs, s.Ledger.WakeBy(ctx, slices.MinFunc(wakes, time.Time.Compare).Add(time.Millisecond)))
 	}
 	return errors.Join(errs...)
