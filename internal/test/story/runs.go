@@ -37,8 +37,7 @@ func (s *Story) Agent(rules ...scripted.Rule) {
 	s.T.Helper()
 	command, err := scriptedtest.CommandIn(s.Dir, rules...)
 	s.Must(err)
-	// A story that names another agent must not start the real one from PATH.
-	s.Settings.Runner.AgentCommand = map[string]string{"claude": shellquote.Join(command...), "codex": "/no/such/codex", "gemini": "/no/such/gemini", "aider": "/no/such/aider"}
+	s.Settings.Runner.AgentCommand = agents(shellquote.Join(command...))
 }
 
 // Task matches the prompt of one task.
@@ -117,4 +116,9 @@ func (s *Story) Read(path string) string {
 	data, err := os.ReadFile(path)
 	s.Must(err)
 	return string(data)
+}
+
+// agents keeps a story from starting a real agent from PATH by accident.
+func agents(claude string) map[string]string {
+	return map[string]string{"claude": claude, "codex": "/no/such/codex", "gemini": "/no/such/gemini", "aider": "/no/such/aider"}
 }

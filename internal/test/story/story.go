@@ -116,7 +116,7 @@ func New(t Reporter, options standin.Options) *Story {
 	s.Repo, err = s.Forge.CreateRepo("team/shelf")
 	require.NoError(t, err)
 	s.Settings = demo.Settings(s.Forge, filepath.Join(dir, "data"))
-	s.Settings.DatabaseURL = databaseFor(t)
+	s.Settings.DatabaseURL, s.Settings.Runner.AgentCommand = databaseFor(t), agents("/no/such/claude")
 	s.Checkout = s.Clone(s.Repo)
 	s.Git("switch", "--quiet", "--orphan", "main")
 	s.Commit("start", "README", "a shelf\n")

@@ -69,6 +69,7 @@ func TestTheRealClaudeCarriesOutAMission(t *testing.T) {
 	killed := make(chan error, 1)
 	model := scriptedtest.NewModelFunc(t, jarsModel(func() { killed <- running.Load().Process.Kill() }))
 	s := story.New(t, story.AsApp)
+	s.Settings.Runner.AgentCommand = nil
 	_, url := s.Serve("HARNESS_RUNNER_SLOTS=0", "HARNESS_RUNNER_TOKEN=join")
 	modules, _, _ := strings.Cut(installed, "node_modules")
 	join := func(name string) {

@@ -35,7 +35,7 @@ func TestTheRealClaudeDoesATaskInTheSandbox(t *testing.T) {
 	modules, _, _ := strings.Cut(installed, "node_modules")
 	node, err := filepath.EvalSymlinks(testenv.Program(t, "node"))
 	require.NoError(t, err)
-	s.Settings.Runner.ToolDirs = []string{modules, filepath.Dir(node)}
+	s.Settings.Runner.AgentCommand, s.Settings.Runner.ToolDirs = nil, []string{modules, filepath.Dir(node)}
 	s.Settings.Runner.Environ = append(s.Settings.Runner.Environ, "PRIVATE=registry-pass")
 	s.Settings.Runner.InstallSecrets, s.Settings.Runner.Grants = []string{"PRIVATE"}, "github:*/*=secret:PRIVATE"
 	s.WithSpec("run:\n  install: test -n \"$PRIVATE\" && touch installed\n  verify: test -f count -a -f installed\n")
