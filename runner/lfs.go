@@ -228,15 +228,16 @@ func (e *execution) storeObject(ctx context.Context, change git.FileChange) (git
 
 func (e *execution) upload(ctx context.Context, c git.LFSChange) error {
 	store, folder := e.space.contents.store, e.tree.LFS.Folder
-	if !c.IsPointer {
+	switch {
+	case !c.IsPointer:
 		if err := e.tree.KeepLFS(c); errors.Is(err, lfs.ErrCorrupt) {
 			return lfs.RefusedError("it was still being written")
 		} else if err != nil {
 			return err
 		}
-	} else if c.Pointer.Size > job.MaxLFSBytes {
+	case c.Pointer.Size > job.MaxLFSBytes:
 		return errObjectTooLarge
-	} else if !folder.Has(c.Pointer) { // git writes such a file when it brings an old version back
+	case !folder.Has(c.Pointer): // git writes such a file when it brings an old version back
 		refused, err := store.Download(ctx, []lfs.Pointer{c.Pointer}, folder.Put)
 		if err != nil || refused[c.Pointer] != "" {
 			return cmp.Or(err, errors.New("it holds a pointer whose object cannot be had, and not the file itself"))

@@ -91,7 +91,7 @@ func (s serverSupplier) submodule(ctx context.Context, module git.Submodule) (su
 		return json.NewDecoder(io.LimitReader(answer, job.MaxMessageBytes)).Decode(&found)
 	})
 	if why := lfs.Refused(err); why != "" {
-		return supply{}, string(why), nil
+		return supply{}, string(why), nil //nolint:nilerr // A refusal is the reason why it is left out.
 	} else if err == nil && !isFolderName(found.Repo) {
 		err = fmt.Errorf("the server calls it %q, which is not a folder's name", found.Repo)
 	}

@@ -48,11 +48,11 @@ func (s *Landings) report(ctx context.Context, l *Landing, trouble error) error 
 			return err
 		}
 	}
-	if trouble != nil || l.Active() {
-		return nil
+	if trouble == nil && !l.Active() {
+		l.ClosedAt = time.Now().UTC()
+		return s.Ledger.SaveLanding(ctx, l)
 	}
-	l.ClosedAt = time.Now().UTC()
-	return s.Ledger.SaveLanding(ctx, l)
+	return nil
 }
 
 func (s *Landings) advance(ctx context.Context, l *Landing) error {

@@ -88,7 +88,8 @@ func Next(c Chain) (steps []Step) {
 			step.Do = Withdraw
 		}
 		// A landing that waits for a rule of the forge's may do so for hours.
-		if turn == nil && (wantsTurn || keepsLanding) && !(keepsLanding && m.Begun.Wait.For == land.ForRules && m.Begun.Wait.Other != "") {
+		waitsLong := keepsLanding && m.Begun.Wait.For == land.ForRules && m.Begun.Wait.Other != ""
+		if turn == nil && (wantsTurn || keepsLanding) && !waitsLong {
 			turn = m
 		}
 		step.Member = m

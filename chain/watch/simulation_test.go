@@ -326,12 +326,14 @@ func (w *world) review(p *pull, by forge.User, state forge.Review) {
 	}
 	if w.writers[by.ID] {
 		w.acted(p)
-		if state == forge.Approved {
+		switch state {
+		case forge.Approved:
 			// Until it follows a parent that was rewritten, its diff shows that one's old commits besides its own.
 			p.approved[by.ID] = [][]int{w.patches(p.Head, w.fork(p.Head, w.onto(p))), w.patches(p.Head, p.upstream)}
 			p.wasApproved = append(p.wasApproved, p.approved[by.ID]...)
-		} else if state == forge.ChangesRequested {
+		case forge.ChangesRequested:
 			delete(p.approved, by.ID)
+		default:
 		}
 	}
 	w.hook(forge.Event{Verdict: &forge.Verdict{Pull: p.Number}})

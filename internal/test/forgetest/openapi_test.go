@@ -1,6 +1,7 @@
 package forgetest_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -83,9 +84,11 @@ func TestTheRestOfTheStandinIsAsGitHubDescribes(t *testing.T) {
 
 	assert.Equal(t, 200, send("GET", "/pulls", ""))
 	assert.Equal(t, 422, send("PATCH", "/pulls/2", `{"base": "main"}`))
-	assert.Equal(t, 409, send("PUT", "/pulls/1/merge", `{"sha": "1234"}`))
-	assert.Equal(t, 200, send("PUT", "/pulls/1/merge", `{"merge_method": "rebase"}`))
-	assert.Equal(t, 405, send("PUT", "/pulls/1/merge", `{}`))
+	merge := fmt.Sprintf("/pulls/%d/merge", s.Open("c", "main"))
+	assert.Equal(t, 403, send("PUT", "/pulls/1/merge", `{}`), "a stack has a route of its own")
+	assert.Equal(t, 409, send("PUT", merge, `{"sha": "1234"}`))
+	assert.Equal(t, 200, send("PUT", merge, `{"merge_method": "rebase"}`))
+	assert.Equal(t, 405, send("PUT", merge, `{}`))
 	assert.Equal(t, 204, send("DELETE", "/git/refs/heads/a", ""))
 	assert.Equal(t, 422, send("DELETE", "/git/refs/heads/a", ""))
 	s.SetRateLimit(0, time.Now().Add(time.Hour))

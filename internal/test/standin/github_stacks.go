@@ -152,10 +152,12 @@ func (g github) listStacks(c *call) reply {
 
 func stackMember(p *pull) object {
 	member := object{"number": p.Number, "state": "closed", "draft": p.Draft, "merged_at": nil, "head": object{"ref": p.Branch, "sha": p.Head}}
-	if p.State == forge.Open {
+	switch p.State {
+	case forge.Open:
 		member["state"] = "open"
-	} else if p.State == forge.Merged {
+	case forge.Merged:
 		member["merged_at"] = githubTime(p.ended)
+	default:
 	}
 	return member
 }

@@ -35,7 +35,7 @@ func TestCommandsThatAreRefusedGetOneCommentAndChangeNothing(t *testing.T) {
 			"/harness run T003 --agent gemini":  "cannot start the agent's program",
 			"/harness run T003 --agent=../x":    "not the name of an agent",
 			"/harness run T003\n/harness undo":  "more than one command",
-			"Thanks.\r\n\r\n/HARNESS Help\r\n!": "`/harness restack [--dry-run] [--keep] [--drop]`",
+			"Thanks.\r\n\r\n/HARNESS Help\r\n!": "`/harness restack [--trunk] [--dry-run] [--keep] [--drop]`",
 		} {
 			s.Says(s.Say("A", command), answer)
 		}

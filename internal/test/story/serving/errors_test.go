@@ -61,7 +61,7 @@ func TestARestackIsNotCalledDoneWhileItsOwnChainFails(t *testing.T) {
 	s.Commit("a3", "a3", "a3\n")
 	s.Push("A")
 	s.Settle()
-	lift := s.Forge.Inject(standin.Fault{Method: http.MethodPost, Path: "/statuses/", Skip: 1, Times: -1, Status: http.StatusBadGateway})
+	lift := s.Forge.Inject(standin.Fault{Method: http.MethodPost, Path: "/statuses/", Times: -1, Status: http.StatusBadGateway})
 	s.Comment("B", "/harness restack")
 	s.Until("it is answered", func() bool { return s.Replies("B") != nil })
 	s.Says(s.Replies("B")[0], "is delayed", "502")
