@@ -35,6 +35,13 @@ func (c *Chains) recordHistory(ctx context.Context) error {
 			return err
 		}
 	}
+	// If webhooks were lost, a sweep can tell of a merge after its child was seen.
+	late := slices.DeleteFunc(merged, func(p *graph.PR) bool { return p.Observed })
+	for _, p := range all {
+		if p.Observed && p.IsOpen() && len(c.Graph.Parents(p)) == 0 {
+			c.adoptUnseen(p, p.Had, late)
+		}
+	}
 	return nil
 }
 
@@ -64,7 +71,7 @@ func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
 		return err
 	}
 	if !p.Observed && p.IsOpen() {
-		c.adoptUnseen(p, describe(commits...))
+		c.adoptUnseen(p, describe(commits...), c.Graph.All())
 	}
 	c.Graph.Record(p, describe(commits...))
 	p.PastHeads = nil
@@ -117,8 +124,8 @@ func filter(ids []string, wanted func(string) (bool, error)) (kept []string, err
 
 // adoptUnseen finds the parent of a pull request that the forge retargeted
 // before the bot first saw it: one whose branch is gone, and whose commits it starts with.
-func (c *Chains) adoptUnseen(p *graph.PR, commits []chain.Commit) {
-	for _, merged := range c.Graph.All() {
+func (c *Chains) adoptUnseen(p *graph.PR, commits []chain.Commit, candidates []*graph.PR) {
+	for _, merged := range candidates {
 		if merged.State != forge.Merged || merged.Fork || c.Snapshot.Heads[merged.Branch] != "" || len(commits) == 0 {
 			continue
 		}

@@ -404,3 +404,30 @@ func TestPlanMovesEachBranchAsItsOwnRuleAllows(t *testing.T) {
 	s.squash("C")
 	require.Equal(t, []string{"D on main, moves: d1, d2 | d1 d2"}, s.outline())
 }
+
+func TestPlanWhenTheForgeRetargetsAChildThatTheBotHasNotSeen(t *testing.T) {
+	unheard := func(s *scene) (merge forge.PullChange) {
+		s.grow("A", "main")
+		s.grow("B", "A")
+		s.grow("C", "B")
+		s.merge("A", squash)
+		merge = s.hints[len(s.hints)-1]
+		s.retarget("B", "main")
+		delete(s.heads, "A")
+		s.hints = nil
+		return merge
+	}
+	check(t, map[string]row{
+		"it learns of both at once": {func(s *scene) {
+			merge := unheard(s)
+			s.hints = append(s.hints, merge)
+			s.pass()
+		}, []string{bMoves, cMoves}},
+		"it learns of the merge later": {func(s *scene) {
+			merge := unheard(s)
+			s.pass()
+			s.hints = append(s.hints, merge)
+			s.pass()
+		}, []string{bMoves, cMoves}},
+	})
+}
