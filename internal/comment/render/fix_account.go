@@ -107,10 +107,14 @@ func CheckOutcome(name, answer string) string {
 }
 
 // FixAccount lists what became of each check and thread. A run takes on few enough to list them all.
-func FixAccount(outcomes []string, left LeftOut) string {
+// unplaced is what the agent said without naming any.
+func FixAccount(outcomes []string, unplaced string, left LeftOut) string {
 	var list strings.Builder
 	for _, line := range outcomes {
 		list.WriteString("\n- " + line)
 	}
-	return Paragraphs(strings.TrimSpace(list.String()), left.String())
+	if unplaced != "" {
+		unplaced = Paragraphs("The agent said only this, of the work as a whole:", Markdown(unplaced))
+	}
+	return Paragraphs(strings.TrimSpace(list.String()), unplaced, left.String())
 }

@@ -140,7 +140,8 @@ func checklist(r *run.Run, status RunStatus) string {
 		} else {
 			parts = append(parts, Bullets(tasks, func(task run.Task) string { return mediumOf(r).taskLine(task, phase.Published, r.State) }))
 		}
-		if phase.Published && len(tasks) > 0 {
+		onlyAnswered := r.Request.Repair != nil && len(phase.Commits) == 0
+		if phase.Published && len(tasks) > 0 && !onlyAnswered {
 			parts = append(parts, verified(r, phase))
 		} else {
 			parts = append(parts, omitted(phase))
@@ -171,6 +172,8 @@ func (m Medium) taskLine(task run.Task, published bool, state run.State) string 
 	switch {
 	case task.Unlisted:
 		return line + " · no longer in the task list, so no box was ticked"
+	case task.Outcome == job.NoChangeNeeded && task.Reason == "":
+		return line + " · no change needed"
 	case task.Outcome == job.NoChangeNeeded:
 		return line + " · no change needed: " + m.phrase(task.Reason)
 	case published || task.Outcome == "":

@@ -157,7 +157,7 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 		return nil, nil
 	}
 	j, err := oneTaskJob(ctx, in, g.paths(), render.FixBriefing(f.Checks, f.Threads))
-	r.Subject = f.Subject()
+	r.Subject, j.MayAnswer = f.Subject(), r.Request.Repair != nil // what a watch has picked may need no change
 	assign(j, in, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), render.FixTask())
 	return j, err
 }

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -23,7 +24,8 @@ var notDone = regexp.MustCompile(`(?i)^\W*(not (yet )?(done|addressed|handled|de
 // replies is what the agent of a fix said, by label.
 type replies map[string]string
 
-func (g given) replies(task run.Task) replies {
+// replies also returns the agent's last message, if no reply has anything of it.
+func (g given) replies(r *run.Run) (said replies, unplaced string) {
 	var labels []string
 	for i := range g.Checks {
 		labels = append(labels, render.CheckLabel(i))
@@ -31,12 +33,16 @@ func (g given) replies(task run.Task) replies {
 	for i := range g.Threads {
 		labels = append(labels, render.ThreadLabel(i))
 	}
-	said := answers(task.TaskResult, labels)
-	// Its reason for changing nothing is an answer only where it can be about nothing else.
-	if len(labels) == 1 && len(said) == 0 {
-		said[labels[0]] = task.Reason
+	task := onlyTask(r)
+	said = answers(task.TaskResult, labels)
+	switch {
+	case len(said) > 0:
+		return said, ""
+	case len(labels) != 1 || len(g.Threads) == 1 && untouched(r.Phases[0].Diff, g.Threads[0].Path):
+		return said, task.Answer
 	}
-	return said
+	// Words without a label are an answer only where they can be about nothing else.
+	return replies{labels[0]: cmp.Or(task.Reason, task.Answer)}, ""
 }
 
 func (said replies) dealsWith(thread int) bool {
@@ -57,7 +63,8 @@ func (g given) tally(said replies) render.FixTally {
 // rewordFix keeps a commit, whose message was written before the work, from claiming threads that were passed over.
 func rewordFix(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
 	g, err := Details[given](r)
-	tally := g.tally(g.replies(onlyTask(r)))
+	said, _ := g.replies(r)
+	tally := g.tally(said)
 	if err != nil || tally.DealtWith == tally.Threads {
 		return work, nil, err
 	}
@@ -77,7 +84,8 @@ func answerThreads(ctx context.Context, site Site, r *run.Run) error {
 	if err != nil || r.State != run.Done {
 		return err
 	}
-	said, phase := g.replies(onlyTask(r)), &r.Phases[0]
+	said, unplaced := g.replies(r)
+	phase := &r.Phases[0]
 	var lines []string
 	for i, name := range g.Checks {
 		lines = append(lines, render.CheckOutcome(name, said[render.CheckLabel(i)]))
@@ -109,7 +117,7 @@ func answerThreads(ctx context.Context, site Site, r *run.Run) error {
 		}
 		lines = append(lines, outcome.String())
 	}
-	r.Account = render.FixAccount(lines, g.LeftOut)
+	r.Account = render.FixAccount(lines, unplaced, g.LeftOut)
 	if len(phase.Tasks) > 0 {
 		r.Subject = g.tally(said).String()
 		phase.Tasks[0].Title = r.Subject

@@ -4,6 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
 func TestWhichLinesDealWithAThread(t *testing.T) {
@@ -12,5 +16,24 @@ func TestWhichLinesDealWithAThread(t *testing.T) {
 		"renamed it": true, "Skipped rows are now counted": true, "todo.go is gone": true, "not needed: it is right as it is": true,
 	} {
 		require.Equal(t, want, replies{"R1": words}.dealsWith(0), words)
+	}
+}
+
+func TestWordsWithoutALabelAnswerOnlyWhatTheyMustBeAbout(t *testing.T) {
+	const words = "I renamed it."
+	work := run.Phase{Diff: run.DiffOf([]git.FileStat{{Path: "changed"}}), Tasks: []run.Task{{TaskResult: job.TaskResult{Answer: words}}}}
+	for name, c := range map[string]struct {
+		given    given
+		said     replies
+		unplaced string
+	}{
+		"one check":                {given{Checks: []string{"unit"}}, replies{"C1": words}, ""},
+		"one thread":               {given{Threads: []givenThread{{Path: "changed"}}}, replies{"R1": words}, ""},
+		"a thread on another file": {given{Threads: []givenThread{{Path: "other"}}}, replies{}, words},
+		"a check and a thread":     {given{Checks: []string{"unit"}, Threads: []givenThread{{Path: "changed"}}}, replies{}, words},
+	} {
+		said, unplaced := c.given.replies(&run.Run{Phases: []run.Phase{work}})
+		require.Equal(t, c.said, said, name)
+		require.Equal(t, c.unplaced, unplaced, name)
 	}
 }

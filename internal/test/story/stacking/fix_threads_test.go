@@ -24,7 +24,7 @@ func TestAThreadThatTheAgentDidNotDealWithComesUpAgain(t *testing.T) {
 		"it is left open": {[]scripted.Action{mend, scripted.Say("R1: renamed it\nR2: **Not done:** no time")},
 			[]string{"Done: 1 of 2 review threads", "`a2:1` was **not dealt with**", "no time"}, []string{"Fix 1 of 2 review threads"}, 1},
 		"nothing is said": {[]scripted.Action{mend, scripted.Say("All done!")},
-			[]string{"Done: 0 of 2 review threads", "`a1:1` was **not dealt with**"}, []string{"Work on the review"}, 0},
+			[]string{"Done: 0 of 2 review threads", "`a1:1` was **not dealt with**", "All done!"}, []string{"Work on the review"}, 0},
 		"one reason for both": {[]scripted.Action{scripted.NoChangeNeeded("The name is right.")},
 			[]string{"Done: 0 of 2 review threads", "The name is right."}, nil, 0},
 	} {

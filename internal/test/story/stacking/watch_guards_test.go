@@ -98,3 +98,19 @@ func TestASkipLabelDropsARepair(t *testing.T) {
 	s.Shows("A", "main", "a1", "a2")
 	require.Equal(t, "mended", s.File(s.WipBranches()[0], "a1"))
 }
+
+func TestARepairMayEndInPlainWords(t *testing.T) {
+	s := story.OnGitHub(t)
+	s.Agent(story.Fixing(scripted.Say("The CI's disk was full.")))
+	s.Configure("run:\n  verify: test -f a1\n")
+	s.Grow("A", "main")
+	reportUnit(s, "A", forge.Failure, "broken")
+
+	s.Comment("A", "/harness watch")
+
+	watchSays(s, "A", "no change needed for the failed check `unit`")
+	s.Says(repairsOf(s, "A")[0], "Done", "disk was full.")
+	require.NotContains(t, repairsOf(s, "A")[0], "not verified")
+	require.Empty(t, s.BotComments("A", "watch"), "no brake is pulled")
+	s.Shows("A", "main", "a1", "a2")
+}
