@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -30,7 +31,8 @@ func takeIssue(ctx context.Context, req proseRequest) (string, error) {
 		return "", err
 	}
 	stopped := last != nil && last.Stop != nil && last.Unopened()
-	if stopped && (last.Kept != nil || last.HasQuestion() || last.Request.Instructions != "") {
+	// An agent that changed nothing may have asked its question in plain words.
+	if stopped && (last.Kept != nil || last.HasQuestion() || last.Request.Instructions != "" || req.Mention && last.Stop.Cause == job.NothingChanged) {
 		// It is this person's request now, and does not skip the check on another's word.
 		last.Request.Issue, last.Request.Mention, last.Request.By, last.Request.NoVerify = issue, req.Mention, req.comment.Author, false
 		return "", goOn(ctx, req.request, req.earlier, last, req.all())

@@ -252,7 +252,8 @@ func TestAWatchGoesOnAfterARestartWithNoWebhook(t *testing.T) {
 
 func TestDoLandsOnlyWhatItsRunHasFinished(t *testing.T) {
 	s := story.OnGitHub(t)
-	s.Agent(scripted.On("Paint it", scripted.NeedsPerson("Which colour?")), scripted.Always(scripted.Write("greeting", "hello\n")))
+	s.Agent(scripted.On("Paint it", scripted.NeedsPerson("Which colour?")),
+		scripted.On("In English.", scripted.Write("greeting", "hello\n")), scripted.Always(scripted.Say("In which language?")))
 	s.Grow("A", "main")
 	s.Must(s.Repo.Review(s.Forge.AddUser("reviewer", standin.Writer), s.Pulls["A"], forge.Approved))
 	s.Say("A", "/harness do --land Paint it.")
@@ -260,7 +261,8 @@ func TestDoLandsOnlyWhatItsRunHasFinished(t *testing.T) {
 	require.Equal(t, forge.Open, s.Pull("A").State)
 
 	s.Issues["issue"] = s.Repo.OpenIssue(s.Writer, "Greet", "Say hello.")
-	s.Say("issue", "/harness do --land")
+	s.Says(s.Say("issue", "/harness do --land"), "In which language?")
+	s.Say("issue", s.Mention()+" In English.")
 	branch := s.Opened()[0]
 	s.Forge.Hooks.Hold()
 	s.Review(branch, forge.Approved, "/harness cancel")
