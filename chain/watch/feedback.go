@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -67,7 +68,10 @@ type review struct {
 	said    []forge.Comment
 }
 
-func verdictKey(v forge.PullReview) string { return fmt.Sprintf("%d/%d", v.Author.ID, v.ID) }
+// verdictKey goes by the time for one that has no id.
+func verdictKey(v forge.PullReview) string {
+	return fmt.Sprintf("%d/%d", v.Author.ID, cmp.Or(v.ID, v.SubmittedAt.UnixMilli()))
+}
 
 // Feedback leaves out the requests whose keys are among heard.
 func (r Reviews) Feedback(heard []string) (f Feedback) {

@@ -2,25 +2,33 @@ package gitlab
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
 	"time"
 
+	gl "github.com/xanzy/go-gitlab"
+
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/rest"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // approvals has all who have approved, reviewers or not. Its "approved" would be true wherever none is required.
 type approvals struct {
-	Required int `json:"approvals_required"`
-	Left     int `json:"approvals_left"`
-	By       []struct {
-		User user `json:"user"`
-	} `json:"approved_by"`
+	Required int        `json:"approvals_required"`
+	Left     int        `json:"approvals_left"`
+	By       []approval `json:"approved_by"`
 }
 
-// verdicts lists those that stand, with no more than their authors and states.
+type approval struct {
+	User user `json:"user"`
+	// At is zero in older versions.
+	At instant `json:"approved_at"`
+}
+
+// verdicts lists those that stand, with no ids and no commits.
 func (c *client) verdicts(ctx context.Context, number int) (reviews []forge.PullReview, given approvals, err error) {
 	reviewers, err := list[struct {
 		User  user   `json:"user"`
@@ -30,8 +38,8 @@ func (c *client) verdicts(ctx context.Context, number int) (reviews []forge.Pull
 		return nil, given, err
 	}
 	given, _, err = send[approvals](ctx, c, http.MethodGet, requestPath(number)+"/approvals", nil)
-	for _, approval := range given.By {
-		reviews = append(reviews, forge.PullReview{Author: approval.User.neutral(), State: forge.Approved})
+	for _, a := range given.By {
+		reviews = append(reviews, forge.PullReview{Author: a.User.neutral(), State: forge.Approved, SubmittedAt: a.At.Time})
 	}
 	for _, reviewer := range reviewers {
 		if reviewer.State == "requested_changes" {
@@ -44,10 +52,13 @@ func (c *client) verdicts(ctx context.Context, number int) (reviews []forge.Pull
 // verdictNotes are what GitLab itself writes when a verdict is given.
 var verdictNotes = map[forge.Review]string{forge.Approved: "approved this merge request", forge.ChangesRequested: "requested changes"}
 
-// Reviews dates each verdict by its note, and takes the head that the merge request had then.
+// Reviews dates each verdict by its note, once that is written, and takes the head that the merge request had then.
 func (c *client) Reviews(ctx context.Context, number int) ([]forge.PullReview, error) {
 	reviews, _, err := c.verdicts(ctx, number)
 	if err != nil || reviews == nil {
+		return nil, err
+	}
+	if err := c.markBots(ctx, reviews); err != nil {
 		return nil, err
 	}
 	notes, err := list[note](ctx, c, requestPath(number)+"/notes")
@@ -55,6 +66,9 @@ func (c *client) Reviews(ctx context.Context, number int) ([]forge.PullReview, e
 		return nil, err
 	}
 	versions, err := list[version](ctx, c, requestPath(number)+"/versions")
+	if rest.Hidden(err) { // the verdicts stand all the same
+		err = nil
+	}
 	for i := range reviews {
 		review := &reviews[i]
 		for _, n := range notes {
@@ -66,6 +80,23 @@ func (c *client) Reviews(ctx context.Context, number int) ([]forge.PullReview, e
 	}
 	slices.SortStableFunc(reviews, func(a, b forge.PullReview) int { return a.SubmittedAt.Compare(b.SubmittedAt) })
 	return reviews, err
+}
+
+// markBots asks about each approver, since a service account can have any name. Where GitLab will not say, the name decides.
+func (c *client) markBots(ctx context.Context, reviews []forge.PullReview) error {
+	for i, review := range reviews {
+		if review.State != forge.Approved || review.Author.Bot {
+			continue
+		}
+		account, _, err := c.api.Users.GetUser(int(review.Author.ID), gl.GetUsersOptions{}, gl.WithContext(ctx))
+		if reply, answered := errors.AsType[*rest.Error](err); answered && (reply.Status == http.StatusNotFound || reply.Status == http.StatusForbidden) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		reviews[i].Author.Bot = account.Bot
+	}
+	return nil
 }
 
 // version is a state of a merge request's diff.
@@ -126,6 +157,11 @@ func (c *client) addApprovals(ctx context.Context, r *forge.Readiness, number in
 			By       []user `json:"approved_by"`
 		} `json:"rules"`
 	}](ctx, c, http.MethodGet, requestPath(number)+"/approval_state", nil)
+	if rest.Hidden(err) { // only paid tiers have it
+		by := slicesx.Map(given.By, func(a approval) int64 { return a.User.ID })
+		r.Approvals = []forge.ApprovalRule{{Required: given.Required, By: by}}
+		return nil
+	}
 	for _, rule := range state.Rules {
 		r.Approvals = append(r.Approvals, forge.ApprovalRule{Required: rule.Required, By: slicesx.Map(rule.By, func(u user) int64 { return u.ID })})
 	}

@@ -62,7 +62,10 @@ func (c *client) discussed(ctx context.Context, in forge.Conversation, wanted fu
 	discussions, err := list[discussion](ctx, c, conversationPath(in)+"/discussions")
 	var comments []forge.Comment
 	for _, d := range discussions {
-		comments = append(comments, d.comments(wanted)...)
+		for _, said := range d.comments(wanted) {
+			said.Conversation = in // this list may leave the number null
+			comments = append(comments, said)
+		}
 	}
 	return rest.Distinct(comments, rest.CommentID), err
 }

@@ -1,6 +1,7 @@
 package gitlab_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -156,5 +157,47 @@ func TestSetUpWebhook(t *testing.T) {
 			require.NoError(t, s.Hooks.Wait(t.Context()))
 			assert.Len(t, inbox.Events()[tests:], 3, "a push, a merge request and a note")
 		})
+	}
+}
+
+func TestAnApprovalNeedsNoNoteAndNoRouteOfAPaidTier(t *testing.T) {
+	s := newScene(t)
+	s.Repo.Guard("main", standin.Gate{Approvals: 1})
+	number := s.Open("a", "main")
+	s.Inject(standin.Fault{Path: `/merge_requests/\d+/approvals$`, Times: -1, Status: http.StatusOK,
+		Body: fmt.Sprintf(`{"approvals_required": 1, "approved_by": [{"user": {"id": 7}, "approved_at": %q}]}`, time.Now().Add(time.Minute).Format(time.RFC3339))})
+	reviews, err := s.Client.Reviews(t.Context(), number)
+	require.NoError(t, err)
+	require.Len(t, reviews, 1)
+	assert.Equal(t, s.Repo.Head("a"), reviews[0].Commit)
+
+	s.Inject(standin.Fault{Path: "/approval_state|/versions", Times: -1, Status: http.StatusNotFound, Body: `{"error": "404 Not Found"}`})
+	reviews, err = s.Client.Reviews(t.Context(), number)
+	require.NoError(t, err)
+	assert.Equal(t, forge.Approved, forge.SumUp(reviews))
+	ready, err := s.Client.Readiness(t.Context(), number)
+	require.NoError(t, err)
+	assert.Equal(t, []forge.ApprovalRule{{Required: 1, By: []int64{7}}}, ready.Approvals)
+}
+
+func TestANoteInADiscussionMayLackItsNumber(t *testing.T) {
+	s := newScene(t)
+	s.Inject(standin.Fault{Path: "/discussions", Status: http.StatusOK,
+		Body: `[{"id": "a1", "notes": [{"id": 9, "type": "DiffNote", "noteable_type": "MergeRequest", "noteable_iid": null}]}]`})
+	said, err := s.Client.ReviewComments(t.Context(), 3)
+	require.NoError(t, err)
+	require.Len(t, said, 1)
+	assert.Equal(t, forge.Conversation{Pull: 3}, said[0].Conversation)
+}
+
+func TestAServiceAccountOfAnyNameApprovesAsABot(t *testing.T) {
+	s := newScene(t)
+	number, approver := s.Open("a", "main"), s.AddUser("auto-approver", standin.Writer)
+	require.NoError(t, s.Repo.Review(approver, number, forge.Approved))
+	for _, isBot := range []bool{false, true} {
+		approver.Bot = isBot
+		reviews, err := s.Client.Reviews(t.Context(), number)
+		require.NoError(t, err)
+		assert.Equal(t, isBot, reviews[0].Author.Bot)
 	}
 }

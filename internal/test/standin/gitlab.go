@@ -31,6 +31,7 @@ func (g gitlab) routes(mux *http.ServeMux) {
 	g.handle(mux, "/", func(*call) reply { return reply{http.StatusNotFound, object{"error": "404 Not Found"}} })
 	g.handle(mux, "GET /user", g.signedIn(g.getSelf))
 	g.handle(mux, "GET /users", g.signedIn(g.listUsers))
+	g.handle(mux, "GET /users/{user}", g.signedIn(g.getUser))
 	g.handle(mux, "GET /projects", g.signedIn(g.listProjects))
 
 	const request, issue = "/merge_requests/{number}", "/issues/{issue}"

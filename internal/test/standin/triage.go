@@ -77,6 +77,18 @@ func (g gitlab) listUsers(c *call) reply {
 	return ok(found)
 }
 
+// getUser is the only reply that tells a bot from a person.
+func (g gitlab) getUser(c *call) reply {
+	for _, u := range g.users {
+		if u.ID == c.number("user") {
+			shown := g.user(u)
+			shown["bot"] = u.Bot
+			return ok(shown)
+		}
+	}
+	return gitlabError(http.StatusNotFound, "404 User Not Found")
+}
+
 // gitlabTriage is a part of the change to a merge request. A list of people replaces the old one, less those who cannot be in it.
 type gitlabTriage struct {
 	AddLabels string  `json:"add_labels"`
