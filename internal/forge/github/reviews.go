@@ -54,11 +54,11 @@ func lineCommentOf(c *gh.PullRequestComment, number int) forge.Comment {
 	}
 }
 
-// ReviewComments needs one request where there is no review, since each line comment and each reply is part of one.
+// ReviewComments has the line comments of the reviews that are submitted, and those that are part of none.
 func (c *client) ReviewComments(ctx context.Context, number int) ([]forge.Comment, error) {
 	reviews, err := c.reviews(ctx, number)
 	reviews = slices.DeleteFunc(reviews, func(review *gh.PullRequestReview) bool { return review.GetState() == "PENDING" })
-	if err != nil || len(reviews) == 0 {
+	if err != nil {
 		return nil, err
 	}
 	onLines, err := c.lineComments(ctx, number)
@@ -75,7 +75,7 @@ func (c *client) ReviewComments(ctx context.Context, number int) ([]forge.Commen
 		}
 	}
 	for _, found := range onLines {
-		if at, isSubmitted := submitted[found.GetPullRequestReviewID()]; isSubmitted {
+		if at, isSubmitted := submitted[found.GetPullRequestReviewID()]; isSubmitted || found.PullRequestReviewID == nil {
 			said := rest.SubmittedAt(at, lineCommentOf(found, number))
 			said.Review = found.GetPullRequestReviewID()
 			comments = append(comments, said)
