@@ -111,3 +111,25 @@ func TestACommentEndsAtItsFirstCommand(t *testing.T) {
 		assert.Equal(t, want, said, body)
 	}
 }
+
+// hidingThreads has a review with a summary and a comment on a line.
+type hidingThreads struct {
+	Reader
+	err error
+}
+
+func (hidingThreads) ReviewComments(context.Context, int) ([]forge.Comment, error) {
+	return []forge.Comment{{Body: "Too thin."}, {Body: "Here.", Thread: "1"}}, nil
+}
+
+func (h hidingThreads) OpenThreads(context.Context, int) ([]forge.Thread, error) { return nil, h.err }
+
+func TestOnlyAFaultThatMayPassHoldsUpABriefing(t *testing.T) {
+	passing := errors.New("bad gateway")
+	for failure, want := range map[error]error{forge.ErrDenied: nil, forge.ErrRejected: nil, forge.ErrNotFound: nil, passing: passing} {
+		g := gatherer{Source: Source{Forge: hidingThreads{err: failure}}}
+		said, err := g.withReviews(t.Context(), 1, nil)
+		assert.Equal(t, want, err)
+		assert.Equal(t, []forge.Comment{{Body: "Too thin."}}, said)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rs/zerolog"
+
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -230,11 +232,16 @@ func (g *gatherer) readComments(ctx context.Context, in forge.Conversation) erro
 }
 
 // withReviews adds their summaries, and what is said on lines in the threads that are still open.
+// They are only background, so what the forge will not show is left out.
 func (g *gatherer) withReviews(ctx context.Context, pull int, comments []forge.Comment) ([]forge.Comment, error) {
 	reviews, err := g.Forge.ReviewComments(ctx, pull)
 	var open []forge.Thread
 	if err == nil && slices.ContainsFunc(reviews, func(c forge.Comment) bool { return c.Thread != "" }) {
 		open, err = g.Forge.OpenThreads(ctx, pull)
+	}
+	if forge.Refused(err) || errors.Is(err, forge.ErrNotFound) {
+		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", pull).Msg("The forge does not show all of the reviews, so the briefing goes without")
+		err = nil
 	}
 	comments = append(comments, slices.DeleteFunc(reviews, func(c forge.Comment) bool {
 		return c.Thread != "" && !slices.ContainsFunc(open, func(t forge.Thread) bool { return t.ID == c.Thread })
