@@ -118,9 +118,14 @@ func (s serverSupplier) Download(ctx context.Context, wanted []lfs.Pointer, rece
 	return refused, nil
 }
 
-// Upload implements lfs.Store.
+// Upload implements lfs.Store. A failure costs the agent's change, so it waits out an outage
+// for most of the time that ctx has left. The rest is for the commit's other files.
 func (s serverSupplier) Upload(ctx context.Context, p lfs.Pointer, content *os.File) error {
-	return s.ask(ctx, serverPatience, http.MethodPut, job.LFSRoute+"/"+p.OID, content, p.Size, func(io.Reader) error { return nil })
+	patience := serverPatience
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = time.Until(deadline) * 5 / 6
+	}
+	return s.ask(ctx, patience, http.MethodPut, job.LFSRoute+"/"+p.OID, content, p.Size, func(io.Reader) error { return nil })
 }
 
 // ask repeats a request while the server or the forge is away. A refusal, of whatever it was for, is an lfs.RefusedError.

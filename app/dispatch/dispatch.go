@@ -71,6 +71,7 @@ var (
 	errUnauthorized = errors.New("the token is missing or wrong; a runner needs the server's HARNESS_RUNNER_TOKEN")
 	errMalformed    = errors.New("the request is not the JSON of this protocol")
 	errOldRunner    = errors.New("this runner is older than its server, and does not verify as that expects; upgrade it")
+	errNoRoom       = errors.New("the server is short of disk")
 )
 
 type endpoint func(http.ResponseWriter, *http.Request) error
@@ -94,6 +95,8 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusUpgradeRequired)
 	case errors.Is(err, store.ErrLeaseLost):
 		http.Error(w, err.Error(), http.StatusGone)
+	case errors.Is(err, errNoRoom):
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	default:
 		zerolog.Ctx(r.Context()).Error().Err(err).Str("path", r.URL.Path).Msg("A runner's request failed")
 		http.Error(w, "the server failed; its log says why", http.StatusInternalServerError)

@@ -124,7 +124,7 @@ func (d *Dispatcher) uploadLFS(w http.ResponseWriter, r *http.Request) error {
 	case h.source.ReadOnly || h.source.CheckOnly:
 		return refusedError("this job may change nothing")
 	case d.Disk.Short():
-		return refusedError("the server is short of disk")
+		return errNoRoom
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), transferTime)
 	defer cancel()
