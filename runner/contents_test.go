@@ -162,7 +162,9 @@ func TestFilledSubmodules(t *testing.T) {
 			for i := 0; name == "moved" && i < leastSharedFiles; i++ {
 				writeFile(t, filepath.Join(f.origin, "many", strconv.Itoa(i)), "") // so that the rooms are overlays
 			}
-			f.commit(nil)
+			modules, err := os.ReadFile(filepath.Join(f.origin, ".gitmodules"))
+			require.NoError(t, err)
+			f.commit(map[string]string{".gitmodules": "\uFEFF" + strings.ReplaceAll(string(modules), "\n", "\r\n")}) // as Windows saves it
 			f.job.Checkout = f.origin
 			f.do(scripted.Run("touch a; " + strings.ReplaceAll(c.work, "$FIRST", first)))
 			if c.cause != "" {

@@ -23,7 +23,11 @@ type Setting struct{ Key, Value string }
 
 // Settings returns those of a commit's file whose keys match a pattern. A file that is missing or broken has none.
 func (r *Repo) Settings(ctx context.Context, commit, file, pattern string) (settings []Setting, err error) {
-	out, err := r.run(ctx, "config", "-z", "--no-includes", "--blob", commit+":"+file, "--get-regexp", pattern)
+	out, _, err := r.headOf(ctx, maxObjectBytes, []string{"cat-file", "blob", commit + ":" + file})
+	if err == nil {
+		// Git passes over a byte-order mark here, and with --blob it does not.
+		out, err = r.feed(ctx, []string{out}, "config", "-z", "--no-includes", "--file", "-", "--get-regexp", pattern)
+	}
 	if _, failed := errors.AsType[*Error](err); failed {
 		return nil, nil
 	}

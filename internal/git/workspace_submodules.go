@@ -111,10 +111,11 @@ func (w *Workspace) placeSubmodules(ctx context.Context, ask AgentsGit) map[stri
 	wanted := maps.Clone(w.submodules.commits)
 	var now map[string]string
 	if info, err := os.Lstat(filepath.Join(w.Dir, ModulesFile)); err == nil && info.Mode().IsRegular() {
-		now = w.modulePaths(ctx, "--file", ModulesFile)
+		now = w.modulePaths(ctx, ModulesFile, "")
 	}
 	listed := slices.Collect(maps.Values(now))
-	for module, was := range w.modulePaths(ctx, "--blob", w.head+":"+ModulesFile) {
+	committed, _ := w.run(ctx, "", "cat-file", "blob", w.head+":"+ModulesFile) // it may be missing
+	for module, was := range w.modulePaths(ctx, "-", committed) {
 		commit := w.submodules.commits[was]
 		if !slices.Contains(listed, was) {
 			delete(wanted, was)
@@ -136,9 +137,9 @@ func (w *Workspace) placeSubmodules(ctx context.Context, ask AgentsGit) map[stri
 	return wanted
 }
 
-// modulePaths returns the path of each submodule by its name. A file that is missing or broken names none.
-func (w *Workspace) modulePaths(ctx context.Context, source ...string) map[string]string {
-	out, _ := w.run(ctx, "", slices.Concat([]string{"config", "-z"}, source, []string{"--get-regexp", `^submodule\..*\.path$`})...)
+// modulePaths returns the path of each submodule by its name. The file "-" is input. One that is missing or broken names none.
+func (w *Workspace) modulePaths(ctx context.Context, file, input string) map[string]string {
+	out, _ := w.run(ctx, input, "config", "-z", "--no-includes", "--file", file, "--get-regexp", `^submodule\..*\.path$`)
 	paths := map[string]string{}
 	for _, setting := range splitNUL(out) {
 		if name, value, _ := strings.Cut(setting, "\n"); filepath.IsLocal(value) {
