@@ -1,7 +1,6 @@
 package image
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
 // Devcontainer stands for the image that a repository's devcontainer.json names.
@@ -26,6 +27,9 @@ func OfDevcontainer(files fs.FS) (string, error) {
 		return "", err
 	}
 	text, err := fs.ReadFile(files, file)
+	if err == nil {
+		text, err = document.UTF8(text)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -35,7 +39,7 @@ func OfDevcontainer(files fs.FS) (string, error) {
 		Features                             map[string]json.RawMessage
 	}
 	// The parser wants a line end after a last comment.
-	text, err = hujson.Standardize(append(bytes.TrimPrefix(text, []byte("\uFEFF")), '\n'))
+	text, err = hujson.Standardize(append(text, '\n'))
 	if err == nil {
 		err = json.Unmarshal(text, &settings)
 	}

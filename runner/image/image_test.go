@@ -264,7 +264,9 @@ func TestAPrivateImageIsOnlyForThoseWhoAreGrantedTheLogin(t *testing.T) {
 	f.allow(front)
 	f.refuses(front+"/a:1", "docker login "+front, front)
 	config := fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, front, base64.StdEncoding.EncodeToString([]byte("runner:password")))
-	require.NoError(t, os.WriteFile(f.store.Logins+"/config.json", []byte(config), 0o600))
+	require.NoError(t, os.WriteFile(f.store.Logins+"/config.json", []byte("// ours\n"+config), 0o600))
+	f.refuses(front+"/a:1", "must be JSON without comments", front)
+	require.NoError(t, os.WriteFile(f.store.Logins+"/config.json", []byte("\uFEFF"+config+"\r\n"), 0o600))
 	digest := f.must(front+"/a:1", front).Digest
 
 	logins.Store(0)
@@ -337,6 +339,7 @@ func TestTheImageOfADevcontainer(t *testing.T) {
 	}{
 		{map[string]string{usual: "\uFEFF// ours\r\n{\"image\": \"a//b:1\", /* none */ \"features\": {},}\r\n// end", ".devcontainer.json": "{}"}, "^a//b:1$"},
 		{map[string]string{".devcontainer.json": `{"image": "go:1"}`}, "^go:1$"},
+		{map[string]string{usual: "\xff\xfe" + strings.Join(strings.Split(`{"image": "utf:16"}`, ""), "\x00") + "\x00"}, "^utf:16$"},
 		{map[string]string{".devcontainer/go/devcontainer.json": `{"image": "go:1"}`}, "^go:1$"},
 		{map[string]string{".devcontainer/a/devcontainer.json": "", ".devcontainer/b/devcontainer.json": ""}, "several devcontainers"},
 		{map[string]string{usual: `{"build": {"dockerfile": "Dockerfile"}}`}, "needs a build. Only a ready image"},

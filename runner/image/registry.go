@@ -1,10 +1,12 @@
 package image
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,13 +15,14 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/docker/cli/cli/config"
+	"github.com/docker/cli/cli/config/configfile"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
@@ -92,9 +95,9 @@ func (dir dockerLogins) Resolve(target authn.Resource) (authn.Authenticator, err
 	if dir == "" {
 		return authn.Anonymous, nil
 	}
-	file, err := config.Load(string(dir))
+	file, err := dir.load()
 	if err != nil {
-		return nil, errors.New("the config.json with the runner's Docker logins cannot be read") // the cause could quote it
+		return nil, fmt.Errorf("the config.json with the runner's Docker logins cannot be read: %w", err)
 	}
 	key := target.RegistryStr()
 	if key == name.DefaultRegistry {
@@ -109,6 +112,22 @@ func (dir dockerLogins) Resolve(target authn.Resource) (authn.Authenticator, err
 		return authn.Anonymous, nil
 	}
 	return authn.FromConfig(found), nil
+}
+
+// load's errors are for a run's comment, so they have neither the file's path nor its text.
+func (dir dockerLogins) load() (*configfile.ConfigFile, error) {
+	file := configfile.New(filepath.Join(string(dir), "config.json"))
+	text, err := os.ReadFile(file.Filename)
+	if errors.Is(err, fs.ErrNotExist) {
+		return file, nil
+	} else if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	text, err = document.UTF8(text)
+	if err != nil || file.LoadFromReader(bytes.NewReader(text)) != nil {
+		return nil, errors.New(`it must be JSON without comments or trailing commas, and each "auth" must be user:password in base64`)
+	}
+	return file, nil
 }
 
 // httpsOnly keeps the library from falling back to plain HTTP on a private network, with a login.
