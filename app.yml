@@ -19,6 +19,7 @@ default_permissions:
   # Hear comments and labels, and answer a command that is given on a plain issue.
   issues: write
   # Read workflow runs, for /harness land, the logs of failed jobs, for /harness fix, and which branches get an environment's secrets.
+  # With write, a watch also runs a failed job again before it has it repaired.
   actions: read
   # Read classic branch protection: which branches are trunks, and who may merge.
   administration: read

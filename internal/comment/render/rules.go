@@ -81,7 +81,7 @@ var remedies = map[forge.Rule]string{
 	forge.RuleCommitter:  "Leave `HARNESS_COMMITTER_NAME` and `HARNESS_COMMITTER_EMAIL` unset to commit as the bot's account, or set them to what the rule takes.",
 	forge.RuleAuthor:     "A restack keeps each author, so amend a person's commit. For the bot's own, set `HARNESS_COMMITTER_EMAIL`, or widen the rule.",
 	forge.RuleMessage:    "A restack keeps each message, so reword a person's commit. For the bot's own, set `commits.style` or `commits.signOff`, or widen the rule.",
-	forge.RuleSignOff:    "A restack keeps each message, so add the line to a person's commits with `git rebase --signoff`. The bot's own have none, and pass only with the rule off.",
+	forge.RuleSignOff:    "A restack keeps each message, so add the line to a person's commits with `git rebase --signoff`. For the bot's own, set `commits.signOff`.",
 	forge.RuleBranchName: "Widen the rule to take the bot's branches, or choose another name.",
 	forge.RuleFiles:      "Change the rule, or have someone whom it does not bind push this.",
 	forge.RuleWorkflows:  "Grant the bot the `workflows` permission.",
