@@ -56,7 +56,7 @@ func (r *Route) Within(allowed Allowlist, patience time.Duration) *Gate {
 		}
 		return nil
 	}}
-	g.direct, g.proxied = r.newTransport(&g.dialer), r.transport.Clone()
+	g.direct, g.proxied = r.newTransport(&g.dialer), r.newProxiedTransport()
 	for _, transport := range []*http.Transport{g.direct, g.proxied} {
 		transport.DisableCompression, transport.ResponseHeaderTimeout = true, patience
 	}

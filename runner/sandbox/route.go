@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -26,16 +27,17 @@ var proxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080
 // A Route is the runner's way out: direct, or through a company's proxy. As a RoundTripper it leads
 // anywhere, so it is for the addresses that the operator set. Within limits it.
 type Route struct {
-	proxyFor  func(*url.URL) (*url.URL, error)
-	logins    []string
-	roots     *x509.CertPool // nil for the system's
-	transport *http.Transport
-	lookUp    func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	proxyFor func(*url.URL) (*url.URL, error)
+	logins   []string
+	lookUp   func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	// roots gives nil for the system's. Reading those would slow the start, so both are made at their first use.
+	roots     func() *x509.CertPool
+	transport func() *http.Transport
 }
 
 // NewRoute trusts the authorities besides the system's.
 func NewRoute(proxies httpproxy.Config, trusted Authorities) (*Route, error) {
-	r := &Route{roots: trusted.pool(), lookUp: net.DefaultResolver.LookupNetIP}
+	r := &Route{roots: sync.OnceValue(trusted.pool), lookUp: net.DefaultResolver.LookupNetIP}
 	for name, address := range map[string]*string{"HTTP_PROXY": &proxies.HTTPProxy, "HTTPS_PROXY": &proxies.HTTPSProxy} {
 		*address = strings.TrimSpace(*address)
 		if *address == "" {
@@ -56,17 +58,22 @@ func NewRoute(proxies httpproxy.Config, trusted Authorities) (*Route, error) {
 		}
 	}
 	r.proxyFor = proxies.ProxyFunc()
-	r.transport = r.newTransport(&net.Dialer{Timeout: dialTime})
-	r.transport.Proxy = func(request *http.Request) (*url.URL, error) { return r.proxyFor(request.URL) }
-	r.transport.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, request *http.Request, response *http.Response) error {
+	r.transport = sync.OnceValue(r.newProxiedTransport)
+	return r, nil
+}
+
+func (r *Route) newProxiedTransport() *http.Transport {
+	transport := r.newTransport(&net.Dialer{Timeout: dialTime})
+	transport.Proxy = func(request *http.Request) (*url.URL, error) { return r.proxyFor(request.URL) }
+	transport.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, request *http.Request, response *http.Response) error {
 		return tunnelError(request.Host, response)
 	}
-	return r, nil
+	return transport
 }
 
 func (r *Route) newTransport(dialer *net.Dialer) *http.Transport {
 	return &http.Transport{
-		DialContext: dialer.DialContext, TLSClientConfig: &tls.Config{RootCAs: r.roots}, ForceAttemptHTTP2: true,
+		DialContext: dialer.DialContext, TLSClientConfig: &tls.Config{RootCAs: r.roots()}, ForceAttemptHTTP2: true,
 		TLSHandshakeTimeout: dialTime, IdleConnTimeout: time.Minute,
 	}
 }
@@ -102,7 +109,7 @@ func tunnelError(host string, response *http.Response) error {
 
 // RoundTrip keeps the proxy's login out of the answer.
 func (r *Route) RoundTrip(request *http.Request) (*http.Response, error) {
-	return r.send(r.transport, request)
+	return r.send(r.transport(), request)
 }
 
 func (r *Route) send(transport *http.Transport, request *http.Request) (*http.Response, error) {
@@ -136,7 +143,7 @@ func (r *Route) tunnel(ctx context.Context, via *url.URL, target string) (_ net.
 	var dialer proxy.ContextDialer = new(net.Dialer)
 	switch via.Scheme {
 	case "https":
-		dialer = &tls.Dialer{Config: &tls.Config{RootCAs: r.roots}}
+		dialer = &tls.Dialer{Config: &tls.Config{RootCAs: r.roots()}}
 	case "socks5", "socks5h":
 		socks, err := proxy.FromURL(via, proxy.Direct)
 		if err != nil {

@@ -41,7 +41,7 @@ func behind(t *testing.T, company *scriptedtest.Company, address string) (*Proxy
 		return nil, errors.New("no such host")
 	}
 	proxy := startProxyOn(t, route, "https://model.example.com", "*.example.com", "127.0.0.7", "localhost")
-	through := &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }, TLSClientConfig: &tls.Config{RootCAs: route.roots}}
+	through := &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }, TLSClientConfig: &tls.Config{RootCAs: route.roots()}}
 	return proxy, func(method, address string) string {
 		return ask(t, through, method, address, "X-Api-Key", proxy.DummyKey)
 	}
