@@ -102,7 +102,7 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 	}
 	req := request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c}
 	if !byName[call.Name].keepsBrakes {
-		if err := r.Watches.HearCommand(ctx, req.id, c.Pull); err != nil {
+		if err := r.Watches.NoteCommand(ctx, req.id, c.Pull); err != nil {
 			return "", err
 		}
 	}

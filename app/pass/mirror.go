@@ -30,7 +30,7 @@ func (r *Reconciler) Supply(ctx context.Context, source store.Source, pins store
 	}
 	return r.withMirror(ctx, source.Repo, func(mirror *git.Repo) error {
 		repo := &repository.Repository{Forge: client, Mirror: mirror, Pins: pins}
-		return repo.Healing(ctx, func() error {
+		return repo.RetryIfDamaged(ctx, func() error {
 			if _, err := repo.Fetch(ctx); err != nil {
 				return err
 			}

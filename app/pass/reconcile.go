@@ -72,7 +72,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 	known := r.recalledIn(lease.Repo.CacheName())
 	repo := &repository.Repository{Forge: client, Mirror: mirror, By: r.By, MayWrite: lease.Check, Pins: lease.Pins(), Keeper: lease, Known: &known.info}
 	board := &comment.Board{Forge: client, Ledger: lease, Recalled: known.comments}
-	err := repo.Healing(ctx, func() error {
+	err := repo.RetryIfDamaged(ctx, func() error {
 		chains, err := restack.Open(ctx, restack.On(client), repo, lease, board)
 		if err != nil {
 			return err
@@ -89,7 +89,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 			}}
 		watches := &watch.Watches{Forge: client, Branches: watch.Mirror{Chains: chains, WakeAgain: lease.WakeAgain}, Runs: runs, Landings: landings,
 			Ledger: lease, Board: board, Now: time.Now, Repaired: r.Repaired}
-		runs.Opened, landings.Clears = watches.Adopt, watches.Clears
+		runs.Opened, landings.MayMerge = watches.Adopt, watches.MayMerge
 		return pass{lease, client, handlers.Repository{Forge: client, Reviews: client, Board: board, Chains: chains, Runs: runs, Landings: landings, Watches: watches}}.run(ctx)
 	})
 	if err == nil && repo.Fetched() != nil {
@@ -100,7 +100,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 
 // commandWaits first reads the reviews that may hold a cancel: those of the next step, and of all that its watch covers.
 func commandWaits(ctx context.Context, lease *store.Lease, client forge.Client, l *land.Landing) (bool, error) {
-	for _, pull := range slices.Compact(slices.Sorted(slices.Values(append([]int{l.Next().Number}, l.Kin...)))) {
+	for _, pull := range slices.Compact(slices.Sorted(slices.Values(append([]int{l.Next().Number}, l.Related...)))) {
 		if pull == l.Order.Pull { // CommandWaits reads that
 			continue
 		}
@@ -108,7 +108,7 @@ func commandWaits(ctx context.Context, lease *store.Lease, client forge.Client, 
 			return false, err
 		}
 	}
-	return intake.CommandWaits(ctx, lease, client, l.Order, l.Heeds)
+	return intake.CommandWaits(ctx, lease, client, l.Order, l.Concerns)
 }
 
 type pass struct {

@@ -36,9 +36,9 @@ const (
 	NoPipeline  Reason = "no-pipeline"
 	// Hidden is a file of a CI whose runs the forge does not show.
 	Hidden Reason = "hidden"
-	// Silent is an outside check that other commits have, and Unheard the file of an outside CI.
-	Silent  Reason = "silent"
-	Unheard Reason = "unheard"
+	// Silent is an outside check that other commits have, and NeverReported the file of an outside CI.
+	Silent        Reason = "silent"
+	NeverReported Reason = "unheard"
 	// Expected is a required check that has not begun.
 	Expected Reason = "expected"
 )
@@ -125,7 +125,7 @@ func (l *Landing) outsideGaps(f Facts) (gaps []Gap) {
 		}
 	}
 	if gaps == nil && present == nil && f.OutsideCI != "" {
-		return []Gap{{Unheard, f.OutsideCI}}
+		return []Gap{{NeverReported, f.OutsideCI}}
 	}
 	return gaps
 }
@@ -188,7 +188,7 @@ func (s *Step) lacks(f Facts, w workflow.Workflow, event string) Reason {
 		return ""
 	case event == workflow.Push && w.FiltersPushes():
 		return NotPushed
-	case w.HearsRetargets(event):
+	case w.RunsOnRetarget(event):
 		return NotRunYet
 	}
 	return NotRun
@@ -198,7 +198,7 @@ func (s *Step) lacks(f Facts, w workflow.Workflow, event string) Reason {
 func (s *Step) mayHaveSkipped(f Facts, w workflow.Workflow, event string, runs []forge.WorkflowRun) bool {
 	skipped := slices.ContainsFunc(runs, func(run forge.WorkflowRun) bool { return run.Skipped })
 	worked := slices.ContainsFunc(runs, func(run forge.WorkflowRun) bool { return run.Worked })
-	ranSince := w.HearsReady(event) && f.Now.Sub(f.ReadiedAt) >= StartDelay
+	ranSince := w.RunsOnReady(event) && f.Now.Sub(f.ReadiedAt) >= StartDelay
 	asDraft := s.WasDraft || !worked || !f.ReadiedAt.IsZero() && !ranSince
 	return skipped && (w.AsksBase && f.Retargeted || w.AsksDraft && asDraft && !s.Restarted)
 }

@@ -39,9 +39,9 @@ type Landing struct {
 	Trunk string        `json:"trunk"`
 	Steps []*Step       `json:"steps"`
 	Options
-	// Watched is set if a watch began it. Kin are then the pull requests on which a cancel ends that.
+	// Watched is set if a watch began it. Related are then the pull requests on which a cancel ends that.
 	Watched bool  `json:"watched,omitempty"`
-	Kin     []int `json:"kin,omitempty"`
+	Related []int `json:"kin,omitempty"`
 	// Baseline is nil until RecordBaseline.
 	Baseline *Baseline `json:"precedent,omitempty"`
 	// Cautions are the rules that its restacks will trip.
@@ -145,9 +145,9 @@ func (l *Landing) Has(number int) bool {
 	return slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Number == number })
 }
 
-// Heeds reports whether a command in a conversation may bear on it.
-func (l *Landing) Heeds(in forge.Conversation) bool {
-	return l.Has(in.Pull) || in == l.Order.Conversation || slices.Contains(l.Kin, in.Pull)
+// Concerns reports whether a command in a conversation may bear on it.
+func (l *Landing) Concerns(in forge.Conversation) bool {
+	return l.Has(in.Pull) || in == l.Order.Conversation || slices.Contains(l.Related, in.Pull)
 }
 
 // orderedHead looks past a restack that the bot has made since the order.

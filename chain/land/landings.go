@@ -48,10 +48,10 @@ type Landings struct {
 	HasRun func(ctx context.Context, pull int) (bool, error)
 	// Askers lists those who had the bot open a pull request.
 	Askers func(context.Context, *graph.PR) ([]forge.User, error)
-	// CommandWaits reports whether a conversation that the landing heeds has a command that is not carried out yet.
+	// CommandWaits reports whether a conversation that concerns the landing has a command that is not carried out yet.
 	CommandWaits func(context.Context, *Landing) (bool, error)
-	// Clears reports whether a watch has found, in this pass, that a person has approved the diff of a head.
-	Clears func(pull int, head string) bool
+	// MayMerge reports whether a watch has found, in this pass, that a person has approved the diff of a head.
+	MayMerge func(pull int, head string) bool
 }
 
 // Begin pins the chain up to the pull request of order. Repeating it with the same id changes nothing.

@@ -138,7 +138,7 @@ func (s *Landings) wait(ctx context.Context, l *Landing, wait Wait) error {
 
 // blockedBy returns what people have begun that comes before the next merge, or "".
 func (s *Landings) blockedBy(ctx context.Context, l *Landing) (Awaited, error) {
-	if l.Watched && !s.Clears(l.Next().Number, l.Next().Head) {
+	if l.Watched && !s.MayMerge(l.Next().Number, l.Next().Head) {
 		return ForWatch, nil
 	}
 	if running, err := s.HasRun(ctx, l.Next().Number); running || err != nil {

@@ -9,23 +9,23 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-// Mandate is a watch's order to merge the pull request at the bottom of a chain.
-type Mandate struct {
+// WatchOrder is a watch's order to merge the pull request at the bottom of a chain.
+type WatchOrder struct {
 	ID    string
 	Order forge.Comment
 	Pull  int
 	// Checks names the outside checks that its earlier heads have had.
 	Checks []string
-	// Kin are the pull requests on which a cancel would end the watch.
-	Kin []int
+	// Related are the pull requests on which a cancel would end the watch.
+	Related []int
 }
 
 // BeginWatched begins a landing of one step, which has no comment and puts no restack off. Its head may be newer than
-// its order, since Clears stands for that rule. If it cannot begin, it has a Stop and is not stored.
-func (s *Landings) BeginWatched(ctx context.Context, m Mandate) (*Landing, error) {
+// its order, since MayMerge stands for that rule. If it cannot begin, it has a Stop and is not stored.
+func (s *Landings) BeginWatched(ctx context.Context, m WatchOrder) (*Landing, error) {
 	c := s.Chains
 	l := Begin(m.ID, m.Order, c.Graph.Find(m.Pull), time.Now().UTC())
-	l.Watched, l.Kin, l.Method = true, m.Kin, forge.Method(c.Snapshot.Config.Land.Method)
+	l.Watched, l.Related, l.Method = true, m.Related, forge.Method(c.Snapshot.Config.Land.Method)
 	step, p := l.Next(), c.Graph[m.Pull]
 	step.expectChecks(p.HeadSince)
 	for _, parent := range c.Graph.MergedParents(p) {

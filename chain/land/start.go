@@ -95,7 +95,7 @@ func (l *Landing) startsAt(f Facts, gap Gap) (at time.Time, startable bool) {
 			return time.Time{}, true
 		}
 		return s.FreshAt.Add(StartDelay), true // marking it ready may start a run
-	case Silent, Unheard, Expected:
+	case Silent, NeverReported, Expected:
 		// One that waits for other checks may yet come.
 		at := slices.MaxFunc([]time.Time{s.FreshAt.Add(StartDelay), s.BusyAt.Add(Grace)}, time.Time.Compare)
 		return at, (f.Retargeted || f.SkipsCI) && (gap.Why == Expected || !l.NoChecks)

@@ -17,17 +17,17 @@ var basisWording = map[Basis]string{
 
 // gapWording goes on after the name of a check or a file.
 var gapWording = map[Reason]string{
-	NotRun:      "applies, but has not run on this head.",
-	NotRunYet:   "applies, but has not run on this head.",
-	NotPushed:   "applies to its files, but runs only for a push that changes them, and the last did not.",
-	SkippedJobs: "skipped jobs, perhaps only for the former base or for a draft.",
-	Dropped:     "would apply, but this pull request deletes or narrows it.",
-	Unreadable:  "cannot be read, so it may apply.",
-	NotFollowed: "is to follow one of its workflows, but no run of it surely did so and passed.",
-	Hidden:      "sets up CI whose runs the bot may not read.",
-	Silent:      "has reported on other commits, but not on this head.",
-	Unheard:     "sets up CI, but nothing has reported on this head.",
-	Expected:    "is required, and has not begun.",
+	NotRun:        "applies, but has not run on this head.",
+	NotRunYet:     "applies, but has not run on this head.",
+	NotPushed:     "applies to its files, but runs only for a push that changes them, and the last did not.",
+	SkippedJobs:   "skipped jobs, perhaps only for the former base or for a draft.",
+	Dropped:       "would apply, but this pull request deletes or narrows it.",
+	Unreadable:    "cannot be read, so it may apply.",
+	NotFollowed:   "is to follow one of its workflows, but no run of it surely did so and passed.",
+	Hidden:        "sets up CI whose runs the bot may not read.",
+	Silent:        "has reported on other commits, but not on this head.",
+	NeverReported: "sets up CI, but nothing has reported on this head.",
+	Expected:      "is required, and has not begun.",
 }
 
 func unchecked(l *Landing) string {

@@ -41,8 +41,8 @@ type Chains struct {
 	batch    string
 	// asked is the pull request that a person wants restacked, if any.
 	asked int
-	// saidMerged are those that a hint calls merged, until the next look.
-	saidMerged []int
+	// hintedMerged are those that a hint calls merged, until the next look.
+	hintedMerged []int
 	// resolved stands in for one replay that conflicts, while it is being pushed.
 	resolved *resolved
 
@@ -70,8 +70,8 @@ func (c *Chains) Save(ctx context.Context) error { return c.ledger.SaveGraph(ctx
 func (c *Chains) NotePulls(ctx context.Context, changes ...forge.PullChange) error {
 	for _, change := range changes {
 		p := c.Graph.Add(change.Pull)
-		if change.State == forge.Merged && (p.State != forge.Merged || !p.Observed) && !slices.Contains(c.saidMerged, p.Number) {
-			c.saidMerged = append(c.saidMerged, p.Number)
+		if change.State == forge.Merged && (p.State != forge.Merged || !p.Observed) && !slices.Contains(c.hintedMerged, p.Number) {
+			c.hintedMerged = append(c.hintedMerged, p.Number)
 		}
 		noteChange(p, change)
 	}

@@ -15,8 +15,8 @@ const (
 	maxRounds = 5
 	// retargetLag is how long a forge may take to retarget, unannounced, the children of a deleted branch.
 	retargetLag = 10 * time.Second
-	// memory is how long an ended pull request is remembered when nothing is built on it.
-	memory = 14 * 24 * time.Hour
+	// retention is how long an ended pull request is remembered when nothing is built on it.
+	retention = 14 * 24 * time.Hour
 )
 
 // ErrReplan means that the world changed under a plan.
@@ -25,7 +25,7 @@ var ErrReplan = errors.New("the branches kept changing during the restack")
 // Timer is told of each restack, and of the plans that it applied.
 type Timer func(took time.Duration, applied []*graph.Plan, err error)
 
-func (t Timer) tell(began time.Time, applied []*graph.Plan, err error) {
+func (t Timer) record(began time.Time, applied []*graph.Plan, err error) {
 	if t != nil {
 		t(time.Since(began), applied, err)
 	}
@@ -33,7 +33,7 @@ func (t Timer) tell(began time.Time, applied []*graph.Plan, err error) {
 
 // Converge does all that the chains are owed, and tells their pull requests.
 func (c *Chains) Converge(ctx context.Context) (applied []*graph.Plan, err error) {
-	defer func(began time.Time) { c.Timer.tell(began, applied, err) }(time.Now())
+	defer func(began time.Time) { c.Timer.record(began, applied, err) }(time.Now())
 	if err := c.Observe(ctx); err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (c *Chains) finish(ctx context.Context, touched []*graph.Node, applied []*g
 		failures = append(failures, err)
 		p.Recheck = err != nil || p.IsOpen() && p.Verdict == graph.BaseGone && time.Since(p.Since) < retargetLag
 	}
-	c.Graph.Forget(time.Now().Add(-memory))
+	c.Graph.Forget(time.Now().Add(-retention))
 	err := c.Save(ctx)
 	if err == nil {
 		err = c.releaseHeads(ctx)

@@ -25,8 +25,8 @@ func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
 		open, err = c.Forge.Pulls.OpenPulls(ctx)
 		return err
 	})
-	early := c.readEach(ctx, c.saidMerged)
-	c.saidMerged = nil
+	early := c.readEach(ctx, c.hintedMerged)
+	c.hintedMerged = nil
 	if err := listing.Wait(); err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (c *Chains) Restack(ctx context.Context, request Request) (plan *graph.Plan
 		return nil, err
 	}
 	plans, err := c.converge(ctx)
-	c.Timer.tell(began, plans, err)
+	c.Timer.record(began, plans, err)
 	own := slices.IndexFunc(plans, func(plan *graph.Plan) bool {
 		return slices.ContainsFunc(plan.Steps, func(s *graph.Step) bool { return s.PR == asked || s.PR == n.Root().PR })
 	})

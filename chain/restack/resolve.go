@@ -31,9 +31,9 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 	if err != nil {
 		return nil, err
 	}
-	if clashes, err := c.clashesWithTrunk(ctx, asked); err != nil {
+	if conflicts, err := c.conflictsWithTrunk(ctx, asked); err != nil {
 		return nil, err
-	} else if clashes {
+	} else if conflicts {
 		asked.Trusted = true
 		asked.Owe(graph.FollowTrunk)
 		plans, err = c.converge(ctx)
@@ -58,9 +58,9 @@ func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, erro
 	return &Conflict{Sides: git.Sides{Onto: p.onto, Head: work.head}, Base: step.Onto, planner: p, history: history}, nil
 }
 
-// clashesWithTrunk finds the conflict that no restack has met, since none follows a
+// conflictsWithTrunk finds the conflict that no restack has met, since none follows a
 // trunk: that of a pull request at the bottom with a sibling that was merged, for one.
-func (c *Chains) clashesWithTrunk(ctx context.Context, p *graph.PR) (bool, error) {
+func (c *Chains) conflictsWithTrunk(ctx context.Context, p *graph.PR) (bool, error) {
 	n := c.Graph.Find(p.Number)
 	if n == nil || n.Parent != nil || p.Verdict.Stops() || !c.Branches.Fixed(p.Base) && p.Verdict != graph.TrunkConflict {
 		return false, nil

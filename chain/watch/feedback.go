@@ -12,8 +12,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// together is how close in time the parts of one review are, where the forge does not say which belong to it.
-const together = 2 * time.Second
+// reviewWindow is how close in time the parts of one review are, where the forge does not say which belong to it.
+const reviewWindow = 2 * time.Second
 
 // Role is what someone's review can do.
 type Role int
@@ -28,8 +28,8 @@ const (
 // Reviews is all that reviewers have said on a pull request.
 type Reviews struct {
 	Verdicts []forge.PullReview
-	// Said has the summaries and the comments on lines, and Notes the rest of the conversation.
-	Said, Notes []forge.Comment
+	// ReviewComments has the summaries and the comments on lines, and Notes the rest of the conversation.
+	ReviewComments, Notes []forge.Comment
 	// Open are the threads that are not resolved.
 	Open  []forge.Thread
 	Roles map[int64]Role
@@ -42,9 +42,9 @@ type Feedback struct {
 	Requests []Request `json:"requests,omitempty"`
 	// Objectors are the logins of those whose request for changes stands.
 	Objectors []string `json:"objectors,omitempty"`
-	// Acts counts the verdicts and comments of writers. Latest is the id of the last verdict, since a forge may list only those that stand.
-	Acts   int   `json:"acts,omitempty"`
-	Latest int64 `json:"latest,omitempty"`
+	// Activity counts the verdicts and comments of writers. Latest is the id of the last verdict, since a forge may list only those that stand.
+	Activity int   `json:"acts,omitempty"`
+	Latest   int64 `json:"latest,omitempty"`
 }
 
 // Request is one review that calls for a repair.
@@ -62,10 +62,10 @@ type Request struct {
 
 // review is a verdict with what was said along with it. The verdict is zero where the forge lists none for mere comments.
 type review struct {
-	verdict forge.PullReview
-	by      forge.User
-	at      time.Time
-	said    []forge.Comment
+	verdict  forge.PullReview
+	by       forge.User
+	at       time.Time
+	comments []forge.Comment
 }
 
 // verdictKey goes by the time for one that has no id.
@@ -73,8 +73,8 @@ func verdictKey(v forge.PullReview) string {
 	return fmt.Sprintf("%d/%d", v.Author.ID, cmp.Or(v.ID, v.SubmittedAt.UnixMilli()))
 }
 
-// Feedback leaves out the requests whose keys are among heard.
-func (r Reviews) Feedback(heard []string) (f Feedback) {
+// Feedback leaves out the requests whose keys are among handled.
+func (r Reviews) Feedback(handled []string) (f Feedback) {
 	standing := forge.Standing(r.Verdicts)
 	for _, v := range standing {
 		if v.State == forge.ChangesRequested && r.Roles[v.Author.ID] != Stranger {
@@ -83,15 +83,15 @@ func (r Reviews) Feedback(heard []string) (f Feedback) {
 	}
 	for _, one := range r.grouped() {
 		if r.Roles[one.by.ID] == Writer {
-			f.Acts += len(one.said)
+			f.Activity += len(one.comments)
 			if one.verdict.State == forge.Approved || one.verdict.State == forge.ChangesRequested || one.verdict.Dismissed {
-				f.Acts, f.Latest = f.Acts+1, max(f.Latest, one.verdict.ID)
+				f.Activity, f.Latest = f.Activity+1, max(f.Latest, one.verdict.ID)
 			}
 		}
 		if r.Roles[one.by.ID] == Stranger || one.isSettled(standing) || r.holdsCommand(one) {
 			continue
 		}
-		if request := r.requestOf(one, standing, heard); request.Keys != nil {
+		if request := r.requestOf(one, standing, handled); request.Keys != nil {
 			f.Requests = append(f.Requests, request)
 		}
 	}
@@ -103,7 +103,7 @@ func (r Reviews) grouped() (all []*review) {
 	for _, v := range r.Verdicts {
 		all = append(all, &review{verdict: v, by: v.Author, at: v.SubmittedAt})
 	}
-	for _, c := range slices.Backward(r.Said) { // the verdict comes last
+	for _, c := range slices.Backward(r.ReviewComments) { // the verdict comes last
 		if comment.IsOurs(c.Body) {
 			continue
 		}
@@ -111,7 +111,7 @@ func (r Reviews) grouped() (all []*review) {
 		if i < 0 {
 			i, all = len(all), append(all, &review{by: c.Author, at: c.CreatedAt})
 		}
-		all[i].said = slices.Insert(all[i].said, 0, c)
+		all[i].comments = slices.Insert(all[i].comments, 0, c)
 	}
 	return all
 }
@@ -121,10 +121,10 @@ func (one *review) has(c forge.Comment) bool {
 		return c.Review == one.verdict.ID
 	}
 	first := one.at
-	if one.said != nil {
-		first = one.said[0].CreatedAt
+	if one.comments != nil {
+		first = one.comments[0].CreatedAt
 	}
-	return c.Author.ID == one.by.ID && !c.CreatedAt.After(one.at) && first.Sub(c.CreatedAt) <= together
+	return c.Author.ID == one.by.ID && !c.CreatedAt.After(one.at) && first.Sub(c.CreatedAt) <= reviewWindow
 }
 
 // isSettled reports whether it approves, was dismissed, or its author has approved since.
@@ -142,11 +142,11 @@ func (one *review) isSettled(standing []forge.PullReview) bool {
 
 // notesOf finds a summary that the forge keeps as a plain comment.
 func (r Reviews) notesOf(one *review) []forge.Comment {
-	if slices.ContainsFunc(one.said, func(c forge.Comment) bool { return c.Review != 0 }) {
+	if slices.ContainsFunc(one.comments, func(c forge.Comment) bool { return c.Review != 0 }) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.Notes), func(c forge.Comment) bool {
-		return c.Author.ID != one.by.ID || comment.IsOurs(c.Body) || c.CreatedAt.Sub(one.at).Abs() > together
+		return c.Author.ID != one.by.ID || comment.IsOurs(c.Body) || c.CreatedAt.Sub(one.at).Abs() > reviewWindow
 	})
 }
 
@@ -159,18 +159,18 @@ func (r Reviews) holdsCommand(one *review) bool {
 	instructs := func(line command.Line) bool {
 		return len(line.Words) > 1 && slices.Contains([]string{"do", "ask", "fix", "steer"}, strings.ToLower(line.Words[1]))
 	}
-	return slices.ContainsFunc(one.said, func(c forge.Comment) bool { return commands(c) != nil }) ||
+	return slices.ContainsFunc(one.comments, func(c forge.Comment) bool { return commands(c) != nil }) ||
 		slices.ContainsFunc(r.notesOf(one), func(c forge.Comment) bool { return slices.ContainsFunc(commands(c), instructs) })
 }
 
 // requestOf has no keys if the review leaves nothing to do.
-func (r Reviews) requestOf(one *review, standing []forge.PullReview, heard []string) Request {
+func (r Reviews) requestOf(one *review, standing []forge.PullReview, handled []string) Request {
 	// A verdict whose id is not known yet would be taken for a new one later.
 	stands := one.verdict.ID != 0 && slices.Contains(standing, one.verdict)
-	request := Request{By: one.by, At: one.at, Objects: stands && !slices.Contains(heard, verdictKey(one.verdict))}
+	request := Request{By: one.by, At: one.at, Objects: stands && !slices.Contains(handled, verdictKey(one.verdict))}
 	var summaries []string
 	onLines := false
-	for _, c := range slices.Concat(one.said, r.notesOf(one)) {
+	for _, c := range slices.Concat(one.comments, r.notesOf(one)) {
 		if c.Thread == "" {
 			if command.Find(c.Body) == nil {
 				summaries = append(summaries, comment.Visible(c.Body))
@@ -179,7 +179,7 @@ func (r Reviews) requestOf(one *review, standing []forge.PullReview, heard []str
 		}
 		onLines = true
 		opens, waits := r.placeOf(c)
-		if waits && (opens || request.Objects) && !slices.Contains(heard, c.Ref()) {
+		if waits && (opens || request.Objects) && !slices.Contains(handled, c.Ref()) {
 			request.Keys, request.Threads = append(request.Keys, c.Ref()), append(request.Threads, c.Thread)
 		}
 	}

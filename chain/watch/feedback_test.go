@@ -26,7 +26,7 @@ func (k *talk) say(by forge.User, thread, body string, review int64) forge.Comme
 	if thread == "" && !k.tags {
 		k.Notes = append(k.Notes, c)
 	} else {
-		k.Said = append(k.Said, c)
+		k.ReviewComments = append(k.ReviewComments, c)
 	}
 	return c
 }
@@ -84,14 +84,14 @@ func TestWhichReviewsCallForARepair(t *testing.T) {
 			c.happen(k)
 			feedback := k.Feedback(nil)
 			var got []asked
-			var heard []string
+			var handled []string
 			for _, request := range feedback.Requests {
-				got, heard = append(got, asked{request.Summary, request.Threads}), append(heard, request.Keys...)
+				got, handled = append(got, asked{request.Summary, request.Threads}), append(handled, request.Keys...)
 			}
 			assert.Equal(t, c.want, got, "%s, tags %v", name, tags)
-			assert.Empty(t, k.Feedback(heard).Requests, "%s is dealt with once", name)
+			assert.Empty(t, k.Feedback(handled).Requests, "%s is dealt with once", name)
 			if c.acts >= 0 { // a summary counts only where it is part of the review
-				assert.Equal(t, c.acts, feedback.Acts, "the acts of %s, tags %v", name, tags)
+				assert.Equal(t, c.acts, feedback.Activity, "the acts of %s, tags %v", name, tags)
 			}
 		}
 	}

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// Patience is how long a failed check waits for the others.
-	Patience = 5 * time.Minute
+	// MaxCheckWait is how long a failed check waits for the others.
+	MaxCheckWait = 5 * time.Minute
 	// rerunLag is how long a forge may still show a failure that it runs again.
 	rerunLag = time.Minute
 )
@@ -33,8 +33,8 @@ type Member struct {
 	Parent *Member
 	// Busy is set while a run may push to it, and Droppable while that is its repair, and has not begun to.
 	Busy, Droppable bool
-	// Begun is its watch's landing, while that is active.
-	Begun *land.Landing
+	// ActiveLanding is its watch's landing, while that is active.
+	ActiveLanding *land.Landing
 }
 
 // Action is something that is done for a watch.
@@ -83,12 +83,12 @@ func Next(c Chain) (steps []Step) {
 		if wantsTurn && turn != nil && turn != m {
 			step, wantsTurn = wait(Reason{State: NotItsTurn, Other: turn.PR.Link}), false
 		}
-		keepsLanding := m.Begun != nil && (step.MayMerge || step.Reason.State == Settling)
-		if m.Begun != nil && !keepsLanding {
+		keepsLanding := m.ActiveLanding != nil && (step.MayMerge || step.Reason.State == Settling)
+		if m.ActiveLanding != nil && !keepsLanding {
 			step.Do = Withdraw
 		}
 		// A landing that waits for a rule of the forge's may do so for hours.
-		waitsLong := keepsLanding && m.Begun.Wait.For == land.ForRules && m.Begun.Wait.Other != ""
+		waitsLong := keepsLanding && m.ActiveLanding.Wait.For == land.ForRules && m.ActiveLanding.Wait.Other != ""
 		if turn == nil && (wantsTurn || keepsLanding) && !waitsLong {
 			turn = m
 		}
@@ -127,7 +127,7 @@ func (c Chain) next(m *Member) Step {
 		return m.repair(Repair{Cause: Conflict, About: p.Conflicts, Failure: seen.Onto + " " + strings.Join(p.Conflicts, " ")})
 	case p.Verdict.Stops():
 		return wait(Reason{State: LeftAlone, Verdict: p.Verdict})
-	case seen.Clashes:
+	case seen.Conflicts:
 		return m.restack(Conflict)
 	case seen.Requests != nil && m.MayRepair && seen.Hold == "":
 		return c.onReviews(m)
@@ -214,8 +214,8 @@ func (m *Member) repair(repair Repair) Step {
 func (c Chain) onReviews(m *Member) Step {
 	repair := Repair{Cause: Review, Requests: m.Seen.Requests}
 	for _, request := range repair.Requests {
-		if !request.Objects && c.Now.Sub(request.At).Abs() < together {
-			return Step{Reason: Reason{State: Settling}, Until: request.At.Add(together)}
+		if !request.Objects && c.Now.Sub(request.At).Abs() < reviewWindow {
+			return Step{Reason: Reason{State: Settling}, Until: request.At.Add(reviewWindow)}
 		}
 		if !slices.Contains(repair.About, request.By.Login) {
 			repair.About = append(repair.About, request.By.Login)
@@ -249,8 +249,8 @@ func (c Chain) onFailures(m *Member) Step {
 		return m.restack(RedCheck) // the base has been mended
 	case slices.ContainsFunc(own, rerunning):
 		return Step{Reason: Reason{State: Rerunning, About: names(at.Reruns)}, Until: at.RedAt.Add(rerunLag)}
-	case len(others) > 0 && c.Now.Sub(at.RedAt) < Patience:
-		return Step{Reason: Reason{State: AwaitsOthers, About: names(own), Checks: names(others)}, Until: at.RedAt.Add(Patience)}
+	case len(others) > 0 && c.Now.Sub(at.RedAt) < MaxCheckWait:
+		return Step{Reason: Reason{State: AwaitsOthers, About: names(own), Checks: names(others)}, Until: at.RedAt.Add(MaxCheckWait)}
 	case !at.Rerun && slices.ContainsFunc(own, func(check Check) bool { return check.Source != forge.FromOutside }):
 		return Step{Do: Rerun, Failed: own, Reason: Reason{State: Rerunning, About: names(own)}}
 	case m.Brake == "" && !slices.EqualFunc(own, at.FailureOf, Check.sameAttempt):
@@ -274,16 +274,16 @@ func (c Chain) towardsMerge(m *Member) Step {
 	reason.Checks = names(checksWhere(seen.Checks, func(check Check) bool { return check.State == forge.Pending && (unmet || check.Source != "") }))
 
 	switch {
-	case seen.Queued && m.Begun == nil:
+	case seen.Queued && m.ActiveLanding == nil:
 		return wait(Reason{State: LeftAlone, Verdict: graph.Queued})
 	case m.Land != nil && c.Trunk != m.Trunk:
 		return wait(Reason{State: Retargeted, Other: c.Trunk})
-	case unmet || reason.Checks != nil && m.Begun == nil:
+	case unmet || reason.Checks != nil && m.ActiveLanding == nil:
 		return wait(reason)
 	case m.Land == nil:
 		return wait(Reason{State: Ready})
-	case m.Begun != nil:
-		return Step{MayMerge: true, Reason: Reason{State: Landing, Detail: land.Awaits(m.Begun)}}
+	case m.ActiveLanding != nil:
+		return Step{MayMerge: true, Reason: Reason{State: Landing, Detail: land.Awaits(m.ActiveLanding)}}
 	case m.Halt.holds(seen):
 		return wait(Reason{State: Refused, Detail: m.Halt.Why})
 	case m.Refused != "":

@@ -31,7 +31,7 @@ func newScene() *scene {
 		branch := fmt.Sprint("b", number)
 		pull := forge.Pull{Number: number, Link: fmt.Sprint("#", number), State: forge.Open, Base: base, Branch: branch, Head: "head of " + branch}
 		w := &Watch{Pull: number, Order: order, MayRepair: true, Land: &order, Trunk: "main", LookAt: noon.Add(time.Hour)}
-		w.Seen = Sight{Position: Position{Change: Change{"head of " + base, pull.Head}, Base: base, Onto: "head of " + base},
+		w.Seen = Observation{Position: Position{Change: Change{"head of " + base, pull.Head}, Base: base, Onto: "head of " + base},
 			Checks: []Check{{Name: "lint", State: forge.Success, Source: forge.FromOutside}}, MaxRepairs: 3, MaxTokens: 1000}
 		s.bottom, s.top, base = s.top, &Member{Watch: w, PR: &graph.PR{Pull: pull, Verdict: graph.UpToDate}, Parent: s.top}, branch
 		s.Members = append(s.Members, s.top)
@@ -53,7 +53,7 @@ func (m *Member) approved() {
 }
 func (m *Member) landing() {
 	m.approved()
-	m.Begun = &land.Landing{Wait: land.Wait{For: land.ForQueue}}
+	m.ActiveLanding = &land.Landing{Wait: land.Wait{For: land.ForQueue}}
 }
 func (m *Member) objected() {
 	m.Seen.Objectors, m.Seen.Requests = []string{"reviewer"}, []Request{{By: reviewer, At: noon, Keys: []string{"key"}, Objects: true}}
@@ -88,7 +88,7 @@ func TestNext(t *testing.T) {
 		"a check fails":          {func(s *scene) { s.top.fails() }, unreviewed, want{StartRepair, "Repairing the failed check `test` (repair 1 of at most 3)"}},
 		"its output is not read": {func(s *scene) { s.top.fails().URL = "second" }, unreviewed, want{ReadFailure, ""}},
 		"another still runs":     {func(s *scene) { s.top.fails(); s.top.runs() }, unreviewed, want{"", "Waiting up to 5 minutes for `lint`"}},
-		"that has had its time":  {func(s *scene) { s.top.fails(); s.top.runs(); s.Now = noon.Add(Patience) }, unreviewed, want{StartRepair, ""}},
+		"that has had its time":  {func(s *scene) { s.top.fails(); s.top.runs(); s.Now = noon.Add(MaxCheckWait) }, unreviewed, want{StartRepair, ""}},
 		"that one is ignored":    {func(s *scene) { s.top.fails(); s.top.runs(); s.top.Seen.Checks[0].Idle = true }, unreviewed, want{StartRepair, ""}},
 		"a job fails":            {func(s *scene) { s.top.fails().Source = forge.FromJob }, unreviewed, want{Rerun, "`test` once more"}},
 		"the forge still shows that attempt": {func(s *scene) { s.top.fails(); s.top.AtHead.Reruns = s.top.AtHead.FailureOf },
@@ -109,12 +109,12 @@ func TestNext(t *testing.T) {
 
 		"a review requests changes": {func(s *scene) { s.top.objected() }, unreviewed, want{StartRepair, "Repairing what `reviewer` asked for"}},
 		"a thread is just opened":   {func(s *scene) { s.top.Seen.Requests = []Request{{By: reviewer, At: noon}} }, unreviewed, want{"", "catch up"}},
-		"and no more of it comes":   {func(s *scene) { s.top.Seen.Requests = []Request{{By: reviewer, At: noon.Add(-together)}} }, unreviewed, want{StartRepair, ""}},
+		"and no more of it comes":   {func(s *scene) { s.top.Seen.Requests = []Request{{By: reviewer, At: noon.Add(-reviewWindow)}} }, unreviewed, want{StartRepair, ""}},
 		"the review is dealt with": {func(s *scene) { s.bottom.approved(); s.bottom.Seen.Objectors = []string{"other"} },
 			want{"", "the review of `other`, who requested changes"}, unreviewed},
 
-		"it clashes with its base":  {func(s *scene) { s.bottom.Seen.Clashes = true }, want{Restack, ""}, unreviewed},
-		"a restack changed nothing": {func(s *scene) { s.bottom.Seen.Clashes, s.bottom.AtHead.RestackedOnto = true, s.bottom.Seen.Onto }, want{"", "a restack has left it"}, unreviewed},
+		"it clashes with its base":  {func(s *scene) { s.bottom.Seen.Conflicts = true }, want{Restack, ""}, unreviewed},
+		"a restack changed nothing": {func(s *scene) { s.bottom.Seen.Conflicts, s.bottom.AtHead.RestackedOnto = true, s.bottom.Seen.Onto }, want{"", "a restack has left it"}, unreviewed},
 		"its restack conflicts": {func(s *scene) { s.bottom.conflicts(); s.bottom.fails(); s.top.PR.Verdict = graph.Waiting },
 			want{StartRepair, "the conflict in `file`"}, want{"", "waiting for its parent"}},
 		"its commits are in doubt": {func(s *scene) { s.top.fails(); s.top.PR.Verdict = graph.InDoubt }, unreviewed, want{"", "has commits in doubt"}},
@@ -149,7 +149,7 @@ func TestNext(t *testing.T) {
 			s.top.fails()
 			s.top.repaired("output", Pushed)
 			s.top.Brake = SameFailure
-			s.top.HearCommand("command")
+			s.top.NoteCommand("command")
 			s.top.LookAt = noon.Add(time.Hour)
 		}, unreviewed, want{StartRepair, "repair 1 of"}},
 
@@ -169,7 +169,7 @@ func TestNext(t *testing.T) {
 		"it is being landed":                 {func(s *scene) { s.bottom.landing(); s.top.fails() }, want{mayMerge, "the merge queue"}, want{"", "work under way on #1"}},
 		"but waits for a rule": {func(s *scene) {
 			s.bottom.landing()
-			s.bottom.Begun.Wait = land.Wait{For: land.ForRules, Other: "a thread is unresolved"}
+			s.bottom.ActiveLanding.Wait = land.Wait{For: land.ForRules, Other: "a thread is unresolved"}
 			s.top.fails()
 		}, want{mayMerge, "a thread is unresolved"}, want{StartRepair, ""}},
 		"and is restacked for that": {func(s *scene) { s.bottom.landing(); s.bottom.PR.Recheck = true }, want{"", "a restack"}, want{"", "a restack"}},
@@ -196,21 +196,21 @@ func TestNext(t *testing.T) {
 
 func TestOnlyAPersonReleasesTheBrakes(t *testing.T) {
 	for name, c := range map[string]struct {
-		change   func(*Sight)
+		change   func(*Observation)
 		released bool
 	}{
-		"a check ends":             {func(s *Sight) { s.Checks = nil }, false},
-		"the bot pushes":           {func(s *Sight) { s.Head = "new" }, false},
-		"a person pushes":          {func(s *Sight) { s.Head, s.ByPerson = "new", true }, true},
-		"or gives another verdict": {func(s *Sight) { s.Latest++ }, true},
-		"or reviews":               {func(s *Sight) { s.Acts++ }, true},
+		"a check ends":             {func(s *Observation) { s.Checks = nil }, false},
+		"the bot pushes":           {func(s *Observation) { s.Head = "new" }, false},
+		"a person pushes":          {func(s *Observation) { s.Head, s.ByPerson = "new", true }, true},
+		"or gives another verdict": {func(s *Observation) { s.Latest++ }, true},
+		"or reviews":               {func(s *Observation) { s.Activity++ }, true},
 	} {
 		m := newScene().top
 		m.repaired("output", Pushed, "")
 		m.Brake = SameFailure
-		sight := m.Seen
-		c.change(&sight)
-		m.See(sight, noon)
+		seen := m.Seen
+		c.change(&seen)
+		m.See(seen, noon)
 		assert.Equal(t, c.released, m.Brake == "" && len(m.Repairs) == 1, name)
 		assert.NotNil(t, m.Repairing(), name)
 	}

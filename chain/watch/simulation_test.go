@@ -282,7 +282,7 @@ func (w *world) happen() {
 		w.acted(p)
 	case n < 194:
 		id := fmt.Sprint("command", w.next())
-		w.command(func(s *watch.Watches) error { w.acted(p); return s.HearCommand(context.Background(), id, p.Number) })
+		w.command(func(s *watch.Watches) error { w.acted(p); return s.NoteCommand(context.Background(), id, p.Number) })
 	case n < 196 && p.Base == "main" && w.clashing(p.Head, w.trunk) == nil:
 		w.note("a person merges %s", p.Link)
 		w.merge(p)
@@ -556,7 +556,7 @@ func (w *world) advanceLanding(ctx context.Context, s *watch.Watches, l *land.La
 	case decision.Stop != nil:
 		l.Stop = decision.Stop
 		l.Stop.Seen = land.DigestChecks(readiness)
-	case decision.Wait != nil || !s.Clears(step.Number, step.Head):
+	case decision.Wait != nil || !s.MayMerge(step.Number, step.Head):
 		l.Await(*cmp.Or(decision.Wait, &land.Wait{For: land.ForWatch}), w.now)
 	default:
 		return w.call(func() {

@@ -281,7 +281,7 @@ func (w *world) Observe(ctx context.Context) (config.Repo, error) {
 func (w *world) Position(_ context.Context, n *graph.Node, _ watch.Position) (watch.Position, error) {
 	head, onto := n.PR.Head, w.heads[n.PR.Base]
 	return watch.Position{Change: watch.Change{Fork: w.fork(head, onto), Head: head}, Base: n.PR.Base, Onto: onto,
-		Clashes: w.clashing(head, onto) != nil, ByPerson: w.commits[head].byPerson}, nil
+		Conflicts: w.clashing(head, onto) != nil, ByPerson: w.commits[head].byPerson}, nil
 }
 
 func (w *world) ForkOf(_ context.Context, n *graph.Node, head string) (string, error) {
@@ -475,7 +475,7 @@ func (w *world) Cancel(_ context.Context, r *run.Run) error {
 
 // watch.Landings
 
-func (w *world) BeginWatched(_ context.Context, m land.Mandate) (*land.Landing, error) {
+func (w *world) BeginWatched(_ context.Context, m land.WatchOrder) (*land.Landing, error) {
 	l := land.Begin(m.ID, m.Order, w.graph.Find(m.Pull), w.now)
 	l.Watched, l.Stop = true, l.Follow(w.graph, "main", w.now)
 	if l.Stop != nil {

@@ -28,8 +28,8 @@ type Watch struct {
 	Land  *Order `json:"land,omitempty"`
 	Trunk string `json:"trunk,omitempty"`
 
-	Seen      Sight     `json:"seen"`
-	ChangedAt time.Time `json:"changedAt,omitzero"`
+	Seen      Observation `json:"seen"`
+	ChangedAt time.Time   `json:"changedAt,omitzero"`
 	// LookAt is when to ask the forge again. News makes it zero.
 	LookAt time.Time `json:"lookAt,omitzero"`
 	// Faults counts the passes in a row in which it could not be looked after.
@@ -41,10 +41,10 @@ type Watch struct {
 	// Forks has, for its latest heads, the commit from which the diff of each was taken.
 	Forks     []Change   `json:"forks,omitempty"`
 	Approvals []Approval `json:"approvals,omitempty"`
-	// Heard has the keys of the requests that a repair has dealt with.
-	Heard []string `json:"heard,omitempty"`
-	// Owed are the reviewers who are yet to be asked to look again.
-	Owed []forge.User `json:"owed,omitempty"`
+	// Handled has the keys of the requests that a repair has dealt with.
+	Handled []string `json:"heard,omitempty"`
+	// ToAskAgain are the reviewers who are yet to be asked to look again.
+	ToAskAgain []forge.User `json:"owed,omitempty"`
 
 	// Round counts the pushes, reviews and commands of people, of which Command was the last command. Each releases the brakes.
 	Round   int    `json:"round,omitempty"`
@@ -90,7 +90,7 @@ type Halt struct {
 	Checks string `json:"checks,omitempty"`
 }
 
-func (h *Halt) holds(s Sight) bool {
+func (h *Halt) holds(s Observation) bool {
 	return h != nil && (h.Head == "" || h.Head == s.Head) && (h.Checks == "" || h.Checks == s.ChecksDigest)
 }
 
@@ -150,15 +150,15 @@ type Repair struct {
 // Asker is the writer with whose rights it is repaired.
 func (w *Watch) Asker() forge.User { return w.Order.Comment.Author }
 
-// Obey takes a further order. One that allows less than an earlier one takes nothing away.
-func (w *Watch) Obey(order Order, mayRepair, land bool) {
+// AddOrder takes a further order. One that allows less than an earlier one takes nothing away.
+func (w *Watch) AddOrder(order Order, mayRepair, land bool) {
 	if mayRepair || !w.MayRepair {
 		w.Order, w.MayRepair = order, mayRepair
 	}
 	if land {
 		w.Land, w.Trunk = &order, ""
 	}
-	w.HearCommand(order.ID)
+	w.NoteCommand(order.ID)
 }
 
 // orders has that to watch, and that to land if there is one.
@@ -169,8 +169,8 @@ func (w *Watch) orders() []Order {
 	return []Order{w.Order, *w.Land}
 }
 
-// HearCommand releases the brakes, once for each command.
-func (w *Watch) HearCommand(id string) {
+// NoteCommand releases the brakes, once for each command.
+func (w *Watch) NoteCommand(id string) {
 	if id != w.Command {
 		w.Command, w.LookAt = id, time.Time{}
 		w.release()
@@ -215,7 +215,7 @@ func (w *Watch) Settle(r *run.Run, head string) Repair {
 	}
 	if r.State == run.Done {
 		for _, request := range repair.Requests {
-			w.Heard = append(w.Heard, request.Keys...)
+			w.Handled = append(w.Handled, request.Keys...)
 			w.owe(request.By)
 		}
 	}
@@ -223,8 +223,8 @@ func (w *Watch) Settle(r *run.Run, head string) Repair {
 	return *repair
 }
 
-// Holds notes how far the work is verified that a run has pushed to it.
-func (w *Watch) Holds(work run.Phase) {
+// NoteWork notes how far the work is verified that a run has pushed to it.
+func (w *Watch) NoteWork(work run.Phase) {
 	if len(work.Commits) == 0 {
 		return
 	}
@@ -233,7 +233,7 @@ func (w *Watch) Holds(work run.Phase) {
 }
 
 func (w *Watch) owe(reviewer forge.User) {
-	if !reviewer.Bot && !slices.Contains(w.Owed, reviewer) {
-		w.Owed = append(w.Owed, reviewer)
+	if !reviewer.Bot && !slices.Contains(w.ToAskAgain, reviewer) {
+		w.ToAskAgain = append(w.ToAskAgain, reviewer)
 	}
 }

@@ -15,11 +15,11 @@ func TestChangedTestsStayInTheNoteAfterALaterRepair(t *testing.T) {
 	changed.ChangedTests = []run.ChangedTest{{Path: "a_test.go"}}
 	w := &Watch{}
 
-	w.Holds(clean)
+	w.NoteWork(clean)
 	assert.False(t, w.note(Reason{State: Ready}).ChangedTests)
 
-	w.Holds(changed)
-	w.Holds(clean)
+	w.NoteWork(changed)
+	w.NoteWork(clean)
 	note := w.note(Reason{State: Ready})
 	assert.True(t, note.ChangedTests)
 	assert.False(t, note.Unverified)

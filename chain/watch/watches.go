@@ -56,7 +56,7 @@ type Runs interface {
 
 // Landings merges for a watch.
 type Landings interface {
-	BeginWatched(ctx context.Context, mandate land.Mandate) (*land.Landing, error)
+	BeginWatched(ctx context.Context, order land.WatchOrder) (*land.Landing, error)
 	Withdraw(ctx context.Context, l *land.Landing) error
 	HeadsAsOrdered(ctx context.Context, order forge.Comment, top *graph.Node) (map[int]string, error)
 }
@@ -150,7 +150,7 @@ func (s *Watches) Begin(ctx context.Context, order Order, pull forge.Pull, lands
 	var readOnly []*graph.PR
 	for _, p := range line {
 		mayRepair := p == top.PR || p.Author.ID == order.Comment.Author.ID || p.Author.Login == self.Login
-		w := s.obey(p.Number, order, mayRepair, lands)
+		w := s.addOrder(p.Number, order, mayRepair, lands)
 		if lands {
 			w.Trunk = top.Root().Onto
 		}
@@ -175,11 +175,11 @@ func (s *Watches) BeginAfterRun(ctx context.Context, order Order, pull forge.Pul
 	return s.Ledger.SaveWatches(ctx, s.byPull[pull.Number])
 }
 
-func (s *Watches) obey(pull int, order Order, mayRepair, lands bool) *Watch {
+func (s *Watches) addOrder(pull int, order Order, mayRepair, lands bool) *Watch {
 	if s.byPull[pull] == nil {
 		s.byPull[pull] = &Watch{Pull: pull}
 	}
-	s.byPull[pull].Obey(order, mayRepair, lands)
+	s.byPull[pull].AddOrder(order, mayRepair, lands)
 	return s.byPull[pull]
 }
 
@@ -194,7 +194,7 @@ func (s *Watches) Adopt(ctx context.Context, r *run.Run, pull int, settings conf
 	if _, err := s.load(ctx); err != nil {
 		return err
 	}
-	return s.Ledger.SaveWatches(ctx, s.obey(pull, order, true, r.Request.Land != nil))
+	return s.Ledger.SaveWatches(ctx, s.addOrder(pull, order, true, r.Request.Land != nil))
 }
 
 // Approve takes an order to land for its author's approval, if a watch is to land all that it covers. Otherwise the reply is empty.
@@ -222,18 +222,18 @@ func (s *Watches) Approve(ctx context.Context, order Order, pull forge.Pull) (st
 		}
 		w.Approvals = slices.DeleteFunc(w.Approvals, func(a Approval) bool { return a.ByCommand && a.By.ID == by.ID })
 		w.Approvals = append(w.Approvals, Approval{Key: order.ID, By: by, Change: change, ByCommand: true})
-		w.HearCommand(order.ID)
+		w.NoteCommand(order.ID)
 		w.LookAt, watches = time.Time{}, append(watches, w)
 	}
 	return approvedByCommand(line), s.Ledger.SaveWatches(ctx, watches...)
 }
 
-// HearCommand releases the brakes of the pull request on which a writer has given one.
-func (s *Watches) HearCommand(ctx context.Context, id string, pull int) error {
+// NoteCommand releases the brakes of the pull request on which a writer has given one.
+func (s *Watches) NoteCommand(ctx context.Context, id string, pull int) error {
 	if _, err := s.load(ctx); err != nil || s.byPull[pull] == nil {
 		return err
 	}
-	s.byPull[pull].HearCommand(id)
+	s.byPull[pull].NoteCommand(id)
 	return s.Ledger.SaveWatches(ctx, s.byPull[pull])
 }
 
@@ -269,10 +269,10 @@ func (s *Watches) In(ctx context.Context, in forge.Conversation) (prs []*graph.P
 		chain = n.Root().Walk()
 	}
 	for _, w := range watches {
-		isKin := slices.ContainsFunc(w.orders(), func(order Order) bool {
+		isRelated := slices.ContainsFunc(w.orders(), func(order Order) bool {
 			return order.Comment.Conversation == in || here != nil && slices.ContainsFunc(here.orders(), func(own Order) bool { return own.ID == order.ID })
 		})
-		if p := g[w.Pull]; p != nil && (isKin || slices.ContainsFunc(chain, func(n *graph.Node) bool { return n.PR == p })) {
+		if p := g[w.Pull]; p != nil && (isRelated || slices.ContainsFunc(chain, func(n *graph.Node) bool { return n.PR == p })) {
 			prs = append(prs, p)
 		}
 	}

@@ -70,7 +70,7 @@ func (s *Watches) Advance(ctx context.Context) error {
 	for range stepsPerWatch * len(watches) {
 		step, found := s.decide(work, failed, dropped)
 		if !found {
-			return errors.Join(append(errs, s.rest(ctx, failed))...)
+			return errors.Join(append(errs, s.scheduleNext(ctx, failed))...)
 		}
 		zerolog.Ctx(ctx).Debug().Int("pr", step.Pull).Str("step", string(step.Do)).Str("reason", string(step.Reason.State)).Msg("A watch's next step")
 		err := s.take(ctx, step, work)
@@ -98,7 +98,7 @@ func (s *Watches) decide(k work, failed map[int]error, dropped map[int]bool) (St
 			continue
 		}
 		for _, step := range Next(c) {
-			if needsLook := step.Do != "" && step.Do != DropRepair || step.Begun != nil; needsLook && !s.looked[step.Pull] {
+			if needsLook := step.Do != "" && step.Do != DropRepair || step.ActiveLanding != nil; needsLook && !s.looked[step.Pull] {
 				step.Do = Look
 			}
 			if step.Do != "" {
@@ -127,14 +127,14 @@ func (s *Watches) chainOf(root *graph.Node, k work, dropped map[int]bool) Chain 
 			m.Droppable = r.State == run.Active && r.Pushing == nil && !dropped[m.Pull]
 		}
 		if l := k.landingOf(m.Watch); l != nil && l.Active() {
-			m.Begun = l
+			m.ActiveLanding = l
 		}
 	}
 	return c
 }
 
-// rest asks for the reviews that are owed, and for the next pass.
-func (s *Watches) rest(ctx context.Context, failed map[int]error) error {
+// scheduleNext notes who is to be asked for a new review, and sets the time of the next pass.
+func (s *Watches) scheduleNext(ctx context.Context, failed map[int]error) error {
 	watches, err := s.load(ctx)
 	errs := []error{err}
 	var wakes []time.Time
@@ -165,8 +165,8 @@ func (s *Watches) rest(ctx context.Context, failed map[int]error) error {
 	return errors.Join(errs...)
 }
 
-// Clears reports whether this pass has found that a watch's landing may merge a head.
-func (s *Watches) Clears(pull int, head string) bool {
+// MayMerge reports whether this pass has found that a watch's landing may merge a head.
+func (s *Watches) MayMerge(pull int, head string) bool {
 	step := s.steps[pull]
 	return step.MayMerge && s.looked[pull] && step.Seen.Head == head
 }
@@ -220,10 +220,10 @@ func (s *Watches) settleRepair(ctx context.Context, w *Watch) error {
 	repair, changed := w.Settle(r, head), []*Watch{w}
 	delete(s.looked, w.Pull)
 	if repair.Outcome == Pushed {
-		w.Holds(r.Phases[0])
+		w.NoteWork(r.Phases[0])
 		for _, part := range r.Placement.Parts {
 			if other := s.byPull[part.Pull]; other != nil && other != w {
-				other.Holds(r.Phases[0])
+				other.NoteWork(r.Phases[0])
 				changed = append(changed, other)
 			}
 		}
@@ -243,7 +243,7 @@ func (s *Watches) settleAwaited(ctx context.Context, w *Watch) error {
 	}
 	if r := run.Latest(runs, w.Awaits); r != nil && r.Layer == nil {
 		for _, phase := range r.Phases {
-			w.Holds(phase)
+			w.NoteWork(phase)
 		}
 		if r.Stop != nil {
 			w.Halt = &Halt{Why: stoppedShort(r.ID)}
@@ -285,7 +285,7 @@ func (s *Watches) Report(ctx context.Context) error {
 		if step, decided := s.steps[p.Number]; w == nil {
 			note = nil
 		} else if decided && (note == nil || step.Reason.State != Settling || s.Now().Sub(w.ChangedAt) >= settleTime) {
-			if step.Reason.State == Landing && step.Begun != nil {
+			if step.Reason.State == Landing && step.ActiveLanding != nil {
 				step.Reason.Detail = s.awaits(ctx, w, step.Reason.Detail)
 			}
 			note = w.note(step.Reason)
@@ -317,14 +317,14 @@ func (s *Watches) awaits(ctx context.Context, w *Watch, before string) string {
 
 // askAgain lets go of a request that the forge will not take, as one to the author is.
 func (s *Watches) askAgain(ctx context.Context, w *Watch) error {
-	for len(w.Owed) > 0 {
-		err := s.Forge.RequestReviewAgain(ctx, w.Pull, w.Owed[0].Login)
+	for len(w.ToAskAgain) > 0 {
+		err := s.Forge.RequestReviewAgain(ctx, w.Pull, w.ToAskAgain[0].Login)
 		if forge.Refused(err) || errors.Is(err, forge.ErrNotFound) {
 			zerolog.Ctx(ctx).Info().Err(err).Int("pr", w.Pull).Msg("The forge does not take the request for a new review")
 		} else if err != nil {
 			return err
 		}
-		w.Owed = w.Owed[1:]
+		w.ToAskAgain = w.ToAskAgain[1:]
 		if err := s.Ledger.SaveWatches(ctx, w); err != nil {
 			return err
 		}

@@ -42,7 +42,7 @@ func (m Mirror) Position(ctx context.Context, n *graph.Node, last Position) (Pos
 		at.Hold = graph.Misconfigured
 	}
 	if last.Head == at.Head && last.Onto == at.Onto && last.Fork != "" {
-		at.Fork, at.Clashes, at.ByPerson = last.Fork, last.Clashes, last.ByPerson
+		at.Fork, at.Conflicts, at.ByPerson = last.Fork, last.Conflicts, last.ByPerson
 		return at, nil
 	}
 	if has, err := c.Repo.Obtain(ctx, p.Head, p.HeadRef); !has || at.Onto == "" {
@@ -59,7 +59,7 @@ func (m Mirror) Position(ctx context.Context, n *graph.Node, last Position) (Pos
 	}
 	at.Fork = bases[0]
 	files, mendable, err := c.TrunkConflicts(ctx, p) // a landing mends what conflicts in progress files alone
-	at.Clashes = len(files) > 0 && !mendable
+	at.Conflicts = len(files) > 0 && !mendable
 	return at, err
 }
 

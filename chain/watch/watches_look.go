@@ -30,8 +30,8 @@ func (s *Watches) look(ctx context.Context, w *Watch) error {
 	if allowed, err := s.checkAskers(ctx, w); !allowed {
 		return err
 	}
-	sight := Sight{MaxRepairs: settings.Watch.MaxRepairs, MaxTokens: settings.Run.MaxTokens}
-	sight.Position, err = s.Branches.Position(ctx, n, w.Seen.Position)
+	seen := Observation{MaxRepairs: settings.Watch.MaxRepairs, MaxTokens: settings.Run.MaxTokens}
+	seen.Position, err = s.Branches.Position(ctx, n, w.Seen.Position)
 	if err != nil {
 		return err
 	}
@@ -39,21 +39,21 @@ func (s *Watches) look(ctx context.Context, w *Watch) error {
 	if err != nil {
 		return err
 	}
-	if err := s.readChecks(ctx, n, settings, &sight); err != nil {
+	if err := s.readChecks(ctx, n, settings, &seen); err != nil {
 		return err
 	}
 	reviews, err := s.readReviews(ctx, w, settings)
 	if err != nil {
 		return err
 	}
-	sight.Feedback = reviews.Feedback(w.Heard)
-	w.Approvals, err = s.approvals(ctx, w, n, reviews, sight, settings)
+	seen.Feedback = reviews.Feedback(w.Handled)
+	w.Approvals, err = s.approvals(ctx, w, n, reviews, seen, settings)
 	if err != nil {
 		return err
 	}
 
 	now := s.Now()
-	w.See(sight, now)
+	w.See(seen, now)
 	w.LookAt = slices.MaxFunc([]time.Time{w.NextLook(now, len(s.byPull)), s.Forge.QuietUntil()}, time.Time.Compare)
 	if w.Land != nil && w.Trunk == "" {
 		w.Trunk = n.Root().Onto
@@ -102,29 +102,29 @@ func (s *Watches) roleOf(ctx context.Context, user forge.User, settings config.R
 	return Writer, nil
 }
 
-func (s *Watches) readChecks(ctx context.Context, n *graph.Node, settings config.Repo, sight *Sight) error {
+func (s *Watches) readChecks(ctx context.Context, n *graph.Node, settings config.Repo, seen *Observation) error {
 	ctx = forge.OneDecision(ctx)
 	r, err := s.Forge.Readiness(ctx, n.PR.Number)
-	sight.Lags = r.State != forge.Open || r.Head != sight.Head || r.Base != sight.Base
-	if err != nil || sight.Lags {
+	seen.Lags = r.State != forge.Open || r.Head != seen.Head || r.Base != seen.Base
+	if err != nil || seen.Lags {
 		return err
 	}
-	sight.Draft, sight.Queued, sight.ChangesRequested, sight.ChecksDigest = r.Draft, r.Queued, r.ChangesRequested, land.DigestChecks(r)
-	sight.MissingApprovals = r.MissingWithout(land.Discounted(n.PR, settings.Land))
-	sight.SecondPerson = !settings.Land.AskerMayApprove && slices.ContainsFunc(r.Approvals, func(rule forge.ApprovalRule) bool { return rule.Required > 0 })
+	seen.Draft, seen.Queued, seen.ChangesRequested, seen.ChecksDigest = r.Draft, r.Queued, r.ChangesRequested, land.DigestChecks(r)
+	seen.MissingApprovals = r.MissingWithout(land.Discounted(n.PR, settings.Land))
+	seen.SecondPerson = !settings.Land.AskerMayApprove && slices.ContainsFunc(r.Approvals, func(rule forge.ApprovalRule) bool { return rule.Required > 0 })
 	for _, c := range r.Checks {
 		if !forge.OwnStatus(c.Name) {
-			sight.Checks = append(sight.Checks, Check{Name: c.Name, State: c.State, URL: c.URL, Source: c.Source, Idle: c.Cancelled || ignores(settings.Watch, c.Name)})
+			seen.Checks = append(seen.Checks, Check{Name: c.Name, State: c.State, URL: c.URL, Source: c.Source, Idle: c.Cancelled || ignores(settings.Watch, c.Name)})
 		}
 	}
-	if !slices.ContainsFunc(sight.Checks, Check.failed) {
+	if !slices.ContainsFunc(seen.Checks, Check.failed) {
 		return nil
 	}
-	onBase, err := s.checksOfBase(ctx, n, sight.Onto)
-	for i, c := range sight.Checks {
+	onBase, err := s.checksOfBase(ctx, n, seen.Onto)
+	for i, c := range seen.Checks {
 		for _, other := range onBase {
-			if c.failed() && other.Name == c.Name && !other.Cancelled && other.Source != "" && sight.Checks[i].OnBase != forge.Failure {
-				sight.Checks[i].OnBase = other.State
+			if c.failed() && other.Name == c.Name && !other.Cancelled && other.Source != "" && seen.Checks[i].OnBase != forge.Failure {
+				seen.Checks[i].OnBase = other.State
 			}
 		}
 	}
@@ -167,22 +167,22 @@ func (s *Watches) readReviews(ctx context.Context, w *Watch, settings config.Rep
 	if err != nil {
 		return r, err
 	}
-	r.Said, err = s.Forge.ReviewComments(ctx, w.Pull)
+	r.ReviewComments, err = s.Forge.ReviewComments(ctx, w.Pull)
 	if err != nil {
 		return r, err
 	}
 	r.Roles = map[int64]Role{}
-	unheard := false
+	unhandled := false
 	for _, one := range r.grouped() {
 		r.Roles[one.by.ID], err = s.roleOf(ctx, one.by, settings)
 		if err != nil {
 			return r, err
 		}
-		objects := one.verdict.State == forge.ChangesRequested && !slices.Contains(w.Heard, verdictKey(one.verdict))
-		onLines := slices.ContainsFunc(one.said, func(c forge.Comment) bool { return c.Thread != "" && !slices.Contains(w.Heard, c.Ref()) })
-		unheard = unheard || (objects || onLines) && r.Roles[one.by.ID] != Stranger && !one.isSettled(forge.Standing(r.Verdicts))
+		objects := one.verdict.State == forge.ChangesRequested && !slices.Contains(w.Handled, verdictKey(one.verdict))
+		onLines := slices.ContainsFunc(one.comments, func(c forge.Comment) bool { return c.Thread != "" && !slices.Contains(w.Handled, c.Ref()) })
+		unhandled = unhandled || (objects || onLines) && r.Roles[one.by.ID] != Stranger && !one.isSettled(forge.Standing(r.Verdicts))
 	}
-	if !unheard {
+	if !unhandled {
 		return r, nil
 	}
 	r.Open, err = s.Forge.OpenThreads(ctx, w.Pull)
@@ -193,7 +193,7 @@ func (s *Watches) readReviews(ctx context.Context, w *Watch, settings config.Rep
 }
 
 // approvals returns those that stand, each carried on to the present change if that is the same as the one it was given for.
-func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Reviews, sight Sight, settings config.Repo) ([]Approval, error) {
+func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Reviews, seen Observation, settings config.Repo) ([]Approval, error) {
 	all := slices.DeleteFunc(slices.Clone(w.Approvals), func(a Approval) bool { return !a.ByCommand })
 	for _, v := range forge.Standing(r.Verdicts) {
 		// The bot's account may be a person's too, but an approval does not show who gave it.
@@ -213,8 +213,8 @@ func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Revi
 	for i := range all {
 		role, err := s.roleOf(ctx, all[i].By, settings)
 		if err == nil {
-			all[i].Counts = role == Writer && (!sight.SecondPerson || isSecondPerson(all[i].By, n.PR))
-			err = s.carry(ctx, &all[i], sight.Change)
+			all[i].Counts = role == Writer && (!seen.SecondPerson || isSecondPerson(all[i].By, n.PR))
+			err = s.carry(ctx, &all[i], seen.Change)
 		}
 		if err != nil {
 			return w.Approvals, err

@@ -47,7 +47,7 @@ func (s *Watches) take(ctx context.Context, step Step, k work) error {
 	case Land:
 		return s.land(ctx, step)
 	case Withdraw:
-		return s.Landings.Withdraw(ctx, step.Begun)
+		return s.Landings.Withdraw(ctx, step.ActiveLanding)
 	}
 	return fmt.Errorf("cannot %s", step.Do)
 }
@@ -187,18 +187,18 @@ func (s *Watches) pullBrake(ctx context.Context, step Step) error {
 func (s *Watches) land(ctx context.Context, step Step) error {
 	w := step.Watch
 	w.Landing = s.newID(w, "watch")
-	mandate := land.Mandate{ID: w.Landing, Order: w.Land.Comment, Pull: w.Pull, Checks: w.Checks}
-	kin, err := s.In(ctx, step.PR.Conversation())
+	order := land.WatchOrder{ID: w.Landing, Order: w.Land.Comment, Pull: w.Pull, Checks: w.Checks}
+	related, err := s.In(ctx, step.PR.Conversation())
 	if err != nil {
 		return err
 	}
-	for _, p := range kin {
-		mandate.Kin = append(mandate.Kin, p.Number)
+	for _, p := range related {
+		order.Related = append(order.Related, p.Number)
 	}
 	if err := s.Ledger.SaveWatches(ctx, w); err != nil {
 		return err
 	}
-	l, err := s.Landings.BeginWatched(ctx, mandate)
+	l, err := s.Landings.BeginWatched(ctx, order)
 	if err != nil || l.Stop == nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (r Reason) progress() (label, text string) {
 	case Rerunning:
 		return "waiting for checks", "Running " + trouble(RedCheck, r.About) + " once more."
 	case AwaitsOthers:
-		return "waiting for checks", fmt.Sprintf("Waiting up to %.0f minutes for %s to end, here or on its base, before repairing %s.", Patience.Minutes(), some(r.Checks), trouble(RedCheck, r.About))
+		return "waiting for checks", fmt.Sprintf("Waiting up to %.0f minutes for %s to end, here or on its base, before repairing %s.", MaxCheckWait.Minutes(), some(r.Checks), trouble(RedCheck, r.About))
 	case BaseFails:
 		return "waiting for its base", "Waiting for its base, which fails " + some(r.About) + " too."
 	case NotItsTurn:

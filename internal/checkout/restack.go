@@ -106,7 +106,7 @@ func (c *Checkout) onMirror(ctx context.Context, client forge.Client, m *memory,
 		return err
 	}
 	defer repo.Mirror.Close()
-	err = repo.Healing(ctx, func() error {
+	err = repo.RetryIfDamaged(ctx, func() error {
 		if err := repo.Mirror.Borrow(ctx, c.Git.Repo); err != nil {
 			return err
 		}

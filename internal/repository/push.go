@@ -60,7 +60,7 @@ func (r *Repository) send(ctx context.Context, purpose forge.Purpose, updates ..
 		return err
 	}
 	snapshot := r.snapshot
-	err = r.patiently(ctx, func() error {
+	err = r.retryDenied(ctx, func() error {
 		if err := r.MayWrite(ctx); err != nil {
 			return err
 		}

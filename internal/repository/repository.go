@@ -183,7 +183,7 @@ func (r *Repository) FetchWithRules(ctx context.Context, wanted func(former *Sna
 		}
 	}
 	former := s.Heads
-	err = r.patiently(ctx, func() (err error) {
+	err = r.retryDenied(ctx, func() (err error) {
 		s.Heads, err = r.Mirror.FetchBranches(ctx, remote, former, s.Default)
 		return err
 	})
@@ -252,7 +252,7 @@ func (r *Repository) fetchOptional(ctx context.Context, source string) error {
 	if err != nil {
 		return err
 	}
-	err = r.patiently(ctx, func() error { return r.Mirror.Fetch(ctx, remote, source) })
+	err = r.retryDenied(ctx, func() error { return r.Mirror.Fetch(ctx, remote, source) })
 	if !errors.Is(err, git.ErrNotOnRemote) {
 		return err
 	}
@@ -284,8 +284,8 @@ func (r *Repository) Holds(ctx context.Context, tip, commit string) (bool, error
 	return r.Mirror.Holds(ctx, tip, commit)
 }
 
-// Healing runs work, and once more on a new mirror if a damaged one made it fail.
-func (r *Repository) Healing(ctx context.Context, work func() error) error {
+// RetryIfDamaged runs work, and once more on a new mirror if a damaged one made it fail.
+func (r *Repository) RetryIfDamaged(ctx context.Context, work func() error) error {
 	err := work()
 	damage := r.Mirror.DamageBehind(ctx, err)
 	if damage == nil {
@@ -299,7 +299,7 @@ func (r *Repository) Healing(ctx context.Context, work func() error) error {
 	return work()
 }
 
-// patiently repeats talk while git is turned away with credentials that may be too new to work.
-func (r *Repository) patiently(ctx context.Context, talk func() error) error {
+// retryDenied repeats talk while git is turned away with credentials that may be too new to work.
+func (r *Repository) retryDenied(ctx context.Context, talk func() error) error {
 	return pause.Retry(ctx, r.newUntil, func(err error) bool { return errors.Is(err, git.ErrDenied) }, talk)
 }

@@ -38,13 +38,13 @@ func (w Workflow) Tests(event string, c Change) bool {
 	return (f.Types == nil || slices.Contains(f.Types, "synchronize")) && passes(f.Branches, f.BranchesIgnore, c.Base)
 }
 
-// HearsRetargets reports whether a new base starts it, with no push.
-func (w Workflow) HearsRetargets(event string) bool {
+// RunsOnRetarget reports whether a new base starts it, with no push.
+func (w Workflow) RunsOnRetarget(event string) bool {
 	return slices.Contains(w.on[event].Types, "edited")
 }
 
-// HearsReady reports whether it starts when a draft is marked ready.
-func (w Workflow) HearsReady(event string) bool {
+// RunsOnReady reports whether it starts when a draft is marked ready.
+func (w Workflow) RunsOnReady(event string) bool {
 	return slices.Contains(w.on[event].Types, "ready_for_review")
 }
 

@@ -30,17 +30,17 @@ type Change struct {
 type Position struct {
 	Change
 	// Base is the branch that it is aimed at, and Onto the head of that.
-	Base    string `json:"base"`
-	Onto    string `json:"onto"`
-	Clashes bool   `json:"clashes,omitempty"`
+	Base      string `json:"base"`
+	Onto      string `json:"onto"`
+	Conflicts bool   `json:"clashes,omitempty"`
 	// ByPerson is set if no bot made its head.
 	ByPerson bool `json:"byPerson,omitempty"`
 	// Hold is why its branch may not be pushed to, if it may not.
 	Hold graph.Verdict `json:"hold,omitempty"`
 }
 
-// Sight is one look at a pull request, with the settings of that time.
-type Sight struct {
+// Observation is one look at a pull request, with the settings of that time.
+type Observation struct {
 	Position
 	// Lags means that the forge spoke of another head, base or state than git. Checks and rules are then unknown.
 	Lags   bool    `json:"lags,omitempty"`
@@ -90,12 +90,12 @@ func names(checks []Check) (names []string) {
 }
 
 // See takes in a look.
-func (w *Watch) See(s Sight, now time.Time) {
+func (w *Watch) See(s Observation, now time.Time) {
 	old := w.Seen
 	if s.Head != old.Head {
 		w.AtHead = AtHead{}
 	}
-	if old.Head != "" && (s.Head != old.Head && s.ByPerson || s.Acts > old.Acts || s.Latest > old.Latest) {
+	if old.Head != "" && (s.Head != old.Head && s.ByPerson || s.Activity > old.Activity || s.Latest > old.Latest) {
 		w.release()
 	}
 	if s.differs(old) {
@@ -119,7 +119,7 @@ func (w *Watch) See(s Sight, now time.Time) {
 }
 
 // differs passes over a base that has merely moved on, or a busy trunk would keep the looks frequent.
-func (s Sight) differs(other Sight) bool {
+func (s Observation) differs(other Observation) bool {
 	s.Onto = other.Onto
 	one, _ := json.Marshal(s) // plain data has no errors
 	two, _ := json.Marshal(other)
