@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // topic is what the commits of one part have in common.
@@ -77,9 +78,9 @@ func (c Commit) named() (task, phase topic) {
 	return task, c.namedPhase()
 }
 
-func (c Commit) listed(id string) (spec.Task, bool) {
+func (c Commit) listed(id string) (tasklist.Task, bool) {
 	if c.Spec == nil {
-		return spec.Task{}, false
+		return tasklist.Task{}, false
 	}
 	task, err := c.Spec.Task(id)
 	return task, err == nil
@@ -100,7 +101,7 @@ func (c Commit) namedPhase() topic {
 	return topic{c.scope() + "phase " + label, spec.Slugify("phase " + label), "Phase " + label}
 }
 
-func (c Commit) phaseOf(task spec.Task) topic {
+func (c Commit) phaseOf(task tasklist.Task) topic {
 	if task.Phase == "" {
 		return topic{}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // ContextReport is what an agent would be told.
@@ -61,10 +62,10 @@ func (c *Checkout) fill(ctx context.Context, in *spec.ContextInput, facts briefi
 }
 
 // currentTask prefers the task in progress. A spec with nothing to do has a context all the same.
-func currentTask(s *spec.Spec, what string) ([]spec.Task, error) {
+func currentTask(s *spec.Spec, what string) ([]tasklist.Task, error) {
 	if what != "" && !strings.EqualFold(what, "next") {
 		task, err := s.Task(what)
-		return []spec.Task{task}, err
+		return []tasklist.Task{task}, err
 	}
 	if len(s.Tasks()) == 0 {
 		return nil, nil

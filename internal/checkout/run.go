@@ -15,15 +15,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
-	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 	"github.com/agentharness/agent-harness/runner/profile"
 )
 
 // RunReport is how a run ended. Without a Run, there was nothing to do.
 type RunReport struct {
-	Run        *run.Run    `json:"run"`
-	PassedOver []spec.Task `json:"passedOver,omitempty"`
+	Run        *run.Run        `json:"run"`
+	PassedOver []tasklist.Task `json:"passedOver,omitempty"`
 
 	selection tasklist.Selection
 }

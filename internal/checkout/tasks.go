@@ -15,7 +15,7 @@ import (
 )
 
 // TaskReport is a task list.
-type TaskReport []spec.Task
+type TaskReport []tasklist.Task
 
 // Tasks lists those of a spec.
 func (c *Checkout) Tasks(ctx context.Context, specFlag string) (TaskReport, error) {
@@ -49,7 +49,7 @@ func listIn(dir string) string {
 	return filepath.Join(dir, spec.TasksFile)
 }
 
-func readTasks(file string) ([]spec.Task, []document.Problem, error) {
+func readTasks(file string) ([]tasklist.Task, []document.Problem, error) {
 	dir, err := filepath.Abs(filepath.Dir(file))
 	if err != nil {
 		return nil, nil, err
@@ -101,10 +101,10 @@ func (r TaskReport) print(p *printer) {
 
 // DoneReport says which tasks were ticked, and which were left as they were.
 type DoneReport struct {
-	Spec       spec.Folder `json:"spec"`
-	Completed  []spec.Task `json:"completed"`
-	PassedOver []spec.Task `json:"passedOver"`
-	Headline   string      `json:"headline"`
+	Spec       spec.Folder     `json:"spec"`
+	Completed  []tasklist.Task `json:"completed"`
+	PassedOver []tasklist.Task `json:"passedOver"`
+	Headline   string          `json:"headline"`
 }
 
 // Done ticks tasks on the user's word, all or none. It commits nothing.
@@ -113,13 +113,13 @@ func (c *Checkout) Done(ctx context.Context, specFlag, what string) (DoneReport,
 	if err != nil {
 		return DoneReport{}, err
 	}
-	report := DoneReport{Spec: folder, Completed: []spec.Task{}}
+	report := DoneReport{Spec: folder, Completed: []tasklist.Task{}}
 	err = c.Update(ctx, folder, func(s *spec.Spec) error {
 		selection, err := s.Select(what, true)
 		if err != nil {
 			return err
 		}
-		report.PassedOver = append([]spec.Task{}, selection.PassedOver...)
+		report.PassedOver = append([]tasklist.Task{}, selection.PassedOver...)
 		for _, phase := range selection.Phases {
 			for _, task := range phase.Tasks {
 				if err := s.MarkDone(task.ID, time.Now()); err != nil {

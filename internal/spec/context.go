@@ -14,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 const (
@@ -57,12 +58,12 @@ type Assignment struct {
 
 // SpecContext is the spec's own files. Number is zero unless the folder has a plain one.
 type SpecContext struct {
-	Number  int    `json:"number"`
-	Slug    string `json:"slug"`
-	Path    string `json:"path"`
-	Content string `json:"content"`
-	Tasks   []Task `json:"tasks"`
-	Plan    string `json:"plan"`
+	Number  int             `json:"number"`
+	Slug    string          `json:"slug"`
+	Path    string          `json:"path"`
+	Content string          `json:"content"`
+	Tasks   []tasklist.Task `json:"tasks"`
+	Plan    string          `json:"plan"`
 }
 
 // GitContext is where the work happens.
@@ -112,7 +113,7 @@ type Section struct{ Name, Text string }
 // ContextInput is what a context needs from outside the spec's files.
 type ContextInput struct {
 	// Tasks are those to be done, from Select. There may be none.
-	Tasks []Task
+	Tasks []tasklist.Task
 	// Instructions are a person's extra words for this run.
 	Instructions string
 	Git          GitContext
@@ -182,7 +183,7 @@ func ContextWithoutSpec(fsys fs.FS, in ContextInput) (*AgentContext, error) {
 }
 
 // Assignments words tasks, each within half of a budget.
-func (s *Spec) Assignments(tasks []Task, budget int) ([]Assignment, error) {
+func (s *Spec) Assignments(tasks []tasklist.Task, budget int) ([]Assignment, error) {
 	assignments := []Assignment{}
 	for _, task := range tasks {
 		prompt, err := s.prompt(task.ID, budget/2)
@@ -219,7 +220,7 @@ type builder struct {
 func newBuilder(fsys fs.FS, in ContextInput) *builder {
 	c := &AgentContext{
 		Current: []Assignment{}, Documents: []Document{}, Omitted: []string{},
-		Spec:     SpecContext{Tasks: []Task{}},
+		Spec:     SpecContext{Tasks: []tasklist.Task{}},
 		Git:      GitContext{Branch: in.Git.Branch, RecentCommits: []Commit{}},
 		VCS:      VCSContext{OpenPRs: []PullSummary{}, Comments: []Comment{}},
 		Progress: ProgressContext{PendingOps: []Operation{}},

@@ -10,9 +10,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
-// TextMerger merges three versions of a file line by line, as git does.
-type TextMerger = tasklist.TextMerger
-
 // ProgressFiles lists the files that Merge knows, by their paths in a spec folder.
 var ProgressFiles = []string{TasksFile, StateFile, JournalFile, MissionFile, NotesFile}
 
@@ -57,7 +54,7 @@ func specName(state string) string {
 // Merge merges three versions of a file by what they mean; nil is an absent
 // file. Merging theirs into the result again changes nothing. If a version is
 // damaged or too new, the error says so and nothing is merged.
-func Merge(file string, base, ours, theirs []byte, text TextMerger) (merged []byte, clean bool, err error) {
+func Merge(file string, base, ours, theirs []byte, text tasklist.TextMerger) (merged []byte, clean bool, err error) {
 	switch {
 	case sameFile(base, theirs) || sameFile(ours, theirs):
 		return ours, true, nil

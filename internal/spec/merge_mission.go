@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // missionLists names the key that tells apart the items of each list of a mission.
@@ -22,7 +23,7 @@ const (
 
 // mergeMission merges key by key, and features by id. Two different edits of
 // one value, other than a status, are a conflict.
-func mergeMission(file string, baseData, ourData, theirData []byte, text TextMerger) ([]byte, bool, error) {
+func mergeMission(file string, baseData, ourData, theirData []byte, text tasklist.TextMerger) ([]byte, bool, error) {
 	versions := [3]*object{{}}
 	for i, data := range [][]byte{baseData, ourData, theirData} {
 		if i == 0 && len(data) == 0 {

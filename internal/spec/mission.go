@@ -64,9 +64,9 @@ func ReadNotes(fsys fs.FS, folder Folder) ([]byte, error) {
 
 // features makes a task of each feature.
 func features(file string, m *mission.Mission) *tasklist.List {
-	tasks := make([]Task, len(m.Features))
+	tasks := make([]tasklist.Task, len(m.Features))
 	for i, f := range m.Features {
-		tasks[i] = Task{ID: f.ID, Title: f.Title(), Status: taskStatuses[f.Status], DependsOn: f.DependsOn, Line: f.Line, Text: f.Description}
+		tasks[i] = tasklist.Task{ID: f.ID, Title: f.Title(), Status: taskStatuses[f.Status], DependsOn: f.DependsOn, Line: f.Line, Text: f.Description}
 	}
 	list := tasklist.Of(file, tasks)
 	list.Warnings = append(list.Warnings, m.Warnings...)

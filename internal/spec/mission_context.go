@@ -14,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // maxQuotedArtifacts keeps a feature's prompt from growing with the mission. The others are named.
@@ -48,7 +49,7 @@ func (s *Spec) featurePrompt(i, limit int) string {
 }
 
 // addMission tells what the features have in common, and what the earlier ones left.
-func (b *builder) addMission(s *Spec, tasks []Task, budget int) {
+func (b *builder) addMission(s *Spec, tasks []tasklist.Task, budget int) {
 	m := s.Mission()
 	if m == nil {
 		return

@@ -24,9 +24,6 @@ const (
 	NotesFile   = "mission_progress.txt"
 )
 
-// Task is one entry of tasks.md, or one feature of a mission.
-type Task = tasklist.Task
-
 // Spec is a loaded folder. Its methods change only memory; Changes says what to write.
 type Spec struct {
 	Folder
@@ -104,15 +101,15 @@ func (s *Spec) Warnings() []document.Problem {
 }
 
 // Tasks lists the tasks with the status that list and state give them together.
-func (s *Spec) Tasks() []Task {
+func (s *Spec) Tasks() []tasklist.Task {
 	return slices.Clone(s.list.Tasks)
 }
 
 // Task finds one task by its id, in any case and with any padding.
-func (s *Spec) Task(id string) (Task, error) {
+func (s *Spec) Task(id string) (tasklist.Task, error) {
 	i, err := s.find(id)
 	if err != nil {
-		return Task{}, err
+		return tasklist.Task{}, err
 	}
 	return s.list.Tasks[i], nil
 }

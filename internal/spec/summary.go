@@ -74,14 +74,14 @@ type Action struct {
 }
 
 // CountTasks counts a list by status.
-func CountTasks(tasks []Task) (counts TaskCounts) {
+func CountTasks(tasks []tasklist.Task) (counts TaskCounts) {
 	for _, task := range tasks {
 		counts.add(task)
 	}
 	return counts
 }
 
-func (c *TaskCounts) add(task Task) {
+func (c *TaskCounts) add(task tasklist.Task) {
 	switch {
 	case task.Status == tasklist.Skipped:
 		c.Skipped++
@@ -113,7 +113,7 @@ func (s *Spec) Summary(onForge []ForgePull) Summary {
 	if len(tasks) == 0 { // then the state is all there is
 		entries = s.strays
 		for _, entry := range entries {
-			tasks = append(tasks, Task{Status: entry.Status})
+			tasks = append(tasks, tasklist.Task{Status: entry.Status})
 		}
 	}
 	for i, task := range tasks {
@@ -125,7 +125,7 @@ func (s *Spec) Summary(onForge []ForgePull) Summary {
 	return summary
 }
 
-func (s *Summary) count(task Task, entry TaskState) {
+func (s *Summary) count(task tasklist.Task, entry TaskState) {
 	s.Tasks.add(task)
 	last := len(s.Phases) - 1
 	if last < 0 || s.Phases[last].Phase != task.Phase || s.Phases[last].Title != task.PhaseTitle {

@@ -76,10 +76,10 @@ func Recorded(commit *git.Commit, unchanged string) string {
 // NothingToRun answers a request for tasks that are all done, skipped or optional.
 func NothingToRun(selection tasklist.Selection, problems []document.Problem) string {
 	var again string
-	if slices.ContainsFunc(selection.PassedOver, func(t spec.Task) bool { return t.Status == tasklist.Completed }) {
+	if slices.ContainsFunc(selection.PassedOver, func(t tasklist.Task) bool { return t.Status == tasklist.Completed }) {
 		again = "Add `--again` to have a completed task done again."
 	}
-	return Paragraphs("There is nothing to run.", Bullets(selection.PassedOver, func(t spec.Task) string {
+	return Paragraphs("There is nothing to run.", Bullets(selection.PassedOver, func(t tasklist.Task) string {
 		return Code(t.ID) + " is " + whyPassedOver(t)
 	}), again, looseBoxes(selection.Loose), warnings(problems))
 }
@@ -89,7 +89,7 @@ const (
 	underSuch = "part of a skipped or optional task, and runs when named by its id"
 )
 
-func whyPassedOver(t spec.Task) string {
+func whyPassedOver(t tasklist.Task) string {
 	switch {
 	case t.Status.Finished():
 		return string(t.Status)
@@ -100,7 +100,7 @@ func whyPassedOver(t spec.Task) string {
 }
 
 // passedOver has a line for each reason. Work that is left undone comes first.
-func passedOver(tasks []spec.Task) string {
+func passedOver(tasks []tasklist.Task) string {
 	const mostUndone, mostCompleted = 100, 10
 	ids := map[string][]string{}
 	for _, task := range tasks {

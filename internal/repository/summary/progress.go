@@ -12,7 +12,7 @@ import (
 // version is a spec as one branch has it.
 type version struct {
 	Spec
-	tasks []spec.Task
+	tasks []tasklist.Task
 }
 
 // advance ranks the statuses that two branches may give one task.
@@ -39,9 +39,9 @@ func combine(versions []version) Spec {
 }
 
 // withProgressOf changes ours. A task that only the other list has counts once it is begun, and follows its neighbour there.
-func withProgressOf(theirs, ours []spec.Task) (tasks []spec.Task, added bool) {
-	before, next := map[int][]spec.Task{}, 0
-	for i, match := range tasklist.Match(slicesx.Map(theirs, spec.Task.Label), slicesx.Map(ours, spec.Task.Label), tasklist.Reworded) {
+func withProgressOf(theirs, ours []tasklist.Task) (tasks []tasklist.Task, added bool) {
+	before, next := map[int][]tasklist.Task{}, 0
+	for i, match := range tasklist.Match(slicesx.Map(theirs, tasklist.Task.Label), slicesx.Map(ours, tasklist.Task.Label), tasklist.Reworded) {
 		status := theirs[i].Status
 		switch {
 		case match >= 0:
@@ -59,7 +59,7 @@ func withProgressOf(theirs, ours []spec.Task) (tasks []spec.Task, added bool) {
 	return append(tasks, before[len(ours)]...), added
 }
 
-func phasesOf(tasks []spec.Task) (phases []Phase) {
+func phasesOf(tasks []tasklist.Task) (phases []Phase) {
 	for i, task := range tasks {
 		if i == 0 || task.PhaseTitle != tasks[i-1].PhaseTitle {
 			phases = append(phases, Phase{Title: excerpt.Line(task.PhaseTitle, maxTitle)})

@@ -6,6 +6,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 // atWork is what a run over a mission keeps: the digest of the feature that its last job was for.
@@ -52,7 +53,7 @@ func holdToFeature(j *job.Job, s *spec.Spec, r *run.Run, assignments []spec.Assi
 }
 
 // replanned reports whether a run's mission no longer asks for the feature that it worked on. task is that as it is listed now, or nil.
-func replanned(s *spec.Spec, r *run.Run, task *spec.Task) bool {
+func replanned(s *spec.Spec, r *run.Run, task *tasklist.Task) bool {
 	m := s.Mission()
 	if m == nil {
 		return r.Request.Plan != ""

@@ -9,7 +9,7 @@ import (
 )
 
 // locate finds a run's tasks in a list that may have been renumbered or reworded since. One that is gone is nil.
-func locate(s *spec.Spec, planned []run.Task, sameTask func(title, other string) bool) []*spec.Task {
+func locate(s *spec.Spec, planned []run.Task, sameTask func(title, other string) bool) []*tasklist.Task {
 	all := s.Tasks()
 	var sought, there []tasklist.Label
 	for _, task := range planned {
@@ -18,7 +18,7 @@ func locate(s *spec.Spec, planned []run.Task, sameTask func(title, other string)
 	for _, task := range all {
 		there = append(there, task.Label())
 	}
-	found := make([]*spec.Task, len(planned))
+	found := make([]*tasklist.Task, len(planned))
 	for i, at := range tasklist.Match(sought, there, sameTask) {
 		if at >= 0 {
 			found[i] = &all[at]

@@ -68,7 +68,7 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 		return nil, err
 	}
 	joinAwaited(s, phase)
-	var tasks []spec.Task
+	var tasks []tasklist.Task
 	var kept, listed []run.Task
 	for _, planned := range phase.Tasks {
 		if planned.Unlisted {
@@ -117,7 +117,7 @@ func taskMessage(in Input, s *spec.Spec, task spec.Assignment) string {
 	return commits.Work(in.Run, commits.TaskSubject(task.ID, task.Title), render.Trailer{Key: "Spec", Value: s.Name}, render.Trailer{Key: "Task", Value: task.ID})
 }
 
-func againNote(task spec.Task) string {
+func againNote(task tasklist.Task) string {
 	if task.Status != tasklist.Completed {
 		return ""
 	}

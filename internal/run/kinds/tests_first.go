@@ -29,7 +29,7 @@ func laterPhases(s *spec.Spec, phase *run.Phase) []run.Phase {
 		}
 	}
 	for i := range open.Phases {
-		open.Phases[i].Tasks = slices.DeleteFunc(slices.Clone(open.Phases[i].Tasks), func(task spec.Task) bool { return earlier[task.ID] })
+		open.Phases[i].Tasks = slices.DeleteFunc(slices.Clone(open.Phases[i].Tasks), func(task tasklist.Task) bool { return earlier[task.ID] })
 	}
 	open.Phases = slices.DeleteFunc(open.Phases, func(p tasklist.Phase) bool { return len(p.Tasks) == 0 })
 	return TaskPhases(open)
@@ -46,7 +46,7 @@ func joinAwaited(s *spec.Spec, phase *run.Phase) {
 }
 
 // expectFailure tells a job of the tasks that its tests may be waiting for.
-func expectFailure(j *job.Job, s *spec.Spec, phase *run.Phase, tasks []spec.Task) {
+func expectFailure(j *job.Job, s *spec.Spec, phase *run.Phase, tasks []tasklist.Task) {
 	if len(j.Verify) == 0 || len(tasks) == 0 {
 		return
 	}

@@ -37,7 +37,7 @@ type part struct {
 	stories []string
 }
 
-func (p part) tasks() (tasks []spec.Task) {
+func (p part) tasks() (tasks []tasklist.Task) {
 	for _, phase := range p.phases {
 		tasks = append(tasks, phase.Tasks...)
 	}

@@ -27,7 +27,7 @@ const (
 // Finished reports whether there is nothing left to do.
 func (s Status) Finished() bool { return s == Completed || s == Skipped }
 
-// Task is one entry of a list.
+// Task is one entry of a list, or one feature of a mission.
 type Task struct {
 	ID     string `json:"id"`
 	Title  string `json:"title"`
