@@ -11,9 +11,10 @@ import (
 var askCommand = slashCommand{
 	Definition: command.Definition{Name: "ask", Takes: "TEXT", Prose: true, OptionsFirst: true, Flags: []command.Flag{agentFlag},
 		Help: "Has an agent answer your question from the code. Nothing is pushed."},
-	onIssues:    true,
-	keepsBrakes: true,
-	do:          inWords(ask),
+	onIssues:       true,
+	keepsBrakes:    true,
+	instructsAgent: true,
+	do:             inWords(ask),
 }
 
 func ask(ctx context.Context, req proseRequest) (string, error) {

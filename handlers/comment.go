@@ -23,6 +23,8 @@ type slashCommand struct {
 	onIssues bool
 	// keepsBrakes is for one that only shows or stops something, and so gives a watch no further repairs.
 	keepsBrakes bool
+	// instructsAgent is for one that has an agent act on a review's words, so that a watch does not repair that review too.
+	instructsAgent bool
 	// do returns the reply, or nothing if a run's comment takes its place.
 	do func(context.Context, request) (string, error)
 }
@@ -31,6 +33,16 @@ func slashCommands() []slashCommand {
 	return []slashCommand{doCommand, askCommand, runCommand, orOnMission(steerCommand), orOnMission(cancelCommand), orOnMission(retryCommand), doneCommand, orOnMission(statusCommand),
 		syncCommand, restackCommand, undoCommand, changesCommand, splitCommand, landCommand, watchCommand,
 		fixCommand, resolveCommand, planCommand, answerCommand, reviseCommand, approveCommand, helpCommand()}
+}
+
+// AgentCommands names the commands that instruct an agent, for watches.
+func AgentCommands() (names []string) {
+	for _, known := range slashCommands() {
+		if known.instructsAgent {
+			names = append(names, known.Name)
+		}
+	}
+	return names
 }
 
 // request is one command of a writer.

@@ -15,8 +15,9 @@ import (
 var doCommand = slashCommand{
 	Definition: command.Definition{Name: "do", Takes: "TEXT", Prose: true, OptionsFirst: true, Flags: []command.Flag{agentFlag, {Name: "no-verify"}, landFlag},
 		Help: "Has an agent change this pull request as you say. On an issue, TEXT is optional, and it opens a pull request that closes the issue."},
-	onIssues: true,
-	do:       orLanding(inWords(do)),
+	onIssues:       true,
+	instructsAgent: true,
+	do:             orLanding(inWords(do)),
 }
 
 func do(ctx context.Context, req proseRequest) (string, error) {

@@ -14,6 +14,7 @@ import (
 var fixCommand = slashCommand{
 	Definition: command.Definition{Name: "fix", Flags: []command.Flag{agentFlag, {Name: "no-verify"}, {Name: "absorb"}},
 		Help: "Has an agent mend the failing checks and answer the open review threads. With `--absorb`, each change goes to the pull request that last wrote those lines. The lines that follow are extra instructions."},
+	instructsAgent: true,
 	do: func(ctx context.Context, req request) (string, error) {
 		r, head, err := mendingRun(ctx, req, kinds.Fix)
 		if r == nil {

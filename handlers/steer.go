@@ -14,8 +14,9 @@ import (
 var steerCommand = slashCommand{
 	Definition: command.Definition{Name: "steer", Takes: "TEXT", Prose: true,
 		Help: "Gives your words to the run under way here. It pushes nothing more until its agent has had them."},
-	onIssues: true,
-	do:       steer,
+	onIssues:       true,
+	instructsAgent: true,
+	do:             steer,
 }
 
 func steer(ctx context.Context, req request) (string, error) {

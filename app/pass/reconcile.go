@@ -88,7 +88,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 				return commandWaits(ctx, lease, client, l)
 			}}
 		watches := &watch.Watches{Forge: client, Branches: watch.Mirror{Chains: chains, WakeAgain: lease.WakeAgain}, Runs: runs, Landings: landings,
-			Ledger: lease, Board: board, Now: time.Now, Repaired: r.Repaired}
+			Ledger: lease, Board: board, Now: time.Now, AgentCommands: handlers.AgentCommands(), Repaired: r.Repaired}
 		runs.Opened, landings.MayMerge = watches.Adopt, watches.MayMerge
 		return pass{lease, client, handlers.Repository{Forge: client, Reviews: client, Board: board, Chains: chains, Runs: runs, Landings: landings, Watches: watches}}.run(ctx)
 	})

@@ -34,6 +34,8 @@ type Reviews struct {
 	Open  []forge.Thread
 	Roles map[int64]Role
 	Self  forge.User
+	// AgentCommands are as in Watches.
+	AgentCommands []string
 }
 
 // Feedback is what reviews come to.
@@ -157,7 +159,7 @@ func (r Reviews) holdsCommand(one *review) bool {
 		return command.In(c, r.Self.Login)
 	}
 	instructs := func(line command.Line) bool {
-		return len(line.Words) > 1 && slices.Contains([]string{"do", "ask", "fix", "steer"}, strings.ToLower(line.Words[1]))
+		return len(line.Words) > 1 && slices.Contains(r.AgentCommands, strings.ToLower(line.Words[1]))
 	}
 	return slices.ContainsFunc(one.comments, func(c forge.Comment) bool { return commands(c) != nil }) ||
 		slices.ContainsFunc(r.notesOf(one), func(c forge.Comment) bool { return slices.ContainsFunc(commands(c), instructs) })

@@ -80,7 +80,7 @@ func TestWhichReviewsCallForARepair(t *testing.T) {
 		"a writer's reply":        {func(k *talk) { k.review(stranger, comments, "", "a"); k.reply(reviewer, "Thanks.") }, nil, 1},
 	} {
 		for _, tags := range []bool{true, false} {
-			k := &talk{Reviews: Reviews{Self: self, Roles: map[int64]Role{reviewer.ID: Writer, self.ID: Writer, listed.ID: ListedBot}}, tags: tags, now: noon}
+			k := &talk{Reviews: Reviews{Self: self, Roles: map[int64]Role{reviewer.ID: Writer, self.ID: Writer, listed.ID: ListedBot}, AgentCommands: []string{"do"}}, tags: tags, now: noon}
 			c.happen(k)
 			feedback := k.Feedback(nil)
 			var got []asked

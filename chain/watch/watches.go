@@ -92,6 +92,8 @@ type Watches struct {
 	Ledger   Ledger
 	Board    Board
 	Now      func() time.Time
+	// AgentCommands names the commands that give an agent a reviewer's words. A review that comes with one starts no repair.
+	AgentCommands []string
 	// Repaired is told of the end of each repair.
 	Repaired func(Cause, Outcome)
 

@@ -171,7 +171,7 @@ func (s *Watches) readReviews(ctx context.Context, w *Watch, settings config.Rep
 	if err != nil {
 		return r, err
 	}
-	r.Roles = map[int64]Role{}
+	r.Roles, r.AgentCommands = map[int64]Role{}, s.AgentCommands
 	unhandled := false
 	for _, one := range r.grouped() {
 		r.Roles[one.by.ID], err = s.roleOf(ctx, one.by, settings)
