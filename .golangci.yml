@@ -84,8 +84,8 @@ linters:
           files: ["!$test", "**/chain/land/**", "**/chain/split/**", "**/chain/watch/**", "!**/landings*.go", "!**/watches*.go", "!**/splitter*.go"]
           deny: [{pkg: context, desc: rules and wording do no I/O}]
         adapters:
-          files: ["!$test", "!**/cmd/**", "!**/internal/test/**", "!**/internal/forge/**", "!**/app/setup/**", "!**/internal/checkout/**"]
-          deny: [{pkg: github.com/agentharness/agent-harness/internal/forge/git, desc: only code that connects knows the forge}]
+          files: ["!$test", "!**/cmd/**", "!**/internal/test/**", "!**/internal/forge/**", "!**/app/setup/**"]
+          deny: [{pkg: github.com/agentharness/agent-harness/internal/forge/git, desc: read the list in internal/forge/providers}]
         vendors:
           files: ["!$test", "!**/internal/test/**", "!**/internal/forge/*/**"]
           deny: [{pkg: github.com/google/go-github}, {pkg: github.com/palantir}, {pkg: github.com/xanzy/go-gitlab}, {pkg: code.gitea.io/sdk}]

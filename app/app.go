@@ -19,7 +19,7 @@ import (
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/config"
-	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/store"
 	"github.com/agentharness/agent-harness/runner"
@@ -37,7 +37,7 @@ type Server struct {
 	SetupURL string
 
 	settings       config.Server
-	accounts       []connect.Account // those that it began with
+	accounts       []providers.Account // those that it began with
 	madeApp        *setup.App
 	madeAdminToken bool
 	connections    connections

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 )
 
 // connections are the forges that a server works with. The set-up page adds one while it runs.
@@ -51,7 +50,7 @@ func (c *connections) LookForRepos() {
 }
 
 // connect takes the accounts' webhooks, and looks for their repositories until ctx ends. Only one call has any accounts.
-func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []connect.Account, publicURL string, made *setup.App) {
+func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []providers.Account, publicURL string, made *setup.App) {
 	log := zerolog.Ctx(ctx)
 	s.reconciler.Policy.Site = publicURL
 	c := &connected{sweepers: map[forge.Kind]*intake.Sweeper{}, standing: web.Standing{PublicURL: publicURL, App: made}, madeAt: time.Now()}
@@ -65,7 +64,7 @@ func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []con
 
 		route := forge.WebhookPath(kind)
 		if polled {
-			log.Warn().Msgf("The webhook route %s is off, because HARNESS_%s_WEBHOOK_SECRET is not set; only the sweep finds events", route, strings.ToUpper(string(kind)))
+			log.Warn().Msgf("The webhook route %s is off, because %s is not set; only the sweep finds events", route, kind.Setting("WEBHOOK_SECRET"))
 			continue
 		}
 		mux.Handle("POST "+route, s.noteDeliveries(kind, probe, account.Webhook(account.WebhookSecret, intake.Webhooks(s.store, s.settings.Repos, account.Forge))))

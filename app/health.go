@@ -8,12 +8,12 @@ import (
 
 	"github.com/agentharness/agent-harness/app/health"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
 
 // probe watches a forge until ctx ends.
-func (s *Server) probe(ctx context.Context, account connect.Account) *health.Probe {
+func (s *Server) probe(ctx context.Context, account providers.Account) *health.Probe {
 	kind := account.Kind()
 	probe := health.NewProbe(account, summary.Forge{Kind: kind, Polled: account.WebhookSecret == "",
 		AddressSetting: account.AddressSetting, KeySetting: account.KeySetting}, s.settings.Runner.Secrets)

@@ -11,7 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 )
 
 // routePages offers the set-up page too, if the server has no forge.
@@ -21,7 +21,7 @@ func (s *Server) routePages(ctx context.Context, mux *http.ServeMux) {
 	if s.accounts == nil {
 		site.Setup = setup.New(s.settings, func(made setup.App) error {
 			settings := made.AppliedTo(s.settings)
-			accounts, err := connect.Connect(settings)
+			accounts, err := providers.Connect(settings)
 			if err != nil {
 				return err
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/datadir"
-	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
@@ -26,7 +26,7 @@ func (s *Server) configure(ctx context.Context, settings config.Server) (err err
 	if _, err := git.Installed(); err != nil {
 		return err
 	}
-	s.accounts, err = connect.Connect(s.settings)
+	s.accounts, err = providers.Connect(s.settings)
 	if err != nil {
 		return err
 	}

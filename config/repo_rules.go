@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	imagename "github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/agentharness/agent-harness/config/forges"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
@@ -100,7 +101,7 @@ func (w *Worktrees) validate(doc *document.YAML) {
 
 func (v *VCS) validate(doc *document.YAML) {
 	if v.Provider != "" {
-		document.OneOf(doc, &v.Provider, "github", "gitlab", "gitea")
+		document.OneOf(doc, &v.Provider, forges.Names...)
 	}
 	if v.APIURL == "" {
 		return

@@ -63,25 +63,45 @@ type Forge struct {
 	WebhookSecretFile string `env:"WEBHOOK_SECRET_FILE" placeholder:"FILE" help:"A file that holds it."`
 }
 
+// secretSetting is a setting that has a _FILE form. Its name lacks HARNESS_.
+type secretSetting struct {
+	name        string
+	value, file *string
+}
+
+// forgeSecrets has a row for each forge.
+func (s *Server) forgeSecrets() []secretSetting {
+	return slices.Concat(
+		s.GitHub.secrets(),
+		s.GitLab.secrets("GITLAB"),
+		s.Gitea.secrets("GITEA"),
+	)
+}
+
+func (g *GitHub) secrets() []secretSetting {
+	return []secretSetting{
+		{"GITHUB_PRIVATE_KEY", &g.PrivateKey, &g.PrivateKeyFile},
+		{"GITHUB_TOKEN", &g.Token, &g.TokenFile},
+		{"GITHUB_WEBHOOK_SECRET", &g.WebhookSecret, &g.WebhookSecretFile},
+	}
+}
+
+func (f *Forge) secrets(prefix string) []secretSetting {
+	return []secretSetting{{prefix + "_TOKEN", &f.Token, &f.TokenFile}, {prefix + "_WEBHOOK_SECRET", &f.WebhookSecret, &f.WebhookSecretFile}}
+}
+
+func (s secretSetting) holdsToken() bool {
+	return strings.HasSuffix(s.name, "_TOKEN") && *s.value != ""
+}
+
 // Resolved returns the settings with each secret read from its file, or all that is wrong with them.
 func (s Server) Resolved() (Server, error) {
 	var problems []error
-	for _, setting := range []struct {
-		name        string
-		value, file *string
-	}{
-		{"DATABASE_URL", &s.DatabaseURL, &s.DatabaseURLFile},
-		{"GITHUB_PRIVATE_KEY", &s.GitHub.PrivateKey, &s.GitHub.PrivateKeyFile},
-		{"GITHUB_TOKEN", &s.GitHub.Token, &s.GitHub.TokenFile},
-		{"GITHUB_WEBHOOK_SECRET", &s.GitHub.WebhookSecret, &s.GitHub.WebhookSecretFile},
-		{"GITLAB_TOKEN", &s.GitLab.Token, &s.GitLab.TokenFile},
-		{"GITLAB_WEBHOOK_SECRET", &s.GitLab.WebhookSecret, &s.GitLab.WebhookSecretFile},
-		{"GITEA_TOKEN", &s.Gitea.Token, &s.Gitea.TokenFile},
-		{"GITEA_WEBHOOK_SECRET", &s.Gitea.WebhookSecret, &s.Gitea.WebhookSecretFile},
+	for _, setting := range slices.Concat([]secretSetting{{"DATABASE_URL", &s.DatabaseURL, &s.DatabaseURLFile}}, s.forgeSecrets(), []secretSetting{
 		{"SIGNING_KEY", &s.SigningKey, &s.SigningKeyFile},
 		{"RUNNER_TOKEN", &s.RunnerToken, &s.RunnerTokenFile},
 		{"ADMIN_TOKEN", &s.AdminToken, &s.AdminTokenFile},
-	} {
+	}) {
 		value, err := secret.Read("HARNESS_"+setting.name, *setting.value, *setting.file)
 		problems = append(problems, err)
 		if value != "" {
@@ -105,7 +125,7 @@ func (s Server) faults() []error {
 			faults = append(faults, fmt.Errorf("HARNESS_REPOS: %q is not of the form owner/name, owner/* or group/**", glob))
 		}
 	}
-	if len(s.Repos) == 0 && s.GitHub.Token+s.GitLab.Token+s.Gitea.Token != "" {
+	if len(s.Repos) == 0 && slices.ContainsFunc(s.forgeSecrets(), secretSetting.holdsToken) {
 		faults = append(faults, errors.New("with a token, set HARNESS_REPOS to the repositories that the bot serves, such as owner/name or owner/*"))
 	}
 	if s.SweepInterval <= 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/connect"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/git"
 )
 
@@ -19,7 +19,7 @@ import (
 const sampled = 3
 
 func checkForges(ctx context.Context, settings config.Server) (findings []Finding) {
-	accounts, err := connect.Connect(settings)
+	accounts, err := providers.Connect(settings)
 	if err != nil {
 		return []Finding{badSettings(err)}
 	}
@@ -33,7 +33,7 @@ func checkForges(ctx context.Context, settings config.Server) (findings []Findin
 		findings = append(findings, found...)
 		if kind := string(account.Kind()); account.WebhookSecret == "" {
 			findings = append(findings, Finding{kind + " webhooks", Warning, "they are off, so the bot reacts only when it polls",
-				"set HARNESS_" + strings.ToUpper(kind) + "_WEBHOOK_SECRET to the webhook's secret"})
+				"set " + account.Kind().Setting("WEBHOOK_SECRET") + " to the webhook's secret"})
 		} else {
 			findings = append(findings, checkEvents(ctx, account, repos)...)
 		}
@@ -153,7 +153,7 @@ func tryAccess(ctx context.Context, client accessProbe, info forge.RepoInfo) (fo
 }
 
 func forgeFailure(check string, kind forge.Kind, err error) Finding {
-	variables := "HARNESS_" + strings.ToUpper(string(kind)) + "_*"
+	variables := kind.Setting("*")
 	fix := "check the address in " + variables + ", and that this host can reach it"
 	_, limited := errors.AsType[*forge.RateLimitError](err)
 	switch {
@@ -170,7 +170,7 @@ func forgeFailure(check string, kind forge.Kind, err error) Finding {
 }
 
 // checkEvents looks at the webhook of each repository, or at an App's one.
-func checkEvents(ctx context.Context, account connect.Account, repos []forge.Repo) (findings []Finding) {
+func checkEvents(ctx context.Context, account providers.Account, repos []forge.Repo) (findings []Finding) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if account.IsApp {

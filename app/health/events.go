@@ -4,6 +4,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -28,7 +29,7 @@ func (f Facts) eventWarnings() (warnings []Warning) {
 			subject += " and " + english.Plural(len(repos)-1, "other", "")
 		}
 		warning := Warning{Level: Impaired, Title: "The webhook for " + subject + " lacks events",
-			WayOn: "On " + ForgeName(repos[0].Forge) + ", " + gap.SwitchOn + ". Until then, only polling finds what they would tell."}
+			WayOn: "On " + providers.Name(repos[0].Forge) + ", " + gap.SwitchOn + ". Until then, only polling finds what they would tell."}
 		if gap.Unsure {
 			warning.Title = "No webhook told of the last issue that was handed over in " + subject
 		}

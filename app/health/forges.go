@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
@@ -16,11 +17,6 @@ const (
 	// webhookGrain is more than the time of the last good delivery can lag.
 	webhookGrain = 15 * time.Second
 )
-
-var brands = strings.NewReplacer("github", "GitHub", "gitlab", "GitLab", "gitea", "Gitea")
-
-// ForgeName is a forge's name as its makers write it.
-func ForgeName(kind forge.Kind) string { return brands.Replace(string(kind)) }
 
 // advice has for each fault what the forge does, and the way on. KEY and ADDRESS stand for settings.
 var advice = map[summary.Answer]struct{ does, wayOn string }{
@@ -98,7 +94,7 @@ func (f Facts) outages(kind forge.Kind) (warnings []Warning) {
 			return l.Answer == first.Answer
 		})
 		words, settings := advice[first.Answer], strings.NewReplacer("KEY", first.KeySetting, "ADDRESS", first.AddressSetting)
-		warnings = append(warnings, Warning{Level: level, Title: ForgeName(kind) + " " + words.does + f.on(hosts),
+		warnings = append(warnings, Warning{Level: level, Title: providers.Name(kind) + " " + words.does + f.on(hosts),
 			Cause: first.Fault, WayOn: settings.Replace(words.wayOn), Since: first.Since})
 	}
 	return warnings
@@ -114,8 +110,8 @@ func (f Facts) forgedDeliveries(kind forge.Kind) []Warning {
 	if !f.refusesDeliveries(kind) {
 		return nil
 	}
-	return []Warning{{Level: Impaired, Title: "The last webhook for " + ForgeName(kind) + " did not match the secret",
-		WayOn: "If the forge sent it, give its webhook the secret in HARNESS_" + strings.ToUpper(string(kind)) + "_WEBHOOK_SECRET. Until then the bot is slow, as only polling finds events."}}
+	return []Warning{{Level: Impaired, Title: "The last webhook for " + providers.Name(kind) + " did not match the secret",
+		WayOn: "If the forge sent it, give its webhook the secret in " + kind.Setting("WEBHOOK_SECRET") + ". Until then the bot is slow, as only polling finds events."}}
 }
 
 // ForgeState is a forge as all servers together find it.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -99,7 +100,7 @@ func Assess(f Facts) Report {
 }
 
 func (f Facts) summary() string {
-	forges := slicesx.Map(f.Kinds(), ForgeName)
+	forges := slicesx.Map(f.Kinds(), providers.Name)
 	return english.WordSeries(forges, "and") + english.PluralWord(len(forges), " answers, ", " answer, ") +
 		english.Plural(len(f.served()), "repository is", "repositories are") + " served, and " +
 		english.Plural(len(f.ableRunners()), "runner is", "runners are") + " online."

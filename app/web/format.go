@@ -14,8 +14,8 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 
-	"github.com/agentharness/agent-harness/app/health"
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 )
 
 // tone is the colour and the icon of a state. Each has a class in the style sheet, and a symbol in the layout.
@@ -43,7 +43,7 @@ var formats = template.FuncMap{
 	"phrase":    phrase,
 	"sentence":  sentence,
 	"short":     func(id string) string { return id[:min(len(id), 8)] },
-	"forge":     health.ForgeName,
+	"forge":     providers.Name,
 	"version":   staticVersion,
 	"withCode":  withCode,
 	"levelTone": levelTone,

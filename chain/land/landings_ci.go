@@ -15,13 +15,14 @@ import (
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
 // These paths are in a repository only if something checks its commits.
 var (
-	signsOfOwnCI     = []string{".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml"}
+	signsOfOwnCI     = providers.CIPaths()
 	signsOfOutsideCI = []string{".circleci", ".buildkite", ".woodpecker", ".woodpecker.yml", ".woodpecker.yaml", ".drone.yml", ".travis.yml",
 		".cirrus.yml", ".semaphore", "appveyor.yml", ".appveyor.yml", "azure-pipelines.yml", "Jenkinsfile"}
 )

@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -64,7 +65,7 @@ func (m Mirror) Position(ctx context.Context, n *graph.Node, last Position) (Pos
 }
 
 // botIdent matches the names and addresses that forges give to apps, to their CI and to access tokens.
-var botIdent = regexp.MustCompile(`(?i)\[bot\]|^github[- ]actions?\b|\b(project|group)_?\d+_bot|^(gitea|forgejo)[- ]actions\b`)
+var botIdent = regexp.MustCompile(providers.BotIdents())
 
 // isPersons judges a commit by its committer, or by its author if GitHub made it on request, as it does for a formatter's app.
 func isPersons(author, committer string, own git.Committer) bool {

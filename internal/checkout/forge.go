@@ -14,52 +14,12 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/gitea"
-	"github.com/agentharness/agent-harness/internal/forge/github"
-	"github.com/agentharness/agent-harness/internal/forge/gitlab"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 )
 
 // errNoForge means that the checkout has no remote on a known forge, or no token for it.
 var errNoForge = errors.New("the forge cannot be asked")
-
-// provider is what differs between forges, as seen from a checkout.
-type provider struct {
-	name string
-	// hosts are words in the names of its usual hosts.
-	hosts []string
-	// addressVariable and serverToken are the server's settings, and belong together.
-	addressVariable, serverToken string
-	tokens                       []string
-	apiPath                      string
-	// nested is set if a repository's name can have more than two parts.
-	nested  bool
-	connect func(address, token string) (forge.Forge, error)
-}
-
-var providers = []provider{
-	{
-		name: "github", hosts: []string{"github", ".ghe.com"}, apiPath: "/api/v3",
-		addressVariable: "HARNESS_GITHUB_API_URL", serverToken: "HARNESS_GITHUB_TOKEN", tokens: []string{"GITHUB_TOKEN", "GH_TOKEN"},
-		connect: func(address, token string) (forge.Forge, error) {
-			return github.New(github.Options{APIURL: address, Token: token})
-		},
-	},
-	{
-		name: "gitlab", hosts: []string{"gitlab"}, nested: true,
-		addressVariable: "HARNESS_GITLAB_URL", serverToken: "HARNESS_GITLAB_TOKEN", tokens: []string{"GITLAB_TOKEN"},
-		connect: func(address, token string) (forge.Forge, error) {
-			return gitlab.New(gitlab.Options{URL: strings.TrimSuffix(address, "/api/v4"), Token: token})
-		},
-	},
-	{
-		name: "gitea", hosts: []string{"gitea", "codeberg", "forgejo"},
-		addressVariable: "HARNESS_GITEA_URL", serverToken: "HARNESS_GITEA_TOKEN", tokens: []string{"GITEA_TOKEN"},
-		connect: func(address, token string) (forge.Forge, error) {
-			return gitea.New(gitea.Options{URL: strings.TrimSuffix(address, "/api/v1"), Token: token})
-		},
-	},
-}
 
 // pullReader is all that most commands in a checkout ask of a forge.
 type pullReader interface {
@@ -84,7 +44,7 @@ func (c *Checkout) Forge(ctx context.Context) (forge.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, err := to.provider.connect(to.address, to.token)
+	host, err := to.provider.Connect(forge.Login{Address: to.address, Token: to.token})
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +57,7 @@ func (c *Checkout) Forge(ctx context.Context) (forge.Client, error) {
 
 // access is where to ask about which repository, and with what.
 type access struct {
-	provider             provider
+	provider             forge.Provider
 	address, repo, token string
 }
 
@@ -113,11 +73,11 @@ func findAccess(remoteURLs []string, vcs config.VCS, getenv func(string) string)
 		return access{}, fmt.Errorf("%w: set vcs.provider in %s to say which kind %s is", errNoForge, config.RepoFile, at.Hostname())
 	}
 	to := access{provider: p, address: cmp.Or(vcs.APIURL, at.defaultAPI(p))}
-	variables := append([]string{p.serverToken}, p.tokens...)
-	if server := getenv(p.addressVariable); at.serves(server) {
+	variables := append([]string{p.TokenSetting}, p.TokenVariables...)
+	if server := getenv(p.AddressSetting); at.serves(server) {
 		to.address = cmp.Or(vcs.APIURL, server)
 	} else if server != "" {
-		variables = p.tokens
+		variables = p.TokenVariables
 	}
 	to.token = strings.TrimSpace(os.Expand(vcs.Token, getenv))
 	for _, name := range variables {
@@ -127,7 +87,7 @@ func findAccess(remoteURLs []string, vcs config.VCS, getenv func(string) string)
 		if named := variableName.FindStringSubmatch(vcs.Token); named != nil {
 			return access{}, fmt.Errorf("%w without a token: vcs.token names %s, which is not set", errNoForge, named[1])
 		}
-		return access{}, fmt.Errorf("%w without a token: set %s", errNoForge, p.tokens[0])
+		return access{}, fmt.Errorf("%w without a token: set %s", errNoForge, p.TokenVariables[0])
 	}
 	if !at.serves(to.address) {
 		return access{}, fmt.Errorf("the token was not sent: vcs.apiUrl in %s is %s, but the remote is at %s, and a token goes only to that host or its API",
@@ -155,13 +115,22 @@ func parseRemote(addresses []string) (remoteURL, bool) {
 			at := remoteURL{parsed}
 			at.Host = strings.ToLower(at.Host)
 			if !at.overHTTP() {
-				// These are the forges' own names for SSH on port 443.
-				at.Host = cmp.Or(map[string]string{"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}[at.Hostname()], at.Hostname())
+				at.Host = webHost(at.Hostname())
 			}
 			return at, true
 		}
 	}
 	return remoteURL{}, false
+}
+
+// webHost undoes a forge's own name for SSH on port 443.
+func webHost(sshHost string) string {
+	for _, p := range providers.All {
+		if host, ok := p.SSHHosts[sshHost]; ok {
+			return host
+		}
+	}
+	return sshHost
 }
 
 func (o remoteURL) overHTTP() bool { return o.Scheme == "http" || o.Scheme == "https" }
@@ -184,34 +153,37 @@ func webPort(address *url.URL) string {
 	return ""
 }
 
-func (o remoteURL) provider(vcs config.VCS, getenv func(string) string) (provider, bool) {
-	for _, fits := range []func(provider) bool{
-		func(p provider) bool { return p.name == vcs.Provider },
-		func(p provider) bool { return o.serves(getenv(p.addressVariable)) },
-		func(p provider) bool {
-			return slices.ContainsFunc(p.hosts, func(word string) bool { return strings.Contains(o.Host, word) })
+func (o remoteURL) provider(vcs config.VCS, getenv func(string) string) (forge.Provider, bool) {
+	for _, fits := range []func(forge.Provider) bool{
+		func(p forge.Provider) bool { return string(p.Kind) == vcs.Provider },
+		func(p forge.Provider) bool { return o.serves(getenv(p.AddressSetting)) },
+		func(p forge.Provider) bool {
+			return slices.ContainsFunc(p.HostWords, func(word string) bool { return strings.Contains(o.Host, word) })
 		},
-		func(p provider) bool { return p.apiPath != "" && strings.Contains(vcs.APIURL, p.apiPath) },
+		func(p forge.Provider) bool { return p.LoginAtAPI && strings.Contains(vcs.APIURL, p.APIPath) },
 	} {
-		if i := slices.IndexFunc(providers, fits); i >= 0 {
-			return providers[i], true
+		if i := slices.IndexFunc(providers.All, fits); i >= 0 {
+			return providers.All[i], true
 		}
 	}
-	return provider{}, false
+	return forge.Provider{}, false
 }
 
-func (o remoteURL) defaultAPI(p provider) string {
-	if p.name == "github" && (o.Host == "github.com" || strings.HasSuffix(o.Host, ".ghe.com")) {
+func (o remoteURL) defaultAPI(p forge.Provider) string {
+	if p.HasAPIHost != nil && p.HasAPIHost(o.Host) {
 		return "https://api." + o.Host
 	}
 	web := url.URL{Scheme: "https", Host: o.Host}
 	if o.overHTTP() {
 		web.Scheme = o.Scheme
 	}
-	if parts := o.parts(); !p.nested && o.overHTTP() && len(parts) > 2 {
+	if parts := o.parts(); !p.NestedNames && o.overHTTP() && len(parts) > 2 {
 		web.Path = strings.Join(parts[:len(parts)-2], "/")
 	}
-	return web.String() + p.apiPath
+	if p.LoginAtAPI {
+		return web.String() + p.APIPath
+	}
+	return web.String()
 }
 
 func (o remoteURL) parts() []string {
@@ -219,13 +191,13 @@ func (o remoteURL) parts() []string {
 }
 
 // repoName leaves out the folder that the forge is served under.
-func (o remoteURL) repoName(p provider, address string) string {
+func (o remoteURL) repoName(p forge.Provider, address string) string {
 	parts := o.parts()
-	if !p.nested {
+	if !p.NestedNames {
 		return strings.Join(parts[max(len(parts)-2, 0):], "/")
 	}
 	name := strings.Join(parts, "/")
-	if api, err := url.Parse(strings.TrimSuffix(address, "/api/v4")); err == nil && o.overHTTP() && api.Path != "" {
+	if api, err := url.Parse(strings.TrimSuffix(address, p.APIPath)); err == nil && o.overHTTP() && api.Path != "" {
 		name = strings.TrimPrefix(name, strings.Trim(api.Path, "/")+"/")
 	}
 	return name

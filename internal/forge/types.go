@@ -2,8 +2,15 @@
 // them. The packages below it adapt each real one.
 package forge
 
+import "strings"
+
 // Kind names a forge in routes and stored rows.
 type Kind string
+
+// Setting is the name of one of the server's variables for this forge, as in HARNESS_GITEA_ and a suffix.
+func (k Kind) Setting(suffix string) string {
+	return "HARNESS_" + strings.ToUpper(string(k)) + "_" + suffix
+}
 
 // Repo identifies a repository. Forge and ID are its identity, since a name can change.
 type Repo struct {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/agentharness/agent-harness/config/forges"
 )
 
 // Kind is the sort of thing that is granted.
@@ -38,7 +40,7 @@ func Parse(text string) (table Table, err error) {
 		repos = strings.ToLower(strings.TrimSpace(repos))
 		// One name can have different owners on two forges.
 		forge, path, _ := strings.Cut(repos, ":")
-		if !slices.Contains([]string{"github", "gitlab", "gitea"}, forge) || !isRepoGlob(path) {
+		if !slices.Contains(forges.Names, forge) || !isRepoGlob(path) {
 			return nil, fmt.Errorf("HARNESS_GRANTS: %q must be a forge and a repository, as in %s", repos, example)
 		}
 		granted := fields(things, ",")

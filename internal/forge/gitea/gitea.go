@@ -16,9 +16,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
-// Kind is this forge's name in routes and stored rows.
-const Kind forge.Kind = "gitea"
-
 // Options says where Gitea is, and who the bot is there.
 type Options struct {
 	// URL is the web address, with any path prefix.
@@ -38,8 +35,6 @@ type Forge struct {
 	// folders hold the workflows.
 	folders rest.Once[[]string]
 }
-
-const apiPath = "api/v1"
 
 // New checks the options, and makes no request.
 func New(opts Options) (*Forge, error) {

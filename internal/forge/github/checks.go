@@ -23,7 +23,7 @@ type verdicts struct {
 func (v verdicts) addTo(r *forge.Readiness) {
 	r.Checks, r.CI = rest.Results(v.checks), v.ci
 	if r.CI == forge.CIByWorkflows {
-		r.Workflows = &forge.Workflows{Folders: []string{".github/workflows"}, Runs: v.runs}
+		r.Workflows = &forge.Workflows{Folders: []string{workflowFolder}, Runs: v.runs}
 	}
 }
 

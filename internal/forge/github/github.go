@@ -15,9 +15,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
-// Kind is this forge's name in routes and stored rows.
-const Kind forge.Kind = "github"
-
 // Options holds either an App's id and key, or a token.
 type Options struct {
 	// APIURL is https://api.github.com by default. On Enterprise Server it ends in /api/v3.

@@ -20,11 +20,11 @@ type Site struct{ Web, API string }
 // SiteAt takes the web or the API address of a GitHub, or any page of it.
 func SiteAt(address *url.URL) Site {
 	host := strings.ToLower(address.Host)
-	if bare := strings.TrimPrefix(strings.TrimPrefix(host, "api."), "www."); bare == "github.com" || strings.HasSuffix(bare, ".ghe.com") {
+	if bare := strings.TrimPrefix(strings.TrimPrefix(host, "api."), "www."); isHosted(bare) {
 		return Site{Web: "https://" + bare, API: "https://api." + bare}
 	}
 	web := address.Scheme + "://" + host
-	return Site{Web: web, API: web + "/api/v3"}
+	return Site{Web: web, API: web + apiPath}
 }
 
 // Hosted reports whether GitHub runs the site, which then cannot reach a private network.

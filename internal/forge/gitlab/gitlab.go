@@ -17,9 +17,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-// Kind is this forge's name in routes and stored rows.
-const Kind forge.Kind = "gitlab"
-
 // DefaultURL is the address of the hosted service.
 const DefaultURL = "https://gitlab.com"
 
@@ -44,7 +41,7 @@ type Forge struct {
 
 // New checks the options, and makes no request.
 func New(opts Options) (*Forge, error) {
-	api, err := rest.New("GitLab", strings.TrimSuffix(strings.TrimRight(cmp.Or(opts.URL, DefaultURL), "/"), "/api/v4"), explain)
+	api, err := rest.New("GitLab", strings.TrimSuffix(strings.TrimRight(cmp.Or(opts.URL, DefaultURL), "/"), apiPath), explain)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -20,13 +21,12 @@ const (
 )
 
 // alwaysProtected are the files through which a branch gets code run with secrets: CI definitions and agents' settings.
-var alwaysProtected = []string{
+var alwaysProtected = append(providers.CIGlobs(),
 	config.RepoFile,
-	".github/workflows/**", ".github/actions/**", ".gitea/workflows/**", ".forgejo/workflows/**", "**/*.gitlab-ci.{yml,yaml}", ".gitlab/ci/**",
 	".circleci/**", ".buildkite/**", ".woodpecker/**", ".woodpecker.{yml,yaml}", ".drone.yml", ".travis.yml",
 	"azure-pipelines.{yml,yaml}", "bitbucket-pipelines.yml", "**/jenkinsfile",
 	"**/.claude/**", "**/.mcp.json", "**/.codex/**", "**/.gemini/**", "**/.aider*.{yml,yaml,json}", "**/.opencode/**", "**/opencode.{json,jsonc}",
-}
+)
 
 // protectedIn lists the protected paths that any commit of the work touches, in order.
 func (p *Publisher) protectedIn(ctx context.Context, r *run.Run, work run.Work, reserved []string) ([]string, error) {

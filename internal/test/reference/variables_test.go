@@ -71,7 +71,7 @@ func variablesIn(file *ast.File) (names []string) {
 	reads := false
 	for node := range ast.Preorder(file) {
 		if word, ok := node.(*ast.Ident); ok {
-			reads = reads || reader.MatchString(word.Name)
+			reads = reads || reader.MatchString(word.Name) || word.Name == "TokenVariables" // of a forge.Provider
 			names = append(names, implied[word.Name])
 		}
 	}
