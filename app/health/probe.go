@@ -121,7 +121,7 @@ func (p *Probe) ask(ctx context.Context) summary.Answer {
 	answer := answerOf(err)
 	switch answer {
 	case summary.NotFound:
-		err = rest.Recast(err, forge.ErrNotFound, "") // an adapter's advice is for a repository
+		err = rest.Reclassify(err, forge.ErrNotFound, "") // an adapter's advice is for a repository
 	case summary.Hangs:
 		err = nil // it says no more than that
 	default:

@@ -77,7 +77,7 @@ func verdictKey(v forge.PullReview) string {
 
 // Feedback leaves out the requests whose keys are among handled.
 func (r Reviews) Feedback(handled []string) (f Feedback) {
-	standing := forge.Standing(r.Verdicts)
+	standing := forge.CurrentVerdicts(r.Verdicts)
 	for _, v := range standing {
 		if v.State == forge.ChangesRequested && r.Roles[v.Author.ID] != Stranger {
 			f.Objectors = append(f.Objectors, v.Author.Login)

@@ -180,7 +180,7 @@ func (s *Watches) readReviews(ctx context.Context, w *Watch, settings config.Rep
 		}
 		objects := one.verdict.State == forge.ChangesRequested && !slices.Contains(w.Handled, verdictKey(one.verdict))
 		onLines := slices.ContainsFunc(one.comments, func(c forge.Comment) bool { return c.Thread != "" && !slices.Contains(w.Handled, c.Ref()) })
-		unhandled = unhandled || (objects || onLines) && r.Roles[one.by.ID] != Stranger && !one.isSettled(forge.Standing(r.Verdicts))
+		unhandled = unhandled || (objects || onLines) && r.Roles[one.by.ID] != Stranger && !one.isSettled(forge.CurrentVerdicts(r.Verdicts))
 	}
 	if !unhandled {
 		return r, nil
@@ -195,7 +195,7 @@ func (s *Watches) readReviews(ctx context.Context, w *Watch, settings config.Rep
 // approvals returns those that stand, each carried on to the present change if that is the same as the one it was given for.
 func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Reviews, seen Observation, settings config.Repo) ([]Approval, error) {
 	all := slices.DeleteFunc(slices.Clone(w.Approvals), func(a Approval) bool { return !a.ByCommand })
-	for _, v := range forge.Standing(r.Verdicts) {
+	for _, v := range forge.CurrentVerdicts(r.Verdicts) {
 		// The bot's account may be a person's too, but an approval does not show who gave it.
 		if v.State != forge.Approved || v.Commit == "" || v.Author.Login == r.Self.Login {
 			continue

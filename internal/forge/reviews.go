@@ -18,24 +18,24 @@ type PullReview struct {
 	Dismissed bool
 }
 
-// Standing picks each reviewer's verdict as it stands. Reviews are oldest first.
-func Standing(reviews []PullReview) (standing []PullReview) {
+// CurrentVerdicts picks the verdict of each reviewer that still counts. Reviews are oldest first.
+func CurrentVerdicts(reviews []PullReview) (current []PullReview) {
 	for _, review := range reviews {
 		if review.State == Unreviewed && !review.Dismissed {
 			continue
 		}
-		standing = slices.DeleteFunc(standing, func(earlier PullReview) bool { return earlier.Author.ID == review.Author.ID })
+		current = slices.DeleteFunc(current, func(earlier PullReview) bool { return earlier.Author.ID == review.Author.ID })
 		if !review.Dismissed {
-			standing = append(standing, review)
+			current = append(current, review)
 		}
 	}
-	return standing
+	return current
 }
 
 // SumUp lets one objection outweigh any number of approvals.
 func SumUp(reviews []PullReview) Review {
 	sum := Unreviewed
-	for _, review := range Standing(reviews) {
+	for _, review := range CurrentVerdicts(reviews) {
 		if sum != ChangesRequested {
 			sum = review.State
 		}

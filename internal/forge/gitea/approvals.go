@@ -51,7 +51,7 @@ func (c *client) addApprovals(ctx context.Context, r *forge.Readiness, number in
 		}
 	}
 	rule := forge.ApprovalRule{Required: int(branch.RequiredApprovals)}
-	for _, review := range forge.Standing(reviewsOf(official)) {
+	for _, review := range forge.CurrentVerdicts(reviewsOf(official)) {
 		if review.State == forge.Approved {
 			rule.By = append(rule.By, review.Author.ID)
 		}

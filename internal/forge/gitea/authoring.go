@@ -32,9 +32,9 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 		sdk.CreatePullRequestOption{Head: n.Branch, Base: n.Base, Title: titled(rest.Title(n.Title), n.Draft), Body: n.Body})
 	switch {
 	case rest.Answered(err, http.StatusConflict, "already exists"):
-		return forge.Pull{}, rest.Recast(err, forge.ErrPullExists, "")
+		return forge.Pull{}, rest.Reclassify(err, forge.ErrPullExists, "")
 	case rest.Answered(err, http.StatusNotFound, ""):
-		return forge.Pull{}, rest.Recast(err, forge.ErrRejected, "a branch does not exist, or the repository has pull requests turned off")
+		return forge.Pull{}, rest.Reclassify(err, forge.ErrRejected, "a branch does not exist, or the repository has pull requests turned off")
 	case err != nil:
 		return forge.Pull{}, err
 	}

@@ -177,11 +177,11 @@ func (c *client) Merge(ctx context.Context, number int, head string, method forg
 	refused := func(phrase string) bool { return rest.Answered(err, http.StatusMethodNotAllowed, phrase) }
 	switch {
 	case rest.Answered(err, http.StatusConflict, "head out of date"):
-		return false, rest.Recast(err, forge.ErrHeadMoved, "")
+		return false, rest.Reclassify(err, forge.ErrHeadMoved, "")
 	case refused("user not allowed"):
-		return false, rest.Recast(err, forge.ErrRejected, "add the bot to the branch's merge allowlist")
+		return false, rest.Reclassify(err, forge.ErrRejected, "add the bot to the branch's merge allowlist")
 	case refused("try again later"), refused("not allowed to merge"), rest.Answered(err, http.StatusConflict, "push out of date"):
-		return false, rest.Recast(err, forge.ErrNotReady, "")
+		return false, rest.Reclassify(err, forge.ErrNotReady, "")
 	}
 	// Success is an empty reply, as from a broken proxy, and so is confirmed. Failing to delete the branch is no failure to merge.
 	if _, answered := errors.AsType[*rest.Error](err); answered {

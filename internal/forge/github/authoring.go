@@ -24,7 +24,7 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 	_, err = c.api.Do(ctx, req, &opened)
 	switch {
 	case rest.Answered(err, http.StatusUnprocessableEntity, "already exists"):
-		return forge.Pull{}, rest.Recast(err, forge.ErrPullExists, "")
+		return forge.Pull{}, rest.Reclassify(err, forge.ErrPullExists, "")
 	case n.Draft && rest.Answered(err, http.StatusUnprocessableEntity, "draft pull requests are not supported"):
 		n.Draft = false // the owner's plan has none
 		return c.OpenPull(ctx, n)

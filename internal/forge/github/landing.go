@@ -187,11 +187,11 @@ func (c *client) merge(ctx context.Context, number int, head string, methods []f
 	}
 	switch {
 	case rest.Answered(err, http.StatusConflict, "head branch was modified"):
-		return rest.Recast(err, forge.ErrHeadMoved, "")
+		return rest.Reclassify(err, forge.ErrHeadMoved, "")
 	case refused("not authorized to push"):
-		return rest.Recast(err, forge.ErrRejected, "add the bot to those who may push to the branch")
+		return rest.Reclassify(err, forge.ErrRejected, "add the bot to those who may push to the branch")
 	case slices.ContainsFunc(passingRefusals, refused), rest.Answered(err, http.StatusConflict, ""):
-		return rest.Recast(err, forge.ErrNotReady, "")
+		return rest.Reclassify(err, forge.ErrNotReady, "")
 	}
 	return err
 }

@@ -74,9 +74,9 @@ func (c *client) requestMerge(ctx context.Context, number int, head string, way 
 	}
 	switch {
 	case rest.Answered(err, http.StatusConflict, ""):
-		err = rest.Recast(err, forge.ErrNotReady, "an earlier request to merge it is still under way")
+		err = rest.Reclassify(err, forge.ErrNotReady, "an earlier request to merge it is still under way")
 	case rest.Answered(err, http.StatusBadRequest, ""):
-		err = rest.Recast(err, forge.ErrNotReady, "it has just been closed, or made a draft")
+		err = rest.Reclassify(err, forge.ErrNotReady, "it has just been closed, or made a draft")
 	}
 	return result, err
 }

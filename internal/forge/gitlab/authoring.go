@@ -41,7 +41,7 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 	})
 	switch {
 	case rest.Answered(err, http.StatusConflict, "already exists"):
-		return forge.Pull{}, rest.Recast(err, forge.ErrPullExists, "")
+		return forge.Pull{}, rest.Reclassify(err, forge.ErrPullExists, "")
 	case err != nil:
 		return forge.Pull{}, c.diagnose(ctx, err)
 	}

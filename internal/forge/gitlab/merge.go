@@ -70,11 +70,11 @@ func (c *client) chooseSquash(ctx context.Context, p prospect, method forge.Meth
 func (c *client) explainMerge(ctx context.Context, p prospect, err error) error {
 	switch {
 	case rest.Answered(err, http.StatusConflict, "sha"):
-		return rest.Recast(err, forge.ErrHeadMoved, "")
+		return rest.Reclassify(err, forge.ErrHeadMoved, "")
 	case rest.Answered(err, http.StatusUnauthorized, "401"): // the token was good a moment ago
-		return rest.Recast(err, forge.ErrRejected, "add the bot to those who are allowed to merge into the branch")
+		return rest.Reclassify(err, forge.ErrRejected, "add the bot to those who are allowed to merge into the branch")
 	case rest.Answered(err, http.StatusMethodNotAllowed, ""):
-		return rest.Recast(err, forge.ErrNotReady, "GitLab does not find it mergeable yet")
+		return rest.Reclassify(err, forge.ErrNotReady, "GitLab does not find it mergeable yet")
 	case rest.Answered(err, http.StatusUnprocessableEntity, "cannot be merged"):
 		return c.explainFailure(ctx, p, err)
 	}
@@ -89,11 +89,11 @@ func (c *client) explainFailure(ctx context.Context, before prospect, failure er
 	case err != nil:
 		return err
 	case s.Head != before.Head:
-		return rest.Recast(failure, forge.ErrHeadMoved, "")
+		return rest.Reclassify(failure, forge.ErrHeadMoved, "")
 	case s.State != "opened", s.MergeError == "", s.Status != "mergeable" && !byHook:
-		return rest.Recast(failure, forge.ErrNotReady, "GitLab does not find it mergeable yet")
+		return rest.Reclassify(failure, forge.ErrNotReady, "GitLab does not find it mergeable yet")
 	}
-	return rest.Recast(failure, forge.ErrRejected, s.MergeError)
+	return rest.Reclassify(failure, forge.ErrRejected, s.MergeError)
 }
 
 func (c *client) Dequeue(ctx context.Context, number int) error {

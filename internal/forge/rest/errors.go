@@ -123,8 +123,8 @@ func messageIn(body []byte) string {
 	return strings.Join(parts, ": ")
 }
 
-// Recast gives a forge's refusal a more exact kind, and keeps its words.
-func Recast(err, kind error, advice string) error {
+// Reclassify gives a forge's refusal a more exact kind, and keeps its words.
+func Reclassify(err, kind error, advice string) error {
 	if reply, ok := errors.AsType[*Error](err); ok {
 		reply.Kind, reply.Advice = kind, advice
 	}

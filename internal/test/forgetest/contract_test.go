@@ -290,7 +290,7 @@ func reviewsAndStatuses(t *testing.T, w world) {
 	reviewed := got(w.client.Pull(ctx, a))(t).Head
 	time.Sleep(2 * time.Millisecond) // GitLab's times have no more digits
 	w.Commit("a", "", "later.txt")
-	standing := forge.Standing(got(w.client.Reviews(ctx, a))(t))
+	standing := forge.CurrentVerdicts(got(w.client.Reviews(ctx, a))(t))
 	require.Len(t, standing, 1)
 	assert.Equal(t, []any{w.reader, forge.Approved, reviewed}, []any{standing[0].Author, standing[0].State, standing[0].Commit})
 	assert.WithinDuration(t, time.Now(), standing[0].SubmittedAt, time.Hour)
