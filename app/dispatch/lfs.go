@@ -24,11 +24,15 @@ const transferTime = time.Hour
 // A refusedError tells a runner why it cannot have an object or a submodule, in words for the run's comment.
 type refusedError = lfs.RefusedError
 
+type credentialSource interface {
+	Credentials(ctx context.Context, purpose forge.Purpose) (forge.Credentials, error)
+}
+
 // An origin is a repository that a job may read: its own, or a submodule's.
 type origin struct {
 	name, url string
 	// client is nil for a public submodule, which is read without credentials.
-	client forge.Client
+	client credentialSource
 	// mirror is its name in the data folder.
 	mirror string
 }

@@ -199,20 +199,19 @@ func (d *Dispatcher) readable(ctx context.Context, h home, name string) (origin,
 	if err != nil {
 		return o, err
 	}
-	o.client = h.account.Client(repo)
+	client := h.account.Client(repo)
 	for _, asker := range askers {
-		if may, err := o.client.CanRead(ctx, asker); err != nil {
+		if may, err := client.CanRead(ctx, asker); err != nil {
 			return o, err
 		} else if !may {
 			return o, errUnreadable
 		}
 	}
-	info, err := o.client.Info(ctx)
+	info, err := client.Info(ctx)
 	if err == nil && info.Private && !h.info.Private {
 		return o, refusedError("it is private, and this repository is not")
 	}
-	o.name, o.url, o.mirror = info.Name, info.CloneURL, submoduleMirror(info.CloneURL, repo.ID)
-	return o, err
+	return origin{name: info.Name, url: info.CloneURL, client: client, mirror: submoduleMirror(info.CloneURL, repo.ID)}, err
 }
 
 // submoduleMirror is never that of a repository which the bot serves, since that has agents' unpushed work.

@@ -42,14 +42,15 @@ type Sweeper struct {
 	LookAgain chan struct{}
 }
 
-type commentLister interface {
+// CommentLister is a Listener that also lists the latest comments of a whole repository.
+type CommentLister interface {
 	Listener
 	CommentsSince(ctx context.Context, since time.Time) ([]forge.Comment, error)
 }
 
 // poller is what a sweep reads of one repository.
 type poller interface {
-	commentLister
+	CommentLister
 	IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error)
 	Info(ctx context.Context) (forge.RepoInfo, error)
 	OpenPulls(ctx context.Context) ([]forge.Pull, error)

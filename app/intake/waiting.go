@@ -11,7 +11,7 @@ import (
 // CommandWaits reports whether a command that came after a comment, in a
 // conversation that matters, has yet to be carried out. It asks the forge as well, for
 // a step that cannot be taken back must not wait for the sweep to find a cancel.
-func CommandWaits(ctx context.Context, lease *store.Lease, client commentLister, after forge.Comment, matters func(forge.Conversation) bool) (bool, error) {
+func CommandWaits(ctx context.Context, lease *store.Lease, client CommentLister, after forge.Comment, matters func(forge.Conversation) bool) (bool, error) {
 	counts := func(c *forge.Comment) bool { return c != nil && after.Before(*c) && matters(c.Conversation) }
 	since := latest(after.CreatedAt, lease.Repo.Cursor.Comments.Add(-overlap))
 	comments, err := client.CommentsSince(ctx, since)

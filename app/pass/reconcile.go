@@ -99,7 +99,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 }
 
 // commandWaits first reads the reviews that may hold a cancel: those of the next step, and of all that its watch covers.
-func commandWaits(ctx context.Context, lease *store.Lease, client forge.Client, l *land.Landing) (bool, error) {
+func commandWaits(ctx context.Context, lease *store.Lease, client intake.CommentLister, l *land.Landing) (bool, error) {
 	for _, pull := range slices.Compact(slices.Sorted(slices.Values(append([]int{l.Next().Number}, l.Related...)))) {
 		if pull == l.Order.Pull { // CommandWaits reads that
 			continue
