@@ -56,6 +56,12 @@ func TestReferenceOfPrograms(t *testing.T) {
 	reference.Section(t, "commands.md", "programs", reference.Table(rows...))
 }
 
+// flaglessSettings have a part of the operator's choice in their names.
+var flaglessSettings = [][]string{
+	{reference.Code("HARNESS_MCP_<NAME>"), "", "The URL of an MCP server that run.mcp can name, in the repositories that HARNESS_GRANTS names. It has no flag."},
+	{reference.Code("HARNESS_MCP_<NAME>_TOKEN", "HARNESS_MCP_<NAME>_TOKEN_FILE"), "", "That server's key, if it needs one. It has no flag."},
+}
+
 func TestReferenceOfSettings(t *testing.T) {
 	server, runner := flagsOf("serve"), flagsOf("runner")
 	runnerOnly := apartFrom(runner, server)
@@ -72,6 +78,9 @@ func TestReferenceOfSettings(t *testing.T) {
 				variables = slices.Concat(variables, file.Envs)
 			}
 			rows = append(rows, []string{reference.Code(variables...), reference.Code(flag.Default), meaning(flag)})
+		}
+		if section == "both" {
+			rows = append(rows, flaglessSettings...)
 		}
 		reference.Section(t, "server.md", section, reference.Table(rows...))
 	}
