@@ -75,7 +75,7 @@ func TestAMergeWhoseReplyIsLostIsRecognised(t *testing.T) {
 func TestEachObstacleIsNamed(t *testing.T) {
 	onStandins(t, func(t *testing.T, s *forgetest.Scene) {
 		obstacle := func() string { return got(s.Client.Readiness(t.Context(), 1))(t).Obstacle() }
-		require.NoError(t, s.Repo.Ponder(1, 1))
+		require.NoError(t, s.Repo.DelayMergeability(1, 1))
 		assert.Contains(t, obstacle(), "still working out")
 
 		s.Repo.Guard("main", standin.Gate{ResolvedThreads: true, UpToDate: true})

@@ -50,7 +50,7 @@ func (i *Inbox) Sink(_ context.Context, event forge.Event) error {
 	return nil
 }
 
-// Events returns those so far.
+// Events returns the events so far.
 func (i *Inbox) Events() []forge.Event {
 	i.mu.Lock()
 	defer i.mu.Unlock()

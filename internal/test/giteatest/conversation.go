@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Review submits one that only comments, and returns its id.
+// Review submits a review that only comments, and returns its id.
 func (r *Repo) Review(by *Account, number int, summary string, lines ...sdk.CreatePullReviewComment) int64 {
 	r.t.Helper()
 	review, _, err := by.API.CreatePullReview(owner, r.Name, int64(number), sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, Body: summary, Comments: lines})
@@ -22,7 +22,7 @@ func (r *Repo) CommentOnLine(number int, path string, line int, body string) int
 	return r.Review(r.server.Writer, number, "", sdk.CreatePullReviewComment{Path: path, NewLineNum: int64(line), Body: body})
 }
 
-// LineComments returns those of all reviews of a pull request, oldest first.
+// LineComments returns the line comments of all reviews of a pull request, oldest first.
 func (r *Repo) LineComments(number int) (all []*sdk.PullReviewComment) {
 	r.t.Helper()
 	api := r.server.Writer.API
@@ -37,7 +37,7 @@ func (r *Repo) LineComments(number int) (all []*sdk.PullReviewComment) {
 	return all
 }
 
-// OpenIssue returns the number of a new one.
+// OpenIssue opens an issue and returns its number.
 func (r *Repo) OpenIssue(by *Account, title, body string) int {
 	r.t.Helper()
 	issue, _, err := by.API.CreateIssue(owner, r.Name, sdk.CreateIssueOption{Title: title, Body: body})

@@ -36,7 +36,7 @@ type Registry struct {
 	Host string
 }
 
-// NewRegistry starts one, which the caller closes.
+// NewRegistry starts a registry, which the caller closes.
 func NewRegistry() *Registry {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	return &Registry{server, server.Listener.Addr().String()}
@@ -72,7 +72,7 @@ func Build(t testing.TB, env []string, layers ...[]byte) v1.Image {
 	return image
 }
 
-// An Entry is one of a layer.
+// An Entry is a file, folder or link in a layer.
 type Entry struct {
 	tar.Header
 	Content string
@@ -83,7 +83,7 @@ func File(name, content string) Entry {
 	return Entry{tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o755, Size: int64(len(content))}, content}
 }
 
-// Link is a symbolic one.
+// Link is a symbolic link.
 func Link(name, target string) Entry {
 	return Entry{Header: tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target}}
 }
@@ -126,7 +126,7 @@ func Installed(t testing.TB, wanted ...string) []Entry {
 	return c.entries
 }
 
-// Libraries lists those that programs load.
+// Libraries lists the shared libraries that programs load.
 func Libraries(t testing.TB, programs ...string) (files []string) {
 	needed, _ := exec.CommandContext(t.Context(), testenv.Program(t, "ldd"), programs...).Output() // it fails for what is no dynamic program
 	for _, match := range library.FindAllStringSubmatch(string(needed), -1) {

@@ -33,7 +33,7 @@ func Root(t *testing.T) string {
 	return ""
 }
 
-// Page reads one of the manual's.
+// Page reads a page of the manual.
 func Page(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(Root(t), "docs", name))

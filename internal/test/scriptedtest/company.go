@@ -34,7 +34,7 @@ type Company struct {
 	asked  []string
 }
 
-// NewCompany starts one on loopback. start is httptest's NewServer or NewTLSServer, for the proxy itself.
+// NewCompany starts the proxy on loopback. start is httptest's NewServer or NewTLSServer, for the proxy itself.
 func NewCompany(t testing.TB, start func(http.Handler) *httptest.Server) *Company {
 	c := &Company{hosts: http.NewServeMux()}
 	secure, proxy := httptest.NewTLSServer(c.hosts), start(http.HandlerFunc(c.serve))

@@ -1,6 +1,7 @@
 package scriptedtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -212,12 +213,7 @@ func (c conversation) fault() Fault {
 	return c.answer.Fault
 }
 
-func (c conversation) text() string {
-	if c.answer.Text == "" {
-		return "Done."
-	}
-	return c.answer.Text
-}
+func (c conversation) text() string { return cmp.Or(c.answer.Text, "Done.") }
 
 func encode(value object) string {
 	data, _ := json.Marshal(value) // it holds only what JSON can

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Actions is GitHub Actions in one repository. It starts runs from the workflow files, and
@@ -82,7 +83,7 @@ func (a *Actions) Cancel() {
 
 func (a *Actions) endJobs(verdict func(job string) forge.StatusState) {
 	for _, run := range a.runs {
-		for _, job := range filter(run.jobs, isRunning) {
+		for _, job := range slicesx.Filter(run.jobs, isRunning) {
 			job.State = verdict(job.Name)
 			a.repo.emit(change{what: checked, by: a.repo.forge.Bot, check: job})
 		}
@@ -137,8 +138,8 @@ func (a *Actions) proceed(run *workflowRun) {
 }
 
 func (run *workflowRun) stateOf(name string) forge.StatusState {
-	if i := slices.IndexFunc(run.jobs, func(job *Check) bool { return job.Name == name }); i >= 0 {
-		return run.jobs[i].State
+	if job := find(run.jobs, func(job *Check) bool { return job.Name == name }); job != nil {
+		return job.State
 	}
 	return ""
 }

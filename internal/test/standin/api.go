@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -60,7 +62,7 @@ func (f *Forge) handle(mux *http.ServeMux, pattern string, serve func(*call) rep
 			w.Header().Set("ETag", etag)
 			w.Header().Set("Cache-Control", "private, max-age=60, s-maxage=60")
 			if r.Header.Get("If-None-Match") == etag {
-				if f.habits.freeRevalidation {
+				if f.quirks.freeRevalidation {
 					f.limit.remaining++
 				}
 				w.WriteHeader(http.StatusNotModified)
@@ -107,7 +109,7 @@ func (c *call) locate() bool {
 	if c.PathValue("issue") != "" {
 		number := int(c.number("issue"))
 		c.pull = numbered(c.repo.issues, number)
-		if c.pull == nil && c.forge.habits.sharedNumbers {
+		if c.pull == nil && c.forge.quirks.sharedNumbers {
 			c.pull = c.repo.pull(number)
 		}
 		if c.pull == nil {
@@ -122,7 +124,7 @@ func (c *call) locate() bool {
 		return c.comment != nil && (c.pull == nil || c.pull == c.comment.pull)
 	}
 	if c.PathValue("lineComment") != "" {
-		c.comment = withID(filter(c.repo.allComments(), func(c *Comment) bool { return c.thread != nil }), c.number("lineComment"))
+		c.comment = withID(slicesx.Filter(c.repo.allComments(), func(c *Comment) bool { return c.thread != nil }), c.number("lineComment"))
 		return c.comment != nil
 	}
 	return true
@@ -134,11 +136,16 @@ func (f *Forge) SetPageSize(size int) {
 	f.pageSize = size
 }
 
-// page renders the part of items that the call asks for, and links to the next.
+// page renders the part of items that the call asks for.
 func page[T any](c *call, items []T, render func(T) object) []object {
+	return each(pageOf(c, items), render)
+}
+
+// pageOf returns the part of items that the call asks for, and links to the next. JSON has it as a list even if it is empty.
+func pageOf[T any](c *call, items []T) []T {
 	size, err := strconv.Atoi(c.query("per_page"))
 	if err != nil || size < 1 {
-		size = c.forge.habits.defaultPageSize
+		size = c.forge.quirks.defaultPageSize
 	}
 	size = min(size, c.forge.pageSize)
 	number, _ := strconv.Atoi(c.query("page"))
@@ -152,7 +159,7 @@ func page[T any](c *call, items []T, render func(T) object) []object {
 			c.header.Set("X-Next-Page", query.Get("page"))
 		}
 	}
-	return each(items[start:end], render)
+	return append([]T{}, items[start:end]...)
 }
 
 func each[T any](items []T, render func(T) object) []object {

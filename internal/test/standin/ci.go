@@ -2,9 +2,9 @@ package standin
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Result is what CI says of a commit.
@@ -20,18 +20,18 @@ type Result struct {
 func (r *Repo) Report(by *User, result Result) {
 	defer r.forge.lock()()
 	status := forge.Status{Commit: result.Commit, Name: result.Name, State: result.State, Description: result.Summary}
-	if result.Log == "" || !r.forge.habits.githubFeatures {
+	if result.Log == "" || !r.forge.quirks.githubFeatures {
 		r.emit(change{what: reported, by: by, status: r.addStatus(Status{Status: status, By: by, log: result.Log, url: result.URL})})
 		return
 	}
 	check := &Check{Check: forge.Check{Status: status}, id: r.forge.nextID(), log: result.Log}
-	r.checks = append(filter(r.checks, func(c *Check) bool { return c.Commit != check.Commit || c.Name != check.Name }), check)
+	r.checks = append(slicesx.Filter(r.checks, func(c *Check) bool { return c.Commit != check.Commit || c.Name != check.Name }), check)
 	r.emit(change{what: checked, by: by, check: check})
 }
 
 // latestStatuses returns one of each name, oldest first.
 func (r *Repo) latestStatuses(commit string) []Status {
-	return filter(r.statuses, func(s Status) bool { return s.Commit == commit && r.status(commit, s.Name).id == s.id })
+	return slicesx.Filter(r.statuses, func(s Status) bool { return s.Commit == commit && r.status(commit, s.Name).id == s.id })
 }
 
 // sum is the worst state of the named checks. One that has not begun is pending, and a neutral or skipped one passes.
@@ -56,11 +56,8 @@ func (r *Repo) sum(commit string, names []string) forge.StatusState {
 
 // jobLog is empty if there is no such job.
 func (r *Repo) jobLog(id int64) string {
-	if i := slices.IndexFunc(r.checks, func(c *Check) bool { return c.id == id }); i >= 0 {
-		return r.checks[i].log
+	if check := find(r.checks, func(c *Check) bool { return c.id == id }); check != nil {
+		return check.log
 	}
-	if i := slices.IndexFunc(r.statuses, func(s Status) bool { return s.id == id }); i >= 0 {
-		return r.statuses[i].log
-	}
-	return ""
+	return find(r.statuses, func(s Status) bool { return s.id == id }).log
 }

@@ -60,7 +60,7 @@ func (r *Repo) Comment(by *User, number int, body string) (int64, error) {
 // zero if GitLab found nothing in it but quick actions.
 func (r *Repo) CommentIn(by *User, in forge.Conversation, body string) (id int64, err error) {
 	err = r.actIn(in, func(p *pull) error {
-		if text := r.forge.front.obey(p, by, body); text != "" {
+		if text := r.forge.protocol.runQuickActions(p, by, body); text != "" {
 			id = p.comment(by, text).ID
 		}
 		return nil
@@ -103,9 +103,7 @@ func (r *Repo) TouchComment(id int64) error {
 
 // DeleteComment removes a comment.
 func (r *Repo) DeleteComment(id int64) error {
-	return r.actOnComment(id, func(c *Comment) {
-		r.comments = slices.DeleteFunc(r.comments, func(other *Comment) bool { return other == c })
-	})
+	return r.actOnComment(id, func(c *Comment) { r.comments = without(r.comments, c) })
 }
 
 func (r *Repo) actOnComment(id int64, do func(*Comment)) error {
@@ -155,13 +153,13 @@ func (r *Repo) CommentsIn(in forge.Conversation) []Comment {
 }
 
 func (r *Repo) commentsOn(p *pull) []*Comment {
-	return filter(r.comments, func(c *Comment) bool { return c.pull == p })
+	return slicesx.Filter(r.comments, func(c *Comment) bool { return c.pull == p })
 }
 
 // Statuses returns every status that was set on a commit, oldest first.
 func (r *Repo) Statuses(commit string) []Status {
 	defer r.forge.lock()()
-	return filter(r.statuses, func(s Status) bool { return s.Commit == commit })
+	return slicesx.Filter(r.statuses, func(s Status) bool { return s.Commit == commit })
 }
 
 // Status returns the status of that name that a commit shows, or the zero value.
@@ -188,24 +186,7 @@ func (r *Repo) addStatus(s Status) Status {
 // Checks returns the check runs of a commit, oldest first.
 func (r *Repo) Checks(commit string) []Check {
 	defer r.forge.lock()()
-	return copies(filter(r.checks, func(c *Check) bool { return c.Commit == commit }))
+	return copies(slicesx.Filter(r.checks, func(c *Check) bool { return c.Commit == commit }))
 }
 
 func (r *Repo) hasCommit(id string) bool { return r.forge.history[id].height > 0 }
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-// find returns the first item that is wanted, or the zero value.
-func find[T any](items []T, wanted func(T) bool) (found T) {
-	if i := slices.IndexFunc(items, wanted); i >= 0 {
-		return items[i]
-	}
-	return found
-}
-
-// copies is for handing the model's items to callers that do not hold the lock.
-func copies[T any](items []*T) []T {
-	return slicesx.Map(items, func(item *T) T { return *item })
-}

@@ -75,9 +75,9 @@ func (g gitlab) graphQL(c *call) reply {
 	return ok(object{"data": data})
 }
 
-func (f *Forge) findComment(c *call, isMeant func(*Comment) bool) *Comment {
+func (f *Forge) findComment(c *call, wanted func(*Comment) bool) *Comment {
 	for _, r := range f.repos {
-		if comment := find(r.allComments(), isMeant); comment != nil && c.caller.reaches(r) {
+		if comment := find(r.allComments(), wanted); comment != nil && c.caller.reaches(r) {
 			return comment
 		}
 	}

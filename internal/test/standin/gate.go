@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Gate is what a merge through the API must meet; Repo.Merge is bound by none
@@ -41,10 +42,10 @@ func (r *Repo) AllowMethods(methods ...Method) {
 	r.rules.Methods = methods
 }
 
-// Ponder has the forge answer that many times that it does not know yet whether a pull request can be merged.
-func (r *Repo) Ponder(number, times int) error {
+// DelayMergeability has the forge answer that many times that it does not know yet whether a pull request can be merged.
+func (r *Repo) DelayMergeability(number, times int) error {
 	return r.actOnOpen(number, func(p *pull) error {
-		p.pondering = times
+		p.unknownAnswers = times
 		return nil
 	})
 }
@@ -61,7 +62,7 @@ func (r *Repo) usualMethod() Method {
 }
 
 func (r *Repo) gateOf(branch string) Gate {
-	if r.forge.habits.projectWideGate || matches(r.rules.Protected, branch) {
+	if r.forge.quirks.projectWideGate || matches(r.rules.Protected, branch) {
 		return r.rules.Gate
 	}
 	return Gate{}
@@ -72,7 +73,7 @@ func (r *Repo) mayMerge(user *User, branch string) bool {
 	return len(mergers) == 0 || !matches(r.rules.Protected, branch) || slices.Contains(mergers, user)
 }
 
-// obstacle is what keeps a pull request from being merged. Each front has its own words for these.
+// obstacle is what keeps a pull request from being merged. Each protocol has its own words for these.
 type obstacle int
 
 const (
@@ -88,17 +89,17 @@ const (
 	unresolved
 )
 
-// assess is obstacle for a client that asks, and so counts towards Ponder.
-func (p *pull) assess() obstacle {
+// reportObstacle is obstacle for a client that asks, and so counts towards DelayMergeability.
+func (p *pull) reportObstacle() obstacle {
 	found := p.obstacle()
-	p.pondering = max(p.pondering-1, 0)
+	p.unknownAnswers = max(p.unknownAnswers-1, 0)
 	return found
 }
 
 func (p *pull) obstacle() obstacle {
 	gate := p.repo.gateOf(p.Base)
 	switch {
-	case p.pondering > 0:
+	case p.unknownAnswers > 0:
 		return undecided
 	case p.Draft:
 		return isDraft
@@ -133,7 +134,7 @@ func (p *pull) conflicts() bool {
 }
 
 func (p *pull) gateChecks(gate Gate) forge.StatusState {
-	if p.repo.forge.habits.projectWideGate && len(gate.Checks) > 0 {
+	if p.repo.forge.quirks.projectWideGate && len(gate.Checks) > 0 {
 		return p.repo.pipeline(p.Head)
 	}
 	return p.repo.sum(p.Head, gate.Checks)
@@ -150,13 +151,13 @@ func (p *pull) verdicts() []Review {
 	return slices.SortedFunc(maps.Values(latest), func(a, b Review) int { return cmp.Compare(a.id, b.id) })
 }
 
-// binding returns the verdicts that have a say in a merge.
-func (p *pull) binding() []Review {
-	return filter(p.verdicts(), func(review Review) bool {
+// bindingVerdicts returns the verdicts that have a say in a merge.
+func (p *pull) bindingVerdicts() []Review {
+	return slicesx.Filter(p.verdicts(), func(review Review) bool {
 		return review.Verdict != forge.Unreviewed && p.repo.roleOf(review.By) >= Writer
 	})
 }
 
 func (p *pull) count(verdict forge.Review) int {
-	return len(filter(p.binding(), func(review Review) bool { return review.Verdict == verdict }))
+	return len(slicesx.Filter(p.bindingVerdicts(), func(review Review) bool { return review.Verdict == verdict }))
 }

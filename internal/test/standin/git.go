@@ -50,8 +50,8 @@ type commit struct {
 	height int
 }
 
-// learn reads the commits below tips that the history lacks.
-func (r *Repo) learn(tips ...string) error {
+// readHistory reads the commits below tips that the history lacks.
+func (r *Repo) readHistory(tips ...string) error {
 	known := r.forge.history
 	var revisions strings.Builder
 	for _, tip := range tips {

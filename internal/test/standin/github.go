@@ -11,14 +11,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// github is the front that speaks GitHub's protocol, at Enterprise Server's paths.
+// github is GitHub's protocol, at Enterprise Server's paths.
 type github struct {
 	*Forge
 }
 
-func (f *Forge) becomeGitHub() error {
-	f.front, f.APIURL = github{f}, f.URL+"/api/v3"
-	f.habits = habits{
+func (f *Forge) setUpGitHub() error {
+	f.protocol, f.APIURL = github{f}, f.URL+"/api/v3"
+	f.quirks = quirks{
 		headRefs: "refs/pull", retargetLimit: math.MaxInt, buttonRetargets: true, closesOrphans: true,
 		strict: true, sharedNumbers: true, githubFeatures: true, defaultPageSize: 30, freeRevalidation: true,
 	}
@@ -175,15 +175,14 @@ func (g github) notAccessible(c *call) reply {
 	return githubError(http.StatusForbidden, "Resource not accessible by personal access token")
 }
 
-func (github) obey(_ *pull, _ *User, body string) string { return body }
+func (github) runQuickActions(_ *pull, _ *User, body string) string { return body }
 
-func (g github) wordRefusal(p pushRefusal) (message, reason string) {
-	ref := "refs/heads/" + p.move.Branch
+func (g github) refusalText(p pushRefusal) (message, reason string) {
 	protection := func(text string) (string, string) {
-		return "error: GH006: Protected branch update failed for " + ref + ".\n\n- " + text, "protected branch hook declined"
+		return protectionError(p.move.Branch, text), "protected branch hook declined"
 	}
 	ruleset := func(text string) (string, string) {
-		return "error: GH013: Repository rule violations found for " + ref + ".\n\n- " + text + "\n", "push declined due to repository rule violations"
+		return rulesetError(p.move.Branch, text), "push declined due to repository rule violations"
 	}
 	switch {
 	case p.rule == forge.RuleMergeQueue:

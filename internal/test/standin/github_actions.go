@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // listRuns answers with the newest first. It takes created only as a range of times in UTC.
@@ -16,7 +17,7 @@ func (g github) listRuns(c *call) reply {
 	if a := c.repo.actions; a != nil {
 		asked := func(name, value string) bool { return c.query(name) == "" || c.query(name) == value }
 		from, to, isRange := strings.Cut(c.query("created"), "..")
-		runs = filter(a.runs, func(run *workflowRun) bool {
+		runs = slicesx.Filter(a.runs, func(run *workflowRun) bool {
 			created := *githubTime(run.created)
 			return asked("head_sha", run.commit) && asked("event", run.event) && (!isRange || from <= created && created <= to)
 		})
@@ -64,12 +65,12 @@ func (g github) rerunFailedJobs(c *call) reply {
 	run := find(a.runs, func(run *workflowRun) bool { return run.id == c.number("run") })
 	switch {
 	case run == nil:
-		return githubError(http.StatusNotFound, "Not Found")
+		return githubNotFound
 	case run.conclusion == "":
 		return githubError(http.StatusForbidden, "This workflow is already running")
 	}
-	c.repo.checks = filter(c.repo.checks, func(job *Check) bool { return job.State == forge.Success || !slices.Contains(run.jobs, job) })
-	run.conclusion, run.jobs = "", filter(run.jobs, func(job *Check) bool { return job.State == forge.Success })
+	c.repo.checks = slicesx.Filter(c.repo.checks, func(job *Check) bool { return job.State == forge.Success || !slices.Contains(run.jobs, job) })
+	run.conclusion, run.jobs = "", slicesx.Filter(run.jobs, func(job *Check) bool { return job.State == forge.Success })
 	a.proceed(run)
 	return created(object{})
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v4"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // InstallationID is the App's one installation, which covers every repository but forks.
@@ -30,7 +31,7 @@ func (f *Forge) Unsubscribe(events ...string) {
 }
 
 func (f *Forge) subscribed() []string {
-	return filter(appEvents, func(event string) bool { return !slices.Contains(f.unsubscribed, event) })
+	return slicesx.Filter(appEvents, func(event string) bool { return !slices.Contains(f.unsubscribed, event) })
 }
 
 // appKey is shared by a process's stand-ins, since it is slow to make.

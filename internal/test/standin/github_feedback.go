@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // logStorePath stands for the file store to which GitHub sends whoever asks for a log.
@@ -75,7 +77,7 @@ func (g github) reviewComment(c *Comment) object {
 func byID(a, b *Comment) int { return cmp.Compare(a.ID, b.ID) }
 
 func (g github) listReviewComments(c *call) reply {
-	shown := filter(c.pull.threadComments(), func(comment *Comment) bool { return !comment.isDraft() || comment.Author == c.caller.user })
+	shown := slicesx.Filter(c.pull.threadComments(), func(comment *Comment) bool { return !comment.isDraft() || comment.Author == c.caller.user })
 	return ok(page(c, slices.SortedFunc(slices.Values(shown), byID), g.reviewComment))
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-var githubActions = map[happening]string{
+var githubActions = map[changeKind]string{
 	opened: "opened", synchronized: "synchronize", retargeted: "edited", described: "edited", closed: "closed", merged: "closed",
 	reopened: "reopened", labeled: "labeled", unlabeled: "unlabeled", drafted: "converted_to_draft",
 	readied: "ready_for_review", enqueued: "enqueued", dequeued: "dequeued", stacked: "stacked",
@@ -78,17 +78,17 @@ func (g github) payload(c change) (event string, payload object) {
 		}
 		return "check_run", object{"action": action, "check_run": g.checkRun(c.repo, c.check)}
 	case reviewed, commented, commentEdited:
-		return g.saying(c)
+		return g.commentPayload(c)
 	case issueLabeled:
 		return "issues", object{"issue": g.issue(c.pull), "label": g.label(c.label)}
 	case issueAssigned:
 		return "issues", object{"issue": g.issue(c.pull), "assignee": g.user(c.assignee)}
 	default:
-		return "pull_request", with(object{"number": c.pull.Number, "pull_request": g.wholePull(c.pull)}, g.particulars(c))
+		return "pull_request", with(object{"number": c.pull.Number, "pull_request": g.wholePull(c.pull)}, g.pullChanges(c))
 	}
 }
 
-func (g github) particulars(c change) object {
+func (g github) pullChanges(c change) object {
 	switch c.what {
 	case synchronized:
 		return object{"before": c.former, "after": c.pull.Head}
@@ -101,7 +101,7 @@ func (g github) particulars(c change) object {
 	}
 }
 
-func (g github) saying(c change) (event string, payload object) {
+func (g github) commentPayload(c change) (event string, payload object) {
 	switch {
 	case c.review != nil:
 		review := with(g.review(*c.review), object{"state": strings.ToLower(githubVerdicts[c.review.Verdict])})

@@ -78,12 +78,12 @@ func (github) enqueuePull(by *User, p *pull, input object) error {
 
 // pullNode is a pull request in GraphQL.
 func (g github) pullNode(viewer *User, p *pull) object {
-	gate, found := p.repo.gateOf(p.Base), p.assess()
+	gate, found := p.repo.gateOf(p.Base), p.reportObstacle()
 	node := object{
 		"id": nodeID(p.id), "number": p.Number, "state": strings.ToUpper(string(p.State)), "baseRefName": p.Base, "headRefOid": p.Head, "isDraft": p.Draft,
 		"mergeable": "MERGEABLE", "mergeStateStatus": githubObstacles[found].status, "reviewDecision": nil,
 		"isInMergeQueue": p.queued(), "isMergeQueueEnabled": gate.Queue, "reviewThreads": g.threadNodes(p),
-		"mergeQueue": nil, "latestOpinionatedReviews": object{"nodes": each(p.binding(), func(r Review) object {
+		"mergeQueue": nil, "latestOpinionatedReviews": object{"nodes": each(p.bindingVerdicts(), func(r Review) object {
 			return object{"state": githubVerdicts[r.Verdict], "author": object{"__typename": "User", "databaseId": r.By.ID}}
 		})},
 		"baseRef": object{"refUpdateRule": nil},
@@ -157,7 +157,7 @@ func (g github) getProtection(c *call) reply {
 	}
 	protection := object{"url": url, "required_status_checks": requiredChecks(r.rules.Gate)}
 	if mergers := r.rules.Gate.Mergers; len(mergers) > 0 {
-		restrictions := object{"url": url, "users": each(filter(mergers, func(u *User) bool { return !u.Bot }), g.user), "teams": []object{}, "apps": []object{}}
+		restrictions := object{"url": url, "users": each(slicesx.Filter(mergers, func(u *User) bool { return !u.Bot }), g.user), "teams": []object{}, "apps": []object{}}
 		link(restrictions, url, "users teams apps")
 		protection["restrictions"] = restrictions
 	}
@@ -170,7 +170,7 @@ func (g github) listRules(c *call) reply {
 		rules = []object{{"type": "non_fast_forward"}, {"type": "pull_request", "parameters": object{
 			"required_approving_review_count": gate.Approvals, "dismiss_stale_reviews_on_push": gate.DismissStale,
 			"required_review_thread_resolution": gate.ResolvedThreads, "require_code_owner_review": false, "require_last_push_approval": false,
-			"allowed_merge_methods": filter([]Method{MergeCommit, Squash, Rebase}, c.repo.allows),
+			"allowed_merge_methods": slicesx.Filter([]Method{MergeCommit, Squash, Rebase}, c.repo.allows),
 		}}, {"type": "required_status_checks", "parameters": object{
 			"strict_required_status_checks_policy": gate.UpToDate,
 			"required_status_checks":               each(gate.Checks, func(name string) object { return object{"context": name} }),

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Manifest is what a browser posted, to have an App created.
@@ -33,7 +35,7 @@ type registration struct {
 	uninstalled bool
 }
 
-// Manifest returns that from which the App was made.
+// Manifest returns the manifest from which the App was made.
 func (f *Forge) Manifest() Manifest {
 	defer f.lock()()
 	return f.registration.made
@@ -125,7 +127,7 @@ func (g github) install(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g github) installedRepos() []*Repo {
-	return filter(g.repos, func(r *Repo) bool { return r.parent == nil && !g.registration.uninstalled })
+	return slicesx.Filter(g.repos, func(r *Repo) bool { return r.parent == nil && !g.registration.uninstalled })
 }
 
 func (g github) listInstallations(c *call) reply {
@@ -137,6 +139,6 @@ func (g github) listInstalledRepos(c *call) reply {
 	if !c.caller.user.Bot {
 		return g.notAccessible(c)
 	}
-	repos := filter(g.installedRepos(), c.caller.reaches)
+	repos := slicesx.Filter(g.installedRepos(), c.caller.reaches)
 	return ok(object{"total_count": len(repos), "repositories": page(c, repos, g.repository)})
 }

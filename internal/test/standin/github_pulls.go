@@ -10,11 +10,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func (g github) listPulls(c *call) reply {
 	state, base, head := cmp.Or(c.query("state"), "open"), c.query("base"), c.query("head")
-	pulls := filter(c.repo.pulls, func(p *pull) bool {
+	pulls := slicesx.Filter(c.repo.pulls, func(p *pull) bool {
 		// Without an owner, head is ignored.
 		return (state == "all" || state == githubState(p)) && (base == "" || base == p.Base) &&
 			(!strings.Contains(head, ":") || head == path.Dir(p.source.name)+":"+p.Branch)
@@ -75,13 +76,13 @@ func (g github) updatePull(c *call) reply {
 	p, by := c.pull, c.caller.user
 	if asked.Base != "" {
 		if err := p.retarget(by, asked.Base); err != nil {
-			return githubInvalid("PullRequest", "base", githubWords(err, p, asked.Base, "Proposed base branch '"+asked.Base+"' was not found"))
+			return githubInvalid("PullRequest", "base", githubErrorText(err, p, asked.Base, "Proposed base branch '"+asked.Base+"' was not found"))
 		}
 	}
 	switch {
 	case asked.State == "open":
 		if err := p.reopen(by); err != nil {
-			return githubInvalid("PullRequest", "state", "state cannot be changed. "+githubWords(err, p, p.Base, "The "+p.Base+" branch has been deleted."))
+			return githubInvalid("PullRequest", "state", "state cannot be changed. "+githubErrorText(err, p, p.Base, "The "+p.Base+" branch has been deleted."))
 		}
 	case asked.State == "closed" && p.State == forge.Open:
 		p.close(by)
@@ -90,7 +91,7 @@ func (g github) updatePull(c *call) reply {
 	return ok(g.wholePull(p))
 }
 
-func githubWords(err error, p *pull, base, noBase string) string {
+func githubErrorText(err error, p *pull, base, noBase string) string {
 	for cause, words := range map[error]string{
 		errNoBase:    noBase,
 		errNotOpen:   "Cannot change the base branch of a closed pull request.",
@@ -125,7 +126,7 @@ func (g github) review(review Review) object {
 }
 
 func (g github) listReviews(c *call) reply {
-	return ok(page(c, filter(c.pull.allReviews(), func(review Review) bool { return !review.pending || review.By == c.caller.user }), g.review))
+	return ok(page(c, slicesx.Filter(c.pull.allReviews(), func(review Review) bool { return !review.pending || review.By == c.caller.user }), g.review))
 }
 
 // listIssues has only the open ones, pull requests among them, with the last changed first.
@@ -151,7 +152,7 @@ func (g github) listEvents(c *call) reply {
 }
 
 func (g github) listComments(c *call) reply {
-	comments := filter(c.repo.comments, func(comment *Comment) bool { return c.pull == nil || c.pull == comment.pull })
+	comments := slicesx.Filter(c.repo.comments, func(comment *Comment) bool { return c.pull == nil || c.pull == comment.pull })
 	// Only the whole repository's list can be sorted.
 	if c.pull == nil && c.query("sort") != "" && c.query("direction") == "desc" {
 		slices.Reverse(comments)

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func (g github) getSelf(c *call) reply {
@@ -29,7 +31,7 @@ func (g github) listRepos(c *call) reply {
 	if user.Bot {
 		return g.notAccessible(c)
 	}
-	return ok(page(c, filter(g.repos, func(r *Repo) bool { return r.roleOf(user) > Outsider }), func(r *Repo) object {
+	return ok(page(c, slicesx.Filter(g.repos, func(r *Repo) bool { return r.roleOf(user) > Outsider }), func(r *Repo) object {
 		return with(g.repository(r), object{"permissions": object{"pull": true, "push": r.roleOf(user) >= Writer, "admin": r.roleOf(user) == Admin}})
 	}))
 }
@@ -94,7 +96,7 @@ func (g github) status(r *Repo, s Status) object {
 }
 
 func (g github) listChecks(c *call) reply {
-	checks := filter(c.repo.checks, func(check *Check) bool {
+	checks := slicesx.Filter(c.repo.checks, func(check *Check) bool {
 		return check.Commit == c.PathValue("sha") && (c.query("check_name") == "" || c.query("check_name") == check.Name)
 	})
 	return ok(object{"total_count": len(checks), "check_runs": page(c, checks, func(check *Check) object { return g.checkRun(c.repo, check) })})
@@ -131,10 +133,7 @@ func (g github) saveCheck(c *call) reply {
 	if check == nil {
 		return githubNotFound
 	}
-	check.State, check.Description, check.Summary = asked.Conclusion, asked.Output.Title, asked.Output.Summary
-	if check.State == "" {
-		check.State = forge.Pending
-	}
+	check.State, check.Description, check.Summary = cmp.Or(asked.Conclusion, forge.Pending), asked.Output.Title, asked.Output.Summary
 	r.emit(change{what: checked, by: c.caller.user, check: check})
 	return reply{status, g.checkRun(r, check)}
 }

@@ -3,21 +3,30 @@ package standin
 import (
 	"fmt"
 	"hash/crc32"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-func (p Protection) githubObjection(a attempt) string {
+func (p Protection) githubViolation(a attempt) string {
 	broken := p.brokenBy(a)
 	switch {
 	case broken == "":
 		return ""
 	case p.Ruleset:
-		return "error: GH013: Repository rule violations found for refs/heads/" + a.Branch + ".\n\n- " + broken + "\n"
+		return rulesetError(a.Branch, broken)
 	}
-	return "error: GH006: Protected branch update failed for refs/heads/" + a.Branch + ".\n\n- " + broken
+	return protectionError(a.Branch, broken)
+}
+
+func rulesetError(branch, text string) string {
+	return "error: GH013: Repository rule violations found for refs/heads/" + branch + ".\n\n- " + text + "\n"
+}
+
+func protectionError(branch, text string) string {
+	return "error: GH006: Protected branch update failed for refs/heads/" + branch + ".\n\n- " + text
 }
 
 func (p Protection) brokenBy(a attempt) string {
@@ -29,7 +38,7 @@ func (p Protection) brokenBy(a attempt) string {
 		return "Cannot delete this branch"
 	case a.From == "" && p.NoCreation:
 		return "Cannot create ref due to creations being restricted."
-	case a.From == "" && misses(p.BranchName, a.Branch):
+	case a.From == "" && mismatches(p.BranchName, a.Branch):
 		return "Branch name" + mustMatch + p.BranchName
 	case a.From != "" && p.Closed:
 		return "Changes must be made through a pull request."
@@ -43,11 +52,11 @@ func (p Protection) brokenBy(a attempt) string {
 			return "This branch must not contain merge commits." + found
 		case p.Signed && (!c.signed || strings.Contains(c.committer, "[bot]@")): // no key can be registered for an App
 			return "Commits must have verified signatures." + found
-		case misses(p.Message, c.message):
+		case mismatches(p.Message, c.message):
 			return "Commit message" + mustMatch + p.Message + found
-		case misses(p.Author, c.author):
+		case mismatches(p.Author, c.author):
 			return "Commit author email" + mustMatch + p.Author + found
-		case misses(p.Committer, c.committer):
+		case mismatches(p.Committer, c.committer):
 			return "Committer email" + mustMatch + p.Committer + found
 		}
 	}
@@ -56,7 +65,7 @@ func (p Protection) brokenBy(a attempt) string {
 
 func (g github) listBranches(c *call) reply {
 	r := c.repo
-	names := filter(r.branchNames(), func(name string) bool {
+	names := slicesx.Filter(r.branchNames(), func(name string) bool {
 		return c.query("protected") == "" || c.query("protected") == fmt.Sprint(r.isProtected(name))
 	})
 	return ok(page(c, names, func(name string) object {
@@ -104,7 +113,7 @@ func (g github) rulesets(r *Repo) (sets []object) {
 }
 
 func (g github) listRulesets(c *call) reply {
-	return ok(page(c, g.rulesets(c.repo), func(set object) object { return set }))
+	return ok(pageOf(c, g.rulesets(c.repo)))
 }
 
 func (g github) getRuleset(c *call) reply {
@@ -178,5 +187,5 @@ func (github) listBranchPolicies(c *call) reply {
 			})})
 		}
 	}
-	return githubError(http.StatusNotFound, "Not Found")
+	return githubNotFound
 }

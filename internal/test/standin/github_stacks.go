@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // asyncMerge is a request that GitHub carries out in the background.
@@ -51,7 +52,7 @@ func (p *pull) pendingMerge() *asyncMerge {
 
 // runMerge merges or enqueues p with all that are open below it in its stack, if each meets the rules.
 func (p *pull) runMerge(m *asyncMerge) {
-	group := append(filter(p.stack[:max(slices.Index(p.stack, p), 0)], func(below *pull) bool { return below.State == forge.Open }), p)
+	group := append(slicesx.Filter(p.stack[:max(slices.Index(p.stack, p), 0)], func(below *pull) bool { return below.State == forge.Open }), p)
 	r, trunk := p.repo, group[0].Base
 	queue := m.Action == "merge_queue" || m.Action == "default" && r.gateOf(trunk).Queue
 	m.status, m.message = "failed", ""
@@ -126,17 +127,15 @@ func (g github) mergeAsync(c *call) reply {
 }
 
 func (g github) getAsyncMerge(c *call) reply {
-	for _, m := range c.pull.merges {
-		if m.uuid == c.PathValue("uuid") {
-			return ok(m.result(c.pull))
-		}
+	if m := find(c.pull.merges, func(m *asyncMerge) bool { return m.uuid == c.PathValue("uuid") }); m != nil {
+		return ok(m.result(c.pull))
 	}
 	return githubNotFound
 }
 
 func (g github) listStacks(c *call) reply {
 	number, _ := strconv.Atoi(c.query("pull_request"))
-	bottoms := filter(c.repo.pulls, func(p *pull) bool {
+	bottoms := slicesx.Filter(c.repo.pulls, func(p *pull) bool {
 		return p.stack != nil && p.stack[0] == p && (number == 0 || slices.Contains(p.stack, c.repo.pull(number)))
 	})
 	slices.Reverse(bottoms)
@@ -151,13 +150,9 @@ func (g github) listStacks(c *call) reply {
 }
 
 func stackMember(p *pull) object {
-	member := object{"number": p.Number, "state": "closed", "draft": p.Draft, "merged_at": nil, "head": object{"ref": p.Branch, "sha": p.Head}}
-	switch p.State {
-	case forge.Open:
-		member["state"] = "open"
-	case forge.Merged:
+	member := object{"number": p.Number, "state": githubState(p), "draft": p.Draft, "merged_at": nil, "head": object{"ref": p.Branch, "sha": p.Head}}
+	if p.State == forge.Merged {
 		member["merged_at"] = githubTime(p.ended)
-	default:
 	}
 	return member
 }

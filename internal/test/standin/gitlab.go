@@ -12,14 +12,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// gitlab is the front that speaks GitLab's protocol.
+// gitlab is GitLab's protocol.
 type gitlab struct {
 	*Forge
 }
 
-func (f *Forge) becomeGitLab() {
-	f.front, f.APIURL = gitlab{f}, f.URL+"/api/v4"
-	f.habits = habits{headRefs: "refs/merge-requests", retargetLimit: 4, draftsFixups: true, projectWideGate: true, defaultPageSize: 20}
+func (f *Forge) setUpGitLab() {
+	f.protocol, f.APIURL = gitlab{f}, f.URL+"/api/v4"
+	f.quirks = quirks{headRefs: "refs/merge-requests", retargetLimit: 4, draftsFixups: true, projectWideGate: true, defaultPageSize: 20}
 	f.gitlabProjects = map[*Repo]*gitlabProject{}
 	f.Bot = f.addUser("harness-bot", Writer)
 	if f.opts.SignHooks {
@@ -33,6 +33,7 @@ func (g gitlab) routes(mux *http.ServeMux) {
 	g.handle(mux, "GET /users", g.signedIn(g.listUsers))
 	g.handle(mux, "GET /users/{user}", g.signedIn(g.getUser))
 	g.handle(mux, "GET /projects", g.signedIn(g.listProjects))
+	g.handle(mux, "POST "+GraphQLPath, g.signedIn(g.graphQL))
 
 	const request, issue = "/merge_requests/{number}", "/issues/{issue}"
 	for _, route := range []struct {
@@ -146,7 +147,7 @@ func (g gitlab) inProject(role Role, serve func(*call) reply) func(*call) reply 
 	}
 }
 
-func (gitlab) wordRefusal(p pushRefusal) (message, reason string) {
+func (gitlab) refusalText(p pushRefusal) (message, reason string) {
 	switch {
 	case p.rule == forge.RuleSignatures:
 		message = "Commit must be signed with a GPG key"

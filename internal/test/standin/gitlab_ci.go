@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // GitLabCIFile must be in a commit for GitLabCI to apply to it. Its text is not read.
@@ -90,7 +91,7 @@ func (r *Repo) onGitLab() *gitlabProject {
 	}
 	if g.ci == nil && !slices.Equal(g.gateJobs, r.rules.Gate.Checks) {
 		g.gateJobs = r.rules.Gate.Checks
-		for _, p := range filter(r.pulls, func(p *pull) bool { return p.State == forge.Open && p.source == r }) {
+		for _, p := range slicesx.Filter(r.pulls, func(p *pull) bool { return p.State == forge.Open && p.source == r }) {
 			g.create(&pipeline{source: FromPush, ref: p.Branch, head: p.Head, by: p.Author})
 		}
 	}
@@ -176,7 +177,7 @@ func (g *gitlabProject) forRequest(p *pull, by *User) *pipeline {
 // trial runs on the head alone if that cannot be merged.
 func (g *gitlabProject) trial(p *pull, by *User, kind string, method Method) *pipeline {
 	made := &pipeline{source: FromRequest, ref: requestRef(p, "head"), head: p.Head, pull: p, by: by}
-	if commit, err := p.land(g.branches[p.Base], method); err == nil && g.learn(commit) == nil {
+	if commit, err := p.land(g.branches[p.Base], method); err == nil && g.readHistory(commit) == nil {
 		made.ref, made.commit = requestRef(p, kind), commit
 	}
 	return made
@@ -217,7 +218,7 @@ func (g *gitlabProject) plan(p *pipeline) (refusal string) {
 	case ci.Invalid != "":
 		p.ended, p.fault = "failed", ci.Invalid
 	default:
-		p.wanted = filter(ci.Jobs, func(j PipelineJob) bool {
+		p.wanted = slicesx.Filter(ci.Jobs, func(j PipelineJob) bool {
 			admitted := slices.Contains(j.On, p.source) || j.On == nil && p.pull == nil
 			drafted := j.UnlessDraft && p.pull != nil && p.pull.Draft
 			return admitted && !drafted && (j.Target == "" || p.pull != nil && p.pull.Base == j.Target)
@@ -271,10 +272,10 @@ func (g *gitlabProject) add(p *pipeline) *pipeline {
 // of lists a merge request's pipelines: its own before those of its branch, and the newest first.
 func (g *gitlabProject) of(request *pull) []*pipeline {
 	all := slices.Concat(
-		filter(g.pipelines, func(p *pipeline) bool {
+		slicesx.Filter(g.pipelines, func(p *pipeline) bool {
 			return p.pull == nil && p.head != "" && p.ref == request.Branch && request.source == g.Repo
 		}),
-		filter(g.pipelines, func(p *pipeline) bool { return p.pull == request }))
+		slicesx.Filter(g.pipelines, func(p *pipeline) bool { return p.pull == request }))
 	slices.Reverse(all)
 	return all
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // ciSettings are the fields of a project that say how it runs CI.
@@ -41,11 +41,11 @@ func (g gitlab) withPipeline(serve func(*call, *pipeline) reply) func(*call) rep
 func (g gitlab) getPipeline(_ *call, p *pipeline) reply { return ok(g.pipeline(p)) }
 
 func (g gitlab) listJobs(c *call, p *pipeline) reply {
-	return ok(page(c, filter(p.jobs, func(j *pipelineJob) bool { return !j.outside && j.Starts == nil }), p.job))
+	return ok(page(c, slicesx.Filter(p.jobs, func(j *pipelineJob) bool { return !j.outside && j.Starts == nil }), p.job))
 }
 
 func (g gitlab) listBridges(c *call, p *pipeline) reply {
-	return ok(page(c, filter(p.jobs, func(j *pipelineJob) bool { return j.Starts != nil }), func(j *pipelineJob) object {
+	return ok(page(c, slicesx.Filter(p.jobs, func(j *pipelineJob) bool { return j.Starts != nil }), func(j *pipelineJob) object {
 		if j.downstream == nil {
 			return with(p.job(j), object{"downstream_pipeline": nil})
 		}
@@ -78,8 +78,8 @@ func (g gitlab) retryJob(c *call) reply {
 
 func (g gitlab) getTrace(c *call) reply {
 	for _, p := range c.repo.onGitLab().pipelines {
-		if i := slices.IndexFunc(p.jobs, func(j *pipelineJob) bool { return j.id == c.number("job") && j.log != "" }); i >= 0 {
-			return ok(plainText("section_start:1577836800:step_script\r\x1b[0K" + p.jobs[i].log + "section_end:1577836800:step_script\r\x1b[0K"))
+		if j := find(p.jobs, func(j *pipelineJob) bool { return j.id == c.number("job") && j.log != "" }); j != nil {
+			return ok(plainText("section_start:1577836800:step_script\r\x1b[0K" + j.log + "section_end:1577836800:step_script\r\x1b[0K"))
 		}
 	}
 	return gitlabNotFound
@@ -91,7 +91,7 @@ func (g gitlab) listRequestPipelines(c *call) reply {
 
 // listPipelines leaves out children, and knows only the filters by commit, ref and source.
 func (g gitlab) listPipelines(c *call) reply {
-	return ok(page(c, newestFirstUnlessAsked(c, filter(c.repo.onGitLab().pipelines, func(p *pipeline) bool {
+	return ok(page(c, newestFirstUnlessAsked(c, slicesx.Filter(c.repo.onGitLab().pipelines, func(p *pipeline) bool {
 		return p.source != fromParent && cmp.Or(c.query("sha"), p.commit) == p.commit && cmp.Or(c.query("ref"), p.ref) == p.ref &&
 			cmp.Or(Source(c.query("source")), p.source) == p.source
 	})), (*pipeline).basic))
@@ -139,7 +139,7 @@ func (g gitlab) lint(c *call) reply {
 	case c.query("dry_run") != "true" || fault == "":
 		fault = p.fault
 	}
-	out := object{"valid": fault == "", "errors": filter([]string{fault}, func(text string) bool { return text != "" })}
+	out := object{"valid": fault == "", "errors": slicesx.Filter([]string{fault}, func(text string) bool { return text != "" })}
 	if fault == "" {
 		out["merged_yaml"] = project.ci.text()
 	}
@@ -172,7 +172,7 @@ func (g gitlab) listStatuses(c *call) reply {
 			all = append(all, each(p.jobs, p.commitStatus)...)
 		}
 	}
-	return ok(page(c, all, func(status object) object { return status }))
+	return ok(pageOf(c, all))
 }
 
 func (p *pipeline) commitStatus(j *pipelineJob) object {

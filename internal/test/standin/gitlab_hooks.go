@@ -203,13 +203,13 @@ func (g gitlab) issueHook(c change) object {
 		"object_kind": "issue", "user": g.user(c.by), "object_attributes": with(g.issue(c.pull, hookTime), object{"action": "update"}),
 		"labels": each(c.pull.Labels, func(label string) object { return object{"title": label} }), "assignees": each(c.pull.assigned, g.user),
 	}
-	field := map[happening]string{issueLabeled: "labels", issueAssigned: "assignees"}[c.what]
+	field := map[changeKind]string{issueLabeled: "labels", issueAssigned: "assignees"}[c.what]
 	return with(hook, object{"changes": object{field: object{"current": hook[field]}}})
 }
 
 func (g gitlab) requestAttributes(c change) object {
 	p := c.pull
-	action := map[happening]string{opened: "open", closed: "close", merged: "merge", reopened: "reopen"}[c.what]
+	action := map[changeKind]string{opened: "open", closed: "close", merged: "merge", reopened: "reopen"}[c.what]
 	if c.what == reviewed && p.Reviews[len(p.Reviews)-1].Verdict == forge.Approved {
 		action = "approved"
 	}

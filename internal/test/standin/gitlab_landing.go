@@ -52,7 +52,7 @@ func (p *pull) gitlabObstacle(found obstacle) obstacle {
 }
 
 func (g gitlab) getRequest(c *call) reply {
-	p, project, found := c.pull, c.repo.onGitLab(), c.pull.gitlabObstacle(c.pull.assess())
+	p, project, found := c.pull, c.repo.onGitLab(), c.pull.gitlabObstacle(c.pull.reportObstacle())
 	out := with(g.request(p), object{
 		"detailed_merge_status": gitlabObstacles[found], "has_conflicts": found == conflicting || found == behind || found == isDraft && p.conflicts(),
 		"squash": p.squash, "squash_on_merge": p.squash || c.repo.mergeSettings()["squash_option"] == "always", "head_pipeline": nil,

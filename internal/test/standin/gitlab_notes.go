@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func (g gitlab) issue(p *pull, format func(time.Time) *string) object {
@@ -27,7 +28,7 @@ func (g gitlab) listIssues(c *call) reply {
 }
 
 func (g gitlab) listLabelEvents(c *call) reply {
-	return ok(page(c, filter(c.pull.timeline, func(e timelineEvent) bool { return e.label != "" }), func(e timelineEvent) object {
+	return ok(page(c, slicesx.Filter(c.pull.timeline, func(e timelineEvent) bool { return e.label != "" }), func(e timelineEvent) object {
 		return object{
 			"id": e.id, "user": g.user(e.by), "created_at": gitlabTime(e.at), "resource_type": "Issue", "resource_id": c.pull.id,
 			"label": object{"name": e.label}, "action": map[string]string{"labeled": "add", "unlabeled": "remove"}[e.name],
@@ -58,10 +59,11 @@ func (g gitlab) note(c *Comment) object {
 		"noteable_type": noteableType(c.pull), "noteable_id": c.pull.id, "noteable_iid": c.pull.Number, "project_id": c.pull.repo.ID,
 		"created_at": gitlabTime(c.created), "updated_at": gitlabTime(c.updated),
 	}
-	if t := c.thread; t != nil {
+	t := c.thread
+	if t != nil {
 		note["resolvable"], note["resolved"] = true, t.resolved
 	}
-	if t := c.thread; t != nil && t.path != "" {
+	if t != nil && t.path != "" {
 		note["position"] = object{
 			"position_type": "text", "old_path": t.path, "new_path": t.path, "old_line": nil, "new_line": t.line,
 			"line_range": object{"start": object{"old_line": nil, "new_line": cmp.Or(t.first, t.line)}, "end": object{"old_line": nil, "new_line": t.line}},
@@ -83,8 +85,8 @@ var systemNotes = map[string]string{
 
 // listNotes mixes GitLab's own notes on what happened with those of people.
 func (g gitlab) listNotes(c *call) reply {
-	notes := append(c.repo.commentsOn(c.pull), filter(c.pull.threadComments(), func(c *Comment) bool { return !c.isDraft() })...)
-	for _, e := range filter(c.pull.timeline, func(e timelineEvent) bool { return e.label == "" }) {
+	notes := append(c.repo.commentsOn(c.pull), slicesx.Filter(c.pull.threadComments(), func(c *Comment) bool { return !c.isDraft() })...)
+	for _, e := range slicesx.Filter(c.pull.timeline, func(e timelineEvent) bool { return e.label == "" }) {
 		if e.assignee != nil {
 			e.name = "assigned to @" + e.assignee.Login
 		}
@@ -96,7 +98,7 @@ func (g gitlab) listNotes(c *call) reply {
 
 // listEvents has only the events of comments.
 func (g gitlab) listEvents(c *call) reply {
-	comments := filter(c.repo.allComments(), func(comment *Comment) bool {
+	comments := slicesx.Filter(c.repo.allComments(), func(comment *Comment) bool {
 		return cmp.Or(c.query("action"), "commented") == "commented" && !comment.isSummary() && !comment.isDraft()
 	})
 	slices.SortFunc(comments, byID)
@@ -120,7 +122,7 @@ func (g gitlab) saveNote(c *call) reply {
 	case c.comment != nil && c.comment.Author != by && c.repo.roleOf(by) < Admin:
 		return gitlabForbidden
 	}
-	text := g.obey(c.pull, by, asked.Body)
+	text := g.runQuickActions(c.pull, by, asked.Body)
 	switch {
 	case text == "":
 		return reply{http.StatusAccepted, object{"commands_changes": object{}, "summary": []string{}}}
@@ -154,7 +156,7 @@ func (g gitlab) awardEmoji(c *call) reply {
 // run the most, that ends at the first line of three backticks however it began.
 var quickAction = regexp.MustCompile("(?mi)^```(?s:.+?)\n```$|^/(merge|approve|close|reopen|draft|ready|label|target_branch|title|request_review)(?: (.*))?[ \t]*(?:\n|$)")
 
-func (g gitlab) obey(p *pull, by *User, body string) string {
+func (g gitlab) runQuickActions(p *pull, by *User, body string) string {
 	rest := quickAction.ReplaceAllStringFunc(strings.ReplaceAll(body, "\r", ""), func(found string) string {
 		if !strings.HasPrefix(found, "/") {
 			return found
@@ -205,7 +207,7 @@ func (g gitlab) listDiscussions(c *call) reply {
 	for _, t := range c.pull.published() {
 		all = append(all, discussion(t.comments...))
 	}
-	return ok(page(c, all, func(d object) object { return d }))
+	return ok(pageOf(c, all))
 }
 
 func (g gitlab) createReply(c *call) reply {
@@ -218,5 +220,5 @@ func (g gitlab) createReply(c *call) reply {
 	case !c.decode(&asked):
 		return gitlabBadJSON
 	}
-	return created(g.note(c.pull.reply(c.caller.user, t, g.obey(c.pull, c.caller.user, asked.Body))))
+	return created(g.note(c.pull.reply(c.caller.user, t, g.runQuickActions(c.pull, c.caller.user, asked.Body))))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Pipeline is one of GitLab's pipelines at one moment.
@@ -45,13 +46,10 @@ type pipelineJob struct {
 
 var gitlabStates = map[forge.StatusState]string{forge.Pending: "running", forge.Success: "success", forge.Failure: "failed", forge.Neutral: "skipped"}
 
-// Pipelines returns those that were made for a commit, oldest first and without their children.
-func (r *Repo) Pipelines(commit string) (all []Pipeline) {
+// Pipelines returns the pipelines that were made for a commit, oldest first and without their children.
+func (r *Repo) Pipelines(commit string) []Pipeline {
 	defer r.forge.lock()()
-	for _, p := range r.onGitLab().madeFor(commit) {
-		all = append(all, Pipeline{Source: p.source, Status: p.status(), By: p.by})
-	}
-	return all
+	return slicesx.Map(r.onGitLab().madeFor(commit), func(p *pipeline) Pipeline { return Pipeline{p.source, p.status(), p.by} })
 }
 
 // CancelPipeline cancels the newest that was made for a commit.
@@ -62,7 +60,7 @@ func (r *Repo) CancelPipeline(commit string) {
 }
 
 func (g *gitlabProject) madeFor(commit string) []*pipeline {
-	return filter(g.pipelines, func(p *pipeline) bool { return p.head == commit })
+	return slicesx.Filter(g.pipelines, func(p *pipeline) bool { return p.head == commit })
 }
 
 func (p *pipeline) cancel() {
@@ -142,7 +140,7 @@ func (g *gitlabProject) take(s Status) {
 	if p == nil || source == FromPush && p.source == FromOutside {
 		p = g.add(&pipeline{source: source, ref: g.branchWith(s.Commit), commit: s.Commit, head: s.Commit, by: s.By})
 	}
-	p.jobs = append(filter(p.jobs, func(other *pipelineJob) bool { return other.Name != s.Name }), j)
+	p.jobs = append(slicesx.Filter(p.jobs, func(other *pipelineJob) bool { return other.Name != s.Name }), j)
 	for _, request := range g.pulls {
 		if request.source == g.Repo && request.Branch == p.ref && g.branches[p.ref] == p.commit {
 			g.heads[request] = p

@@ -6,6 +6,8 @@ import (
 	"path"
 	"regexp"
 	"strconv"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var accessLevels = [...]int{Outsider: 0, Reader: 20, Writer: 30, Admin: 40}
@@ -20,28 +22,25 @@ func (g gitlab) project(r *Repo) object {
 
 func (g gitlab) listProjects(c *call) reply {
 	least, _ := strconv.Atoi(c.query("min_access_level"))
-	return ok(page(c, filter(g.repos, func(r *Repo) bool {
+	return ok(page(c, slicesx.Filter(g.repos, func(r *Repo) bool {
 		return accessLevels[r.roleOf(c.caller.user)] >= least && c.query("archived") != fmt.Sprint(!r.rules.Archived)
 	}), g.project))
 }
 
 // getDirectMember knows only those with a role in the project itself.
 func (g gitlab) getDirectMember(c *call) reply {
-	for user := range c.repo.roles {
-		if user.ID == c.number("user") {
-			return g.getMember(c)
-		}
+	if _, isDirect := c.repo.roles[g.userWithID(c.number("user"))]; !isDirect {
+		return gitlabNotFound
 	}
-	return gitlabNotFound
+	return g.getMember(c)
 }
 
 func (g gitlab) getMember(c *call) reply {
-	for _, user := range g.users {
-		if role := c.repo.roleOf(user); user.ID == c.number("user") && role > Outsider {
-			return ok(with(g.user(user), object{"access_level": accessLevels[role], "membership_state": "active", "expires_at": nil}))
-		}
+	user := g.userWithID(c.number("user"))
+	if user == nil || c.repo.roleOf(user) == Outsider {
+		return gitlabNotFound
 	}
-	return gitlabNotFound
+	return ok(with(g.user(user), object{"access_level": accessLevels[c.repo.roleOf(user)], "membership_state": "active", "expires_at": nil}))
 }
 
 func (g gitlab) listBranches(c *call) reply {
@@ -50,7 +49,7 @@ func (g gitlab) listBranches(c *call) reply {
 		return gitlabError(http.StatusBadRequest, "400 Bad request - Regex is invalid")
 	}
 	r := c.repo
-	return ok(page(c, filter(r.branchNames(), wanted.MatchString), func(name string) object { return g.branch(r, name) }))
+	return ok(page(c, slicesx.Filter(r.branchNames(), wanted.MatchString), func(name string) object { return g.branch(r, name) }))
 }
 
 func (g gitlab) getBranch(c *call) reply {

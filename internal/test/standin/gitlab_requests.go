@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 func gitlabState(p *pull) string {
@@ -66,7 +67,7 @@ func (g gitlab) listRequests(c *call) reply {
 		return reply{http.StatusBadRequest, object{"error": "updated_after is invalid"}}
 	}
 	state := cmp.Or(c.query("state"), "all")
-	pulls := filter(c.repo.pulls, func(p *pull) bool {
+	pulls := slicesx.Filter(c.repo.pulls, func(p *pull) bool {
 		return (state == "all" || state == gitlabState(p)) && !p.updated.Before(after) &&
 			cmp.Or(c.query("source_branch"), p.Branch) == p.Branch && cmp.Or(c.query("target_branch"), p.Base) == p.Base
 	})
@@ -118,7 +119,7 @@ func (g gitlab) createRequest(c *call) reply {
 	case err != nil:
 		return reply{http.StatusBadRequest, object{"message": object{"source_branch": []string{"does not exist"}}}}
 	}
-	p.Body, p.squash = g.obey(p, by, p.Body), asked.Squash
+	p.Body, p.squash = g.runQuickActions(p, by, p.Body), asked.Squash
 	return created(g.request(p))
 }
 
@@ -137,7 +138,7 @@ func (g gitlab) updateRequest(c *call) reply {
 	p, by := c.pull, c.caller.user
 	g.triage(c, asked.gitlabTriage)
 	if asked.Description != nil {
-		p.describe(by, p.Title, g.obey(p, by, *asked.Description))
+		p.describe(by, p.Title, g.runQuickActions(p, by, *asked.Description))
 	}
 	if asked.Squash != nil {
 		p.squash = *asked.Squash
@@ -174,7 +175,7 @@ func (g gitlab) listReviewers(c *call) reply {
 }
 
 func (g gitlab) getApprovals(c *call) reply {
-	approvals := filter(c.pull.verdicts(), func(review Review) bool { return review.Verdict == forge.Approved })
+	approvals := slicesx.Filter(c.pull.verdicts(), func(review Review) bool { return review.Verdict == forge.Approved })
 	required := c.repo.rules.Gate.Approvals
 	left := max(required-c.pull.count(forge.Approved), 0)
 	return ok(object{
@@ -184,7 +185,7 @@ func (g gitlab) getApprovals(c *call) reply {
 }
 
 func (g gitlab) getApprovalState(c *call) reply {
-	approvals := filter(c.pull.binding(), func(review Review) bool { return review.Verdict == forge.Approved })
+	approvals := slicesx.Filter(c.pull.bindingVerdicts(), func(review Review) bool { return review.Verdict == forge.Approved })
 	required := c.repo.rules.Gate.Approvals
 	return ok(object{"approval_rules_overwritten": false, "rules": []object{{
 		"name": "All Members", "rule_type": "any_approver", "approvals_required": required, "approved": len(approvals) >= required,

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-func (p Protection) gitlabObjection(a attempt) string {
+func (p Protection) gitlabViolation(a attempt) string {
 	switch {
 	case a.To == "":
 		return "GitLab: You can only delete protected branches using the web interface."
@@ -21,19 +21,19 @@ func (p Protection) gitlabObjection(a attempt) string {
 	return ""
 }
 
-func (p PushRule) objection(a attempt) string {
-	if a.From == "" && misses(p.BranchName, a.Branch) {
+func (p PushRule) violation(a attempt) string {
+	if a.From == "" && mismatches(p.BranchName, a.Branch) {
 		return fmt.Sprintf("GitLab: Branch name '%s' does not follow the pattern '%s'", a.Branch, p.BranchName)
 	}
 	for _, c := range a.commits {
 		switch {
-		case p.Message != "" && misses("(?m)"+p.Message, c.message):
+		case p.Message != "" && mismatches("(?m)"+p.Message, c.message):
 			return fmt.Sprintf("GitLab: Commit message does not follow the pattern '%s'", p.Message)
-		case p.ForbiddenMessage != "" && !misses("(?m)"+p.ForbiddenMessage, c.message):
+		case p.ForbiddenMessage != "" && !mismatches("(?m)"+p.ForbiddenMessage, c.message):
 			return fmt.Sprintf("GitLab: Commit message contains the forbidden pattern '%s'", p.ForbiddenMessage)
-		case misses(p.Email, c.committer):
+		case mismatches(p.Email, c.committer):
 			return fmt.Sprintf("GitLab: Committer's email '%s' does not follow the pattern '%s'", c.committer, p.Email)
-		case misses(p.Email, c.author):
+		case mismatches(p.Email, c.author):
 			return fmt.Sprintf("GitLab: Author's email '%s' does not follow the pattern '%s'", c.author, p.Email)
 		case p.OwnCommitter && c.committer != a.by.email():
 			return fmt.Sprintf("GitLab: You cannot push commits for '%s'. You can only push commits if the committer email is one of your own verified emails.", c.committer)

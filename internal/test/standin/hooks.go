@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-// happening is a kind of change.
-type happening int
+// changeKind says what has happened.
+type changeKind int
 
 const (
-	installed happening = iota
+	installed changeKind = iota
 	pushed
 	opened
 	synchronized
@@ -42,7 +42,7 @@ const (
 
 // change is something that a webhook may announce.
 type change struct {
-	what     happening
+	what     changeKind
 	repo     *Repo
 	by       *User
 	pull     *pull
@@ -61,7 +61,7 @@ type change struct {
 func (r *Repo) emit(c change) {
 	c.repo = r
 	if r.parent == nil { // the bot is not installed on forks
-		r.forge.Hooks.add(r.forge.front.announce(c))
+		r.forge.Hooks.add(r.forge.protocol.announce(c))
 		if r.forge.Kind() == GitLab {
 			r.onGitLab().react(c)
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // OpenIssue opens a plain issue and returns its number.
@@ -20,7 +21,7 @@ func (r *Repo) OpenIssue(by *User, title, body string) int {
 }
 
 func (r *Repo) nextNumber(ofItsKind []*pull) int {
-	if r.forge.habits.sharedNumbers {
+	if r.forge.quirks.sharedNumbers {
 		return len(r.pulls) + len(r.issues) + 1
 	}
 	return len(ofItsKind) + 1
@@ -50,7 +51,7 @@ func (r *Repo) actOnIssue(number int, do func(*pull)) error {
 // LabelIssue adds a label, or takes it off and adds it again. It asks for no role, as a template does not.
 func (r *Repo) LabelIssue(by *User, number int, label string) error {
 	return r.actOnIssue(number, func(p *pull) {
-		p.Labels = append(filter(p.Labels, func(other string) bool { return other != label }), label)
+		p.Labels = adding(p.Labels, label)
 		p.recordEvent(timelineEvent{name: "labeled", by: by, label: label})
 		p.changed(change{what: issueLabeled, by: by, label: label})
 	})
@@ -59,7 +60,7 @@ func (r *Repo) LabelIssue(by *User, number int, label string) error {
 // UnlabelIssue takes a label off.
 func (r *Repo) UnlabelIssue(by *User, number int, label string) error {
 	return r.actOnIssue(number, func(p *pull) {
-		p.Labels, p.updated = filter(p.Labels, func(other string) bool { return other != label }), time.Now()
+		p.Labels, p.updated = without(p.Labels, label), time.Now()
 		p.recordEvent(timelineEvent{name: "unlabeled", by: by, label: label})
 	})
 }
@@ -103,7 +104,7 @@ func (r *Repo) MakeConfidential(number int) error {
 	return r.actOnIssue(number, func(p *pull) { p.confidential = true })
 }
 
-// IssueReactions returns those on the issue itself.
+// IssueReactions returns the reactions to the issue itself.
 func (r *Repo) IssueReactions(number int) (reactions []Reaction) {
 	_ = r.actOnIssue(number, func(p *pull) { reactions = p.reactions }) // a missing issue has none
 	return reactions
@@ -111,7 +112,7 @@ func (r *Repo) IssueReactions(number int) (reactions []Reaction) {
 
 // openByUpdate has the last changed first.
 func openByUpdate(all []*pull) []*pull {
-	open := filter(all, func(p *pull) bool { return p.State == forge.Open })
+	open := slicesx.Filter(all, func(p *pull) bool { return p.State == forge.Open })
 	slices.SortStableFunc(open, func(a, b *pull) int { return byUpdate(b, a) })
 	return open
 }

@@ -45,11 +45,11 @@ func (p *pull) merge(by *User, method Method, deleteBranch bool) error {
 	if err := r.write(move); err != nil {
 		return err
 	}
-	if err := r.learn(landed); err != nil {
+	if err := r.readHistory(landed); err != nil {
 		return err
 	}
 	p.markMerged(by, method, landed)
-	if err := r.settle(by, []Move{move}); err != nil {
+	if err := r.applyMoves(by, []Move{move}); err != nil {
 		return err
 	}
 	if err := p.dequeue(by); err != nil {
@@ -59,7 +59,7 @@ func (p *pull) merge(by *User, method Method, deleteBranch bool) error {
 		return err
 	}
 	if deleteBranch && p.source == r && r.mayDelete(p.Branch) {
-		return p.deleteBranch(by, r.forge.habits.retargetLimit)
+		return p.deleteBranch(by, r.forge.quirks.retargetLimit)
 	}
 	return nil
 }
@@ -152,8 +152,8 @@ func (r *Repo) PressDelete(by *User, number int) error {
 		if p.State != forge.Merged || p.source != r || r.branches[p.Branch] == "" {
 			return errNoBranch
 		}
-		if r.forge.habits.buttonRetargets {
-			return p.deleteBranch(by, r.forge.habits.retargetLimit)
+		if r.forge.quirks.buttonRetargets {
+			return p.deleteBranch(by, r.forge.quirks.retargetLimit)
 		}
 		return p.deleteBranch(by, 0)
 	})
@@ -163,7 +163,7 @@ func (r *Repo) PressDelete(by *User, number int) error {
 func (p *pull) deleteBranch(by *User, limit int) error {
 	for _, child := range p.repo.pulls {
 		if limit > 0 && child.State == forge.Open && child.Base == p.Branch {
-			child.aimAt(by, p.Base, "automatic_base_change_succeeded")
+			child.setBase(by, p.Base, "automatic_base_change_succeeded")
 			limit--
 		}
 	}

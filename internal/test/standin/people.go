@@ -67,6 +67,10 @@ func (f *Forge) addUser(login string, role Role) *User {
 	return user
 }
 
+func (f *Forge) userWithID(id int64) *User {
+	return find(slices.Collect(maps.Values(f.users)), func(u *User) bool { return u.ID == id })
+}
+
 // Grant gives someone another role in this repository alone.
 func (r *Repo) Grant(user *User, role Role) {
 	defer r.forge.lock()()

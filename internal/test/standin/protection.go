@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Protection is one rule for branches, which the API shows and a push must meet.
@@ -60,7 +62,7 @@ func (r *Repo) protections() []Protection {
 
 func (r *Repo) fits(pattern, branch string) bool {
 	wildcards := strings.NewReplacer(`\*`, ".*")
-	if r.forge.habits.githubFeatures {
+	if r.forge.quirks.githubFeatures {
 		wildcards = strings.NewReplacer(`\*\*/`, "(.*/)?", `\*`, "[^/]*")
 	}
 	return pattern == "~ALL" || pattern == "~DEFAULT_BRANCH" && branch == DefaultBranch ||
@@ -68,7 +70,7 @@ func (r *Repo) fits(pattern, branch string) bool {
 }
 
 func (r *Repo) covering(rules []Protection, branch string) []Protection {
-	return filter(rules, func(rule Protection) bool {
+	return slicesx.Filter(rules, func(rule Protection) bool {
 		return r.fits(rule.Pattern, branch) && !slices.ContainsFunc(rule.Except, func(pattern string) bool { return r.fits(pattern, branch) })
 	})
 }
@@ -78,19 +80,19 @@ func (r *Repo) isProtected(branch string) bool { return len(r.covering(r.protect
 // inForce returns the Protections that bind someone's push to a branch.
 func (r *Repo) inForce(user *User, branch string) []Protection {
 	rules := r.covering(r.rules.Protections, branch)
-	if len(rules) > 0 && !r.forge.habits.githubFeatures { // GitLab goes by the most permissive
+	if len(rules) > 0 && !r.forge.quirks.githubFeatures { // GitLab goes by the most permissive
 		return []Protection{{
 			Closed:         r.roleOf(user) < Admin && !slices.ContainsFunc(rules, func(rule Protection) bool { return !rule.Closed }),
 			AllowForcePush: slices.ContainsFunc(rules, func(rule Protection) bool { return rule.AllowForcePush }),
 		}}
 	}
 	// GitHub applies every ruleset, and one classic rule: that which names the branch, else the oldest.
-	classic := filter(rules, func(rule Protection) bool { return !rule.Ruleset })
-	rules = filter(rules, func(rule Protection) bool { return rule.Ruleset })
+	classic := slicesx.Filter(rules, func(rule Protection) bool { return !rule.Ruleset })
+	rules = slicesx.Filter(rules, func(rule Protection) bool { return rule.Ruleset })
 	if len(classic) > 0 {
 		rules = append(rules, classic[max(0, slices.IndexFunc(classic, func(rule Protection) bool { return rule.Pattern == branch }))])
 	}
-	return filter(rules, func(rule Protection) bool { return !slices.Contains(rule.Bypass, user) })
+	return slicesx.Filter(rules, func(rule Protection) bool { return !slices.Contains(rule.Bypass, user) })
 }
 
 // pushedCommit is what rules judge of a commit.
@@ -101,7 +103,7 @@ type pushedCommit struct {
 
 var headerAddress = regexp.MustCompile(`(?m)^(?:author|committer) .*<(.*)>`)
 
-// newCommits lists those of a move that no branch has.
+// newCommits lists the commits of a move that no branch has.
 func (r *Repo) newCommits(move Move) (commits []pushedCommit, err error) {
 	if move.To == "" {
 		return nil, nil
@@ -128,8 +130,8 @@ type attempt struct {
 	commits []pushedCommit
 }
 
-// objection returns the forge's words for the first of Protections and PushRule that a move breaks, or "".
-func (r *Repo) objection(by *User, move Move) (words string, err error) {
+// violation returns the forge's words for the first of Protections and PushRule that a move breaks, or "".
+func (r *Repo) violation(by *User, move Move) (words string, err error) {
 	a := attempt{Move: move, by: by}
 	if move.From != "" {
 		lost, err := r.lostCommit(move)
@@ -143,18 +145,18 @@ func (r *Repo) objection(by *User, move Move) (words string, err error) {
 		return "", err
 	}
 	for _, rule := range r.inForce(by, move.Branch) {
-		if r.forge.habits.githubFeatures {
-			words = cmp.Or(words, rule.githubObjection(a))
+		if r.forge.quirks.githubFeatures {
+			words = cmp.Or(words, rule.githubViolation(a))
 		} else {
-			words = rule.gitlabObjection(a)
+			words = rule.gitlabViolation(a)
 		}
 	}
-	if words == "" && !r.forge.habits.githubFeatures {
-		words = r.rules.PushRule.objection(a)
+	if words == "" && !r.forge.quirks.githubFeatures {
+		words = r.rules.PushRule.violation(a)
 	}
 	return words, nil
 }
 
-func misses(pattern, text string) bool {
+func mismatches(pattern, text string) bool {
 	return pattern != "" && !regexp.MustCompile(pattern).MatchString(text)
 }

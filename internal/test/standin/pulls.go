@@ -43,15 +43,15 @@ type pull struct {
 	squash                  bool // GitLab's box for it is ticked
 	stack                   []*pull
 	merges                  []*asyncMerge
-	pondering               int
+	unknownAnswers          int
 	threads                 []*thread
 	queueBranch             string
 	timeline                []timelineEvent
-	// asides are the reviews that decide nothing: pending ones, and those that GitHub makes of a lone line comment.
-	asides    []*Review
-	assigned  []*User
-	edited    time.Time // an issue's text
-	reactions []Reaction
+	// minorReviews are the reviews that decide nothing: pending ones, and those that GitHub makes of a lone line comment.
+	minorReviews []*Review
+	assigned     []*User
+	edited       time.Time // an issue's text
+	reactions    []Reaction
 	// versions are the heads that it has had.
 	versions []version
 }
@@ -71,7 +71,7 @@ type timelineEvent struct {
 	assignee *User
 }
 
-// Why a forge refuses something. Each front has its own words for these.
+// Why a forge refuses something. Each protocol has its own words for these.
 var (
 	errNotOpen       = errors.New("the pull request is not open")
 	errMerged        = errors.New("the pull request is merged")
@@ -121,20 +121,20 @@ func (r *Repo) open(by *User, n NewPull) (*pull, error) {
 		return nil, errNoBranch
 	}
 	p.Title = cmp.Or(n.Title, r.forge.history[p.Head].subject)
-	if err := p.mayAimAt(p.Base); err != nil {
+	if err := p.checkBase(p.Base); err != nil {
 		return nil, err
 	}
 	r.pulls, p.versions = append(r.pulls, p), []version{{p.id, p.Head, p.created}}
 	p.changed(change{what: opened, by: by})
-	return p, r.keepHeads(p)
+	return p, r.writeHeadRefs(p)
 }
 
-func (p *pull) mayAimAt(base string) error {
+func (p *pull) checkBase(base string) error {
 	r := p.repo
 	switch {
-	case r.forge.habits.strict && r.branches[base] == "":
+	case r.forge.quirks.strict && r.branches[base] == "":
 		return errNoBase
-	case r.forge.habits.strict && r.forge.history.contains(r.branches[base], p.source.branches[p.Branch]), p.source == r && base == p.Branch:
+	case r.forge.quirks.strict && r.forge.history.contains(r.branches[base], p.source.branches[p.Branch]), p.source == r && base == p.Branch:
 		return errNoCommits
 	case slices.ContainsFunc(r.pulls, func(other *pull) bool {
 		return other != p && other.State == forge.Open && other.source == p.source && other.Branch == p.Branch && other.Base == base
@@ -233,16 +233,16 @@ func (p *pull) reopen(by *User) error {
 		return errMerged
 	case tip == "":
 		return errNoBranch
-	case f.habits.strict && !f.history.contains(tip, p.Head):
+	case f.quirks.strict && !f.history.contains(tip, p.Head):
 		return errRewritten
 	}
-	if err := p.mayAimAt(p.Base); err != nil {
+	if err := p.checkBase(p.Base); err != nil {
 		return err
 	}
 	p.State, p.ended, p.Head = forge.Open, time.Time{}, tip
 	p.record("reopened", by)
 	p.changed(change{what: reopened, by: by})
-	return p.repo.keepHeads(p)
+	return p.repo.writeHeadRefs(p)
 }
 
 // Retarget changes a pull request's base.
@@ -259,17 +259,17 @@ func (p *pull) retarget(by *User, base string) error {
 	case p.Base == base:
 		return nil
 	}
-	if err := p.mayAimAt(base); err != nil {
+	if err := p.checkBase(base); err != nil {
 		return err
 	}
-	p.aimAt(by, base, "base_ref_changed")
+	p.setBase(by, base, "base_ref_changed")
 	return nil
 }
 
-func (p *pull) aimAt(by *User, base, event string) {
+func (p *pull) setBase(by *User, base, event string) {
 	former := p.Base
 	p.Base = base
-	if p.repo.forge.habits.projectWideGate && p.repo.rules.Gate.DismissStale { // GitLab does so whatever becomes of the diff
+	if p.repo.forge.quirks.projectWideGate && p.repo.rules.Gate.DismissStale { // GitLab does so whatever becomes of the diff
 		p.dismissApprovals()
 	}
 	p.record(event, by)
@@ -307,8 +307,8 @@ func (r *Repo) Unlabel(by *User, number int, label string) error {
 	})
 }
 
-func (p *pull) setLabel(by *User, label string, what happening) {
-	p.Labels = slices.DeleteFunc(slices.Clone(p.Labels), func(other string) bool { return other == label })
+func (p *pull) setLabel(by *User, label string, what changeKind) {
+	p.Labels = without(p.Labels, label)
 	if what == labeled {
 		p.Labels = append(p.Labels, label)
 	}

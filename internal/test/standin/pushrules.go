@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // pushRefusal is a rule that a push breaks. The whole push is then refused.
@@ -16,8 +17,8 @@ type pushRefusal struct {
 	words  string // what the forge prints, if the rule has words of its own
 }
 
-func (r *Repo) vet(c *credential, push pushRequest) (*pushRefusal, error) {
-	if limit := r.rules.MaxRefs; r.forge.habits.githubFeatures && limit > 0 && len(push.moves) > limit {
+func (r *Repo) checkPush(c *credential, push pushRequest) (*pushRefusal, error) {
+	if limit := r.rules.MaxRefs; r.forge.quirks.githubFeatures && limit > 0 && len(push.moves) > limit {
 		return &pushRefusal{rule: forge.RuleRefLimit, repo: r, move: push.moves[0]}, nil
 	}
 	if r.rules.WorkflowTimeouts > 0 && len(push.moves) > 0 {
@@ -61,12 +62,12 @@ func (r *Repo) checksFor(c *credential, move Move) (checks []commitCheck) {
 		checks = append(checks, commitCheck{forge.RuleProtection, r.lostCommit})
 	}
 	if len(r.rules.Protections) > 0 || r.rules.PushRule != (PushRule{}) {
-		checks = append(checks, commitCheck{forge.RuleUnknown, func(move Move) (string, error) { return r.objection(c.user, move) }})
+		checks = append(checks, commitCheck{forge.RuleUnknown, func(move Move) (string, error) { return r.violation(c.user, move) }})
 	}
 	if move.To != "" && matches(r.rules.Signed, move.Branch) {
 		checks = append(checks, commitCheck{forge.RuleSignatures, r.unsignedCommit})
 	}
-	if move.To != "" && r.forge.habits.githubFeatures && !r.forge.permits(c, "workflows", "write") {
+	if move.To != "" && r.forge.quirks.githubFeatures && !r.forge.permits(c, "workflows", "write") {
 		checks = append(checks, commitCheck{forge.RuleWorkflows, r.changedWorkflow})
 	}
 	return checks
@@ -105,7 +106,7 @@ func (r *Repo) unknownWorkflow(commit string) (string, error) {
 			break
 		}
 		out, err = r.git("", "ls-tree", "-r", tip, "--", workflowFolder)
-		unknown = filter(unknown, func(entry string) bool { return !slices.Contains(strings.Split(out, "\n"), entry) })
+		unknown = slicesx.Filter(unknown, func(entry string) bool { return !slices.Contains(strings.Split(out, "\n"), entry) })
 	}
 	if len(unknown) == 0 {
 		return "", err

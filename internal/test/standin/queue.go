@@ -26,7 +26,7 @@ func (p *pull) enqueue(by *User) error {
 	}
 	r.queue = append(r.queue, p)
 	p.changed(change{what: enqueued, by: by})
-	if !r.forge.habits.githubFeatures {
+	if !r.forge.quirks.githubFeatures {
 		return nil
 	}
 	p.queueBranch = fmt.Sprintf("gh-readonly-queue/%s/pr-%d-%s", p.Base, p.Number, base)
@@ -60,7 +60,7 @@ func (p *pull) dequeue(by *User) error {
 		return nil
 	}
 	branch := p.queueBranch
-	p.queueBranch, p.repo.queue = "", filter(p.repo.queue, func(other *pull) bool { return other != p })
+	p.queueBranch, p.repo.queue = "", without(p.repo.queue, p)
 	p.changed(change{what: dequeued, by: by})
 	if branch == "" {
 		return nil
@@ -72,7 +72,7 @@ func (p *pull) dequeue(by *User) error {
 // When one is merged, the forge itself retargets and rebases those above it.
 func (r *Repo) Stack(by *User, numbers ...int) error {
 	defer r.forge.lock()()
-	if !r.forge.habits.githubFeatures {
+	if !r.forge.quirks.githubFeatures {
 		return errNotOnThisKind
 	}
 	var stack []*pull
@@ -98,7 +98,7 @@ func (p *pull) restackAbove(by *User) error {
 			break
 		}
 		if above.Base == p.Branch {
-			above.aimAt(by, p.Base, "automatic_base_change_succeeded")
+			above.setBase(by, p.Base, "automatic_base_change_succeeded")
 		}
 		tip, err := r.replay(r.branches[above.Base], upstream, above.Head)
 		if errors.Is(err, errUnmergeable) {

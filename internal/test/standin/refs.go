@@ -31,7 +31,7 @@ func (r *Repo) notice(by *User) error {
 	if err != nil {
 		return err
 	}
-	return r.settle(by, moves)
+	return r.applyMoves(by, moves)
 }
 
 func (r *Repo) movedBranches() ([]Move, error) {
@@ -60,7 +60,7 @@ func (r *Repo) setBranch(by *User, branch, to string) error {
 	if err := r.write(move); err != nil {
 		return err
 	}
-	return r.settle(by, []Move{move})
+	return r.applyMoves(by, []Move{move})
 }
 
 func (r *Repo) write(move Move) error {
@@ -68,13 +68,13 @@ func (r *Repo) write(move Move) error {
 	return err
 }
 
-// settle takes in one push and all that follows from it.
-func (r *Repo) settle(by *User, moves []Move) error {
+// applyMoves takes in one push and all that follows from it.
+func (r *Repo) applyMoves(by *User, moves []Move) error {
 	if len(moves) == 0 {
 		return nil
 	}
 	tips := slicesx.Map(moves, func(move Move) string { return move.To })
-	if err := r.learn(tips...); err != nil {
+	if err := r.readHistory(tips...); err != nil {
 		return err
 	}
 	moved := map[string]bool{}
@@ -106,9 +106,9 @@ func (r *Repo) refresh(by *User, source *Repo, moved map[string]bool) error {
 			p.follow(by)
 			followed = append(followed, p)
 		}
-		p.endIfMoot(by, baseMoved)
+		p.endIfObsolete(by, baseMoved)
 	}
-	return r.keepHeads(followed...)
+	return r.writeHeadRefs(followed...)
 }
 
 // follow moves a pull request's head to the tip of its branch.
@@ -124,9 +124,9 @@ func (p *pull) follow(by *User) {
 		p.dismissApprovals()
 	}
 	if p.queueBranch == "" { // a push takes it off a merge train
-		p.repo.queue = filter(p.repo.queue, func(other *pull) bool { return other != p })
+		p.repo.queue = without(p.repo.queue, p)
 	}
-	for id := p.Head; f.habits.draftsFixups && len(f.history[id].parents) > 0; id = f.history[id].parents[0] {
+	for id := p.Head; f.quirks.draftsFixups && len(f.history[id].parents) > 0; id = f.history[id].parents[0] {
 		if f.history.contains(former, id) || f.history.contains(p.repo.branches[p.Base], id) {
 			break
 		}
@@ -137,11 +137,11 @@ func (p *pull) follow(by *User) {
 }
 
 func (p *pull) dismissApprovals() {
-	p.Reviews = filter(p.Reviews, func(review Review) bool { return review.Verdict != forge.Approved })
+	p.Reviews = slicesx.Filter(p.Reviews, func(review Review) bool { return review.Verdict != forge.Approved })
 }
 
-// endIfMoot ends a pull request that lost a branch, or has no commit left to offer.
-func (p *pull) endIfMoot(by *User, baseMoved bool) {
+// endIfObsolete ends a pull request that lost a branch, or has no commit left to offer.
+func (p *pull) endIfObsolete(by *User, baseMoved bool) {
 	f := p.repo.forge
 	base := p.repo.branches[p.Base]
 	switch {
@@ -149,12 +149,12 @@ func (p *pull) endIfMoot(by *User, baseMoved bool) {
 		p.record("head_ref_deleted", by)
 		p.close(by)
 	case base == "":
-		if f.habits.closesOrphans {
+		if f.quirks.closesOrphans {
 			p.record("base_ref_deleted", by)
 			p.close(by)
 		}
 	case !f.history.contains(base, p.Head):
-	case baseMoved || !f.habits.strict:
+	case baseMoved || !f.quirks.strict:
 		p.markMerged(by, FastForward, p.Head)
 	default:
 		p.close(by)
@@ -162,11 +162,11 @@ func (p *pull) endIfMoot(by *User, baseMoved bool) {
 }
 
 func (p *pull) headRef() string {
-	return fmt.Sprintf("%s/%d/head", p.repo.forge.habits.headRefs, p.Number)
+	return fmt.Sprintf("%s/%d/head", p.repo.forge.quirks.headRefs, p.Number)
 }
 
-// keepHeads writes the read-only refs of pull requests, which outlive their branches.
-func (r *Repo) keepHeads(pulls ...*pull) error {
+// writeHeadRefs writes the read-only refs of pull requests, which outlive their branches.
+func (r *Repo) writeHeadRefs(pulls ...*pull) error {
 	var script strings.Builder
 	for _, p := range pulls {
 		if p.source != r {
@@ -218,7 +218,7 @@ func (r *Repo) Commit(by *User, c Commit) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return id, r.settle(by, []Move{{c.Branch, r.branches[c.Branch], id}})
+	return id, r.applyMoves(by, []Move{{c.Branch, r.branches[c.Branch], id}})
 }
 
 func (u *User) email() string { return u.Login + "@forge.invalid" }

@@ -133,7 +133,7 @@ func (f *Forge) createRepo(name string, parent *Repo) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = fmt.Fprintf(config, repoConfig, f.habits.headRefs)
+	_, err = fmt.Fprintf(config, repoConfig, f.quirks.headRefs)
 	if err := errors.Join(err, config.Close()); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Review is one reviewer's verdict.
@@ -55,35 +56,35 @@ func (r *Repo) DraftReview(by *User, number int, lines ...LineComment) error {
 	})
 }
 
-func (p *pull) newAside(by *User) *Review {
+func (p *pull) newMinorReview(by *User) *Review {
 	review := &Review{By: by, Verdict: forge.Unreviewed, id: p.repo.forge.nextID(), commit: p.Head}
 	review.summary = &Comment{ID: review.id, Author: by, pull: p, review: review, created: time.Now()}
-	p.asides = append(p.asides, review)
+	p.minorReviews = append(p.minorReviews, review)
 	return review
 }
 
 func (p *pull) draft(by *User, lines []LineComment) *Review {
-	i := slices.IndexFunc(p.asides, func(review *Review) bool { return review.pending && review.By == by })
-	if i < 0 {
-		p.newAside(by).pending = true
-		i = len(p.asides) - 1
+	review := find(p.minorReviews, func(review *Review) bool { return review.pending && review.By == by })
+	if review == nil {
+		review = p.newMinorReview(by)
+		review.pending = true
 	}
 	for _, line := range lines {
-		p.addToThread(by, p.newThread(line), line.Body).review = p.asides[i]
+		p.addToThread(by, p.newThread(line), line.Body).review = review
 	}
-	return p.asides[i]
+	return review
 }
 
 func (p *pull) review(by *User, verdict forge.Review) { p.submit(by, NewReview{Verdict: verdict}) }
 
 func (p *pull) submit(by *User, n NewReview) {
 	review, now := p.draft(by, n.Lines), time.Now()
-	p.asides = filter(p.asides, func(other *Review) bool { return other != review })
+	p.minorReviews = without(p.minorReviews, review)
 	review.Verdict, review.commit, review.pending = cmp.Or(n.Verdict, forge.Unreviewed), p.Head, false
 	review.summary.Body, review.summary.created = n.Summary, now
 	p.Reviews = append(slices.Clip(p.Reviews), *review)
 	onGitLab := p.repo.forge.Kind() == GitLab
-	for _, c := range filter(p.threadComments(), func(c *Comment) bool { return c.review == review }) {
+	for _, c := range slicesx.Filter(p.threadComments(), func(c *Comment) bool { return c.review == review }) {
 		c.updated = now
 		if onGitLab { // a draft becomes a new note
 			c.ID, c.created = p.repo.forge.nextID(), now
@@ -101,30 +102,23 @@ func (p *pull) submit(by *User, n NewReview) {
 
 // allReviews are in the order of their ids.
 func (p *pull) allReviews() []Review {
-	all := slices.Clone(p.Reviews)
-	for _, review := range p.asides {
-		all = append(all, *review)
-	}
+	all := slices.Concat(p.Reviews, copies(p.minorReviews))
 	slices.SortFunc(all, func(a, b Review) int { return cmp.Compare(a.id, b.id) })
 	return all
 }
 
-// Summaries returns those of a pull request's reviews on GitHub, oldest first.
-func (r *Repo) Summaries(number int) (summaries []Comment) {
-	_ = r.act(number, func(p *pull) error { // a missing pull request has none
-		for _, review := range p.Reviews {
-			summaries = append(summaries, *review.summary)
-		}
-		return nil
-	})
-	return summaries
+// Summaries returns the summaries of a pull request's reviews on GitHub, oldest first.
+func (r *Repo) Summaries(number int) []Comment {
+	defer r.forge.lock()()
+	p := cmp.Or(r.pull(number), &pull{}) // a missing pull request has none
+	return slicesx.Map(p.Reviews, func(review Review) Comment { return *review.summary })
 }
 
 func (c *Comment) isSummary() bool { return c.review != nil && c.review.summary == c }
 
 func (c *Comment) isDraft() bool { return c.review != nil && c.review.pending }
 
-// allComments has those in threads and the summaries too.
+// allComments has the comments in threads and the summaries too.
 func (r *Repo) allComments() []*Comment {
 	all := slices.Clone(r.comments)
 	for _, p := range slices.Concat(r.pulls, r.issues) {

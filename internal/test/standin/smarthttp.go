@@ -107,13 +107,13 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 	defer f.lock()()
 	entry := Push{Repo: r, By: c.user, Atomic: slices.Contains(push.capabilities, "atomic"), Asked: push.moves}
 	defer f.traffic.with(func(t *traffic) { t.pushes = append(t.pushes, entry) })
-	refusal, err := r.vet(c, push)
+	refusal, err := r.checkPush(c, push)
 	if err != nil {
 		return err
 	}
 	if refusal != nil {
 		entry.Refused = refusal.rule
-		message, reason := f.front.wordRefusal(*refusal)
+		message, reason := f.protocol.refusalText(*refusal)
 		if refusal.words != "" {
 			message = refusal.words
 		}
@@ -126,7 +126,7 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 		return err
 	}
 	asSent := func(a, b Move) int { return slices.Index(push.moves, a) - slices.Index(push.moves, b) }
-	return r.settle(c.user, slices.SortedStableFunc(slices.Values(entry.Moved), asSent))
+	return r.applyMoves(c.user, slices.SortedStableFunc(slices.Values(entry.Moved), asSent))
 }
 
 // refuse answers as git does when a hook declines a push.

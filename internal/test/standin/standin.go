@@ -53,8 +53,8 @@ type Forge struct {
 
 	opts         Options
 	gitPath      string
-	front        front
-	habits       habits
+	protocol     protocol
+	quirks       quirks
 	repeatedID   int64
 	unsubscribed []string
 	api          *http.ServeMux
@@ -78,19 +78,19 @@ type Forge struct {
 	gitlabProjects map[*Repo]*gitlabProject
 }
 
-// front is one forge's protocol.
-type front interface {
+// protocol is how one forge presents the model: its routes, webhooks and messages.
+type protocol interface {
 	routes(*http.ServeMux)
 	// announce renders a change as webhooks.
 	announce(change) []Delivery
-	// obey carries out what the forge takes for commands in a comment, and returns the rest.
-	obey(p *pull, by *User, body string) string
-	// wordRefusal gives the lines that a refused push prints, and the short reason for each ref.
-	wordRefusal(pushRefusal) (message, reason string)
+	// runQuickActions carries out what the forge takes for commands in a comment, and returns the rest.
+	runQuickActions(p *pull, by *User, body string) string
+	// refusalText gives the lines that a refused push prints, and the short reason for each ref.
+	refusalText(pushRefusal) (message, reason string)
 }
 
-// habits are the ways in which the forges' models differ.
-type habits struct {
+// quirks are the ways in which the forges' models differ.
+type quirks struct {
 	headRefs string // where the head of each pull request is kept
 	// retargetLimit is how many children follow when a merge deletes their base.
 	retargetLimit   int
@@ -131,10 +131,9 @@ func Start(opts Options) (*Forge, error) {
 	}
 	switch opts.Kind {
 	case GitHub:
-		err = f.becomeGitHub()
+		err = f.setUpGitHub()
 	case GitLab:
-		f.becomeGitLab()
-		f.handle(f.api, "POST "+GraphQLPath, gitlab{f}.signedIn(gitlab{f}.graphQL))
+		f.setUpGitLab()
 	default:
 		err = fmt.Errorf("there is no stand-in for %q, only for %s and %s", opts.Kind, GitHub, GitLab)
 	}
@@ -142,7 +141,7 @@ func Start(opts Options) (*Forge, error) {
 		listener.Close()
 		return nil, err
 	}
-	f.front.routes(f.api)
+	f.protocol.routes(f.api)
 	f.Hooks = startHooks()
 	f.server = &http.Server{Handler: http.StripPrefix(opts.Prefix, http.HandlerFunc(f.serve)), ReadHeaderTimeout: time.Minute}
 	go func() { _ = f.server.Serve(listener) }() // it returns only when closed

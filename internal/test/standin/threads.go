@@ -1,8 +1,11 @@
 package standin
 
 import (
+	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Thread is a review thread at one moment.
@@ -40,7 +43,7 @@ func (r *Repo) Reply(by *User, number int, id int64, body string) error {
 // ReplyToComment answers a plain comment, which GitLab thereby makes the start of a thread.
 func (r *Repo) ReplyToComment(by *User, id int64, body string) error {
 	return r.actOnComment(id, func(c *Comment) {
-		r.comments = filter(r.comments, func(other *Comment) bool { return other != c })
+		r.comments = without(r.comments, c)
 		c.thread = c.pull.newThread(LineComment{})
 		c.thread.comments = []*Comment{c}
 		c.pull.reply(by, c.thread, body)
@@ -53,14 +56,12 @@ func (r *Repo) Resolve(number int, id int64) error {
 }
 
 // Threads returns a pull request's threads, oldest first.
-func (r *Repo) Threads(number int) (threads []Thread) {
-	_ = r.act(number, func(p *pull) error { // a missing pull request has none
-		for _, t := range p.threads {
-			threads = append(threads, Thread{ID: t.id(), Path: t.path, Line: t.line, Resolved: t.resolved, Comments: copies(t.comments)})
-		}
-		return nil
+func (r *Repo) Threads(number int) []Thread {
+	defer r.forge.lock()()
+	p := cmp.Or(r.pull(number), &pull{}) // a missing pull request has none
+	return slicesx.Map(p.threads, func(t *thread) Thread {
+		return Thread{ID: t.id(), Path: t.path, Line: t.line, Resolved: t.resolved, Comments: copies(t.comments)}
 	})
-	return threads
 }
 
 func (r *Repo) actOnThread(number int, id int64, do func(*pull, *thread)) error {
@@ -87,7 +88,7 @@ func (p *pull) newThread(at LineComment) *thread {
 // reply publishes a comment at once. GitHub makes it a review of its own.
 func (p *pull) reply(by *User, t *thread, body string) *Comment {
 	c := p.addToThread(by, t, body)
-	c.review = p.newAside(by)
+	c.review = p.newMinorReview(by)
 	p.changed(change{what: commented, by: by, comment: c})
 	if p.repo.forge.Kind() == GitHub {
 		p.changed(change{what: reviewed, by: by, review: c.review})
@@ -97,7 +98,7 @@ func (p *pull) reply(by *User, t *thread, body string) *Comment {
 
 // published leaves out the threads of pending reviews.
 func (p *pull) published() []*thread {
-	return filter(p.threads, func(t *thread) bool { return !t.comments[0].isDraft() })
+	return slicesx.Filter(p.threads, func(t *thread) bool { return !t.comments[0].isDraft() })
 }
 
 func (p *pull) addToThread(by *User, t *thread, body string) *Comment {

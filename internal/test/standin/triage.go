@@ -6,10 +6,6 @@ import (
 	"strings"
 )
 
-func adding(names []string, name string) []string {
-	return append(filter(names, func(other string) bool { return other != name }), name)
-}
-
 // members leaves out who has no account, or no role in the repository.
 func (r *Repo) members(logins []string) (users []*User) {
 	for _, login := range logins {
@@ -20,7 +16,7 @@ func (r *Repo) members(logins []string) (users []*User) {
 	return users
 }
 
-// addLabels makes those that the repository lacks.
+// addLabels creates the labels that the repository lacks.
 func (g github) addLabels(c *call) reply {
 	var asked struct{ Labels []string }
 	if !c.decode(&asked) {
@@ -79,12 +75,8 @@ func (g gitlab) listUsers(c *call) reply {
 
 // getUser is the only reply that tells a bot from a person.
 func (g gitlab) getUser(c *call) reply {
-	for _, u := range g.users {
-		if u.ID == c.number("user") {
-			shown := g.user(u)
-			shown["bot"] = u.Bot
-			return ok(shown)
-		}
+	if u := g.userWithID(c.number("user")); u != nil {
+		return ok(with(g.user(u), object{"bot": u.Bot}))
 	}
 	return gitlabError(http.StatusNotFound, "404 User Not Found")
 }
@@ -105,10 +97,8 @@ func (g gitlab) triage(c *call, asked gitlabTriage) {
 			*list = nil
 		}
 		for _, id := range ids {
-			for login, u := range g.users {
-				if u.ID == id && c.repo.roleOf(u) > Outsider {
-					*list = append(*list, login)
-				}
+			if u := g.userWithID(id); u != nil && c.repo.roleOf(u) > Outsider {
+				*list = append(*list, u.Login)
 			}
 		}
 	}

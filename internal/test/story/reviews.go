@@ -5,7 +5,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
-// Review has the writer submit one, with all that the writer has drafted.
+// Review has the writer submit a review, with all that the writer has drafted.
 func (s *Story) Review(branch string, verdict forge.Review, summary string, lines ...standin.LineComment) {
 	s.T.Helper()
 	s.Must(s.Repo.SubmitReview(s.Writer, s.Pulls[branch], standin.NewReview{Verdict: verdict, Summary: summary, Lines: lines}))

@@ -9,7 +9,7 @@ import (
 // The kernel hands out no port of this range by itself, so none is taken while its program starts or restarts.
 const firstPort, ports = 20000, 10000
 
-// FreePort returns one on loopback, for a program that cannot choose its own. No other test gets it until this one ends.
+// FreePort returns a port on loopback, for a program that cannot choose its own. No other test gets it until this one ends.
 func FreePort(t testing.TB) int {
 	t.Helper()
 	loopback := net.IPv4(127, 0, 0, 1)

@@ -302,7 +302,7 @@ func TestLandMergesOnceThoughTheReplyIsLost(t *testing.T) {
 		s.Grow("A", "main")
 		s.Grow("B", "A")
 		s.Repo.AllowMethods(standin.Squash)
-		s.Must(s.Repo.Ponder(s.Pulls["A"], 2))
+		s.Must(s.Repo.DelayMergeability(s.Pulls["A"], 2))
 		s.Forge.Inject(standin.Fault{Method: "PUT", Path: mergeRequest, LoseReply: true, Status: http.StatusBadGateway})
 		s.Comment("B", "/harness land")
 		landing(s, "B", "Landed 2 pull requests")
