@@ -29,7 +29,7 @@ func (f Facts) eventWarnings() (warnings []Warning) {
 			subject += " and " + english.Plural(len(repos)-1, "other", "")
 		}
 		warning := Warning{Level: Impaired, Title: "The webhook for " + subject + " lacks events",
-			WayOn: "On " + providers.Name(repos[0].Forge) + ", " + gap.SwitchOn + ". Until then, only polling finds what they would tell."}
+			Remedy: "On " + providers.Name(repos[0].Forge) + ", " + gap.SwitchOn + ". Until then, only polling finds what they would tell."}
 		if gap.Unsure {
 			warning.Title = "No webhook told of the last issue that was handed over in " + subject
 		}

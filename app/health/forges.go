@@ -18,8 +18,8 @@ const (
 	webhookGrain = 15 * time.Second
 )
 
-// advice has for each fault what the forge does, and the way on. KEY and ADDRESS stand for settings.
-var advice = map[summary.Answer]struct{ does, wayOn string }{
+// advice has for each fault what the forge does, and the remedy. KEY and ADDRESS stand for settings.
+var advice = map[summary.Answer]struct{ does, remedy string }{
 	summary.Denies:      {"refuses the bot's credentials", "Put good ones in KEY, and restart the server."},
 	summary.NotFound:    {"answers 404 when asked who the bot is", "Check ADDRESS, KEY and any proxy before the forge. After a change of settings, restart the server."},
 	summary.Fails:       {"answers with an error", "Check that the forge is up, and that ADDRESS leads to it. The bot keeps trying, and catches up by itself."},
@@ -71,9 +71,9 @@ func (f Facts) forgeWarnings() (warnings []Warning) {
 	bare := f.hostsWhere(func(s summary.Server) bool { return len(s.Forges) == 0 })
 	if len(bare) == len(f.Servers) {
 		return []Warning{{Level: Down, Title: "No forge is connected",
-			WayOn: "Open the set-up link that `harness serve` printed, or start the server with a forge's address and token."}}
+			Remedy: "Open the set-up link that `harness serve` printed, or start the server with a forge's address and token."}}
 	} else if bare != nil {
-		warnings = append(warnings, Warning{Level: Impaired, Title: "No forge is connected" + f.on(bare), WayOn: "Give every server the same settings for the forges."})
+		warnings = append(warnings, Warning{Level: Impaired, Title: "No forge is connected" + f.on(bare), Remedy: "Give every server the same settings for the forges."})
 	}
 	for _, kind := range f.Kinds() {
 		warnings = slices.Concat(warnings, f.outages(kind), f.forgedDeliveries(kind))
@@ -95,7 +95,7 @@ func (f Facts) outages(kind forge.Kind) (warnings []Warning) {
 		})
 		words, settings := advice[first.Answer], strings.NewReplacer("KEY", first.KeySetting, "ADDRESS", first.AddressSetting)
 		warnings = append(warnings, Warning{Level: level, Title: providers.Name(kind) + " " + words.does + f.on(hosts),
-			Cause: first.Fault, WayOn: settings.Replace(words.wayOn), Since: first.Since})
+			Cause: first.Fault, Remedy: settings.Replace(words.remedy), Since: first.Since})
 	}
 	return warnings
 }
@@ -111,7 +111,7 @@ func (f Facts) forgedDeliveries(kind forge.Kind) []Warning {
 		return nil
 	}
 	return []Warning{{Level: Impaired, Title: "The last webhook for " + providers.Name(kind) + " did not match the secret",
-		WayOn: "If the forge sent it, give its webhook the secret in " + kind.Setting("WEBHOOK_SECRET") + ". Until then the bot is slow, as only polling finds events."}}
+		Remedy: "If the forge sent it, give its webhook the secret in " + kind.Setting("WEBHOOK_SECRET") + ". Until then the bot is slow, as only polling finds events."}}
 }
 
 // ForgeState is a forge as all servers together find it.

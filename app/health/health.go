@@ -68,9 +68,9 @@ type Warning struct {
 	Title string
 	// Cause is another program's words, if there are any.
 	Cause string
-	// WayOn is whole sentences, in which backticks mark code.
-	WayOn string
-	Since time.Time
+	// Remedy is whole sentences, in which backticks mark code.
+	Remedy string
+	Since  time.Time
 	// Repo is the key of the repository that it is about, or 0.
 	Repo int64
 }

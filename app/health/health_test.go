@@ -146,8 +146,8 @@ func TestWhatTheOverviewSays(t *testing.T) {
 			report := Assess(facts)
 			var said []string
 			for _, w := range report.Warnings {
-				assert.NotEmpty(t, w.WayOn)
-				said = append(said, w.Title+"\n"+w.Cause+"\n"+w.WayOn)
+				assert.NotEmpty(t, w.Remedy)
+				said = append(said, w.Title+"\n"+w.Cause+"\n"+w.Remedy)
 			}
 			if report.Summary != "" {
 				said = append(said, report.Summary)

@@ -22,7 +22,7 @@ func (f Facts) diskWarnings() []Warning {
 	}
 	hosts := f.hostsWhere(isShort)
 	return []Warning{{Level: levelIf(len(hosts) == len(f.Servers), NoRuns), Title: "The data folder is short of disk" + f.on(hosts),
-		WayOn: "Free space or inodes for " + code(f.Servers[first].ShortFolder) + ", or lower HARNESS_DISK_RESERVE. Jobs begin again by themselves."}}
+		Remedy: "Free space or inodes for " + code(f.Servers[first].ShortFolder) + ", or lower HARNESS_DISK_RESERVE. Jobs begin again by themselves."}}
 }
 
 func (f Facts) tokenWarnings() []Warning {
@@ -32,6 +32,6 @@ func (f Facts) tokenWarnings() []Warning {
 	const day = 24 * time.Hour
 	midnight := f.Now.Truncate(day).Add(day)
 	return []Warning{{Level: NoRuns, Title: "The day's " + humanize.Comma(f.DailyTokens) + " tokens are spent",
-		WayOn: "The count begins again at 00:00 UTC, " + humanize.RelTime(f.Now, midnight, "from now", "") +
+		Remedy: "The count begins again at 00:00 UTC, " + humanize.RelTime(f.Now, midnight, "from now", "") +
 			". To go on sooner, raise HARNESS_DAILY_TOKENS and restart the server. A run that was stopped then needs `/harness retry`."}}
 }

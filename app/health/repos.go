@@ -49,15 +49,15 @@ func (f Facts) repoWarnings() (warnings []Warning) {
 	level := levelIf(!slices.ContainsFunc(f.served(), func(repo store.RepoEntry) bool { return repo.Cursor.Fault == "" }), Down)
 	for _, repo := range failing[:min(len(failing), maxAlike)] {
 		fault := f.Faults(repo)[0]
-		wayOn := "The bot keeps trying. " + code("harness doctor --repos "+repo.Name) + " checks its access."
+		remedy := "The bot keeps trying. " + code("harness doctor --repos "+repo.Name) + " checks its access."
 		if !f.Serves(repo) {
-			wayOn = "Put it back in HARNESS_REPOS, with its forge's settings, and restart the server."
+			remedy = "Put it back in HARNESS_REPOS, with its forge's settings, and restart the server."
 		}
-		warnings = append(warnings, Warning{Level: level, Title: repo.Name + ": " + fault.What, Cause: fault.Cause, WayOn: wayOn, Repo: repo.Key})
+		warnings = append(warnings, Warning{Level: level, Title: repo.Name + ": " + fault.What, Cause: fault.Cause, Remedy: remedy, Repo: repo.Key})
 	}
 	if more := len(failing) - maxAlike; more > 0 {
 		warnings = append(warnings, Warning{Level: level, Title: english.Plural(more, "more repository fails", "more repositories fail"),
-			WayOn: "They lead the list of repositories, and the page of each gives its cause."})
+			Remedy: "They lead the list of repositories, and the page of each gives its cause."})
 	}
 	return warnings
 }
@@ -77,11 +77,11 @@ func (f Facts) scopeWarnings() []Warning {
 	switch unmatched := unmatchedIn(f.Scope, served); {
 	case len(unmatched) > 0:
 		warning.Title = "No repository matches " + series(unmatched)
-		warning.WayOn = "Correct HARNESS_REPOS and restart the server, or " + giveAccess
+		warning.Remedy = "Correct HARNESS_REPOS and restart the server, or " + giveAccess
 	case warning.Cause != "" && f.repoWarnings() == nil: // it also fails for a repository that has gone missing
-		warning.Title, warning.WayOn = "The search for repositories fails", "The bot keeps trying. `harness doctor` checks its access."
+		warning.Title, warning.Remedy = "The search for repositories fails", "The bot keeps trying. `harness doctor` checks its access."
 	case len(served) == 0:
-		warning.Title, warning.WayOn = "The bot knows no repository", "Choose one, and "+giveAccess
+		warning.Title, warning.Remedy = "The bot knows no repository", "Choose one, and "+giveAccess
 	default:
 		return nil
 	}

@@ -73,10 +73,10 @@ func (f Facts) runnerWarnings() (warnings []Warning) {
 	switch {
 	case f.hostsWhere(func(s summary.Server) bool { return s.BuiltIn || s.AdmitsRunners || s.NoSandbox != nil }) == nil:
 		return []Warning{{Level: NoRuns, Title: "No runner can join, so runs are refused",
-			WayOn: "Set HARNESS_RUNNER_SLOTS for the built-in runner, or HARNESS_RUNNER_TOKEN to let others join, and restart the server."}}
+			Remedy: "Set HARNESS_RUNNER_SLOTS for the built-in runner, or HARNESS_RUNNER_TOKEN to let others join, and restart the server."}}
 	case len(f.PresentRunners()) == 0 && len(warnings) == 0 && !f.awaitsRunner():
 		return []Warning{{Level: NoRuns, Title: "No runner is online",
-			WayOn: "Start `harness runner` on a host that has an agent, with this server's address and its HARNESS_RUNNER_TOKEN. If one is running, its log says why it cannot join. Runs wait until then."}}
+			Remedy: "Start `harness runner` on a host that has an agent, with this server's address and its HARNESS_RUNNER_TOKEN. If one is running, its log says why it cannot join. Runs wait until then."}}
 	}
 	return warnings
 }
@@ -90,7 +90,7 @@ func (f Facts) sandboxWarnings(level Level) []Warning {
 	}
 	lack := f.Servers[first].NoSandbox
 	return []Warning{{Level: level, Title: "The built-in runner has no sandbox" + f.on(f.hostsWhere(isOff)), Cause: lack.Cause,
-		WayOn: "To fix it, " + lack.Fix + ". Then restart the server."}}
+		Remedy: "To fix it, " + lack.Fix + ". Then restart the server."}}
 }
 
 // shortcomings has one warning for the runners that lack the same.
@@ -111,7 +111,7 @@ func (f Facts) shortcomings(level Level) (warnings []Warning) {
 	}
 	for _, lack := range lacks[:min(len(lacks), maxAlike)] {
 		warnings = append(warnings, Warning{Level: level, Title: f.subject(lacking[lack]) + " " + lack.What,
-			Cause: f.Secrets.Cause(lack.Cause), WayOn: "On its host, " + f.Secrets.Cause(lack.Fix) + "."})
+			Cause: f.Secrets.Cause(lack.Cause), Remedy: "On its host, " + f.Secrets.Cause(lack.Fix) + "."})
 	}
 	return warnings
 }
@@ -135,7 +135,7 @@ func (f Facts) labelWarnings() (warnings []Warning) {
 		warnings = append(warnings, Warning{Level: Impaired, Since: demand.Since,
 			Title: english.Plural(demand.Jobs, "job waits", "jobs wait") + " for a runner with the " +
 				english.PluralWord(len(demand.Labels), "label", "") + " " + english.WordSeries(demand.Labels, "and"),
-			WayOn: "Start one with " + code("HARNESS_LABELS="+strings.Join(demand.Labels, ",")) + ". Or change `run.labels` in the repository's `.agent-harness.yml`, cancel the run and ask again."})
+			Remedy: "Start one with " + code("HARNESS_LABELS="+strings.Join(demand.Labels, ",")) + ". Or change `run.labels` in the repository's `.agent-harness.yml`, cancel the run and ask again."})
 	}
 	return warnings
 }

@@ -102,8 +102,8 @@ func (r runLine) Situation() string {
 // Cause is Markdown.
 func (r runLine) Cause() string { return render.Cause(r.Run) }
 
-// WayOn is Markdown.
-func (r runLine) WayOn() string { return render.WayOnFromPage(r.Run) }
+// Remedy is Markdown.
+func (r runLine) Remedy() string { return render.RemedyFromPage(r.Run) }
 
 // Detail is what the runner or the forge said of the stop.
 func (r runLine) Detail() string {

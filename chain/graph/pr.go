@@ -189,7 +189,7 @@ type Move struct {
 	Emptied []chain.Commit `json:"emptied,omitempty"`
 	// PipelineOwed is set until the bot has started the pipeline that the forge skips in a large push.
 	PipelineOwed bool `json:"pipelineOwed,omitempty"`
-	// PipelineFault says why To got no working pipeline, and the way on.
+	// PipelineFault says why To got no working pipeline, and the remedy.
 	PipelineFault string `json:"pipelineFault,omitempty"`
 }
 

@@ -176,7 +176,7 @@ func stillQueued(l *Landing) string {
 	return "⚠️ The forge would not take " + l.Next().Link + " out of the merge queue, so it may still be merged."
 }
 
-// StopCause gives the cause and the way on.
+// StopCause gives the cause and the remedy.
 func StopCause(l *Landing) string {
 	stop, trunk, again := l.Stop, render.Code(l.Trunk), repeatOrder(l)
 	switch stop.Cause {

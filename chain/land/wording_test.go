@@ -17,7 +17,7 @@ func landingOf(steps, merged int) *Landing {
 	return l
 }
 
-func TestALandingThatStopsGivesTheCauseAndTheWayOn(t *testing.T) {
+func TestALandingThatStopsGivesTheCauseAndTheRemedy(t *testing.T) {
 	for want, stop := range map[string]Stop{
 		"now aimed at `@all`":                   {Cause: Retargeted, Detail: "@all"},
 		"was merged into `@all`, not into":      {Cause: MergedAside, Detail: "@all"},

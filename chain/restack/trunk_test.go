@@ -92,7 +92,7 @@ func TestPlanTellsOfAConflictWithTheTrunk(t *testing.T) {
 			chain(s)
 			s.untouched(func() { s.trunkMoves("other") })
 		}, []string{aStays, bStays, cStays}},
-		"with the way on": {func(s *scene) {
+		"with the remedy": {func(s *scene) {
 			clash(s)
 			s.says(s.comment("A"), "conflicts with `main`", "- `a2`", "/harness resolve", "git rebase --onto origin/main "+s.root.ID)
 			s.says(s.comment("C"), "`A` · in conflict with its trunk")

@@ -31,10 +31,10 @@ func (s *submission) requireSorted(ctx context.Context, n *node) error {
 	case moves != nil:
 		return refusal.Errorf("%s has rewritten commits of the branches below it, as a rebase without --update-refs does:\n%sNothing was changed. "+
 			"To give those branches the new versions:\n  %s\n  %s\nTo throw the new versions away:\n%s",
-			n.name, commitList(changed), strings.Join(moves, "\n  "), s.command("submit"), s.wayOn(ctx, n, sure))
+			n.name, commitList(changed), strings.Join(moves, "\n  "), s.command("submit"), s.remedy(ctx, n, sure))
 	case len(n.doubts) > 0:
 		return refusal.Errorf("%s has commits that came from %s, which does not have them now:\n%sNothing was changed. If they were removed or replaced on purpose, drop them:\n%s\nIf they belong in %[1]s, keep them:\n%[5]s",
-			n.name, n.parent.name, commitList(n.doubts), s.wayOn(ctx, n, sure), s.wayOn(ctx, n, n.own))
+			n.name, n.parent.name, commitList(n.doubts), s.remedy(ctx, n, sure), s.remedy(ctx, n, n.own))
 	}
 	return nil
 }
@@ -91,8 +91,8 @@ func (s *submission) leftBehind(ctx context.Context, n *node) (moves []string, e
 	return moves, nil
 }
 
-// wayOn gives the commands that do by hand the restacks below n, and then that of n with some of its commits.
-func (s *submission) wayOn(ctx context.Context, n *node, keep []git.Commit) string {
+// remedy gives the commands that do by hand the restacks below n, and then that of n with some of its commits.
+func (s *submission) remedy(ctx context.Context, n *node, keep []git.Commit) string {
 	trees, _ := s.Git.Worktrees(ctx) // at worst, git itself says where a branch is checked out
 	var lines []string
 	at := s.current

@@ -187,7 +187,7 @@ func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err e
 	head, err := s.restack(ctx, repository.Replayer(store, user), n, onto)
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		return refusal.Errorf("On %s, commit %s conflicts with %s in %s. Nothing was changed. Resolve it by hand:\n%s",
-			n.name, commitName(conflict.Commit), entry.Base, document.Some(conflict.Files), s.wayOn(ctx, n, n.own))
+			n.name, commitName(conflict.Commit), entry.Base, document.Some(conflict.Files), s.remedy(ctx, n, n.own))
 	} else if err != nil {
 		return err
 	}
@@ -237,5 +237,5 @@ func (s *submission) requireNotAhead(ctx context.Context, n *node) error {
 	if bottom.kind != localBranch {
 		return refusal.Errorf("%s %s must be brought onto %s first.", said, bottom.name, trunk)
 	}
-	return refusal.Errorf("%s Bring the bottom of the chain there first:\n%s", said, s.wayOn(ctx, bottom, bottom.own))
+	return refusal.Errorf("%s Bring the bottom of the chain there first:\n%s", said, s.remedy(ctx, bottom, bottom.own))
 }

@@ -178,7 +178,7 @@ type Pipelines interface {
 	Skipped(branches []string) []string
 	// StartSkipped starts the pipeline that a push of head would have, unless there is one. It is safe to repeat.
 	StartSkipped(ctx context.Context, number int, head string) error
-	// PipelineFault says, with the way on, why the pipelines that the bot starts on a commit or
+	// PipelineFault says, with the remedy, why the pipelines that the bot starts on a commit or
 	// branch fail where a person's would not. It is empty if they do not, and is not to be trusted.
 	PipelineFault(ctx context.Context, ref string) (string, error)
 }

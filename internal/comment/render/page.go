@@ -30,15 +30,15 @@ func Cause(r *run.Run) string {
 	return cause(r)
 }
 
-// WayOnFromPage is WayOn for someone who is not reading the run's comment.
-func WayOnFromPage(r *run.Run) string {
+// RemedyFromPage is Remedy for someone who is not reading the run's comment.
+func RemedyFromPage(r *run.Run) string {
 	switch {
 	case r.Stop.Cause == job.NeedsPerson:
 		return "To answer, comment `/harness retry` where the run was asked for, with your answer on the lines below the command."
 	case r.Patch != nil:
 		return "The run's comment shows the change to protected paths, and where to commit it before `/harness retry`."
 	}
-	return WayOn(r)
+	return Remedy(r)
 }
 
 // Standing is a verdict in a few words, with the state of its status.

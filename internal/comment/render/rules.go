@@ -148,7 +148,7 @@ func BranchProtected(branch string, rules forge.BranchRules, missing string) str
 	return Code(branch) + " is protected. " + remedy(forge.RuleClosed)
 }
 
-// Secrets says why no work of an agent goes to a branch, and the way on.
+// Secrets says why no work of an agent goes to a branch, and the remedy.
 func Secrets(branch string, rules forge.BranchRules, missing string) (problem, advice string) {
 	problem = "CI on " + Code(branch) + " gets protected secrets, so an agent's work does not go there."
 	switch {

@@ -66,7 +66,7 @@ func Run(r *run.Run, status RunStatus) string {
 	if r.State != run.Active && status.Delay != nil {
 		parts = append(parts, Delayed("Its last write to the forge", status.Delay))
 	} else if r.Stop != nil {
-		parts = append(parts, WayOn(r))
+		parts = append(parts, Remedy(r))
 	}
 	return Paragraphs(append(parts, footer(r, status))...)
 }

@@ -35,7 +35,7 @@ func Stack(layers []*run.Run, statuses []RunStatus) string {
 		}
 	}
 	parts := []string{"### " + stackHeadline(layers, whole), layers[0].Notice, strings.Join(lines, "\n"), Paragraphs(checks[:min(len(checks), maxDetailed)]...)}
-	return Paragraphs(slices.Concat(parts, details, []string{stackSteers(layers, statuses), stackWayOn(layers), footer(whole, RunStatus{})})...)
+	return Paragraphs(slices.Concat(parts, details, []string{stackSteers(layers, statuses), stackRemedy(layers), footer(whole, RunStatus{})})...)
 }
 
 // together sums layers up as one run.
@@ -130,7 +130,7 @@ func layerDetail(r *run.Run, status RunStatus) string {
 	return Paragraphs(parts...)
 }
 
-func stackWayOn(layers []*run.Run) string {
+func stackRemedy(layers []*run.Run) string {
 	const stay = "The pull requests that were opened stay."
 	const retry = stay + " `/harness retry` here goes on stacking, from any kept work, with any lines after it as instructions."
 	if slices.ContainsFunc(layers, pastRetry) {

@@ -107,7 +107,7 @@ func explainStop(r *run.Run) string {
 
 const noRetry = "A retry would stop here again."
 
-// Deleted is the cause of a stop that no retry gets past, and so gives its own way on.
+// Deleted is the cause of a stop that no retry gets past, and so gives its own remedy.
 func Deleted(gone forge.Conversation) string {
 	if gone.IsIssue() {
 		return fmt.Sprintf("**Issue %d was deleted,** and this work was asked for there. %s Ask for what is left on another issue.", gone.Issue, noRetry)

@@ -66,7 +66,7 @@ func RestackingStatus() forge.Status {
 	return forge.Status{Name: forge.ChainStatus, State: forge.Pending, Description: "Not ready: being restacked"}
 }
 
-// advice explains a verdict and gives the way on.
+// advice explains a verdict and gives the remedy.
 func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 	onto := Code(step.Onto)
 	switch step.Verdict {

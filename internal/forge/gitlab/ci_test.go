@@ -345,7 +345,7 @@ func TestAnIncludeThatTheBotCannotReadIsNamed(t *testing.T) {
 	assert.Equal(t, "unstarted", p.shows())
 	_, err = p.Client.StartCI(t.Context(), child, p.head())
 	require.NoError(t, err)
-	assert.Contains(t, p.shows(), "unit:pending", "the way on works")
+	assert.Contains(t, p.shows(), "unit:pending", "the remedy works")
 }
 
 func TestFailedChecksReachDownstream(t *testing.T) {

@@ -50,7 +50,7 @@ func TestAQuestionSaysHowToAnswerAndComesBackWithTheAnswer(t *testing.T) {
 	}
 }
 
-func TestAProtectedChangeHasAWayOnWhereverTheRunWasAskedFor(t *testing.T) {
+func TestAProtectedChangeHasARemedyWhereverTheRunWasAskedFor(t *testing.T) {
 	t.Parallel()
 	const workflow = ".github/workflows/ci.yml"
 	protected, other := scripted.Write(workflow, "on: push\n"), scripted.Write("paint", "blue\n")

@@ -8,8 +8,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// WayOn says, in Markdown, how to go on from a run that stopped.
-func WayOn(r *run.Run) string {
+// Remedy says, in Markdown, how to go on from a run that stopped.
+func Remedy(r *run.Run) string {
 	m := mediumOf(r)
 	retry := m.Command("retry")
 	switch {
