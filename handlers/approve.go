@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"time"
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/comment"
@@ -67,7 +66,7 @@ func (m subject) runsFor(ctx context.Context, req request, selection tasklist.Se
 		return nil, err
 	}
 	m.request.Plan, m.request.NoVerify, m.request.Instructions = m.plan.Digest(), req.Has("no-verify"), comment.Typed(req.Following)
-	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection), Request: m.request}
+	r := kinds.Selected(req.id, req.pull, m.request, selection)
 	switch {
 	case !opensPulls(req):
 		r.Subject = render.MissionSubject(len(r.Phases))

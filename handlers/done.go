@@ -7,7 +7,9 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 var doneCommand = slashCommand{
@@ -28,12 +30,7 @@ func markDone(ctx context.Context, req request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var ids []string
-	for _, phase := range selection.Phases {
-		for _, task := range phase.Tasks {
-			ids = append(ids, task.ID)
-		}
-	}
+	ids := slicesx.Map(selection.Tasks(), func(task tasklist.Task) string { return task.ID })
 	const unchanged = "There is nothing to tick: that is done or skipped already."
 	if ids == nil {
 		return unchanged, req.Runs.Missions().ReadyIfComplete(ctx, req.pull.Number, head, s.Folder)

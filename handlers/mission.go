@@ -104,7 +104,7 @@ func (m subject) show(ctx context.Context, req request) (string, error) {
 // showIfChanged returns no reply if the command's author can have meant the plan as it is.
 func (m subject) showIfChanged(ctx context.Context, req request) (string, error) {
 	gate, err := req.Runs.Lease.Gate(ctx, m.Path)
-	if err != nil || gate.Means(req.pull.Number, m.plan.Digest(), req.writtenBy()) {
+	if err != nil || gate.WasShown(req.pull.Number, m.plan.Digest(), req.writtenBy()) {
 		return "", err
 	}
 	reply, err := m.show(ctx, req)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
@@ -66,7 +65,7 @@ func startRun(ctx context.Context, req request) (string, error) {
 	if len(selection.Phases) == 0 {
 		return render.NothingToRun(selection, s.Warnings()), nil
 	}
-	r := &run.Run{ID: req.id, Kind: run.Tasks, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection), Request: asked}
+	r := kinds.Selected(req.id, req.pull, asked, selection)
 	if err := req.Runs.Admit(ctx, &r.Request, s); err != nil {
 		return "", err
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -27,24 +29,24 @@ func (c *Checkout) Context(ctx context.Context, specFlag, what string, budget in
 	if err != nil {
 		return ContextReport{}, err
 	}
-	in.Git, err = c.history(ctx)
-	if err != nil {
+	if err := c.addBriefing(ctx, &in, c.facts(ctx, c.News(ctx, s))); err != nil {
 		return ContextReport{}, err
 	}
-	if err := c.fill(ctx, &in, c.facts(ctx, c.News(ctx, s))); err != nil {
-		return ContextReport{}, err
-	}
-	told, err := s.Context(in)
-	return ContextReport{told}, cmp.Or(err, ctx.Err())
+	agentContext, err := s.Context(in)
+	return ContextReport{agentContext}, cmp.Or(err, ctx.Err())
 }
 
-// fill adds what a run's briefing has.
-func (c *Checkout) fill(ctx context.Context, in *spec.ContextInput, facts briefing.Facts) error {
+// addBriefing adds what a run's briefing has.
+func (c *Checkout) addBriefing(ctx context.Context, in *spec.ContextInput, facts briefing.Facts) error {
 	base, err := c.baseHead(ctx, facts)
 	if err != nil {
 		return err
 	}
 	head, err := c.Git.Resolve(ctx, "HEAD")
+	if err != nil {
+		return err
+	}
+	in.Git, err = c.gitContext(ctx, head)
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func currentTask(s *spec.Spec, what string) ([]tasklist.Task, error) {
 	return selection.Phases[0].Tasks[:1], nil
 }
 
-func (c *Checkout) history(ctx context.Context) (spec.GitContext, error) {
+func (c *Checkout) gitContext(ctx context.Context, head string) (spec.GitContext, error) {
 	branch, err := c.Git.Branch(ctx)
 	if err != nil {
 		return spec.GitContext{}, err
@@ -89,20 +91,8 @@ func (c *Checkout) history(ctx context.Context) (spec.GitContext, error) {
 	if err != nil {
 		return spec.GitContext{}, err
 	}
-	history := spec.GitContext{Branch: cmp.Or(branch, "HEAD")}
-	var status strings.Builder
-	for _, change := range changes {
-		status.WriteString(change.Code + " " + change.Path + "\n")
-	}
-	history.Status = status.String()
-	head, err := c.Git.Resolve(ctx, "HEAD")
-	if err != nil || head == "" {
-		return history, err
-	}
-	commits, err := c.Git.Recent(ctx, head, spec.RecentCommits)
-	for _, commit := range commits {
-		history.RecentCommits = append(history.RecentCommits, spec.Commit{ID: commit.ID, Author: commit.Author(), Date: commit.AuthorDate(), Subject: commit.Subject()})
-	}
+	history, err := briefing.History(ctx, c.Git.Repo, cmp.Or(branch, "HEAD"), head)
+	history.Status = strings.Join(slicesx.Map(changes, func(change git.Change) string { return change.Code + " " + change.Path }), "\n")
 	return history, err
 }
 

@@ -202,7 +202,7 @@ func (p *Planner) showIfChanged(ctx context.Context, m *mission.Mission) (Missio
 	if err != nil {
 		return MissionReport{}, err
 	}
-	if gate := remembered.Gates[p.folder.Path]; gate.Means(terminal, m.Digest(), time.Now()) {
+	if gate := remembered.Gates[p.folder.Path]; gate.WasShown(terminal, m.Digest(), time.Now()) {
 		return MissionReport{}, nil
 	}
 	report, err := p.show(ctx, nil)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -62,7 +61,7 @@ func (c *Checkout) Run(ctx context.Context, specFlag, what string, request run.R
 		return RunReport{}, err
 	}
 	request.Spec, request.Agent = s.Path, profile.Name(cmp.Or(request.Agent, c.Config.Agents.Default))
-	r := &run.Run{ID: newRunID(), Kind: run.Tasks, Pull: forge.Pull{Branch: branch}, State: run.Active, CreatedAt: time.Now().UTC(), Phases: kinds.TaskPhases(selection)}
+	r := kinds.Selected(newRunID(), forge.Pull{Branch: branch}, request, selection)
 	if stopped != nil && stopped.State == run.Cancelled && stopped.Request.Spec == s.Path && stopped.Kind == r.Kind && stopped.Request.Plan == request.Plan {
 		if again := stopped.Retry(r.ID); slices.Equal(taskKeys(again), taskKeys(r)) {
 			r = again

@@ -120,14 +120,12 @@ func (c *Checkout) Done(ctx context.Context, specFlag, what string) (DoneReport,
 			return err
 		}
 		report.PassedOver = append([]tasklist.Task{}, selection.PassedOver...)
-		for _, phase := range selection.Phases {
-			for _, task := range phase.Tasks {
-				if err := s.MarkDone(task.ID, time.Now()); err != nil {
-					return err
-				}
-				task.Status = tasklist.Completed
-				report.Completed = append(report.Completed, task)
+		for _, task := range selection.Tasks() {
+			if err := s.MarkDone(task.ID, time.Now()); err != nil {
+				return err
 			}
+			task.Status = tasklist.Completed
+			report.Completed = append(report.Completed, task)
 		}
 		report.Headline = s.Summary(nil).Headline
 		return nil

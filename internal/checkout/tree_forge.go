@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -22,14 +23,10 @@ type treeForge interface {
 	Rules(ctx context.Context, defaultBranch string, only ...string) (forge.Rules, error)
 }
 
-// notePulls keeps the first word on each pull request, and none from a fork.
+// notePulls keeps the first copy of each pull request, and none from a fork.
 func (t *tree) notePulls(pulls []forge.Pull) {
-	known := map[int]bool{}
-	t.pulls = slices.DeleteFunc(append(append([]forge.Pull{}, t.pulls...), pulls...), func(pull forge.Pull) bool {
-		again := known[pull.Number]
-		known[pull.Number] = true
-		return again || pull.Fork
-	})
+	all := slicesx.UniqueBy(slices.Concat(t.pulls, pulls), func(pull forge.Pull) int { return pull.Number })
+	t.pulls = slices.DeleteFunc(all, func(pull forge.Pull) bool { return pull.Fork })
 }
 
 // consult grows the tree with what the forge knows of the current chain. Each answer can change which branches are in that.

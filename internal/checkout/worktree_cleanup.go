@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -80,11 +81,9 @@ func (c *Checkout) namedWorktrees(list WorktreeList, names []string) (WorktreeLi
 		if len(fits) != 1 {
 			return nil, refusal.Errorf("%s fits %s. Give a path from harness worktree list.", document.Quote(name), english.Plural(len(fits), "worktree", ""))
 		}
-		if !slices.ContainsFunc(chosen, func(w Worktree) bool { return w.Path == fits[0].Path }) {
-			chosen = append(chosen, fits[0])
-		}
+		chosen = append(chosen, fits[0])
 	}
-	return chosen, nil
+	return slicesx.UniqueBy(chosen, func(w Worktree) string { return w.Path }), nil
 }
 
 func (c *Checkout) removeWorktree(ctx context.Context, tree Worktree, force bool) error {

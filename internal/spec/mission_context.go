@@ -95,12 +95,7 @@ func earlierArtifacts(m *mission.Mission, current mission.Feature) []string {
 			others = append(others, f.Artifacts...)
 		}
 	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Concat(current.Prior, needed, others), func(artifact string) bool {
-		doubled := seen[artifact]
-		seen[artifact] = true
-		return doubled
-	})
+	return slicesx.UniqueBy(slices.Concat(current.Prior, needed, others), func(artifact string) string { return artifact })
 }
 
 func (b *builder) addArtifacts(folder Folder, artifacts []string, budget int) {

@@ -84,12 +84,7 @@ func (s *Spec) State() State {
 
 // uniqueTasks keeps the first entry of each id.
 func uniqueTasks(entries []TaskState) []TaskState {
-	seen := make(map[string]bool, len(entries))
-	return append([]TaskState{}, slices.DeleteFunc(entries, func(t TaskState) bool {
-		doubled := seen[t.ID]
-		seen[t.ID] = true
-		return doubled
-	})...)
+	return slicesx.UniqueBy(entries, func(t TaskState) string { return t.ID })
 }
 
 // Start moves a pending or blocked task to in_progress. One in progress resumes.

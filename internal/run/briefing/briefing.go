@@ -121,3 +121,16 @@ func (c Change) quoted(ctx context.Context, repo *git.Repo, limit int) (string, 
 	}
 	return text, err
 }
+
+// History lists a branch's recent commits. One that has no head yet has none.
+func History(ctx context.Context, repo *git.Repo, branch, head string) (spec.GitContext, error) {
+	history := spec.GitContext{Branch: branch}
+	if head == "" {
+		return history, nil
+	}
+	commits, err := repo.Recent(ctx, head, spec.RecentCommits)
+	for _, c := range commits {
+		history.RecentCommits = append(history.RecentCommits, spec.Commit{ID: c.ID, Author: c.Author(), Date: c.AuthorDate(), Subject: c.Subject()})
+	}
+	return history, err
+}

@@ -44,7 +44,7 @@ func brief(ctx context.Context, in Input, j *job.Job) error {
 	if err := facts.Fill(ctx, &input, in.Git, change, request); err != nil {
 		return err
 	}
-	input.Git, err = gitContext(ctx, in)
+	input.Git, err = briefing.History(ctx, in.Git, r.Pull.Branch, in.Work.Head)
 	if err != nil {
 		return err
 	}
@@ -117,13 +117,4 @@ func contextOfBranch(ctx context.Context, in Input, input spec.ContextInput, cha
 		return nil, err
 	}
 	return spec.ContextWithoutSpec(files, input)
-}
-
-func gitContext(ctx context.Context, in Input) (spec.GitContext, error) {
-	commits, err := in.Git.Recent(ctx, in.Work.Head, spec.RecentCommits)
-	history := spec.GitContext{Branch: in.Run.Pull.Branch}
-	for _, c := range commits {
-		history.RecentCommits = append(history.RecentCommits, spec.Commit{ID: c.ID, Author: c.Author(), Date: c.AuthorDate(), Subject: c.Subject()})
-	}
-	return history, err
 }

@@ -21,7 +21,7 @@ var errReplanned = refusal.Errorf(`This feature was changed, removed or put back
 // Admit ties a request for the features of a mission to its approved plan. Any other spec needs none.
 func Admit(request *run.Request, s *spec.Spec, gate mission.Gate) error {
 	if m := s.Mission(); m != nil {
-		request.Plan = gate.Pass(m)
+		request.Plan = gate.ApprovedDigest(m)
 	}
 	return checkApproved(s, *request)
 }

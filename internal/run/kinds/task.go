@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -32,6 +33,11 @@ func SelectTasks(s *spec.Spec, what string, request run.Request) (tasklist.Selec
 		return s.SelectAgain(what, request.Force)
 	}
 	return s.Select(what, request.Force)
+}
+
+// Selected returns a new run of the tasks that were selected.
+func Selected(id string, pull forge.Pull, request run.Request, selection tasklist.Selection) *run.Run {
+	return &run.Run{ID: id, Kind: run.Tasks, Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(), Phases: TaskPhases(selection)}
 }
 
 // TaskPhases is the work of a run over a task list.

@@ -40,9 +40,9 @@ func (g *Gate) on(pull int) int {
 	return slices.IndexFunc(g.Shown, func(s Showing) bool { return s.Pull == pull })
 }
 
-// Means reports whether someone who wrote on a pull request at a time can have
-// meant this plan. If none was ever shown, they mean the file, which they wrote.
-func (g *Gate) Means(pull int, digest string, written time.Time) bool {
+// WasShown reports whether this is the plan that someone who wrote on a pull request
+// at a time had before them. If none was ever shown, they mean the file, which they wrote.
+func (g *Gate) WasShown(pull int, digest string, written time.Time) bool {
 	if len(g.Shown) == 0 {
 		return true
 	}
@@ -61,8 +61,8 @@ func (g *Gate) Approve(pull int, digest string, at time.Time) {
 	}
 }
 
-// Pass returns the digest of a mission's plan if that may be carried out, or else nothing.
-func (g *Gate) Pass(m *Mission) string {
+// ApprovedDigest returns the digest of a mission's plan if that may be carried out, or else nothing.
+func (g *Gate) ApprovedDigest(m *Mission) string {
 	if digest := m.Digest(); m.Status != Planning && slices.Contains(g.Approved, digest) {
 		return digest
 	}

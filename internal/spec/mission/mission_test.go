@@ -225,27 +225,27 @@ func TestAnswers(t *testing.T) {
 func TestApprovalIsOfThePlanThatWasShown(t *testing.T) {
 	at := func(minute int64) time.Time { return time.Unix(60*minute, 0) }
 	var gate Gate
-	assert.True(t, gate.Means(1, "by hand", at(0)))
+	assert.True(t, gate.WasShown(1, "by hand", at(0)))
 	gate.Show(1, "first", at(1))
 	gate.Show(1, "second", at(3))
 	gate.Show(1, "second", at(9))
-	assert.True(t, gate.Means(1, "second", at(4)))
-	assert.False(t, gate.Means(1, "second", at(2)), "it was written before that was shown")
-	assert.False(t, gate.Means(1, "first", at(4)), "the file was put back unseen")
-	assert.False(t, gate.Means(2, "third", at(4)), "it was changed on another branch")
+	assert.True(t, gate.WasShown(1, "second", at(4)))
+	assert.False(t, gate.WasShown(1, "second", at(2)), "it was written before that was shown")
+	assert.False(t, gate.WasShown(1, "first", at(4)), "the file was put back unseen")
+	assert.False(t, gate.WasShown(2, "third", at(4)), "it was changed on another branch")
 	gate.Show(2, "third", at(5))
-	assert.True(t, gate.Means(1, "second", at(6)))
+	assert.True(t, gate.WasShown(1, "second", at(6)))
 
 	m := parse(t, tidy)
-	assert.Empty(t, gate.Pass(m), "the file's own word is not enough")
+	assert.Empty(t, gate.ApprovedDigest(m), "the file's own word is not enough")
 	gate.Approve(1, m.Digest(), at(7))
-	assert.Equal(t, m.Digest(), gate.Pass(m))
+	assert.Equal(t, m.Digest(), gate.ApprovedDigest(m))
 	gate.Show(2, "fourth", at(8))
-	assert.Equal(t, m.Digest(), gate.Pass(m), "another pull request has another plan")
+	assert.Equal(t, m.Digest(), gate.ApprovedDigest(m), "another pull request has another plan")
 	m.Status = Planning
-	assert.Empty(t, gate.Pass(m))
+	assert.Empty(t, gate.ApprovedDigest(m))
 	gate.Show(1, "revised", at(9))
-	assert.Empty(t, gate.Pass(parse(t, tidy)), "the plan that was revised away has been put back")
+	assert.Empty(t, gate.ApprovedDigest(parse(t, tidy)), "the plan that was revised away has been put back")
 }
 
 func FuzzParse(f *testing.F) {

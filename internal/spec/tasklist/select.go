@@ -20,6 +20,14 @@ type Selection struct {
 	Loose []int
 }
 
+// Tasks lists those of all phases, in the order to work in.
+func (s Selection) Tasks() (tasks []Task) {
+	for _, phase := range s.Phases {
+		tasks = append(tasks, phase.Tasks...)
+	}
+	return tasks
+}
+
 // Phase is a run of tasks that are verified together.
 type Phase struct {
 	Label string // as in Task.Phase
