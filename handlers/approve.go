@@ -57,7 +57,7 @@ func approve(ctx context.Context, req request) (string, error) {
 }
 
 // runsFor returns the runs that an approval starts. It writes nothing, so that a refusal leaves the plan as it was.
-func (m subject) runsFor(ctx context.Context, req request, selection tasklist.Selection, shape stack.Shape) ([]*run.Run, error) {
+func (m foundMission) runsFor(ctx context.Context, req request, selection tasklist.Selection, shape stack.Shape) ([]*run.Run, error) {
 	size := len(selection.Phases)
 	if size == 0 {
 		return nil, nil
@@ -78,7 +78,7 @@ func (m subject) runsFor(ctx context.Context, req request, selection tasklist.Se
 }
 
 // recordApproval returns the branch's head after it.
-func (m subject) recordApproval(ctx context.Context, req request) (string, error) {
+func (m foundMission) recordApproval(ctx context.Context, req request) (string, error) {
 	approveIn := func(g *mission.Gate) { g.Approve(req.pull.Number, m.plan.Digest(), req.writtenBy()) }
 	if err := req.Runs.Lease.UpdateGate(ctx, m.Path, approveIn); err != nil || m.plan.Status != mission.Planning {
 		return m.head, err

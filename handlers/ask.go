@@ -12,9 +12,9 @@ var askCommand = slashCommand{
 	Definition: command.Definition{Name: "ask", Takes: "TEXT", Prose: true, OptionsFirst: true, Flags: []command.Flag{agentFlag},
 		Help: "Has an agent answer your question from the code. Nothing is pushed."},
 	onIssues:       true,
-	keepsBrakes:    true,
+	passive:        true,
 	instructsAgent: true,
-	do:             inWords(ask),
+	do:             withText(ask),
 }
 
 func ask(ctx context.Context, req proseRequest) (string, error) {

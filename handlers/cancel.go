@@ -16,10 +16,10 @@ import (
 )
 
 var cancelCommand = slashCommand{
-	Definition:  command.Definition{Name: "cancel", Help: "Stops the runs that were asked for here, and keeps their work. It ends a watch and a landing too."},
-	onIssues:    true,
-	keepsBrakes: true,
-	do:          cancel,
+	Definition: command.Definition{Name: "cancel", Help: "Stops the runs that were asked for here, and keeps their work. It ends a watch and a landing too."},
+	onIssues:   true,
+	passive:    true,
+	do:         cancel,
 }
 
 // cancel leaves alone what was asked for after it, so it is safe to repeat at any later time.
@@ -66,13 +66,13 @@ func cancelEarlierLanding(ctx context.Context, req request) (string, error) {
 	return cancelLanding(ctx, req)
 }
 
-// Uphold is for a command that has its answer already. Only a cancel and a steer need it: they are answered
+// Reapply is for a command that has its answer already. Only a cancel and a steer need it: they are answered
 // while their run goes on, so a database from a backup may have the run and not them.
-func (r Repository) Uphold(ctx context.Context, c forge.Comment) error {
-	return errors.Join(r.uphold(ctx, c, cancelCommand), r.uphold(ctx, c, steerCommand))
+func (r Repository) Reapply(ctx context.Context, c forge.Comment) error {
+	return errors.Join(r.reapply(ctx, c, cancelCommand), r.reapply(ctx, c, steerCommand))
 }
 
-func (r Repository) uphold(ctx context.Context, c forge.Comment, kind slashCommand) error {
+func (r Repository) reapply(ctx context.Context, c forge.Comment, kind slashCommand) error {
 	call, isKind := soleCall(c, kind.Definition)
 	if !isKind {
 		return nil
@@ -80,7 +80,7 @@ func (r Repository) uphold(ctx context.Context, c forge.Comment, kind slashComma
 	if canWrite, err := r.Forge.CanWrite(ctx, c.Author); err != nil || !canWrite {
 		return err
 	}
-	_, err := orOnMission(kind).carryOut(ctx, request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c})
+	_, err := orOnMission(kind).execute(ctx, request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c})
 	if refusal.Is(err) {
 		return nil
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 var changesCommand = slashCommand{
-	Definition:  command.Definition{Name: "changes", Help: "Shows how this pull request's own diff has changed since your last review, with nothing that a restack brought."},
-	keepsBrakes: true,
+	Definition: command.Definition{Name: "changes", Help: "Shows how this pull request's own diff has changed since your last review, with nothing that a restack brought."},
+	passive:    true,
 	do: func(ctx context.Context, req request) (string, error) {
 		reviewed, err := req.Forge.LastReviewed(ctx, req.comment)
 		if reviewed == "" {

@@ -21,8 +21,8 @@ type slashCommand struct {
 	command.Definition
 	// onIssues lets it be given on a plain issue too.
 	onIssues bool
-	// keepsBrakes is for one that only shows or stops something, and so gives a watch no further repairs.
-	keepsBrakes bool
+	// passive is for one that only shows or stops something, and so gives a watch no further repairs.
+	passive bool
 	// instructsAgent is for one that has an agent act on a review's words, so that a watch does not repair that review too.
 	instructsAgent bool
 	// do returns the reply, or nothing if a run's comment takes its place.
@@ -94,7 +94,7 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 	if canWrite, err := r.Forge.CanWrite(ctx, c.Author); err != nil {
 		return "", err
 	} else if !canWrite {
-		return r.turnAway(ctx, c)
+		return r.refuseStranger(ctx, c)
 	}
 	if len(lines) > 1 {
 		return "This comment has more than one command, so none was carried out. Give each its own comment.", nil
@@ -113,17 +113,17 @@ func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error)
 		zerolog.Ctx(ctx).Warn().Err(err).Int(c.LogField()).Msg("Cannot react to the comment") // the reply is what counts
 	}
 	req := request{Repository: r, Call: call, id: schedule.ReplyID(c), comment: c}
-	if !byName[call.Name].keepsBrakes {
+	if !byName[call.Name].passive {
 		if err := r.Watches.NoteCommand(ctx, req.id, c.Pull); err != nil {
 			return "", err
 		}
 	}
-	return byName[call.Name].carryOut(ctx, req)
+	return byName[call.Name].execute(ctx, req)
 }
 
-// turnAway answers only a stranger's slash command. A mention may be meant
+// refuseStranger answers only a stranger's slash command. A mention may be meant
 // for a person who shares the bot's account, and a label may come from a template.
-func (r Repository) turnAway(ctx context.Context, c forge.Comment) (string, error) {
+func (r Repository) refuseStranger(ctx context.Context, c forge.Comment) (string, error) {
 	reply := "Only people with write access to this repository can give commands, and " + render.Code(c.Author.Login) + " has none. Nothing was done."
 	if command.Find(c.Body) != nil {
 		return reply, nil
@@ -131,8 +131,8 @@ func (r Repository) turnAway(ctx context.Context, c forge.Comment) (string, erro
 	return "", r.Board.Amend(ctx, c.Conversation, schedule.ReplyKey(schedule.ReplyID(c)), reply) // in place of a notice of delay
 }
 
-// carryOut first reads the pull request or issue that the command was given on.
-func (s slashCommand) carryOut(ctx context.Context, req request) (reply string, err error) {
+// execute first reads the pull request or issue that the command was given on.
+func (s slashCommand) execute(ctx context.Context, req request) (reply string, err error) {
 	if req.comment.IsIssue() && !s.onIssues {
 		return "`/harness " + s.Name + "` works on a pull request, and this is an issue.", nil
 	}

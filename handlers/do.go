@@ -17,7 +17,7 @@ var doCommand = slashCommand{
 		Help: "Has an agent change this pull request as you say. On an issue, TEXT is optional, and it opens a pull request that closes the issue."},
 	onIssues:       true,
 	instructsAgent: true,
-	do:             orLanding(inWords(do)),
+	do:             orLanding(withText(do)),
 }
 
 func do(ctx context.Context, req proseRequest) (string, error) {
@@ -28,7 +28,7 @@ func do(ctx context.Context, req proseRequest) (string, error) {
 	case asking != nil && req.text == "":
 		return render.NoAnswer, nil
 	case asking != nil:
-		return "", goOn(ctx, req.request, req.earlier, asking, req.all())
+		return "", resumeRun(ctx, req.request, req.earlier, asking, req.all())
 	case req.comment.IsIssue():
 		return takeIssue(ctx, req)
 	case req.text == "":
@@ -52,7 +52,7 @@ func (req proseRequest) answers(ctx context.Context) (*run.Run, error) {
 	if !req.Mention {
 		return nil, nil
 	}
-	here, err := req.askedHere(ctx)
+	here, err := req.runsHere(ctx)
 	if len(here) == 0 {
 		return nil, err
 	}
@@ -65,9 +65,9 @@ func (req proseRequest) answers(ctx context.Context) (*run.Run, error) {
 	return nil, nil
 }
 
-// askedHere lists the work that was asked for in the same place. GitLab makes a thread of any comment
+// runsHere lists the work that was asked for in the same place. GitLab makes a thread of any comment
 // that gets a reply, so one that begins with the bot's comment or with a run's command is in the conversation.
-func (req proseRequest) askedHere(ctx context.Context) ([]*run.Run, error) {
+func (req proseRequest) runsHere(ctx context.Context) ([]*run.Run, error) {
 	in := func(thread string) []*run.Run {
 		return slices.DeleteFunc(slices.Clone(req.earlier.Runs), func(r *run.Run) bool { return r.ReadOnly() || r.InThread != thread })
 	}

@@ -10,10 +10,10 @@ import (
 
 func helpCommand() slashCommand {
 	return slashCommand{
-		Definition:  command.Definition{Name: "help", Help: "Shows this."},
-		onIssues:    true,
-		keepsBrakes: true,
-		do:          func(context.Context, request) (string, error) { return help(), nil },
+		Definition: command.Definition{Name: "help", Help: "Shows this."},
+		onIssues:   true,
+		passive:    true,
+		do:         func(context.Context, request) (string, error) { return help(), nil },
 	}
 }
 

@@ -35,7 +35,7 @@ func takeIssue(ctx context.Context, req proseRequest) (string, error) {
 	if stopped && (last.Kept != nil || last.HasQuestion() || last.Request.Instructions != "" || req.Mention && last.Stop.Cause == job.NothingChanged) {
 		// It is this person's request now, and does not skip the check on another's word.
 		last.Request.Issue, last.Request.Mention, last.Request.By, last.Request.NoVerify = issue, req.Mention, req.comment.Author, false
-		return "", goOn(ctx, req.request, req.earlier, last, req.all())
+		return "", resumeRun(ctx, req.request, req.earlier, last, req.all())
 	}
 
 	start, err := req.Runs.Branches().Base(ctx, 0)

@@ -14,10 +14,11 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
-type meaning = func(context.Context, request) (string, error)
+// handler carries out a command. It returns the reply, or nothing if a run's comment takes its place.
+type handler = func(context.Context, request) (string, error)
 
 // onMission carries a command out once, and not across a planning run.
-func onMission(do meaning) meaning {
+func onMission(do handler) handler {
 	return func(ctx context.Context, req request) (string, error) {
 		if started, err := req.Runs.Exists(ctx, req.comment.Conversation, req.id); started || err != nil {
 			return "", err
@@ -50,7 +51,7 @@ func orOnMission(s slashCommand) slashCommand {
 }
 
 // followMission does there if the command is on an issue whose mission has its pull request, and else here.
-func followMission(ctx context.Context, req request, here, there meaning) (string, error) {
+func followMission(ctx context.Context, req request, here, there handler) (string, error) {
 	if !req.comment.IsIssue() {
 		return here(ctx, req)
 	}
@@ -65,8 +66,8 @@ func followMission(ctx context.Context, req request, here, there meaning) (strin
 	return cmp.Or(reply, render.MissionMoved(pull)), err
 }
 
-// subject is the mission that a command is about, as its pull request has it.
-type subject struct {
+// foundMission is the mission that a command is about, as its pull request has it.
+type foundMission struct {
 	*spec.Spec
 	plan *mission.Mission
 	head string
@@ -74,7 +75,7 @@ type subject struct {
 	request run.Request
 }
 
-func findMission(ctx context.Context, req request) (m subject, err error) {
+func findMission(ctx context.Context, req request) (m foundMission, err error) {
 	if req.comment.IsIssue() {
 		return m, refusal.New("No mission of this issue has an open pull request. `/harness plan TEXT` begins one. For a `mission.json` of your own, give the command on its pull request.")
 	}
@@ -95,14 +96,14 @@ func findMission(ctx context.Context, req request) (m subject, err error) {
 }
 
 // show returns the plan as a reply, and remembers it as the one that people here have seen.
-func (m subject) show(ctx context.Context, req request) (string, error) {
+func (m foundMission) show(ctx context.Context, req request) (string, error) {
 	return render.Mission(m.Folder, m.plan, render.Forge), req.Runs.Lease.UpdateGate(ctx, m.Path, func(g *mission.Gate) {
 		g.Show(req.pull.Number, m.plan.Digest(), time.Now().UTC())
 	})
 }
 
 // showIfChanged returns no reply if the command's author can have meant the plan as it is.
-func (m subject) showIfChanged(ctx context.Context, req request) (string, error) {
+func (m foundMission) showIfChanged(ctx context.Context, req request) (string, error) {
 	gate, err := req.Runs.Lease.Gate(ctx, m.Path)
 	if err != nil || gate.WasShown(req.pull.Number, m.plan.Digest(), req.writtenBy()) {
 		return "", err
@@ -111,7 +112,7 @@ func (m subject) showIfChanged(ctx context.Context, req request) (string, error)
 	return render.PlanChanged + "\n\n" + reply, err
 }
 
-func (m subject) planAgain(ctx context.Context, req request, brief mission.Brief) error {
+func (m foundMission) planAgain(ctx context.Context, req request, brief mission.Brief) error {
 	r, err := kinds.Planning(req.id, req.pull, m.request, brief)
 	if err != nil {
 		return err

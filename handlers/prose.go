@@ -23,8 +23,8 @@ type proseRequest struct {
 	earlier    stack.Earlier
 }
 
-// inWords carries out such a request once.
-func inWords(do func(context.Context, proseRequest) (string, error)) meaning {
+// withText carries out such a request once.
+func withText(do func(context.Context, proseRequest) (string, error)) handler {
 	return func(ctx context.Context, req request) (string, error) {
 		if err := kinds.CheckLength(req.Preceding + req.Arguments); err != nil {
 			return "", err
@@ -97,7 +97,7 @@ func (req proseRequest) remarks(ctx context.Context, bot string, trustedBots []s
 // exchange is the comment that started a run, and the agent's reply to it.
 func exchange(r *run.Run, c forge.Comment, bot string) []run.Remark {
 	remarks := []run.Remark{{By: c.Author.Login, Text: comment.Typed(c.Body)}}
-	if words := r.LastWords(); words != "" {
+	if words := r.AgentReply(); words != "" {
 		remarks = append(remarks, run.Remark{By: bot, Text: words})
 	}
 	return remarks

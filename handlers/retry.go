@@ -28,11 +28,11 @@ func retry(ctx context.Context, req request) (string, error) {
 	if stopped == nil {
 		return "There is nothing to retry: no run that was asked for here has stopped short.", nil
 	}
-	return "", goOn(ctx, req, earlier, stopped[len(stopped)-1], comment.Typed(req.Following))
+	return "", resumeRun(ctx, req, earlier, stopped[len(stopped)-1], comment.Typed(req.Following))
 }
 
-// goOn starts what goes on from a run that stopped, with a person's words as further instructions.
-func goOn(ctx context.Context, req request, earlier stack.Earlier, stopped *run.Run, words string) error {
+// resumeRun starts what goes on from a run that stopped, with a person's words as further instructions.
+func resumeRun(ctx context.Context, req request, earlier stack.Earlier, stopped *run.Run, words string) error {
 	if stopped.Layer != nil {
 		layers := earlier.Retry(stopped.Layer.Stack, req.id)
 		if err := instruct(req, words, layers...); err != nil {
@@ -54,7 +54,7 @@ func goOn(ctx context.Context, req request, earlier stack.Earlier, stopped *run.
 func instruct(req request, words string, runs ...*run.Run) (err error) {
 	for _, r := range runs {
 		r.Instruct(words)
-		handOver(req, r)
+		landWhenOpened(req, r)
 		r.InThread, r.Request.NoVerify = req.comment.Thread, r.Request.NoVerify || req.Has("no-verify")
 		r.Request.Agent, err = chooseAgent(req, r.Request.Agent)
 		if err != nil {

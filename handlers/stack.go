@@ -37,7 +37,7 @@ func asLayer(req request, r run.Run, base string) run.Run {
 	if req.comment.IsIssue() {
 		r.Layer.Origin = forge.MentionIssue(req.comment.Issue)
 	}
-	handOver(req, &r)
+	landWhenOpened(req, &r)
 	return r
 }
 

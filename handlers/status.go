@@ -14,10 +14,10 @@ import (
 )
 
 var statusCommand = slashCommand{
-	Definition:  command.Definition{Name: "status", Flags: []command.Flag{specFlag}, Help: "Shows where the spec stands, what to do next, and what each watched pull request waits for."},
-	onIssues:    true,
-	keepsBrakes: true,
-	do:          showStatus,
+	Definition: command.Definition{Name: "status", Flags: []command.Flag{specFlag}, Help: "Shows where the spec stands, what to do next, and what each watched pull request waits for."},
+	onIssues:   true,
+	passive:    true,
+	do:         showStatus,
 }
 
 // showStatus needs no spec where something is watched.

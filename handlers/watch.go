@@ -25,8 +25,8 @@ func (r request) order() watch.Order {
 	return order
 }
 
-// orLanding gives --land its meaning on a pull request, for a command that starts a run. handOver covers those that the run opens.
-func orLanding(start meaning) meaning {
+// orLanding gives --land its meaning on a pull request, for a command that starts a run. landWhenOpened covers those that the run opens.
+func orLanding(start handler) handler {
 	return func(ctx context.Context, req request) (string, error) {
 		if !req.Has("land") || req.comment.IsIssue() {
 			return start(ctx, req)
@@ -42,8 +42,8 @@ func orLanding(start meaning) meaning {
 	}
 }
 
-// handOver has the pull request that a layer opens watched and landed, if the command says --land.
-func handOver(req request, r *run.Run) {
+// landWhenOpened has the pull request that a layer opens watched and landed, if the command says --land.
+func landWhenOpened(req request, r *run.Run) {
 	if req.Has("land") && r.Layer != nil {
 		r.Request.Land = new(req.order().Comment)
 	}

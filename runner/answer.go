@@ -21,7 +21,7 @@ func (e *execution) answer(ctx context.Context, t *turn, question string) (agent
 	case strings.TrimSpace(work.Text) == "":
 		return work, stop(job.AgentFailed, "it gave no answer")
 	}
-	e.result.Heard = e.steersGiven
+	e.result.SteersFollowed = e.steersGiven
 	return work, nil
 }
 

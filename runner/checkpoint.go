@@ -18,7 +18,7 @@ func (e *execution) checkpoint(ctx context.Context) error {
 	if err := e.writeBundle(ctx); err != nil {
 		return err
 	}
-	e.saved = &job.Checkpoint{Head: e.tree.Head(), Tasks: slices.Clone(e.result.Tasks), Declared: e.result.Declared, MustFail: e.mustFail, Heard: e.result.Heard}
+	e.saved = &job.Checkpoint{Head: e.tree.Head(), Tasks: slices.Clone(e.result.Tasks), Declared: e.result.Declared, MustFail: e.mustFail, SteersFollowed: e.result.SteersFollowed}
 	if e.observer.Checkpoint != nil {
 		e.observer.Checkpoint(*e.saved)
 	}

@@ -93,12 +93,12 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	j.Author.Name = cmp.Or(j.Author.Name, "harness")
 	e := &execution{
 		runner: r, job: j, secrets: hide.with(remote.Password), observer: observer, trace: shown,
-		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, result: job.Result{Declared: j.Declared, Heard: j.Heard}, steers: steering,
+		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, result: job.Result{Declared: j.Declared, SteersFollowed: j.SteersFollowed}, steers: steering,
 	}
 	steering.update(j.Steers)
 	if j.Resume != nil {
 		e.result.Tasks, e.result.Declared, e.mustFail = slices.Clone(j.Resume.Tasks), j.Resume.Declared, j.Resume.MustFail
-		e.result.Revised, e.result.Heard = j.Resume.Revised, j.Resume.Heard
+		e.result.Revised, e.result.SteersFollowed = j.Resume.Revised, j.Resume.SteersFollowed
 	}
 	if limit := j.Limits.Timeout; limit > 0 {
 		var cancel context.CancelFunc

@@ -187,7 +187,7 @@ func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Wor
 	case work.Outcome == agent.NeedsPerson:
 		return work, stop(job.NeedsPerson, "%s", work.Reason)
 	}
-	e.result.Heard = e.steersGiven
+	e.result.SteersFollowed = e.steersGiven
 	return work, nil
 }
 

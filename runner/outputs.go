@@ -15,7 +15,7 @@ func (e *execution) lackingOutputs(ctx context.Context) (*finding, error) {
 		return nil, nil
 	}
 	files, err := e.tree.Contents(ctx, e.job.OutputRoots())
-	lacking := e.job.Lacking(files)
+	lacking := e.job.MissingOutputs(files)
 	if lacking == nil || err != nil {
 		return nil, err
 	}

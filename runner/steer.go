@@ -84,7 +84,7 @@ func (e *execution) noteSteer() {
 }
 
 // unheard reports whether a steer has come that the work does not follow yet.
-func (e *execution) unheard() bool { return len(e.steers.soFar()) > e.result.Heard }
+func (e *execution) unheard() bool { return len(e.steers.soFar()) > e.result.SteersFollowed }
 
 // followSteers has finished work revised. An only task takes that into its own commit and answer.
 func (e *execution) followSteers(ctx context.Context, t *turn) (string, error) {

@@ -62,7 +62,7 @@ func TestASteerIsFollowedAndVerifiedWheneverItComes(t *testing.T) {
 
 			assert.Equal(t, "bonjour", f.file(result, "a.txt"))
 			assert.Equal(t, c.history, f.history(result))
-			assert.Equal(t, 1, result.Heard)
+			assert.Equal(t, 1, result.SteersFollowed)
 			assert.Equal(t, result.Head, result.Verify.Commit)
 			assert.Equal(t, c.checks, result.Verify.Attempts)
 			assert.Equal(t, 1, f.progress[len(f.progress)-1].Steers)
@@ -73,9 +73,9 @@ func TestASteerIsFollowedAndVerifiedWheneverItComes(t *testing.T) {
 func TestASteerThatWasFollowedStartsNoAgent(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.job.Tasks, f.job.Steers, f.job.Heard = nil, []string{french}, 1
+	f.job.Tasks, f.job.Steers, f.job.SteersFollowed = nil, []string{french}, 1
 	f.do(scripted.Crash("no agent is needed"))
-	assert.Equal(t, 1, f.succeed().Heard)
+	assert.Equal(t, 1, f.succeed().SteersFollowed)
 }
 
 func TestASteerThatBreaksTheCheckIsNotAccepted(t *testing.T) {
@@ -99,7 +99,7 @@ func TestASteerChangesAnAnswer(t *testing.T) {
 	}
 	result := f.succeed()
 	assert.Equal(t, "Oui.", result.Tasks[0].Answer)
-	assert.Equal(t, 1, result.Heard)
+	assert.Equal(t, 1, result.SteersFollowed)
 }
 
 func TestHeartbeatsBringEachSteerOnceAndInOrder(t *testing.T) {
@@ -114,7 +114,7 @@ func TestHeartbeatsBringEachSteerOnceAndInOrder(t *testing.T) {
 	writeFile(f, f.shared("gate"), "")
 
 	require.NoError(t, wait())
-	assert.Equal(t, 2, (<-d.results).Heard)
+	assert.Equal(t, 2, (<-d.results).SteersFollowed)
 	last := f.prompts()[len(f.prompts())-1]
 	assert.Regexp(t, `(?s)Be brief\..*`+french, last)
 	assert.Equal(t, 1, strings.Count(last, "Be brief."))

@@ -83,7 +83,7 @@ func (p pass) confirmIn(ctx context.Context, in forge.Conversation, events []sto
 		switch {
 		case history.Answered(c, replyKey(event)):
 			zerolog.Ctx(ctx).Info().Int(in.LogField()).Int64("comment", c.ID).Msg("A command has its answer already, and is not carried out again")
-			err = p.Uphold(ctx, c)
+			err = p.Reapply(ctx, c)
 		case command.In(c, self.Login) == nil || c.CreatedAt.Before(p.lease.Repo.FirstContact.Add(-lateDelivery)):
 			err = p.withdraw(ctx, event, history)
 		case rounds(history, c, self) >= maxRounds:

@@ -93,7 +93,7 @@ func (r runLine) Situation() string {
 		return "Waiting for a runner with the labels " + strings.Join(r.Labels, ", ")
 	case r.JobState == store.Queued:
 		return "Waiting for a free runner"
-	case r.Parked():
+	case r.WaitsForLayers():
 		return "Waiting for the work that it is built on"
 	}
 	return "Waiting for an earlier run on this branch"

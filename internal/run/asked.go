@@ -41,8 +41,8 @@ func (r *Run) ReadOnly() bool { return r.Kind == Ask }
 // HasQuestion reports whether the run stopped for a person's answer.
 func (r *Run) HasQuestion() bool { return r.stoppedFor(job.NeedsPerson) }
 
-// LastWords are the question at which the run's agent stopped, or what it said of its first task.
-func (r *Run) LastWords() string {
+// AgentReply is the question at which the run's agent stopped, or what it said of its first task.
+func (r *Run) AgentReply() string {
 	if r.HasQuestion() {
 		return r.Stop.Detail
 	}

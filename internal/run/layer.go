@@ -73,14 +73,14 @@ func (r *Run) Concerns(c forge.Conversation) bool {
 // Unopened reports whether the run has yet to open its pull request.
 func (r *Run) Unopened() bool { return r.Layer != nil && r.Pull.Number == 0 }
 
-// Parked reports whether the run is a layer that waits for others, or for their merges.
-func (r *Run) Parked() bool { return r.Unopened() && r.Stage() == Pending }
+// WaitsForLayers reports whether the run is a layer that waits for others, or for their merges.
+func (r *Run) WaitsForLayers() bool { return r.Unopened() && r.Stage() == Pending }
 
 // HoldsDraft reports whether the run's pull request is a draft that the bot is to ready.
 func (r *Run) HoldsDraft() bool { return r.Layer != nil && r.Layer.Held && r.Pull.Number != 0 }
 
-// Carrier is the pull request that has the work of a layer that is done. One that had nothing to do opened none.
-func (r *Run) Carrier() int {
+// PullWithWork is the pull request that has the work of a layer that is done. One that had nothing to do opened none.
+func (r *Run) PullWithWork() int {
 	if r.Unopened() {
 		return r.Layer.On
 	}

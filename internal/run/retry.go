@@ -11,7 +11,7 @@ import (
 // Retry returns a run that goes on where r stopped.
 func (r *Run) Retry(id string) *Run {
 	again := &Run{ID: id, Pull: r.Pull, Request: r.Request, Kind: r.Kind, Details: r.Details, Subject: r.Subject,
-		State: Active, Retries: r.ID, Earlier: r.Kept, Unheard: r.Unheard, CreatedAt: time.Now().UTC()}
+		State: Active, Retries: r.ID, Earlier: r.Kept, NewInstructions: r.NewInstructions, CreatedAt: time.Now().UTC()}
 	again.Request.Repair = r.Request.Repair.retried()
 	for _, phase := range r.Phases {
 		if !phase.Published {
@@ -24,14 +24,14 @@ func (r *Run) Retry(id string) *Run {
 	}
 	again.Steering.Steers = r.Steering.Steers
 	if r.Kept != nil && !r.stoppedFor(BadBundle) {
-		again.Steering.Heard = r.Steering.Heard
+		again.Steering.Followed = r.Steering.Followed
 	}
-	again.Recall(r)
+	again.QuoteQuestion(r)
 	return again
 }
 
-// Recall adds to the instructions the question at which another run stopped, if it did.
-func (r *Run) Recall(stopped *Run) {
+// QuoteQuestion adds to the instructions the question at which another run stopped, if it did.
+func (r *Run) QuoteQuestion(stopped *Run) {
 	if stopped.stoppedFor(job.NeedsPerson) {
 		r.Request.add("An earlier agent stopped to ask a person the following. The answer is below it, or else in the comments.\n\n" + excerpt.Quoted(stopped.Stop.Detail))
 	}
@@ -44,7 +44,7 @@ func (r *Run) Instruct(words string) {
 	words = strings.TrimSpace(words)
 	if words != "" {
 		r.Request.add(words)
-		r.Unheard = true
+		r.NewInstructions = true
 	}
 }
 

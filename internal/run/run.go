@@ -94,9 +94,9 @@ type Run struct {
 	// Model and CommitStyle are likewise run.model and commits.style.
 	Model       string `json:"model,omitempty"`
 	CommitStyle string `json:"commitStyle,omitempty"`
-	// Unheard is set while no agent has worked with the latest of its instructions.
-	Unheard  bool     `json:"unheard,omitempty"`
-	Steering Steering `json:"steering,omitzero"`
+	// NewInstructions is set while no agent has worked with the latest of its instructions.
+	NewInstructions bool     `json:"unheard,omitempty"`
+	Steering        Steering `json:"steering,omitzero"`
 	// Missed is set if the forge did not know its pull request, or the one that it builds on, when last asked.
 	Missed bool `json:"missed,omitempty"`
 	// Notice is something that its comment should say, whatever the outcome.
@@ -154,8 +154,8 @@ type Request struct {
 	Plan string `json:"plan,omitempty"`
 }
 
-// Join notes someone whose words or order the run follows.
-func (r *Request) Join(person forge.User) {
+// AddPerson notes someone whose words or order the run follows.
+func (r *Request) AddPerson(person forge.User) {
 	if !slices.ContainsFunc(r.People(), func(known forge.User) bool { return known.ID == person.ID }) {
 		r.Others = append(slices.Clip(r.Others), person)
 	}
@@ -233,8 +233,8 @@ func (r *Run) Published() {
 	}
 }
 
-// PassOver ends a phase that has nothing to do.
-func (r *Run) PassOver() {
+// SkipPhase ends a phase that has nothing to do.
+func (r *Run) SkipPhase() {
 	r.Pushing = &Push{}
 	r.Published()
 }
@@ -275,8 +275,8 @@ func (r *Run) Halt(stop *job.Stop) *Work {
 	return nil
 }
 
-// Absorb takes in what a job reported of the current phase.
-func (r *Run) Absorb(jobID string, result job.Result) {
+// RecordResult takes in what a job reported of the current phase.
+func (r *Run) RecordResult(jobID string, result job.Result) {
 	phase := r.Current()
 	for _, session := range phase.Sessions {
 		if session.Job == jobID {
@@ -291,10 +291,10 @@ func (r *Run) Absorb(jobID string, result job.Result) {
 	phase.Declared = cmp.Or(result.Declared, phase.Declared)
 	r.Usage = r.Usage.Add(result.Usage)
 	if result.Head != "" {
-		r.Steering.Heard = min(max(r.Steering.Heard, result.Heard), len(r.Steering.Steers))
+		r.Steering.Followed = min(max(r.Steering.Followed, result.SteersFollowed), len(r.Steering.Steers))
 	}
 	if result.Stop == nil || result.Verify.Attempts > 0 {
-		r.Unheard = false
+		r.NewInstructions = false
 	}
 }
 

@@ -31,8 +31,8 @@ func (s Steer) place() string {
 // Steering is a run's steers, oldest first, and how far they have got.
 type Steering struct {
 	Steers []Steer `json:"steers,omitempty"`
-	// Heard counts those that the run's work follows.
-	Heard int `json:"heard,omitempty"`
+	// Followed counts those that the run's work follows.
+	Followed int `json:"heard,omitempty"`
 	// HandedBack is how many there were when finished work last went back to a runner for their sake.
 	HandedBack int `json:"handedBack,omitempty"`
 }
@@ -48,8 +48,8 @@ func (s Steering) Texts() []string {
 }
 
 // Owed reports whether the work has yet to follow a steer.
-func (s Steering) Owed() bool { return s.Heard < len(s.Steers) }
+func (s Steering) Owed() bool { return s.Followed < len(s.Steers) }
 
-// Overtakes reports whether a job that heard so many may have ended before the last steer could
+// Overtakes reports whether a job that followed so many may have ended before the last steer could
 // reach it. If it was handed back with all of them, its runner does not follow steers.
-func (s Steering) Overtakes(heard int) bool { return max(heard, s.HandedBack) < len(s.Steers) }
+func (s Steering) Overtakes(followed int) bool { return max(followed, s.HandedBack) < len(s.Steers) }

@@ -214,14 +214,14 @@ func steersFollowTheirJob(p *place) {
 	require.Equal(p, r.Steering.Texts(), orders.Steers)
 
 	p.must(s.SaveBundle(p.Context(), ticket, strings.NewReader("work")))
-	p.must(s.Finish(p.Context(), ticket, job.Result{Head: "head", Revised: "head", Heard: 1}))
+	p.must(s.Finish(p.Context(), ticket, job.Result{Head: "head", Revised: "head", SteersFollowed: 1}))
 	p.must(l.HandBack(p.Context(), r, p.job(l, "j")))
 	require.ErrorIs(p, s.Finish(p.Context(), ticket, job.Result{}), ErrLeaseLost)
 
 	// If it is cancelled before any runner takes it, the work is still there.
 	p.must(l.StopJob(p.Context(), r.Job, job.Cancelled))
 	cancelled := p.job(l, r.Job)
-	require.Equal(p, job.Result{Head: "head", Revised: "head", Heard: 1, Stop: cancelled.Result.Stop}, cancelled.Result)
+	require.Equal(p, job.Result{Head: "head", Revised: "head", SteersFollowed: 1, Stop: cancelled.Result.Stop}, cancelled.Result)
 	var copied bytes.Buffer
 	p.must(l.CopyBundle(p.Context(), cancelled, &copied))
 	require.Equal(p, "work", copied.String())
@@ -254,7 +254,7 @@ func parkedLayersCountAgainstTheirAuthor(p *place) {
 	l, eager := p.lease(p.open("a"), 1), forge.User{ID: 7}
 	layer := newRun("s1")
 	layer.Pull, layer.Layer = forge.Pull{}, &run.Layer{Stack: "s1", Conversation: forge.Conversation{Pull: 1}}
-	require.True(p, layer.Parked())
+	require.True(p, layer.WaitsForLayers())
 	p.must(l.AddRuns(p.Context(), eager, 1, layer))
 	require.ErrorIs(p, l.AddRuns(p.Context(), eager, 1, newRun("next")), ErrTooManyRuns)
 

@@ -24,7 +24,7 @@ func (l *Lease) AddRuns(ctx context.Context, by forge.User, limit int, runs ...*
 		if _, err := tx.ExecContext(ctx, `INSERT INTO askers (id) VALUES ($1) ON CONFLICT (id) DO UPDATE SET id = excluded.id`, person); err != nil {
 			return err
 		}
-		// Parked layers count. Runs in another repository that keeps failing do not, since nobody could cancel them.
+		// Layers that wait count. Runs in another repository that keeps failing do not, since nobody could cancel them.
 		var unfinished int
 		err := tx.QueryRowContext(ctx, `SELECT count(*) FROM (SELECT DISTINCT repo_id, command FROM runs JOIN repos ON repos.id = repo_id
 			WHERE asked_by = $1 AND (NOT reported OR watched) AND (repo_id = $2 OR failures < $3) AND (NOT reported OR EXISTS (

@@ -66,7 +66,7 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO runs (repo_id, id, pull, issue, reported, watched, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (repo_id, id) DO UPDATE SET reported = $5, watched = $6, record = $7, kept_at = $8`,
-		l.Repo.Key, r.ID, r.Conversation().Pull, r.Conversation().Issue, r.Reported || r.Parked(), r.Parked() || r.HoldsDraft() || r.NotesChangedTests(), encode(r), keptAt(r))
+		l.Repo.Key, r.ID, r.Conversation().Pull, r.Conversation().Issue, r.Reported || r.WaitsForLayers(), r.WaitsForLayers() || r.HoldsDraft() || r.NotesChangedTests(), encode(r), keptAt(r))
 	if err != nil {
 		return err
 	}

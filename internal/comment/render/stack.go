@@ -18,7 +18,7 @@ const maxDetailed = 4
 
 // Stack is the one comment that follows all the layers of a command. statuses has an entry for each.
 func Stack(layers []*run.Run, statuses []RunStatus) string {
-	if len(layers) == 1 && !layers[0].Parked() {
+	if len(layers) == 1 && !layers[0].WaitsForLayers() {
 		return Run(layers[0], statuses[0])
 	}
 	whole := together(layers, statuses)

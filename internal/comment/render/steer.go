@@ -33,7 +33,7 @@ func SteerTaken(r *run.Run) string {
 
 // steers lists a run's steers, with what became of each.
 func steers(r *run.Run, status RunStatus) string {
-	given, fate := r.Steering.Heard, "came too late; `/harness do` can ask for it"
+	given, fate := r.Steering.Followed, "came too late; `/harness do` can ask for it"
 	switch {
 	case r.State == run.Active:
 		given, fate = max(given, status.Progress.Steers), "waits for the agent"
@@ -58,7 +58,7 @@ func steers(r *run.Run, status RunStatus) string {
 // stackSteers shows those of the layer that has most, and has got furthest with them.
 func stackSteers(layers []*run.Run, statuses []RunStatus) string {
 	best := 0
-	given := func(i int) int { return max(layers[i].Steering.Heard, statuses[i].Progress.Steers) }
+	given := func(i int) int { return max(layers[i].Steering.Followed, statuses[i].Progress.Steers) }
 	for i, r := range layers {
 		more := len(r.Steering.Steers) - len(layers[best].Steering.Steers)
 		if more > 0 || more == 0 && given(i) > given(best) {

@@ -65,8 +65,8 @@ func (f Facts) Fill(ctx context.Context, in *spec.ContextInput, repo *git.Repo, 
 	return err
 }
 
-// Beside returns the facts without a run itself, and without what its task quotes: the issue, and some threads.
-func (f Facts) Beside(r *run.Run, quoted func(forge.Comment) bool) Facts {
+// Excluding returns the facts without a run itself, and without what its task quotes: the issue, and some threads.
+func (f Facts) Excluding(r *run.Run, quoted func(forge.Comment) bool) Facts {
 	f.Runs = slices.DeleteFunc(slices.Clone(f.Runs), func(other *run.Run) bool { return other.ID == r.ID })
 	f.Comments = slices.DeleteFunc(slices.Clone(f.Comments), quoted)
 	f.Openings = slices.DeleteFunc(slices.Clone(f.Openings), func(o Opening) bool {

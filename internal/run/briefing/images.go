@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// imagePatience bounds all downloads together, since a pass waits for them.
-	imagePatience = 30 * time.Second
+	// imageTimeout bounds all downloads together, since a pass waits for them.
+	imageTimeout = 30 * time.Second
 	// maxAddresses bounds those that are looked at.
 	maxAddresses = 40
 	maxNameRunes = 200
@@ -35,7 +35,7 @@ type Unseen struct {
 
 // Images fetches those of the request, then of the openings, then of the comments from the newest back.
 func (f Facts) Images(ctx context.Context, request []forge.Comment) (images []job.Image, unseen []Unseen) {
-	ctx, cancel := context.WithTimeout(ctx, imagePatience)
+	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
 	defer cancel()
 	texts := slices.Clone(request)
 	for _, opening := range f.Openings {

@@ -17,9 +17,9 @@ type Checkpoint struct {
 	Declared *Declaration `json:"declared,omitempty"`
 	// MustFail is the last agent's reason for tests that are meant to fail.
 	MustFail string `json:"mustFail,omitempty"`
-	// Revised and Heard are as in Result.
-	Revised string `json:"revised,omitempty"`
-	Heard   int    `json:"heard,omitempty"`
+	// Revised and SteersFollowed are as in Result.
+	Revised        string `json:"revised,omitempty"`
+	SteersFollowed int    `json:"heard,omitempty"`
 }
 
 // Restore makes a result's work that of the checkpoint, since what came after it is lost.
@@ -29,7 +29,7 @@ func (c Checkpoint) Restore(result *Result) {
 	for _, task := range begun {
 		result.Tasks = append(result.Tasks, TaskResult{ID: task.ID, Outcome: Unfinished, StartedAt: task.StartedAt})
 	}
-	result.Verify, result.Revised, result.Heard = Verification{Attempts: result.Verify.Attempts}, c.Revised, c.Heard
+	result.Verify, result.Revised, result.SteersFollowed = Verification{Attempts: result.Verify.Attempts}, c.Revised, c.SteersFollowed
 }
 
 // Observer follows a job. Its functions may be nil, and are called from one goroutine at a time.
@@ -55,7 +55,7 @@ func (j Job) After(result Result) (Job, Checkpoint) {
 	if j.Limits.Tokens > 0 {
 		j.Limits.Tokens = max(1, j.Limits.Tokens-result.Usage.Tokens)
 	}
-	return j, Checkpoint{Head: result.Head, Tasks: result.Tasks, Declared: result.Declared, Revised: result.Revised, Heard: result.Heard}
+	return j, Checkpoint{Head: result.Head, Tasks: result.Tasks, Declared: result.Declared, Revised: result.Revised, SteersFollowed: result.SteersFollowed}
 }
 
 const unfinishedMark = " (unfinished)"

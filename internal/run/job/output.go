@@ -27,8 +27,8 @@ func (j Job) OutputRoots() (roots []string) {
 	return slices.Compact(roots)
 }
 
-// Lacking says in a line each which outputs are not among files. That tells of each path whether it has content.
-func (j Job) Lacking(files map[string]bool) (faults []string) {
+// MissingOutputs says in a line each which outputs are not among files. That tells of each path whether it has content.
+func (j Job) MissingOutputs(files map[string]bool) (faults []string) {
 	for _, output := range j.Outputs {
 		fault := " does not exist, or git ignores it"
 		for file, hasContent := range files {

@@ -19,7 +19,7 @@ func TestAnOutputNeedsOneFileWithContent(t *testing.T) {
 		"pk":                       {"pk", "pk does not exist, or git ignores it"},
 	} {
 		j := Job{Outputs: []Output{{Places: strings.Fields(places)}}}
-		assert.Equal(t, want, [2]string{strings.Join(j.OutputRoots(), " "), strings.Join(j.Lacking(files), "")}, places)
+		assert.Equal(t, want, [2]string{strings.Join(j.OutputRoots(), " "), strings.Join(j.MissingOutputs(files), "")}, places)
 	}
 }
 
@@ -27,6 +27,6 @@ func TestProgressFilesStandInForNoOutput(t *testing.T) {
 	files := map[string]bool{"spec/mission.json": true, "spec/notes.txt": true, "spec/.progress/state.yaml": true}
 	for place, lacking := range map[string]int{"spec": 1, "spec/*.json": 1, "spec/*.txt": 1, "**/*.yaml": 1, "spec/notes.txt": 0} {
 		j := Job{Outputs: []Output{{Places: []string{place}}}, Notes: "spec/notes.txt", Reserved: []string{"spec/mission.json", "spec/.progress/state.yaml"}}
-		assert.Len(t, j.Lacking(files), lacking, place)
+		assert.Len(t, j.MissingOutputs(files), lacking, place)
 	}
 }

@@ -22,8 +22,8 @@ type Result struct {
 	Unfetched []Unfetched `json:"unfetched,omitempty"`
 	// Revised is the last commit of the job's revision, if that changed anything.
 	Revised string `json:"revised,omitempty"`
-	// Heard counts the steers that the work follows.
-	Heard int `json:"heard,omitempty"`
+	// SteersFollowed counts the steers that the work follows.
+	SteersFollowed int `json:"heard,omitempty"`
 	// Filtered names files that were committed before git was told to store them through a filter, and copies
 	// of their text. No commit that is kept may change them.
 	Filtered []string `json:"filtered,omitempty"`

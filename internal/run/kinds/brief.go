@@ -29,7 +29,7 @@ func Job(ctx context.Context, in Input) (*job.Job, error) {
 // brief spends on the briefing what the recipe's own words leave of the budget.
 func brief(ctx context.Context, in Input, j *job.Job) error {
 	r, recipe := in.Run, Of(in.Run)
-	facts := in.Facts.Beside(r, func(c forge.Comment) bool { return c.Thread != "" && (recipe.QuotesThreads || c.Thread == r.InThread) })
+	facts := in.Facts.Excluding(r, func(c forge.Comment) bool { return c.Thread != "" && (recipe.QuotesThreads || c.Thread == r.InThread) })
 	unseen := attachImages(ctx, in, j)
 	input := spec.ContextInput{Instructions: r.Request.Instructions}
 	request := render.Paragraphs(r.Request.Instructions, j.Context)
@@ -48,12 +48,12 @@ func brief(ctx context.Context, in Input, j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	told, err := contextOf(ctx, in, input, change)
+	briefed, err := contextOf(ctx, in, input, change)
 	if err != nil {
 		return err
 	}
-	j.Context = render.Paragraphs(j.Context, unseen, told.Shared())
-	r.Briefing = run.Briefing{Commits: len(told.Git.RecentCommits), Pulls: len(told.VCS.OpenPRs)}
+	j.Context = render.Paragraphs(j.Context, unseen, briefed.Shared())
+	r.Briefing = run.Briefing{Commits: len(briefed.Git.RecentCommits), Pulls: len(briefed.VCS.OpenPRs)}
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 
 func TestReferenceOfStoredDetails(t *testing.T) {
 	reference.Promised(t, "run-details", slices.Concat(
-		reference.StoredFields("feature", reflect.TypeFor[atWork]()),
-		reference.StoredFields("fix", reflect.TypeFor[given]()),
+		reference.StoredFields("feature", reflect.TypeFor[featureDetails]()),
+		reference.StoredFields("fix", reflect.TypeFor[fixDetails]()),
 		reference.StoredFields("resolve", reflect.TypeFor[resolution]())))
 }

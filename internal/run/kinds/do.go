@@ -15,8 +15,8 @@ import (
 
 var doRecipe = Recipe{Job: doJob, Check: requireChange, Adopt: nameCommit, Finish: accountForDo, Wording: render.AskedWording}
 
-// doing is what a run of the kind Do keeps.
-type doing struct {
+// doDetails is what a run of the kind Do keeps.
+type doDetails struct {
 	// Provisional is the subject that its commit was given before the work.
 	Provisional string `json:"provisional"`
 }
@@ -34,7 +34,7 @@ func doJob(ctx context.Context, in Input) (*job.Job, error) {
 	switch {
 	case task.Finished() && in.Work.Head != in.Work.Base: // its work is only verified again
 		return requestJob(ctx, in, render.DoneAlready(r, task.Answer))
-	case task.Outcome == job.NoChangeNeeded && !r.Unheard && !r.Steering.Owed(): // an answer stands, though the branch has moved
+	case task.Outcome == job.NoChangeNeeded && !r.NewInstructions && !r.Steering.Owed(): // an answer stands, though the branch has moved
 		return nil, nil
 	}
 	j, err := requestJob(ctx, in, "")
@@ -44,7 +44,7 @@ func doJob(ctx context.Context, in Input) (*job.Job, error) {
 	j.MayAnswer = true
 	assign(j, in, task.Title, task.Title, render.DoTask(r)+withheldNote(task))
 	subject, _, _ := strings.Cut(j.Tasks[0].Message, "\n")
-	return j, SetDetails(r, doing{Provisional: subject})
+	return j, SetDetails(r, doDetails{Provisional: subject})
 }
 
 // requestJob leaves an agent the progress file that its thread is on, and the task lists that its request names.
@@ -70,7 +70,7 @@ func requireChange(_ context.Context, _ *git.Repo, r *run.Run, work run.Work) (*
 
 // nameCommit puts the agent's subject in place of the request's words, since "rename this" says nothing in a log.
 func nameCommit(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
-	d, err := Details[doing](r)
+	d, err := Details[doDetails](r)
 	subject, _ := render.CutCommitSubject(onlyTask(r).Answer)
 	if err != nil || subject == "" {
 		return work, nil, err

@@ -9,8 +9,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
-// atWork is what a run over a mission keeps: the digest of the feature that its last job was for.
-type atWork struct {
+// featureDetails is what a run over a mission keeps: the digest of the feature that its last job was for.
+type featureDetails struct {
 	Feature string `json:"feature"`
 }
 
@@ -35,8 +35,8 @@ func checkApproved(s *spec.Spec, request run.Request) error {
 	return errUnapproved
 }
 
-// holdToFeature adds to a job what a mission asks of its one feature.
-func holdToFeature(j *job.Job, s *spec.Spec, r *run.Run, assignments []spec.Assignment) error {
+// addFeatureRules adds to a job what a mission asks of its one feature.
+func addFeatureRules(j *job.Job, s *spec.Spec, r *run.Run, assignments []spec.Assignment) error {
 	m := s.Mission()
 	if m == nil || len(assignments) == 0 {
 		return nil
@@ -49,7 +49,7 @@ func holdToFeature(j *job.Job, s *spec.Spec, r *run.Run, assignments []spec.Assi
 		j.Outputs = append(j.Outputs, job.Output{Places: s.Places(artifact)})
 	}
 	j.Notes, j.Criteria, j.Review = s.File(spec.NotesFile), feature.Criteria, j.Review || feature.Criteria != ""
-	return SetDetails(r, atWork{feature.Digest()})
+	return SetDetails(r, featureDetails{feature.Digest()})
 }
 
 // replanned reports whether a run's mission no longer asks for the feature that it worked on. task is that as it is listed now, or nil.
@@ -61,6 +61,6 @@ func replanned(s *spec.Spec, r *run.Run, task *tasklist.Task) bool {
 		return true
 	}
 	feature, _ := m.Feature(task.ID)
-	worked, err := Details[atWork](r)
+	worked, err := Details[featureDetails](r)
 	return err != nil || worked.Feature != feature.Digest()
 }

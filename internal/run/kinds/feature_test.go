@@ -29,7 +29,7 @@ func TestWorkForAFeatureThatIsNoLongerAskedForIsNotRecorded(t *testing.T) {
 	require.NoError(t, err)
 	r := &run.Run{Phases: TaskPhases(selection), Request: run.Request{Plan: same.Mission().Digest()}}
 	r.Current().Tasks[0].StartedAt = time.Now()
-	require.NoError(t, SetDetails(r, atWork{same.Mission().Features[0].Digest()}))
+	require.NoError(t, SetDetails(r, featureDetails{same.Mission().Features[0].Digest()}))
 
 	for about, s := range map[string]*spec.Spec{
 		"changed":            edited("jar", "lid"),

@@ -108,28 +108,28 @@ func openThreads(ctx context.Context, client Reviews, pull int) ([]forge.Thread,
 
 func lastRead(thread forge.Thread) int64 { return thread.Comments[len(thread.Comments)-1].ID }
 
-// given is what a fix run keeps: the checks and threads of its task, in the order of their labels.
-type given struct {
+// fixDetails is what a fix run keeps: the checks and threads of its task, in the order of their labels.
+type fixDetails struct {
 	Checks  []string       `json:"checks,omitempty"`
-	Threads []givenThread  `json:"threads,omitempty"`
+	Threads []fixThread    `json:"threads,omitempty"`
 	LeftOut render.LeftOut `json:"leftOut"`
 }
 
-type givenThread struct {
+type fixThread struct {
 	ID   string `json:"id"`
 	Path string `json:"path,omitempty"`
 	Line int    `json:"line,omitempty"`
 	UpTo int64  `json:"upTo"`
 }
 
-func (g given) paths() []string {
-	return slicesx.Map(g.Threads, func(thread givenThread) string { return thread.Path })
+func (g fixDetails) paths() []string {
+	return slicesx.Map(g.Threads, func(thread fixThread) string { return thread.Path })
 }
 
 func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 	r := in.Run
 	if task := onlyTask(r); task.Finished() { // its work is only verified again
-		g, err := Details[given](r)
+		g, err := Details[fixDetails](r)
 		if err != nil {
 			return nil, err
 		}
@@ -139,12 +139,12 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := given{LeftOut: f.LeftOut}
+	g := fixDetails{LeftOut: f.LeftOut}
 	for _, check := range f.Checks {
 		g.Checks = append(g.Checks, check.Name)
 	}
 	for _, thread := range f.Threads {
-		g.Threads = append(g.Threads, givenThread{ID: thread.ID, Path: thread.Path, Line: thread.Line, UpTo: lastRead(thread)})
+		g.Threads = append(g.Threads, fixThread{ID: thread.ID, Path: thread.Path, Line: thread.Line, UpTo: lastRead(thread)})
 	}
 	if err := SetDetails(r, g); err != nil {
 		return nil, err

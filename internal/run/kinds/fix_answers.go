@@ -25,7 +25,7 @@ var notDone = regexp.MustCompile(`(?i)^\W*(not (yet )?(done|addressed|handled|de
 type replies map[string]string
 
 // replies also returns the agent's last message, if no reply has anything of it.
-func (g given) replies(r *run.Run) (said replies, unplaced string) {
+func (g fixDetails) replies(r *run.Run) (said replies, unplaced string) {
 	var labels []string
 	for i := range g.Checks {
 		labels = append(labels, render.CheckLabel(i))
@@ -50,7 +50,7 @@ func (said replies) dealsWith(thread int) bool {
 	return words != "" && !notDone.MatchString(words)
 }
 
-func (g given) tally(said replies) render.FixTally {
+func (g fixDetails) tally(said replies) render.FixTally {
 	tally := render.FixTally{Checks: len(g.Checks), Threads: len(g.Threads)}
 	for i := range g.Threads {
 		if said.dealsWith(i) {
@@ -62,7 +62,7 @@ func (g given) tally(said replies) render.FixTally {
 
 // rewordFix keeps a commit, whose message was written before the work, from claiming threads that were passed over.
 func rewordFix(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
-	g, err := Details[given](r)
+	g, err := Details[fixDetails](r)
 	said, _ := g.replies(r)
 	tally := g.tally(said)
 	if err != nil || tally.DealtWith == tally.Threads {
@@ -80,7 +80,7 @@ func rewordFix(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 
 // answerThreads waits for work that is published. A run that stopped leaves its threads to its retry.
 func answerThreads(ctx context.Context, site Site, r *run.Run) error {
-	g, err := Details[given](r)
+	g, err := Details[fixDetails](r)
 	if err != nil || r.State != run.Done {
 		return err
 	}

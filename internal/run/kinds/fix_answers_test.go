@@ -23,16 +23,16 @@ func TestWordsWithoutALabelAnswerOnlyWhatTheyMustBeAbout(t *testing.T) {
 	const words = "I renamed it."
 	work := run.Phase{Diff: run.DiffOf([]git.FileStat{{Path: "changed"}}), Tasks: []run.Task{{TaskResult: job.TaskResult{Answer: words}}}}
 	for name, c := range map[string]struct {
-		given    given
+		details  fixDetails
 		said     replies
 		unplaced string
 	}{
-		"one check":                {given{Checks: []string{"unit"}}, replies{"C1": words}, ""},
-		"one thread":               {given{Threads: []givenThread{{Path: "changed"}}}, replies{"R1": words}, ""},
-		"a thread on another file": {given{Threads: []givenThread{{Path: "other"}}}, replies{}, words},
-		"a check and a thread":     {given{Checks: []string{"unit"}, Threads: []givenThread{{Path: "changed"}}}, replies{}, words},
+		"one check":                {fixDetails{Checks: []string{"unit"}}, replies{"C1": words}, ""},
+		"one thread":               {fixDetails{Threads: []fixThread{{Path: "changed"}}}, replies{"R1": words}, ""},
+		"a thread on another file": {fixDetails{Threads: []fixThread{{Path: "other"}}}, replies{}, words},
+		"a check and a thread":     {fixDetails{Checks: []string{"unit"}, Threads: []fixThread{{Path: "changed"}}}, replies{}, words},
 	} {
-		said, unplaced := c.given.replies(&run.Run{Phases: []run.Phase{work}})
+		said, unplaced := c.details.replies(&run.Run{Phases: []run.Phase{work}})
 		require.Equal(t, c.said, said, name)
 		require.Equal(t, c.unplaced, unplaced, name)
 	}

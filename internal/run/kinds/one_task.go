@@ -16,13 +16,13 @@ import (
 func oneTaskJob(ctx context.Context, in Input, about []string, briefing string) (*job.Job, error) {
 	j := newJob(in)
 	j.Context = briefing
-	reserved, err := othersProgress(ctx, in, "")
+	reserved, err := otherSpecsProgress(ctx, in, "")
 	j.Reserved = slices.DeleteFunc(reserved, func(file string) bool { return slices.Contains(about, file) })
 	return &j, err
 }
 
-// othersProgress lists the progress files and the notes of each spec but the one at own.
-func othersProgress(ctx context.Context, in Input, own string) (files []string, err error) {
+// otherSpecsProgress lists the progress files and the notes of each spec but the one at own.
+func otherSpecsProgress(ctx context.Context, in Input, own string) (files []string, err error) {
 	folders, err := spec.Find(in.Git.FS(ctx, in.Work.Head), in.Config.Branches)
 	for _, folder := range folders {
 		if folder.Path != own {
@@ -34,7 +34,7 @@ func othersProgress(ctx context.Context, in Input, own string) (files []string, 
 
 // reserveForTasks leaves an agent only the list of another spec that one of its tasks names.
 func reserveForTasks(ctx context.Context, in Input, s *spec.Spec, assignments []spec.Assignment) ([]string, error) {
-	others, err := othersProgress(ctx, in, s.Path)
+	others, err := otherSpecsProgress(ctx, in, s.Path)
 	return append(s.Reserved(), slices.DeleteFunc(others, func(file string) bool {
 		return slices.ContainsFunc(assignments, func(a spec.Assignment) bool { return namesList(a.Prompt, file) })
 	})...), err

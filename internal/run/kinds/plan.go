@@ -22,8 +22,8 @@ import (
 var planRecipe = Recipe{Job: planJob, Spec: planSpec, Adopt: adoptPlan, Finish: showPlan, Wording: render.PlanWording,
 	SpecFile: func(*spec.Spec) string { return spec.MissionFile }}
 
-// planning is what a planning run keeps.
-type planning struct {
+// planDetails is what a planning run keeps.
+type planDetails struct {
 	mission.Brief
 	// Fault is what is wrong with the agent's last draft.
 	Fault string `json:"fault,omitempty"`
@@ -41,13 +41,13 @@ func Planning(id string, pull forge.Pull, request run.Request, brief mission.Bri
 	}
 	r := &run.Run{ID: id, Kind: run.Plan, Subject: "the plan", Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(),
 		Phases: []run.Phase{{Tasks: []run.Task{{TaskResult: job.TaskResult{ID: string(run.Plan)}, Title: request.Spec}}}}}
-	return r, SetDetails(r, planning{Brief: brief})
+	return r, SetDetails(r, planDetails{Brief: brief})
 }
 
 // planJob has no setup and no checks: nothing that they could see may change.
 func planJob(ctx context.Context, in Input) (*job.Job, error) {
 	r, folder := in.Run, spec.FolderAt(in.Run.Request.Spec)
-	p, err := Details[planning](r)
+	p, err := Details[planDetails](r)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func planJob(ctx context.Context, in Input) (*job.Job, error) {
 // planSpec reads the branch, since the work so far may have a draft that cannot be read.
 func planSpec(ctx context.Context, in Input) (*spec.Spec, error) {
 	files, folder := in.Git.FS(ctx, in.Work.Base), spec.FolderAt(in.Run.Request.Spec)
-	p, err := Details[planning](in.Run)
+	p, err := Details[planDetails](in.Run)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func planSpec(ctx context.Context, in Input) (*spec.Spec, error) {
 // anew. A draft that cannot be used goes back to the agent, and reaches no pull request.
 func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
 	folder := spec.FolderAt(r.Request.Spec)
-	p, err := Details[planning](r)
+	p, err := Details[planDetails](r)
 	if err != nil {
 		return work, nil, err
 	}
@@ -122,7 +122,7 @@ func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 	return run.Work{Base: base.ID, Head: c.ID}, nil, err
 }
 
-func sendBack(r *run.Run, p planning, work run.Work, fault error) (run.Work, *job.Stop, error) {
+func sendBack(r *run.Run, p planDetails, work run.Work, fault error) (run.Work, *job.Stop, error) {
 	attempts, repeated := len(r.Current().Sessions), p.Fault == fault.Error()
 	p.Fault = fault.Error()
 	if err := SetDetails(r, p); err != nil {
@@ -184,7 +184,7 @@ func planNotes(before, after fs.FS, folder spec.Folder, asked string) ([]byte, e
 
 // showPlan gives the run its account: the plan, which people have then seen, or what is wrong with the draft.
 func showPlan(ctx context.Context, site Site, r *run.Run) error {
-	p, err := Details[planning](r)
+	p, err := Details[planDetails](r)
 	if r.State == run.Done {
 		r.Account = p.Account
 	} else if p.Fault != "" {

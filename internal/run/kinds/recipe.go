@@ -55,7 +55,7 @@ func newJob(in Input) job.Job {
 		Limits: job.Limits{Timeout: settings.Timeout, Stall: settings.Stall, Steps: settings.MaxSteps},
 		Author: job.Author{Name: in.By.Name, Email: in.By.Email},
 
-		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared, Heard: in.Run.Steering.Heard, MCP: settings.MCP,
+		NoCrossCheck: !settings.CrossCheck, TestPaths: settings.TestPaths, Declared: phase.Declared, SteersFollowed: in.Run.Steering.Followed, MCP: settings.MCP,
 	}
 	in.Run.Model, in.Run.CommitStyle = settings.Model, in.Config.Commits.Style
 	j.RevisionMessage, j.RepairMessage = in.commits().Work(in.Run, job.RevisionSubject), in.commits().Work(in.Run, job.RepairSubject)
@@ -68,7 +68,7 @@ func newJob(in Input) job.Job {
 		}
 	}
 	// An open task has the instructions in its prompt. Finished ones did not.
-	if in.Run.Unheard && (len(phase.Tasks) == 0 || slices.ContainsFunc(phase.Tasks, run.Task.Finished)) {
+	if in.Run.NewInstructions && (len(phase.Tasks) == 0 || slices.ContainsFunc(phase.Tasks, run.Task.Finished)) {
 		j.Revision = revisionPrompt
 	}
 	in.Run.Limits, in.Run.Protected = j.Limits, settings.ProtectedPaths

@@ -66,14 +66,14 @@ func roughRestack(ctx context.Context, site Site, r *run.Run, _ string) (string,
 	if err != nil {
 		return "", err
 	}
-	if err := tooHard(d.Latest); err != nil {
+	if err := refuseOversized(d.Latest); err != nil {
 		return "", err
 	}
 	d.Base, r.Subject = conflict.Base, render.ResolveSubject(conflict.Base)
 	return d.Latest.Commit, SetDetails(r, d)
 }
 
-func tooHard(rough git.Rough) error {
+func refuseOversized(rough git.Rough) error {
 	if len(rough.Conflicts) > maxConflicts {
 		return refusal.New(render.ConflictForAPerson(fmt.Sprintf("are more than the %d that an agent is given", maxConflicts), rough.Paths()))
 	}

@@ -115,7 +115,7 @@ func taskJob(ctx context.Context, in Input) (*job.Job, error) {
 		j.Tasks = append(j.Tasks, job.Task{ID: assignment.ID, Prompt: assignment.Prompt + againNote(tasks[i]) + withheldNote(listed[i]),
 			Message: taskMessage(in, s, assignment)})
 	}
-	return &j, holdToFeature(&j, s, in.Run, assignments)
+	return &j, addFeatureRules(&j, s, in.Run, assignments)
 }
 
 func taskMessage(in Input, s *spec.Spec, task spec.Assignment) string {

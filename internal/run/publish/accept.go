@@ -30,7 +30,7 @@ func (p *Publisher) checkOutputs(ctx context.Context, d Delivery, work run.Work)
 		return nil, nil
 	}
 	files, err := p.Git.Contents(ctx, work.Head, d.Job.OutputRoots())
-	if lacking := d.Job.Lacking(files); lacking != nil && err == nil {
+	if lacking := d.Job.MissingOutputs(files); lacking != nil && err == nil {
 		return &job.Stop{Cause: job.RunnerFailed, Detail: "it reported success, but " + strings.Join(lacking, "; ")}, nil
 	}
 	return nil, err

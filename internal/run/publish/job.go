@@ -24,11 +24,11 @@ func (p *Publisher) NextJob(ctx context.Context, head string, branches map[strin
 	if err != nil {
 		return nil, err
 	} else if j == nil {
-		in.Run.PassOver()
+		in.Run.SkipPhase()
 		return nil, nil
 	}
 	if len(j.Verify) > 0 {
-		j.Progress, err = p.foreseeProgress(ctx, *in.Run, j)
+		j.Progress, err = p.predictProgress(ctx, *in.Run, j)
 	}
 	if err != nil && !refusal.Is(err) { // publishing will meet a refusal again, and keep the work
 		return nil, err
@@ -36,8 +36,8 @@ func (p *Publisher) NextJob(ctx context.Context, head string, branches map[strin
 	return j, p.PinRefs(ctx, map[string]string{j.Ref: j.Start})
 }
 
-// foreseeProgress returns the progress files as they will be pushed if the job succeeds, but for their times and ids.
-func (p *Publisher) foreseeProgress(ctx context.Context, r run.Run, j *job.Job) ([]job.File, error) {
+// predictProgress returns the progress files as they will be pushed if the job succeeds, but for their times and ids.
+func (p *Publisher) predictProgress(ctx context.Context, r run.Run, j *job.Job) ([]job.File, error) {
 	record := kinds.Of(&r).Record
 	if record == nil {
 		return nil, nil

@@ -44,9 +44,9 @@ type Delivery struct {
 // with its work in Kept. It is safe to repeat.
 func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head string) error {
 	if d.Job.CheckOnly {
-		return p.takeUp(ctx, r, d, head)
+		return p.resumeAccepted(ctx, r, d, head)
 	}
-	r.Absorb(d.Job.ID, d.Result)
+	r.RecordResult(d.Job.ID, d.Result)
 	if r.ReadOnly() {
 		concludeAnswer(r, d.Result.Stop)
 		return nil
@@ -63,7 +63,7 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	if stop == nil {
 		work, stop, err = p.accept(ctx, r, d, work)
 		if errors.Is(err, kinds.ErrAgain) {
-			return p.goOnFrom(ctx, r, work)
+			return p.continueFrom(ctx, r, work)
 		} else if err != nil {
 			return err
 		}
@@ -81,8 +81,8 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 	return p.deliver(ctx, r, d, work, head)
 }
 
-// takeUp concludes accepted work that has waited for the check of another branch.
-func (p *Publisher) takeUp(ctx context.Context, r *run.Run, d Delivery, head string) error {
+// resumeAccepted concludes accepted work that has waited for the check of another branch.
+func (p *Publisher) resumeAccepted(ctx context.Context, r *run.Run, d Delivery, head string) error {
 	work := *r.Earlier
 	if has, err := p.Git.HasCommit(ctx, work.Head); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (p *Publisher) deliver(ctx context.Context, r *run.Run, d Delivery, work ru
 		return err
 	}
 	if head != work.Base && len(d.Job.Verify) > 0 || d.Job.CheckOnly && r.Steering.Owed() {
-		return p.goOnFrom(ctx, r, carried)
+		return p.continueFrom(ctx, r, carried)
 	}
 	progress, err := p.PhaseProgress(ctx, r, carried.Head, "")
 	if refusal.Is(err) {
@@ -127,8 +127,8 @@ func Refused(err error) *job.Stop {
 	return &job.Stop{Cause: run.CannotGoOn, Detail: render.Refusal(err)}
 }
 
-// goOnFrom leaves work to another job.
-func (p *Publisher) goOnFrom(ctx context.Context, r *run.Run, work run.Work) error {
+// continueFrom leaves work to another job.
+func (p *Publisher) continueFrom(ctx context.Context, r *run.Run, work run.Work) error {
 	r.Job, r.Earlier = "", &work
 	return p.PinRefs(ctx, map[string]string{r.Ref(): work.Head})
 }
@@ -137,7 +137,7 @@ func (p *Publisher) stopShort(ctx context.Context, r *run.Run, d Delivery, work 
 	if joined, err := p.join(ctx, r, stop); err != nil {
 		return err
 	} else if joined {
-		return p.goOnFrom(ctx, r, work)
+		return p.continueFrom(ctx, r, work)
 	}
 	if d.Result.Head == "" && work.Head == work.Base && r.Earlier != nil && r.Earlier.Branch != "" {
 		r.Kept, r.Supersedes = r.Earlier, nil // the job lost what it began from, but the forge has that

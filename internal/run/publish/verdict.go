@@ -47,7 +47,7 @@ func concludeAnswer(r *run.Run, stop *job.Stop) {
 		r.End(&job.Stop{Cause: job.RunnerFailed, Detail: "it reported success without an answer"})
 	default:
 		r.Current().Tasks[0].Outcome = job.NoChangeNeeded
-		r.PassOver()
+		r.SkipPhase()
 	}
 }
 

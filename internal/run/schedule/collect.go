@@ -28,7 +28,7 @@ type collector struct {
 	author     Author
 	data       datadir.Dir
 	steerWaits SteerWaits
-	tellOpened Opened
+	onOpened   Opened
 }
 
 // delivery is one attempt at that. Its methods are the actions of run.Next.
@@ -166,7 +166,7 @@ func (d *delivery) conclude(ctx context.Context, onto string) error {
 	if hasBase, err := d.repo.Obtain(ctx, d.work.Job.Base, ""); err != nil {
 		return err
 	} else if !hasBase {
-		d.run.Absorb(d.work.Job.ID, d.work.Result)
+		d.run.RecordResult(d.work.Job.ID, d.work.Result)
 		d.run.End(&job.Stop{Cause: run.CannotGoOn, Detail: "The commit that the work began from is gone."})
 		return nil
 	}

@@ -153,8 +153,8 @@ func (d *delivery) checkParts(ctx context.Context) error {
 	return err
 }
 
-// tellOwners has each pull request below a run's own learn what it was given.
-func (p reporter) tellOwners(ctx context.Context, r *run.Run) error {
+// notifyOwners has each pull request below a run's own learn what it was given.
+func (p reporter) notifyOwners(ctx context.Context, r *run.Run) error {
 	for _, part := range r.Placement.Parts {
 		if r.State != run.Done || part.Pull == r.Pull.Number || part.Commit.ID == "" {
 			continue

@@ -119,7 +119,7 @@ func (d *delivery) opened(ctx context.Context, pull forge.Pull) error {
 	if err != nil {
 		return err
 	}
-	if err := d.tellOpened(ctx, r, pull.Number, snapshot.Config.Run); err != nil {
+	if err := d.onOpened(ctx, r, pull.Number, snapshot.Config.Run); err != nil {
 		return err
 	}
 	r.Pull, r.Layer.OpenedAt, r.Layer.Recording = pull, time.Now().UTC(), true

@@ -32,7 +32,7 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 	}
 	for _, r := range runs {
 		r.AskedAt, r.Request.By = s.AskedAt, cmp.Or(r.Request.By, s.Asker)
-		r.Request.Join(s.Asker)
+		r.Request.AddPerson(s.Asker)
 		if r.Layer != nil || r.ReadOnly() { // a layer's branch is checked when its turn comes
 			continue
 		}

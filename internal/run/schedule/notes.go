@@ -43,7 +43,7 @@ func (n notes) followParent(ctx context.Context, r *run.Run) (err error) {
 	case n.chains.Graph[r.Pull.Number] != nil: // otherwise it ended long ago
 		err = n.ready(ctx, r.Pull.Number, render.WithoutDependsOn)
 	}
-	if err := unlessFutile(ctx, r, err); err != nil {
+	if err := ignorePermanent(ctx, r, err); err != nil {
 		return err
 	}
 	r.Layer.On, r.Layer.Held = on, held
@@ -71,39 +71,39 @@ func (n notes) describeLaterPhases(ctx context.Context, r *run.Run) error {
 	if text == "" {
 		return nil
 	}
-	return unlessFutile(ctx, r, n.edit(ctx, r.Pull.Number, func(body string) (string, bool) {
+	return ignorePermanent(ctx, r, n.edit(ctx, r.Pull.Number, func(body string) (string, bool) {
 		return body + "\n\n" + text, !strings.Contains(body, marker)
 	}))
 }
 
 // followChangedTests looks at the pull requests below the run's too, to which a split can move the change.
 func (n notes) followChangedTests(ctx context.Context, r *run.Run) error {
-	prs, told := n.chains.Graph, &r.TestNotes
-	holder := prs[cmp.Or(told.Holder, r.Pull.Number)]
+	prs, noted := n.chains.Graph, &r.TestNotes
+	holder := prs[cmp.Or(noted.Holder, r.Pull.Number)]
 	if holder != nil && holder.State == forge.Merged {
 		_, holder = prs.Target(holder)
 	}
 	if holder == nil { // it has reached a trunk, or was closed long ago
-		told.Ended = true
+		noted.Ended = true
 		return n.lease.SaveRun(ctx, r)
 	}
 	seen := map[int]string{}
 	for p := holder; p != nil && p.IsOpen() && seen[p.Number] == ""; _, p = prs.Target(p) {
 		seen[p.Number] = p.Head
-		if told.Seen[p.Number] != p.Head {
-			if err := unlessFutile(ctx, r, n.renoteTests(ctx, r, p, p == holder)); err != nil {
+		if noted.Seen[p.Number] != p.Head {
+			if err := ignorePermanent(ctx, r, n.updateTestsNote(ctx, r, p, p == holder)); err != nil {
 				return err
 			}
 		}
 	}
-	if maps.Equal(seen, told.Seen) {
+	if maps.Equal(seen, noted.Seen) {
 		return nil
 	}
-	told.Seen, told.Holder = seen, holder.Number
+	noted.Seen, noted.Holder = seen, holder.Number
 	return n.lease.SaveRun(ctx, r)
 }
 
-func (n notes) renoteTests(ctx context.Context, r *run.Run, p *graph.PR, isHolder bool) error {
+func (n notes) updateTestsNote(ctx context.Context, r *run.Run, p *graph.PR, isHolder bool) error {
 	var held []*run.Phase
 	for i := range r.Phases {
 		phase, gotWork := r.Phases[i], isHolder

@@ -18,8 +18,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// keepPatience is how long the push of kept work is tried, before that stays on the server.
-const keepPatience = 10 * time.Minute
+// keepTimeout is how long the push of kept work is tried, before that stays on the server.
+const keepTimeout = 10 * time.Minute
 
 // reporter tells people how a run stands, in its comment and its check.
 type reporter struct {
@@ -51,7 +51,7 @@ func (p reporter) report(ctx context.Context, r *run.Run, at place) error {
 	return p.atPace(ctx, r.CreatedAt, r.ShownAt, func() error { return p.reportProgress(ctx, r, at.ahead) })
 }
 
-func (p reporter) lastWords(r *run.Run, delay error) string {
+func (p reporter) finalComment(r *run.Run, delay error) string {
 	return render.Run(r, render.RunStatus{Wording: kinds.Of(r).Wording, Site: p.address, Delay: delay})
 }
 
@@ -93,17 +93,17 @@ func (p reporter) reportProgress(ctx context.Context, r *run.Run, ahead int) err
 	}
 	check := render.RunCheck(r, r.Pull.Head, text)
 	check.OnlySummary = !isNew && r.Mirrored != ""
-	if err := unlessFutile(ctx, r, p.forge.SetCheck(ctx, check)); err != nil {
+	if err := ignorePermanent(ctx, r, p.forge.SetCheck(ctx, check)); err != nil {
 		return err
 	}
 	r.Mirrored = digest
 	return p.lease.SaveRun(ctx, r)
 }
 
-// wrapUp does what is owed between a run's end and its last comment.
-func (p reporter) wrapUp(ctx context.Context, r *run.Run) error {
+// finishRun does what is owed between a run's end and its last comment.
+func (p reporter) finishRun(ctx context.Context, r *run.Run) error {
 	if err := p.kept.push(ctx, r); err != nil {
-		if p.lease.Repo.Failures == 0 || time.Since(r.EndedAt) < keepPatience {
+		if p.lease.Repo.Failures == 0 || time.Since(r.EndedAt) < keepTimeout {
 			return err
 		}
 		zerolog.Ctx(ctx).Warn().Err(err).Str("run", r.ID).Msg("The kept work cannot be pushed, and stays on the server")
@@ -113,17 +113,17 @@ func (p reporter) wrapUp(ctx context.Context, r *run.Run) error {
 			return err
 		}
 	}
-	if err := p.tellOwners(ctx, r); err != nil {
+	if err := p.notifyOwners(ctx, r); err != nil {
 		return err
 	}
-	if err := p.putQuestion(ctx, r); err != nil {
+	if err := p.postQuestion(ctx, r); err != nil {
 		return err
 	}
 	return p.missions.readyAfter(ctx, r)
 }
 
-// putQuestion is for work that was handed over, whose asker is not watching a checklist.
-func (p reporter) putQuestion(ctx context.Context, r *run.Run) error {
+// postQuestion is for work that was handed over, whose asker is not watching a checklist.
+func (p reporter) postQuestion(ctx context.Context, r *run.Run) error {
 	in, key := r.Conversation(), "question-"+r.ID
 	if !r.HasQuestion() || r.ReadOnly() || r.Kind != run.Do && !in.IsIssue() {
 		return nil
@@ -135,11 +135,11 @@ func (p reporter) putQuestion(ctx context.Context, r *run.Run) error {
 }
 
 func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {
-	delay := p.wrapUp(ctx, r)
+	delay := p.finishRun(ctx, r)
 	if delay != nil && p.lease.Repo.Failures == 0 {
 		return delay
 	}
-	text := p.lastWords(r, delay)
+	text := p.finalComment(r, delay)
 	if err := errors.Join(delay, p.site.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func (p reporter) markReported(ctx context.Context, r *run.Run) error {
 
 // setCheck is a courtesy: without the permission for it, the comment still says all.
 func (p reporter) setCheck(ctx context.Context, r *run.Run, commit, text string) error {
-	return unlessFutile(ctx, r, p.forge.SetCheck(ctx, render.RunCheck(r, commit, text)))
+	return ignorePermanent(ctx, r, p.forge.SetCheck(ctx, render.RunCheck(r, commit, text)))
 }
 
 // decideLinks notes who can read the comments of new runs, and so their links. A forge
@@ -193,15 +193,15 @@ func (p reporter) decideLinks(ctx context.Context) error {
 	return p.lease.DecideLinks(ctx, info.Private)
 }
 
-// unlessFutile lets go of a write that the forge will never take.
-func unlessFutile(ctx context.Context, r *run.Run, err error) error {
-	if isFutile(err) {
+// ignorePermanent lets go of a write that the forge will never take.
+func ignorePermanent(ctx context.Context, r *run.Run, err error) error {
+	if isPermanent(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Str("run", r.ID).Msg("The forge refused a change that the run can do without")
 		return nil
 	}
 	return err
 }
 
-func isFutile(err error) bool {
+func isPermanent(err error) bool {
 	return errors.Is(err, forge.ErrDenied) || errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound)
 }

@@ -12,12 +12,12 @@ import (
 )
 
 func (p reporter) reportLayerEnd(ctx context.Context, r *run.Run, isLast bool) error {
-	err := p.wrapUp(ctx, r)
+	err := p.finishRun(ctx, r)
 	if err == nil {
 		err = p.notes.describeLaterPhases(ctx, r)
 	}
 	if err == nil && r.State == run.Done && !r.Unopened() {
-		err = p.setCheck(ctx, r, r.Pull.Head, p.lastWords(r, nil))
+		err = p.setCheck(ctx, r, r.Pull.Head, p.finalComment(r, nil))
 	}
 	if err == nil && isLast {
 		err = p.reportStack(ctx, r)

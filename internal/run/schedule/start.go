@@ -91,8 +91,8 @@ func (s starter) stackFacts(ctx context.Context, r *run.Run) (facts run.Facts, p
 	for _, id := range r.Layer.Below {
 		below := run.Latest(runs, id)
 		facts.Below = append(facts.Below, below)
-		if !slices.Contains(parents, below.Carrier()) {
-			parents = append(parents, below.Carrier())
+		if !slices.Contains(parents, below.PullWithWork()) {
+			parents = append(parents, below.PullWithWork())
 		}
 	}
 	if len(parents) > 1 && run.Next(r, facts).Action == run.StartJob {

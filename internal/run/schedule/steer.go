@@ -43,7 +43,7 @@ func (s *Runs) Steer(ctx context.Context, c forge.Comment, steer run.Steer) (*ru
 	}
 	for _, r := range runs {
 		r.Steering.Steers, r.ShownAt = append(r.Steering.Steers, steer), time.Time{} // its comment is due at once
-		r.Request.Join(c.Author)
+		r.Request.AddPerson(c.Author)
 		if err := s.Lease.SaveRun(ctx, r); err != nil {
 			return nil, err
 		}
@@ -80,12 +80,12 @@ func (s *Runs) steerable(ctx context.Context, c forge.Comment) ([]*run.Run, erro
 // overtaken reports whether the job's work would be pushed, but for a steer that came too late for it.
 func (d *delivery) overtaken() bool {
 	result := d.work.Result
-	return result.Stop == nil && git.IsID(result.Head) && d.run.Steering.Overtakes(result.Heard)
+	return result.Stop == nil && git.IsID(result.Head) && d.run.Steering.Overtakes(result.SteersFollowed)
 }
 
 func (d *delivery) handBack(ctx context.Context) error {
 	r := d.run
-	r.Absorb(d.work.Job.ID, d.work.Result)
+	r.RecordResult(d.work.Job.ID, d.work.Result)
 	r.Pushing, r.Steering.HandedBack = nil, len(r.Steering.Steers)
 	return d.lease.HandBack(ctx, r, d.job)
 }

@@ -55,7 +55,7 @@ func (s syncer) syncUnasked(ctx context.Context, n *graph.Node) (*git.Commit, er
 	}
 	// A push under a run would have its work verified again.
 	open, err := s.lease.OpenRuns(ctx)
-	if err != nil || slices.ContainsFunc(open, func(r *run.Run) bool { return standsOn(r, n) }) {
+	if err != nil || slices.ContainsFunc(open, func(r *run.Run) bool { return dependsOn(r, n) }) {
 		return nil, err
 	}
 	runs, err := s.lease.RunsOf(ctx, p.Conversation())
@@ -88,8 +88,8 @@ func (s syncer) syncUnasked(ctx context.Context, n *graph.Node) (*git.Commit, er
 	return s.specs.Sync(ctx, p.Pull, head, target.Folder)
 }
 
-// standsOn reports whether a run works on a pull request, or is a layer at work above it.
-func standsOn(r *run.Run, n *graph.Node) bool {
+// dependsOn reports whether a run works on a pull request, or is a layer at work above it.
+func dependsOn(r *run.Run, n *graph.Node) bool {
 	return r.Pull.Number == n.PR.Number ||
-		r.Layer != nil && !r.Parked() && slices.ContainsFunc(n.Walk(), func(above *graph.Node) bool { return above.PR.Number == r.Layer.On })
+		r.Layer != nil && !r.WaitsForLayers() && slices.ContainsFunc(n.Walk(), func(above *graph.Node) bool { return above.PR.Number == r.Layer.On })
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 )
 
-// triagePatience is how long a forge that fails, and does not refuse, may hold up a new pull request's run.
-const triagePatience = 2 * time.Minute
+// triageTimeout is how long a forge that fails, and does not refuse, may hold up a new pull request's run.
+const triageTimeout = 2 * time.Minute
 
 // readTemplate takes the default branch's, like all settings.
 func readTemplate(ctx context.Context, repo *repository.Repository, snapshot *repository.Snapshot, places []string) string {
@@ -41,7 +41,7 @@ func (d *delivery) triage(ctx context.Context, pull forge.Pull) error {
 				continue
 			}
 			_, limited := errors.AsType[*forge.RateLimitError](err)
-			if limited || !forge.Refused(err) && !errors.Is(err, forge.ErrNotFound) && time.Since(pull.CreatedAt) < triagePatience {
+			if limited || !forge.Refused(err) && !errors.Is(err, forge.ErrNotFound) && time.Since(pull.CreatedAt) < triageTimeout {
 				return err
 			}
 			d.run.Note(render.NotAdded(each.role, name, err))

@@ -43,7 +43,7 @@ func (e Earlier) Retry(stack, id string) []*run.Run {
 		}
 		if r.Stop.Cause == run.NotReached { // it is given the answers too
 			for _, other := range stopped {
-				again.Recall(other)
+				again.QuoteQuestion(other)
 			}
 		}
 		again.Layer = &layer

@@ -129,7 +129,7 @@ func TestASteerOutlastsARestartAndIsNeverPushedOver(t *testing.T) {
 	s.Comment("A", "/harness retry")
 	again := awaitJob(s).Job
 	require.Equal(t, second.Job.Steers, again.Steers)
-	require.Zero(t, again.Heard)
+	require.Zero(t, again.SteersFollowed)
 	require.NotEqual(t, again.Base, again.Start, "the work was kept")
 }
 
