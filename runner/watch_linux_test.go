@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,10 +73,7 @@ func TestSetupsDaemonAndTheCheckAreHeldToTheLimitsToo(t *testing.T) {
 // onSmallDisk gives the runner a file system of its own.
 func (f *fixture) onSmallDisk(options string) {
 	require.NoError(f, os.Mkdir(f.data, 0o755))
-	if syscall.Mount("tmpfs", f.data, "tmpfs", 0, options) != nil {
-		testenv.Missing(f, "the right to mount a small file system")
-	}
-	f.Cleanup(func() { require.NoError(f, syscall.Unmount(f.data, syscall.MNT_DETACH)) })
+	testenv.SmallDisk(f, f.data, options)
 }
 
 func TestWorkIsKeptOnADiskThatItsJobHasFilled(t *testing.T) {

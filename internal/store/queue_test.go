@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 func anEventIsStoredOnce(p *place) {
@@ -309,36 +309,19 @@ func aFrozenServerHoldsUpNoRenameOrRepetition(p *place) {
 	require.Equal(p, 2, p.count(s, `events WHERE payload IS NOT NULL`))
 }
 
-type logLines struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logLines) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *logLines) count(text string) int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return strings.Count(l.text.String(), text)
-}
-
 func aLastingFaultIsLoggedOnce(p *place) {
 	s := p.open("a")
-	var log logLines
+	var log testenv.LogBuffer
 	p.serveWith(zerolog.New(&log).WithContext(p.Context()), s, handleAll)
 	p.add(s, 1, push("a"))
 	p.untilIdle(s)
 	p.exec(s, `ALTER TABLE jobs RENAME TO away`)
-	p.until("it is logged", func() bool { return log.count("Cannot look for work") > 0 })
+	p.until("it is logged", func() bool { return strings.Count(log.String(), "Cannot look for work") > 0 })
 	for range 3 { // each takes a tick, which fails
 		p.exec(s, `UPDATE repos SET wake_at = 1`)
 		p.until("the next tick", func() bool { return p.count(s, `repos WHERE wake_at = 0`) == 1 })
 	}
-	require.Equal(p, 1, log.count("Cannot look for work"))
+	require.Equal(p, 1, strings.Count(log.String(), "Cannot look for work"))
 }
 
 func busyRepositoriesWaitAndOthersDoNot(p *place) {

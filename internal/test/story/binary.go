@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 	"github.com/stretchr/testify/require"
 )
 
@@ -29,7 +30,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 // Process is the program, started in the story's checkout.
 type Process struct {
 	*exec.Cmd
-	Output LogBuffer
+	Output testenv.LogBuffer
 }
 
 func (s *Story) Spawn(env []string, args ...string) *Process {

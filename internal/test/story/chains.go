@@ -26,6 +26,23 @@ func UnderEachStrategy(t *testing.T, tell func(s *Story, rebases bool)) {
 	}
 }
 
+// AddChainedRepo makes another repository, with main ← X ← Y.
+func (s *Story) AddChainedRepo(name string) *standin.Repo {
+	s.T.Helper()
+	repo, err := s.Forge.CreateRepo(name)
+	s.Must(err)
+	for _, c := range []standin.Commit{{Branch: "main"}, {Branch: "X", From: "main"}, {Branch: "Y", From: "X"}} {
+		c.Message, c.Files = c.Branch, map[string]string{c.Branch: "work\n"}
+		_, err = repo.Commit(s.Writer, c)
+		s.Must(err)
+		if c.From != "" {
+			_, err = repo.Open(s.Writer, standin.NewPull{Branch: c.Branch, Base: c.From})
+			s.Must(err)
+		}
+	}
+	return repo
+}
+
 // AmendedParent is a chain in which A's last commit has lost a change that B still has.
 func (s *Story) AmendedParent() {
 	s.Branch("A", "main")

@@ -7,18 +7,27 @@ import (
 	"encoding/hex"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 )
 
-func (s *Story) Request(method, path string, header http.Header, body io.Reader) int {
+// Request returns the status of the answer. address is a path on the story's server, or a whole URL.
+func (s *Story) Request(method, address string, header http.Header, body io.Reader) int {
 	s.T.Helper()
-	req, err := http.NewRequestWithContext(context.Background(), method, s.Server.URL+path, body)
+	req, err := http.NewRequestWithContext(context.Background(), method, s.resolve(address), body)
 	s.Must(err)
 	req.Header = header
 	response, err := http.DefaultClient.Do(req)
 	s.Must(err)
 	s.Must(response.Body.Close())
 	return response.StatusCode
+}
+
+func (s *Story) resolve(address string) string {
+	if strings.HasPrefix(address, "/") {
+		return s.Server.URL + address
+	}
+	return address
 }
 
 func Signed(event, secret string, body []byte) http.Header {

@@ -93,6 +93,11 @@ func (s *Story) Squash(branch string) {
 	s.Settle()
 }
 
+// ReportCI sets the status "ci" on the head of a branch.
+func (s *Story) ReportCI(branch string, state forge.StatusState) {
+	s.Repo.Report(s.Writer, standin.Result{Commit: s.Repo.Head(branch), Name: "ci", State: state})
+}
+
 func (s *Story) Pull(branch string) standin.Pull { return s.Repo.Pull(s.Pulls[branch]) }
 
 // conversation takes the branch of a pull request, or the name of an issue.

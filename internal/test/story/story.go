@@ -1,13 +1,11 @@
 package story
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,6 +17,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/demo"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/test/standin"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 // Patience only ends a story that is stuck. No story is timed.
@@ -53,24 +52,7 @@ type Story struct {
 	// external is set when the server is a process of its own, or when there is none.
 	external bool
 	Stop     func()
-	Log      LogBuffer
-}
-
-type LogBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *LogBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *LogBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+	Log      testenv.LogBuffer
 }
 
 var (
@@ -80,20 +62,25 @@ var (
 )
 
 // OnEachForge tells a story on both stand-ins. The server starts when it is first needed.
-func OnEachForge(t *testing.T, tell func(s *Story)) {
+func OnEachForge(t *testing.T, tell func(s *Story)) { onForges(t, tell, AsApp, AsGitLab) }
+
+// OnEachForgeWithAToken is OnEachForge for a bot that is an account on GitHub too, and no App.
+func OnEachForgeWithAToken(t *testing.T, tell func(s *Story)) { onForges(t, tell, AsToken, AsGitLab) }
+
+func onForges(t *testing.T, tell func(s *Story), forges ...standin.Options) {
 	t.Parallel()
-	for _, options := range []standin.Options{AsApp, AsGitLab} {
-		t.Run(string(options.Kind), func(t *testing.T) {
-			t.Parallel()
-			tell(New(t, options))
-		})
+	for _, options := range forges {
+		t.Run(string(options.Kind), func(t *testing.T) { tell(On(t, options)) })
 	}
 }
 
 // OnGitHub is for what only GitHub has, or what no forge has a part in.
-func OnGitHub(t *testing.T) *Story {
+func OnGitHub(t *testing.T) *Story { return On(t, AsApp) }
+
+// On begins a story on one stand-in, in parallel with the others.
+func On(t *testing.T, options standin.Options) *Story {
 	t.Parallel()
-	return New(t, AsApp)
+	return New(t, options)
 }
 
 func New(t Reporter, options standin.Options) *Story {

@@ -43,10 +43,7 @@ func (s *Story) Admin() *Visitor {
 
 func (v *Visitor) send(method, address string, form url.Values) WebPage {
 	v.s.T.Helper()
-	if strings.HasPrefix(address, "/") {
-		address = v.s.Server.URL + address
-	}
-	request, err := http.NewRequestWithContext(context.Background(), method, address, strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(context.Background(), method, v.s.resolve(address), strings.NewReader(form.Encode()))
 	v.s.Must(err)
 	request.Header = v.Header.Clone()
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")

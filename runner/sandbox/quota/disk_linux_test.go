@@ -55,10 +55,7 @@ func TestWhatCountsAsDisk(t *testing.T) {
 
 func TestOnlyTheJobThatFillsADiskIsBlamed(t *testing.T) {
 	top := t.TempDir()
-	if syscall.Mount("tmpfs", top, "tmpfs", 0, "size=40m") != nil {
-		testenv.Missing(t, "the right to mount a small file system")
-	}
-	defer func() { require.NoError(t, syscall.Unmount(top, syscall.MNT_DETACH)) }()
+	testenv.SmallDisk(t, top, "size=40m")
 	runIn(t, top, "mkdir honest hog")
 	space := must(SpaceOf(top))
 	limits := Settings{disk: giB}.For(ThisHost(), space, 2)

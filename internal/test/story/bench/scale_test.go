@@ -42,18 +42,7 @@ func serveQuietly(s *story.Story, env ...string) (*story.Process, string) {
 // fleet makes repositories that each have the chain main ← X ← Y.
 func fleet(s *story.Story, prefix string, size int) (repos []*standin.Repo) {
 	for i := range size {
-		repo, err := s.Forge.CreateRepo(fmt.Sprint("team/", prefix, i))
-		s.Must(err)
-		for _, c := range []standin.Commit{{Branch: "main"}, {Branch: "X", From: "main"}, {Branch: "Y", From: "X"}} {
-			c.Message, c.Files = c.Branch, map[string]string{c.Branch: "work\n"}
-			_, err = repo.Commit(s.Writer, c)
-			s.Must(err)
-			if c.From != "" {
-				_, err = repo.Open(s.Writer, standin.NewPull{Branch: c.Branch, Base: c.From})
-				s.Must(err)
-			}
-		}
-		repos = append(repos, repo)
+		repos = append(repos, s.AddChainedRepo(fmt.Sprint("team/", prefix, i)))
 	}
 	return repos
 }

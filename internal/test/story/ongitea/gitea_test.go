@@ -32,6 +32,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 	"github.com/agentharness/agent-harness/internal/test/story"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 // In these stories the forge is a real Gitea, and only its webhooks wake the bot.
@@ -251,9 +252,9 @@ type giteaStory struct {
 	stopServer  func()
 	startServer func(...scripted.Rule)
 	// requests has a line for each that the server made to Gitea's API.
-	requests story.LogBuffer
+	requests testenv.LogBuffer
 	// delivered has the bodies of the webhooks that the server has answered.
-	delivered story.LogBuffer
+	delivered testenv.LogBuffer
 	// awake is held by each webhook on its way to the server.
 	awake sync.RWMutex
 	// modelThinks is closed once the real claude waits for its model.
@@ -294,7 +295,7 @@ func (s *giteaStory) start() {
 	} else if strings.HasSuffix(s.t.Name(), realClaude) {
 		s.modelThinks = withRealClaude(s.t, &settings.Runner, countingModel)
 	}
-	log := &story.LogBuffer{}
+	log := &testenv.LogBuffer{}
 	var proxy *httputil.ReverseProxy
 	s.dataDir, s.startServer = settings.DataDir, func(rules ...scripted.Rule) {
 		if rules != nil {

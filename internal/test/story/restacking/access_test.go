@@ -30,8 +30,7 @@ func outlasts(s *story.Story, cause string, begin, end func()) {
 }
 
 func TestAMissingScopeIsNamedAndLosesNoEvent(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	all := s.Forge.Permissions()
 	outlasts(s, "a scope is missing; give the bot a token with the scopes api and write_repository",
 		func() { s.Forge.SetPermissions(standin.Permissions{"contents": "read", "pull_requests": "read"}) },

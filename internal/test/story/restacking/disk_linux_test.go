@@ -18,10 +18,8 @@ func TestFullDiskIsNamedAndMovesNoBranch(t *testing.T) {
 	s := story.OnGitHub(t)
 	mirrors := filepath.Join(s.Settings.DataDir, "mirrors")
 	s.Must(os.MkdirAll(mirrors, 0o700))
-	if err := syscall.Mount("tmpfs", mirrors, "tmpfs", 0, "size=2m"); err != nil {
-		testenv.Missing(t, "the right to mount a small file system")
-	}
-	t.Cleanup(func() { s.Stop(); s.Must(syscall.Unmount(mirrors, syscall.MNT_DETACH)) })
+	testenv.SmallDisk(t, mirrors, "size=2m")
+	t.Cleanup(func() { s.Stop() })
 	s.Chain()
 	before := s.Heads("B", "C")
 	filler := filepath.Join(mirrors, "filler")

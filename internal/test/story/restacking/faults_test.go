@@ -166,17 +166,7 @@ func TestOneRepositorysTroubleIsToldAndHoldsUpNoOther(t *testing.T) {
 	s.Until("B is told", func() bool { return strings.Contains(s.ChainComment("B"), "is delayed") })
 	s.Says(s.ChainComment("B"), "503")
 
-	other, err := s.Forge.CreateRepo("team/other")
-	s.Must(err)
-	for _, c := range []standin.Commit{{Branch: "main"}, {Branch: "X", From: "main"}, {Branch: "Y", From: "X"}} {
-		c.Message, c.Files = c.Branch, map[string]string{c.Branch: "work\n"}
-		_, err = other.Commit(s.Writer, c)
-		s.Must(err)
-		if c.From != "" {
-			_, err = other.Open(s.Writer, standin.NewPull{Branch: c.Branch, Base: c.From})
-			s.Must(err)
-		}
-	}
+	other := s.AddChainedRepo("team/other")
 	before := other.Head("Y")
 	s.Must(other.Merge(s.Writer, 1, standin.Squash))
 	s.Until("the other repository is restacked", func() bool { return other.Head("Y") != before })

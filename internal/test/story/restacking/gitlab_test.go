@@ -12,8 +12,7 @@ import (
 )
 
 func TestEachBranchOfALargeRestackGetsOnePipeline(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.WithGitLabCI(standin.GitLabCI{Jobs: []standin.PipelineJob{{Name: "unit"}}})
 	branches := []string{"Z", "B", "Y", "C", "D", "E"} // GitLab counts them by name, and not from the bottom up
 	s.Grow("A", "main")
@@ -51,8 +50,7 @@ func TestEachBranchOfALargeRestackGetsOnePipeline(t *testing.T) {
 }
 
 func TestTheChainCommentNamesAnIncludeThatTheBotCannotRead(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	templates, err := s.Forge.CreateRepo("team/templates")
 	s.Must(err)
 	templates.Grant(s.Forge.Bot, standin.Outsider)
@@ -66,8 +64,7 @@ func TestTheChainCommentNamesAnIncludeThatTheBotCannotRead(t *testing.T) {
 }
 
 func TestAStrangersForkIsLeftForAPersonToRetarget(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.WithGitLabCI(standin.GitLabCI{Jobs: []standin.PipelineJob{{Name: "unit", On: []standin.Source{standin.FromRequest}}}})
 	s.Grow("A", "main")
 	stranger := s.Forge.AddUser("stranger", standin.Reader)

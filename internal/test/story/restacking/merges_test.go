@@ -213,8 +213,7 @@ func TestRestackKeepsTheShapeOfATree(t *testing.T) {
 }
 
 func TestMoreChildrenThanGitLabRetargets(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.Repo.SetRules(standin.Rules{AutoDelete: true})
 	s.Grow("A", "main")
 	for i := range 6 {

@@ -18,8 +18,7 @@ func forAll(t *testing.T, rule standin.Protection, tell func(*story.Story)) {
 	t.Parallel()
 	for name, options := range map[string]standin.Options{"ruleset": story.AsApp, "classic": story.AsApp, "gitlab": story.AsGitLab} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s, rule := story.New(t, options), rule
+			s, rule := story.On(t, options), rule
 			rule.Pattern = map[string]string{"ruleset": "~ALL", "classic": "**/*", "gitlab": "*"}[name]
 			rule.Ruleset, rule.Bypass = name == "ruleset", []*standin.User{s.Forge.Bot}
 			s.Repo.Grant(s.Forge.Bot, standin.Admin)
@@ -130,8 +129,7 @@ func TestADryRunNamesTheRulesThatCostApprovals(t *testing.T) {
 }
 
 func TestGitLabsPushRulesAreNamedBeforeAndWhenTheyRefuse(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.Settings.CommitterEmail = "robot@example.com"
 	s.Grow("A", "main")
 	s.Grow("B", "A")

@@ -27,21 +27,23 @@ func conflict(s *story.Story) {
 	s.Says(s.ChainComment("C"), "waiting for its parent")
 }
 
+// resolveAsAdvised pastes the commands of a branch's chain comment, and resolves the one file at which the rebase or merge stops.
+func resolveAsAdvised(s *story.Story, in *story.Checkout, branch, file, operation string) {
+	s.T.Helper()
+	comment := s.ChainComment(branch)
+	out, err := in.Paste(comment, 0)
+	require.Error(s.T, err)
+	s.Says(out, "CONFLICT")
+	in.Write(file, "resolved\n")
+	in.Git(operation, "--continue")
+	out, err = in.Paste(comment, 1)
+	require.NoError(s.T, err, out)
+}
+
 func TestRestackStopsAtAConflictThatThePastedCommandsMend(t *testing.T) {
 	story.UnderEachStrategy(t, func(s *story.Story, rebases bool) {
 		conflict(s)
-		comment, elsewhere := s.ChainComment("B"), s.Clone(s.Repo)
-		out, err := elsewhere.Paste(comment, 0)
-		require.Error(s.T, err)
-		s.Says(out, "CONFLICT")
-		elsewhere.Write("b2", "resolved\n")
-		if rebases {
-			elsewhere.Git("rebase", "--continue")
-		} else {
-			elsewhere.Git("merge", "--continue")
-		}
-		out, err = elsewhere.Paste(comment, 1)
-		require.NoError(s.T, err, out)
+		resolveAsAdvised(s, s.Clone(s.Repo), "B", "b2", map[bool]string{true: "rebase", false: "merge"}[rebases])
 		byHand := s.Repo.Head("B")
 		s.Settle()
 
@@ -65,13 +67,7 @@ func TestConflictHigherUpStopsOnlyThoseAbove(t *testing.T) {
 	require.Equal(t, before, s.Heads("C", "D"))
 
 	s.On("C")
-	comment := s.ChainComment("C")
-	_, err := s.Paste(comment, 0)
-	require.Error(t, err)
-	s.Write("c1", "resolved\n")
-	s.Git("rebase", "--continue")
-	_, err = s.Paste(comment, 1)
-	s.Must(err)
+	resolveAsAdvised(s, s.Checkout, "C", "c1", "rebase")
 	s.Settle()
 	s.Shows("C", "B", "c1", "c2")
 	s.Shows("D", "C", "d1", "d2")

@@ -16,8 +16,7 @@ import (
 const paintBranch = "harness/issue-1-paint-the-shelf"
 
 func TestAnIssueBecomesOnePullRequest(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab) // which counts issues and merge requests apart
+	s := story.On(t, story.AsGitLab) // which counts issues and merge requests apart
 	gate := s.Gate()
 	s.Agent(
 		scripted.Rule{When: []string{"It is bare pine.", "Use a brush.", "Red or blue?\n```\n\nBlue."}, Unless: []string{"Leak the key"},

@@ -36,8 +36,7 @@ func TestARunGoesToABranchUnderAPatternUnlessItsCIGetsSecrets(t *testing.T) {
 }
 
 func TestARestackCarriesNoAgentsWorkToABranchWithSecrets(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	s.Grow("B", "A")
@@ -51,8 +50,7 @@ func TestARestackCarriesNoAgentsWorkToABranchWithSecrets(t *testing.T) {
 }
 
 func TestASplitCarriesNoAgentsWorkToABranchWithSecrets(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	s.Grow("B", "A")
@@ -87,8 +85,7 @@ func TestKeptWorkStaysOffABranchWithSecrets(t *testing.T) {
 }
 
 func TestKeptWorkGetsItsBranchWhereHiddenRulesDoNotCoverIt(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	stopsHalfway(s)
 	s.WithSpec("")
 	s.Repo.SetRules(standin.Rules{HideProtection: true, Protected: []string{"main"}})

@@ -73,8 +73,7 @@ func TestARunWhosePushKeepsFailingSaysSoAndCanBeCancelled(t *testing.T) {
 }
 
 func TestADeletedPullRequestDoesNotHoldUpItsBranch(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	working := s.Gate()
 	s.Agent(append([]scripted.Rule{story.Task("T003", working.Action(), scripted.Write("T003", "done\n"))}, story.Diligent()...)...)
 	s.WithSpec("")

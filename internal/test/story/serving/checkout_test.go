@@ -23,8 +23,7 @@ func TestRestackAndPullInACheckout(t *testing.T) {
 	t.Parallel()
 	for name, autoDelete := range map[string]bool{"branch kept": false, "forge retargeted": true} {
 		t.Run(name, func(t *testing.T) {
-			s := story.OnGitHub(t)
-			s.WithoutServer()
+			s := inCheckout(t)
 			s.Repo.SetRules(standin.Rules{AutoDelete: autoDelete})
 			s.Grow("X", "main")
 			s.Grow("Y", "X")
@@ -57,8 +56,7 @@ func TestRestackAndPullInACheckout(t *testing.T) {
 }
 
 func TestRunInACheckout(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	working := s.Gate()
 	s.Agent(story.Task("T002", scripted.Write("half", "done\n"), working.Action()))
 	s.WithSpec("run:\n  verify: test -f T003\n")
@@ -89,8 +87,7 @@ func TestRunInACheckout(t *testing.T) {
 }
 
 func TestRunInACheckoutUsesTheConfiguredProgram(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("agents: {default: gemini, geminiPath: ./my-gemini, codexPath: ./missing}\n")
 	s.Must(os.WriteFile(filepath.Join(s.Path, "my-gemini"), []byte("#!/bin/sh\nexec "+s.Settings.Runner.AgentCommand["claude"]+"\n"), 0o700))
@@ -102,8 +99,7 @@ func TestRunInACheckoutLeavesOutWhatTheUserIgnores(t *testing.T) {
 	t.Parallel()
 	for file, setting := range map[string]string{".config/git/ignore": "", "my ignores": "~/my ignores"} {
 		t.Run(file, func(t *testing.T) {
-			s := story.OnGitHub(t)
-			s.WithoutServer()
+			s := inCheckout(t)
 			s.Agent(story.Task("T003", scripted.Write("T003", "done\n"), scripted.Write("sub/.DS_Store", "x"), scripted.Write("a.log", "x"),
 				scripted.Write("wanted.log", "x"), scripted.Write("scratch", "x"), scripted.Run("git check-ignore scratch || rm T003")))
 			s.WithSpec("run:\n  verify: test ! -e scratch\n")
@@ -128,8 +124,7 @@ func TestRunInACheckoutThatIsAnotherUsers(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can give a folder to another user")
 	}
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	const nobody = 65534
@@ -140,8 +135,7 @@ func TestRunInACheckoutThatIsAnotherUsers(t *testing.T) {
 }
 
 func TestRunInACheckoutCommitsTheLineEndsThatTheUserWould(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(story.Task("T003", scripted.Run("echo more >> "+story.Shelf+"/plan.md && git stash && git stash pop")))
 	s.WithSpec("")
 	s.Git("config", "--global", "user.name", "writer")
@@ -152,8 +146,7 @@ func TestRunInACheckoutCommitsTheLineEndsThatTheUserWould(t *testing.T) {
 }
 
 func TestRunInACheckoutCommitsNothingPastAFilter(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(story.Task("T002", scripted.Run("mv old.key moved.key && ln -s moved.key link.key")), story.Task("T003", scripted.Write("new é.key", "plain\n")))
 	s.WithSpec("")
 	s.Git("config", "filter.hide.clean", "tr a-z A-Z")
@@ -176,8 +169,7 @@ func TestRunInACheckoutCommitsNothingPastAFilter(t *testing.T) {
 
 func TestARunInACheckoutTestsItsOwnFilesAndNotAnEditableInstall(t *testing.T) {
 	python := testenv.Program(t, "python3")
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(scripted.Always(scripted.Write("src/shelf.py", "raise Exception('broken')\n")))
 	s.OnMain("add the package", "src/shelf.py", "pass\n", "pyproject.toml", "[project]\n")
 	s.WithSpec("run:\n  verify: python3 -c 'import shelf'\n")
@@ -191,8 +183,7 @@ func TestARunInACheckoutTestsItsOwnFilesAndNotAnEditableInstall(t *testing.T) {
 }
 
 func TestARunInACheckoutThatIsKilledKeepsItsFinishedTasks(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	working := s.Gate()
 	s.Agent(story.Task("T002", scripted.Write("paint", "red\n")), story.Task("T003", working.Action()))
 	s.WithSpec("run:\n  verify: test -f count\n")
@@ -207,8 +198,7 @@ func TestARunInACheckoutThatIsKilledKeepsItsFinishedTasks(t *testing.T) {
 }
 
 func TestRunInACheckoutThatHidesItsRefs(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	s.Git("config", "transfer.hideRefs", "refs")
@@ -216,8 +206,7 @@ func TestRunInACheckoutThatHidesItsRefs(t *testing.T) {
 }
 
 func TestACheckoutThatIgnoresItsSpecs(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	s.Commit("ignore the specs", ".gitignore", "specs/\n")
@@ -232,8 +221,7 @@ func TestACheckoutThatIgnoresItsSpecs(t *testing.T) {
 }
 
 func TestASparseCheckoutWithoutItsSpecsIsNamed(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.WithSpec("")
 	s.Git("sparse-checkout", "set", "src")
 	for _, command := range []string{"status", "approve"} {
@@ -242,8 +230,7 @@ func TestASparseCheckoutWithoutItsSpecsIsNamed(t *testing.T) {
 }
 
 func TestACheckoutCommitsProgressThatGitIgnores(t *testing.T) {
-	s := story.OnGitHub(t)
-	s.WithoutServer()
+	s := inCheckout(t)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")
 	s.Commit("ignore data", ".gitignore", "*.jsonl\n*.yaml\n")
@@ -256,4 +243,11 @@ func TestACheckoutCommitsProgressThatGitIgnores(t *testing.T) {
 	s.Git("commit", "--message", "keep the specs private")
 	s.Harness(0, "sync")
 	require.Empty(t, s.Git("ls-files", "specs"))
+}
+
+// inCheckout begins a story that has no server.
+func inCheckout(t *testing.T) *story.Story {
+	s := story.OnGitHub(t)
+	s.WithoutServer()
+	return s
 }

@@ -1,8 +1,7 @@
 package serving
 
 import (
-	"io"
-	"net/http"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,10 +18,8 @@ import (
 // smallDisk mounts 64 MiB. fill leaves 5 MiB of it, which is under the reserve and enough for a database.
 func smallDisk(t *testing.T, s *story.Story, dir string) (fill, free func()) {
 	s.Must(os.MkdirAll(dir, 0o700))
-	if syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=64m") != nil {
-		testenv.Missing(t, "the right to mount a small file system")
-	}
-	t.Cleanup(func() { s.Stop(); s.Must(syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	testenv.SmallDisk(t, dir, "size=64m")
+	t.Cleanup(func() { s.Stop() })
 	filler := filepath.Join(dir, "filler")
 	fill = func() {
 		var disk syscall.Statfs_t
@@ -32,15 +29,9 @@ func smallDisk(t *testing.T, s *story.Story, dir string) (fill, free func()) {
 	return fill, func() { s.Must(os.Remove(filler)) }
 }
 
-func readiness(t *testing.T, s *story.Story) string {
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.Server.URL+"/readyz", nil)
-	s.Must(err)
-	response, err := http.DefaultClient.Do(request)
-	s.Must(err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	s.Must(err)
-	return response.Status + ": " + string(text)
+func readiness(s *story.Story) string {
+	page := s.Visitor().Get("/readyz")
+	return fmt.Sprint(page.Status, ": ", page.HTML)
 }
 
 func TestAServerThatIsShortOfDiskGivesOutNoJobUntilThereIsRoom(t *testing.T) {
@@ -52,10 +43,10 @@ func TestAServerThatIsShortOfDiskGivesOutNoJobUntilThereIsRoom(t *testing.T) {
 	s.Start()
 	runner := s.Spawn([]string{"HARNESS_SERVER_URL=" + s.Server.URL, "HARNESS_RUNNER_TOKEN=join"}, "runner", "--sandbox", "none", "--data-dir", filepath.Join(s.Dir, "runner"))
 	s.Until("the runner waits", func() bool { return strings.Contains(runner.Output.String(), "waiting for jobs") })
-	s.Says(readiness(t, s), "200")
+	s.Says(readiness(s), "200")
 
 	fill()
-	s.Says(readiness(t, s), "503", "short of disk")
+	s.Says(readiness(s), "503", "short of disk")
 	s.Says(s.Log.String(), "The server is short of disk", "HARNESS_DISK_RESERVE is 6.4 MiB")
 	says(s, s.Admin(), noRuns, "The data folder is short of disk", s.Settings.DataDir)
 	s.Comment("A", "/harness run T003")
@@ -64,7 +55,7 @@ func TestAServerThatIsShortOfDiskGivesOutNoJobUntilThereIsRoom(t *testing.T) {
 
 	free()
 	s.UntilReply("A", "Done")
-	s.Says(readiness(t, s), "200")
+	s.Says(readiness(s), "200")
 	s.Says(s.Log.String(), "The server has room on its disk again")
 	s.Admin().Await("/", healthy)
 }
@@ -85,7 +76,7 @@ func TestARunnerThatIsShortOfDiskTakesNoJobUntilThereIsRoom(t *testing.T) {
 	s.Comment("A", "/harness run T003")
 	s.UntilReply("A", "short of disk")
 	says(s, s.Admin(), noRuns, "has too little disk", "HARNESS_DISK_RESERVE")
-	s.Says(readiness(t, s), "200")
+	s.Says(readiness(s), "200")
 	require.NotContains(t, s.Log.String(), "A runner took a job")
 
 	free()
@@ -101,5 +92,5 @@ func TestTheServerOutlivesAJobThatFillsItsDisk(t *testing.T) {
 	s.Says(s.Say("A", "/harness run T003"), "`HARNESS_JOB_DISK`", "big (")
 	require.Equal(t, "3", s.File(s.WipBranches()[0], "count"))
 	s.Says(s.Say("A", "/harness run T002"), "Done")
-	s.Says(readiness(t, s), "200")
+	s.Says(readiness(s), "200")
 }

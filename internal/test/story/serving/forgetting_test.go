@@ -67,8 +67,7 @@ func TestARepositoryIsNotForgottenOnOtherEvidence(t *testing.T) {
 		"no pull requests":       notFound("/pulls"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := story.New(t, story.AsToken) // an App would wait for its new token to work
+			s := story.On(t, story.AsToken) // an App would wait for its new token to work
 			longMissing(s, notFound("/repos/team/shelf"))
 			failedSweeps := func() int { return strings.Count(s.Log.String(), "The sweep failed") }
 			before := failedSweeps()

@@ -64,8 +64,7 @@ func TestTheOverviewTellsOfAForgeThatFails(t *testing.T) {
 }
 
 func TestTheOverviewTellsOfSettingsThatAreWrong(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsToken)
+	s := story.On(t, story.AsToken)
 	admin, good := watched(s), s.Settings
 	with := func(change func(*config.Server)) {
 		s.Stop()
@@ -136,8 +135,7 @@ func TestTheOverviewTellsOfRunnersOnOtherHostsAndOfTheDaysTokens(t *testing.T) {
 }
 
 func aSecondServerTellsOfTheFirst(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsToken)
+	s := story.On(t, story.AsToken)
 	admin := watched(s)
 	second := startPeer(s, "second", s.Settings).URL
 	admin.Await(second, healthy)

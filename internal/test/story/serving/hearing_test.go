@@ -136,51 +136,46 @@ func TestOnlyAWritersUneditedMentionIsHeard(t *testing.T) {
 }
 
 func TestAnIssueIsHandedOverOnceAndByAWriter(t *testing.T) {
-	t.Parallel()
-	for _, options := range []standin.Options{story.AsToken, story.AsGitLab} {
-		t.Run(string(options.Kind), func(t *testing.T) {
-			t.Parallel()
-			s := story.New(t, options)
-			unhurried(s)
-			s.Settings.Repos, s.Settings.SweepInterval = []string{"team/shelf"}, 50*time.Millisecond
-			stranger := s.Forge.AddUser("stranger", standin.Reader)
-			for _, name := range []string{"old", "template", "labelled", "assigned", "polled", "rewritten", "retitled"} {
-				s.Issues[name] = s.Repo.OpenIssue(stranger, name, "Do it.")
-			}
-			s.LabelIssue("old", "harness")
-			time.Sleep(2 * time.Millisecond) // the first contact is kept in milliseconds
-			s.Start()
-			swept(s)
+	story.OnEachForgeWithAToken(t, func(s *story.Story) {
+		unhurried(s)
+		s.Settings.Repos, s.Settings.SweepInterval = []string{"team/shelf"}, 50*time.Millisecond
+		stranger := s.Forge.AddUser("stranger", standin.Reader)
+		for _, name := range []string{"old", "template", "labelled", "assigned", "polled", "rewritten", "retitled"} {
+			s.Issues[name] = s.Repo.OpenIssue(stranger, name, "Do it.")
+		}
+		s.LabelIssue("old", "harness")
+		time.Sleep(2 * time.Millisecond) // the first contact is kept in milliseconds
+		s.Start()
+		swept(s)
 
-			s.Forge.Hooks.Hold()
-			s.Must(s.Repo.LabelIssue(stranger, s.Issues["template"], "harness"))
-			s.LabelIssue("labelled", "Harness")
-			s.AssignIssue("assigned")
-			s.Forge.Hooks.Release(standin.Doubled)
-			s.UntilReply("labelled", "Queued")
-			s.UntilReply("assigned", "Queued")
-			s.Stop()
+		s.Forge.Hooks.Hold()
+		s.Must(s.Repo.LabelIssue(stranger, s.Issues["template"], "harness"))
+		s.LabelIssue("labelled", "Harness")
+		s.AssignIssue("assigned")
+		s.Forge.Hooks.Release(standin.Doubled)
+		s.UntilReply("labelled", "Queued")
+		s.UntilReply("assigned", "Queued")
+		s.Stop()
 
-			s.Forge.Hooks.SendTo("")
-			for _, name := range []string{"polled", "rewritten", "retitled"} {
-				s.LabelIssue(name, "harness")
-			}
-			s.Must(s.Repo.EditIssue(stranger, s.Issues["rewritten"], "rewritten", "Do something else."))
-			s.Must(s.Repo.EditIssue(stranger, s.Issues["retitled"], "Something else", "Do it."))
-			s.Start()
-			s.UntilReply("polled", "Queued")
-			s.UntilReply("rewritten", "hand it over again")
-			s.UntilReply("retitled", "hand it over again")
-			swept(s)
-			require.Equal(t, 5, carriedOut(s))
-			require.Len(t, s.Repo.IssueReactions(s.Issues["labelled"]), 1)
-			require.Empty(t, s.Replies("old"))
-			require.Empty(t, s.Replies("template"))
+		s.Forge.Hooks.SendTo("")
+		for _, name := range []string{"polled", "rewritten", "retitled"} {
+			s.LabelIssue(name, "harness")
+		}
+		s.Must(s.Repo.EditIssue(stranger, s.Issues["rewritten"], "rewritten", "Do something else."))
+		s.Must(s.Repo.EditIssue(stranger, s.Issues["retitled"], "Something else", "Do it."))
+		s.Start()
+		s.UntilReply("polled", "Queued")
+		s.UntilReply("rewritten", "hand it over again")
+		s.UntilReply("retitled", "hand it over again")
+		swept(s)
+		require.Equal(s.T, 5, carriedOut(s))
+		require.Len(s.T, s.Repo.IssueReactions(s.Issues["labelled"]), 1)
+		require.Empty(s.T, s.Replies("old"))
+		require.Empty(s.T, s.Replies("template"))
 
-			s.LabelIssue("labelled", "Harness")
-			s.Until("a new hand-over is answered", func() bool { return len(s.Replies("labelled")) == 2 })
-		})
-	}
+		s.LabelIssue("labelled", "Harness")
+		s.Until("a new hand-over is answered", func() bool { return len(s.Replies("labelled")) == 2 })
+	})
 }
 
 func TestWhatAnEarlierReleaseIgnoredIsNoOrder(t *testing.T) {

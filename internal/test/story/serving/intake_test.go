@@ -102,36 +102,31 @@ func TestTheSweepFindsWhatNoWebhookTold(t *testing.T) {
 }
 
 func TestFromALaptopWithATokenAlone(t *testing.T) {
-	t.Parallel()
-	for _, options := range []standin.Options{story.AsToken, story.AsGitLab} {
-		t.Run(string(options.Kind), func(t *testing.T) {
-			t.Parallel()
-			s := story.New(t, options)
-			s.Settings.Repos = []string{"nobody/*"}
-			s.Agent(story.Diligent()...)
-			s.WithSpec("")
-			s.Grow("B", "A")
-			s.Comment("A", "/harness run T002") // before the bot's time
-			s.Settle()
-			s.Stop()
+	story.OnEachForgeWithAToken(t, func(s *story.Story) {
+		s.Settings.Repos = []string{"nobody/*"}
+		s.Agent(story.Diligent()...)
+		s.WithSpec("")
+		s.Grow("B", "A")
+		s.Comment("A", "/harness run T002") // before the bot's time
+		s.Settle()
+		s.Stop()
 
-			s.Settings.Repos, s.Settings.SweepInterval = []string{"Team/*"}, 100*time.Millisecond
-			s.Settings.GitHub.WebhookSecret, s.Settings.GitLab.WebhookSecret = "", ""
-			s.Start()
-			s.Forge.Hooks.SendTo("")
-			s.Until("the chain is seen", func() bool { return len(s.BotComments("B", "chain")) == 1 })
+		s.Settings.Repos, s.Settings.SweepInterval = []string{"Team/*"}, 100*time.Millisecond
+		s.Settings.GitHub.WebhookSecret, s.Settings.GitLab.WebhookSecret = "", ""
+		s.Start()
+		s.Forge.Hooks.SendTo("")
+		s.Until("the chain is seen", func() bool { return len(s.BotComments("B", "chain")) == 1 })
 
-			s.CommentAs(s.Forge.Bot, "A", "/harness run T003") // the token is the person's own
-			s.Until("the run is done", func() bool { return strings.Contains(strings.Join(s.Replies("A"), ""), "Done") })
-			s.Settle()
-			s.Merge("A", standin.Squash)
-			s.Until("B is retargeted", func() bool { return s.Pull("B").Base == "main" })
-			s.Settle()
-			s.Shows("B", "main", "b1", "b2")
-			require.Contains(t, s.Files("B"), "T003")
-			require.Len(t, s.Replies("A"), 1)
-		})
-	}
+		s.CommentAs(s.Forge.Bot, "A", "/harness run T003") // the token is the person's own
+		s.Until("the run is done", func() bool { return strings.Contains(strings.Join(s.Replies("A"), ""), "Done") })
+		s.Settle()
+		s.Merge("A", standin.Squash)
+		s.Until("B is retargeted", func() bool { return s.Pull("B").Base == "main" })
+		s.Settle()
+		s.Shows("B", "main", "b1", "b2")
+		require.Contains(s.T, s.Files("B"), "T003")
+		require.Len(s.T, s.Replies("A"), 1)
+	})
 }
 
 func TestAnIdleSweepIsFreeAndLeavesAReserve(t *testing.T) {

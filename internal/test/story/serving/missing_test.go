@@ -72,8 +72,7 @@ func TestACommandThatMeets404sForAnHourIsAnswered(t *testing.T) {
 }
 
 func TestCommandsOverTheLimitAreAnsweredOnceTheTokenWorks(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsToken)
+	s := story.On(t, story.AsToken)
 	s.Grow("A", "main")
 	s.Settle()
 	s.Forge.SetRevoked(s.Forge.Bot, true)

@@ -42,14 +42,10 @@ func catchUp(s *story.Story, branch string) {
 	s.Settle()
 }
 
-func ciSays(s *story.Story, branch string, state forge.StatusState) {
-	s.Repo.Report(s.Writer, standin.Result{Commit: s.Repo.Head(branch), Name: "ci", State: state})
-}
-
 // waitingLanding opens a pull request, and orders a landing that waits for its check.
 func waitingLanding(s *story.Story, branch string) {
 	s.Grow(branch, "main")
-	ciSays(s, branch, forge.Pending)
+	s.ReportCI(branch, forge.Pending)
 	s.Comment(branch, "/harness land")
 	s.UntilReply(branch, "is waiting for")
 }
@@ -62,7 +58,7 @@ func TestNoAnsweredCommandIsCarriedOutAgain(t *testing.T) {
 		s.Settle()
 		restore := backUp(s)
 
-		ciSays(s, "red", forge.Failure)
+		s.ReportCI("red", forge.Failure)
 		s.Comment("red", "/harness land")
 		s.UntilReply("red", "The landing stopped")
 		s.Says(s.Say("A", "/harness run T002"), "Which colour?")
@@ -71,8 +67,8 @@ func TestNoAnsweredCommandIsCarriedOutAgain(t *testing.T) {
 		answers, before := append(s.Replies("red"), s.Replies("A")...), carriedOut(s)
 
 		restore()
-		ciSays(s, "red", forge.Success)
-		ciSays(s, "lost", forge.Success)
+		s.ReportCI("red", forge.Success)
+		s.ReportCI("lost", forge.Success)
 		catchUp(s, "lost")
 		require.Equal(s.T, before+1, carriedOut(s))
 		require.Equal(s.T, answers, append(s.Replies("red"), s.Replies("A")...))
@@ -98,7 +94,7 @@ func TestWhatHasEndedSinceTheBackupStaysEnded(t *testing.T) {
 	restore := backUp(s)
 
 	working.Open()
-	ciSays(s, "red", forge.Failure)
+	s.ReportCI("red", forge.Failure)
 	s.UntilReply("red", "The landing stopped")
 	s.Settle()
 	// The server ends between the answer to a cancel and the landing's own comment.
@@ -113,7 +109,7 @@ func TestWhatHasEndedSinceTheBackupStaysEnded(t *testing.T) {
 	old := s.Repo.Comments(s.Pulls["unmarked"])[1] // as the first release wrote it
 	s.Must(s.Repo.EditComment(s.Forge.Bot, old.ID, stageMark.ReplaceAllString(old.Body, "$1")))
 	for _, branch := range []string{"red", "cancelled", "waiting", "unmarked"} {
-		ciSays(s, branch, forge.Success)
+		s.ReportCI(branch, forge.Success)
 	}
 	catchUp(s, "A")
 	s.UntilReply("waiting", "Landed")

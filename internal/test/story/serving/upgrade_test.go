@@ -32,7 +32,7 @@ func TestTheFirstReleasesWorkIsCarriedOn(t *testing.T) {
 
 	s.Grow("L", "main")
 	s.Grow("M", "L")
-	ciSays(s, "L", forge.Pending)
+	s.ReportCI("L", forge.Pending)
 	s.Comment("M", "/harness land")
 	s.UntilReply("M", "is waiting for")
 	s.Issues["issue"] = s.Repo.OpenIssue(s.Writer, "Paint", "")
@@ -55,11 +55,11 @@ func TestTheFirstReleasesWorkIsCarriedOn(t *testing.T) {
 	s.Until("the undo is answered", func() bool { return s.Replies("Q") != nil })
 	require.Equal(t, beforeRestack, s.Repo.Head("Q"))
 
-	ciSays(s, "L", forge.Success)
+	s.ReportCI("L", forge.Success)
 	s.Until("M is next", func() bool { return s.Pull("M").Base == "main" })
 	s.Until("M has landed", func() bool {
 		if s.Repo.Status(s.Repo.Head("M"), "ci").State == "" {
-			ciSays(s, "M", forge.Success)
+			s.ReportCI("M", forge.Success)
 		}
 		return s.Pull("M").State == forge.Merged
 	})

@@ -16,8 +16,7 @@ import (
 )
 
 func onGitLab(t *testing.T, jobs ...standin.PipelineJob) *story.Story {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.WithGitLabCI(standin.GitLabCI{Jobs: jobs})
 	return s
 }

@@ -160,10 +160,10 @@ func TestLandAsksAboutAPullRequestThatDeletesItsCI(t *testing.T) {
 
 func TestLandAsksWhenAnOutsideCIStaysSilent(t *testing.T) {
 	s := story.OnGitHub(t)
-	ciSays(s, "main", forge.Success)
+	s.ReportCI("main", forge.Success)
 	s.Grow("A", "main")
 	s.Grow("B", "A")
-	ciSays(s, "B", forge.Failure)
+	s.ReportCI("B", forge.Failure)
 	s.Comment("B", "/harness land")
 	landing(s, "B", waitsFor(s, "A", "its checks to appear"))
 	s.Pass(land.Grace)
@@ -181,7 +181,7 @@ func TestALandingOfTheFirstReleaseIsCarriedOn(t *testing.T) {
 	s := story.OnGitHub(t)
 	reviewer := s.Forge.AddUser("reviewer", standin.Writer)
 	withWorkflow(s, "on: {pull_request: {paths: ['a*']}}"+oneJob)
-	ciSays(s, "A", forge.Success)
+	s.ReportCI("A", forge.Success)
 	s.Repo.Guard("main", standin.Gate{Approvals: 1})
 	s.Comment("B", "/harness land")
 	landing(s, "B", waitsFor(s, "A", "1 approval"))
@@ -197,7 +197,7 @@ func TestALandingOfTheFirstReleaseIsCarriedOn(t *testing.T) {
 	approves(s, reviewer, "B")
 	landing(s, "B", waitsFor(s, "B", "its checks to appear (`ci`)."))
 	landed(s, "A")
-	ciSays(s, "B", forge.Success)
+	s.ReportCI("B", forge.Success)
 	landing(s, "B", "Landed 2 pull requests")
 	require.Len(t, s.Replies("B"), 1)
 }

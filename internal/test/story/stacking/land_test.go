@@ -63,10 +63,6 @@ func rewrites(s *story.Story) map[string]int {
 	return counts
 }
 
-func ciSays(s *story.Story, branch string, state forge.StatusState) {
-	s.Repo.Report(s.Writer, standin.Result{Commit: s.Repo.Head(branch), Name: "ci", State: state})
-}
-
 func approves(s *story.Story, reviewer *standin.User, branch string) {
 	s.T.Helper()
 	s.Must(s.Repo.Review(reviewer, s.Pulls[branch], forge.Approved))
@@ -101,8 +97,7 @@ func TestLandMergesByTheRepositorysMethodAndRewritesEachBranchOnce(t *testing.T)
 			map[string]int{"A": 1, "B": 1, "C": 1, "above": 1, "beside": 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := story.New(t, c.forge)
+			s := story.On(t, c.forge)
 			s.Repo.SetRules(c.rules)
 			for _, link := range [][2]string{{"A", "main"}, {"B", "A"}, {"C", "B"}, {"above", "C"}, {"beside", "A"}} {
 				s.Grow(link[0], link[1])
@@ -129,15 +124,15 @@ func TestLandWaitsForChecksAndApprovalsAcrossARestart(t *testing.T) {
 		s.Chain()
 		s.Repo.AllowMethods(standin.Squash)
 		s.Repo.Guard("main", standin.Gate{Checks: []string{"ci"}, Approvals: 1, DismissStale: true})
-		ciSays(s, "A", forge.Pending)
-		ciSays(s, "B", forge.Success)
+		s.ReportCI("A", forge.Pending)
+		s.ReportCI("B", forge.Success)
 		approves(s, reviewer, "B")
 		untouched := s.Repo.Head("C")
 
 		s.Comment("B", "/harness land")
 		landing(s, "B", waitsFor(s, "A", "1 check (`ci`), and for 1 approval"), s.Repo.Head("A")[:10])
 		s.Says(s.Say("C", "/harness land"), "is being landed already")
-		ciSays(s, "A", forge.Success)
+		s.ReportCI("A", forge.Success)
 		landing(s, "B", waitsFor(s, "A", "1 approval"))
 		landed(s)
 
@@ -150,7 +145,7 @@ func TestLandWaitsForChecksAndApprovalsAcrossARestart(t *testing.T) {
 		s.Says(s.ChainComment("C"), "This chain is being landed")
 
 		s.Must(s.Repo.SetDraft(s.Writer, s.Pulls["B"], true))
-		ciSays(s, "B", forge.Success)
+		s.ReportCI("B", forge.Success)
 		approves(s, reviewer, "B")
 		landing(s, "B", waitsFor(s, "B", "someone to mark it ready, since it is a draft."))
 		s.Must(s.Repo.SetDraft(s.Writer, s.Pulls["B"], false))
@@ -216,7 +211,7 @@ func TestLandStopsAndRestacksTheRest(t *testing.T) {
 		event func(s *story.Story)
 		cause string
 	}{
-		"a red check": {func(s *story.Story) { ciSays(s, "B", forge.Failure) }, "These checks of #2 have failed:\n\n- `ci`"},
+		"a red check": {func(s *story.Story) { s.ReportCI("B", forge.Failure) }, "These checks of #2 have failed:\n\n- `ci`"},
 		"a push to a later one": {func(s *story.Story) {
 			s.On("C")
 			s.Git("commit", "--quiet", "--amend", "--no-edit", "--date=now")
@@ -363,9 +358,9 @@ func TestTwoLandingsAtOnceHaveTheirProgressFilesMended(t *testing.T) {
 		s.Comment(id, "/harness land")
 	}
 	landing(s, "T003", waitsFor(s, "T003", "1 check"))
-	ciSays(s, "T002", forge.Success)
+	s.ReportCI("T002", forge.Success)
 	landing(s, "T002", "Landed")
-	ciSays(s, "T003", forge.Success)
+	s.ReportCI("T003", forge.Success)
 	landing(s, "T003", "Landed")
 	s.Says(s.File("main", story.TasksFile), "[x] T002", "[x] T003")
 }

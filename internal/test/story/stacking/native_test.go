@@ -23,15 +23,15 @@ func nativeChain(t *testing.T) *story.Story {
 func TestLandMergesANativeStackAsEachPasses(t *testing.T) {
 	s := nativeChain(t)
 	for _, branch := range []string{"A", "B", "C"} {
-		ciSays(s, branch, forge.Success)
+		s.ReportCI(branch, forge.Success)
 	}
 	s.Comment("C", "/harness land --method squash")
 	landing(s, "C", waitsFor(s, "B", "its checks to appear"))
 	landed(s, "A")
 
-	ciSays(s, "B", forge.Success)
+	s.ReportCI("B", forge.Success)
 	landing(s, "C", waitsFor(s, "C", "its checks to appear"))
-	ciSays(s, "C", forge.Success)
+	s.ReportCI("C", forge.Success)
 	landing(s, "C", "Landed 3 pull requests")
 	landed(s, "A", "B", "C")
 	require.Equal(t, map[string]int{"C": 1}, rewrites(s), "the stack's restacks are GitHub's")

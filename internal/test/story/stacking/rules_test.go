@@ -46,8 +46,7 @@ func TestASplitMakesNoBranchThatARuleKeepsFromWriters(t *testing.T) {
 }
 
 func TestAStackStartsNoAgentForABranchWithSecrets(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsGitLab)
+	s := story.On(t, story.AsGitLab)
 	s.Planned(onePhase, "", story.Task("T001", scripted.Run("touch "+s.Dir+"/ran")))
 	s.Repo.AddProtection(standin.Protection{Pattern: "001-*"})
 	s.Says(s.Say("issue", "/harness run all --stack"), "gets protected secrets")

@@ -12,8 +12,7 @@ import (
 )
 
 func TestARunThatStopsLeavesNothingGreenAndHoldsNothingUp(t *testing.T) {
-	t.Parallel()
-	s := story.New(t, story.AsToken)
+	s := story.On(t, story.AsToken)
 	s.MostlyDiligent(story.Task("T002", scripted.NeedsPerson("Which colour?")))
 	s.WithSpec("run:\n  verify: 'true'\n")
 	s.Repo.Guard("main", standin.Gate{Checks: []string{"unit"}})

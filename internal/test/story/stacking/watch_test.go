@@ -1,8 +1,6 @@
 package stacking
 
 import (
-	"io"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -71,8 +69,7 @@ func TestAutopilot(t *testing.T) {
 	t.Parallel()
 	for _, options := range []standin.Options{story.AsApp, story.AsGitLab} {
 		t.Run(string(options.Kind), func(t *testing.T) {
-			t.Parallel()
-			s := story.New(t, options)
+			s := story.On(t, options)
 			s.Repo.SetRules(standin.Rules{Methods: []standin.Method{standin.Squash}, AutoDelete: true})
 			s.Agent(story.AutopilotRules...)
 			story.Autopilot(t, standinStage{s, map[string]string{}}, 50*time.Millisecond)
@@ -94,22 +91,10 @@ func repairsOf(s *story.Story, branch string) []string {
 	return slices.DeleteFunc(s.Replies(branch), func(reply string) bool { return !strings.Contains(reply, "began this, as repair") })
 }
 
-func fetchPage(s *story.Story, path string) string {
-	req, err := http.NewRequest(http.MethodGet, s.Server.URL+path, nil) //nolint:noctx // the story ends the server
-	s.Must(err)
-	req.Header.Set("Authorization", "Bearer "+s.Settings.AdminToken)
-	resp, err := http.DefaultClient.Do(req)
-	s.Must(err)
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	s.Must(err)
-	return string(body)
-}
-
 func TestAFailedJobIsRunAgainAndRepairedUntilTheBrake(t *testing.T) {
 	story.OnEachForge(t, func(s *story.Story) {
 		prompt := filepath.Join(s.Dir, "prompt")
-		s.Settings.AdminToken = strings.Repeat("t", 32)
+		s.Settings.AdminToken = story.AdminToken
 		s.Agent(story.Fixing(scripted.SavePrompt(prompt), scripted.Run("echo tried >> a1")))
 		s.Configure("watch:\n  ignoreChecks: [coverage/*]\n")
 		fail := func() {
@@ -144,8 +129,8 @@ func TestAFailedJobIsRunAgainAndRepairedUntilTheBrake(t *testing.T) {
 		const reason = "the same failure has come back after a repair"
 		s.Says(s.ChainComment("A"), reason, "not verified")
 		s.Says(s.Say("A", "/harness status"), reason)
-		s.Says(fetchPage(s, "/repos/1"), reason)
-		s.Says(fetchPage(s, "/metrics"), `harness_repairs_total{cause="check",outcome="pushed"} 1`)
+		s.Says(s.Admin().Get("/repos/1").HTML, reason)
+		s.Says(s.Admin().Get("/metrics").HTML, `harness_repairs_total{cause="check",outcome="pushed"} 1`)
 		require.Len(s.T, s.BotComments("A", "watch"), 1)
 		s.Says(s.BotComments("A", "watch")[0], "@writer", "for the failed check `unit`: pushed")
 		require.Len(s.T, repairsOf(s, "A"), 1, "a status releases no brake")
