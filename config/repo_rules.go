@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/url"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config/forges"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 )
 
 var (
@@ -106,7 +106,7 @@ func (v *VCS) validate(doc *document.YAML) {
 	if v.APIURL == "" {
 		return
 	}
-	if api, err := url.Parse(v.APIURL); err != nil || api.Host == "" || (api.Scheme != "https" && api.Scheme != "http") {
+	if !weburl.Valid(v.APIURL) {
 		doc.Faultf(&v.APIURL, "is %s; it must be an address that starts with https:// or http://", document.Quote(v.APIURL))
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -32,7 +32,7 @@ type client struct {
 
 func newClient(address string) (*client, error) {
 	address = strings.TrimRight(strings.TrimSpace(address), "/")
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if !weburl.Valid(address) {
 		return nil, fmt.Errorf("the server's URL %q must start with http:// or https:// and name a host", address)
 	}
 	return &client{url: address, http: &http.Client{

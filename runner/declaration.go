@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -24,7 +25,7 @@ func (e *execution) readDeclaration() {
 	}
 	if outbox, err := os.OpenRoot(e.outbox); err == nil {
 		defer outbox.Close()
-		_ = json.Unmarshal(readUntrusted(outbox, testsFile, maxDetail), &declared)
+		_ = json.Unmarshal(untrusted.ReadStart(outbox, testsFile, maxDetail), &declared)
 		_ = outbox.RemoveAll(testsFile) // at worst it is read again
 	}
 	e.mustFail = e.clean(declared.Failing, maxReason)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -69,7 +68,7 @@ func (l *login) lend(home *os.Root, owner sandbox.Owner) ([]byte, error) {
 // takeBack removes the copy, and returns its content if the agent renewed it.
 // That replaces the operator's file, since a refresh token may work only once.
 func (l *login) takeBack(home *os.Root, lent []byte) (renewed []byte, err error) {
-	renewed = readUntrusted(home, l.inHome, maxLoginBytes)
+	renewed = untrusted.ReadStart(home, l.inHome, maxLoginBytes)
 	_ = home.RemoveAll(l.inHome) // the whole home goes with the job
 	if bytes.Equal(renewed, lent) || !json.Valid(renewed) || len(tokensIn(renewed)) == 0 {
 		return nil, nil
@@ -80,17 +79,6 @@ func (l *login) takeBack(home *os.Root, lent []byte) (renewed []byte, err error)
 		return renewed, err // another job or the operator was first
 	}
 	return renewed, renameio.WriteFile(l.file, renewed, 0o600)
-}
-
-// readUntrusted returns the start of a file, or nothing.
-func readUntrusted(root *os.Root, name string, limit int64) []byte {
-	file, err := untrusted.Open(root, name)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, limit))
-	return content
 }
 
 var tokenField = regexp.MustCompile(`(?i)(?:token|key|secret)"\s*:\s*"([^"]+)"`)

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/internal/lib/secret"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
 	"github.com/agentharness/agent-harness/runner/grant"
@@ -55,11 +55,12 @@ func (r *Runner) readMCPServer(variable string) (server sandbox.MCPServer, err e
 	keyFile, _ := r.getenv(variable + "_TOKEN_FILE")
 	name, hasName := strings.CutPrefix(variable, mcpPrefix)
 	server.Name = profile.Name(name)
-	server.URL, err = url.Parse(strings.TrimSpace(address))
+	parsed, isWeb := weburl.Parse(strings.TrimSpace(address))
+	server.URL = parsed
 	switch {
 	case !hasName || name == "":
 		return server, fmt.Errorf("an MCP server needs a name, as in %s and %[1]s_TOKEN", mcpVariable("name"))
-	case err != nil || server.URL.Host == "" || server.URL.Scheme != "http" && server.URL.Scheme != "https":
+	case !isWeb:
 		return server, fmt.Errorf("%s must be the URL of an MCP server, with http:// or https://; a command is not supported", variable)
 	case server.URL.User != nil:
 		return server, fmt.Errorf("%s must not hold a login; put the server's key in %[1]s_TOKEN", variable)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
 	"github.com/agentharness/agent-harness/runner/sandbox"
@@ -72,12 +74,10 @@ func putInHome(home *os.Root, owner sandbox.Owner, name string, content []byte) 
 	if err := errors.Join(home.MkdirAll(dir, 0o700), owner.Give(home.Lchown, dir), home.RemoveAll(name)); err != nil {
 		return err
 	}
-	file, err := home.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	if err := untrusted.Create(home, name, 0o600, bytes.NewReader(content)); err != nil {
 		return err
 	}
-	_, err = file.Write(content)
-	return errors.Join(err, file.Close(), owner.Give(home.Lchown, name))
+	return owner.Give(home.Lchown, name)
 }
 
 // stepAside does for want of a sandbox what one would: it keeps a clean room from

@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/lfs"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -97,7 +98,7 @@ func (e *execution) copiesOf(ctx context.Context, files []string, changes []git.
 	defer root.Close()
 	var text string
 	for _, file := range files {
-		text += string(readUntrusted(root, file, max(0, maxSecretBytes-int64(len(text))))) + "\n"
+		text += string(untrusted.ReadStart(root, file, max(0, maxSecretBytes-int64(len(text))))) + "\n"
 	}
 	texts := strings.Split(strings.ReplaceAll(text, "\x00", "\n"), "\n")
 	for _, match := range settingValue.FindAllStringSubmatch(text, -1) {

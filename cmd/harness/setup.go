@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge/gitlab"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 )
 
 type setupCommand struct {
@@ -80,7 +80,7 @@ func (c *setupGitLabCommand) Run(ctx context.Context, cli *kong.Context) error {
 func webhookURL(public string) (string, error) {
 	const route = "/webhooks/" + string(gitlab.Kind)
 	root := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(public), "/"), route)
-	if parsed, err := url.Parse(root); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if !weburl.Valid(root) {
 		return "", errors.New("set HARNESS_PUBLIC_URL to where GitLab reaches the server, such as https://harness.example.com")
 	}
 	return root + route, nil

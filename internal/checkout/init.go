@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -73,7 +74,7 @@ func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
 		return InitReport{}, err
 	}
 	report := InitReport{Specs: append([]spec.Folder{}, folders...)}
-	err = createFile(c.files, config.RepoFile, settings)
+	err = untrusted.Create(c.files, config.RepoFile, 0o666, strings.NewReader(settings))
 	if errors.Is(err, fs.ErrExist) {
 		if c.configErr != nil {
 			return report, fmt.Errorf("%s was left as it is, and cannot be used:\n%w", config.RepoFile, c.configErr)
@@ -101,20 +102,6 @@ func (c *Checkout) firstSettings(ctx context.Context, folders []spec.Folder, pro
 	}
 	commands := strings.Join(proposed.lines(), "\n  # ")
 	return fmt.Sprintf(settingsTemplate, strconv.Quote(path.Clean(prefix)+"/"), strconv.Quote(cmp.Or(trunk, c.Trunk)), commands), err
-}
-
-// createFile fails with fs.ErrExist if anything has the name, even a broken link.
-func createFile(root *os.Root, name, text string) error {
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	err = errors.Join(err, file.Close())
-	if err != nil {
-		return errors.Join(err, root.Remove(name))
-	}
-	return nil
 }
 
 // addToInfo appends missing lines to a file of .git/info, which holds for every branch and worktree.

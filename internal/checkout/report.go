@@ -37,7 +37,7 @@ func Print(out io.Writer, report Report, asJSON bool) error {
 // Printable replaces the characters by which a text could command a terminal.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if excerpt.IsControl(r) {
 			return unicode.ReplacementChar
 		}
 		return r

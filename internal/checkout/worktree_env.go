@@ -18,6 +18,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -74,7 +75,7 @@ func (c *Checkout) equip(ctx context.Context, folder spec.Folder, tree *NewWorkt
 			return err
 		} else if ignored {
 			tree.EnvFile = name
-			return createFile(root, name, text)
+			return untrusted.Create(root, name, 0o666, strings.NewReader(text))
 		}
 	}
 	return fmt.Errorf("%s was made without its variables: both %s exist there, or git would commit them", tree.Path, strings.Join(envFiles, " and "))

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
 
 // Workspace is a throwaway checkout that an agent may do anything to. Commits
@@ -250,12 +252,10 @@ func (w *Workspace) putFile(root *os.Root, name string, mode fs.FileMode, conten
 	if err := root.RemoveAll(name); err != nil {
 		return err
 	}
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
+	if err := untrusted.Create(root, name, mode, content); err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close(), w.Give(root.Lchown, name))
+	return w.Give(root.Lchown, name)
 }
 
 func (w *Workspace) makeFolders(root *os.Root, dir string) error {

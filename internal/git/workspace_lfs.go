@@ -100,18 +100,12 @@ func (w *Workspace) fill(root *os.Root, name string, file lfsFile) error {
 	return nil
 }
 
-// startOf has a regular file's first bytes.
+// startOf returns a regular file's first bytes. It follows no link at name.
 func startOf(root *os.Root, name string, limit int64) []byte {
 	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	file, err := untrusted.Open(root, name)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, limit)) // what cannot be read counts as empty
-	return start
+	return untrusted.ReadStart(root, name, limit)
 }
 
 // statOf is zero for a file that cannot be read.

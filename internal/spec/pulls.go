@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 )
 
 // TrackPulls records pull requests as they are now, and works out dependsOn: a
@@ -41,7 +42,7 @@ func RecordedPulls(fsys fs.FS, folder Folder) []int {
 func trackPulls(recorded []PullRequest, onForge []forge.Pull) []PullRequest {
 	pulls := slices.Clone(recorded)
 	for _, pull := range onForge {
-		if pull.Number <= 0 || !isWebAddress(pull.URL) || pull.Branch == "" || pull.Base == "" {
+		if pull.Number <= 0 || !weburl.Valid(pull.URL) || pull.Branch == "" || pull.Base == "" {
 			continue // the file would not be valid with it
 		}
 		i := slices.IndexFunc(pulls, func(p PullRequest) bool { return p.Number == pull.Number })

@@ -3,7 +3,6 @@ package spec
 import (
 	"bytes"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
@@ -128,7 +128,7 @@ func (s *State) checkPulls(doc *document.YAML) {
 			doc.Faultf(&pull.Number, "is %d, as on line %d; list each pull request once", pull.Number, first)
 		}
 		lines[pull.Number] = doc.Line(&pull.Number)
-		if !isWebAddress(pull.URL) {
+		if !weburl.Valid(pull.URL) {
 			doc.Faultf(&pull.URL, "is %s; it must be an address that starts with https:// or http://", document.Quote(pull.URL))
 		}
 		checkSet(doc, &pull.Branch)
@@ -146,11 +146,6 @@ func (s *State) checkPulls(doc *document.YAML) {
 			doc.Faultf(number, "is %d; it must be the number of a pull request in this file", *number)
 		}
 	}
-}
-
-func isWebAddress(text string) bool {
-	address, err := url.Parse(text)
-	return err == nil && address.Host != "" && (address.Scheme == "https" || address.Scheme == "http")
 }
 
 func checkSet(doc *document.YAML, field *string) {

@@ -61,7 +61,7 @@ func watch(ctx context.Context, process *Process, req Request, events *stream) *
 		input:      make(chan []byte, 1),
 		exited:     make(chan struct{}),
 		stderrDone: make(chan struct{}),
-		stderr:     tail{limit: maxStderr},
+		stderr:     newTail(maxStderr),
 		closeStdin: sync.OnceFunc(func() { process.Stdin.Close() }),
 		kill:       sync.OnceFunc(process.Kill),
 	}

@@ -32,7 +32,7 @@ func Narrate(agent, narrator Agent, interval time.Duration) Agent {
 		if req.OnEvent == nil {
 			return agent.Run(ctx, req)
 		}
-		n := &narration{onEvent: req.OnEvent, news: make(chan struct{}, 1), activity: tail{limit: maxActivity}}
+		n := &narration{onEvent: req.OnEvent, news: make(chan struct{}, 1), activity: newTail(maxActivity)}
 		defer n.finish()
 		narratorCtx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -58,15 +58,15 @@ func (n *narration) observe(event Event) {
 	defer n.mu.Unlock()
 	switch event := event.(type) {
 	case Text:
-		n.activity.add(event.Text)
+		n.activity.Add(event.Text)
 	case Thinking:
-		n.activity.add(event.Text)
+		n.activity.Add(event.Text)
 	case ToolCall:
-		n.activity.add("\n[tool] " + event.Title + "\n")
+		n.activity.Add("\n[tool] " + event.Title + "\n")
 		n.wake()
 	case ToolResult:
 		if event.Failed {
-			n.activity.add("[it failed] " + lastBytes(event.Output, maxNarration) + "\n")
+			n.activity.Add("[it failed] " + lastBytes(event.Output, maxNarration) + "\n")
 			n.wake()
 		}
 	case Result, Error:
@@ -114,7 +114,7 @@ func (n *narration) run(ctx context.Context, narrator Agent, interval time.Durat
 func (n *narration) takeActivity() string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	defer n.activity.reset()
+	defer n.activity.Reset()
 	select {
 	case <-n.news: // it is all being taken now
 	default:

@@ -51,7 +51,7 @@ func (s *stream) retryOutages(ctx context.Context, try func() error) error {
 			return err
 		}
 		delay := max(s.outage.backOff(), time.Until(s.outage.retryAt))
-		s.message.reset() // it has the error, or half an answer
+		s.message.Reset() // it has the error, or half an answer
 		s.wait(failed.words, delay)
 		if !pause.For(ctx, delay) {
 			return context.Cause(ctx)

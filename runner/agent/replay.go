@@ -53,8 +53,8 @@ func Replay(r io.Reader) Agent {
 			if err != nil {
 				return fmt.Errorf("replay: %w", err)
 			}
-			events.message.reset()
-			events.message.add(end.Result.Text)
+			events.message.Reset()
+			events.message.Add(end.Result.Text)
 			events.usage = end.Result.Usage
 			if end.Error != nil {
 				return end.Error

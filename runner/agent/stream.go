@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
 // maxText bounds each text that is kept or passed on whole.
@@ -28,7 +30,7 @@ type stream struct {
 func streamed(ctx context.Context, req Request, start Start, work func(context.Context, *stream) error) (Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &stream{onEvent: req.OnEvent, maxTokens: req.MaxTokens, stop: stop, message: tail{limit: maxText}, steering: steering{source: req.Steering}}
+	s := &stream{onEvent: req.OnEvent, maxTokens: req.MaxTokens, stop: stop, message: newTail(maxText), steering: steering{source: req.Steering}}
 	_, s.hasDeadline = ctx.Deadline()
 
 	s.send(start)
@@ -61,10 +63,10 @@ func (s *stream) send(event Event) {
 	switch event := event.(type) {
 	case Text:
 		if s.messageOver {
-			s.message.reset()
+			s.message.Reset()
 			s.messageOver = false
 		}
-		s.message.add(event.Text)
+		s.message.Add(event.Text)
 	case ToolCall:
 		s.messageOver = true
 	case Usage:
@@ -85,27 +87,12 @@ func (s *stream) send(event Event) {
 	s.onEvent(event)
 }
 
-// A tail keeps the end of a text.
-type tail struct {
-	limit int
-	kept  []byte
-}
+// A tail keeps the end of a text, which may begin within a line.
+type tail struct{ excerpt.Tail }
 
-func (t *tail) add(text string) {
-	if len(t.kept) > 2*t.limit {
-		t.kept = append(t.kept[:0], t.kept[len(t.kept)-t.limit:]...)
-	}
-	t.kept = append(t.kept, text[max(0, len(text)-t.limit):]...)
-}
+func newTail(limit int) tail { return tail{excerpt.Tail{Limit: limit}} }
 
-func (t *tail) Write(p []byte) (int, error) {
-	t.add(string(p[max(0, len(p)-t.limit):]))
-	return len(p), nil
-}
-
-func (t *tail) reset() { t.kept = t.kept[:0] }
-
-func (t *tail) String() string { return lastBytes(string(t.kept), t.limit) }
+func (t *tail) String() string { return strings.ToValidUTF8(string(t.Bytes()), "") }
 
 // firstBytes and lastBytes cut text to at most n bytes of valid UTF-8, in memory of its own.
 func firstBytes(text string, n int) string {

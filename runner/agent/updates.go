@@ -136,9 +136,9 @@ func (u *updates) tool(msg *incoming) {
 
 	output := u.running[call.ID]
 	if output == nil {
-		output = &tail{limit: maxText}
+		output = new(newTail(maxText))
 	}
-	output.add(next.Meta.Output.Data)
+	output.Add(next.Meta.Output.Data)
 	if !over {
 		if next.Meta.Output.Data != "" && len(u.running) < maxItems {
 			u.running[call.ID] = output
@@ -147,10 +147,10 @@ func (u *updates) tool(msg *incoming) {
 	}
 	delete(u.running, call.ID)
 	for _, item := range paramsOf[toolContent](msg).Update.Content {
-		if item.Content.Text != "" && len(output.kept) > 0 {
-			output.add("\n")
+		if item.Content.Text != "" && len(output.Bytes()) > 0 {
+			output.Add("\n")
 		}
-		output.add(item.Content.Text)
+		output.Add(item.Content.Text)
 	}
 	u.events.send(ToolResult{ID: call.ID, Failed: next.Status == acp.ToolCallStatusFailed, Output: output.String()})
 	u.meter.toolEnded()

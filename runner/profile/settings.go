@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/lib/secret"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 )
 
 // Commands returns the command lines that the operator set, by the agent's
@@ -82,8 +83,8 @@ func ReadProviders(settings config.Runner) (Providers, error) {
 
 func upstreamURL(address, usual string) (*url.URL, error) {
 	address = cmp.Or(strings.TrimSpace(address), usual)
-	parsed, err := url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
+	parsed, ok := weburl.Parse(strings.TrimRight(address, "/"))
+	if !ok {
 		return nil, fmt.Errorf("the base URL set in place of %s must start with http:// or https:// and name a host", usual)
 	}
 	return parsed, nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/kballard/go-shellquote"
 
@@ -29,7 +28,7 @@ func printable(text string) string {
 		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(colourCodes.ReplaceAllString(text, ""))
 	}
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)) {
+		if excerpt.IsControl(r) {
 			return -1
 		}
 		return r

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 )
 
 const (
@@ -36,8 +37,8 @@ type API struct {
 // New describes the API at address. explain adds what only an adapter knows to
 // an error: the remedy, and sometimes a better Kind.
 func New(name, address string, explain func(*Error)) (*API, error) {
-	base, err := url.Parse(strings.TrimRight(strings.TrimSpace(address), "/") + "/")
-	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+	base, ok := weburl.Parse(strings.TrimRight(strings.TrimSpace(address), "/") + "/")
+	if !ok {
 		return nil, fmt.Errorf("the address of %s must be a URL that starts with https:// or http://", name)
 	}
 	if base.User != nil || base.RawQuery != "" || base.Fragment != "" {

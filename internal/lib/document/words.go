@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Quote shows a value in a message, shortened if it is long.
@@ -21,17 +23,7 @@ func Quote(value string) string {
 
 // Choices joins alternatives as "a, b or c".
 func Choices[S ~string](choices []S) string {
-	var text strings.Builder
-	for i, choice := range choices {
-		switch {
-		case i > 0 && i == len(choices)-1:
-			text.WriteString(" or ")
-		case i > 0:
-			text.WriteString(", ")
-		}
-		text.WriteString(string(choice))
-	}
-	return text.String()
+	return english.WordSeries(slicesx.Map(choices, func(choice S) string { return string(choice) }), "or")
 }
 
 // Some joins the first few items, and counts the rest.

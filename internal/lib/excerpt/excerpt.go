@@ -1,7 +1,10 @@
 // Package excerpt shortens and quotes text for prompts, comments and pages.
 package excerpt
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 const ellipsis = "…"
 
@@ -19,6 +22,11 @@ func End(text string, limit int) string {
 		return ellipsis + strings.ToValidUTF8(text[len(text)-limit:], "")
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// IsControl reports a character that could command a terminal, or hide or reorder text. Line feeds and tabs are none.
+func IsControl(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r))
 }
 
 // OneLine puts a single space for each run of white space.
