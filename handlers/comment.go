@@ -79,7 +79,7 @@ func (r Repository) Comment(ctx context.Context, c forge.Comment) error {
 			return err
 		}
 	}
-	return r.Board.Tell(ctx, c.Conversation, schedule.ReplyKey(id), comment.StageOf(started), reply)
+	return r.Board.PutAtStage(ctx, c.Conversation, schedule.ReplyKey(id), comment.StageOf(started), reply)
 }
 
 func (r Repository) answer(ctx context.Context, c forge.Comment) (string, error) {
@@ -128,7 +128,7 @@ func (r Repository) refuseStranger(ctx context.Context, c forge.Comment) (string
 	if command.Find(c.Body) != nil {
 		return reply, nil
 	}
-	return "", r.Board.Amend(ctx, c.Conversation, schedule.ReplyKey(schedule.ReplyID(c)), reply) // in place of a notice of delay
+	return "", r.Board.Update(ctx, c.Conversation, schedule.ReplyKey(schedule.ReplyID(c)), reply) // in place of a notice of delay
 }
 
 // execute first reads the pull request or issue that the command was given on.

@@ -206,7 +206,7 @@ func (s *jobSpace) takeSnapshot(ctx context.Context, wanted recipe, run installe
 // list remembers the files of each commit. lender is nil for one of the mirror.
 func (s *jobSpace) list(ctx context.Context, commit string, lender *git.Workspace) (files git.Listing, err error) {
 	if lender != nil {
-		return lender.ListAfresh(ctx, commit)
+		return lender.ListUncached(ctx, commit)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -66,7 +66,7 @@ func (s *storage) repairMirror(ctx context.Context, repo string, cause error) (m
 		return false
 	}
 	err := s.withMirror(ctx, repo, func(mirror *git.Repo) error {
-		damage := mirror.DamageBehind(ctx, cause)
+		damage := mirror.FindDamage(ctx, cause)
 		mended = damage != nil
 		if !mended {
 			return nil

@@ -79,7 +79,7 @@ func (e *execution) setUp(ctx context.Context) error {
 // noteSetup tells what setup left from the agents' work.
 func (e *execution) noteSetup(ctx context.Context, isFirst bool) error {
 	e.isSetUp, e.wasSetUp = true, true
-	changes, err := e.tree.Outline(ctx)
+	changes, err := e.tree.ChangesByFolder(ctx)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ const fewFiles = 5
 // uncommitted lists what agents left that no commit has. Looking deep, into
 // the folders that setup made, can take as long as listing node_modules.
 func (e *execution) uncommitted(ctx context.Context, deep bool) (names []string, err error) {
-	strays, err := e.tree.Strays(ctx)
+	strays, err := e.tree.UntrackedPaths(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -203,7 +203,7 @@ func (e *execution) runRooms(ctx context.Context, r *round, room *room, checks, 
 		ended, err := run(command, isSetup)
 		if isSetup && err == nil {
 			var changes []git.FileChange
-			changes, err = room.tree.Outline(ctx)
+			changes, err = room.tree.ChangesByFolder(ctx)
 			bySetup = newLeftovers(changes)
 		}
 		return ended, err
@@ -211,7 +211,7 @@ func (e *execution) runRooms(ctx context.Context, r *round, room *room, checks, 
 	if err != nil || r.main.inSetup {
 		return nil, err
 	}
-	rewritten, err = room.tree.Outline(ctx)
+	rewritten, err = room.tree.ChangesByFolder(ctx)
 	rewritten = slices.DeleteFunc(rewritten, func(change git.FileChange) bool {
 		return !change.Tracked || !change.IsFile() || bySetup.holds(change) || !slices.Contains(changed, change.Path)
 	})

@@ -234,7 +234,7 @@ func (d *Dispatcher) withMirror(ctx context.Context, o origin, use func(*git.Rep
 		}
 		defer mirror.Close()
 		err = use(mirror, remote)
-		if mirror.DamageBehind(ctx, err) != nil {
+		if mirror.FindDamage(ctx, err) != nil {
 			return errors.Join(err, mirror.Rebuild(ctx))
 		}
 		return err

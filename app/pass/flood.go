@@ -39,7 +39,7 @@ func withinLimit(commands []store.Event) (admitted []store.Event, refused [][]st
 func (p pass) refuseFlood(ctx context.Context, groups [][]store.Event) error {
 	for _, events := range groups {
 		first, last := *events[0].Comment, *events[len(events)-1].Comment
-		err := p.Board.Tell(ctx, first.Conversation, replyKey(events[0]), comment.Answering(first, last), render.TooManyCommands(first.Author.Login, len(events), maxWaitingCommands))
+		err := p.Board.PutAtStage(ctx, first.Conversation, replyKey(events[0]), comment.Answering(first, last), render.TooManyCommands(first.Author.Login, len(events), maxWaitingCommands))
 		if err == nil || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) {
 			err = p.lease.Handled(ctx, events...)
 		}

@@ -43,7 +43,7 @@ func (p pass) breakLoop(ctx context.Context, event store.Event, rounds int) erro
 	if rounds > maxRounds {
 		return nil
 	}
-	if err := p.Board.Direct(ctx, replyKey(event), c); err != nil {
+	if err := p.Board.RouteToThread(ctx, replyKey(event), c); err != nil {
 		return err
 	}
 	return p.Board.Put(ctx, c.Conversation, replyKey(event), render.LoopSuspected(c.Author.Login, rounds))

@@ -181,7 +181,7 @@ func (p pass) announceDelay(ctx context.Context, in forge.Conversation, key, tex
 	if p.lease.Repo.Failures == 0 {
 		return
 	}
-	if err := p.Board.Tell(ctx, in, key, comment.Delayed, text); err != nil {
+	if err := p.Board.PutAtStage(ctx, in, key, comment.Delayed, text); err != nil {
 		zerolog.Ctx(ctx).Debug().Err(err).Int(in.LogField()).Msg("Cannot announce the delay")
 	}
 }

@@ -44,7 +44,7 @@ func (s *Landings) report(ctx context.Context, l *Landing, trouble error) error 
 		return err
 	}
 	if !l.Watched {
-		if err := s.Chains.Board.Tell(ctx, l.Order.Conversation, s.Key(l.ID), comment.StageOf(l.Active()), progress(l, trouble)); err != nil {
+		if err := s.Chains.Board.PutAtStage(ctx, l.Order.Conversation, s.Key(l.ID), comment.StageOf(l.Active()), progress(l, trouble)); err != nil {
 			return err
 		}
 	}

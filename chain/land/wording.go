@@ -222,7 +222,7 @@ func StopCause(l *Landing) string {
 
 func notRestacked(stop *Stop, again string) string {
 	hold := render.Hold(stop.Verdict, render.Forge)
-	label, _ := render.Standing(stop.Verdict)
+	label, _ := render.VerdictLabel(stop.Verdict)
 	switch {
 	case hold != "":
 		return fmt.Sprintf("%s is left alone: %s When that has changed, %s", stop.Link, hold, again)

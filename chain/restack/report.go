@@ -51,7 +51,7 @@ func (c *Chains) reportEnded(ctx context.Context, p *graph.PR, applied []*graph.
 		target, _ := c.Graph.Target(parent)
 		return c.Board.Put(ctx, p.Conversation(), CommentKey, render.Stranded(p.Pull, parent.Pull, target))
 	}
-	return c.Board.Amend(ctx, p.Conversation(), CommentKey, render.ChainEnded(p.Pull))
+	return c.Board.Update(ctx, p.Conversation(), CommentKey, render.ChainEnded(p.Pull))
 }
 
 func isBelow(plans []*graph.Plan, p *graph.PR) bool {
@@ -73,7 +73,7 @@ func (c *Chains) reportStep(ctx context.Context, plan *graph.Plan, step *graph.S
 		}
 	}
 	if p.NativeStack {
-		return c.Board.Amend(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
+		return c.Board.Update(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
 	}
 	return c.Board.Put(ctx, p.Conversation(), CommentKey, render.Chain(plan, step))
 }

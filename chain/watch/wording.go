@@ -115,7 +115,7 @@ func (r Reason) stop(w *Watch) (text, detail string) {
 		if hold := render.Hold(r.Verdict, render.Forge); hold != "" {
 			return "Left alone: " + hold, ""
 		}
-		label, _ := render.Standing(r.Verdict)
+		label, _ := render.VerdictLabel(r.Verdict)
 		return "Stopped until it can be restacked (" + label + ").", ""
 	case NotRestacked:
 		return "Stopped: it conflicts with its base, and a restack has left it as it is.", "Merge its base into it by hand."

@@ -60,8 +60,8 @@ type Board struct {
 	Recalled Recalled
 }
 
-// Direct has the comment with a key go to the thread of another, if that is in one, whoever writes it later.
-func (b *Board) Direct(ctx context.Context, key string, to forge.Comment) error {
+// RouteToThread makes the comment with a key a reply in the thread of another, if that is in one, whoever writes it later.
+func (b *Board) RouteToThread(ctx context.Context, key string, to forge.Comment) error {
 	if to.Thread == "" {
 		return nil
 	}
@@ -73,16 +73,16 @@ func (b *Board) Direct(ctx context.Context, key string, to forge.Comment) error 
 
 // Put creates the comment, or edits it if its text has changed.
 func (b *Board) Put(ctx context.Context, in forge.Conversation, key, text string) error {
-	return b.Tell(ctx, in, key, Final, text)
+	return b.PutAtStage(ctx, in, key, Final, text)
 }
 
-// Tell is Put for a comment that has a stage.
-func (b *Board) Tell(ctx context.Context, in forge.Conversation, key string, stage Stage, text string) error {
+// PutAtStage is Put for a comment that has a stage.
+func (b *Board) PutAtStage(ctx context.Context, in forge.Conversation, key string, stage Stage, text string) error {
 	return b.write(ctx, Posted{Conversation: in, Key: key}, firstLine(key, stage)+text, true)
 }
 
-// Amend is Put for a comment that is not worth creating.
-func (b *Board) Amend(ctx context.Context, in forge.Conversation, key, text string) error {
+// Update is Put for a comment that is not worth creating.
+func (b *Board) Update(ctx context.Context, in forge.Conversation, key, text string) error {
 	return b.write(ctx, Posted{Conversation: in, Key: key}, firstLine(key, Final)+text, false)
 }
 

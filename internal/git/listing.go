@@ -49,7 +49,7 @@ func (w *Workspace) List(ctx context.Context, commit string) (Listing, error) {
 	if listing, known := w.listings[commit]; known {
 		return listing, nil
 	}
-	listing, err := w.ListAfresh(ctx, commit)
+	listing, err := w.ListUncached(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +60,8 @@ func (w *Workspace) List(ctx context.Context, commit string) (Listing, error) {
 	return listing, nil
 }
 
-// ListAfresh remembers nothing, so it may be called while the Workspace is in use.
-func (w *Workspace) ListAfresh(ctx context.Context, commit string) (Listing, error) {
+// ListUncached remembers nothing, so it may be called while the Workspace is in use.
+func (w *Workspace) ListUncached(ctx context.Context, commit string) (Listing, error) {
 	return readListing(w.run(ctx, "", "ls-tree", "-r", "-z", "--full-tree", commit))
 }
 

@@ -61,9 +61,9 @@ func (r *Repo) isPartial(ctx context.Context) (bool, error) {
 	return r.confirms(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
 }
 
-// DamageBehind returns what is wrong with the mirror, if err came of that.
+// FindDamage returns what is wrong with the mirror, if err came of that.
 // It can take as long as reading every object.
-func (r *Repo) DamageBehind(ctx context.Context, err error) error {
+func (r *Repo) FindDamage(ctx context.Context, err error) error {
 	failed, ok := errors.AsType[*Error](err)
 	switch {
 	case !ok && !errors.Is(err, ErrNoObject), errors.Is(err, ErrUnreachable):

@@ -29,8 +29,8 @@ type FileChange struct {
 // IsFile reports whether a regular file is there now.
 func (c FileChange) IsFile() bool { return c.Info != nil && c.Info.Mode().IsRegular() }
 
-// Outline lists the changes, with a wholly untracked folder as one.
-func (w *Workspace) Outline(ctx context.Context) ([]FileChange, error) {
+// ChangesByFolder lists the changes, with a wholly untracked folder as one.
+func (w *Workspace) ChangesByFolder(ctx context.Context) ([]FileChange, error) {
 	return w.status(ctx, "normal")
 }
 

@@ -10,10 +10,10 @@ import (
 	"strings"
 )
 
-// Strays lists what is in a Workspace and not in its index, ignored or not. An ignored folder is one entry.
-func (w *Workspace) Strays(ctx context.Context) ([]string, error) { return w.strays(ctx, "?!") }
+// UntrackedPaths lists what is in a Workspace and not in its index, ignored or not. An ignored folder is one entry.
+func (w *Workspace) UntrackedPaths(ctx context.Context) ([]string, error) { return w.strays(ctx, "?!") }
 
-// IgnoredPaths is those of Strays that git ignores.
+// IgnoredPaths is those of UntrackedPaths that git ignores.
 func (w *Workspace) IgnoredPaths(ctx context.Context) ([]string, error) { return w.strays(ctx, "!") }
 
 // MayIgnore is false if no rule can apply to a path. It takes no process to know.

@@ -287,7 +287,7 @@ func (r *Repository) Holds(ctx context.Context, tip, commit string) (bool, error
 // RetryIfDamaged runs work, and once more on a new mirror if a damaged one made it fail.
 func (r *Repository) RetryIfDamaged(ctx context.Context, work func() error) error {
 	err := work()
-	damage := r.Mirror.DamageBehind(ctx, err)
+	damage := r.Mirror.FindDamage(ctx, err)
 	if damage == nil {
 		return err
 	}

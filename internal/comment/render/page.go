@@ -41,8 +41,8 @@ func RemedyFromPage(r *run.Run) string {
 	return Remedy(r)
 }
 
-// Standing is a verdict in a few words, with the state of its status.
-func Standing(verdict graph.Verdict) (string, forge.StatusState) {
+// VerdictLabel is a verdict in a few words, with the state of its status.
+func VerdictLabel(verdict graph.Verdict) (string, forge.StatusState) {
 	return wording[verdict].label, wording[verdict].state
 }
 

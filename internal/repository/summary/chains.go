@@ -99,7 +99,7 @@ func pullOf(p *graph.PR) *Pull {
 
 func draw(n *graph.Node, summary *Summary) *Pull {
 	pull := pullOf(n.PR)
-	label, health := render.Standing(n.PR.Verdict)
+	label, health := render.VerdictLabel(n.PR.Verdict)
 	pull.State, pull.Health = cmp.Or(label, pull.State), health
 	summary.Open++
 	if note := n.PR.Watch; note != nil {

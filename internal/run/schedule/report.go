@@ -76,7 +76,7 @@ func (p reporter) reportProgress(ctx context.Context, r *run.Run, ahead int) err
 		return err
 	}
 	text := render.Run(r, status)
-	if err := p.site.Board.Tell(ctx, r.Conversation(), ReplyKey(r.ID), comment.UnderWay, text); err != nil {
+	if err := p.site.Board.PutAtStage(ctx, r.Conversation(), ReplyKey(r.ID), comment.UnderWay, text); err != nil {
 		return err
 	}
 	r.ShownAt = time.Now()
@@ -128,7 +128,7 @@ func (p reporter) postQuestion(ctx context.Context, r *run.Run) error {
 	if !r.HasQuestion() || r.ReadOnly() || r.Kind != run.Do && !in.IsIssue() {
 		return nil
 	}
-	if err := p.site.Board.Direct(ctx, key, forge.Comment{Conversation: in, Thread: r.InThread}); err != nil {
+	if err := p.site.Board.RouteToThread(ctx, key, forge.Comment{Conversation: in, Thread: r.InThread}); err != nil {
 		return err
 	}
 	return p.site.Board.Put(ctx, in, key, render.AgentAsks(r))

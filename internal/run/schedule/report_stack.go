@@ -64,7 +64,7 @@ func (p reporter) showStack(ctx context.Context, layers []*run.Run) error {
 		}
 	}
 	stage := comment.StageOf(slices.ContainsFunc(layers, func(r *run.Run) bool { return r.State == run.Active }))
-	return p.site.Board.Tell(ctx, layers[0].Conversation(), ReplyKey(layers[0].Layer.Stack), stage, render.Stack(layers, statuses))
+	return p.site.Board.PutAtStage(ctx, layers[0].Conversation(), ReplyKey(layers[0].Layer.Stack), stage, render.Stack(layers, statuses))
 }
 
 // stackOf returns the layers of r's stack, with r itself in place of its stored copy.
