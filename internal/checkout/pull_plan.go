@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -244,5 +242,5 @@ func (p planner) byHand(b *branch, onto string, own []git.Commit, options string
 	if len(own) > 0 && len(own[0].Parents) > 0 {
 		fork = own[0].Parents[0]
 	}
-	return "  git rebase" + options + " --onto " + shellquote.Join(onto, fork[:12], b.name) + "\n  " + p.command("pull")
+	return "  git rebase" + options + " --onto " + shellWords(onto, fork[:12], b.name) + "\n  " + p.command("pull")
 }

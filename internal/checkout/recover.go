@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -81,7 +79,7 @@ func (r recovery) run(ctx context.Context, report *Recovery) error {
 		if named, _ := r.Choose(ctx, name, ""); named != r.folder { // another package has that name too
 			name = r.folder.Path
 		}
-		report.Resumable = append(report.Resumable, fmt.Sprintf("harness run %s --spec %s", task.ID, shellquote.Join(name)))
+		report.Resumable = append(report.Resumable, fmt.Sprintf("harness run %s --spec %s", task.ID, shellWords(name)))
 	}
 	if !report.DryRun && s.DropTornLine() {
 		if err := r.save(ctx, s); err != nil {

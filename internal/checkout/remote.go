@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // UseRemote chooses the remote, and with it the trunk. Without a name it takes the only one, or the one
@@ -55,7 +55,12 @@ func (c *Checkout) requireRemote() error {
 // command is one of harness's own, as advice gives it.
 func (c *Checkout) command(name string) string {
 	if c.remoteFlag {
-		return shellquote.Join("harness", name, "--remote", c.Git.Remote)
+		return shellWords("harness", name, "--remote", c.Git.Remote)
 	}
 	return "harness " + name
+}
+
+// shellWords quotes words for a person to paste into a shell.
+func shellWords(words ...string) string {
+	return strings.Join(slicesx.Map(words, render.ShellWord), " ")
 }

@@ -59,7 +59,7 @@ func (c *Checkout) requireCopyable(ctx context.Context) error {
 		return err
 	}
 	return refusal.Errorf("This is a partial clone, and a run needs the files of the whole history. Get them with:\n"+
-		"  git config --unset %s\n  git fetch --refetch %s", shellquote.Join("remote."+remote+".partialCloneFilter"), shellquote.Join(remote))
+		"  git config --unset %s\n  git fetch --refetch %s", shellWords("remote."+remote+".partialCloneFilter"), shellWords(remote))
 }
 
 // requireCommittable refuses a spec that git ignores, since a run has only what is committed.
@@ -73,7 +73,7 @@ func (c *Checkout) requireCommittable(ctx context.Context, s *spec.Spec, r *run.
 		return err
 	}
 	return refusal.Errorf("Git ignores %s, and a run has only what is committed. This shows the rule to take out:\n  %s",
-		file, shellquote.Join("git", "check-ignore", "--verbose", filepath.Join(c.Root, file)))
+		file, shellWords("git", "check-ignore", "--verbose", filepath.Join(c.Root, file)))
 }
 
 // neighbours lists the runners' folders of the user's other checkouts. One that was deleted has no run of its own to clear up after it.

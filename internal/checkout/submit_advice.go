@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -82,9 +80,9 @@ func (s *submission) leftBehind(ctx context.Context, n *node) (moves []string, e
 		if unseen, err := s.Git.CommitIDs(ctx, []string{below.head}, former...); len(unseen) > 0 || err != nil {
 			return nil, err
 		}
-		move := shellquote.Join("git", "branch", "--force", below.name)
+		move := shellWords("git", "branch", "--force", below.name)
 		if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == below.name }); i >= 0 {
-			move = shellquote.Join("git", "-C", trees[i].Path, "reset", "--keep")
+			move = shellWords("git", "-C", trees[i].Path, "reset", "--keep")
 		}
 		moves = append(moves, fmt.Sprintf("%s %.12s", move, n.line[version].ID))
 	}
@@ -105,7 +103,7 @@ func (s *submission) remedy(ctx context.Context, n *node, keep []git.Commit) str
 		}
 		program := "git"
 		if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == step.name }); i >= 0 && step.name != s.current {
-			program = shellquote.Join("git", "-C", trees[i].Path)
+			program = shellWords("git", "-C", trees[i].Path)
 		} else {
 			at = step.name
 		}
@@ -113,7 +111,7 @@ func (s *submission) remedy(ctx context.Context, n *node, keep []git.Commit) str
 	}
 	then := s.command("submit")
 	if at != s.current {
-		then = shellquote.Join("git", "switch", s.current) + "\n  " + then
+		then = shellWords("git", "switch", s.current) + "\n  " + then
 	}
 	return "  " + strings.Join(lines, "\n  ") + "\nWhere git stops, mend the files and go on as it says. Then:\n  " + then
 }
@@ -124,7 +122,7 @@ func (s *submission) byHand(program string, n *node, own []git.Commit) []string 
 		onto = base.name
 	}
 	if s.byMerge(n) {
-		return []string{program + " switch " + shellquote.Join(n.name), program + " merge " + shellquote.Join(onto)}
+		return []string{program + " switch " + shellWords(n.name), program + " merge " + shellWords(onto)}
 	}
 	fork, options := n.head, ""
 	if len(own) > 0 {
@@ -133,5 +131,5 @@ func (s *submission) byHand(program string, n *node, own []git.Commit) []string 
 	if hasMerge(own) {
 		options = " --rebase-merges"
 	}
-	return []string{fmt.Sprintf("%s rebase%s --onto %s %.12s %s", program, options, shellquote.Join(onto), fork, shellquote.Join(n.name))}
+	return []string{fmt.Sprintf("%s rebase%s --onto %s %.12s %s", program, options, shellWords(onto), fork, shellWords(n.name))}
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/document"
@@ -81,7 +79,7 @@ func (s *submission) requireWholeHistory(ctx context.Context, n *node) error {
 	case err != nil:
 		return err
 	case shallow:
-		return refusal.Errorf("This shallow clone lacks the commit where %s left the trunk. Nothing was changed. Get it with:\n  git fetch --unshallow %s", n.name, shellquote.Join(s.Git.Remote))
+		return refusal.Errorf("This shallow clone lacks the commit where %s left the trunk. Nothing was changed. Get it with:\n  git fetch --unshallow %s", n.name, shellWords(s.Git.Remote))
 	}
 	return refusal.Errorf("%s shares no history with %s, so it can have no pull request.", n.name, s.Trunk)
 }
@@ -146,7 +144,7 @@ func (s *submission) requireHeld(ctx context.Context, n *node) error {
 		return refusal.Errorf("%s/%s has commits that %s lacks, up to %s by %s, and git keeps no reflog to tell whether it once held them. Nothing was changed. "+
 			"If they are somebody else's, take them in with %s. If you have rewritten them, replace them:\n  %s\nTo have git keep reflogs:\n  git config core.logAllRefUpdates true",
 			s.Git.Remote, n.upstream, n.name, commitName(top), top.Author(), s.command("pull"),
-			shellquote.Join("git", "push", "--force-with-lease="+n.upstream+":"+n.remote, s.Git.Remote, n.name+":"+n.upstream))
+			shellWords("git", "push", "--force-with-lease="+n.upstream+":"+n.remote, s.Git.Remote, n.name+":"+n.upstream))
 	}
 	said := fmt.Sprintf("%s/%s has commits that %s has never held, up to %s by %s. Nothing was changed.", s.Git.Remote, n.upstream, n.name, commitName(top), top.Author())
 	if n.tracked != n.upstream && !slices.ContainsFunc(n.published, n.hasBeenAt) && !slices.ContainsFunc(theirs, n.hasVersionOf) {

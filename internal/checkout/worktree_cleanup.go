@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
-	"github.com/kballard/go-shellquote"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
@@ -49,7 +48,7 @@ func (c *Checkout) CleanWorktrees(ctx context.Context, names []string, force, dr
 		reason := ""
 		switch unsaved := tree.unsaved(); {
 		case tree.movedTo != "" && !force:
-			reason = "it has moved; run " + shellquote.Join("git", "worktree", "repair", tree.movedTo)
+			reason = "it has moved; run " + shellWords("git", "worktree", "repair", tree.movedTo)
 		case tree.Path == c.Root:
 			reason = "this command runs in it"
 		case unsaved != "" && !force:
