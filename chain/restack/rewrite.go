@@ -3,7 +3,6 @@ package restack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/agentharness/agent-harness/chain"
@@ -253,7 +252,7 @@ func (p *planner) mergeCommit(ctx context.Context, base string, work *selection)
 }
 
 func (p *planner) mergeOf(sides git.Sides) git.Commit {
-	return git.Commit{Parents: []string{sides.Head, sides.Onto}, Message: p.signed(render.CommitMessage(fmt.Sprintf("Merge %s into %s", p.step.Onto, p.step.PR.Branch)))}
+	return git.Commit{Parents: []string{sides.Head, sides.Onto}, Message: p.signed(render.MergeMessage(p.step.Onto, p.step.PR.Branch))}
 }
 
 func (p *planner) writeMerge(ctx context.Context, tree string, sides git.Sides) (git.Replayed, error) {

@@ -2,10 +2,10 @@ package checkout
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/git"
 )
 
@@ -51,7 +51,7 @@ func (s *submission) mergeIn(ctx context.Context, replayer *git.Replayer, n *nod
 	if err != nil || files == base.Tree {
 		return git.Replayed{Head: onto}, err
 	}
-	merge, err := replayer.Repo.WriteCommit(ctx, git.Commit{Tree: files, Parents: []string{n.head, onto},
-		Message: fmt.Sprintf("Merge %s into %s\n", s.entries[n].Base, n.upstream)}, replayer.By)
+	message := render.Commits{Commits: s.Config.Commits, Author: replayer.By}.Signed(render.MergeMessage(s.entries[n].Base, n.upstream))
+	merge, err := replayer.Repo.WriteCommit(ctx, git.Commit{Tree: files, Parents: []string{n.head, onto}, Message: message}, replayer.By)
 	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
 }

@@ -33,6 +33,11 @@ func CommitMessage(subject string, trailers ...Trailer) string {
 	return Paragraphs(subject, strings.Join(lines, "\n")) + "\n"
 }
 
+// MergeMessage is that of a restack by a merge.
+func MergeMessage(base, branch string) string {
+	return CommitMessage("Merge " + base + " into " + branch)
+}
+
 // Commits writes the bot's messages as a repository wants them.
 type Commits struct {
 	config.Commits
