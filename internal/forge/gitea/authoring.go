@@ -15,21 +15,12 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-// draftPrefix matches the default WORK_IN_PROGRESS_PREFIXES.
-var draftPrefix = regexp.MustCompile(`(?i)^((WIP:|\[WIP\])\s*)+`)
-
-// titled gives a title the prefix that makes a draft, or takes it off.
-func titled(title string, draft bool) string {
-	title = draftPrefix.ReplaceAllString(title, "")
-	if draft {
-		return "WIP: " + rest.Title(title)
-	}
-	return title
-}
+// drafts has the default WORK_IN_PROGRESS_PREFIXES.
+var drafts = rest.DraftPrefix{Written: "WIP: ", Known: regexp.MustCompile(`(?i)^((WIP:|\[WIP\])\s*)+`)}
 
 func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, error) {
 	opened, _, err := c.api(ctx).CreatePullRequest(c.owner, c.name,
-		sdk.CreatePullRequestOption{Head: n.Branch, Base: n.Base, Title: titled(rest.Title(n.Title), n.Draft), Body: n.Body})
+		sdk.CreatePullRequestOption{Head: n.Branch, Base: n.Base, Title: drafts.Title(rest.Title(n.Title), n.Draft), Body: n.Body})
 	switch {
 	case rest.Answered(err, http.StatusConflict, "already exists"):
 		return forge.Pull{}, rest.Reclassify(err, forge.ErrPullExists, "")
@@ -42,7 +33,7 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 }
 
 func (c *client) SetTitle(ctx context.Context, pull forge.Pull, title string) error {
-	_, _, err := c.api(ctx).EditPullRequest(c.owner, c.name, int64(pull.Number), sdk.EditPullRequestOption{Title: titled(rest.Title(title), pull.Draft)})
+	_, _, err := c.api(ctx).EditPullRequest(c.owner, c.name, int64(pull.Number), sdk.EditPullRequestOption{Title: drafts.Title(rest.Title(title), pull.Draft)})
 	return err
 }
 
@@ -56,7 +47,7 @@ func (c *client) SetDraft(ctx context.Context, number int, draft bool) error {
 	if err != nil || pull.Draft == draft {
 		return err
 	}
-	after, _, err := c.api(ctx).EditPullRequest(c.owner, c.name, int64(number), sdk.EditPullRequestOption{Title: titled(pull.Title, draft)})
+	after, _, err := c.api(ctx).EditPullRequest(c.owner, c.name, int64(number), sdk.EditPullRequestOption{Title: drafts.Title(pull.Title, draft)})
 	if err == nil && after.Draft != draft {
 		return fmt.Errorf("this Gitea marks drafts by other prefixes than WIP; change the title of %s yourself: %w", pull.Link, forge.ErrRejected)
 	}
@@ -92,7 +83,7 @@ func (c *client) AddLabel(ctx context.Context, number int, name string) error {
 		return fmt.Errorf("the repository has no such label: %w", forge.ErrNotFound)
 	}
 	after, _, err := c.api(ctx).AddIssueLabels(c.owner, c.name, int64(number), sdk.IssueLabelsOption{Labels: []int64{labels[i].ID}})
-	return rest.Took(err, name, slicesx.Map(after, func(label *sdk.Label) string { return label.Name }))
+	return rest.Took(err, name, slicesx.Map(after, labelName))
 }
 
 func loginOf(u *sdk.User) string { return userOf(u).Login }

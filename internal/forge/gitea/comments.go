@@ -26,10 +26,7 @@ func commentOf(c *sdk.Comment) forge.Comment {
 // Comments makes one request: Gitea does not page this list.
 func (c *client) Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error) {
 	found, _, err := c.api(ctx).ListIssueComments(c.owner, c.name, int64(in.Number()), sdk.ListIssueCommentOptions{})
-	if err != nil {
-		return nil, err
-	}
-	return rest.Distinct(slicesx.Map(found, commentOf), rest.CommentID), nil
+	return rest.Distinct(slicesx.Map(found, commentOf), rest.CommentID), err
 }
 
 func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Comment, error) {
@@ -38,12 +35,7 @@ func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Co
 	found, err := pages(func(page sdk.ListOptions) ([]*sdk.Comment, *sdk.Response, error) {
 		return c.api(ctx).ListRepoIssueComments(c.owner, c.name, sdk.ListIssueCommentOptions{ListOptions: page, Since: since})
 	}).All()
-	var comments []forge.Comment
-	for _, comment := range slicesx.Map(found, commentOf) {
-		if !comment.CreatedAt.Before(since) {
-			comments = append(comments, comment)
-		}
-	}
+	comments := slicesx.Filter(slicesx.Map(found, commentOf), func(comment forge.Comment) bool { return !comment.CreatedAt.Before(since) })
 	return rest.Distinct(comments, rest.CommentID), err
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func standingOf(issue *sdk.Issue, self forge.User) rest.Standing {
-	return rest.StandingOf(slicesx.Map(issue.Labels, func(l *sdk.Label) string { return l.Name }), slicesx.Map(issue.Assignees, userOf), self)
+	return rest.StandingOf(slicesx.Map(issue.Labels, labelName), slicesx.Map(issue.Assignees, userOf), self)
 }
 
 func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error) {

@@ -17,11 +17,13 @@ import (
 
 func value[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
 
+func labelName(l *sdk.Label) string { return l.Name }
+
 func pullOf(p *sdk.PullRequest) forge.Pull {
 	base, head := value(p.Base), value(p.Head)
 	out := forge.Pull{
 		Number: int(p.Index), Link: fmt.Sprintf("#%d", p.Index), Title: p.Title, Body: p.Body, URL: p.HTMLURL, Author: userOf(p.Poster),
-		State: forge.Closed, Draft: p.Draft, Labels: slicesx.Map(p.Labels, func(l *sdk.Label) string { return l.Name }),
+		State: forge.Closed, Draft: p.Draft, Labels: slicesx.Map(p.Labels, labelName),
 		// Once a branch is deleted, only the label still has its name.
 		Base: base.Name, Branch: head.Name, Head: head.Sha, HeadRef: fmt.Sprintf("refs/pull/%d/head", p.Index),
 		// One that was pushed to refs/for/BASE has no branch that the bot could move.

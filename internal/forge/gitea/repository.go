@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // client implements forge.Client.
@@ -33,19 +34,16 @@ func (c *client) Info(ctx context.Context) (forge.RepoInfo, error) {
 // assignees has every writer, but also the members of teams that may only read
 // pull requests. The permission endpoint is for admins, and overlooks teams.
 func (c *client) CanWrite(ctx context.Context, user forge.User) (bool, error) {
-	api := c.api(ctx)
-	assignees, _, err := api.GetAssignees(c.owner, c.name)
+	assignees, _, err := c.api(ctx).GetAssignees(c.owner, c.name)
 	i := slices.IndexFunc(assignees, func(u *sdk.User) bool { return u.ID == user.ID })
 	if err != nil || i < 0 {
 		return false, err
 	}
-	teams, _, err := api.GetRepoTeams(c.owner, c.name)
-	if err != nil && !rest.Answered(err, http.StatusMethodNotAllowed, "") { // a person's repository has none
+	teams, err := c.teams(ctx)
+	if err != nil {
 		return false, err
 	}
-	writing := slices.DeleteFunc(slices.Clone(teams), func(t *sdk.Team) bool {
-		return !writes(sdk.AccessMode(t.UnitsMap[string(sdk.RepoUnitCode)]))
-	})
+	writing := slicesx.Filter(teams, func(t *sdk.Team) bool { return writes(codeAccess(t)) })
 	if len(writing) == len(teams) {
 		return true, nil
 	}
@@ -64,18 +62,27 @@ func (c *client) CanRead(ctx context.Context, user forge.User) (bool, error) {
 	if is, _, err := api.IsCollaborator(c.owner, c.name, user.Login); is || err != nil && !rest.Hidden(err) {
 		return err == nil, err
 	}
-	teams, _, err := api.GetRepoTeams(c.owner, c.name)
-	if err != nil && !rest.Answered(err, http.StatusMethodNotAllowed, "") { // a person's repository has none
+	teams, err := c.teams(ctx)
+	if err != nil {
 		return false, err
 	}
-	reading := slices.DeleteFunc(teams, func(t *sdk.Team) bool {
-		mode := sdk.AccessMode(t.UnitsMap[string(sdk.RepoUnitCode)])
-		return mode != sdk.AccessModeRead && !writes(mode)
-	})
+	reading := slicesx.Filter(teams, func(t *sdk.Team) bool { return codeAccess(t) == sdk.AccessModeRead || writes(codeAccess(t)) })
 	if member, err := c.inTeams(ctx, user.Login, reading); member || err != nil {
 		return member, err
 	}
 	return c.CanWrite(ctx, user)
+}
+
+func (c *client) teams(ctx context.Context) ([]*sdk.Team, error) {
+	teams, _, err := c.api(ctx).GetRepoTeams(c.owner, c.name)
+	if rest.Answered(err, http.StatusMethodNotAllowed, "") { // a person's repository has none
+		return nil, nil
+	}
+	return teams, err
+}
+
+func codeAccess(t *sdk.Team) sdk.AccessMode {
+	return sdk.AccessMode(t.UnitsMap[string(sdk.RepoUnitCode)])
 }
 
 func writes(mode sdk.AccessMode) bool {

@@ -3,7 +3,6 @@ package github
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"path"
@@ -37,12 +36,10 @@ type workflowRun struct {
 }
 
 func (c *client) workflowRuns(ctx context.Context, query url.Values) ([]workflowRun, error) {
-	return pages(func(page gh.ListOptions) ([]workflowRun, *gh.Response, error) {
-		found, resp, err := get[struct {
-			Runs []workflowRun `json:"workflow_runs"`
-		}](ctx, c, fmt.Sprintf("actions/runs?%s&page=%d&per_page=%d", query.Encode(), page.Page, page.PerPage))
-		return found.Runs, resp, err
-	}).All()
+	type reply struct {
+		Runs []workflowRun `json:"workflow_runs"`
+	}
+	return listIn(ctx, c, "actions/runs?"+query.Encode(), func(r reply) []workflowRun { return r.Runs })
 }
 
 func (c *client) runsOf(ctx context.Context, commit string) ([]workflowRun, forge.CIState, error) {
@@ -50,7 +47,7 @@ func (c *client) runsOf(ctx context.Context, commit string) ([]workflowRun, forg
 	switch {
 	case rest.Answered(err, http.StatusNotFound, ""): // an Enterprise Server without Actions
 		return nil, forge.CIAbsent, nil
-	case rest.Answered(err, http.StatusForbidden, "not accessible"):
+	case isNotAccessible(err):
 		return nil, forge.CIUnknown, nil
 	}
 	return runs, forge.CIByWorkflows, err
@@ -70,13 +67,7 @@ func (c *client) DisabledWorkflows(ctx context.Context, paths []string) ([]strin
 	case err != nil && !rest.Hidden(err):
 		return nil, err
 	}
-	all, err := pages(func(page gh.ListOptions) ([]*gh.Workflow, *gh.Response, error) {
-		found, resp, err := c.api.Actions.ListWorkflows(ctx, c.owner, c.name, &page)
-		if err != nil {
-			return nil, nil, err
-		}
-		return found.Workflows, resp, nil
-	}).All()
+	all, err := listIn(ctx, c, "actions/workflows", func(r gh.Workflows) []*gh.Workflow { return r.Workflows })
 	if rest.Hidden(err) {
 		return nil, nil
 	}

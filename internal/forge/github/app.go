@@ -27,6 +27,8 @@ const tokenMargin = 15 * time.Minute
 type app struct {
 	api *rest.API
 	sdk *gh.Client // signs as the App itself
+	// polled is set if no webhook tells it of its repositories.
+	polled bool
 
 	mu     sync.Mutex
 	quotas map[int64]*rest.Quota // by installation
@@ -41,13 +43,13 @@ type grant struct {
 	tokens       map[forge.Purpose]*issued
 }
 
-func newApp(api *rest.API, id int64, key []byte) (*app, error) {
-	if id <= 0 || len(key) == 0 {
+func newApp(api *rest.API, opts Options) (*app, error) {
+	if opts.AppID <= 0 || len(opts.PrivateKey) == 0 {
 		return nil, errors.New("a GitHub App needs both its id and its private key")
 	}
 	// A key in an environment variable often has its line breaks spelled out.
-	key = bytes.ReplaceAll(bytes.TrimPrefix(key, []byte("\ufeff")), []byte(`\n`), []byte("\n"))
-	signer, err := ghinstallation.NewAppsTransport(api.Transport(new(rest.Quota)), id, bytes.TrimSpace(key))
+	key := bytes.ReplaceAll(bytes.TrimPrefix(opts.PrivateKey, []byte("\ufeff")), []byte(`\n`), []byte("\n"))
+	signer, err := ghinstallation.NewAppsTransport(api.Transport(new(rest.Quota)), opts.AppID, bytes.TrimSpace(key))
 	if err != nil {
 		return nil, badKey(bytes.TrimSpace(key))
 	}
@@ -56,10 +58,14 @@ func newApp(api *rest.API, id int64, key []byte) (*app, error) {
 		resp, err := signer.RoundTrip(req.Clone(forge.OnlyReading(req.Context())))
 		return resp, explainAsApp(err)
 	}))
-	return &app{api: api, sdk: sdk, quotas: map[int64]*rest.Quota{}, grants: map[int64]*grant{}}, nil
+	return &app{api: api, sdk: sdk, polled: opts.Polled, quotas: map[int64]*rest.Quota{}, grants: map[int64]*grant{}}, nil
 }
 
-func (a *app) list(context.Context) ([]forge.Repo, error) { return nil, nil }
+// ping asks as the App itself, which needs no installation.
+func (a *app) ping(ctx context.Context) error {
+	_, _, err := a.sdk.Apps.Get(ctx, "")
+	return err
+}
 
 func (a *app) identify(ctx context.Context, through *gh.Client) (forge.User, error) {
 	self, _, err := a.sdk.Apps.Get(ctx, "")

@@ -15,13 +15,8 @@ import (
 )
 
 func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, error) {
-	req, err := c.api.NewRequest(http.MethodPost, "repos/"+c.repo.Name+"/pulls",
+	opened, _, err := send[pull](ctx, c, http.MethodPost, "pulls",
 		&gh.NewPullRequest{Head: &n.Branch, Base: &n.Base, Title: new(rest.Title(n.Title)), Body: &n.Body, Draft: &n.Draft})
-	if err != nil {
-		return forge.Pull{}, err
-	}
-	var opened pull
-	_, err = c.api.Do(ctx, req, &opened)
 	switch {
 	case rest.Answered(err, http.StatusUnprocessableEntity, "already exists"):
 		return forge.Pull{}, rest.Reclassify(err, forge.ErrPullExists, "")
@@ -50,7 +45,7 @@ const (
 )
 
 func (c *client) SetDraft(ctx context.Context, number int, draft bool) error {
-	found, _, err := get[pull](ctx, c, "pulls/"+strconv.Itoa(number))
+	found, err := get[pull](ctx, c, "pulls/"+strconv.Itoa(number))
 	if err != nil || found.Draft == draft {
 		return err
 	}
@@ -75,12 +70,7 @@ func (c *client) Issue(ctx context.Context, number int) (forge.Issue, error) {
 }
 
 func (c *client) AddLabel(ctx context.Context, number int, label string) error {
-	req, err := c.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/issues/%d/labels", c.repo.Name, number), map[string][]string{"labels": {label}})
-	if err != nil {
-		return err
-	}
-	var after []*gh.Label
-	_, err = c.api.Do(ctx, req, &after)
+	after, _, err := send[[]*gh.Label](ctx, c, http.MethodPost, fmt.Sprintf("issues/%d/labels", number), map[string][]string{"labels": {label}})
 	return rest.Took(err, label, slicesx.Map(after, (*gh.Label).GetName))
 }
 

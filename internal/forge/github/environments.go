@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"net/http"
 	"net/url"
 	"slices"
 
@@ -25,7 +24,7 @@ func (e environment) takes(branch string) bool {
 // withSecrets finds the protected branches that an environment takes. On GitHub, no other secret depends on the branch.
 func (c *client) withSecrets(ctx context.Context, rules forge.Rules, p protection) (forge.Rules, error) {
 	environments, err := c.environments(ctx)
-	unread := rest.Answered(err, http.StatusForbidden, "not accessible")
+	unread := isNotAccessible(err)
 	if err != nil && !rest.Hidden(err) { // not every plan has them
 		return forge.Rules{}, err
 	}
@@ -50,10 +49,7 @@ func (c *client) withSecrets(ctx context.Context, rules forge.Rules, p protectio
 }
 
 func (c *client) environments(ctx context.Context) (restricted []environment, err error) {
-	all, err := pages(func(page gh.ListOptions) ([]*gh.Environment, *gh.Response, error) {
-		list, resp, err := get[gh.EnvResponse](ctx, c, "environments?"+paging(page))
-		return list.Environments, resp, err
-	}).All()
+	all, err := listIn(ctx, c, "environments", func(r gh.EnvResponse) []*gh.Environment { return r.Environments })
 	for _, e := range all {
 		policy := e.GetDeploymentBranchPolicy()
 		reviewed := slices.ContainsFunc(e.ProtectionRules, func(rule *gh.ProtectionRule) bool { return rule.GetType() == "required_reviewers" })
@@ -75,10 +71,8 @@ func (c *client) environments(ctx context.Context) (restricted []environment, er
 }
 
 func (c *client) branchPolicies(ctx context.Context, environment string) (patterns []string, err error) {
-	policies, err := pages(func(page gh.ListOptions) ([]*gh.DeploymentBranchPolicy, *gh.Response, error) {
-		list, resp, err := get[gh.DeploymentBranchPolicyResponse](ctx, c, "environments/"+url.PathEscape(environment)+"/deployment-branch-policies?"+paging(page))
-		return list.BranchPolicies, resp, err
-	}).All()
+	policies, err := listIn(ctx, c, "environments/"+url.PathEscape(environment)+"/deployment-branch-policies",
+		func(r gh.DeploymentBranchPolicyResponse) []*gh.DeploymentBranchPolicy { return r.BranchPolicies })
 	for _, policy := range policies {
 		if policy.GetType() != "tag" {
 			patterns = append(patterns, policy.GetName())

@@ -9,6 +9,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
+const needsWriteAccess = "a permission is missing; the bot needs write access, and those that app.yml lists or a token's repo scope"
+
 func explain(e *rest.Error) {
 	needed := e.Header.Get("X-Accepted-GitHub-Permissions")
 	switch {
@@ -23,7 +25,7 @@ func explain(e *rest.Error) {
 	case e.Status == http.StatusForbidden && e.Says("not accessible") && needed != "":
 		e.Advice = "a permission is missing; grant the App or token " + needed
 	case e.Status == http.StatusForbidden:
-		e.Advice = "a permission is missing; the bot needs write access, and those that app.yml lists or a token's repo scope"
+		e.Advice = needsWriteAccess
 	case e.Status == http.StatusNotFound:
 		e.Advice = "it does not exist, or the bot has no access to the repository"
 	}

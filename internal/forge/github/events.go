@@ -14,16 +14,13 @@ var laterEvents = []hook.Setting{{Name: "issues", Label: "Issues"}, {Name: "pull
 
 // MissingEvents implements forge.Forge. With a token, only an admin sees a webhook.
 func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
-	switch account := f.account.(type) {
-	case *app:
-		return account.missingEvents(ctx)
-	case *person:
-		return account.missingEvents(ctx, repo)
-	}
-	return forge.EventGap{}, nil
+	return f.account.missingEvents(ctx, repo)
 }
 
-func (a *app) missingEvents(ctx context.Context) (forge.EventGap, error) {
+func (a *app) missingEvents(ctx context.Context, _ forge.Repo) (forge.EventGap, error) {
+	if a.polled {
+		return forge.EventGap{}, nil
+	}
 	settings, _, err := a.sdk.Apps.Get(ctx, "")
 	if err != nil {
 		return forge.EventGap{}, err

@@ -40,6 +40,8 @@ type account interface {
 	list(ctx context.Context) ([]forge.Repo, error)
 	// identify may use a repository's client for what needs an installation.
 	identify(ctx context.Context, through *gh.Client) (forge.User, error)
+	ping(ctx context.Context) error
+	missingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error)
 	transport(forge.Repo) http.RoundTripper
 	quota(forge.Repo) *rest.Quota
 	rateLimit() forge.RateLimit
@@ -65,12 +67,7 @@ func New(opts Options) (*Forge, error) {
 	case isApp && opts.Token != "":
 		err = errors.New("GitHub takes an App's id and private key, or a token, but not both")
 	case isApp:
-		var made *app
-		made, err = newApp(api, opts.AppID, opts.PrivateKey)
-		f.account = made
-		if opts.Polled {
-			f.account = polledApp{made}
-		}
+		f.account, err = newApp(api, opts)
 	default:
 		f.account, err = newPerson(api, opts.Token)
 	}
@@ -118,30 +115,9 @@ func authorized(req *http.Request, secret string) *http.Request {
 	return req
 }
 
-// pages adapts one of go-github's list calls.
-func pages[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) rest.Pages[T] {
-	return func(page int) ([]T, bool, error) {
-		items, resp, err := list(gh.ListOptions{Page: page, PerPage: rest.PageSize})
-		if err != nil {
-			return nil, false, err
-		}
-		return items, rest.More(resp.Header, len(items)), nil
-	}
-}
-
 func userOf(u *gh.User) forge.User {
 	return forge.User{ID: u.GetID(), Login: u.GetLogin(), Bot: u.GetType() == "Bot"}
 }
 
-// Ping implements forge.Forge. An App asks as itself, which needs no installation.
-func (f *Forge) Ping(ctx context.Context) (err error) {
-	switch account := f.account.(type) {
-	case *person:
-		_, _, err = account.sdk.Users.Get(ctx, "")
-	case *app:
-		_, _, err = account.sdk.Apps.Get(ctx, "")
-	case polledApp:
-		_, _, err = account.sdk.Apps.Get(ctx, "")
-	}
-	return err
-}
+// Ping implements forge.Forge.
+func (f *Forge) Ping(ctx context.Context) error { return f.account.ping(ctx) }

@@ -36,7 +36,7 @@ func graphQL[T any](ctx context.Context, c *client, document string, vars variab
 		ctx = forge.OnlyReading(ctx)
 	}
 	path := "graphql"
-	if strings.HasSuffix(c.api.BaseURL.Path, "/api/v3/") {
+	if strings.HasSuffix(c.api.BaseURL.Path, apiPath+"/") {
 		path = "../graphql"
 	}
 	req, err := c.api.NewRequest(http.MethodPost, path, struct {
@@ -71,7 +71,7 @@ func (e queryError) unknownField() bool { return e.Extensions.Code == "undefined
 func (e queryError) Error() string {
 	text := fmt.Sprintf("GitHub answered %q", excerpt.Line(e.Message, 400))
 	if e.Type == "FORBIDDEN" {
-		text += ": a permission is missing; the bot needs write access, and those that app.yml lists or a token's repo scope"
+		text += ": " + needsWriteAccess
 	}
 	if e.unknownField() {
 		text += ": this Enterprise Server is too old; upgrade it"

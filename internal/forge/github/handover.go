@@ -34,10 +34,9 @@ func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]for
 }
 
 func (c *client) issueEvents(ctx context.Context, number int) ([]*gh.IssueEvent, error) {
-	found, err := pages(func(page gh.ListOptions) ([]*gh.IssueEvent, *gh.Response, error) {
+	return pages(func(page gh.ListOptions) ([]*gh.IssueEvent, *gh.Response, error) {
 		return c.api.Issues.ListIssueEvents(ctx, c.owner, c.name, number, &page)
 	}).All()
-	return rest.Distinct(found, (*gh.IssueEvent).GetID), err
 }
 
 func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, error) {
@@ -51,7 +50,7 @@ func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, er
 	}
 	events, err := c.issueEvents(ctx, number)
 	var all []forge.Comment
-	for _, e := range events {
+	for _, e := range rest.Distinct(events, (*gh.IssueEvent).GetID) {
 		given := forge.Comment{Conversation: forge.Conversation{Issue: number}, Series: forge.EventSeries, ID: e.GetID(), CreatedAt: e.GetCreatedAt().Time}
 		switch {
 		case e.GetEvent() == "labeled" && forge.IsHandOverLabel(e.GetLabel().GetName()):

@@ -42,6 +42,11 @@ func (p *person) token(context.Context, forge.Repo, forge.Purpose) (token, error
 	return token{secret: p.secret}, nil
 }
 
+func (p *person) ping(ctx context.Context) error {
+	_, err := p.identify(ctx, nil)
+	return err
+}
+
 func (p *person) identify(ctx context.Context, _ *gh.Client) (forge.User, error) {
 	user, _, err := p.sdk.Users.Get(ctx, "")
 	return userOf(user), err

@@ -10,11 +10,11 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
-// polledApp is an App that no webhook tells of its repositories.
-type polledApp struct{ *app }
-
 // list takes, for each installation, a token that reads nothing but names.
-func (a polledApp) list(ctx context.Context) ([]forge.Repo, error) {
+func (a *app) list(ctx context.Context) ([]forge.Repo, error) {
+	if !a.polled {
+		return nil, nil
+	}
 	installations, err := pages(func(page gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
 		return a.sdk.Apps.ListInstallations(ctx, &page)
 	}).All()
@@ -39,7 +39,7 @@ func (a polledApp) list(ctx context.Context) ([]forge.Repo, error) {
 	return repos, nil
 }
 
-func (a polledApp) reachedBy(ctx context.Context, installation int64) ([]*gh.Repository, error) {
+func (a *app) reachedBy(ctx context.Context, installation int64) ([]*gh.Repository, error) {
 	minted, _, err := a.sdk.Apps.CreateInstallationToken(ctx, installation, &gh.InstallationTokenOptions{Permissions: &gh.InstallationPermissions{Metadata: new("read")}})
 	if err != nil {
 		return nil, err

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	gh "github.com/google/go-github/v60/github"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -91,9 +89,7 @@ func (c *client) protectedBranches(ctx context.Context) (map[string]cause, error
 			Classic *bool `json:"enabled"`
 		} `json:"protection"`
 	}
-	branches, err := pages(func(page gh.ListOptions) ([]branch, *gh.Response, error) {
-		return get[[]branch](ctx, c, "branches?protected=true&"+paging(page))
-	}).All()
+	branches, err := list[branch](ctx, c, "branches?protected=true")
 	listed := map[string]cause{}
 	for _, b := range branches {
 		switch classic := b.Protection.Classic; {
@@ -106,10 +102,6 @@ func (c *client) protectedBranches(ctx context.Context) (map[string]cause, error
 		}
 	}
 	return listed, err
-}
-
-func paging(page gh.ListOptions) string {
-	return fmt.Sprintf("page=%d&per_page=%d", page.Page, page.PerPage)
 }
 
 func (c *client) reread(ctx context.Context, p protection, rulesets, classic bool) (protection, error) {

@@ -64,19 +64,8 @@ func (p pull) neutral() forge.Pull {
 	return out
 }
 
-func get[T any](ctx context.Context, c *client, path string) (found T, resp *gh.Response, err error) {
-	req, err := c.api.NewRequest(http.MethodGet, "repos/"+c.repo.Name+"/"+path, nil)
-	if err == nil {
-		resp, err = c.api.Do(ctx, req, &found)
-	}
-	return found, resp, err
-}
-
 func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
-	found, err := rest.Fresh(ctx, func() (pull, error) {
-		found, _, err := get[pull](ctx, c, "pulls/"+strconv.Itoa(number))
-		return found, err
-	})
+	found, err := rest.Fresh(ctx, func() (pull, error) { return get[pull](ctx, c, "pulls/"+strconv.Itoa(number)) })
 	if err == nil {
 		err = rest.SameRepo(c.repo, found.Base.Repo.ID)
 	}
@@ -88,9 +77,7 @@ func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
 
 func (c *client) pulls(ctx context.Context, query url.Values) rest.Pages[forge.Pull] {
 	return pages(func(page gh.ListOptions) ([]forge.Pull, *gh.Response, error) {
-		query.Set("page", strconv.Itoa(page.Page))
-		query.Set("per_page", strconv.Itoa(page.PerPage))
-		found, resp, err := get[[]pull](ctx, c, "pulls?"+query.Encode())
+		found, resp, err := send[[]pull](ctx, c, http.MethodGet, withPage("pulls?"+query.Encode(), page), nil)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -121,9 +108,7 @@ func (c *client) PullsUpdatedSince(ctx context.Context, since time.Time) ([]forg
 // ClosedWithBase looks for GitHub's trace: base_ref_deleted and, about a second
 // later, closed, both in the name of whoever deleted the branch.
 func (c *client) ClosedWithBase(ctx context.Context, number int) (bool, error) {
-	events, err := pages(func(page gh.ListOptions) ([]*gh.IssueEvent, *gh.Response, error) {
-		return c.api.Issues.ListIssueEvents(ctx, c.owner, c.name, number, &page)
-	}).All()
+	events, err := c.issueEvents(ctx, number)
 	var deletion *gh.IssueEvent
 	closed := false
 	for _, event := range events {

@@ -89,12 +89,7 @@ func (c *client) Reply(ctx context.Context, in forge.Conversation, thread, body 
 	if err != nil {
 		return 0, fmt.Errorf("there is no thread %q: %w", thread, forge.ErrNotFound)
 	}
-	req, err := c.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/pulls/%d/comments/%d/replies", c.repo.Name, in.Pull, first), &gh.IssueComment{Body: &body})
-	if err != nil {
-		return 0, err
-	}
-	var reply gh.PullRequestComment
-	_, err = c.api.Do(ctx, req, &reply)
+	reply, _, err := send[gh.PullRequestComment](ctx, c, http.MethodPost, fmt.Sprintf("pulls/%d/comments/%d/replies", in.Pull, first), &gh.IssueComment{Body: &body})
 	return reply.GetID(), err
 }
 

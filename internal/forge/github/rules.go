@@ -46,7 +46,7 @@ func (c *client) rulesOf(ctx context.Context, branch string) (branchRules, error
 }
 
 func (c *client) readRulesOf(ctx context.Context, branch string) (branchRules, error) {
-	found, _, err := get[struct {
+	found, err := get[struct {
 		Protection struct {
 			Enabled bool `json:"enabled"`
 			Checks  struct {
@@ -58,11 +58,8 @@ func (c *client) readRulesOf(ctx context.Context, branch string) (branchRules, e
 		return branchRules{}, err
 	}
 	sum := branchRules{classic: found.Protection.Enabled, checks: found.Protection.Checks.Names, methods: slices.Clone(forge.Methods)}
-	rules, err := pages(func(page gh.ListOptions) ([]rule, *gh.Response, error) {
-		return get[[]rule](ctx, c, fmt.Sprintf("rules/branches/%s?page=%d&per_page=%d", url.PathEscape(branch), page.Page, page.PerPage))
-	}).All()
-	// Older servers and the free plan's private repositories have no rulesets.
-	if rest.Answered(err, http.StatusNotFound, "") || rest.Answered(err, http.StatusForbidden, "upgrade to") {
+	rules, err := list[rule](ctx, c, "rules/branches/"+url.PathEscape(branch))
+	if lacksRulesets(err) {
 		return sum, nil
 	}
 	for _, rule := range rules {
@@ -99,13 +96,13 @@ func (c *client) CanMerge(ctx context.Context, user forge.User, branch string) (
 		return true, nil
 	}
 	// No restriction of who may push binds these two roles.
-	access, _, err := get[struct {
+	access, err := get[struct {
 		Role string `json:"role_name"`
 	}](ctx, c, "collaborators/"+url.PathEscape(user.Login)+"/permission")
 	if err != nil || access.Role == "admin" || access.Role == "maintain" {
 		return err == nil, err
 	}
-	protection, _, err := get[gh.Protection](ctx, c, "branches/"+url.PathEscape(branch)+"/protection")
+	protection, err := get[gh.Protection](ctx, c, "branches/"+url.PathEscape(branch)+"/protection")
 	switch {
 	case rest.Hidden(err):
 		// Only an organisation can restrict who may push.

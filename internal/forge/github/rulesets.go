@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	gh "github.com/google/go-github/v60/github"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -44,13 +43,15 @@ type pushRule struct {
 	} `json:"parameters"`
 }
 
+// lacksRulesets knows the answers of older servers, and of the free plan's private repositories.
+func lacksRulesets(err error) bool {
+	return rest.Answered(err, http.StatusNotFound, "") || rest.Answered(err, http.StatusForbidden, "upgrade to")
+}
+
 // rulesets returns the active ones for branches, its owner's too. It reads only those that differ from the known ones.
 func (c *client) rulesets(ctx context.Context, known []ruleset) ([]ruleset, error) {
-	sets, err := pages(func(page gh.ListOptions) ([]ruleset, *gh.Response, error) {
-		return get[[]ruleset](ctx, c, "rulesets?includes_parents=true&"+paging(page))
-	}).All()
-	// Older servers and the free plan's private repositories have none.
-	if rest.Answered(err, http.StatusNotFound, "") || rest.Answered(err, http.StatusForbidden, "upgrade to") {
+	sets, err := list[ruleset](ctx, c, "rulesets?includes_parents=true")
+	if lacksRulesets(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -67,7 +68,7 @@ func (c *client) rulesets(ctx context.Context, known []ruleset) ([]ruleset, erro
 			continue
 		}
 		reads.Go(func() (err error) {
-			sets[i], _, err = get[ruleset](ctx, c, fmt.Sprint("rulesets/", set.ID))
+			sets[i], err = get[ruleset](ctx, c, fmt.Sprint("rulesets/", set.ID))
 			if rest.Hidden(err) {
 				sets[i], err = ruleset{hidden: true}, nil
 			}

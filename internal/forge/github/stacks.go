@@ -34,7 +34,7 @@ func (c *client) MergeStacked(ctx context.Context, number int, head string, meth
 	}
 	var result asyncMerge
 	if request != "" {
-		result, _, err = get[asyncMerge](ctx, c, fmt.Sprintf("pulls/%d/merge-async/%s", number, url.PathEscape(request)))
+		result, err = get[asyncMerge](ctx, c, fmt.Sprintf("pulls/%d/merge-async/%s", number, url.PathEscape(request)))
 	}
 	if request == "" || errors.Is(err, forge.ErrNotFound) { // GitHub forgets a request after a day
 		result, err = c.requestMerge(ctx, number, head, way)
@@ -64,11 +64,7 @@ func (c *client) requestMerge(ctx context.Context, number int, head string, way 
 	} else if !way.queue {
 		asked.Action, asked.Method = "direct_merge", way.methods[0]
 	}
-	req, err := c.api.NewRequest(http.MethodPut, fmt.Sprintf("repos/%s/pulls/%d/merge-async", c.repo.Name, number), asked)
-	if err != nil {
-		return result, err
-	}
-	_, err = c.api.Do(ctx, req, &result)
+	result, _, err = send[asyncMerge](ctx, c, http.MethodPut, fmt.Sprintf("pulls/%d/merge-async", number), asked)
 	if accepted, ok := errors.AsType[*gh.AcceptedError](err); ok { // go-github takes 202 for an error
 		err = json.Unmarshal(accepted.Raw, &result)
 	}
@@ -83,7 +79,7 @@ func (c *client) requestMerge(ctx context.Context, number int, head string, way 
 
 // checkLowest makes sure that a merge takes no other pull request along, as it would each unmerged one below.
 func (c *client) checkLowest(ctx context.Context, number int) error {
-	stacks, _, err := get[[]struct {
+	stacks, err := get[[]struct {
 		Members []struct {
 			Number   int       `json:"number"`
 			MergedAt time.Time `json:"merged_at"`

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/forge/rest"
 )
 
 const guid = `([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`
@@ -89,8 +88,8 @@ func (r rendered) imageSources() (sources []string) {
 }
 
 func (c *client) renderedAt(ctx context.Context, path string, isList bool) ([]rendered, error) {
-	read := func(query string, into any) (*gh.Response, error) {
-		req, err := c.api.NewRequest(http.MethodGet, "repos/"+c.repo.Name+"/"+path+query, nil)
+	read := func(path string, into any) (*gh.Response, error) {
+		req, err := c.api.NewRequest(http.MethodGet, "repos/"+c.repo.Name+"/"+path, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -100,11 +99,11 @@ func (c *client) renderedAt(ctx context.Context, path string, isList bool) ([]re
 	}
 	if !isList {
 		var text rendered
-		_, err := read("", &text)
+		_, err := read(path, &text)
 		return []rendered{text}, err
 	}
 	return pages(func(page gh.ListOptions) (texts []rendered, resp *gh.Response, err error) {
-		resp, err = read(fmt.Sprintf("?page=%d&per_page=%d", page.Page, rest.PageSize), &texts)
+		resp, err = read(withPage(path, page), &texts)
 		return texts, resp, err
 	}).All()
 }

@@ -17,16 +17,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-var draftPrefix = regexp.MustCompile(`(?i)^(\s*(\[draft\]|\(draft\)|draft:))+\s*`)
-
-// titled gives a title the prefix that makes a draft, or takes it off.
-func titled(title string, draft bool) string {
-	title = draftPrefix.ReplaceAllString(title, "")
-	if draft {
-		return "Draft: " + rest.Title(title)
-	}
-	return title
-}
+var drafts = rest.DraftPrefix{Written: "Draft: ", Known: regexp.MustCompile(`(?i)^(\s*(\[draft\]|\(draft\)|draft:))+\s*`)}
 
 func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, error) {
 	project, err := c.settings(ctx)
@@ -34,7 +25,7 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 		return forge.Pull{}, err
 	}
 	opened, _, err := send[request](ctx, c, http.MethodPost, "merge_requests", &gl.CreateMergeRequestOptions{
-		SourceBranch: &n.Branch, TargetBranch: &n.Base, Title: new(titled(rest.Title(n.Title), n.Draft)), Description: new(defuse(n.Body)),
+		SourceBranch: &n.Branch, TargetBranch: &n.Base, Title: new(drafts.Title(rest.Title(n.Title), n.Draft)), Description: new(defuse(n.Body)),
 		// Only the web form ticks these boxes by the project's settings.
 		RemoveSourceBranch: &project.RemoveSourceBranchAfterMerge,
 		Squash:             new(project.SquashOption == gl.SquashOptionDefaultOn || project.SquashOption == gl.SquashOptionAlways),
@@ -49,13 +40,13 @@ func (c *client) OpenPull(ctx context.Context, n forge.NewPull) (forge.Pull, err
 }
 
 func (c *client) SetTitle(ctx context.Context, pull forge.Pull, title string) error {
-	_, _, err := send[request](ctx, c, http.MethodPut, requestPath(pull.Number), &gl.UpdateMergeRequestOptions{Title: new(titled(rest.Title(title), pull.Draft))})
-	return c.diagnose(ctx, err)
+	_, err := c.update(ctx, pull.Number, gl.UpdateMergeRequestOptions{Title: new(drafts.Title(rest.Title(title), pull.Draft))})
+	return err
 }
 
 func (c *client) SetBody(ctx context.Context, number int, body string) error {
-	_, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{Description: new(defuse(body))})
-	return c.diagnose(ctx, err)
+	_, err := c.update(ctx, number, gl.UpdateMergeRequestOptions{Description: new(defuse(body))})
+	return err
 }
 
 func (c *client) SetDraft(ctx context.Context, number int, draft bool) error {
@@ -63,8 +54,8 @@ func (c *client) SetDraft(ctx context.Context, number int, draft bool) error {
 	if err != nil || pull.Draft == draft {
 		return err
 	}
-	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{Title: new(titled(pull.Title, draft))})
-	return cmp.Or(c.diagnose(ctx, err), rest.Applied(after.neutral(), after.neutral().Draft == draft))
+	after, err := c.update(ctx, number, gl.UpdateMergeRequestOptions{Title: new(drafts.Title(pull.Title, draft))})
+	return cmp.Or(err, rest.Applied(after.neutral(), after.neutral().Draft == draft))
 }
 
 func issuePath(number int) string { return "issues/" + strconv.Itoa(number) }
@@ -91,8 +82,8 @@ func (c *client) AddLabel(ctx context.Context, number int, label string) error {
 	if strings.Contains(label, ",") {
 		return fmt.Errorf("GitLab has no label with a comma: %w", forge.ErrRejected)
 	}
-	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{AddLabels: &gl.LabelOptions{label}})
-	return rest.Took(c.diagnose(ctx, err), label, after.Labels)
+	after, err := c.update(ctx, number, gl.UpdateMergeRequestOptions{AddLabels: &gl.LabelOptions{label}})
+	return rest.Took(err, label, after.Labels)
 }
 
 // people are the lists of them that a merge request has.

@@ -41,6 +41,15 @@ func allPassed(checks []rest.Check) bool {
 	return !hasState(checks, forge.Pending) && !hasState(checks, forge.Failure)
 }
 
+// testOf is test for a merge request that has not been read yet.
+func (c *client) testOf(ctx context.Context, number int, head string) (tested, error) {
+	s, project, err := c.standingIn(ctx, number)
+	if err != nil {
+		return tested{}, err
+	}
+	return c.test(ctx, s, project, head)
+}
+
 // test reads the head pipeline with all that it started. Where a branch pipeline runs beside
 // it, that adds the jobs which it lacks, and so do statuses from outside.
 func (c *client) test(ctx context.Context, s standing, project *gl.Project, head string) (t tested, err error) {
@@ -215,11 +224,7 @@ func (c *client) faultOf(ctx context.Context, listed pipeline, branch, head stri
 }
 
 func (c *client) FailedChecks(ctx context.Context, number int, commit string) ([]forge.FailedCheck, error) {
-	s, project, err := c.standingIn(ctx, number)
-	if err != nil {
-		return nil, err
-	}
-	t, err := c.test(ctx, s, project, commit)
+	t, err := c.testOf(ctx, number, commit)
 	if err != nil {
 		return nil, err
 	}

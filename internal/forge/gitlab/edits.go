@@ -37,7 +37,7 @@ func (c *client) WasEdited(ctx context.Context, comment forge.Comment) (bool, er
 		}
 	}
 	_, err = c.api.Do(req, &reply)
-	refused := errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) || errors.Is(err, forge.ErrRejected)
+	refused := errors.Is(err, forge.ErrNotFound) || forge.Refused(err)
 	switch note := reply.Data.Note; {
 	case err != nil && !refused:
 		return false, err

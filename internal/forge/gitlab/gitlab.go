@@ -93,9 +93,9 @@ func (f *Forge) Repos(ctx context.Context) ([]forge.Repo, error) {
 }
 
 // Client implements forge.Forge. It addresses the project by id, which a move keeps.
-func (f *Forge) Client(repo forge.Repo) forge.Client {
-	return &client{forge: f, api: f.api, id: int(repo.ID)}
-}
+func (f *Forge) Client(repo forge.Repo) forge.Client { return f.client(int(repo.ID)) }
+
+func (f *Forge) client(project int) *client { return &client{forge: f, api: f.api, id: project} }
 
 func (c *client) RateLimit() forge.RateLimit { return c.forge.RateLimit() }
 
@@ -116,6 +116,27 @@ func (u user) neutral() forge.User {
 	return forge.User{ID: u.ID, Login: u.Login, Bot: botLogin.MatchString(u.Login)}
 }
 
+// call makes a request whose reply has fields that go-gitlab's types lack.
+func call[T any](ctx context.Context, api *sdk, method, path string, options any) (reply T, resp *gl.Response, err error) {
+	req, err := api.NewRequest(method, path, options, []gl.RequestOptionFunc{gl.WithContext(ctx)})
+	if err == nil {
+		resp, err = api.Do(req, &reply)
+	}
+	return reply, resp, err
+}
+
+// send is call below a project.
+func send[T any](ctx context.Context, c *client, method, path string, options any) (T, *gl.Response, error) {
+	return call[T](ctx, c.api, method, "projects/"+strconv.Itoa(c.id)+"/"+path, options)
+}
+
+// list reads all pages of a list below a project.
+func list[T any](ctx context.Context, c *client, path string) ([]T, error) {
+	return pages(func(page gl.ListOptions) ([]T, *gl.Response, error) {
+		return send[[]T](ctx, c, http.MethodGet, path, &page)
+	}).All()
+}
+
 // pages adapts one of go-gitlab's list calls.
 func pages[T any](list func(gl.ListOptions) ([]T, *gl.Response, error)) rest.Pages[T] {
 	return func(page int) ([]T, bool, error) {
@@ -125,22 +146,6 @@ func pages[T any](list func(gl.ListOptions) ([]T, *gl.Response, error)) rest.Pag
 		}
 		return items, rest.More(resp.Header, len(items)), nil
 	}
-}
-
-// send makes a request below a project, for replies with fields that go-gitlab's types lack.
-func send[T any](ctx context.Context, c *client, method, path string, options any) (reply T, resp *gl.Response, err error) {
-	req, err := c.api.NewRequest(method, "projects/"+strconv.Itoa(c.id)+"/"+path, options, []gl.RequestOptionFunc{gl.WithContext(ctx)})
-	if err == nil {
-		resp, err = c.api.Do(req, &reply)
-	}
-	return reply, resp, err
-}
-
-// list reads all pages of a list below a project.
-func list[T any](ctx context.Context, c *client, path string) ([]T, error) {
-	return pages(func(page gl.ListOptions) ([]T, *gl.Response, error) {
-		return send[[]T](ctx, c, http.MethodGet, path, &page)
-	}).All()
 }
 
 // Ping implements forge.Forge.
@@ -158,11 +163,8 @@ type account struct {
 }
 
 func (c *client) account(ctx context.Context) (account, error) {
-	return c.forge.self.Get(func() (self account, err error) {
-		req, err := c.api.NewRequest(http.MethodGet, "user", nil, []gl.RequestOptionFunc{gl.WithContext(ctx)})
-		if err == nil {
-			_, err = c.api.Do(req, &self)
-		}
+	return c.forge.self.Get(func() (account, error) {
+		self, _, err := call[account](ctx, c.api, http.MethodGet, "user", nil)
 		return self, err
 	})
 }

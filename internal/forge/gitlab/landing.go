@@ -128,11 +128,7 @@ func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, er
 }
 
 func (c *client) Checks(ctx context.Context, number int, head string) (forge.Readiness, error) {
-	s, project, err := c.standingIn(ctx, number)
-	if err != nil {
-		return forge.Readiness{}, err
-	}
-	found, err := c.test(ctx, s, project, head)
+	found, err := c.testOf(ctx, number, head)
 	return forge.Readiness{Checks: rest.Results(found.checks)}, err
 }
 

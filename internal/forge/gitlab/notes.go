@@ -113,10 +113,7 @@ func (c *client) CommentsSince(ctx context.Context, since time.Time) ([]forge.Co
 
 func (c *client) CreateComment(ctx context.Context, in forge.Conversation, body string) (int64, error) {
 	created, _, err := send[note](ctx, c, http.MethodPost, notesPath(in), noteText{defuse(body)})
-	if err != nil {
-		return 0, c.diagnose(ctx, err)
-	}
-	return created.ID, nil
+	return created.ID, c.diagnose(ctx, err)
 }
 
 func (c *client) EditComment(ctx context.Context, in forge.Conversation, id int64, body string) error {

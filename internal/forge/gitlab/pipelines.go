@@ -55,9 +55,7 @@ func stateOf(status string) forge.StatusState {
 }
 
 // in is the client for a fork, or for a downstream pipeline's project.
-func (c *client) in(project int) *client {
-	return &client{forge: c.forge, api: c.api, id: cmp.Or(project, c.id)}
-}
+func (c *client) in(project int) *client { return c.forge.client(cmp.Or(project, c.id)) }
 
 // jobsOf lists the latest try of each job and bridge. It finds none in a project that is hidden from the bot.
 func (c *client) jobsOf(ctx context.Context, p pipeline) ([]job, error) {

@@ -3,9 +3,7 @@ package gitlab
 import (
 	"context"
 	"net/http"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	gl "github.com/xanzy/go-gitlab"
@@ -60,9 +58,6 @@ func (c *client) levelOf(ctx context.Context, user forge.User) (gl.AccessLevelVa
 func (c *client) protection(ctx context.Context) ([]*gl.ProtectedBranch, error) {
 	return list[*gl.ProtectedBranch](ctx, c, "protected_branches")
 }
-
-// wildcard turns the name of a rule into a regular expression.
-func wildcard(name string) string { return strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*") }
 
 func (c *client) Credentials(context.Context, forge.Purpose) (forge.Credentials, error) {
 	return forge.Credentials{Username: "oauth2", Password: c.forge.token}, nil

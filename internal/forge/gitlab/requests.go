@@ -122,12 +122,18 @@ func (c *client) PullsUpdatedSince(ctx context.Context, since time.Time) ([]forg
 // ClosedWithBase is never so: GitLab leaves a merge request open on a missing target.
 func (c *client) ClosedWithBase(context.Context, int) (bool, error) { return false, nil }
 
+// update changes a merge request, and returns it as it is then.
+func (c *client) update(ctx context.Context, number int, change gl.UpdateMergeRequestOptions) (request, error) {
+	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &change)
+	return after, c.diagnose(ctx, err)
+}
+
 func (c *client) Retarget(ctx context.Context, number int, base string) error {
 	if err := c.guardFork(ctx, number, base); err != nil {
 		return err
 	}
-	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{TargetBranch: &base})
-	return cmp.Or(c.diagnose(ctx, err), rest.Applied(after.neutral(), after.Target == base))
+	after, err := c.update(ctx, number, gl.UpdateMergeRequestOptions{TargetBranch: &base})
+	return cmp.Or(err, rest.Applied(after.neutral(), after.Target == base))
 }
 
 // guardFork refuses a retarget for which GitLab would run a stranger's code in this project, as the bot.
@@ -151,6 +157,6 @@ func (c *client) guardFork(ctx context.Context, number int, base string) error {
 }
 
 func (c *client) Reopen(ctx context.Context, number int) error {
-	after, _, err := send[request](ctx, c, http.MethodPut, requestPath(number), &gl.UpdateMergeRequestOptions{StateEvent: new("reopen")})
-	return cmp.Or(c.diagnose(ctx, err), rest.Applied(after.neutral(), after.State == "opened"))
+	after, err := c.update(ctx, number, gl.UpdateMergeRequestOptions{StateEvent: new("reopen")})
+	return cmp.Or(err, rest.Applied(after.neutral(), after.State == "opened"))
 }

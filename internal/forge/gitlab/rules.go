@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	gl "github.com/xanzy/go-gitlab"
 	"golang.org/x/sync/errgroup"
@@ -75,8 +76,9 @@ func (c *client) Rules(ctx context.Context, _ string, only ...string) (forge.Rul
 	return rules, nil
 }
 
+// fits matches the name of a rule, in which a star stands for anything.
 func fits(pattern, branch string) bool {
-	return regexp.MustCompile("^" + wildcard(pattern) + "$").MatchString(branch)
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(branch)
 }
 
 // addProtection follows GitLab in letting the most permissive of the matching rules decide.

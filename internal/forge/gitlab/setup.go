@@ -51,7 +51,7 @@ type WebhookSetup struct {
 // SetUpWebhook creates or repairs the webhook that sends a project's events to
 // url. The token needs the Maintainer role for this alone.
 func (f *Forge) SetUpWebhook(ctx context.Context, repo forge.Repo, url, secret string) (WebhookSetup, error) {
-	c := &client{forge: f, api: f.api, id: int(repo.ID)}
+	c := f.client(int(repo.ID))
 	setup, err := c.setUpWebhook(ctx, url, secret)
 	if e, ok := errors.AsType[*rest.Error](err); ok {
 		switch {
@@ -123,7 +123,7 @@ func (c *client) revive(ctx context.Context, h projectHook) error {
 // MissingEvents implements forge.Forge. Only a Maintainer sees a webhook.
 func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
 	issues := hook.Setting{Name: "issues", Label: "Issues events"}
-	hooks, err := list[projectHook](ctx, &client{forge: f, api: f.api, id: int(repo.ID)}, "hooks")
+	hooks, err := list[projectHook](ctx, f.client(int(repo.ID)), "hooks")
 	sent := hook.Subscriptions{}
 	for _, h := range hooks {
 		sent[h.URL] = nil

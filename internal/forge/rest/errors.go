@@ -2,6 +2,7 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -111,10 +112,7 @@ func messageIn(body []byte) string {
 	for _, field := range append([]json.RawMessage{reply.Message, reply.Error, reply.Description}, reply.Errors...) {
 		var text string
 		if len(field) > 0 && json.Unmarshal(field, &text) != nil {
-			text = messageIn(field)
-			if text == "" {
-				text = string(field)
-			}
+			text = cmp.Or(messageIn(field), string(field))
 		}
 		if text != "" && !slices.Contains(parts, text) {
 			parts = append(parts, text)

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -77,6 +78,22 @@ func UpdatedSince(list Pages[forge.Pull], since time.Time) ([]forge.Pull, error)
 
 // Title makes a title that every forge takes.
 func Title(title string) string { return excerpt.Line(title, forge.MaxTitleRunes) }
+
+// DraftPrefix is how a forge marks a draft in its title.
+type DraftPrefix struct {
+	Written string
+	// Known matches each spelling of it.
+	Known *regexp.Regexp
+}
+
+// Title gives a title the prefix, or takes it off.
+func (p DraftPrefix) Title(title string, draft bool) string {
+	title = p.Known.ReplaceAllString(title, "")
+	if draft {
+		return p.Written + Title(title)
+	}
+	return title
+}
 
 // SubmittedAt dates a line comment by its review, if it was drafted earlier: nobody else could read it until then.
 func SubmittedAt(at time.Time, c forge.Comment) forge.Comment {

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"strconv"
 	"sync"
@@ -11,8 +12,6 @@ import (
 )
 
 const (
-	// Polling leaves one part in reserveParts of the limit to real work.
-	reserveParts = 5
 	firstBackOff = time.Minute
 	maxWait      = time.Hour
 )
@@ -80,7 +79,7 @@ func (q *Quota) observe(status int, header http.Header, body []byte) error {
 	spent := counted && resets && remaining == 0
 	if counted && resets && header.Get("X-RateLimit-Resource") != "graphql" { // which has a limit of its own
 		q.quiet, q.told, q.renews = time.Time{}, forge.RateLimit{Remaining: remaining, Limit: limit}, reset
-		if remaining < limit/reserveParts || spent {
+		if q.told.InReserve() || spent {
 			q.quiet = reset
 		}
 	}
@@ -108,10 +107,7 @@ func (q *Quota) observe(status int, header http.Header, body []byte) error {
 // takeNumber reads a header in GitHub's or GitLab's spelling. It removes it,
 // or the client libraries would each enforce a limit of their own.
 func takeNumber(header http.Header, name string) (int64, bool) {
-	text := header.Get("X-" + name)
-	if text == "" {
-		text = header.Get(name)
-	}
+	text := cmp.Or(header.Get("X-"+name), header.Get(name))
 	header.Del("X-" + name)
 	header.Del(name)
 	number, err := strconv.ParseInt(text, 10, 64)
