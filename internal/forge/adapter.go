@@ -25,7 +25,7 @@ type Forge interface {
 	Ping(ctx context.Context) error
 	// Client makes no request itself.
 	Client(Repo) Client
-	// RateLimit is that of the account or installation with the fewest requests
+	// RateLimit is the limit of the account or installation with the fewest requests
 	// left, as the last replies told. It is zero until one has.
 	RateLimit() RateLimit
 }
@@ -53,7 +53,7 @@ type Client interface {
 	// QuietUntil is when optional polling may go on without eating into the
 	// reserve of the rate limit. It is zero while there is room.
 	QuietUntil() time.Time
-	// RateLimit is the one that its requests count against, as the last reply told. It is zero until one has.
+	// RateLimit is the limit that its requests count against, as the last reply told. It is zero until one has.
 	RateLimit() RateLimit
 
 	// Pull requests.
@@ -61,15 +61,15 @@ type Client interface {
 	// Pull briefly retries a 404, which forges give for one just announced.
 	Pull(ctx context.Context, number int) (Pull, error)
 	OpenPulls(ctx context.Context) ([]Pull, error)
-	// PullsFrom lists those of any state whose head is this branch of this repository.
+	// PullsFrom lists the pull requests of any state whose head is this branch of this repository.
 	PullsFrom(ctx context.Context, branch string) ([]Pull, error)
-	// PullsUpdatedSince lists those of any state, and is free of the rate limit
+	// PullsUpdatedSince lists pull requests of any state, and is free of the rate limit
 	// when nothing changed, where the forge allows.
 	PullsUpdatedSince(ctx context.Context, since time.Time) ([]Pull, error)
 	// ClosedWithBase reports whether the forge, not a person, closed the pull
 	// request, because its base branch was deleted.
 	ClosedWithBase(ctx context.Context, number int) (bool, error)
-	// Reviews lists them oldest first. GitLab keeps only the verdicts that stand.
+	// Reviews lists the submitted reviews, oldest first. GitLab keeps only the verdicts that stand.
 	Reviews(ctx context.Context, number int) ([]PullReview, error)
 	// LastReviewed returns the head that a comment's author had last reviewed before it, or "": by a verdict, or by beginning a thread on a line.
 	LastReviewed(ctx context.Context, before Comment) (commit string, err error)
@@ -92,7 +92,7 @@ type Client interface {
 	AddLabel(ctx context.Context, number int, label string) error
 	Assign(ctx context.Context, number int, login string) error
 	RequestReview(ctx context.Context, number int, reviewer string) error
-	// Uploads fetches those that the texts of a conversation show. It makes no request itself.
+	// Uploads fetches the files that the texts of a conversation show. It makes no request itself.
 	Uploads(in Conversation) Download
 	// Issue does not find a pull request.
 	Issue(ctx context.Context, number int) (Issue, error)
@@ -108,7 +108,7 @@ type Client interface {
 	// CommentsSince lists what Comments has, on any pull request or issue, if it was created
 	// at or after since. It is as cheap as PullsUpdatedSince.
 	CommentsSince(ctx context.Context, since time.Time) ([]Comment, error)
-	// WasEdited settles it for a comment that is listed as Edited, or fails with ErrCannotTell.
+	// WasEdited tells whether a comment that is listed as Edited has had its text changed, or fails with ErrCannotTell.
 	WasEdited(ctx context.Context, c Comment) (bool, error)
 	CreateComment(ctx context.Context, in Conversation, body string) (id int64, err error)
 	EditComment(ctx context.Context, in Conversation, id int64, body string) error
@@ -120,7 +120,7 @@ type Client interface {
 
 	// Issues that are handed over.
 
-	// IssuesUpdatedSince lists the open ones, and is as cheap as PullsUpdatedSince.
+	// IssuesUpdatedSince lists open issues, and is as cheap as PullsUpdatedSince.
 	IssuesUpdatedSince(ctx context.Context, since time.Time) ([]IssueChange, error)
 	// HandOvers tells who gave an open issue the label that it has, and who assigned the bot, if that is an assignee.
 	HandOvers(ctx context.Context, number int) ([]Comment, error)
@@ -135,10 +135,10 @@ type Client interface {
 
 	// What CI and reviewers hold against a pull request.
 
-	// FailedChecks lists those of commit, the pull request's head, by name and
+	// FailedChecks lists the failed checks of commit, the pull request's head, by name and
 	// without the bot's own.
 	FailedChecks(ctx context.Context, number int, commit string) ([]FailedCheck, error)
-	// ChecksOn lists those of any commit, such as the head of a trunk, under the names that they would have on a pull request.
+	// ChecksOn lists the checks of any commit, such as the head of a trunk, under the names that they would have on a pull request.
 	ChecksOn(ctx context.Context, commit string) ([]CheckResult, error)
 	// RerunChecks runs failed checks of a pull request's head again, and returns the names of those that it could.
 	RerunChecks(ctx context.Context, number int, commit string, names []string) ([]string, error)
@@ -194,7 +194,7 @@ type WorkflowHost interface {
 
 // StackHost is a Client whose pull requests can be in a NativeStack, which Merge does not take.
 type StackHost interface {
-	// MergeStacked is Merge for one of those. It fails with ErrNotReady unless all below it are merged, since the forge would
+	// MergeStacked is Merge for a pull request in a stack. It fails with ErrNotReady unless all below it are merged, since the forge would
 	// take them along. The forge works in the background: call again with what is Pending as request, to learn the outcome.
 	MergeStacked(ctx context.Context, number int, head string, method Method, request string) (StackMerge, error)
 }

@@ -37,13 +37,13 @@ type Comment struct {
 	Thread string `json:"thread,omitempty"`
 	// Review is the id of the review that it is part of, where ReviewComments can tell.
 	Review int64 `json:"-"`
-	// Lines are those that its thread is about.
+	// Lines is the place in the changes that its thread is about.
 	Lines Lines `json:"lines,omitzero"`
 	// HandOver is set if it stands for one. It then has no Body.
 	HandOver HandOver `json:"handOver,omitempty"`
 }
 
-// Ref tells it from all others of its repository.
+// Ref tells a comment from all others of its repository.
 func (c Comment) Ref() string { return fmt.Sprint(string(c.Series), c.ID) }
 
 // Before reports whether it is known to be older than another. Times are exact only to the second, so ids decide where they can.

@@ -16,8 +16,8 @@ func OneDecision(ctx context.Context) context.Context {
 	return context.WithValue(ctx, decisionKey{}, new(sync.Map))
 }
 
-// Setting returns what read has given under a name within OneDecision, or else calls it. The caller must not change the answer.
-func Setting[T any](ctx context.Context, name string, read func() (T, error)) (T, error) {
+// Cached returns what read has given under a name within OneDecision, or else calls it. The caller must not change the answer.
+func Cached[T any](ctx context.Context, name string, read func() (T, error)) (T, error) {
 	settings, within := ctx.Value(decisionKey{}).(*sync.Map)
 	if !within {
 		return read()

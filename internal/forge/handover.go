@@ -8,7 +8,7 @@ import (
 // HandOverLabel hands an issue over to the bot, in any letter case.
 const HandOverLabel = "harness"
 
-// IsHandOverLabel reports whether a label's name is that one.
+// IsHandOverLabel reports whether a label's name is HandOverLabel.
 func IsHandOverLabel(name string) bool { return strings.EqualFold(name, HandOverLabel) }
 
 // HandOver is a way to give an issue to the bot without a word.

@@ -16,7 +16,7 @@ const (
 	Rebase        Method = "rebase"
 )
 
-// Methods are those that a person can ask for.
+// Methods are the ways to merge that a person can ask for.
 var Methods = []Method{MergeCommit, Squash, Rebase}
 
 // CIState is how far the forge's own CI has got with a pull request, at its present head and
@@ -115,7 +115,7 @@ type Readiness struct {
 	CI     CIState
 	// Workflows is set with CIByWorkflows.
 	Workflows *Workflows
-	// Methods are those that the repository, and the rules and queue of Base, allow.
+	// Methods are the ways to merge that the repository, and the rules and queue of Base, allow.
 	Methods []Method
 	// MissingApprovals is 1 where the forge does not say how many.
 	MissingApprovals int

@@ -10,7 +10,7 @@ type Workflows struct {
 	Folders []string
 	// Nested means that their subfolders are read too.
 	Nested bool
-	// Runs leaves out those that a later one has replaced.
+	// Runs leaves out each run that a later one has replaced.
 	Runs []WorkflowRun
 }
 

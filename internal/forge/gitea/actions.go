@@ -18,8 +18,8 @@ var _ forge.WorkflowHost = (*client)(nil)
 // jobStatus is the name of the status that each job has from the start of its run. Only an owner may list the runs themselves.
 var jobStatus = regexp.MustCompile(`(?s)^(.*/ .*) \((\w+)\)$`)
 
-// sortOut gives the checks their sources, and returns the jobs among them.
-func sortOut(checks []rest.Check) (jobs []forge.WorkflowRun) {
+// classify gives the checks their sources, and returns the jobs among them.
+func classify(checks []rest.Check) (jobs []forge.WorkflowRun) {
 	for i, check := range checks {
 		checks[i].Source = forge.FromOutside
 		if parts := jobStatus.FindStringSubmatch(check.Name); parts != nil && strings.Contains(check.URL, runsPath) {
@@ -55,7 +55,7 @@ func (c *client) Checks(ctx context.Context, number int, _ string) (forge.Readin
 
 func (c *client) OutsideChecks(ctx context.Context, commit string) ([]string, error) {
 	checks, err := c.checksOf(ctx, commit)
-	sortOut(checks)
+	classify(checks)
 	return forge.OutsideNames(rest.Results(checks)), err
 }
 

@@ -83,7 +83,7 @@ func (c *client) AddLabel(ctx context.Context, number int, name string) error {
 		return fmt.Errorf("the repository has no such label: %w", forge.ErrNotFound)
 	}
 	after, _, err := c.api(ctx).AddIssueLabels(c.owner, c.name, int64(number), sdk.IssueLabelsOption{Labels: []int64{labels[i].ID}})
-	return rest.Took(err, name, slicesx.Map(after, labelName))
+	return rest.Added(err, name, slicesx.Map(after, labelName))
 }
 
 func loginOf(u *sdk.User) string { return userOf(u).Login }
@@ -102,7 +102,7 @@ func (c *client) Assign(ctx context.Context, number int, login string) error {
 	if err != nil {
 		return err
 	}
-	return rest.Took(nil, login, slicesx.Map(after.Assignees, loginOf))
+	return rest.Added(nil, login, slicesx.Map(after.Assignees, loginOf))
 }
 
 func (c *client) RequestReview(ctx context.Context, number int, reviewer string) error {

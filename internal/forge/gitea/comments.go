@@ -46,7 +46,7 @@ func (c *client) WasEdited(_ context.Context, comment forge.Comment) (bool, erro
 
 func (c *client) CreateComment(ctx context.Context, in forge.Conversation, body string) (int64, error) {
 	created, _, err := c.api(ctx).CreateIssueComment(c.owner, c.name, int64(in.Number()), sdk.CreateIssueCommentOption{Body: body})
-	return value(created).ID, err
+	return deref(created).ID, err
 }
 
 func (c *client) EditComment(ctx context.Context, _ forge.Conversation, id int64, body string) error {

@@ -175,7 +175,7 @@ func (f *Forge) Ping(ctx context.Context) error {
 func (c *client) account(ctx context.Context) (sdk.User, error) {
 	return c.forge.self.Get(func() (sdk.User, error) {
 		self, _, err := c.api(ctx).GetMyUserInfo()
-		return value(self), err
+		return deref(self), err
 	})
 }
 

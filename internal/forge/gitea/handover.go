@@ -11,8 +11,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-func standingOf(issue *sdk.Issue, self forge.User) rest.Standing {
-	return rest.StandingOf(slicesx.Map(issue.Labels, labelName), slicesx.Map(issue.Assignees, userOf), self)
+func handOverState(issue *sdk.Issue, self forge.User) rest.HandOverState {
+	return rest.HandOverStateOf(slicesx.Map(issue.Labels, labelName), slicesx.Map(issue.Assignees, userOf), self)
 }
 
 func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error) {
@@ -25,7 +25,7 @@ func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]for
 			sdk.ListIssueOption{ListOptions: page, State: sdk.StateOpen, Type: sdk.IssueTypeIssue, Since: since.UTC().Truncate(time.Second)})
 	}).All()
 	return slicesx.Map(found, func(issue *sdk.Issue) forge.IssueChange {
-		return forge.IssueChange{Number: int(issue.Index), UpdatedAt: issue.Updated, HandedOver: standingOf(issue, self).HandedOver()}
+		return forge.IssueChange{Number: int(issue.Index), UpdatedAt: issue.Updated, HandedOver: handOverState(issue, self).HandedOver()}
 	}), err
 }
 
@@ -35,7 +35,7 @@ func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, er
 		return nil, err
 	}
 	issue, _, err := c.api(ctx).GetIssue(c.owner, c.name, int64(number))
-	if err != nil || issue.PullRequest != nil || issue.State != sdk.StateOpen || !standingOf(issue, self).HandedOver() {
+	if err != nil || issue.PullRequest != nil || issue.State != sdk.StateOpen || !handOverState(issue, self).HandedOver() {
 		return nil, err
 	}
 	timeline, err := c.timeline(ctx, number)
@@ -52,7 +52,7 @@ func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, er
 		}
 		all = append(all, given)
 	}
-	return standingOf(issue, self).HandOvers(all, self), err
+	return handOverState(issue, self).HandOvers(all, self), err
 }
 
 // IssueEditedSince takes any later change for an edit: the API has one time for them all, and a comment would hide an edit before it.

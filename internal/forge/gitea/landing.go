@@ -54,11 +54,11 @@ func (c *client) CanMerge(ctx context.Context, user forge.User, name string) (bo
 	if member, err := c.inTeams(ctx, user.Login, teams); member || err != nil {
 		return member, err
 	}
-	return false, c.seesInto(ctx, teams)
+	return false, c.requireVisible(ctx, teams)
 }
 
-// seesInto fails if a team's members are hidden, which Gitea answers just as if someone were not among them.
-func (c *client) seesInto(ctx context.Context, teams []*sdk.Team) error {
+// requireVisible fails if a team's members are hidden, which Gitea answers just as if someone were not among them.
+func (c *client) requireVisible(ctx context.Context, teams []*sdk.Team) error {
 	for _, team := range teams {
 		_, _, err := c.api(ctx).GetTeam(team.ID)
 		if rest.Hidden(err) {
@@ -85,8 +85,8 @@ func (c *client) readiness(ctx context.Context, number int) (forge.Readiness, sd
 	if err != nil {
 		return forge.Readiness{}, sdk.Repository{}, err
 	}
-	pull, base := pullOf(found), value(found.Base)
-	repo := value(base.Repository)
+	pull, base := pullOf(found), deref(found.Base)
+	repo := deref(base.Repository)
 	r := forge.Readiness{State: pull.State, Base: pull.Base, Head: pull.Head}
 	if err := rest.SameRepo(c.repo, base.RepoID); err != nil || r.State != forge.Open {
 		return r, repo, err
@@ -99,7 +99,7 @@ func (c *client) readiness(ctx context.Context, number int) (forge.Readiness, sd
 	if err != nil {
 		return forge.Readiness{}, repo, err
 	}
-	jobs := sortOut(checks)
+	jobs := classify(checks)
 	r.Checks, r.Draft, r.CI = rest.Results(require(checks, branch)), pull.Draft, forge.CIAbsent
 	if repo.HasActions {
 		folders, err := c.forge.workflowFolders(ctx)
@@ -116,7 +116,7 @@ func (c *client) readiness(ctx context.Context, number int) (forge.Readiness, sd
 		r.Conflicts = outdated && now.Sub(pull.UpdatedAt) > settleTime && now.Sub(repo.Updated) > settleTime
 		r.Undecided = !r.Conflicts
 	}
-	r.Behind = outdated && found.Mergeable && (value(rule).BlockOnOutdatedBranch || styleOf(repo) == sdk.MergeStyleFastForwardOnly)
+	r.Behind = outdated && found.Mergeable && (deref(rule).BlockOnOutdatedBranch || styleOf(repo) == sdk.MergeStyleFastForwardOnly)
 
 	err = c.addApprovals(ctx, &r, number, branch)
 	return r, repo, err

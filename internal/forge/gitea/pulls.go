@@ -15,12 +15,12 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-func value[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
+func deref[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
 
 func labelName(l *sdk.Label) string { return l.Name }
 
 func pullOf(p *sdk.PullRequest) forge.Pull {
-	base, head := value(p.Base), value(p.Head)
+	base, head := deref(p.Base), deref(p.Head)
 	out := forge.Pull{
 		Number: int(p.Index), Link: fmt.Sprintf("#%d", p.Index), Title: p.Title, Body: p.Body, URL: p.HTMLURL, Author: userOf(p.Poster),
 		State: forge.Closed, Draft: p.Draft, Labels: slicesx.Map(p.Labels, labelName),
@@ -28,10 +28,10 @@ func pullOf(p *sdk.PullRequest) forge.Pull {
 		Base: base.Name, Branch: head.Name, Head: head.Sha, HeadRef: fmt.Sprintf("refs/pull/%d/head", p.Index),
 		// One that was pushed to refs/for/BASE has no branch that the bot could move.
 		Fork:      head.RepoID != base.RepoID || head.Name == "",
-		CreatedAt: value(p.Created), UpdatedAt: value(p.Updated),
+		CreatedAt: deref(p.Created), UpdatedAt: deref(p.Updated),
 	}
 	if p.HasMerged {
-		out.State, out.Landed, out.MergedAt = forge.Merged, value(p.MergedCommitID), value(p.Merged)
+		out.State, out.Landed, out.MergedAt = forge.Merged, deref(p.MergedCommitID), deref(p.Merged)
 	} else if p.State == sdk.StateOpen {
 		out.State = forge.Open
 	}
@@ -39,12 +39,12 @@ func pullOf(p *sdk.PullRequest) forge.Pull {
 }
 
 func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
-	return rest.Fresh(ctx, func() (forge.Pull, error) {
+	return rest.RetryNotFound(ctx, func() (forge.Pull, error) {
 		found, _, err := c.api(ctx).GetPullRequest(c.owner, c.name, int64(number))
 		if err != nil {
 			return forge.Pull{}, err
 		}
-		return pullOf(found), rest.SameRepo(c.repo, value(found.Base).RepoID)
+		return pullOf(found), rest.SameRepo(c.repo, deref(found.Base).RepoID)
 	})
 }
 
@@ -55,20 +55,20 @@ func (c *client) pulls(ctx context.Context, state sdk.StateType, order string) r
 			return nil, nil, errors.New("a pull request is missing from the list; the log of Gitea says why")
 		}
 		if len(found) > 0 {
-			err = cmp.Or(err, rest.SameRepo(c.repo, value(found[0].Base).RepoID))
+			err = cmp.Or(err, rest.SameRepo(c.repo, deref(found[0].Base).RepoID))
 		}
 		return slicesx.Map(found, pullOf), resp, err
 	})
 }
 
 func (c *client) OpenPulls(ctx context.Context) ([]forge.Pull, error) {
-	return c.pulls(ctx, sdk.StateOpen, "oldest").Steady(rest.PullNumber)
+	return c.pulls(ctx, sdk.StateOpen, "oldest").AllByID(rest.PullNumber)
 }
 
 // PullsFrom reads them all: Gitea has no filter for the head alone.
 func (c *client) PullsFrom(ctx context.Context, branch string) ([]forge.Pull, error) {
 	pulls, err := c.pulls(ctx, sdk.StateAll, "oldest").All()
-	return rest.From(pulls, branch), err
+	return rest.FromBranch(pulls, branch), err
 }
 
 func (c *client) PullsUpdatedSince(ctx context.Context, since time.Time) ([]forge.Pull, error) {
@@ -86,7 +86,7 @@ func (c *client) Retarget(ctx context.Context, number int, base string) error {
 	if err != nil {
 		return err
 	}
-	return rest.Applied(pullOf(after), value(after.Base).Name == base)
+	return rest.Applied(pullOf(after), deref(after.Base).Name == base)
 }
 
 func (c *client) Reopen(ctx context.Context, number int) error {

@@ -10,7 +10,7 @@ import (
 // ChecksOn also lists each job of a push under the name that it has on a pull request, since that ends in the event.
 func (c *client) ChecksOn(ctx context.Context, commit string) ([]forge.CheckResult, error) {
 	checks, err := c.checksOf(ctx, commit)
-	sortOut(checks)
+	classify(checks)
 	for _, check := range checks {
 		if parts := jobStatus.FindStringSubmatch(check.Name); check.Source == forge.FromJob && parts[2] == "push" {
 			check.Name = parts[1] + " (pull_request)"

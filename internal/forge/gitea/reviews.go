@@ -75,9 +75,9 @@ func (c *client) ReviewComments(ctx context.Context, number int) ([]forge.Commen
 		}
 	}
 	for _, found := range onLines {
-		said := rest.SubmittedAt(submissions[found.ReviewID].At, lineCommentOf(found, number))
-		said.Review, said.Edited = found.ReviewID, found.Updated.After(said.CreatedAt)
-		comments = append(comments, said)
+		comment := rest.SubmittedAt(submissions[found.ReviewID].At, lineCommentOf(found, number))
+		comment.Review, comment.Edited = found.ReviewID, found.Updated.After(comment.CreatedAt)
+		comments = append(comments, comment)
 	}
 	return rest.ByTime(rest.Distinct(comments, rest.CommentID)), nil
 }
@@ -91,18 +91,18 @@ func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, e
 	var threads []*forge.Thread
 	byID := map[string]*forge.Thread{}
 	for _, found := range comments {
-		said := lineCommentOf(found, number)
-		thread := byID[said.Thread]
+		comment := lineCommentOf(found, number)
+		thread := byID[comment.Thread]
 		if thread == nil {
-			thread = &forge.Thread{ID: said.Thread, Path: said.Lines.Path, Line: said.Lines.Last}
-			byID[said.Thread] = thread
+			thread = &forge.Thread{ID: comment.Thread, Path: comment.Lines.Path, Line: comment.Lines.Last}
+			byID[comment.Thread] = thread
 			if found.Resolver == nil { // the first comment holds the thread's state
 				threads = append(threads, thread)
 			}
 		}
-		thread.Comments = append(thread.Comments, said)
+		thread.Comments = append(thread.Comments, comment)
 	}
-	return slicesx.Map(threads, value), err
+	return slicesx.Map(threads, deref), err
 }
 
 // Reply comments on the thread's line, since the API of Gitea 1.25 has no replies.

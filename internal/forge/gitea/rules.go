@@ -55,7 +55,7 @@ func (p protection) of(branch string) forge.BranchRules {
 		NoForcePush: !p.ForcePush || p.ForcePushAllowlist, NoDeletion: true, Signatures: p.RequireSignedCommits, NoBypass: true,
 		StaleApprovals: p.DismissStaleApprovals || p.IgnoreStale,
 	}
-	rest.Cover(&sum, p.names(branch), !p.EnablePush || p.EnablePushWhitelist, p.covers)
+	rest.AddRule(&sum, p.names(branch), !p.EnablePush || p.EnablePushWhitelist, p.covers)
 	return sum
 }
 

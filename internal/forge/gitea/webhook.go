@@ -65,7 +65,7 @@ func (d *delivery) mayHandOver() bool {
 	if d.Issue == nil {
 		return false
 	}
-	labelled := standingOf(d.Issue, forge.User{}).Labelled
+	labelled := handOverState(d.Issue, forge.User{}).Labelled
 	return d.Action == "assigned" || d.Action == "label_updated" && labelled || d.Action == "opened" && (labelled || len(d.Issue.Assignees) > 0)
 }
 
@@ -98,15 +98,15 @@ func parse(header http.Header, body []byte) ([]forge.Event, error) {
 	case isRun:
 		event.Repo, event.Verdict = repoOf(&d.Run.Repository), &forge.Verdict{Commit: d.Run.Commit}
 	case isReview && d.Pull != nil:
-		said := event // the delivery has neither the review's id nor its line comments
-		said.Activity = &forge.Conversation{Pull: int(d.Pull.Index)}
-		event.Verdict = &forge.Verdict{Commit: value(d.Pull.Head).Sha, Pull: int(d.Pull.Index)}
-		return []forge.Event{said, event}, nil
+		activity := event // the delivery has neither the review's id nor its line comments
+		activity.Activity = &forge.Conversation{Pull: int(d.Pull.Index)}
+		event.Verdict = &forge.Verdict{Commit: deref(d.Pull.Head).Sha, Pull: int(d.Pull.Index)}
+		return []forge.Event{activity, event}, nil
 	}
-	return hook.News(event), nil
+	return hook.NonEmpty(event), nil
 }
 
-var laterEvents = []hook.Setting{{Name: "issues", Label: "Issues"}, {Name: "issue_label", Label: "Issue Labeled"}, {Name: "issue_assign", Label: "Issue Assigned"}}
+var wantedEvents = []hook.EventName{{Name: "issues", Label: "Issues"}, {Name: "issue_label", Label: "Issue Labeled"}, {Name: "issue_assign", Label: "Issue Assigned"}}
 
 // MissingEvents implements forge.Forge. Only an admin sees a webhook.
 func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
@@ -118,5 +118,5 @@ func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.Event
 	for _, h := range hooks {
 		sent[h.Config["url"]] = h.Events
 	}
-	return sent.Gap(Kind, laterEvents, "in the webhook's custom events, tick %s", err)
+	return sent.Gap(Kind, wantedEvents, "in the webhook's custom events, tick %s", err)
 }

@@ -110,9 +110,9 @@ func (r workflowRun) check() rest.Check {
 	return check
 }
 
-// standsFor reports whether r does the work of a cancelled run. A push starts a workflow
+// supersedes reports whether r does the work of a cancelled run. A push starts a workflow
 // once for each event, and a concurrency group then cancels one of the two.
-func (r workflowRun) standsFor(cancelled workflowRun, checkRuns []*gh.CheckRun) bool {
+func (r workflowRun) supersedes(cancelled workflowRun, checkRuns []*gh.CheckRun) bool {
 	events := []string{r.Event, cancelled.Event}
 	twins := r.Path == cancelled.Path && slices.Contains(events, "push") && slices.Contains(events, "pull_request")
 	if !twins || cancelled.Conclusion != "cancelled" || r.Conclusion == "cancelled" || r.Conclusion == "skipped" {

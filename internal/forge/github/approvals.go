@@ -35,7 +35,7 @@ func (c *client) classicApprovals(ctx context.Context, number int) (int, error) 
 	}
 	type pullRequest struct{ BaseRef struct{ RefUpdateRule *rule } }
 	type repository struct{ PullRequest pullRequest }
-	found, err := graphQL[struct{ Repository repository }](ctx, c, askApprovals, c.about(number))
+	found, err := graphQL[struct{ Repository repository }](ctx, c, askApprovals, c.variablesFor(number))
 	if err != nil && !forge.Refused(err) && !errors.Is(err, forge.ErrNotFound) {
 		return 0, err
 	}
@@ -47,7 +47,7 @@ func (c *client) classicApprovals(ctx context.Context, number int) (int, error) 
 }
 
 // addApprovals fills in what a readiness says of reviews.
-func (c *client) addApprovals(ctx context.Context, r *forge.Readiness, s standing, rules branchRules) error {
+func (c *client) addApprovals(ctx context.Context, r *forge.Readiness, s mergeState, rules branchRules) error {
 	p, rule := s.PullRequest, forge.ApprovalRule{Required: rules.approvals}
 	for _, review := range p.LatestOpinionatedReviews.Nodes {
 		r.ChangesRequested = r.ChangesRequested || review.State == "CHANGES_REQUESTED"

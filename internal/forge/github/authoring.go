@@ -71,7 +71,7 @@ func (c *client) Issue(ctx context.Context, number int) (forge.Issue, error) {
 
 func (c *client) AddLabel(ctx context.Context, number int, label string) error {
 	after, _, err := send[[]*gh.Label](ctx, c, http.MethodPost, fmt.Sprintf("issues/%d/labels", number), map[string][]string{"labels": {label}})
-	return rest.Took(err, label, slicesx.Map(after, (*gh.Label).GetName))
+	return rest.Added(err, label, slicesx.Map(after, (*gh.Label).GetName))
 }
 
 func (c *client) Assign(ctx context.Context, number int, login string) error {
@@ -79,7 +79,7 @@ func (c *client) Assign(ctx context.Context, number int, login string) error {
 	if err != nil {
 		return err
 	}
-	return rest.Took(nil, login, slicesx.Map(after.Assignees, (*gh.User).GetLogin))
+	return rest.Added(nil, login, slicesx.Map(after.Assignees, (*gh.User).GetLogin))
 }
 
 func (c *client) RequestReview(ctx context.Context, number int, reviewer string) error {
@@ -91,7 +91,7 @@ func (c *client) RequestReview(ctx context.Context, number int, reviewer string)
 	if err != nil || request.Reviewers == nil {
 		return err
 	}
-	return rest.Took(nil, reviewer, slicesx.Map(after.RequestedReviewers, (*gh.User).GetLogin))
+	return rest.Added(nil, reviewer, slicesx.Map(after.RequestedReviewers, (*gh.User).GetLogin))
 }
 
 func (c *client) TemplatePlaces() (places []string) {

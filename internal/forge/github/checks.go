@@ -13,14 +13,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-// verdicts is all that CI says of a commit.
-type verdicts struct {
+// ciResults is all that CI says of a commit.
+type ciResults struct {
 	checks []rest.Check
 	runs   []forge.WorkflowRun
 	ci     forge.CIState
 }
 
-func (v verdicts) addTo(r *forge.Readiness) {
+func (v ciResults) addTo(r *forge.Readiness) {
 	r.Checks, r.CI = rest.Results(v.checks), v.ci
 	if r.CI == forge.CIByWorkflows {
 		r.Workflows = &forge.Workflows{Folders: []string{workflowFolder}, Runs: v.runs}
@@ -28,23 +28,23 @@ func (v verdicts) addTo(r *forge.Readiness) {
 }
 
 func (c *client) Checks(ctx context.Context, _ int, head string) (r forge.Readiness, err error) {
-	found, err := c.verdictsOn(ctx, head)
+	found, err := c.ciResultsOn(ctx, head)
 	found.addTo(&r)
 	return r, err
 }
 
-// verdictsOn reads the runs last, so that one which ends meanwhile shows a failure that its jobs do not yet.
-func (c *client) verdictsOn(ctx context.Context, commit string) (verdicts, error) {
+// ciResultsOn reads the runs last, so that one which ends meanwhile shows a failure that its jobs do not yet.
+func (c *client) ciResultsOn(ctx context.Context, commit string) (ciResults, error) {
 	checkRuns, statuses, err := c.reportsOn(ctx, commit)
 	if err != nil {
-		return verdicts{}, err
+		return ciResults{}, err
 	}
 	runs, ci, err := c.runsOf(ctx, commit)
-	v := verdicts{ci: ci}
+	v := ciResults{ci: ci}
 	all := seriesOf(runs)
 	for _, s := range all {
 		checks, run := s.sum(checkRuns)
-		if slices.ContainsFunc(all, func(twin series) bool { return twin[0].standsFor(s[0], checkRuns) }) {
+		if slices.ContainsFunc(all, func(twin series) bool { return twin[0].supersedes(s[0], checkRuns) }) {
 			checks = slices.DeleteFunc(checks, func(check rest.Check) bool { return check.Detail == wasCancelled })
 		}
 		v.checks, v.runs = append(v.checks, checks...), append(v.runs, run)

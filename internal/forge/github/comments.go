@@ -26,7 +26,7 @@ func commentOf(comment *gh.IssueComment, in forge.Conversation) forge.Comment {
 	}
 }
 
-// comments lists those of one conversation, or with zero those of the whole repository.
+// comments lists the comments of one conversation, or with zero of the whole repository.
 func (c *client) comments(ctx context.Context, number int, opts gh.IssueListCommentsOptions) rest.Pages[*gh.IssueComment] {
 	return pages(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
 		opts.ListOptions = page

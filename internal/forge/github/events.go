@@ -10,7 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge/hook"
 )
 
-var laterEvents = []hook.Setting{{Name: "issues", Label: "Issues"}, {Name: "pull_request_review_comment", Label: "Pull request review comment"}}
+var wantedEvents = []hook.EventName{{Name: "issues", Label: "Issues"}, {Name: "pull_request_review_comment", Label: "Pull request review comment"}}
 
 // MissingEvents implements forge.Forge. With a token, only an admin sees a webhook.
 func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
@@ -25,7 +25,7 @@ func (a *app) missingEvents(ctx context.Context, _ forge.Repo) (forge.EventGap, 
 	if err != nil {
 		return forge.EventGap{}, err
 	}
-	return hook.Gap(laterEvents, settings.Events, `under "Permissions & events" in the App's settings, subscribe to %s`), nil
+	return hook.Gap(wantedEvents, settings.Events, `under "Permissions & events" in the App's settings, subscribe to %s`), nil
 }
 
 func (p *person) missingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
@@ -37,5 +37,5 @@ func (p *person) missingEvents(ctx context.Context, repo forge.Repo) (forge.Even
 	for _, h := range hooks {
 		sent[h.GetConfig().GetURL()] = h.Events
 	}
-	return sent.Gap(Kind, laterEvents, "in the webhook's settings, tick %s", err)
+	return sent.Gap(Kind, wantedEvents, "in the webhook's settings, tick %s", err)
 }

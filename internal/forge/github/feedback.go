@@ -13,7 +13,7 @@ import (
 )
 
 func (c *client) FailedChecks(ctx context.Context, _ int, commit string) ([]forge.FailedCheck, error) {
-	found, err := c.verdictsOn(ctx, commit)
+	found, err := c.ciResultsOn(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, e
 	type repository struct {
 		PullRequest struct{ ReviewThreads connection[threadState] }
 	}
-	states, err := nodes(ctx, c, askThreads, c.about(number), func(r repository) connection[threadState] { return r.PullRequest.ReviewThreads })
+	states, err := nodes(ctx, c, askThreads, c.variablesFor(number), func(r repository) connection[threadState] { return r.PullRequest.ReviewThreads })
 	states = slices.DeleteFunc(states, func(s threadState) bool { return s.IsResolved || len(s.Comments.Nodes) == 0 })
 	if err != nil || len(states) == 0 {
 		return nil, err

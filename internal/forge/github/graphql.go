@@ -12,7 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 )
 
-// variables are those of all the bot's GraphQL documents.
+// variables has the variables of all the bot's GraphQL documents.
 type variables struct {
 	Owner  string `json:"owner,omitempty"`
 	Name   string `json:"name,omitempty"`
@@ -22,7 +22,7 @@ type variables struct {
 	Head   string `json:"head,omitempty"`
 }
 
-func (c *client) about(number int) variables {
+func (c *client) variablesFor(number int) variables {
 	return variables{Owner: c.owner, Name: c.name, Number: number}
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-func standingOf(issue *gh.Issue, self forge.User) rest.Standing {
-	return rest.StandingOf(slicesx.Map(issue.Labels, (*gh.Label).GetName), slicesx.Map(issue.Assignees, userOf), self)
+func handOverState(issue *gh.Issue, self forge.User) rest.HandOverState {
+	return rest.HandOverStateOf(slicesx.Map(issue.Labels, (*gh.Label).GetName), slicesx.Map(issue.Assignees, userOf), self)
 }
 
 // IssuesUpdatedSince reads from the newest back, as CommentsSince does.
@@ -29,7 +29,7 @@ func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]for
 		return c.api.Issues.ListByRepo(ctx, c.owner, c.name, &gh.IssueListByRepoOptions{ListOptions: page, State: "open", Sort: "updated", Direction: "desc"})
 	}).While(func(issue *gh.Issue) bool { return !issue.GetUpdatedAt().Before(since) })
 	return slicesx.Map(slices.DeleteFunc(found, (*gh.Issue).IsPullRequest), func(issue *gh.Issue) forge.IssueChange {
-		return forge.IssueChange{Number: issue.GetNumber(), UpdatedAt: issue.GetUpdatedAt().Time, HandedOver: standingOf(issue, self).HandedOver()}
+		return forge.IssueChange{Number: issue.GetNumber(), UpdatedAt: issue.GetUpdatedAt().Time, HandedOver: handOverState(issue, self).HandedOver()}
 	}), err
 }
 
@@ -45,7 +45,7 @@ func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, er
 		return nil, err
 	}
 	issue, _, err := c.api.Issues.Get(ctx, c.owner, c.name, number)
-	if err != nil || issue.IsPullRequest() || issue.GetState() != "open" || !standingOf(issue, self).HandedOver() {
+	if err != nil || issue.IsPullRequest() || issue.GetState() != "open" || !handOverState(issue, self).HandedOver() {
 		return nil, err
 	}
 	events, err := c.issueEvents(ctx, number)
@@ -62,7 +62,7 @@ func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, er
 		}
 		all = append(all, given)
 	}
-	return standingOf(issue, self).HandOvers(all, self), err
+	return handOverState(issue, self).HandOvers(all, self), err
 }
 
 // IssueEditedSince counts an edit in the same second, since it may have come after.

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	askStanding = `query($owner: String!, $name: String!, $number: Int!) {
+	askMergeState = `query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     databaseId mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     pullRequest(number: $number) {
@@ -32,34 +32,34 @@ const (
 	dequeue = `mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }`
 )
 
-// standing is the answer to askStanding.
-type standing struct {
+// mergeState is the answer to askMergeState.
+type mergeState struct {
 	DatabaseID                                                 int64
 	MergeCommitAllowed, SquashMergeAllowed, RebaseMergeAllowed bool
 	PullRequest                                                struct {
 		ID, State, BaseRefName, HeadRefOid           string
 		Mergeable, MergeStateStatus, ReviewDecision  string
 		IsDraft, IsInMergeQueue, IsMergeQueueEnabled bool
-		LatestOpinionatedReviews                     struct{ Nodes []opinion }
+		LatestOpinionatedReviews                     struct{ Nodes []latestReview }
 		Number                                       int
 	}
 }
 
-type opinion struct {
+type latestReview struct {
 	State  string
 	Author struct{ DatabaseID int64 }
 }
 
-func (c *client) standing(ctx context.Context, number int) (standing, error) {
-	found, err := graphQL[struct{ Repository standing }](ctx, c, askStanding, c.about(number))
+func (c *client) mergeState(ctx context.Context, number int) (mergeState, error) {
+	found, err := graphQL[struct{ Repository mergeState }](ctx, c, askMergeState, c.variablesFor(number))
 	if err != nil {
-		return standing{}, err
+		return mergeState{}, err
 	}
 	return found.Repository, rest.SameRepo(c.repo, found.Repository.DatabaseID)
 }
 
 func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, error) {
-	s, err := c.standing(ctx, number)
+	s, err := c.mergeState(ctx, number)
 	if err != nil {
 		return forge.Readiness{}, err
 	}
@@ -67,16 +67,16 @@ func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, er
 }
 
 // readiness reads the checks if all are wanted, or a rule requires any.
-func (c *client) readiness(ctx context.Context, s standing, allChecks bool) (forge.Readiness, error) {
+func (c *client) readiness(ctx context.Context, s mergeState, allChecks bool) (forge.Readiness, error) {
 	p := s.PullRequest
 	r := forge.Readiness{State: forge.PullState(strings.ToLower(p.State)), Base: p.BaseRefName, Head: p.HeadRefOid}
 	if r.State != forge.Open {
 		return r, nil
 	}
 	rules, err := c.rulesOf(ctx, r.Base)
-	var found verdicts
+	var found ciResults
 	if err == nil && (allChecks || len(rules.checks) > 0) {
-		found, err = c.verdictsOn(ctx, r.Head)
+		found, err = c.ciResultsOn(ctx, r.Head)
 	}
 	if err != nil {
 		return forge.Readiness{}, err
@@ -109,19 +109,19 @@ func (c *client) StartCI(context.Context, int, string) (forge.CIState, error) {
 }
 
 func (c *client) Merge(ctx context.Context, number int, head string, method forge.Method) (bool, error) {
-	way, err := c.wayToMerge(ctx, number, head, method)
+	plan, err := c.planMerge(ctx, number, head, method)
 	switch {
-	case way.done || err != nil:
-	case way.queue:
-		err = c.enqueue(ctx, way.id, head)
+	case plan.done || err != nil:
+	case plan.queue:
+		err = c.enqueue(ctx, plan.id, head)
 	default:
-		err = c.merge(ctx, number, head, way.methods)
+		err = c.merge(ctx, number, head, plan.methods)
 	}
-	return way.queue && err == nil, err
+	return plan.queue && err == nil, err
 }
 
-// wayToMerge is how a pull request that is ready gets into its base.
-type wayToMerge struct {
+// mergePlan is how a pull request that is ready gets into its base.
+type mergePlan struct {
 	id    string
 	queue bool
 	// done is set if it is merged already, or in the queue.
@@ -129,34 +129,34 @@ type wayToMerge struct {
 	methods []forge.Method
 }
 
-func (c *client) wayToMerge(ctx context.Context, number int, head string, method forge.Method) (way wayToMerge, err error) {
-	s, err := c.standing(ctx, number)
+func (c *client) planMerge(ctx context.Context, number int, head string, method forge.Method) (plan mergePlan, err error) {
+	s, err := c.mergeState(ctx, number)
 	if err != nil {
-		return way, err
+		return plan, err
 	}
 	r, err := c.readiness(ctx, s, false)
 	if err != nil {
-		return way, err
+		return plan, err
 	}
 	if proceed, err := rest.Gate(r, head); !proceed {
-		return wayToMerge{done: true, queue: r.Queued}, err
+		return mergePlan{done: true, queue: r.Queued}, err
 	}
-	way = wayToMerge{id: s.PullRequest.ID, queue: s.PullRequest.IsMergeQueueEnabled, methods: r.Methods}
+	plan = mergePlan{id: s.PullRequest.ID, queue: s.PullRequest.IsMergeQueueEnabled, methods: r.Methods}
 	if method == forge.DefaultMethod {
-		return way, nil
+		return plan, nil
 	}
-	if way.queue {
+	if plan.queue {
 		r.Methods, err = c.queueMethods(ctx, number)
 	}
-	way.methods = []forge.Method{method}
-	return way, cmp.Or(err, r.Forbids(method))
+	plan.methods = []forge.Method{method}
+	return plan, cmp.Or(err, r.Forbids(method))
 }
 
 // queueMethods has the one method of a queue, which classic protection does not show.
 func (c *client) queueMethods(ctx context.Context, number int) ([]forge.Method, error) {
 	type queue struct{ Configuration struct{ MergeMethod string } }
 	type repository struct{ PullRequest struct{ MergeQueue queue } }
-	found, err := graphQL[struct{ Repository repository }](ctx, c, askQueue, c.about(number))
+	found, err := graphQL[struct{ Repository repository }](ctx, c, askQueue, c.variablesFor(number))
 	return []forge.Method{forge.Method(strings.ToLower(found.Repository.PullRequest.MergeQueue.Configuration.MergeMethod))}, err
 }
 
@@ -190,17 +190,17 @@ func (c *client) merge(ctx context.Context, number int, head string, methods []f
 		return rest.Reclassify(err, forge.ErrHeadMoved, "")
 	case refused("not authorized to push"):
 		return rest.Reclassify(err, forge.ErrRejected, "add the bot to those who may push to the branch")
-	case slices.ContainsFunc(passingRefusals, refused), rest.Answered(err, http.StatusConflict, ""):
+	case slices.ContainsFunc(transientRefusals, refused), rest.Answered(err, http.StatusConflict, ""):
 		return rest.Reclassify(err, forge.ErrNotReady, "")
 	}
 	return err
 }
 
-// passingRefusals are those that mean a change since readiness was read.
-var passingRefusals = []string{"not mergeable", "base branch was modified", "status check", "review", "in progress", "still a draft"}
+// transientRefusals are the answers to a merge that mean a change since readiness was read.
+var transientRefusals = []string{"not mergeable", "base branch was modified", "status check", "review", "in progress", "still a draft"}
 
 func (c *client) Dequeue(ctx context.Context, number int) error {
-	s, err := c.standing(ctx, number)
+	s, err := c.mergeState(ctx, number)
 	if err != nil || !s.PullRequest.IsInMergeQueue {
 		return err
 	}

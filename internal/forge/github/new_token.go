@@ -23,15 +23,15 @@ const tokenLag = 10 * time.Second
 type issued struct {
 	*gh.InstallationToken
 	newUntil time.Time
-	// found is set once the API has taken it. A 401 after that means that it was revoked.
-	found atomic.Bool
+	// accepted is set once the API has taken it. A 401 after that means that it was revoked.
+	accepted atomic.Bool
 }
 
 func newIssued(minted *gh.InstallationToken) *issued {
 	return &issued{InstallationToken: minted, newUntil: time.Now().Add(tokenLag)}
 }
 
-func (t *issued) isUntried() bool { return !t.found.Load() && time.Now().Before(t.newUntil) }
+func (t *issued) isUntried() bool { return !t.accepted.Load() && time.Now().Before(t.newUntil) }
 
 // lags reports whether a refusal may be only because the token is new.
 func (t *issued) lags(err error) bool {
@@ -80,7 +80,7 @@ func (t *issued) send(wire http.RoundTripper, req *http.Request) (resp *http.Res
 		return err
 	})
 	if err == nil {
-		t.found.Store(true)
+		t.accepted.Store(true)
 	}
 	return resp, err
 }

@@ -31,7 +31,7 @@ type cause int
 const (
 	unlisted cause = iota
 	rulesetsAlone
-	untold
+	unknownCause
 	classicRuleToo
 )
 
@@ -94,7 +94,7 @@ func (c *client) protectedBranches(ctx context.Context) (map[string]cause, error
 	for _, b := range branches {
 		switch classic := b.Protection.Classic; {
 		case classic == nil:
-			listed[b.Name] = untold
+			listed[b.Name] = unknownCause
 		case *classic:
 			listed[b.Name] = classicRuleToo
 		default:
@@ -176,7 +176,7 @@ const classicQuery = `query($owner: String!, $name: String!, $after: String) {
 
 func (c *client) classicRules(ctx context.Context) ([]classicRule, error) {
 	type repository struct{ BranchProtectionRules connection[classicRule] }
-	rules, err := nodes(ctx, c, classicQuery, c.about(0), func(r repository) connection[classicRule] { return r.BranchProtectionRules })
+	rules, err := nodes(ctx, c, classicQuery, c.variablesFor(0), func(r repository) connection[classicRule] { return r.BranchProtectionRules })
 	slices.SortFunc(rules, func(a, b classicRule) int { return cmp.Compare(a.DatabaseID, b.DatabaseID) })
 	return rules, err
 }
@@ -184,7 +184,7 @@ func (c *client) classicRules(ctx context.Context) ([]classicRule, error) {
 func (r classicRule) addTo(sum *forge.BranchRules, branch string) {
 	closes := r.RequiresApprovingReviews || r.RequiresDeployments || r.RestrictsPushes || r.LockBranch ||
 		r.RequiresStatusChecks && len(r.RequiredStatusCheckContexts) > 0
-	rest.Cover(sum, r.Pattern == branch, closes, func(other string) bool { return fnmatch(r.Pattern, other) })
+	rest.AddRule(sum, r.Pattern == branch, closes, func(other string) bool { return fnmatch(r.Pattern, other) })
 	sum.NoForcePush = sum.NoForcePush || !r.AllowsForcePushes
 	sum.NoDeletion = sum.NoDeletion || !r.AllowsDeletions
 	sum.NoMergeCommits = sum.NoMergeCommits || r.RequiresLinearHistory

@@ -65,7 +65,7 @@ func (p pull) neutral() forge.Pull {
 }
 
 func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
-	found, err := rest.Fresh(ctx, func() (pull, error) { return get[pull](ctx, c, "pulls/"+strconv.Itoa(number)) })
+	found, err := rest.RetryNotFound(ctx, func() (pull, error) { return get[pull](ctx, c, "pulls/"+strconv.Itoa(number)) })
 	if err == nil {
 		err = rest.SameRepo(c.repo, found.Base.Repo.ID)
 	}
@@ -93,12 +93,12 @@ func (c *client) pulls(ctx context.Context, query url.Values) rest.Pages[forge.P
 }
 
 func (c *client) OpenPulls(ctx context.Context) ([]forge.Pull, error) {
-	return c.pulls(ctx, url.Values{"state": {"open"}, "sort": {"created"}, "direction": {"asc"}}).Steady(rest.PullNumber)
+	return c.pulls(ctx, url.Values{"state": {"open"}, "sort": {"created"}, "direction": {"asc"}}).AllByID(rest.PullNumber)
 }
 
 func (c *client) PullsFrom(ctx context.Context, branch string) ([]forge.Pull, error) {
 	pulls, err := c.pulls(ctx, url.Values{"state": {"all"}, "head": {c.owner + ":" + branch}}).All()
-	return rest.From(pulls, branch), err
+	return rest.FromBranch(pulls, branch), err
 }
 
 func (c *client) PullsUpdatedSince(ctx context.Context, since time.Time) ([]forge.Pull, error) {

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *client) ChecksOn(ctx context.Context, commit string) ([]forge.CheckResult, error) {
-	found, err := c.verdictsOn(ctx, commit)
+	found, err := c.ciResultsOn(ctx, commit)
 	return rest.Results(found.checks), err
 }
 

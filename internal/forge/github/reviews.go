@@ -76,9 +76,9 @@ func (c *client) ReviewComments(ctx context.Context, number int) ([]forge.Commen
 	}
 	for _, found := range onLines {
 		if at, isSubmitted := submitted[found.GetPullRequestReviewID()]; isSubmitted || found.PullRequestReviewID == nil {
-			said := rest.SubmittedAt(at, lineCommentOf(found, number))
-			said.Review = found.GetPullRequestReviewID()
-			comments = append(comments, said)
+			comment := rest.SubmittedAt(at, lineCommentOf(found, number))
+			comment.Review = found.GetPullRequestReviewID()
+			comments = append(comments, comment)
 		}
 	}
 	return rest.ByTime(comments), nil

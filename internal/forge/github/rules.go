@@ -20,7 +20,7 @@ type branchRules struct {
 	checks     []string
 	approvals  int
 	codeOwners bool
-	// methods are those that no rule forbids, in the order of GitHub's button.
+	// methods are the ways to merge that no rule forbids, in the order of GitHub's button.
 	methods []forge.Method
 	// frozen means that only those who may bypass the rules can update the branch.
 	frozen bool
@@ -40,7 +40,7 @@ type rule struct {
 }
 
 func (c *client) rulesOf(ctx context.Context, branch string) (branchRules, error) {
-	rules, err := forge.Setting(ctx, "rules of "+branch, func() (branchRules, error) { return c.readRulesOf(ctx, branch) })
+	rules, err := forge.Cached(ctx, "rules of "+branch, func() (branchRules, error) { return c.readRulesOf(ctx, branch) })
 	rules.methods = slices.Clone(rules.methods)
 	return rules, err
 }

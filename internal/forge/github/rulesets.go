@@ -48,7 +48,7 @@ func lacksRulesets(err error) bool {
 	return rest.Answered(err, http.StatusNotFound, "") || rest.Answered(err, http.StatusForbidden, "upgrade to")
 }
 
-// rulesets returns the active ones for branches, its owner's too. It reads only those that differ from the known ones.
+// rulesets returns the active rulesets for branches, its owner's too. It reads only those that differ from the known ones.
 func (c *client) rulesets(ctx context.Context, known []ruleset) ([]ruleset, error) {
 	sets, err := list[ruleset](ctx, c, "rulesets?includes_parents=true")
 	if lacksRulesets(err) {
@@ -103,7 +103,7 @@ func (set ruleset) addTo(sum *forge.BranchRules, branch, defaultBranch string) {
 	refs := set.Conditions.Refs
 	// Where a closing rule spares the branches that people work on, the rest are long-lived.
 	spares := slices.ContainsFunc(refs.Exclude, func(pattern string) bool { return strings.Contains(pattern, "*") })
-	rest.Cover(sum, slices.Contains(refs.Include, "refs/heads/"+branch), has(closingRules...),
+	rest.AddRule(sum, slices.Contains(refs.Include, "refs/heads/"+branch), has(closingRules...),
 		func(other string) bool { return !spares && set.covers(other, defaultBranch) })
 	sum.NoForcePush = sum.NoForcePush || has("non_fast_forward")
 	sum.NoMergeCommits = sum.NoMergeCommits || has("required_linear_history")
@@ -113,8 +113,8 @@ func (set ruleset) addTo(sum *forge.BranchRules, branch, defaultBranch string) {
 	for _, r := range set.Rules {
 		sum.StaleApprovals = sum.StaleApprovals || r.Parameters.Stale
 		sum.LastPush = sum.LastPush || r.Parameters.LastPush
-		if about, isPattern := patternRules[r.Type]; isPattern {
-			sum.Patterns = append(sum.Patterns, forge.Pattern{Rule: about, Regexp: r.regexp(), Forbidden: r.Parameters.Negate})
+		if kind, isPattern := patternRules[r.Type]; isPattern {
+			sum.Patterns = append(sum.Patterns, forge.Pattern{Rule: kind, Regexp: r.regexp(), Forbidden: r.Parameters.Negate})
 		}
 	}
 }

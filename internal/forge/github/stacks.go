@@ -28,16 +28,16 @@ type asyncMerge struct {
 }
 
 func (c *client) MergeStacked(ctx context.Context, number int, head string, method forge.Method, request string) (forge.StackMerge, error) {
-	way, err := c.wayToMerge(ctx, number, head, method)
-	if way.done || err != nil {
-		return forge.StackMerge{Queued: way.queue && err == nil}, err
+	plan, err := c.planMerge(ctx, number, head, method)
+	if plan.done || err != nil {
+		return forge.StackMerge{Queued: plan.queue && err == nil}, err
 	}
 	var result asyncMerge
 	if request != "" {
 		result, err = get[asyncMerge](ctx, c, fmt.Sprintf("pulls/%d/merge-async/%s", number, url.PathEscape(request)))
 	}
 	if request == "" || errors.Is(err, forge.ErrNotFound) { // GitHub forgets a request after a day
-		result, err = c.requestMerge(ctx, number, head, way)
+		result, err = c.requestMerge(ctx, number, head, plan)
 	}
 	switch {
 	case err != nil:
@@ -50,7 +50,7 @@ func (c *client) MergeStacked(ctx context.Context, number int, head string, meth
 	return forge.StackMerge{}, fmt.Errorf("GitHub did not merge it (%s): %w", result.Details.Message, forge.ErrRejected)
 }
 
-func (c *client) requestMerge(ctx context.Context, number int, head string, way wayToMerge) (result asyncMerge, err error) {
+func (c *client) requestMerge(ctx context.Context, number int, head string, plan mergePlan) (result asyncMerge, err error) {
 	if err := c.checkLowest(ctx, number); err != nil {
 		return result, err
 	}
@@ -59,10 +59,10 @@ func (c *client) requestMerge(ctx context.Context, number int, head string, way 
 		Action string       `json:"merge_action"`
 		Method forge.Method `json:"merge_method,omitempty"`
 	}{Head: head, Action: "merge_queue"}
-	if !way.queue && len(way.methods) == 0 {
+	if !plan.queue && len(plan.methods) == 0 {
 		return result, errNoMethod
-	} else if !way.queue {
-		asked.Action, asked.Method = "direct_merge", way.methods[0]
+	} else if !plan.queue {
+		asked.Action, asked.Method = "direct_merge", plan.methods[0]
 	}
 	result, _, err = send[asyncMerge](ctx, c, http.MethodPut, fmt.Sprintf("pulls/%d/merge-async", number), asked)
 	if accepted, ok := errors.AsType[*gh.AcceptedError](err); ok { // go-github takes 202 for an error

@@ -131,7 +131,7 @@ func (d *delivery) events(eventType, id string) []forge.Event {
 	default:
 		return d.announcements(id)
 	}
-	return hook.News(event)
+	return hook.NonEmpty(event)
 }
 
 // reviewEvents has the summary first, so that a landing which the verdict wakes sees a cancel in it.
@@ -140,9 +140,9 @@ func (d *delivery) reviewEvents(event forge.Event) (events []forge.Event) {
 		return nil
 	}
 	if d.Action == "submitted" && d.Review.GetBody() != "" {
-		said := event
-		said.Comment = new(summaryOf(d.Review, d.Pull.Number))
-		events = append(events, said)
+		summary := event
+		summary.Comment = new(summaryOf(d.Review, d.Pull.Number))
+		events = append(events, summary)
 	}
 	event.Verdict = &forge.Verdict{Commit: d.Pull.Head.SHA, Pull: d.Pull.Number}
 	return append(events, event)

@@ -25,10 +25,10 @@ type approvals struct {
 type approval struct {
 	User user `json:"user"`
 	// At is zero in older versions.
-	At instant `json:"approved_at"`
+	At timestamp `json:"approved_at"`
 }
 
-// verdicts lists those that stand, with no ids and no commits.
+// verdicts lists the approvals and objections that are in force, with no ids and no commits.
 func (c *client) verdicts(ctx context.Context, number int) (reviews []forge.PullReview, given approvals, err error) {
 	reviewers, err := list[struct {
 		User  user   `json:"user"`
@@ -101,9 +101,9 @@ func (c *client) markBots(ctx context.Context, reviews []forge.PullReview) error
 
 // version is a state of a merge request's diff.
 type version struct {
-	ID        int64   `json:"id"`
-	Head      string  `json:"head_commit_sha"`
-	CreatedAt instant `json:"created_at"`
+	ID        int64     `json:"id"`
+	Head      string    `json:"head_commit_sha"`
+	CreatedAt timestamp `json:"created_at"`
 }
 
 func headAt(versions []version, at time.Time) string {

@@ -83,10 +83,10 @@ func (c *client) AddLabel(ctx context.Context, number int, label string) error {
 		return fmt.Errorf("GitLab has no label with a comma: %w", forge.ErrRejected)
 	}
 	after, err := c.update(ctx, number, gl.UpdateMergeRequestOptions{AddLabels: &gl.LabelOptions{label}})
-	return rest.Took(err, label, after.Labels)
+	return rest.Added(err, label, after.Labels)
 }
 
-// people are the lists of them that a merge request has.
+// people are the assignees and reviewers of a merge request.
 type people struct {
 	Assignees []user `json:"assignees"`
 	Reviewers []user `json:"reviewers"`
@@ -100,7 +100,7 @@ func (c *client) RequestReview(ctx context.Context, number int, reviewer string)
 	return c.addPerson(ctx, number, reviewer, "reviewer_ids", func(p people) []user { return p.Reviewers })
 }
 
-// addPerson puts the new one last, since GitLab replaces the whole list, and its free tier keeps only the first.
+// addPerson puts the new person last, since GitLab replaces the whole list, and its free tier keeps only the first.
 func (c *client) addPerson(ctx context.Context, number int, login, field string, of func(people) []user) error {
 	found, _, err := c.api.Users.ListUsers(&gl.ListUsersOptions{Username: &login}, gl.WithContext(ctx))
 	if err != nil {
@@ -114,7 +114,7 @@ func (c *client) addPerson(ctx context.Context, number int, login, field string,
 		return err
 	}
 	after, _, err := send[people](ctx, c, http.MethodPut, requestPath(number), map[string][]int64{field: append(ids, int64(found[0].ID))})
-	return rest.Took(c.diagnose(ctx, err), login, slicesx.Map(of(after), func(u user) string { return u.Login }))
+	return rest.Added(c.diagnose(ctx, err), login, slicesx.Map(of(after), func(u user) string { return u.Login }))
 }
 
 func (c *client) TemplatePlaces() []string {

@@ -17,8 +17,8 @@ import (
 // wholePipeline names the check that stands for the head pipeline itself.
 const wholePipeline = "pipeline"
 
-// tested is what CI says of one head.
-type tested struct {
+// ciResults is what CI says of one head.
+type ciResults struct {
 	source, head string
 	headPipelines
 	checks []rest.Check
@@ -28,7 +28,7 @@ type tested struct {
 	branchRan bool
 	// held is set if the head pipeline cannot succeed through the bot's own doing: a status under its name, or access that it once lacked.
 	held bool
-	// jobs names all of the pipelines' own, and projects has the project of each job with a log.
+	// jobs names all jobs of the pipelines themselves, and projects has the project of each job with a log.
 	jobs     map[string]bool
 	projects map[int64]int
 }
@@ -41,19 +41,19 @@ func allPassed(checks []rest.Check) bool {
 	return !hasState(checks, forge.Pending) && !hasState(checks, forge.Failure)
 }
 
-// testOf is test for a merge request that has not been read yet.
-func (c *client) testOf(ctx context.Context, number int, head string) (tested, error) {
-	s, project, err := c.standingIn(ctx, number)
+// readCIOf is readCI for a merge request that has not been read yet.
+func (c *client) readCIOf(ctx context.Context, number int, head string) (ciResults, error) {
+	s, project, err := c.detailsAndProject(ctx, number)
 	if err != nil {
-		return tested{}, err
+		return ciResults{}, err
 	}
-	return c.test(ctx, s, project, head)
+	return c.readCI(ctx, s, project, head)
 }
 
-// test reads the head pipeline with all that it started. Where a branch pipeline runs beside
+// readCI reads the head pipeline with all that it started. Where a branch pipeline runs beside
 // it, that adds the jobs which it lacks, and so do statuses from outside.
-func (c *client) test(ctx context.Context, s standing, project *gl.Project, head string) (t tested, err error) {
-	t = tested{source: s.Source, head: head, jobs: map[string]bool{}, projects: map[int64]int{}}
+func (c *client) readCI(ctx context.Context, s details, project *gl.Project, head string) (t ciResults, err error) {
+	t = ciResults{source: s.Source, head: head, jobs: map[string]bool{}, projects: map[int64]int{}}
 	if project.BuildsAccessLevel == gl.DisabledAccessControl {
 		return t, nil
 	}
@@ -92,7 +92,7 @@ func (c *client) test(ctx context.Context, s standing, project *gl.Project, head
 }
 
 // addLead does not trust the status of a pipeline that statuses have joined: GitLab sums them up with the jobs, or alone if it has none.
-func (c *client) addLead(ctx context.Context, t *tested, read jobLists, joined bool) error {
+func (c *client) addLead(ctx context.Context, t *ciResults, read jobLists, joined bool) error {
 	lead := t.lead()
 	jobs, err := c.addJobs(ctx, t, read, lead)
 	if err != nil {
@@ -103,11 +103,11 @@ func (c *client) addLead(ctx context.Context, t *tested, read jobLists, joined b
 		whole = newCheck(wholePipeline, "success", lead.URL, forge.FromRun)
 	}
 	if len(jobs) == 0 {
-		fault, mended, err := c.faultOf(ctx, lead, t.source, t.head)
+		fault, fixed, err := c.faultOf(ctx, lead, t.source, t.head)
 		switch {
 		case err != nil:
 			return err
-		case mended:
+		case fixed:
 			t.held = true
 			return nil
 		case fault != "":
@@ -132,8 +132,8 @@ func withWhole(parts []rest.Check, whole rest.Check) []rest.Check {
 	return append(parts, whole)
 }
 
-// addJobs adds those whose names are new, and returns all.
-func (c *client) addJobs(ctx context.Context, t *tested, read jobLists, p pipeline) ([]job, error) {
+// addJobs adds the checks of a pipeline's jobs whose names are new, and returns all its jobs.
+func (c *client) addJobs(ctx context.Context, t *ciResults, read jobLists, p pipeline) ([]job, error) {
 	jobs, err := read.of(ctx, c, p)
 	if err != nil {
 		return nil, err
@@ -153,7 +153,7 @@ func (c *client) addJobs(ctx context.Context, t *tested, read jobLists, p pipeli
 }
 
 // checksOf follows a bridge even if that does not wait for what it starts, and so has passed already.
-func (c *client) checksOf(ctx context.Context, t *tested, in pipeline, j job) ([]rest.Check, error) {
+func (c *client) checksOf(ctx context.Context, t *ciResults, in pipeline, j job) ([]rest.Check, error) {
 	if j.AllowFailure {
 		return nil, nil
 	}
@@ -206,8 +206,8 @@ func (read jobLists) of(ctx context.Context, c *client, p pipeline) (jobs []job,
 }
 
 // faultOf tells why GitLab could not give a pipeline its jobs, if the configuration is the cause.
-// mended means that the bot lacked access to an include then, and has it now.
-func (c *client) faultOf(ctx context.Context, listed pipeline, branch, head string) (fault string, mended bool, err error) {
+// fixed means that the bot lacked access to an include then, and has it now.
+func (c *client) faultOf(ctx context.Context, listed pipeline, branch, head string) (fault string, fixed bool, err error) {
 	p, _, err := send[pipeline](ctx, c.in(listed.Project), http.MethodGet, fmt.Sprintf("pipelines/%d", listed.ID), nil)
 	if rest.Hidden(err) {
 		return "", false, nil
@@ -224,7 +224,7 @@ func (c *client) faultOf(ctx context.Context, listed pipeline, branch, head stri
 }
 
 func (c *client) FailedChecks(ctx context.Context, number int, commit string) ([]forge.FailedCheck, error) {
-	t, err := c.testOf(ctx, number, commit)
+	t, err := c.readCIOf(ctx, number, commit)
 	if err != nil {
 		return nil, err
 	}

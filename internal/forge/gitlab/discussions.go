@@ -48,23 +48,23 @@ func (d discussion) comments(wanted func(note) bool) (comments []forge.Comment) 
 		if !wanted(n.note) {
 			continue
 		}
-		said := n.neutral()
+		comment := n.neutral()
 		if !d.Alone {
-			said.Thread, said.Lines = d.ID, d.Notes[0].Position.neutral()
+			comment.Thread, comment.Lines = d.ID, d.Notes[0].Position.neutral()
 		}
-		comments = append(comments, said)
+		comments = append(comments, comment)
 	}
 	return comments
 }
 
-// discussed lists notes by their discussions, the only list that names threads.
-func (c *client) discussed(ctx context.Context, in forge.Conversation, wanted func(note) bool) ([]forge.Comment, error) {
+// commentsByDiscussion lists notes by their discussions, the only list that names threads.
+func (c *client) commentsByDiscussion(ctx context.Context, in forge.Conversation, wanted func(note) bool) ([]forge.Comment, error) {
 	discussions, err := list[discussion](ctx, c, conversationPath(in)+"/discussions")
 	var comments []forge.Comment
 	for _, d := range discussions {
-		for _, said := range d.comments(wanted) {
-			said.Conversation = in // this list may leave the number null
-			comments = append(comments, said)
+		for _, comment := range d.comments(wanted) {
+			comment.Conversation = in // this list may leave the number null
+			comments = append(comments, comment)
 		}
 	}
 	return rest.Distinct(comments, rest.CommentID), err
@@ -72,7 +72,7 @@ func (c *client) discussed(ctx context.Context, in forge.Conversation, wanted fu
 
 // ReviewComments has no summaries, which are plain notes. Those of a pending review are drafts, and in no list of notes.
 func (c *client) ReviewComments(ctx context.Context, number int) ([]forge.Comment, error) {
-	return c.discussed(ctx, forge.Conversation{Pull: number}, func(n note) bool { return n.isSaid() && !n.inConversation() })
+	return c.commentsByDiscussion(ctx, forge.Conversation{Pull: number}, func(n note) bool { return n.isComment() && !n.inConversation() })
 }
 
 func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, error) {
@@ -83,8 +83,8 @@ func (c *client) OpenThreads(ctx context.Context, number int) ([]forge.Thread, e
 		for _, n := range d.Notes {
 			open = open || n.isPublic() && n.Resolvable && !n.Resolved
 		}
-		if said := d.comments(note.isPublic); open {
-			threads = append(threads, forge.Thread{ID: d.ID, Path: said[0].Lines.Path, Line: said[0].Lines.Last, Comments: said})
+		if comments := d.comments(note.isPublic); open {
+			threads = append(threads, forge.Thread{ID: d.ID, Path: comments[0].Lines.Path, Line: comments[0].Lines.Last, Comments: comments})
 		}
 	}
 	return threads, err

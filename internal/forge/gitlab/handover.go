@@ -18,15 +18,15 @@ import (
 
 // issueState has the fields of an issue that tell whether it is handed over.
 type issueState struct {
-	IID       int      `json:"iid"`
-	State     string   `json:"state"`
-	Labels    []string `json:"labels"`
-	Assignees []user   `json:"assignees"`
-	UpdatedAt instant  `json:"updated_at"`
+	IID       int       `json:"iid"`
+	State     string    `json:"state"`
+	Labels    []string  `json:"labels"`
+	Assignees []user    `json:"assignees"`
+	UpdatedAt timestamp `json:"updated_at"`
 }
 
-func (i issueState) standing(self forge.User) rest.Standing {
-	return rest.StandingOf(i.Labels, slicesx.Map(i.Assignees, user.neutral), self)
+func (i issueState) handOverState(self forge.User) rest.HandOverState {
+	return rest.HandOverStateOf(i.Labels, slicesx.Map(i.Assignees, user.neutral), self)
 }
 
 func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error) {
@@ -40,7 +40,7 @@ func (c *client) IssuesUpdatedSince(ctx context.Context, since time.Time) ([]for
 			&gl.ListProjectIssuesOptions{ListOptions: page, State: new("opened"), OrderBy: new("updated_at"), Sort: new("desc")})
 	}).While(func(i issueState) bool { return !i.UpdatedAt.Before(since) })
 	return slicesx.Map(found, func(i issueState) forge.IssueChange {
-		return forge.IssueChange{Number: i.IID, UpdatedAt: i.UpdatedAt.Time, HandedOver: i.standing(self).HandedOver()}
+		return forge.IssueChange{Number: i.IID, UpdatedAt: i.UpdatedAt.Time, HandedOver: i.handOverState(self).HandedOver()}
 	}), err
 }
 
@@ -50,8 +50,8 @@ func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, er
 		return nil, err
 	}
 	issue, _, err := send[issueState](ctx, c, http.MethodGet, issuePath(number), nil)
-	standing := issue.standing(self)
-	if err != nil || issue.State != "opened" || !standing.HandedOver() {
+	state := issue.handOverState(self)
+	if err != nil || issue.State != "opened" || !state.HandedOver() {
 		return nil, err
 	}
 	labellings, labelErr := c.labellings(ctx, number)
@@ -59,15 +59,15 @@ func (c *client) HandOvers(ctx context.Context, number int) ([]forge.Comment, er
 	if err := cmp.Or(labelErr, err); err != nil {
 		return nil, err
 	}
-	return standing.HandOvers(append(labellings, assignments...), self), nil
+	return state.HandOvers(append(labellings, assignments...), self), nil
 }
 
 func (c *client) labellings(ctx context.Context, number int) (all []forge.Comment, err error) {
 	type labelEvent struct {
-		ID     int64   `json:"id"`
-		Action string  `json:"action"`
-		By     user    `json:"user"`
-		At     instant `json:"created_at"`
+		ID     int64     `json:"id"`
+		Action string    `json:"action"`
+		By     user      `json:"user"`
+		At     timestamp `json:"created_at"`
 		Label  struct {
 			Name string `json:"name"`
 		} `json:"label"`
@@ -95,12 +95,12 @@ func (c *client) assignments(ctx context.Context, number int, self forge.User) (
 	return rest.Distinct(all, rest.CommentID), err
 }
 
-// tellsOfEdit has the note on a ticked box too, which is all that GitLab writes for an edit that also ticks one.
-var tellsOfEdit = regexp.MustCompile(`^(<[^>]*>)*(changed (the description|title)|marked the (checklist item|task))`)
+// editNote has the note on a ticked box too, which is all that GitLab writes for an edit that also ticks one.
+var editNote = regexp.MustCompile(`^(<[^>]*>)*(changed (the description|title)|marked the (checklist item|task))`)
 
 func (c *client) IssueEditedSince(ctx context.Context, comment forge.Comment) (bool, error) {
 	notes, err := c.notes(ctx, comment.Conversation)
 	return slices.ContainsFunc(notes, func(n note) bool {
-		return n.System && tellsOfEdit.MatchString(n.Body) && !n.CreatedAt.Before(comment.CreatedAt)
+		return n.System && editNote.MatchString(n.Body) && !n.CreatedAt.Before(comment.CreatedAt)
 	}), err
 }

@@ -63,8 +63,8 @@ func (c *client) admits(ctx context.Context, allowed *gl.BranchAccessDescription
 	return allowed.AccessLevel != gl.NoPermissions && level >= allowed.AccessLevel, nil
 }
 
-// standing is a merge request with what only the reply for a single one has.
-type standing struct {
+// details is a merge request with what only the reply for a single one has.
+type details struct {
 	request
 	Status    string `json:"detailed_merge_status"`
 	Conflicts bool   `json:"has_conflicts"`
@@ -75,20 +75,20 @@ type standing struct {
 	MergeError string `json:"merge_error"`
 }
 
-func (c *client) standing(ctx context.Context, number int) (standing, error) {
-	found, _, err := send[standing](ctx, c, http.MethodGet, requestPath(number), nil)
+func (c *client) details(ctx context.Context, number int) (details, error) {
+	found, _, err := send[details](ctx, c, http.MethodGet, requestPath(number), nil)
 	return found, err
 }
 
 func (c *client) settings(ctx context.Context) (*gl.Project, error) {
-	return forge.Setting(ctx, "project", func() (*gl.Project, error) {
+	return forge.Cached(ctx, "project", func() (*gl.Project, error) {
 		project, _, err := c.api.Projects.GetProject(c.id, nil, gl.WithContext(ctx))
 		return project, err
 	})
 }
 
-func (c *client) standingIn(ctx context.Context, number int) (standing, *gl.Project, error) {
-	s, err := c.standing(ctx, number)
+func (c *client) detailsAndProject(ctx context.Context, number int) (details, *gl.Project, error) {
+	s, err := c.details(ctx, number)
 	if err != nil {
 		return s, nil, err
 	}
@@ -112,15 +112,15 @@ func (c *client) onTrain(ctx context.Context, number int) (bool, error) {
 	return slices.Contains([]string{"idle", "fresh", "stale", "merging"}, car.Status), err
 }
 
-// prospect is all that a merge depends on.
-type prospect struct {
+// mergeFacts is all that a merge depends on.
+type mergeFacts struct {
 	forge.Readiness
-	standing standing
-	project  *gl.Project
-	tested   tested
+	details   details
+	project   *gl.Project
+	ciResults ciResults
 }
 
-func (p prospect) fork() bool { return p.standing.neutral().Fork }
+func (p mergeFacts) fork() bool { return p.details.neutral().Fork }
 
 func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, error) {
 	p, err := c.readiness(ctx, number)
@@ -128,48 +128,48 @@ func (c *client) Readiness(ctx context.Context, number int) (forge.Readiness, er
 }
 
 func (c *client) Checks(ctx context.Context, number int, head string) (forge.Readiness, error) {
-	found, err := c.testOf(ctx, number, head)
+	found, err := c.readCIOf(ctx, number, head)
 	return forge.Readiness{Checks: rest.Results(found.checks)}, err
 }
 
 // readiness adds the state of CI, which a merge does not need.
-func (c *client) readiness(ctx context.Context, number int) (prospect, error) {
-	p, err := c.prospect(ctx, number)
+func (c *client) readiness(ctx context.Context, number int) (mergeFacts, error) {
+	p, err := c.mergeFacts(ctx, number)
 	if err == nil && p.State == forge.Open {
 		p.CI, err = c.ciState(ctx, p)
 	}
 	return p, err
 }
 
-func (c *client) prospect(ctx context.Context, number int) (prospect, error) {
-	s, project, err := c.standingIn(ctx, number)
+func (c *client) mergeFacts(ctx context.Context, number int) (mergeFacts, error) {
+	s, project, err := c.detailsAndProject(ctx, number)
 	if err != nil {
-		return prospect{}, err
+		return mergeFacts{}, err
 	}
 	pull := s.neutral()
-	p := prospect{Readiness: forge.Readiness{State: pull.State, Base: pull.Base, Head: pull.Head}, standing: s, project: project}
+	p := mergeFacts{Readiness: forge.Readiness{State: pull.State, Base: pull.Base, Head: pull.Head}, details: s, project: project}
 	if p.State != forge.Open {
 		return p, nil
 	}
-	p.tested, err = c.test(ctx, s, project, p.Head)
+	p.ciResults, err = c.readCI(ctx, s, project, p.Head)
 	if err != nil {
-		return prospect{}, err
+		return mergeFacts{}, err
 	}
-	p.Checks, p.Draft, p.Conflicts, p.Methods = rest.Results(p.tested.checks), pull.Draft, s.Conflicts, methodsOf(project)
+	p.Checks, p.Draft, p.Conflicts, p.Methods = rest.Results(p.ciResults.checks), pull.Draft, s.Conflicts, methodsOf(project)
 	if project.OnlyAllowMergeIfPipelineSucceeds {
 		p.requireAll()
 	}
 	if err := c.addApprovals(ctx, &p.Readiness, number); err != nil {
-		return prospect{}, err
+		return mergeFacts{}, err
 	}
 	if hasTrains(project) {
 		p.Queued, err = c.onTrain(ctx, number)
 	}
-	p.heed(s)
+	p.addMergeStatus(s)
 	return p, err
 }
 
-func (p *prospect) requireAll() {
+func (p *mergeFacts) requireAll() {
 	if p.Checks == nil {
 		p.Checks = []forge.CheckResult{{Name: wholePipeline, State: forge.Pending, Detail: "The project merges only after a pipeline has succeeded, and this head has none."}}
 	}
@@ -178,8 +178,8 @@ func (p *prospect) requireAll() {
 	}
 }
 
-// heed adds GitLab's own verdict, which names only the first obstacle that it finds.
-func (p *prospect) heed(s standing) {
+// addMergeStatus adds GitLab's own verdict, which names only the first obstacle that it finds.
+func (p *mergeFacts) addMergeStatus(s details) {
 	p.Undecided = s.State == "locked"
 	switch s.Status {
 	case "mergeable", "draft_status":

@@ -29,7 +29,7 @@ func methodsOf(project *gl.Project) []forge.Method {
 }
 
 func (c *client) Merge(ctx context.Context, number int, head string, method forge.Method) (bool, error) {
-	p, err := c.prospect(ctx, number)
+	p, err := c.mergeFacts(ctx, number)
 	if err != nil {
 		return false, err
 	}
@@ -53,21 +53,21 @@ func (c *client) Merge(ctx context.Context, number int, head string, method forg
 }
 
 // chooseSquash takes the tick off the merge request where it must: a merge can only set it.
-func (c *client) chooseSquash(ctx context.Context, p prospect, method forge.Method) (bool, error) {
+func (c *client) chooseSquash(ctx context.Context, p mergeFacts, method forge.Method) (bool, error) {
 	if err := p.Forbids(method); err != nil {
 		return false, fmt.Errorf("GitLab merges only by the method and the squash option under Settings > Merge requests, so %w", err)
 	}
-	if method == forge.DefaultMethod || method == forge.Squash || !p.standing.Squash {
-		return p.standing.Squash || method == forge.Squash, nil
+	if method == forge.DefaultMethod || method == forge.Squash || !p.details.Squash {
+		return p.details.Squash || method == forge.Squash, nil
 	}
-	after, _, err := send[standing](ctx, c, http.MethodPut, requestPath(p.standing.IID), &gl.UpdateMergeRequestOptions{Squash: new(false)})
+	after, _, err := send[details](ctx, c, http.MethodPut, requestPath(p.details.IID), &gl.UpdateMergeRequestOptions{Squash: new(false)})
 	if err == nil && after.Squash {
 		return false, fmt.Errorf("a rule for %s has GitLab squash each merge request: %w", p.Base, forge.ErrRejected)
 	}
 	return false, c.diagnose(ctx, err)
 }
 
-func (c *client) explainMerge(ctx context.Context, p prospect, err error) error {
+func (c *client) explainMerge(ctx context.Context, p mergeFacts, err error) error {
 	switch {
 	case rest.Answered(err, http.StatusConflict, "sha"):
 		return rest.Reclassify(err, forge.ErrHeadMoved, "")
@@ -82,8 +82,8 @@ func (c *client) explainMerge(ctx context.Context, p prospect, err error) error 
 }
 
 // explainFailure tells a merge that GitLab tried in vain from one that something got in ahead of. Both are answered 422.
-func (c *client) explainFailure(ctx context.Context, before prospect, failure error) error {
-	s, err := c.standing(ctx, before.standing.IID)
+func (c *client) explainFailure(ctx context.Context, before mergeFacts, failure error) error {
+	s, err := c.details(ctx, before.details.IID)
 	byHook := strings.Contains(s.MergeError, "pre-receive hook")
 	switch {
 	case err != nil:

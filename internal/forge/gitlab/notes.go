@@ -15,27 +15,27 @@ import (
 
 // note is a note in a reply, and the part of one that a webhook has too.
 type note struct {
-	ID        int64   `json:"id"`
-	Type      string  `json:"type"`
-	Body      string  `json:"body"`
-	Author    user    `json:"author"`
-	System    bool    `json:"system"`
-	Internal  bool    `json:"internal"`
-	On        string  `json:"noteable_type"`
-	Number    int     `json:"noteable_iid"`
-	CreatedAt instant `json:"created_at"`
-	UpdatedAt instant `json:"updated_at"`
+	ID        int64     `json:"id"`
+	Type      string    `json:"type"`
+	Body      string    `json:"body"`
+	Author    user      `json:"author"`
+	System    bool      `json:"system"`
+	Internal  bool      `json:"internal"`
+	On        string    `json:"noteable_type"`
+	Number    int       `json:"noteable_iid"`
+	CreatedAt timestamp `json:"created_at"`
+	UpdatedAt timestamp `json:"updated_at"`
 }
 
 // isPublic leaves out GitLab's own notes, and internal ones, whose words the bot must not repeat in public.
 func (n note) isPublic() bool { return !n.System && !n.Internal }
 
-// isSaid leaves out those on commits and snippets too.
-func (n note) isSaid() bool { return (n.On == "MergeRequest" || n.On == "Issue") && n.isPublic() }
+// isComment leaves out notes on commits and snippets too.
+func (n note) isComment() bool { return (n.On == "MergeRequest" || n.On == "Issue") && n.isPublic() }
 
-// inConversation leaves out those on the diff too.
+// inConversation leaves out notes on the diff too.
 func (n note) inConversation() bool {
-	return n.isSaid() && (n.Type == "" || n.Type == "DiscussionNote")
+	return n.isComment() && (n.Type == "" || n.Type == "DiscussionNote")
 }
 
 func (n note) neutral() forge.Comment {
@@ -86,7 +86,7 @@ func (c *client) notes(ctx context.Context, in forge.Conversation) ([]note, erro
 func (c *client) Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error) {
 	notes, err := c.notes(ctx, in)
 	if slices.ContainsFunc(notes, func(n note) bool { return n.Type == "DiscussionNote" }) {
-		return c.discussed(ctx, in, note.inConversation)
+		return c.commentsByDiscussion(ctx, in, note.inConversation)
 	}
 	return conversation(notes), err
 }

@@ -28,7 +28,7 @@ func (s commitStatus) check() rest.Check {
 	return check
 }
 
-// outsideStatuses lists those of some commits, newest first, whichever pipeline each has joined.
+// outsideStatuses lists the statuses from outside of some commits, newest first, whichever pipeline each has joined.
 func (c *client) outsideStatuses(ctx context.Context, read jobLists, commits ...string) ([]commitStatus, error) {
 	var outside []commitStatus
 	for _, commit := range slices.Compact(commits) {

@@ -15,16 +15,16 @@ import (
 
 // pipeline has Fault and By only where it is not an item of a list.
 type pipeline struct {
-	ID        int64   `json:"id"`
-	Project   int     `json:"project_id"`
-	Commit    string  `json:"sha"`
-	Ref       string  `json:"ref"`
-	Source    string  `json:"source"`
-	Status    string  `json:"status"`
-	URL       string  `json:"web_url"`
-	CreatedAt instant `json:"created_at"`
-	Fault     string  `json:"yaml_errors"`
-	By        user    `json:"user"`
+	ID        int64     `json:"id"`
+	Project   int       `json:"project_id"`
+	Commit    string    `json:"sha"`
+	Ref       string    `json:"ref"`
+	Source    string    `json:"source"`
+	Status    string    `json:"status"`
+	URL       string    `json:"web_url"`
+	CreatedAt timestamp `json:"created_at"`
+	Fault     string    `json:"yaml_errors"`
+	By        user      `json:"user"`
 }
 
 func (p pipeline) exists() bool     { return p.ID != 0 }
@@ -86,12 +86,12 @@ type headPipelines struct {
 	ever bool
 }
 
-// lead is the one that GitLab takes for the head pipeline.
+// lead is the pipeline that GitLab takes for the head pipeline.
 func (h headPipelines) lead() pipeline { return cmp.Or(h.request, h.branch) }
 
 // pipelinesOf does not go by head_pipeline alone. That may be of an older head, a retarget
 // clears it, and an outside status can put another in its place.
-func (c *client) pipelinesOf(ctx context.Context, s standing, head string) (h headPipelines, err error) {
+func (c *client) pipelinesOf(ctx context.Context, s details, head string) (h headPipelines, err error) {
 	all, err := list[pipeline](ctx, c, requestPath(s.IID)+"/pipelines")
 	if err != nil {
 		return h, err

@@ -17,20 +17,20 @@ import (
 
 // requestCore is what a merge request has both in replies and in webhooks.
 type requestCore struct {
-	IID           int     `json:"iid"`
-	Title         string  `json:"title"`
-	State         string  `json:"state"`
-	Draft         bool    `json:"draft"`
-	OldDraft      bool    `json:"work_in_progress"`
-	Target        string  `json:"target_branch"`
-	Source        string  `json:"source_branch"`
-	TargetProject int64   `json:"target_project_id"`
-	SourceProject int64   `json:"source_project_id"`
-	MergeCommit   string  `json:"merge_commit_sha"`
-	SquashCommit  string  `json:"squash_commit_sha"`
-	CreatedAt     instant `json:"created_at"`
-	UpdatedAt     instant `json:"updated_at"`
-	MergedAt      instant `json:"merged_at"`
+	IID           int       `json:"iid"`
+	Title         string    `json:"title"`
+	State         string    `json:"state"`
+	Draft         bool      `json:"draft"`
+	OldDraft      bool      `json:"work_in_progress"`
+	Target        string    `json:"target_branch"`
+	Source        string    `json:"source_branch"`
+	TargetProject int64     `json:"target_project_id"`
+	SourceProject int64     `json:"source_project_id"`
+	MergeCommit   string    `json:"merge_commit_sha"`
+	SquashCommit  string    `json:"squash_commit_sha"`
+	CreatedAt     timestamp `json:"created_at"`
+	UpdatedAt     timestamp `json:"updated_at"`
+	MergedAt      timestamp `json:"merged_at"`
 }
 
 func (m requestCore) neutral() forge.Pull {
@@ -52,10 +52,10 @@ func (m requestCore) neutral() forge.Pull {
 	return p
 }
 
-// instant is a time in the API's form, or in those of older webhooks.
-type instant struct{ time.Time }
+// timestamp is a time in the API's form, or in those of older webhooks.
+type timestamp struct{ time.Time }
 
-func (i *instant) UnmarshalJSON(text []byte) error {
+func (i *timestamp) UnmarshalJSON(text []byte) error {
 	for _, layout := range []string{`"2006-01-02 15:04:05 UTC"`, `"2006-01-02 15:04:05 -0700"`} {
 		if t, err := time.Parse(layout, string(text)); err == nil {
 			i.Time = t.UTC()
@@ -85,7 +85,7 @@ func (m request) neutral() forge.Pull {
 func requestPath(number int) string { return "merge_requests/" + strconv.Itoa(number) }
 
 func (c *client) Pull(ctx context.Context, number int) (forge.Pull, error) {
-	return rest.Fresh(ctx, func() (forge.Pull, error) {
+	return rest.RetryNotFound(ctx, func() (forge.Pull, error) {
 		found, _, err := send[request](ctx, c, http.MethodGet, requestPath(number), nil)
 		if err != nil {
 			return forge.Pull{}, err
@@ -103,12 +103,12 @@ func (c *client) requests(ctx context.Context, opts gl.ListProjectMergeRequestsO
 }
 
 func (c *client) OpenPulls(ctx context.Context) ([]forge.Pull, error) {
-	return c.requests(ctx, gl.ListProjectMergeRequestsOptions{State: new("opened"), Sort: new("asc")}).Steady(rest.PullNumber)
+	return c.requests(ctx, gl.ListProjectMergeRequestsOptions{State: new("opened"), Sort: new("asc")}).AllByID(rest.PullNumber)
 }
 
 func (c *client) PullsFrom(ctx context.Context, branch string) ([]forge.Pull, error) {
 	pulls, err := c.requests(ctx, gl.ListProjectMergeRequestsOptions{State: new("all"), SourceBranch: &branch}).All()
-	return rest.From(pulls, branch), err
+	return rest.FromBranch(pulls, branch), err
 }
 
 // PullsUpdatedSince lets GitLab filter, as a 304 counts against its limit like any reply.

@@ -23,7 +23,7 @@ func (c *client) ChecksOn(ctx context.Context, commit string) ([]forge.CheckResu
 
 // RerunChecks leaves the jobs of other projects alone, in which the asker may have no rights.
 func (c *client) RerunChecks(ctx context.Context, number int, commit string, names []string) (started []string, err error) {
-	t, err := c.testOf(ctx, number, commit)
+	t, err := c.readCIOf(ctx, number, commit)
 	for _, check := range t.checks {
 		if check.State != forge.Failure || check.Job == 0 || t.projects[check.Job] != c.id || !slices.Contains(names, check.Name) {
 			continue

@@ -89,7 +89,7 @@ func addProtection(sum *forge.BranchRules, all []*gl.ProtectedBranch, branch str
 	}
 	closed := !slices.ContainsFunc(rules, developersPush)
 	for _, rule := range rules {
-		rest.Cover(sum, rule.Name == branch, closed, func(other string) bool { return fits(rule.Name, other) })
+		rest.AddRule(sum, rule.Name == branch, closed, func(other string) bool { return fits(rule.Name, other) })
 	}
 	sum.NoForcePush = !slices.ContainsFunc(rules, func(rule *gl.ProtectedBranch) bool { return rule.AllowForcePush })
 	// Its pipelines get the protected variables and runners.

@@ -103,14 +103,14 @@ func (c *client) setUpWebhook(ctx context.Context, url, secret string) (WebhookS
 			return WebhookSetup{}, err
 		}
 	}
-	return WebhookSetup{Created: ours < 0, Signed: signs}, c.revive(ctx, saved)
+	return WebhookSetup{Created: ours < 0, Signed: signs}, c.reenable(ctx, saved)
 }
 
 // signingKeyBytes is the only length of key that GitLab takes.
 const signingKeyBytes = 32
 
-// revive turns on a webhook that failed too often, which only a test delivery does.
-func (c *client) revive(ctx context.Context, h projectHook) error {
+// reenable turns on a webhook that failed too often, which only a test delivery does.
+func (c *client) reenable(ctx context.Context, h projectHook) error {
 	if h.Health == "" || h.Health == "executable" {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (c *client) revive(ctx context.Context, h projectHook) error {
 
 // MissingEvents implements forge.Forge. Only a Maintainer sees a webhook.
 func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.EventGap, error) {
-	issues := hook.Setting{Name: "issues", Label: "Issues events"}
+	issues := hook.EventName{Name: "issues", Label: "Issues events"}
 	hooks, err := list[projectHook](ctx, f.client(int(repo.ID)), "hooks")
 	sent := hook.Subscriptions{}
 	for _, h := range hooks {
@@ -131,5 +131,5 @@ func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.Event
 			sent[h.URL] = []string{issues.Name}
 		}
 	}
-	return sent.Gap(Kind, []hook.Setting{issues}, "run `harness setup gitlab` again, or tick %s in the webhook's settings", err)
+	return sent.Gap(Kind, []hook.EventName{issues}, "run `harness setup gitlab` again, or tick %s in the webhook's settings", err)
 }

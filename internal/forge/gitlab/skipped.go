@@ -45,9 +45,9 @@ func (c *client) StartSkipped(ctx context.Context, number int, head string) erro
 
 // awaitHead gives GitLab's workers some seconds to take a push in. Before that, rules would not
 // see the merge request, and a GitLab with a higher limit may be about to start the pipeline itself.
-func (c *client) awaitHead(ctx context.Context, number int, head string) (standing, error) {
+func (c *client) awaitHead(ctx context.Context, number int, head string) (details, error) {
 	for wait := 100 * time.Millisecond; ; wait *= 2 {
-		s, err := c.standing(ctx, number)
+		s, err := c.details(ctx, number)
 		if err != nil || s.Head == head || s.State != "opened" {
 			return s, err
 		}

@@ -53,14 +53,14 @@ func (c *client) StartCI(ctx context.Context, number int, head string) (forge.CI
 	switch {
 	case errors.Is(err, errNoConfig) && p.wantsNewPipeline():
 		return forge.CIUnstarted, nil
-	case errors.Is(err, errNoConfig), state == forge.CINoneApplies && !p.tested.ran:
-		return c.weighRefusal(ctx, p)
+	case errors.Is(err, errNoConfig), state == forge.CINoneApplies && !p.ciResults.ran:
+		return c.stateWithoutPipeline(ctx, p)
 	}
 	return state, err
 }
 
-// weighRefusal tells what it means that GitLab has no pipeline at all for a head. Only the target's own rules can excuse it.
-func (c *client) weighRefusal(ctx context.Context, p prospect) (forge.CIState, error) {
+// stateWithoutPipeline tells what it means that GitLab has no pipeline at all for a head. Only the target's own rules can excuse it.
+func (c *client) stateWithoutPipeline(ctx context.Context, p mergeFacts) (forge.CIState, error) {
 	if configElsewhere(p.project) { // its rules may admit a push alone, and GitLab does not simulate it
 		return forge.CIUnknown, nil
 	}
@@ -73,8 +73,8 @@ func (c *client) weighRefusal(ctx context.Context, p prospect) (forge.CIState, e
 }
 
 // startBoth starts what a push would: the merge request's pipeline, and the branch's.
-func (c *client) startBoth(ctx context.Context, p prospect) (forge.CIState, error) {
-	t := p.tested
+func (c *client) startBoth(ctx context.Context, p mergeFacts) (forge.CIState, error) {
+	t := p.ciResults
 	request, err := c.startOnRequest(ctx, p)
 	wantsNew := p.wantsNewPipeline() && !request.exists()
 	switch {
@@ -85,13 +85,13 @@ func (c *client) startBoth(ctx context.Context, p prospect) (forge.CIState, erro
 	case request.Status == "failed":
 		return forge.CIBegun, nil
 	}
-	plan, err := c.planOfPush(ctx, p.standing.Source, p.Head)
+	plan, err := c.planOfPush(ctx, p.details.Source, p.Head)
 	if err != nil {
 		return forge.CIUnknown, err
 	}
 	var branch pipeline
 	if !plan.runsNothing() && (wantsNew || !t.branchRan && (!plan.known || plan.exceeds(t.jobs))) {
-		branch, err = c.startOnBranch(ctx, p.standing.Source)
+		branch, err = c.startOnBranch(ctx, p.details.Source)
 		if err == nil {
 			err = c.noteJobs(ctx, t, branch)
 		}
@@ -105,20 +105,20 @@ func (c *client) startBoth(ctx context.Context, p prospect) (forge.CIState, erro
 	return forge.CINoneApplies, nil
 }
 
-func (c *client) startOnRequest(ctx context.Context, p prospect) (pipeline, error) {
-	if p.tested.request.exists() && p.tested.ran && !p.wantsNewPipeline() {
+func (c *client) startOnRequest(ctx context.Context, p mergeFacts) (pipeline, error) {
+	if p.ciResults.request.exists() && p.ciResults.ran && !p.wantsNewPipeline() {
 		if current, err := c.leadIsCurrent(ctx, p); current || err != nil {
 			return pipeline{}, err
 		}
 	}
-	made, err := c.start(ctx, requestPath(p.standing.IID)+"/pipelines", struct{}{})
+	made, err := c.start(ctx, requestPath(p.details.IID)+"/pipelines", struct{}{})
 	if err != nil {
 		return made, err
 	}
-	return made, c.noteJobs(ctx, p.tested, made)
+	return made, c.noteJobs(ctx, p.ciResults, made)
 }
 
-func (c *client) noteJobs(ctx context.Context, t tested, made pipeline) error {
+func (c *client) noteJobs(ctx context.Context, t ciResults, made pipeline) error {
 	jobs, err := jobLists{}.of(ctx, c, made)
 	for _, j := range jobs {
 		t.jobs[j.Name] = true

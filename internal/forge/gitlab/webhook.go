@@ -100,7 +100,7 @@ func parse(header http.Header, body []byte) ([]forge.Event, error) {
 	case "pipeline":
 		event.Verdict, err = parsePipeline(body)
 	}
-	return hook.News(event), err
+	return hook.NonEmpty(event), err
 }
 
 // parseIssue returns the issue if it was opened or changed with the label, or with any assignee.
@@ -194,7 +194,7 @@ func parseNote(body []byte, author user) (*forge.Comment, error) {
 		} `json:"issue"`
 	}
 	// Versions that name no action send only new notes.
-	if err := json.Unmarshal(body, &d); err != nil || !d.Note.isSaid() || cmp.Or(d.Note.Action, "create") != "create" {
+	if err := json.Unmarshal(body, &d); err != nil || !d.Note.isComment() || cmp.Or(d.Note.Action, "create") != "create" {
 		return nil, err
 	}
 	author.ID = d.Note.AuthorID

@@ -12,15 +12,15 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// Setting is an event by its names in a forge's API and on its pages.
-type Setting struct{ Name, Label string }
+// EventName is an event by its names in a forge's API and on its pages.
+type EventName struct{ Name, Label string }
 
 // Subscriptions has the events of each webhook, by its address.
 type Subscriptions map[string][]string
 
 // Gap names the wanted events that no webhook of the bot sends. advice has a %s for them.
 // listErr is that of listing the webhooks, which takes more rights than the bot needs.
-func (s Subscriptions) Gap(kind forge.Kind, wanted []Setting, advice string, listErr error) (forge.EventGap, error) {
+func (s Subscriptions) Gap(kind forge.Kind, wanted []EventName, advice string, listErr error) (forge.EventGap, error) {
 	if listErr != nil && !errors.Is(listErr, forge.ErrDenied) && !errors.Is(listErr, forge.ErrNotFound) {
 		return forge.EventGap{}, listErr
 	}
@@ -37,7 +37,7 @@ func (s Subscriptions) Gap(kind forge.Kind, wanted []Setting, advice string, lis
 }
 
 // Gap names the wanted events that are not sent. advice has a %s for them.
-func Gap(wanted []Setting, sent []string, advice string) forge.EventGap {
+func Gap(wanted []EventName, sent []string, advice string) forge.EventGap {
 	var missing []string
 	for _, event := range wanted {
 		if !slices.Contains(sent, event.Name) && !slices.Contains(sent, "*") {

@@ -119,8 +119,8 @@ func Store(ctx context.Context, sink forge.Sink, events []forge.Event) error {
 	return nil
 }
 
-// News returns the event if it tells of a pull request, a comment, activity, a push or a verdict.
-func News(event forge.Event) []forge.Event {
+// NonEmpty returns the event if it tells of a pull request, a comment, activity, a push or a verdict.
+func NonEmpty(event forge.Event) []forge.Event {
 	if event.Pull == nil && event.Comment == nil && event.Activity == nil && event.Push == nil && event.Verdict == nil {
 		return nil
 	}

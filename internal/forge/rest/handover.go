@@ -10,23 +10,23 @@ import (
 // oneGesture is how close together a person's label and assignment are one hand-over.
 const oneGesture = 15 * time.Second
 
-// Standing is what an issue shows now.
-type Standing struct{ Labelled, Assigned bool }
+// HandOverState is whether an issue has the label, and the bot for an assignee.
+type HandOverState struct{ Labelled, Assigned bool }
 
-// StandingOf looks for the label, and for the bot among the assignees.
-func StandingOf(labels []string, assignees []forge.User, self forge.User) Standing {
-	return Standing{
+// HandOverStateOf looks for the label, and for the bot among the assignees.
+func HandOverStateOf(labels []string, assignees []forge.User, self forge.User) HandOverState {
+	return HandOverState{
 		Labelled: slices.ContainsFunc(labels, forge.IsHandOverLabel),
 		Assigned: slices.ContainsFunc(assignees, func(u forge.User) bool { return u.ID == self.ID }),
 	}
 }
 
-// HandedOver reports whether either is so.
-func (s Standing) HandedOver() bool { return s.Labelled || s.Assigned }
+// HandedOver reports whether it has either.
+func (s HandOverState) HandedOver() bool { return s.Labelled || s.Assigned }
 
-// HandOvers picks the last of each way from all that an issue has had, if that stands.
+// HandOvers picks the last labelling and the last assignment from all that an issue has had, if they are still in force.
 // A person who shares the bot's account, and assigns that, means to do the work.
-func (s Standing) HandOvers(all []forge.Comment, self forge.User) (standing []forge.Comment) {
+func (s HandOverState) HandOvers(all []forge.Comment, self forge.User) (current []forge.Comment) {
 	all = slices.DeleteFunc(all, func(c forge.Comment) bool { return c.HandOver == forge.ByAssignment && c.Author.ID == self.ID })
 	wanted := map[forge.HandOver]bool{forge.ByLabel: s.Labelled, forge.ByAssignment: s.Assigned}
 	for i, c := range slices.Backward(ByTime(all)) {
@@ -34,9 +34,9 @@ func (s Standing) HandOvers(all []forge.Comment, self forge.User) (standing []fo
 			return first.HandOver != c.HandOver && first.Author == c.Author && c.CreatedAt.Sub(first.CreatedAt) < oneGesture
 		})
 		if wanted[c.HandOver] && !repeats {
-			standing = slices.Insert(standing, 0, c)
+			current = slices.Insert(current, 0, c)
 		}
 		wanted[c.HandOver] = false
 	}
-	return standing
+	return current
 }

@@ -40,10 +40,10 @@ func (p Pages[T]) While(wanted func(T) bool) ([]T, error) {
 	return items, err
 }
 
-// Steady reads a list that items may leave meanwhile, and sorts it by id. When
+// AllByID reads a list that items may leave meanwhile, and sorts it by id. When
 // one leaves, another slips onto a page that was read already, so the pages
 // before the last are read once more, backwards.
-func (p Pages[T]) Steady(id func(T) int) ([]T, error) {
+func (p Pages[T]) AllByID(id func(T) int) ([]T, error) {
 	items, pages, err := p.read(func(T) bool { return true })
 	if err != nil {
 		return nil, err
@@ -84,9 +84,9 @@ func Distinct[T any, K cmp.Ordered](items []T, id func(T) K) []T {
 	return slices.CompactFunc(items, func(a, b T) bool { return id(a) == id(b) })
 }
 
-// Fresh calls get, and again for a second or two while it finds nothing: a
+// RetryNotFound calls get, and again for a second or two while it finds nothing: a
 // webhook can announce what the API's replicas do not have yet.
-func Fresh[T any](ctx context.Context, get func() (T, error)) (T, error) {
+func RetryNotFound[T any](ctx context.Context, get func() (T, error)) (T, error) {
 	for wait := 100 * time.Millisecond; ; wait *= 3 {
 		found, err := get()
 		if !errors.Is(err, forge.ErrNotFound) || wait > time.Second {

@@ -63,9 +63,9 @@ func PullNumber(p forge.Pull) int { return p.Number }
 // CommentID is the id of a comment in a list.
 func CommentID(c forge.Comment) int64 { return c.ID }
 
-// From keeps the pull requests whose head is this branch of their own
+// FromBranch keeps the pull requests whose head is this branch of their own
 // repository. No forge's filter tells it from a fork's branch of that name.
-func From(pulls []forge.Pull, branch string) []forge.Pull {
+func FromBranch(pulls []forge.Pull, branch string) []forge.Pull {
 	return Distinct(slices.DeleteFunc(pulls, func(p forge.Pull) bool { return p.Fork || p.Branch != branch }), PullNumber)
 }
 
@@ -109,8 +109,8 @@ func ByTime(comments []forge.Comment) []forge.Comment {
 	return comments
 }
 
-// Took fails unless a forge that answered an addition with success also made it. They skip in silence what they will not add.
-func Took(err error, name string, after []string) error {
+// Added fails unless a forge that answered an addition with success also made it. They skip in silence what they will not add.
+func Added(err error, name string, after []string) error {
 	if err == nil && !slices.ContainsFunc(after, func(other string) bool { return strings.EqualFold(other, name) }) {
 		return fmt.Errorf("the forge left it out: %w", forge.ErrRejected)
 	}

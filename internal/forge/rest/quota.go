@@ -18,12 +18,12 @@ const (
 
 // Quota follows the rate limit of one account. Its zero value is ready for use.
 type Quota struct {
-	mu      sync.Mutex
-	blocked time.Time // nothing is sent before this
-	quiet   time.Time // only the reserve is left before this
-	backOff time.Duration
-	told    forge.RateLimit
-	renews  time.Time // when told is whole again
+	mu       sync.Mutex
+	blocked  time.Time // nothing is sent before this
+	quiet    time.Time // only the reserve is left before this
+	backOff  time.Duration
+	reported forge.RateLimit
+	renews   time.Time // when reported is whole again
 }
 
 // Tightest returns the limit with the fewest requests left, or zero if no reply has stated one.
@@ -40,9 +40,9 @@ func (q *Quota) current() forge.RateLimit {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if time.Now().After(q.renews) {
-		return forge.RateLimit{Remaining: q.told.Limit, Limit: q.told.Limit}
+		return forge.RateLimit{Remaining: q.reported.Limit, Limit: q.reported.Limit}
 	}
-	return q.told
+	return q.reported
 }
 
 // QuietUntil is when optional requests may go on, or zero if they may now.
@@ -78,22 +78,22 @@ func (q *Quota) observe(status int, header http.Header, body []byte) error {
 	reset := localTime(header, time.Unix(resetAt, 0))
 	spent := counted && resets && remaining == 0
 	if counted && resets && header.Get("X-RateLimit-Resource") != "graphql" { // which has a limit of its own
-		q.quiet, q.told, q.renews = time.Time{}, forge.RateLimit{Remaining: remaining, Limit: limit}, reset
-		if q.told.InReserve() || spent {
+		q.quiet, q.reported, q.renews = time.Time{}, forge.RateLimit{Remaining: remaining, Limit: limit}, reset
+		if q.reported.InReserve() || spent {
 			q.quiet = reset
 		}
 	}
 
-	retry, told := retryAfter(header)
+	retry, hasRetry := retryAfter(header)
 	forbidden := status == http.StatusForbidden
 	refused := status == http.StatusTooManyRequests ||
-		told && status >= http.StatusBadRequest ||
+		hasRetry && status >= http.StatusBadRequest ||
 		forbidden && (spent || bytes.Contains(bytes.ToLower(body), []byte("rate limit")))
 	switch {
 	case !refused:
 		q.backOff = 0
 		return nil
-	case told:
+	case hasRetry:
 		q.blocked = retry
 	case spent:
 		q.blocked = reset

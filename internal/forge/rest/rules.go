@@ -48,8 +48,8 @@ func (r *Recent[T]) Amend(repo int64, answer T) {
 	}
 }
 
-// Cover notes that a rule names or matches a branch, and whether it closes that to writers.
-func Cover(sum *forge.BranchRules, names, closes bool, matches func(branch string) bool) {
+// AddRule notes that a rule names or matches a branch, and whether it closes that to writers.
+func AddRule(sum *forge.BranchRules, names, closes bool, matches func(branch string) bool) {
 	sum.Protected, sum.Closed = true, sum.Closed || closes
 	sum.Trunk = sum.Trunk || names || closes && !ForAllBranches(matches)
 }
