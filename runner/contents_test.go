@@ -6,10 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/lib/lfs"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
@@ -86,6 +88,42 @@ func TestWritingFilesInLFS(t *testing.T) {
 			assert.Contains(t, f.prompts()[0], "lost.png: your git-lfs could not get")
 		})
 	}
+}
+
+func TestFilesThatLFSDidNotTakeWaitForARetry(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.withLFS()
+	f.script(scripted.On("An earlier attempt", scripted.Say("Done.")), scripted.Always(scripted.Run(`echo a > a
+		mkdir -p new; echo new > new/one.png; chmod +x new/one.png; echo more >> old.png; echo more >> twin.png`)))
+	objects := lfs.Folder(filepath.Join(f.origin, ".git", "lfs", "objects"))
+	var obstacles []string
+	for _, content := range []string{"new\n", "old\nmore\n", "two\nmore\n"} {
+		obstacles = append(obstacles, writeFile(t, filepath.Dir(objects.Path(pointerTo(content))), ""))
+	}
+	stopped := f.stopFor(job.LFSRefused)
+	assert.Equal(t, []string{"First task (unfinished): a"}, f.history(stopped))
+	assert.Contains(t, stopped.Stop.Detail, "<data>/runner/unsent/repo-"+stopped.Unsent.Folder+"/files")
+
+	// The outage lasts through one retry, and a person changes one of the files.
+	f.job.Tasks, f.job.Unsent = nil, stopped.Unsent
+	f.commit(map[string]string{"twin.png": "theirs\n"})
+	f.job.Unsent = f.stopFor(job.LFSRefused).Unsent
+	assert.Equal(t, []string{"new/one.png", "old.png"}, f.job.Unsent.Paths)
+	assert.Contains(t, f.prompts()[1], "if the work lacks them: twin.png\n")
+	for _, obstacle := range obstacles {
+		require.NoError(t, os.Remove(obstacle))
+	}
+	result := f.succeed()
+	assert.Nil(t, result.Unsent)
+	assert.Equal(t, []string{job.RepairSubject + ": new/one.png old.png"}, f.history(result))
+	assert.Equal(t, string(pointerTo("old\nmore\n").Text()), f.file(result, "old.png")+"\n")
+	assert.True(t, objects.Has(pointerTo("new\n")))
+	assert.Contains(t, f.git("ls-tree", result.Head, "new/one.png"), "100755")
+
+	f.runner.storage.expire(time.Now().Add(datadir.MirrorMemory))
+	assert.Equal(t, f.job.Base, f.succeed().Head)
+	assert.Contains(t, f.prompts()[3], "if the work lacks them: new/one.png, old.png\n")
 }
 
 func TestEachRoomHasTheRealFilesAndAGitThatKnowsThem(t *testing.T) {

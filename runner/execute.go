@@ -54,6 +54,8 @@ type execution struct {
 	// installed is what the snapshot adds to the agents' room. isUninstalled means that they work although the install failed.
 	installed     []string
 	isUninstalled bool
+	// restored names the job's Unsent files that are back in the worktree. It is nil until that was tried.
+	restored []string
 	// draft is the commit that the agent's present changes belong to, if any.
 	draft *draft
 	// whyChanged is an agent's reason for changing tests, until that work is committed.
@@ -93,12 +95,14 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	j.Author.Name = cmp.Or(j.Author.Name, "harness")
 	e := &execution{
 		runner: r, job: j, secrets: hide.with(remote.Password), observer: observer, trace: shown,
-		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, result: job.Result{Declared: j.Declared, SteersFollowed: j.SteersFollowed}, steers: steering,
+		failures: map[string]bool{}, bundle: bundle, saved: j.Resume, steers: steering,
+		result: job.Result{Declared: j.Declared, SteersFollowed: j.SteersFollowed, Unsent: j.Unsent},
 	}
 	steering.update(j.Steers)
 	if j.Resume != nil {
 		e.result.Tasks, e.result.Declared, e.mustFail = slices.Clone(j.Resume.Tasks), j.Resume.Declared, j.Resume.MustFail
 		e.result.Revised, e.result.SteersFollowed = j.Resume.Revised, j.Resume.SteersFollowed
+		e.job.Unsent, e.result.Unsent = nil, nil // the checkpoint's first commit has them
 	}
 	if limit := j.Limits.Timeout; limit > 0 {
 		var cancel context.CancelFunc
@@ -111,6 +115,7 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	} else {
 		e.run(ctx, remote)
 	}
+	e.reportUnsent()
 	if e.transcript != nil {
 		if stop := e.result.Stop; stop != nil {
 			e.transcript.add(fmt.Sprintf("\n== Stopped: %s\n%s\n", stop.Cause, stop.Detail))

@@ -50,7 +50,7 @@ func (s *storage) expire(at time.Time) {
 	s.shelf.Expire(at.Add(-datadir.MirrorMemory))
 	s.holdsMu.Lock()
 	defer s.holdsMu.Unlock()
-	for _, folder := range repoFolders {
+	for _, folder := range append([]string{unsentFolder}, repoFolders...) {
 		entries, _ := os.ReadDir(s.path(folder)) // what cannot be listed waits for the next time
 		for _, entry := range entries {
 			if dir := s.path(folder, entry.Name()); s.holds[entry.Name()] == 0 && expired(dir, at) {

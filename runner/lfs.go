@@ -215,6 +215,9 @@ func (e *execution) storeObject(ctx context.Context, change git.FileChange) (git
 	}
 	had := e.tree.LFS.Folder.Has(c.Pointer)
 	if err := e.upload(ctx, c); err != nil {
+		if !c.IsPointer && e.tree.LFS.Folder.Has(c.Pointer) {
+			err = errors.Join(err, e.keepUnsent(context.WithoutCancel(ctx), c))
+		}
 		if !had { // a later job would take it for one that the forge has
 			_ = os.Remove(e.tree.LFS.Folder.Path(c.Pointer))
 		}

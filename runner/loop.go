@@ -36,7 +36,7 @@ type turn = step.Turn[position]
 
 func (e *execution) work(ctx context.Context) error {
 	_, err := step.Loop[position]{
-		Initial:     position{Task: len(e.result.Tasks)},
+		Initial:     position{Task: len(e.result.Tasks), Problem: e.unsentProblem()},
 		Step:        e.step,
 		Done:        func(p position) bool { return p.Done },
 		Constraints: step.Constraints{MaxTokens: e.job.Limits.Tokens},
@@ -65,6 +65,9 @@ func (e *execution) step(ctx context.Context, t *turn) (summary string, err erro
 		return e.check(ctx, t)
 	}
 	if err := e.setUp(ctx); err != nil {
+		return "", err
+	}
+	if err := e.restoreUnsent(ctx); err != nil {
 		return "", err
 	}
 	summary, err = next(ctx, t)

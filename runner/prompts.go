@@ -2,8 +2,10 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/runner/agent"
 )
 
@@ -55,6 +57,11 @@ func (e *execution) worktreeNotes(hidden []string) string {
 	}
 	if e.isUninstalled {
 		notes += fmt.Sprintf("- The dependencies are not installed, since `%s` failed.\n", e.job.Install.Command)
+	}
+	if unsent := e.job.Unsent; unsent != nil {
+		note("These have an earlier attempt's changes, which are committed with your work", e.restored)
+		note("An earlier attempt changed these, and that could not be committed. Make those changes again if the work lacks them",
+			slicesx.Filter(unsent.Paths, func(file string) bool { return !slices.Contains(e.restored, file) }))
 	}
 	note("Only the harness writes these, and discards your edits to them", e.job.Reserved)
 	note("Only your edits to these are kept", e.job.Only)

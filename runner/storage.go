@@ -36,6 +36,7 @@ var errInUse = errors.New("another runner is using")
 //	trash/        those of finished jobs, and what has expired, until they are deleted
 //	outgoing/     bundles on their way to the server
 //	environments/ images, snapshots and shared checkouts
+//	unsent/       LFS files that the forge did not take
 //	mirrors/REPO  warm/REPO  logs/
 type storage struct {
 	dir  string

@@ -118,7 +118,7 @@ func (s serverSupplier) Download(ctx context.Context, wanted []lfs.Pointer, rece
 	return refused, nil
 }
 
-// Upload implements lfs.Store. A failure costs the agent's change, so it waits out an outage
+// Upload implements lfs.Store. A failure stops the run, so it waits out an outage
 // for most of the time that ctx has left. The rest is for the commit's other files.
 func (s serverSupplier) Upload(ctx context.Context, p lfs.Pointer, content *os.File) error {
 	patience := serverPatience

@@ -105,6 +105,8 @@ type Run struct {
 	Notes []string `json:"notes,omitempty"`
 	// Unfetched is what its latest job lacked.
 	Unfetched []job.Unfetched `json:"unfetched,omitempty"`
+	// Unsent is the part of its work that waits on a runner.
+	Unsent *job.Unsent `json:"unsent,omitempty"`
 	// Supersedes is the kept work of an earlier run, to be deleted once this one has published or kept it.
 	Supersedes *Work `json:"supersedes,omitempty"`
 
@@ -290,7 +292,9 @@ func (r *Run) RecordResult(jobID string, result job.Result) {
 	r.Unfetched = result.Unfetched[:min(len(result.Unfetched), job.MaxUnfetched)]
 	phase.Declared = cmp.Or(result.Declared, phase.Declared)
 	r.Usage = r.Usage.Add(result.Usage)
+	r.Unsent = cmp.Or(result.Unsent, r.Unsent)
 	if result.Head != "" {
+		r.Unsent = result.Unsent
 		r.Steering.Followed = min(max(r.Steering.Followed, result.SteersFollowed), len(r.Steering.Steers))
 	}
 	if result.Stop == nil || result.Verify.Attempts > 0 {

@@ -33,7 +33,7 @@ var causes = map[job.Cause]string{
 	job.SecretInWork:    "The agent wrote one of the runner's secrets into these files, so their changes were discarded.",
 	job.FilteredFile:    "The agent wrote files that git stores through a filter that the bot cannot run here, such as git-crypt, so they were discarded: a person must add them.",
 	job.InSubmodule:     "The agent changed files inside these submodules. Those belong to other repositories, so the changes were discarded.",
-	job.LFSRefused:      "These files belong in Git LFS and could not be stored there, so their changes were discarded.",
+	job.LFSRefused:      "These files belong in Git LFS and could not be stored there, so no commit has their changes.",
 	job.TooLarge:        "A run takes files, and changes in all, of up to 100 MiB. What went over that was discarded. If it is generated, have git ignore it.",
 	job.TestsFirst:      "These tests are meant to fail until later tasks are done, so they cannot be verified alone. A retry does the next tasks too, and verifies all of it together.",
 	run.Undone:          "A repair took back all that these tasks had changed, so they are not done.",

@@ -53,6 +53,14 @@ type SubmoduleRepo struct {
 	Repo string `json:"repo"`
 }
 
+// Unsent is the LFS files that a job wrote and the forge did not take. No commit has them, so its runner keeps them for a retry.
+type Unsent struct {
+	// Folder is the runner's name for them.
+	Folder string `json:"folder"`
+	// Paths names up to MaxNamed of them.
+	Paths []string `json:"paths"`
+}
+
 // Unfetched is an LFS file that stayed a pointer, or a submodule whose folder stayed empty.
 type Unfetched struct {
 	Path      string `json:"path"`

@@ -84,6 +84,8 @@ type Job struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Declared is what an agent declared of the earlier work in Start.
 	Declared *Declaration `json:"declared,omitempty"`
+	// Unsent belongs to the earlier work too.
+	Unsent *Unsent `json:"unsent,omitempty"`
 	// Later names tasks that follow the job's. Only with some can its tests be meant to fail,
 	// and MustFail says that they are.
 	Later    []string `json:"later,omitempty"`

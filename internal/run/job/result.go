@@ -20,6 +20,8 @@ type Result struct {
 	Declared *Declaration `json:"declared,omitempty"`
 	// Unfetched has up to MaxUnfetched of the submodules and LFS files that its rooms lacked.
 	Unfetched []Unfetched `json:"unfetched,omitempty"`
+	// Unsent is the job's own, or those that it was given and has not taken up.
+	Unsent *Unsent `json:"unsent,omitempty"`
 	// Revised is the last commit of the job's revision, if that changed anything.
 	Revised string `json:"revised,omitempty"`
 	// SteersFollowed counts the steers that the work follows.

@@ -27,6 +27,7 @@ func (p *Publisher) NextJob(ctx context.Context, head string, branches map[strin
 		in.Run.SkipPhase()
 		return nil, nil
 	}
+	j.Unsent = in.Run.Unsent
 	if len(j.Verify) > 0 {
 		j.Progress, err = p.predictProgress(ctx, *in.Run, j)
 	}

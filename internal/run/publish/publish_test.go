@@ -214,6 +214,7 @@ func TestARetryFollowsWhatPeopleDidToTheKeptWork(t *testing.T) {
 			b := newBench(t, verified, "T003")
 			b.count()
 			b.moveBranch("count", "a person's\n")
+			b.Result.Unsent = &job.Unsent{Folder: "on-a-runner"}
 			b.conclude()
 			require.Equal(t, "3", b.git("show", b.run.Kept.Head+":count"))
 			b.says("The branch moved", "count")
@@ -227,11 +228,13 @@ func TestARetryFollowsWhatPeopleDidToTheKeptWork(t *testing.T) {
 			}
 
 			b.nextJob()
+			require.Equal(t, c.notice == "", b.Job.Unsent != nil, "unsent LFS files go with the kept work")
 			if b.Job.Tasks != nil {
 				b.commit("again", "count", "done again\n")
 			}
 			b.succeed()
 			b.conclude()
+			require.Nil(t, b.run.Unsent)
 			require.NotContains(t, strings.Join(b.pushes(), "\n"), "stopped")
 			require.Equal(t, c.count, b.git("show", b.run.Pushing.Head+":count"))
 			require.Contains(t, b.git("show", b.run.Pushing.Head+":"+tasksFile), "[x] T003")

@@ -36,7 +36,7 @@ func (p *Publisher) resume(ctx context.Context, r *run.Run, head string, branche
 		}
 		notice = "The kept work conflicts with this branch as it is now, so its tasks were begun again."
 	}
-	r.Earlier, r.Notice = nil, notice
+	r.Earlier, r.Unsent, r.Notice = nil, nil, notice
 	r.Current().Restart()
 	return fresh, nil
 }
