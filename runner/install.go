@@ -34,6 +34,11 @@ type installError struct{ attempt }
 
 func (e *installError) Error() string { return "run.install failed" }
 
+func isInstallError(err error) bool {
+	_, failed := errors.AsType[*installError](err)
+	return failed
+}
+
 const (
 	sourcesHint = "\n\n`run.install` sees only the manifests and lock files, or what `run.install.files` names. Steps that need the sources belong in `run.setup`."
 	secretsHint = " It had no install secrets, since those files are not the default branch's."
@@ -44,9 +49,10 @@ type recipe struct {
 	files git.Listing
 	// lender has the files' contents, if the mirror may not.
 	lender *git.Workspace
-	// secrets are variables. under is the default branch's snapshot, for files that must do without them.
+	// secrets are variables.
 	secrets []string
-	under   *snapshot
+	// under is the default branch's recipe, if the install begins with a copy of that snapshot.
+	under *recipe
 }
 
 // takesSnapshots is false without a sandbox, where each room has paths of its own, and an install writes its paths into files.
@@ -98,9 +104,9 @@ func (s *jobSpace) installAt(ctx context.Context, commit string, lender *git.Wor
 	if !s.takesSnapshots() {
 		return f, nil
 	}
-	wanted, err := s.recipeAt(ctx, commit, lender, run)
+	wanted, err := s.recipeAt(ctx, commit, lender)
 	if err == nil {
-		f.snapshot, err = s.snapshotOf(ctx, wanted, run)
+		f.snapshot, err = s.freshOrOnTop(ctx, wanted, run)
 	}
 	if failure, failed := errors.AsType[*installError](err); failed {
 		f.failed = &failure.attempt
@@ -113,7 +119,7 @@ func (s *jobSpace) installAt(ctx context.Context, commit string, lender *git.Wor
 }
 
 // recipeAt gives the secrets only to the very files of the default branch, since a manifest can run any code.
-func (s *jobSpace) recipeAt(ctx context.Context, commit string, lender *git.Workspace, run installer) (recipe, error) {
+func (s *jobSpace) recipeAt(ctx context.Context, commit string, lender *git.Workspace) (recipe, error) {
 	all, err := s.list(ctx, commit, lender)
 	wanted := recipe{files: installFiles(s.install, all), lender: lender}
 	if err != nil || len(s.secrets) == 0 {
@@ -124,18 +130,36 @@ func (s *jobSpace) recipeAt(ctx context.Context, commit string, lender *git.Work
 	if err != nil || maps.Equal(wanted.files, trunk.files) {
 		return trunk, err
 	}
-	wanted.under, err = s.snapshotOf(ctx, trunk, run)
-	if _, failed := errors.AsType[*installError](err); failed {
-		err = nil // these files may be the cure
+	wanted.under = &trunk
+	return wanted, nil
+}
+
+// freshOrOnTop installs on top of the default branch's snapshot only where a fresh install
+// fails, or has failed before. What that snapshot has may hide that the files lack a dependency.
+func (s *jobSpace) freshOrOnTop(ctx context.Context, wanted recipe, run installer) (*snapshot, error) {
+	if wanted.under == nil {
+		return s.snapshotOf(ctx, wanted, run)
 	}
-	return wanted, err
+	if onTop, err := s.snapshotOf(ctx, wanted, nil); !errors.Is(err, shelf.ErrMissing) {
+		return onTop, err
+	}
+	fresh, freshErr := s.snapshotOf(ctx, recipe{files: wanted.files, lender: wanted.lender}, run)
+	if !isInstallError(freshErr) {
+		return fresh, freshErr
+	}
+	if _, err := s.snapshotOf(ctx, *wanted.under, run); isInstallError(err) {
+		return nil, freshErr
+	} else if err != nil {
+		return nil, err
+	}
+	return s.snapshotOf(ctx, wanted, run)
 }
 
 // snapshotKey has the names of secrets and not their values, so that a new token costs no install.
 func (s *jobSpace) snapshotKey(wanted recipe) string {
 	var under string
 	if wanted.under != nil {
-		under = wanted.under.Key
+		under = s.snapshotKey(*wanted.under)
 	}
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([][]string{ // strings always encode
@@ -149,20 +173,15 @@ func (s *jobSpace) snapshotKey(wanted recipe) string {
 
 // snapshotOf lends a snapshot for as long as the job lasts.
 func (s *jobSpace) snapshotOf(ctx context.Context, wanted recipe, run installer) (*snapshot, error) {
-	key := s.snapshotKey(wanted)
-	if item := s.kept(key); item != nil {
-		return &snapshot{item}, nil
-	}
 	var fill func(dir string) error
 	if run != nil {
 		fill = func(dir string) error { return s.takeSnapshot(ctx, wanted, run, dir) }
 	}
-	item, err := s.runner.storage.shelf.Get(ctx, key, fill)
+	item, err := s.borrow(ctx, s.snapshotKey(wanted), fill)
 	if err != nil {
 		return nil, err
 	}
-	s.keep(item)
-	return &snapshot{item}, nil
+	return &snapshot{Item: item, isOnTop: wanted.under != nil}, nil
 }
 
 // takeSnapshot installs in a room that has a recipe's files, and nothing else of the repository.
@@ -174,8 +193,9 @@ func (s *jobSpace) takeSnapshot(ctx context.Context, wanted recipe, run installe
 		return err
 	}
 	if wanted.under != nil {
-		r.onClose = append(r.onClose, s.watcher.exempt(wanted.under.Bytes))
-		if err := copyUnder(ctx, r.dir, s.runner.owner, wanted.under.Dir); err != nil {
+		under := s.kept(s.snapshotKey(*wanted.under))
+		r.onClose = append(r.onClose, s.watcher.exempt(under.Bytes))
+		if err := copyUnder(ctx, r.dir, s.runner.owner, under.Dir); err != nil {
 			return err
 		}
 	}
@@ -216,7 +236,18 @@ func (s *jobSpace) list(ctx context.Context, commit string, lender *git.Workspac
 	return s.listings[commit], err
 }
 
-// keep holds an item until the job ends.
+// borrow is the shelf's Get, and holds the item until the job ends.
+func (s *jobSpace) borrow(ctx context.Context, key string, fill func(dir string) error) (*shelf.Item, error) {
+	if item := s.kept(key); item != nil {
+		return item, nil
+	}
+	item, err := s.runner.storage.shelf.Get(ctx, key, fill)
+	if err == nil {
+		s.keep(item)
+	}
+	return item, err
+}
+
 func (s *jobSpace) keep(item *shelf.Item) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -112,12 +112,15 @@ func TestInstallSecretsGoOnlyToTheDefaultBranchsFiles(t *testing.T) {
 	f.settings.Grants, f.job.FullName = "github:acme/web=secret:PRIVATE", "github:acme/web"
 	f.commit(map[string]string{"package.json": "trunk", "old/go.mod": ""})
 	f.job.Trunk = f.job.Base
-	f.job.Install.Command = `echo "said $PRIVATE"; echo "$(cat package.json) ${#PRIVATE}" $(ls old) >> installs.ignored`
+	const install = `echo "said $PRIVATE"; echo "$(cat package.json) ${#PRIVATE}" $(ls old) >> installs.ignored`
+	f.job.Install.Command = `test -n "$PRIVATE" -o -e installs.ignored; ` + install
 	f.job.Setup = `test -z "$PRIVATE"`
 	f.do(strictly(`test -z "$PRIVATE"; cp installs.ignored seen; printf agent > package.json; rm -f old/go.mod`))
 	f.verify(`test -z "$PRIVATE"; echo "check: $(xargs < installs.ignored)."`)
 
-	assert.Equal(t, "trunk 18 go.mod", f.file(f.succeed(), "seen"))
+	result := f.succeed()
+	assert.Equal(t, "trunk 18 go.mod", f.file(result, "seen"))
+	assert.True(t, result.Verify.InstalledOnTop)
 	assert.Contains(t, f.transcript(), "check: trunk 18 go.mod agent 0.")
 	assert.Contains(t, f.transcript(), "said "+redacted)
 	assert.NotContains(t, f.transcript(), value)
@@ -125,8 +128,10 @@ func TestInstallSecretsGoOnlyToTheDefaultBranchsFiles(t *testing.T) {
 	f.job.Verify = nil
 	f.commit(map[string]string{"package.json": "branch"})
 	assert.Equal(t, "trunk 18 go.mod\nbranch 0 go.mod", f.file(f.succeed(), "seen"))
+	f.succeed()
+	assert.Zero(t, f.installs(), "a fresh install that has failed is not tried again")
 
-	f.job.Trunk, f.job.FullName = f.job.Base, "gitea:acme/web"
+	f.job.Trunk, f.job.FullName, f.job.Install.Command = f.job.Base, "gitea:acme/web", install
 	assert.Equal(t, "branch 0 go.mod", f.file(f.succeed(), "seen"))
 
 	f.job.FullName = "github:acme/web"
@@ -138,6 +143,21 @@ func TestInstallSecretsGoOnlyToTheDefaultBranchsFiles(t *testing.T) {
 		assert.Contains(t, f.stopFor(job.InstallFailed).Stop.Detail, "the secret PRIVATE into "+where)
 	}
 	assert.Equal(t, kept, f.stored("*"))
+}
+
+func TestInstallSecretsDoNotHideARemovedDependency(t *testing.T) {
+	t.Parallel()
+	f := newSandboxedFixture(t)
+	f.settings.Environ, f.settings.InstallSecrets = append(f.settings.Environ, "PRIVATE=registry-pass"), []string{"PRIVATE"}
+	f.settings.Grants, f.job.FullName = "github:acme/web=secret:PRIVATE", "github:acme/web"
+	f.commit(map[string]string{"requirements.txt": "needed\nspare\n"})
+	f.job.Trunk, f.job.Install.Command = f.job.Base, `for name in $(cat requirements.txt); do touch $name.ignored; done`
+	f.script(scripted.On(repairing, scripted.Write("requirements.txt", "needed\n")), scripted.Always(scripted.Write("requirements.txt", "spare\n")))
+	f.verify("test -e needed.ignored")
+
+	result := f.succeed()
+	assert.Equal(t, "needed", f.file(result, "requirements.txt"))
+	assert.False(t, result.Verify.InstalledOnTop)
 }
 
 func TestFaultyInstallSecretsAreRefusedAtTheStart(t *testing.T) {

@@ -114,14 +114,9 @@ func (s *jobSpace) shareCheckout(ctx context.Context, f footing) (*sharedCheckou
 
 // borrowNewer drops an item that is too old, and returns nil for it, and for one that is damaged.
 func (s *jobSpace) borrowNewer(ctx context.Context, key string, than time.Time) *shelf.Item {
-	item := s.kept(key)
-	if item == nil {
-		var err error
-		item, err = s.runner.storage.shelf.Get(ctx, key, nil)
-		if err != nil {
-			return nil
-		}
-		s.keep(item)
+	item, err := s.borrow(ctx, key, nil)
+	if err != nil {
+		return nil
 	}
 	if !item.MadeAt.After(than) {
 		s.runner.storage.shelf.Forget(key)

@@ -14,7 +14,11 @@ import (
 )
 
 // A snapshot is what run.install wrote to a room's worktree, home and cache. A room's own files lie on top of it.
-type snapshot struct{ *shelf.Item }
+type snapshot struct {
+	*shelf.Item
+	// isOnTop means that it began as a copy of the default branch's.
+	isOnTop bool
+}
 
 // id is empty for a nil snapshot. One that is made again gets another, since the same files may then install other versions.
 func (s *snapshot) id() string {

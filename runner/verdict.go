@@ -80,6 +80,8 @@ type round struct {
 	// rewritten has the files of the work that the checks changed, and that are now so in the agent's room too.
 	rewritten []string
 	cross     *crossCheck
+	// installedOnTop is as in job.Verification.
+	installedOnTop bool
 }
 
 // verify gives the verdict on the work's last commit.
@@ -162,6 +164,7 @@ func (e *execution) runRound(ctx context.Context, takeRewrites bool) (_ *round, 
 		return nil, err
 	}
 	defer room.close()
+	r.installedOnTop = room.footing.snapshot != nil && room.footing.snapshot.isOnTop
 	if !takeRewrites {
 		changed = nil
 	}
@@ -228,7 +231,7 @@ func (e *execution) runRooms(ctx context.Context, r *round, room *room, checks, 
 // judge fills in the result's Verification.
 func (e *execution) judge(ctx context.Context, r *round) (*finding, error) {
 	v := &e.result.Verify
-	v.Commit, v.Rewritten = r.commit, e.fileList(e.rewritten)
+	v.Commit, v.Rewritten, v.InstalledOnTop = r.commit, e.fileList(e.rewritten), r.installedOnTop
 	if !r.main.failed() {
 		return e.judgeCrossCheck(r.cross), nil
 	}

@@ -29,6 +29,8 @@ func checkOn(r *run.Run, commit string) (forge.StatusState, string) {
 		return forge.Neutral, "Done, but not verified"
 	case slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Verify.OnlyWithChangedTests() }):
 		return forge.Neutral, "Done, but verified only with changed tests"
+	case slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Verify.InstalledOnTop }):
+		return forge.Neutral, "Done, but verified only on top of the default branch's dependencies"
 	}
 	return forge.Success, "Done and verified"
 }

@@ -14,6 +14,9 @@ func TestOnlyAVerifiedCommitGetsAGreenCheck(t *testing.T) {
 	phase := func(commit string, checks ...string) run.Phase {
 		return run.Phase{Published: true, Commits: []run.Commit{{ID: commit}}, Verify: job.Verification{Commands: checks, Passed: checks != nil}}
 	}
+	onTop := phase("head", "make")
+	onTop.Verify.InstalledOnTop = true
+	require.Contains(t, checked(&run.Run{}, &onTop), "does not show that those files name all that the work needs")
 	for _, c := range []struct {
 		state  run.State
 		phases []run.Phase
@@ -24,6 +27,7 @@ func TestOnlyAVerifiedCommitGetsAGreenCheck(t *testing.T) {
 		{run.Done, []run.Phase{phase("old", "make"), phase("head", "make"), {Published: true}}, forge.Success, "Done and verified"},
 		{run.Done, []run.Phase{phase("head")}, forge.Neutral, "Done, but not verified"},
 		{run.Done, []run.Phase{phase("old"), phase("head", "make")}, forge.Neutral, "Done, but not verified"},
+		{run.Done, []run.Phase{onTop}, forge.Neutral, "Done, but verified only on top of the default branch's dependencies"},
 		{run.Done, []run.Phase{phase("later", "make")}, forge.Neutral, "The run's work is in another commit"},
 		{run.Done, []run.Phase{{Published: true}}, forge.Neutral, "The run changed nothing"},
 		{run.Blocked, []run.Phase{phase("head", "make"), {}}, forge.Stopped, "The run was blocked"},

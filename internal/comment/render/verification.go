@@ -35,6 +35,10 @@ func checked(r *run.Run, phase *run.Phase) string {
 	default:
 		text = "⚠️ This is **not verified**: `run.verify` has no command for it."
 	}
+	if v.InstalledOnTop {
+		text += " ⚠️ That was **only on top of the default branch's dependencies**, since the changed dependency files do not install without the install secrets. " +
+			"So it does not show that those files name all that the work needs."
+	}
 	if v.OldTests == job.Passed {
 		text += " It also passes with the old tests put back."
 	}

@@ -12,6 +12,9 @@ type Verification struct {
 	FailedBefore bool `json:"failedBefore,omitempty"`
 	// Rewritten names up to MaxNamed files whose edits by the checks were committed.
 	Rewritten []string `json:"rewritten,omitempty"`
+	// InstalledOnTop means that the work's files did not install without the install secrets, and so
+	// were installed over the default branch's dependencies. The checks may have used one that the files lack.
+	InstalledOnTop bool `json:"installedOnTop,omitempty"`
 
 	// OldTests is how the work fared with the old tests put back. Altered names up to
 	// MaxNamed of the files for whose sake they were, and MoreAltered counts the rest.
