@@ -156,12 +156,12 @@ const (
 	emptyCache
 )
 
-// borrowCache returns the shared cache that a room begins with, which is zero for none.
+// borrowCache returns the shared cache that a room begins with, which is zero for none. An empty one is not worth an overlay.
 func (r *room) borrowCache(use cacheUse) generation {
 	shared, release := r.space.runner.storage.caches.borrow(r.space.repo)
 	r.onClose = append(r.onClose, release)
 	suits := shared.Image == r.space.imageDigest() && shared.Snapshot == r.footing.snapshot.id()
-	if use == emptyCache || shared.Folder == "" || !suits || shared.Bytes > r.space.runner.cacheLimit {
+	if use == emptyCache || shared.Folder == "" || shared.Bytes == 0 || !suits || shared.Bytes > r.space.runner.cacheLimit {
 		return generation{}
 	}
 	return shared

@@ -3,7 +3,11 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -92,26 +96,38 @@ func (e *execution) contentRules() (rules []string) {
 }
 
 // findContents comes before the room's boxes are opened, since they must see the submodules' histories.
-func (r *room) findContents(ctx context.Context, commit string) (err error) {
+func (r *room) findContents(ctx context.Context) (err error) {
 	c := r.space.contents
 	if c == nil || c.own.supplier == nil {
 		return nil
 	}
-	// A workspace's store is the runner's own, and can be read as a mirror while the workspace is in use.
-	history := r.tree.Mirror
-	if r.tree.Lender != nil {
-		history, err = git.OpenMirror(ctx, r.tree.Lender.Store)
-		if err != nil {
-			return err
+	if !r.surelyLacks(git.ModulesFile) {
+		// A workspace's store is the runner's own, and can be read as a mirror while the workspace is in use.
+		history := r.tree.Mirror
+		if r.tree.Lender != nil {
+			history, err = git.OpenMirror(ctx, r.tree.Lender.Store)
+			if err != nil {
+				return err
+			}
 		}
+		r.submodules, err = c.findSubmodules(ctx, history, r.footing.commit)
 	}
-	r.submodules, err = c.findSubmodules(ctx, history, commit)
-	r.lent = []string{string(c.storage.lfsFolder(c.own.repo))}
+	r.lfsFolders = []string{string(c.storage.lfsFolder(c.own.repo))}
 	for _, module := range r.submodules {
-		r.lent = append(r.lent, module.history.Mirror.Objects(), string(c.storage.lfsFolder(module.repo)))
+		r.histories = append(r.histories, module.history.Mirror.Objects())
+		r.lfsFolders = append(r.lfsFolders, string(c.storage.lfsFolder(module.repo)))
 	}
-	r.lent = slices.Compact(slices.Sorted(slices.Values(r.lent)))
 	return cmp.Or(err, c.storage.lfsFolder(c.own.repo).Make())
+}
+
+// surelyLacks reports whether the room's commit is known to have no such file, without a process.
+func (r *room) surelyLacks(file string) bool {
+	if shared := r.footing.shared; shared != nil && !slices.Contains(r.footing.changed, file) {
+		_, err := os.Lstat(filepath.Join(shared.files(), file))
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	files := r.space.listed(r.footing.commit)
+	return files != nil && files[file] == git.Entry{}
 }
 
 // fillContents follows the checkout, before anything has run in the room.

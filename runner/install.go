@@ -236,6 +236,13 @@ func (s *jobSpace) list(ctx context.Context, commit string, lender *git.Workspac
 	return s.listings[commit], err
 }
 
+// listed is nil for a commit that list has not been asked about.
+func (s *jobSpace) listed(commit string) git.Listing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listings[commit]
+}
+
 // borrow is the shelf's Get, and holds the item until the job ends.
 func (s *jobSpace) borrow(ctx context.Context, key string, fill func(dir string) error) (*shelf.Item, error) {
 	if item := s.kept(key); item != nil {

@@ -2,7 +2,9 @@ package runner
 
 import (
 	"context"
+	"maps"
 	"os"
+	"path"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/image"
 	"github.com/agentharness/agent-harness/runner/shelf"
+	"golang.org/x/sync/errgroup"
 )
 
 // A jobSpace is where one job happens: a folder with its rooms, which are held to the job's limits together.
@@ -93,43 +96,50 @@ func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error)
 	if e.runner.local {
 		s.template.UsersGit = remote.URL
 	}
-	var reading sync.WaitGroup
-	var readErr error
-	reading.Go(func() { e.filters, readErr = s.template.Mirror.FilterNames(ctx, e.job.Base) })
-	e.agentsRoom, err = e.openAgentsRoom(ctx, remote, start)
-	reading.Wait()
-	if err == nil && readErr != nil {
+	on, err := e.prepareEnvironment(ctx, remote, start)
+	if err != nil {
+		return err
+	}
+	var reading errgroup.Group
+	reading.Go(func() error { return e.readFilters(ctx) })
+	e.agentsRoom, err = s.openAgentsRoom(ctx, e.job, on)
+	if readErr := reading.Wait(); err == nil && readErr != nil {
 		e.close()
 		e.agentsRoom = nil
 		return readErr
 	}
-	if slices.ContainsFunc(e.filters, mayEncrypt) {
-		e.held = newHoldback()
+	if on.snapshot != nil {
+		e.setUpAt = time.Now()
 	}
 	return err
 }
 
-func (e *execution) openAgentsRoom(ctx context.Context, remote git.Remote, commit string) (*agentsRoom, error) {
+// prepareEnvironment gets the image, the snapshot and the shared checkout for the agents' room.
+func (e *execution) prepareEnvironment(ctx context.Context, remote git.Remote, commit string) (on footing, err error) {
 	if err := e.space.fetchTrunk(ctx, remote); err != nil {
-		return nil, err
+		return on, err
 	}
 	if err := e.takeImage(ctx); err != nil {
-		return nil, err
+		return on, err
 	}
-	on, err := e.space.layFirst(ctx, commit, e.installShown)
-	if err != nil {
-		return nil, err
+	on, err = e.space.layFirst(ctx, commit, e.installShown)
+	if err != nil || on.snapshot == nil {
+		return on, err
 	}
-	if on.snapshot != nil {
-		if err := e.leaveOutInstalled(ctx, on); err != nil {
-			return nil, err
-		}
+	return on, e.leaveOutInstalled(ctx, on)
+}
+
+// readFilters does not ask git about a base that is known to have no attributes.
+func (e *execution) readFilters(ctx context.Context) (err error) {
+	files := slices.Collect(maps.Keys(e.space.listed(e.job.Base)))
+	if files != nil && !slices.ContainsFunc(files, func(file string) bool { return path.Base(file) == git.AttributesFile }) {
+		return nil
 	}
-	room, err := e.space.openAgentsRoom(ctx, e.job, on)
-	if on.snapshot != nil {
-		e.setUpAt = time.Now()
+	e.filters, err = e.space.template.Mirror.FilterNames(ctx, e.job.Base)
+	if slices.ContainsFunc(e.filters, mayEncrypt) {
+		e.held = newHoldback()
 	}
-	return room, err
+	return err
 }
 
 func (e *execution) unbundle(ctx context.Context) error {

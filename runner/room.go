@@ -40,9 +40,9 @@ type room struct {
 
 	box   *sandbox.Box
 	proxy *sandbox.Proxy // nil on a user's own machine
-	// submodules are those that it has, and lent the folders of their histories and of LFS objects.
-	submodules []*placedSubmodule
-	lent       []string
+	// submodules are those that it has, with the folders of their histories, and of all LFS objects.
+	submodules            []*placedSubmodule
+	histories, lfsFolders []string
 	// outages has the failures of the model that the proxy sees.
 	outages modelOutages
 	env     []string // for setup and verify
@@ -80,7 +80,7 @@ func (r *room) open(ctx context.Context, on footing, cache cacheUse, agentName s
 	r.footing = on
 	err := r.makeFolders(ctx, cache, writable...)
 	if err == nil {
-		err = r.findContents(ctx, on.commit)
+		err = r.findContents(ctx)
 	}
 	if err == nil {
 		var both errgroup.Group
@@ -129,11 +129,11 @@ func (r *room) redirectEnv() {
 
 // borrowed lists the folders of objects that the room's own store leads to.
 func (r *room) borrowed() []string {
-	folders := append([]string{r.tree.Mirror.Objects()}, r.lent...)
+	folders := append([]string{r.tree.Mirror.Objects()}, r.histories...)
 	if r.tree.Lender != nil {
 		folders = append(folders, r.tree.Lender.Objects())
 	}
-	return folders
+	return slices.Compact(slices.Sorted(slices.Values(folders)))
 }
 
 func (r *room) checkOut(ctx context.Context, commit string) error {
@@ -177,7 +177,7 @@ func (r *room) openBox(ctx context.Context, agentName string, writable []string)
 		Mounts: []sandbox.Mount{r.mount(workFolder, r.workDir), r.mount(homeFolder, r.homeDir), r.mount(cacheFolder, cacheInside)},
 	}
 	if !r.hasNoHistory {
-		options.ReadOnly = append(r.borrowed(), r.tree.Objects())
+		options.ReadOnly = slices.Concat(r.borrowed(), slices.Compact(slices.Sorted(slices.Values(r.lfsFolders))), []string{r.tree.Objects()})
 	}
 	if agentName != "" && r.workDir != r.tree.Dir {
 		options.Links = map[string]string{r.tree.Dir: r.workDir} // an agent is told of its folder by the runner's name for it
