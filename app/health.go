@@ -27,7 +27,7 @@ func (s *Server) probe(ctx context.Context, account providers.Account) *health.P
 // catchUp spares the work that failed during a forge's outage the rest of its back-off.
 func (s *Server) catchUp(ctx context.Context, kind forge.Kind) {
 	s.connections.LookForRepos()
-	if err := s.store.RetryFailing(ctx, kind); err != nil && ctx.Err() == nil {
+	if err := s.queue.RetryFailing(ctx, kind); err != nil && ctx.Err() == nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("What failed while the forge was away is tried again only in its turn")
 	}
 }

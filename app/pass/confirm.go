@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -152,7 +153,7 @@ func (p pass) awaitComment(ctx context.Context, event store.Event, history comme
 		event.MissedAt = time.Now()
 	}
 	if !overtaken && time.Since(event.MissedAt) < listLag {
-		return errors.Join(p.lease.SetMissedAt(ctx, event, event.MissedAt), p.lease.WakeWithBackoff(ctx, event.MissedAt))
+		return errors.Join(p.lease.SetMissedAt(ctx, event, event.MissedAt), p.lease.WakeBy(ctx, queue.NextLook(event.MissedAt)))
 	}
 	if err := p.withdraw(ctx, event, history); err != nil {
 		return err

@@ -20,6 +20,9 @@ const (
 	slowAfter = 30 * time.Second
 )
 
+// errCrowdedOut ends a pass, and counts as no failure. The repository stays crowded out until it has a pass that is not slow.
+var errCrowdedOut = errors.New("too many passes are slow, so this one starts again when there is room")
+
 // lane is the workers of one queue of passes. A pass mostly waits, so there are many.
 type lane struct {
 	workers   int
@@ -51,12 +54,12 @@ func (l *lane) run(ctx context.Context, pass func(context.Context) error) error 
 		if l.slow.TryAcquire(1) {
 			context.AfterFunc(ctx, func() { l.slow.Release(1) })
 		} else {
-			stop(store.ErrCrowdedOut)
+			stop(errCrowdedOut)
 		}
 	}).Stop()
 	err := pass(ctx)
-	if errors.Is(context.Cause(ctx), store.ErrCrowdedOut) {
-		return store.ErrCrowdedOut
+	if errors.Is(context.Cause(ctx), errCrowdedOut) {
+		return errCrowdedOut
 	}
 	return err
 }

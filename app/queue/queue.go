@@ -1,7 +1,7 @@
 // Package queue decides when each repository gets a pass or a sweep, and runs them on River's workers.
 //
 // What is owed is in the store's rows. A job of River only names a repository, so it may be lost or doubled.
-// Timers, retries and leases are ours: River's wait for an elected leader, and belong to a job, not to a repository.
+// Timers, retries and leases are ours, since River's belong to a job, not to a repository; docs/architecture.md has the other reasons.
 //
 // It is a part of the program, and no API.
 package queue
@@ -20,7 +20,7 @@ import (
 
 // Work is what the queue calls.
 type Work struct {
-	// Pass is retried with back-off until it succeeds. It asks for a later one with its lease's WakeBy or WakeWithBackoff.
+	// Pass is retried with back-off until it succeeds. It asks for a later one with its lease's WakeBy.
 	Pass func(context.Context, *store.Lease) error
 	// Sweep returns how far it got, and when the next is due.
 	Sweep func(context.Context, store.Repo) (store.Cursor, time.Time)

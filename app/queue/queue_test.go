@@ -23,8 +23,16 @@ import (
 func TestRetryWait(t *testing.T) {
 	failed := errors.New("failed")
 	require.Equal(t, 2*time.Second, retryWait(3, failed))
-	require.Equal(t, store.LongestBackoff, retryWait(1000, failed))
+	require.Equal(t, longestBackoff, retryWait(1000, failed))
 	require.Greater(t, retryWait(0, errors.Join(failed, &forge.RateLimitError{Until: time.Now().Add(time.Hour)})), 50*time.Minute)
+}
+
+func TestWaitsGrowOnceTheirTimeHasCome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for from, wait := range map[time.Duration]time.Duration{time.Hour: time.Hour, 0: time.Second / 2, -time.Minute: time.Minute, -24 * time.Hour: longestBackoff} {
+			require.Equal(t, wait, time.Until(NextLook(time.Now().Add(from))), from)
+		}
+	})
 }
 
 func TestWorkEndsOnceItsLeaseMayBeLost(t *testing.T) {

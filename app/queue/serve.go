@@ -8,16 +8,21 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/time/rate"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
 const (
 	tickEvery = 200 * time.Millisecond
+	// sweepsPerTick spreads out the sweeps that fall due together.
+	sweepsPerTick = 16
+	// catchUpRepos is how many repositories are seen to at once after the server, or their forge, was away.
+	catchUpRepos = 200
 	// stopGrace is how long passes may go on once the server is told to stop.
 	stopGrace = 10 * time.Second
 	// complainEvery keeps a fault that lasts, such as a full disk, from flooding the log.
 	complainEvery = time.Minute
-	// runnersReturn is how long runners get to be heard again after the server, or its database, was away.
+	// runnersReturn is how long runners get to report again after the server, or its database, was away.
 	runnersReturn = 10 * time.Second
 )
 
@@ -27,7 +32,7 @@ func (q *Queue) Serve(ctx context.Context, work Work) error {
 	q.work = work
 	working, stop := context.WithCancel(ctx)
 	defer stop()
-	err := errors.Join(q.store.Resume(ctx), q.store.AbandonJobs(ctx))
+	err := errors.Join(q.store.Resume(ctx, catchUpRepos), q.store.AbandonJobs(ctx))
 	if err == nil {
 		err = q.river.Start(working)
 	}
@@ -47,6 +52,11 @@ func (q *Queue) Serve(ctx context.Context, work Work) error {
 	return err
 }
 
+// RetryFailing spares the work that failed during a forge's outage the rest of its back-off.
+func (q *Queue) RetryFailing(ctx context.Context, kind forge.Kind) error {
+	return q.store.RetryFailing(ctx, kind, catchUpRepos)
+}
+
 // tick looks for what is due until ctx ends. It runs on every server, so nothing waits for an election after a crash.
 func (q *Queue) tick(ctx context.Context) error {
 	ticks := time.Tick(tickEvery)
@@ -58,7 +68,7 @@ func (q *Queue) tick(ctx context.Context) error {
 			steadySince = began
 		}
 		err := errors.Join(q.store.ApplyDeferredWakes(ctx), q.store.QueuePasses(ctx),
-			q.store.ExpireJobs(ctx, began.Sub(steadySince) >= runnersReturn), q.store.AnnounceJobs(ctx), q.store.QueueSweeps(ctx))
+			q.store.ExpireJobs(ctx, began.Sub(steadySince) >= runnersReturn), q.store.AnnounceJobs(ctx), q.store.QueueSweeps(ctx, sweepsPerTick))
 		schemaChecks.Do(func() { err = errors.Join(err, q.store.CheckSchema(ctx)) })
 		switch {
 		case errors.Is(err, store.ErrNewerSchema):

@@ -22,7 +22,9 @@ const (
 	busyPassBurst = 20
 	// News may be what mends a failing repository, so a little of it cuts the back-off short.
 	earlyRetryBurst = 5
-	earlyRetryEvery = store.LongestBackoff
+	earlyRetryEvery = longestBackoff
+	// newsWaitWhileFailing bounds how long the rest of it waits.
+	newsWaitWhileFailing = time.Minute
 )
 
 // throttle has busy repositories take turns, so that each of their passes takes many events. Its zero value is ready for use.
@@ -60,5 +62,10 @@ func (t *throttle) BookPass(repo int64) time.Duration {
 	return max(left.busy.Reserve().Delay(), t.shared.Reserve().Delay())
 }
 
-// BookEarlyRetry implements store.Queue.
-func (t *throttle) BookEarlyRetry(repo int64) bool { return t.of(repo).earlyRetries.Allow() }
+// BookNews implements store.Queue. Each pass of a repository that keeps failing may spend the rate limit that it shares with the others.
+func (t *throttle) BookNews(repo int64, failures int, hasCommand bool) time.Duration {
+	if hasCommand || failures < store.FailingAfter || t.of(repo).earlyRetries.Allow() {
+		return 0
+	}
+	return newsWaitWhileFailing
+}

@@ -8,20 +8,13 @@ import (
 	"time"
 )
 
-const (
-	// LeaseTime is how long the work of a server that died waits for another.
-	LeaseTime = 20 * time.Second
-	// LongestBackoff is where the waits between a repository's passes stop growing.
-	LongestBackoff = 5 * time.Minute
-)
+// LeaseTime is how long the work of a server that died waits for another.
+const LeaseTime = 20 * time.Second
 
 func leaseEnd() int64 { return millis(time.Now().Add(LeaseTime)) }
 
 // ErrLeaseLost means that someone else may be doing the work now.
 var ErrLeaseLost = errors.New("the lease was lost")
-
-// ErrCrowdedOut ends a pass, and counts as no failure. The repository stays crowded out until it has a pass that is not slow.
-var ErrCrowdedOut = errors.New("too many passes are slow, so this one starts again when there is room")
 
 // Lease is the right to change one repository, and the way to its rows. Each write checks that
 // it still holds, except those that only add events or blobs. It is not safe for concurrent use.
@@ -60,34 +53,47 @@ func stillHeld(held bool, err error) error {
 	return err
 }
 
-// Release ends the lease with its pass's outcome, and asks for the next pass: after retryIn if this one failed, and now if one is owed.
-func (l *Lease) Release(ctx context.Context, outcome error, retryIn time.Duration, slow bool) error {
-	const release, held = `UPDATE repos SET lease_holder = '', lease_until = 0, `, ` WHERE id = $1 AND lease_holder = $2`
+// Outcome is how a pass ended, and what the queue makes of that.
+type Outcome struct {
+	// Err is nil for a success. After a failure, the next pass is due at RetryAt.
+	Err     error
+	RetryAt time.Time
+	// Slow keeps a repository crowded out, if it is.
+	Slow bool
+	// PassAgain asks for another pass, even if nothing new has arrived.
+	PassAgain bool
+}
+
+const (
+	releaseLease = `UPDATE repos SET lease_holder = '', lease_until = 0, `
+	ifHeld       = ` WHERE id = $1 AND lease_holder = $2`
+)
+
+// Release ends the lease, stores its pass's outcome, and queues the next pass if one is owed.
+func (l *Lease) Release(ctx context.Context, outcome Outcome) error {
 	return l.store.transact(ctx, func(tx *sql.Tx) error {
-		if errors.Is(outcome, ErrCrowdedOut) {
-			if released, err := changed(ctx, tx, release+`crowded_out = TRUE`+held, l.Repo.Key, l.holder); !released {
-				return err
-			}
-			return l.store.wake(ctx, tx, atOnce, l.Repo.Key)
-		}
-		failure := ""
-		if outcome != nil {
-			failure = storable(outcome.Error())
-		}
-		wanted, err := collect(ctx, tx, scalar[bool], release+`last_error = $3, failures = CASE WHEN $3 = '' THEN 0 ELSE failures + 1 END,
-			crowded_out = crowded_out AND $4`+held+` RETURNING wanted`, l.Repo.Key, l.holder, failure, slow)
+		wanted, err := collect(ctx, tx, scalar[bool], releaseLease+`last_error = $3, failures = CASE WHEN $3 = '' THEN 0 ELSE failures + 1 END,
+			crowded_out = crowded_out AND $4`+ifHeld+` RETURNING wanted`, l.Repo.Key, l.holder, errorText(outcome.Err), outcome.Slow)
 		if len(wanted) == 0 {
 			return err
 		}
-		if outcome != nil {
-			_, err = tx.ExecContext(ctx, wakeBy, l.Repo.Key, millis(time.Now().Add(retryIn)))
+		if outcome.Err != nil {
+			err = exec(ctx, tx, wakeBy, l.Repo.Key, millis(outcome.RetryAt))
 		}
-		// News that came during this pass may have been put off, as for a repository that still fails.
-		recovered := outcome == nil && l.Repo.Failures >= FailingAfter
-		if err != nil || !wanted[0] && !recovered {
+		if err != nil || !wanted[0] && !outcome.PassAgain {
 			return err
 		}
 		return l.store.wake(ctx, tx, throttled, l.Repo.Key)
+	})
+}
+
+// CrowdOut ends the lease with no failure, marks the repository as crowded out, and queues its pass again.
+func (l *Lease) CrowdOut(ctx context.Context) error {
+	return l.store.transact(ctx, func(tx *sql.Tx) error {
+		if released, err := changed(ctx, tx, releaseLease+`crowded_out = TRUE`+ifHeld, l.Repo.Key, l.holder); !released {
+			return err
+		}
+		return l.store.wake(ctx, tx, atOnce, l.Repo.Key)
 	})
 }
 
@@ -122,14 +128,6 @@ const wakeBy = `UPDATE repos SET wake_at = $2 WHERE id = $1 AND (wake_at = 0 OR 
 // WakeBy asks for another pass no later than a time. Only the earliest is kept, so each pass asks again for what it still waits for.
 func (l *Lease) WakeBy(ctx context.Context, at time.Time) error {
 	return l.exec(ctx, wakeBy, millis(at))
-}
-
-// WakeWithBackoff is WakeBy until a time has come. From then on, each wait is as long as that time is past, up to LongestBackoff.
-func (l *Lease) WakeWithBackoff(ctx context.Context, at time.Time) error {
-	if late := time.Since(at); late >= 0 {
-		at = time.Now().Add(min(max(late, time.Second/2), LongestBackoff))
-	}
-	return l.WakeBy(ctx, at)
 }
 
 // WakeAgain asks for another pass as soon as this one ends.

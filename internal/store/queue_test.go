@@ -143,7 +143,7 @@ func aLostLeaseWritesNothing(p *place) {
 	require.Zero(p, p.count(s, `events WHERE payload IS NOT NULL`))
 	require.ErrorIs(p, paused.Check(p.Context()), ErrLeaseLost)
 	require.ErrorIs(p, paused.SetSyncAt(p.Context(), time.Now()), ErrLeaseLost)
-	p.must(paused.Release(p.Context(), errors.New("too late"), 0, false))
+	p.must(paused.Release(p.Context(), Outcome{Err: errors.New("too late")}))
 	require.Zero(p, p.count(s, `repos WHERE sync_at <> 0 OR last_error <> ''`))
 }
 
@@ -182,7 +182,7 @@ func aRestartLeavesOtherServersAlone(p *place) {
 	ticket := p.claim(a, true)
 
 	b := p.open("b")
-	p.must(errors.Join(b.Resume(p.Context()), b.AbandonJobs(p.Context())))
+	p.must(errors.Join(b.Resume(p.Context(), 1), b.AbandonJobs(p.Context())))
 	require.Zero(p, p.count(a, `repos WHERE wanted`))
 	p.must(l.Renew(p.Context()))
 	_, err := a.JobSource(p.Context(), ticket)
@@ -194,7 +194,7 @@ func aSweepIsMadeOnce(p *place) {
 	p.add(s, 1)
 	for range 3 {
 		p.exec(s, `UPDATE repos SET sweep_at = 1`)
-		p.must(s.QueueSweeps(p.Context()))
+		p.must(s.QueueSweeps(p.Context(), 1))
 	}
 	queued, err := collect(p.Context(), s.db, scalar[int64], `SELECT sweeps FROM repos, river_job`)
 	p.must(err)
@@ -267,7 +267,7 @@ func aFrozenServerHoldsUpNoDelivery(p *place) {
 	// A command does not wait for the end of a back-off, however it came in.
 	p.must(tx.Rollback())
 	p.exec(s, `UPDATE repos SET failures = $1 WHERE id = 1`, FailingAfter)
-	for s.Queue.BookEarlyRetry(1) {
+	for s.Queue.BookNews(1, FailingAfter, false) == 0 {
 		continue
 	}
 	p.must(s.ApplyDeferredWakes(p.Context()))
@@ -346,42 +346,29 @@ func busyRepositoriesWaitAndOthersDoNot(p *place) {
 
 func newsRarelyCutsABackOffShort(p *place) {
 	s := p.open("a")
-	const earlyRetryBurst = 5
+	const earlyRetryBurst, newsWaitWhileFailing = 5, time.Minute
 	p.add(s, 1)
 	p.exec(s, `UPDATE repos SET failures = 20`)
 	made := 0
-	passIfDue := func(pass func() error) {
+	for i := range 2 * earlyRetryBurst {
+		p.add(s, 1, push(fmt.Sprint(i)))
 		l, err := s.TakeLease(p.Context(), 1)
 		p.must(err)
 		if l != nil {
 			made++
-			p.must(l.Release(p.Context(), pass(), LongestBackoff, false))
+			p.must(l.Release(p.Context(), Outcome{Err: errors.New("the forge refuses"), RetryAt: time.Now().Add(time.Hour)}))
 		}
-	}
-	fail := func() error { return errors.New("the forge refuses") }
-	for i := range 2 * earlyRetryBurst {
-		p.add(s, 1, push(fmt.Sprint(i)))
-		passIfDue(fail)
 	}
 	require.Equal(p, earlyRetryBurst, made)
 	require.Equal(p, 1, p.count(s, fmt.Sprint(`repos WHERE wake_at BETWEEN 1 AND `, millis(time.Now().Add(newsWaitWhileFailing)))))
 
 	p.add(s, 1, Event{Key: CommandKeyPrefix + "1", Event: forge.Event{Comment: &forge.Comment{ID: 1}}})
-	passIfDue(func() error { p.add(s, 1, push("during the pass")); return nil })
-	require.Equal(p, earlyRetryBurst+1, made, "a command does not wait")
-	require.Equal(p, 1, p.count(s, `repos WHERE wanted`), "nor does news, once a pass has succeeded")
-}
-
-func waitsGrowOnceTheirTimeHasCome(p *place) {
-	s := p.open("a")
-	l := p.lease(s, 1)
-	for from, wait := range map[time.Duration]time.Duration{time.Hour: time.Hour, 0: time.Second / 2, -time.Minute: time.Minute, -day: LongestBackoff} {
-		p.exec(s, `UPDATE repos SET wake_at = 0`)
-		began := time.Now()
-		p.must(l.WakeWithBackoff(p.Context(), began.Add(from)))
-		earliest, latest := began.Add(wait), began.Add(wait+2*time.Since(began))
-		require.Equal(p, 1, p.count(s, fmt.Sprintf(`repos WHERE wake_at BETWEEN %d AND %d`, millis(earliest), millis(latest))), from)
-	}
+	require.Equal(p, 1, p.count(s, `repos WHERE wanted`), "a command does not wait")
+	p.serve(s, func(ctx context.Context, l *Lease) error {
+		return errors.Join(handleAll(ctx, l), l.AddEvents(ctx, push("during the pass")))
+	})
+	p.untilIdle(s)
+	require.Zero(p, p.count(s, `events WHERE payload IS NOT NULL`), "nor does news, once a pass has succeeded")
 }
 
 func checksWakeOnlyARepositoryThatIsLanding(p *place) {

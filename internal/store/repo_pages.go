@@ -109,11 +109,7 @@ func (l *Lease) PostponeSpecScan(ctx context.Context) error {
 
 // EndSpecScan leaves the specs as they are: they have not changed, or there is a fault.
 func (l *Lease) EndSpecScan(ctx context.Context, fault error) error {
-	cause := ""
-	if fault != nil {
-		cause = storable(fault.Error())
-	}
-	return l.exec(ctx, `UPDATE repo_pages SET asked = FALSE, specs_fault = $2, specs_read_at = $3 WHERE repo_id = $1`, cause, now())
+	return l.exec(ctx, `UPDATE repo_pages SET asked = FALSE, specs_fault = $2, specs_read_at = $3 WHERE repo_id = $1`, errorText(fault), now())
 }
 
 // SaveSpecs replaces the repository's specs.

@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 )
 
@@ -30,17 +28,4 @@ func (s *Store) NoteServerLeft(ctx context.Context) error {
 func (s *Store) OtherServers(ctx context.Context) ([]summary.Server, error) {
 	return collect(ctx, s.db, record[summary.Server],
 		`SELECT record FROM server_visits WHERE server <> $1 AND seen_at > $2 ORDER BY server`, s.server, millis(time.Now().Add(-serverPresence)))
-}
-
-// RetryFailing cuts short the waits of a forge's most active repositories whose last pass or sweep failed.
-func (s *Store) RetryFailing(ctx context.Context, kind forge.Kind) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		for _, retry := range []struct{ due, failed string }{{"wake_at", `last_error <> ''`}, {"sweep_at", `sweep_cursor LIKE '%"fault":%'`}} {
-			if _, err := tx.ExecContext(ctx, `UPDATE repos SET `+retry.due+` = $2 WHERE id IN (SELECT id FROM repos WHERE forge = $1 AND `+retry.failed+`
-				ORDER BY active_at DESC LIMIT $3`+s.dialect.skipLocked+`)`, kind, now(), sweptAtStart); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }

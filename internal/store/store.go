@@ -169,6 +169,14 @@ func storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
+// errorText is what a column holds of an error, which is nothing for nil.
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return storable(err.Error())
+}
+
 // encode is for our own types, which JSON can always express.
 func encode[T any](value T) string {
 	data, err := json.Marshal(value)

@@ -25,7 +25,7 @@ const patience = time.Minute
 var checks = []func(*place){
 	anEventIsStoredOnce, aBatchKeepsItsArrivalsApart, eventsThatArriveTogetherAreAllHandled, aBusyRepositoryHasOneJob, busyRepositoriesWaitAndOthersDoNot, oddTextIsStored,
 	aFailedPassIsRetried, aLostLeaseWritesNothing, aLostQueueJobIsMadeUpFor, aRestartResumesAtOnce, aSweepIsMadeOnce,
-	newsRarelyCutsABackOffShort, waitsGrowOnceTheirTimeHasCome, checksWakeOnlyARepositoryThatIsLanding, watchesAreKeptByRepository, theFirstSchemasPassesAreCarriedOver,
+	newsRarelyCutsABackOffShort, checksWakeOnlyARepositoryThatIsLanding, watchesAreKeptByRepository, theFirstSchemasPassesAreCarriedOver,
 	aJobGoesToOneRunner, repositoriesTakeTurnsAtTheRunners, aSilentRunnerLosesItsJob, aRunnerThatHangsUpIsSoonGone, aCheckpointOutlastsItsRunners, tokensAreCountedOnce, aBundleComesBackWhole, imagesAreKeptBesideTheirJob, steersFollowTheirJob,
 	onePersonCannotFillTheQueue, parkedLayersCountAgainstTheirAuthor, oldRowsExpire, aRepositoryIsForgottenWhole, aNewerSchemaIsRefused, theFirstSchemaOpensWhole, theFirstSchemasIssuesAreCarriedOver, aLastingFaultIsLoggedOnce, tracesAreWholeAndBounded,
 }

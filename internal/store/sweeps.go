@@ -6,24 +6,21 @@ import (
 	"time"
 )
 
-const (
-	sweepsPerTick = 16
-	// activeFor is how long a repository counts as active after an event.
-	activeFor = time.Hour
-)
+// activeFor is how long a repository counts as active after an event.
+const activeFor = time.Hour
 
 // DueSweep has the sweep's number, so that one which was queued twice is made once.
 type DueSweep struct{ Repo, Number int64 }
 
-// QueueSweeps queues those whose time has come. Each is due again after LeaseTime, unless a server is making it.
-func (s *Store) QueueSweeps(ctx context.Context) error {
+// QueueSweeps queues up to limit sweeps whose time has come. Each is due again after LeaseTime, unless a server is making it.
+func (s *Store) QueueSweeps(ctx context.Context, limit int) error {
 	if due, err := collect(ctx, s.db, scalar[int64], `SELECT id FROM repos WHERE sweep_at <= $1 LIMIT 1`, now()); len(due) == 0 {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		due, err := collect(ctx, tx, func(d *DueSweep) []any { return []any{&d.Repo, &d.Number} },
 			`UPDATE repos SET sweep_at = $2 WHERE id IN (SELECT id FROM repos WHERE sweep_at <= $1 ORDER BY sweep_at LIMIT $3`+s.dialect.skipLocked+`)
-			RETURNING id, sweeps`, now(), leaseEnd(), sweepsPerTick)
+			RETURNING id, sweeps`, now(), leaseEnd(), limit)
 		if due == nil {
 			return err
 		}

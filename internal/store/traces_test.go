@@ -20,7 +20,7 @@ func takenJob(t *testing.T, s *Store, r *run.Run, id string) Ticket {
 	l, err := s.TakeLease(ctx, 1)
 	require.NoError(t, err)
 	require.NoError(t, l.QueueJob(ctx, r, job.Job{ID: id}, nil))
-	require.NoError(t, l.Release(ctx, nil, 0, false))
+	require.NoError(t, l.Release(ctx, Outcome{}))
 	lease, err := s.claim(ctx, job.Claim{}, false)
 	require.NoError(t, err)
 	return Ticket{Job: id, Token: lease.Token}

@@ -4,27 +4,25 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 const (
 	// FailingAfter is how many failed passes in a row make a repository count as failing.
 	FailingAfter = 3
-	// newsWaitWhileFailing bounds how long an event then waits.
-	newsWaitWhileFailing = time.Minute
 	// duePerTick bounds how long one transaction keeps webhooks waiting.
 	duePerTick = 100
-	// sweptAtStart is how many repositories are read at once for webhooks that the server missed.
-	sweptAtStart = 200
 )
 
-// Queue starts passes and sweeps. It is given each in the transaction that makes it due.
+// Queue starts passes and sweeps, and decides how long each waits. It is given each in the transaction that makes it due.
 type Queue interface {
 	AddPasses(context.Context, *sql.Tx, []DuePass) error
 	AddSweeps(context.Context, *sql.Tx, []DueSweep) error
 	// BookPass returns how long a repository's next pass has to wait.
 	BookPass(repo int64) time.Duration
-	// BookEarlyRetry reports whether a failing repository may have a pass before the end of its back-off.
-	BookEarlyRetry(repo int64) bool
+	// BookNews returns how long a repository's new events have to wait before they ask for a pass.
+	BookNews(repo int64, failures int, hasCommand bool) time.Duration
 }
 
 // DuePass is a pass that is to start now.
@@ -77,14 +75,13 @@ func (s *Store) markActiveAndWake(ctx context.Context, tx *sql.Tx, repos []recip
 		if time.Since(time.UnixMilli(repo.activeAt)) > time.Minute {
 			wereQuiet = append(wereQuiet, repo.key)
 		}
-		switch {
-		case repo.wanted:
-		case repo.hasCommand || repo.failures < FailingAfter || s.Queue.BookEarlyRetry(repo.key):
+		if repo.wanted {
+			continue
+		}
+		if wait := s.Queue.BookNews(repo.key, repo.failures, repo.hasCommand); wait == 0 {
 			due = append(due, repo.key)
-		default: // each pass of one that keeps failing may spend the rate limit that it shares with the others
-			if _, err := tx.ExecContext(ctx, wakeBy, repo.key, millis(time.Now().Add(newsWaitWhileFailing))); err != nil {
-				return err
-			}
+		} else if err := exec(ctx, tx, wakeBy, repo.key, millis(time.Now().Add(wait))); err != nil {
+			return err
 		}
 	}
 	if wereQuiet != nil { // one that was idle may have its next sweep hours away
@@ -122,16 +119,29 @@ func (s *Store) QueuePasses(ctx context.Context) error {
 }
 
 // Resume picks up after the last server of this name, which the lock on its data shows to be gone.
-// It frees that one's leases, and makes due each pass that is owed and the sweeps of the most active repositories.
-func (s *Store) Resume(ctx context.Context) error {
+// It frees that one's leases, and makes due each pass that is owed and so many sweeps, of the most active repositories.
+func (s *Store) Resume(ctx context.Context, sweeps int) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `UPDATE repos SET wanted = TRUE, queue_at = 0, lease_holder = '', lease_until = 0 WHERE id IN (SELECT id FROM repos
 			WHERE lease_holder = '' AND (wanted OR last_error <> '') OR lease_holder <> '' AND lease_server = $1`+s.dialect.skipLocked+`)`, s.server)
 		if err == nil {
 			_, err = tx.ExecContext(ctx, `UPDATE repos SET sweep_at = $1 WHERE id IN (
-				SELECT id FROM repos ORDER BY active_at DESC LIMIT $2`+s.dialect.skipLocked+`)`, now(), sweptAtStart)
+				SELECT id FROM repos ORDER BY active_at DESC LIMIT $2`+s.dialect.skipLocked+`)`, now(), sweeps)
 		}
 		return err
+	})
+}
+
+// RetryFailing cuts short the waits of a forge's most active repositories whose last pass or sweep failed.
+func (s *Store) RetryFailing(ctx context.Context, kind forge.Kind, limit int) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		for _, retry := range []struct{ due, failed string }{{"wake_at", `last_error <> ''`}, {"sweep_at", `sweep_cursor LIKE '%"fault":%'`}} {
+			if _, err := tx.ExecContext(ctx, `UPDATE repos SET `+retry.due+` = $2 WHERE id IN (SELECT id FROM repos WHERE forge = $1 AND `+retry.failed+`
+				ORDER BY active_at DESC LIMIT $3`+s.dialect.skipLocked+`)`, kind, now(), limit); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
