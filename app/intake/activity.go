@@ -52,12 +52,12 @@ func Listen(ctx context.Context, lease *store.Lease, client Listener, in forge.C
 		return err
 	}
 	found, err := activityIn(ctx, client, in)
-	from := heardFrom(lease.Repo).Add(-announceLag)
-	events := commands(lease.Repo.Repo, self.Login, slices.DeleteFunc(found, func(c forge.Comment) bool { return c.CreatedAt.Before(from) })...)
-	if err != nil || events == nil {
+	if err != nil {
 		return err
 	}
-	return lease.AddEvents(ctx, events...)
+	from := heardFrom(lease.Repo).Add(-announceLag)
+	found = slices.DeleteFunc(found, func(c forge.Comment) bool { return c.CreatedAt.Before(from) })
+	return lease.AddEvents(ctx, commands(lease.Repo.Repo, self.Login, found...)...)
 }
 
 // sweepActivity reads the pull requests and issues that may have changed since the last sweep. It notes in cursor how far it got.

@@ -41,13 +41,10 @@ func Webhooks(db *store.Store, scope Scope, from forge.Forge) forge.Sink {
 		case event.Comment != nil:
 			events = announced(ctx, from, event)
 			if events == nil {
-				return remark(ctx, db, event)
+				return takeRemark(ctx, db, event)
 			}
 		case event.Verdict != nil:
-			if told, err := tellWatches(ctx, db, event); told || err != nil {
-				return err
-			}
-			return db.WakeLandings(ctx, event.Repo)
+			return takeVerdict(ctx, db, event)
 		case event.Pull != nil || event.Push != nil || event.Activity != nil:
 			if event.Delivery == "" {
 				event.Delivery = rand.Text()
@@ -59,23 +56,34 @@ func Webhooks(db *store.Store, scope Scope, from forge.Forge) forge.Sink {
 	}
 }
 
-// tellWatches stores a verdict if the repository has any, so that only the pull request that it is about is read again.
-func tellWatches(ctx context.Context, db *store.Store, event forge.Event) (told bool, err error) {
-	if watched, err := db.AnyWatched(ctx, event.Repo); !watched {
-		return false, err
+// takeVerdict stores a check or a review for a watch, so that only the pull request that it is about is read again.
+// A landing needs only a pass.
+func takeVerdict(ctx context.Context, db *store.Store, event forge.Event) error {
+	waiters, err := db.VerdictWaiters(ctx, event.Repo)
+	switch {
+	case waiters.Watch:
+		return storeVerdict(ctx, db, event)
+	case waiters.Landing:
+		return db.Wake(ctx, event.Repo)
 	}
-	_, err = db.AddEvents(ctx, event.Repo, store.Event{Event: event, Key: "verdict:" + cmp.Or(event.Delivery, rand.Text())})
-	return true, err
+	return err
 }
 
-// remark takes a comment without a command for news of a review, since GitLab tells of a new thread in no other way.
-func remark(ctx context.Context, db *store.Store, event forge.Event) error {
+// takeRemark takes a comment without a command for news of a review, since GitLab tells of a new thread in no other way.
+func takeRemark(ctx context.Context, db *store.Store, event forge.Event) error {
 	c := event.Comment
 	if c.IsIssue() || c.Series != forge.CommentSeries || comment.IsOurs(c.Body) {
 		return nil
 	}
+	if waiters, err := db.VerdictWaiters(ctx, event.Repo); !waiters.Watch {
+		return err
+	}
 	event.Comment, event.Verdict = nil, &forge.Verdict{Pull: c.Pull}
-	_, err := tellWatches(ctx, db, event)
+	return storeVerdict(ctx, db, event)
+}
+
+func storeVerdict(ctx context.Context, db *store.Store, event forge.Event) error {
+	_, err := db.AddEvents(ctx, event.Repo, store.Event{Event: event, Key: "verdict:" + cmp.Or(event.Delivery, rand.Text())})
 	return err
 }
 

@@ -55,10 +55,7 @@ func findSteers(ctx context.Context, lease *store.Lease, client steerFinder, in 
 		return err
 	}
 	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool { return c.CreatedAt.Before(since) || !isSteer(c, bot) })
-	if events := commands(lease.Repo.Repo, bot, comments...); events != nil {
-		err = lease.AddEvents(ctx, events...)
-	}
-	if err != nil || in.IsIssue() {
+	if err := lease.AddEvents(ctx, commands(lease.Repo.Repo, bot, comments...)...); err != nil || in.IsIssue() {
 		return err
 	}
 	return Listen(ctx, lease, client, in)

@@ -103,6 +103,9 @@ func (p pass) confirmIn(ctx context.Context, in forge.Conversation, events []sto
 
 // readFor reads a pull request's reviews, or an issue's hand-overs, only for a command that is not among the comments.
 func (p pass) readFor(ctx context.Context, in forge.Conversation, events []store.Event) (comment.History, error) {
+	if !in.IsIssue() && slices.ContainsFunc(events, func(event store.Event) bool { return event.Comment.Series != forge.CommentSeries }) {
+		return p.read(ctx, in, p.Board.ReadWithReviews)
+	}
 	history, err := p.read(ctx, in, p.Board.Read)
 	lacks := func(event store.Event) bool { _, found := history.Find(*event.Comment); return !found }
 	switch {

@@ -25,6 +25,9 @@ type Event struct {
 
 // AddEvents stores events that a pass has come across. The next pass handles the new ones.
 func (l *Lease) AddEvents(ctx context.Context, events ...Event) error {
+	if len(events) == 0 {
+		return nil
+	}
 	_, err := l.store.AddEvents(ctx, l.Repo.Repo, events...)
 	return err
 }

@@ -42,6 +42,12 @@ func (s *Store) AddEvents(ctx context.Context, repo forge.Repo, events ...Event)
 	return s.submit(ctx, &arrival{repo: repo, events: events})
 }
 
+// Wake asks for a pass over a known repository, for news that needs no event.
+func (s *Store) Wake(ctx context.Context, repo forge.Repo) error {
+	_, err := s.submit(ctx, &arrival{repo: repo, onlyWakes: true})
+	return err
+}
+
 func (s *Store) submit(ctx context.Context, a *arrival) (added bool, err error) {
 	a.done = make(chan error, 1)
 	s.inbox.mu.Lock()

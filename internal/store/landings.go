@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/agentharness/agent-harness/chain/land"
-	"github.com/agentharness/agent-harness/internal/forge"
 )
 
 // OpenLandings lists the landings that are not closed, oldest first.
@@ -21,14 +20,4 @@ func (l *Lease) RecentLandings(ctx context.Context) ([]*land.Landing, error) {
 func (l *Lease) SaveLanding(ctx context.Context, landing *land.Landing) error {
 	return l.exec(ctx, `INSERT INTO landings (repo_id, id, closed_at, record) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (repo_id, id) DO UPDATE SET closed_at = $3, record = $4`, landing.ID, millis(landing.ClosedAt), encode(landing))
-}
-
-// WakeLandings asks for a pass over a repository, but only if something is being landed there.
-func (s *Store) WakeLandings(ctx context.Context, repo forge.Repo) error {
-	found, err := collect(ctx, s.db, scalar[int64], `SELECT repos.id FROM repos JOIN landings ON landings.repo_id = repos.id
-		WHERE forge = $1 AND forge_id = $2 AND closed_at = 0 AND NOT wanted LIMIT 1`, repo.Forge, repo.ID)
-	if len(found) > 0 {
-		_, err = s.submit(ctx, &arrival{repo: repo, onlyWakes: true})
-	}
-	return err
 }

@@ -259,7 +259,7 @@ func aFrozenServerHoldsUpNoDelivery(p *place) {
 	require.True(p, p.add(s, 1, command))
 	require.False(p, p.add(s, 1, command))
 	require.True(p, p.add(s, 2, push("a")))
-	p.must(s.WakeLandings(p.Context(), repo(1)))
+	p.must(s.Wake(p.Context(), repo(1)))
 	p.must(s.ApplyDeferredWakes(p.Context()))
 	require.Equal(p, 3, p.count(s, `deferred_wakes`))
 	require.Equal(p, 1, p.count(s, `river_job`))
@@ -376,8 +376,14 @@ func checksWakeOnlyARepositoryThatIsLanding(p *place) {
 	p.add(s, 1)
 	p.add(s, 2)
 	p.exec(s, `INSERT INTO landings (repo_id, id, closed_at, record) VALUES (1, 'open', 0, '{}'), (2, 'ended', 1, '{}')`)
-	for _, n := range []int{1, 1, 2, 3} {
-		p.must(s.WakeLandings(p.Context(), forge.Repo{Forge: "github", ID: repo(n).ID}))
+	for i, n := range []int{1, 1, 2, 3} {
+		nameless := forge.Repo{Forge: "github", ID: repo(n).ID}
+		waiters, err := s.VerdictWaiters(p.Context(), nameless)
+		p.must(err)
+		require.Equal(p, Waiters{Landing: i == 0}, waiters, i)
+		if waiters.Landing {
+			p.must(s.Wake(p.Context(), nameless))
+		}
 	}
 	require.Equal(p, 1, p.count(s, `repos WHERE wanted AND name = 'team/r1'`))
 	require.Equal(p, 1, p.count(s, `river_job`))
@@ -396,9 +402,9 @@ func watchesAreKeptByRepository(p *place) {
 	p.must(err)
 	require.Equal(p, []*watch.Watch{second}, stored)
 	for n, want := range map[int]bool{1: true, 2: false} {
-		watched, err := s.AnyWatched(p.Context(), repo(n))
+		waiters, err := s.VerdictWaiters(p.Context(), repo(n))
 		p.must(err)
-		require.Equal(p, want, watched)
+		require.Equal(p, want, waiters.Watch)
 	}
 }
 

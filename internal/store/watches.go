@@ -36,9 +36,17 @@ func (l *Lease) DeleteWatches(ctx context.Context, watches ...*watch.Watch) erro
 	return l.exec(ctx, `DELETE FROM watches WHERE repo_id = $1 AND pull`+l.store.dialect.inList("BIGINT"), encode(pulls))
 }
 
-// AnyWatched reports whether a pull request of a repository is.
-func (s *Store) AnyWatched(ctx context.Context, repo forge.Repo) (found bool, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM repos JOIN watches ON watches.repo_id = repos.id
-		WHERE forge = $1 AND forge_id = $2)`, repo.Forge, repo.ID).Scan(&found)
-	return found, err
+// Waiters tells what waits for the checks and reviews of a repository.
+type Waiters struct {
+	// Watch is set if a pull request is watched.
+	Watch bool
+	// Landing is set if a landing is open, and no pass is owed yet.
+	Landing bool
+}
+
+// VerdictWaiters takes one query, since each check of each commit brings a delivery.
+func (s *Store) VerdictWaiters(ctx context.Context, repo forge.Repo) (Waiters, error) {
+	return first(collect(ctx, s.db, func(w *Waiters) []any { return []any{&w.Watch, &w.Landing} },
+		`SELECT EXISTS (SELECT 1 FROM watches WHERE repo_id = repos.id), NOT wanted AND EXISTS (SELECT 1 FROM landings WHERE repo_id = repos.id AND closed_at = 0)
+		FROM repos WHERE forge = $1 AND forge_id = $2`, repo.Forge, repo.ID))
 }
