@@ -84,7 +84,7 @@ func (s *Store) claim(ctx context.Context, claim job.Claim, builtIn bool) (*job.
 			}
 			return tx.QueryRowContext(ctx, `UPDATE jobs SET state = $3, attempts = attempts + 1, runner = $4, built_in = $5, server = $6, token_hash = $7,
 				lease_until = $8, progress = '{}', lost_tokens = lost_tokens + tokens, tokens = 0, bundle = '' WHERE id = $1 AND state = $2 RETURNING payload, lost_tokens, checkpoint, steers`,
-				w.id, Queued, Running, storable(claim.Runner), builtIn, s.server, Ticket{Token: lease.Token}.hash(), millis(time.Now().Add(job.LeaseTime))).
+				w.id, Queued, Running, runnerName(claim), builtIn, s.server, Ticket{Token: lease.Token}.hash(), millis(time.Now().Add(job.LeaseTime))).
 				Scan(decoded(&lease.Job), &lost, decoded(&lease.Job.Resume), decoded(&lease.Job.Steers))
 		})
 		if limits := &lease.Job.Limits; limits.Tokens > 0 {

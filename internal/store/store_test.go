@@ -26,7 +26,7 @@ var checks = []func(*place){
 	anEventIsStoredOnce, aBatchKeepsItsArrivalsApart, eventsThatArriveTogetherAreAllHandled, aBusyRepositoryHasOneJob, busyRepositoriesWaitAndOthersDoNot, oddTextIsStored,
 	aFailedPassIsRetried, aLostLeaseWritesNothing, aLostQueueJobIsMadeUpFor, aRestartResumesAtOnce, aSweepIsMadeOnce,
 	newsRarelyCutsABackOffShort, checksWakeOnlyARepositoryThatIsLanding, watchesAreKeptByRepository, theFirstSchemasPassesAreCarriedOver,
-	aJobGoesToOneRunner, repositoriesTakeTurnsAtTheRunners, aSilentRunnerLosesItsJob, aRunnerThatHangsUpIsSoonGone, aCheckpointOutlastsItsRunners, tokensAreCountedOnce, aBundleComesBackWhole, imagesAreKeptBesideTheirJob, steersFollowTheirJob,
+	aJobGoesToOneRunner, repositoriesTakeTurnsAtTheRunners, aSilentRunnerLosesItsJob, aRunnerThatHangsUpIsSoonGone, aRunnerWithALongNameShowsAsBusy, aCheckpointOutlastsItsRunners, tokensAreCountedOnce, aBundleComesBackWhole, imagesAreKeptBesideTheirJob, steersFollowTheirJob,
 	onePersonCannotFillTheQueue, parkedLayersCountAgainstTheirAuthor, oldRowsExpire, aRepositoryIsForgottenWhole, aNewerSchemaIsRefused, theFirstSchemaOpensWhole, theFirstSchemasIssuesAreCarriedOver, aLastingFaultIsLoggedOnce, tracesAreWholeAndBounded,
 }
 

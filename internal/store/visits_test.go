@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -29,4 +30,17 @@ func aRunnerThatHangsUpIsSoonGone(p *place) {
 	lease, err := s.Claim(p.Context(), claim, false, nil)
 	p.must(err)
 	require.Nil(p, lease, "a runner with no sandbox gets no job")
+}
+
+// A runner's name ends in its labels, of which it may have many.
+func aRunnerWithALongNameShowsAsBusy(p *place) {
+	s, claim := p.open("a"), job.Claim{Runner: "host/" + strings.Repeat("label,", maxRunnerName)}
+	p.queueJob(p.lease(s, 1), "j")
+	p.must(s.NoteRunner(p.Context(), claim, false))
+	_, err := s.Claim(p.Context(), claim, false, nil)
+	p.must(err)
+	runners, err := s.RunnerEntries(p.Context(), 1)
+	p.must(err)
+	require.Equal(p, 1, runners[0].Jobs)
+	require.True(p, runners[0].PresentAt(time.Now().Add(time.Hour)))
 }
