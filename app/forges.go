@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"github.com/agentharness/agent-harness/app/health"
 	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/app/setup"
-	"github.com/agentharness/agent-harness/app/web"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/providers"
 )
@@ -26,24 +26,45 @@ type connections struct {
 
 // connected is replaced whole, and never changed.
 type connected struct {
-	sweepers map[forge.Kind]*intake.Sweeper
-	probes   []*health.Probe
-	madeAt   time.Time
-	standing web.Standing
+	forges    []*connection
+	madeAt    time.Time
+	publicURL string
+	// app is set if the set-up page made it.
+	app *setup.App
 }
 
-func (c *connections) isMade() bool { return len(c.Load().sweepers) > 0 }
+// connection is the server's account on one forge.
+type connection struct {
+	forge.Forge
+	sweeper *intake.Sweeper
+	probe   *health.Probe
+}
+
+func (c *connections) isMade() bool { return len(c.Load().forges) > 0 }
 
 // to returns nil for a forge that is not in the settings.
-func (c *connections) to(kind forge.Kind) *intake.Sweeper {
-	return c.Load().sweepers[kind]
+func (c *connections) to(kind forge.Kind) *connection {
+	for _, account := range c.Load().forges {
+		if account.Kind() == kind {
+			return account
+		}
+	}
+	return nil
+}
+
+// forgeOf is for work that another server, with other settings, may have stored.
+func (c *connections) forgeOf(kind forge.Kind) (forge.Forge, error) {
+	if account := c.to(kind); account != nil {
+		return account.Forge, nil
+	}
+	return nil, fmt.Errorf("%s is not in this server's settings", kind)
 }
 
 // LookForRepos implements web.Server.
 func (c *connections) LookForRepos() {
-	for _, sweeper := range c.Load().sweepers {
+	for _, account := range c.Load().forges {
 		select {
-		case sweeper.LookAgain <- struct{}{}:
+		case account.sweeper.LookAgain <- struct{}{}:
 		default:
 		}
 	}
@@ -53,13 +74,13 @@ func (c *connections) LookForRepos() {
 func (s *Server) connect(ctx context.Context, mux *http.ServeMux, accounts []providers.Account, publicURL string, made *setup.App) {
 	log := zerolog.Ctx(ctx)
 	s.reconciler.Policy.Site = publicURL
-	c := &connected{sweepers: map[forge.Kind]*intake.Sweeper{}, standing: web.Standing{PublicURL: publicURL, App: made}, madeAt: time.Now()}
+	c := &connected{publicURL: publicURL, app: made, madeAt: time.Now()}
 	for _, account := range accounts {
 		kind, polled := account.Kind(), account.WebhookSecret == ""
 		sweeper := &intake.Sweeper{Store: s.store, Forge: account.Forge, Scope: s.settings.Repos, Interval: s.settings.SweepInterval,
 			OnlySource: polled, ListeningSince: c.madeAt, SharedScope: len(accounts) > 1, LookAgain: make(chan struct{}, 1)}
 		probe := s.probe(ctx, account)
-		c.sweepers[kind], c.probes = sweeper, append(c.probes, probe)
+		c.forges = append(c.forges, &connection{account.Forge, sweeper, probe})
 		s.parts.Go(func() error { sweeper.Discover(ctx, probe.Searched); return nil })
 
 		route := forge.WebhookPath(kind)

@@ -35,10 +35,10 @@ func (s *Server) catchUp(ctx context.Context, kind forge.Kind) {
 // status is how this server stands now. It asks neither a forge nor the database.
 func (s *Server) status() summary.Server {
 	host, _ := os.Hostname()
-	forges := s.connections.Load()
-	now := summary.Server{Host: host, StartedAt: forges.madeAt, BuiltIn: s.builtIn != nil, NoSandbox: s.noSandbox, AdmitsRunners: s.settings.RunnerToken != ""}
-	for _, probe := range forges.probes {
-		now.Forges = append(now.Forges, probe.State())
+	current := s.connections.Load()
+	now := summary.Server{Host: host, StartedAt: current.madeAt, BuiltIn: s.builtIn != nil, NoSandbox: s.noSandbox, AdmitsRunners: s.settings.RunnerToken != ""}
+	for _, account := range current.forges {
+		now.Forges = append(now.Forges, account.probe.State())
 	}
 	if s.disk.Short() {
 		now.ShortFolder = string(s.reconciler.Data)
@@ -48,16 +48,7 @@ func (s *Server) status() summary.Server {
 
 // HeedForges implements web.Server.
 func (c *connections) HeedForges() {
-	for _, probe := range c.Load().probes {
-		probe.Heed()
-	}
-}
-
-// probeSoon has a forge probed soon.
-func (c *connections) probeSoon(kind forge.Kind) {
-	for _, probe := range c.Load().probes {
-		if probe.State().Kind == kind {
-			probe.Doubt()
-		}
+	for _, account := range c.Load().forges {
+		account.probe.Heed()
 	}
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 
 	"github.com/rs/zerolog"
@@ -44,16 +43,15 @@ type pageServer struct {
 }
 
 func (p pageServer) Standing() web.Standing {
-	standing := p.Load().standing
-	standing.Server = p.server.status()
-	return standing
+	current := p.Load()
+	return web.Standing{PublicURL: current.publicURL, Server: p.server.status(), App: current.app}
 }
 
 // RepoInfo implements web.Server.
 func (c *connections) RepoInfo(ctx context.Context, repo forge.Repo) (forge.RepoInfo, error) {
-	account := c.to(repo.Forge)
-	if account == nil {
-		return forge.RepoInfo{}, fmt.Errorf("this server has no account on %s", repo.Forge)
+	account, err := c.forgeOf(repo.Forge)
+	if err != nil {
+		return forge.RepoInfo{}, err
 	}
-	return account.Forge.Client(repo).Info(ctx)
+	return account.Client(repo).Info(ctx)
 }

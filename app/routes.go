@@ -17,9 +17,8 @@ func (s *Server) routes(ctx context.Context) *http.ServeMux {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", s.serveReadiness(ctx))
 	s.routeMetrics(ctx, mux)
-	runners := &dispatch.Dispatcher{Store: s.store, Data: s.reconciler.Data, Supply: s.supply, Forge: s.forgeOf, Mirrors: &s.reconciler.Mirrors,
-		RunnerToken:  s.settings.RunnerToken,
-		BuiltInToken: s.builtInToken, DailyTokens: s.settings.DailyTokens, Disk: s.disk, Stopping: ctx}
+	runners := &dispatch.Dispatcher{Store: s.store, Data: s.reconciler.Data, Forge: s.connections.forgeOf, Mirrors: &s.reconciler,
+		RunnerToken: s.settings.RunnerToken, BuiltInToken: s.builtInToken, DailyTokens: s.settings.DailyTokens, Disk: s.disk, Stopping: ctx}
 	runners.Route(mux)
 
 	s.connect(ctx, mux, s.accounts, s.settings.PublicURL, s.madeApp)
@@ -36,9 +35,9 @@ func (s *Server) routeMetrics(ctx context.Context, mux *http.ServeMux) {
 
 func (c *connections) rateLimits() map[forge.Kind]forge.RateLimit {
 	limits := map[forge.Kind]forge.RateLimit{}
-	for kind, sweeper := range c.Load().sweepers {
-		if limit := sweeper.Forge.RateLimit(); limit != (forge.RateLimit{}) {
-			limits[kind] = limit
+	for _, account := range c.Load().forges {
+		if limit := account.RateLimit(); limit != (forge.RateLimit{}) {
+			limits[account.Kind()] = limit
 		}
 	}
 	return limits

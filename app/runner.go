@@ -3,30 +3,13 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/rs/zerolog"
 
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run/job"
-	"github.com/agentharness/agent-harness/internal/store"
 	"github.com/agentharness/agent-harness/runner"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 )
-
-func (s *Server) supply(ctx context.Context, source store.Source) error {
-	if account := s.connections.to(source.Repo.Forge); account != nil {
-		return s.reconciler.Supply(ctx, source, s.store.Pins(source.Repo.Key), account.Forge.Client(source.Repo.Repo))
-	}
-	return fmt.Errorf("the job is for %s, which is not in this server's settings", source.Repo.Forge)
-}
-
-func (s *Server) forgeOf(kind forge.Kind) forge.Forge {
-	if account := s.connections.to(kind); account != nil {
-		return account.Forge
-	}
-	return nil
-}
 
 // builtInRunner returns the function that works jobs until its context ends.
 // If there can be no runner at all, it has runs refused with the cause.

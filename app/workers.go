@@ -19,7 +19,7 @@ var errUnserved = errors.New("it has unfinished runs, but its forge or its name 
 
 func (s *Server) startWorkers(ctx context.Context) {
 	log := zerolog.Ctx(ctx)
-	served := func(repo store.Repo) *intake.Sweeper {
+	served := func(repo store.Repo) *connection {
 		if !intake.Scope(s.settings.Repos).Serves(repo.Name) {
 			return nil
 		}
@@ -27,26 +27,26 @@ func (s *Server) startWorkers(ctx context.Context) {
 	}
 	work := queue.Work{
 		Pass: func(ctx context.Context, lease *store.Lease) error {
-			sweeper := served(lease.Repo)
-			if sweeper == nil {
+			account := served(lease.Repo)
+			if account == nil {
 				return postpone(ctx, lease)
 			}
 			log := log.With().Str("repo", lease.Repo.Name).Logger()
-			err := s.reconciler.Pass(log.WithContext(ctx), lease, sweeper.Forge.Client(lease.Repo.Repo))
+			err := s.reconciler.Pass(log.WithContext(ctx), lease, account.Client(lease.Repo.Repo))
 			if err != nil {
 				log.Error().Err(err).Msg("A pass failed, and will be tried again")
-				s.connections.probeSoon(lease.Repo.Forge)
+				account.probe.Doubt()
 			}
 			return err
 		},
 		Sweep: func(ctx context.Context, repo store.Repo) (store.Cursor, time.Time) {
-			sweeper := served(repo)
-			if sweeper == nil {
+			account := served(repo)
+			if account == nil {
 				return repo.Cursor, time.Now().Add(unservedWait)
 			}
-			cursor, next := sweeper.Sweep(log.WithContext(ctx), repo)
+			cursor, next := account.sweeper.Sweep(log.WithContext(ctx), repo)
 			if cursor.Fault != "" {
-				s.connections.probeSoon(repo.Forge)
+				account.probe.Doubt()
 			}
 			return cursor, next
 		},

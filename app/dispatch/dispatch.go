@@ -20,6 +20,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/lib/throttle"
+	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/store"
 	"github.com/agentharness/agent-harness/runner/sandbox/quota"
@@ -29,11 +30,9 @@ import (
 type Dispatcher struct {
 	Store *store.Store
 	Data  datadir.Dir
-	// Supply gets what a runner is to fetch into the mirror.
-	Supply func(context.Context, store.Source) error
-	// Forge is asked for LFS objects and submodules. It is nil for one that is not in the settings.
-	Forge   func(forge.Kind) forge.Forge
-	Mirrors *datadir.Mirrors
+	// Forge is asked for a job's commits, LFS objects and submodules.
+	Forge   func(forge.Kind) (forge.Forge, error)
+	Mirrors Mirrors
 	// RunnerToken lets other hosts' runners in, unless it is empty.
 	RunnerToken  string
 	BuiltInToken string
@@ -45,6 +44,14 @@ type Dispatcher struct {
 
 	guesses    throttle.Brake
 	admissions admissions
+}
+
+// Mirrors are those that the server's passes use too.
+type Mirrors interface {
+	// Supply gets what a runner is to fetch into its repository's mirror.
+	Supply(ctx context.Context, source store.Source, pins store.Pins, client repository.Forge) error
+	// WithMirror waits for its turn at a mirror in the data folder.
+	WithMirror(ctx context.Context, name string, use func(*git.Repo) error) error
 }
 
 // Route adds the endpoints to mux.
@@ -185,16 +192,26 @@ func (d *Dispatcher) claim(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, lease)
 }
 
+// supply returns the source and the forge of a request's job, once this server's mirror has the job's commits.
+func (d *Dispatcher) supply(r *http.Request) (store.Source, forge.Forge, error) {
+	source, err := d.Store.JobSource(r.Context(), ticket(r))
+	if err != nil {
+		return source, nil, err
+	}
+	account, err := d.Forge(source.Repo.Forge)
+	if err != nil {
+		return source, nil, err
+	}
+	// A first fetch from the forge goes on when the runner gives up, for the sake of its next try.
+	return source, account, d.Mirrors.Supply(d.Stopping, source, d.Store.Pins(source.Repo.Key), account.Client(source.Repo.Repo))
+}
+
 func (d *Dispatcher) fetch(w http.ResponseWriter, r *http.Request) error {
 	if token(r) == "" {
 		return errUnauthorized
 	}
-	source, err := d.Store.JobSource(r.Context(), ticket(r))
+	source, _, err := d.supply(r)
 	if err != nil {
-		return err
-	}
-	// A first fetch from the forge goes on when the runner gives up, for the sake of its next try.
-	if err := d.Supply(d.Stopping, source); err != nil {
 		return err
 	}
 	git.ServeFetch(w, r, d.Data.Mirror(source.Repo.CacheName()), job.Path(ticket(r).Job)+job.GitRoute)

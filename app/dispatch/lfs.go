@@ -3,7 +3,6 @@ package dispatch
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -62,16 +61,9 @@ type home struct {
 
 func (d *Dispatcher) homeOf(r *http.Request) (h home, err error) {
 	h.job = ticket(r).Job
-	h.source, err = d.Store.JobSource(r.Context(), ticket(r))
+	h.source, h.account, err = d.supply(r)
 	if err != nil {
 		return h, err
-	}
-	if err := d.Supply(d.Stopping, h.source); err != nil {
-		return h, err
-	}
-	h.account = d.Forge(h.source.Repo.Forge)
-	if h.account == nil {
-		return h, fmt.Errorf("the job is for %s, which is not in this server's settings", h.source.Repo.Forge)
 	}
 	client := h.account.Client(h.source.Repo.Repo)
 	h.info, err = client.Info(r.Context())
@@ -158,6 +150,7 @@ func (d *Dispatcher) checkLFSConfig(ctx context.Context, h home) error {
 	if err != nil {
 		return err
 	}
+	defer mirror.Close()
 	settings, err := mirror.Settings(ctx, h.source.Start, ".lfsconfig", `^(lfs\.(push)?url|remote\.origin\.lfs(push)?url)$`)
 	for _, setting := range settings {
 		name, ok := h.site.Name(h.name, strings.TrimSuffix(strings.TrimRight(setting.Value, "/"), "/info/lfs"))
@@ -165,5 +158,5 @@ func (d *Dispatcher) checkLFSConfig(ctx context.Context, h home) error {
 			return refusedError(".lfsconfig names another LFS server than the repository's own, and the bot goes to no such address")
 		}
 	}
-	return errors.Join(err, mirror.Close())
+	return err
 }

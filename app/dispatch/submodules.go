@@ -226,14 +226,8 @@ func (d *Dispatcher) withMirror(ctx context.Context, o origin, use func(*git.Rep
 	if err != nil {
 		return err
 	}
-	dir := d.Data.Mirror(o.mirror)
-	return d.Mirrors.Use(ctx, dir, func() error {
-		mirror, err := git.OpenMirror(ctx, dir)
-		if err != nil {
-			return err
-		}
-		defer mirror.Close()
-		err = use(mirror, remote)
+	return d.Mirrors.WithMirror(ctx, o.mirror, func(mirror *git.Repo) error {
+		err := use(mirror, remote)
 		if mirror.FindDamage(ctx, err) != nil {
 			return errors.Join(err, mirror.Rebuild(ctx))
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/config"
@@ -43,8 +42,8 @@ func checkForges(ctx context.Context, settings config.Server) (findings []Findin
 
 // checkAccount also returns the repositories that it has reached.
 func checkAccount(ctx context.Context, account forge.Forge, settings config.Server, shared bool) (findings []Finding, reached []forge.Repo) {
-	kind, scope := string(account.Kind()), settings.Repos
-	names := slices.DeleteFunc(slices.Clone(scope), func(glob string) bool { return strings.ContainsAny(glob, "*?[{") })
+	kind, scope := string(account.Kind()), intake.Scope(settings.Repos)
+	names := scope.Names()
 	if len(names) < len(scope) {
 		matched, err := sample(ctx, account, scope, names)
 		if err != nil {

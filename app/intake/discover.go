@@ -50,8 +50,7 @@ func (s *Sweeper) discover(ctx context.Context, known []forge.Repo) error {
 	}
 	var repos []forge.Repo
 	var errs []error
-	isGlob := func(name string) bool { return strings.ContainsAny(name, "*?[{") }
-	names := slices.DeleteFunc(slices.Clone(s.Scope), isGlob)
+	names := s.Scope.Names()
 	if len(s.Scope) == 0 || len(names) < len(s.Scope) {
 		all, err := s.Forge.Repos(ctx)
 		repos, errs = slices.DeleteFunc(all, func(r forge.Repo) bool { return !s.Scope.Serves(r.Name) }), append(errs, err)

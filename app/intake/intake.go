@@ -16,6 +16,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -27,6 +28,11 @@ func (s Scope) Serves(name string) bool {
 	return len(s) == 0 || slices.ContainsFunc(s, func(glob string) bool {
 		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(name))
 	})
+}
+
+// Names returns the entries that are no globs, but each name one repository.
+func (s Scope) Names() []string {
+	return slicesx.Filter([]string(s), func(entry string) bool { return !strings.ContainsAny(entry, "*?[{") })
 }
 
 // Webhooks returns the sink for a forge's deliveries.

@@ -9,8 +9,9 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-func (r *Reconciler) withMirror(ctx context.Context, repo store.Repo, use func(*git.Repo) error) error {
-	dir := r.Data.Mirror(repo.CacheName())
+// WithMirror waits for its turn at a mirror in the data folder, which it makes if there is none.
+func (r *Reconciler) WithMirror(ctx context.Context, name string, use func(*git.Repo) error) error {
+	dir := r.Data.Mirror(name)
 	return r.Mirrors.Use(ctx, dir, func() error {
 		mirror, err := git.OpenMirror(ctx, dir)
 		if err != nil {
@@ -28,7 +29,7 @@ func (r *Reconciler) Supply(ctx context.Context, source store.Source, pins store
 	if git.MirrorHas(ctx, dir, source.Ref, source.Start) {
 		return nil
 	}
-	return r.withMirror(ctx, source.Repo, func(mirror *git.Repo) error {
+	return r.WithMirror(ctx, source.Repo.CacheName(), func(mirror *git.Repo) error {
 		repo := &repository.Repository{Forge: client, Mirror: mirror, Pins: pins}
 		return repo.RetryIfDamaged(ctx, func() error {
 			if _, err := repo.Fetch(ctx); err != nil {

@@ -64,7 +64,7 @@ func (r *Reconciler) recalledIn(repo string) *recalled {
 
 // Pass does all that a repository is owed.
 func (r *Reconciler) Pass(ctx context.Context, lease *store.Lease, client forge.Client) error {
-	return r.withMirror(ctx, lease.Repo, func(mirror *git.Repo) error { return r.passOn(ctx, mirror, lease, client) })
+	return r.WithMirror(ctx, lease.Repo.CacheName(), func(mirror *git.Repo) error { return r.passOn(ctx, mirror, lease, client) })
 }
 
 func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.Lease, client forge.Client) error {
@@ -156,16 +156,16 @@ func (p pass) restack(ctx context.Context) error {
 	if !p.Chains.Pending() {
 		return nil
 	}
-	_, err := p.Chains.Converge(ctx)
-	if err == nil && p.Chains.Pending() {
+	if _, err := p.Chains.Converge(ctx); err != nil {
+		for _, pull := range p.Chains.Delayed() {
+			p.announceDelay(ctx, forge.Conversation{Pull: pull}, restack.CommentKey, render.Delayed("The restack of this pull request", err))
+		}
+		return fmt.Errorf("restack: %w", err)
+	}
+	if p.Chains.Pending() {
 		return p.lease.WakeBy(ctx, time.Now().Add(2*time.Second))
-	} else if err == nil {
-		return nil
 	}
-	for _, pull := range p.Chains.Delayed() {
-		p.announceDelay(ctx, forge.Conversation{Pull: pull}, restack.CommentKey, render.Delayed("The restack of this pull request", err))
-	}
-	return fmt.Errorf("restack: %w", err)
+	return nil
 }
 
 // checkTrunks comes after the restacks, since it only informs.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/app/health"
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/store"
 )
@@ -27,19 +26,8 @@ func (s *Site) facts(ctx context.Context) (f health.Facts, err error) {
 	f.Runners, errs[2] = s.Store.RunnerEntries(ctx, store.MaxRunnersAsked)
 	f.Demands, errs[3] = s.Store.Demands(ctx)
 	f.Tally, errs[4] = s.Store.Tally(ctx)
-	f.LastWebhooks, errs[5] = s.lastWebhooks(ctx, f.Kinds())
+	f.LastWebhooks, errs[5] = s.Store.LastWebhooks(ctx)
 	return f, errors.Join(errs[:]...)
-}
-
-func (s *Site) lastWebhooks(ctx context.Context, kinds []forge.Kind) (last map[forge.Kind]time.Time, err error) {
-	last = map[forge.Kind]time.Time{}
-	for _, kind := range kinds {
-		last[kind], err = s.Store.LastWebhook(ctx, kind)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return last, nil
 }
 
 var levelTones = map[health.Level]tone{health.Healthy: good, health.Starting: busy, health.Impaired: warning, health.NoRuns: bad, health.Down: bad}

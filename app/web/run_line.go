@@ -28,7 +28,7 @@ func (x *exchange) runLines(entries []store.RunEntry, withRepo bool) (lines []ru
 	for _, entry := range entries {
 		line := runLine{RunEntry: entry, Href: x.root() + render.RunsPath[1:] + entry.Key}
 		if withRepo {
-			line.Where = entry.RepoName
+			line.Where = entry.Repo.Name
 		}
 		lines = append(lines, line)
 	}

@@ -68,7 +68,7 @@ func (s *Site) seesAll(x *exchange, entry *store.RunEntry, fresh time.Duration) 
 		return s.askPrivacy(context.WithoutCancel(x.Context()), entry)
 	})
 	if err != nil {
-		zerolog.Ctx(x.Context()).Warn().Err(err).Str("repo", entry.RepoName).Msg("Cannot tell whether the repository is private, so a run's link shows only a summary")
+		zerolog.Ctx(x.Context()).Warn().Err(err).Str("repo", entry.Repo.Name).Msg("Cannot tell whether the repository is private, so a run's link shows only a summary")
 	}
 	return private == true
 }
@@ -77,7 +77,7 @@ func (s *Site) askPrivacy(ctx context.Context, entry *store.RunEntry) (bool, err
 	s.privacy.confirmed.Delete(entry.RepoKey)
 	asking, stop := context.WithTimeout(ctx, privacyPatience)
 	defer stop()
-	info, err := s.Server.RepoInfo(asking, entry.Repo())
+	info, err := s.Server.RepoInfo(asking, entry.Repo)
 	switch {
 	case err != nil:
 		return false, err
@@ -103,7 +103,7 @@ func (s *Site) endLink(x *exchange) error {
 	if err := s.Store.EndLink(x.Context(), entry.Key); err != nil {
 		return err
 	}
-	zerolog.Ctx(x.Context()).Info().Str("repo", entry.RepoName).Str("run", entry.ID).Msg("A run's link was ended")
+	zerolog.Ctx(x.Context()).Info().Str("repo", entry.Repo.Name).Str("run", entry.ID).Msg("A run's link was ended")
 	x.goTo(page)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"maps"
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/forge"
@@ -95,16 +96,12 @@ func (s *Store) upsertRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival
 
 // knownRepos locks the rows that it can, and marks the others as contended.
 func (s *Store) knownRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival) (map[repoID]*recipient, error) {
-	var kinds []forge.Kind
 	ids := map[forge.Kind][]int64{}
 	for _, a := range arrivals {
-		if ids[a.repo.Forge] == nil {
-			kinds = append(kinds, a.repo.Forge)
-		}
 		ids[a.repo.Forge] = append(ids[a.repo.Forge], a.repo.ID)
 	}
 	repos := map[repoID]*recipient{}
-	for _, kind := range kinds {
+	for _, kind := range slices.Sorted(maps.Keys(ids)) {
 		for _, lock := range []string{s.dialect.skipLocked, ""} {
 			ids[kind] = slices.DeleteFunc(ids[kind], func(id int64) bool { return repos[repoID{kind, id}] != nil })
 			if len(ids[kind]) == 0 {

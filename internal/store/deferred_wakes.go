@@ -29,7 +29,7 @@ func deferWakes(ctx context.Context, tx *sql.Tx, wakes []deferredWake) error {
 
 // ApplyDeferredWakes renames and wakes the repositories whose rows are free again.
 func (s *Store) ApplyDeferredWakes(ctx context.Context) error {
-	if owed, err := collect(ctx, s.db, scalar[int64], `SELECT id FROM deferred_wakes LIMIT 1`); len(owed) == 0 {
+	if owed, err := exists(ctx, s.db, `SELECT 1 FROM deferred_wakes`); !owed {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
@@ -50,7 +50,7 @@ func (s *Store) ApplyDeferredWakes(ctx context.Context) error {
 			if w.Name == "" {
 				continue
 			}
-			if _, err := tx.ExecContext(ctx, `UPDATE repos SET name = $2, installation = $3 WHERE id = $1`, w.Repo, w.Name, w.Installation); err != nil {
+			if err := exec(ctx, tx, `UPDATE repos SET name = $2, installation = $3 WHERE id = $1`, w.Repo, w.Name, w.Installation); err != nil {
 				return err
 			}
 		}

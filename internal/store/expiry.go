@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"time"
 
@@ -79,4 +80,32 @@ func (l *Lease) RunsWithOldWork(ctx context.Context) ([]*run.Run, error) {
 // WorkExpired records that a run's branch of kept work has been dealt with.
 func (l *Lease) WorkExpired(ctx context.Context, r *run.Run) error {
 	return l.exec(ctx, `UPDATE runs SET kept_at = 0 WHERE repo_id = $1 AND id = $2`, r.ID)
+}
+
+// repoTables have rows of a repository. Those that refer to these go with them, and blobs expire once nothing names them.
+var repoTables = []string{"events", "deferred_wakes", "pulls", "comments", "runs", "landings", "watches", "jobs", "pins", "gates", "traces", "repo_pages", "repo_specs"}
+
+// ForgetAt is when a missing repository is due to be forgotten.
+func (c Cursor) ForgetAt() time.Time { return c.MissingSince.Add(missingMemory) }
+
+// Forget removes all that is stored of a repository, unless a pass is under way or it has lately had an event.
+func (s *Store) Forget(ctx context.Context, repo int64) (forgotten bool, err error) {
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		// This locks the row, so that no pass begins meanwhile.
+		forgotten, err = changed(ctx, tx, `UPDATE repos SET wanted = FALSE WHERE id = $1 AND lease_holder = '' AND active_at < $2`,
+			repo, millis(time.Now().Add(-missingMemory)))
+		if !forgotten {
+			return err
+		}
+		for _, table := range repoTables {
+			if err := exec(ctx, tx, `DELETE FROM `+table+` WHERE repo_id = $1`, repo); err != nil {
+				return err
+			}
+		}
+		return exec(ctx, tx, `DELETE FROM repos WHERE id = $1`, repo)
+	})
+	if err != nil {
+		return false, fmt.Errorf("forget the repository: %w", err)
+	}
+	return forgotten, nil
 }

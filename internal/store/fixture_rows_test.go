@@ -152,9 +152,9 @@ func (p *place) readFixturePages(s *Store) {
 	runners, err := s.RunnerEntries(p.Context(), 10)
 	p.must(err)
 	require.Equal(p, []RunnerEntry{{Name: "server-1", BuiltIn: true, SeenAt: time.UnixMilli(1798591713959), Jobs: 1}}, runners)
-	delivered, err := s.LastWebhook(p.Context(), "github")
+	delivered, err := s.LastWebhooks(p.Context())
 	p.must(err)
-	require.Equal(p, time.UnixMilli(1798591727373), delivered)
+	require.Equal(p, time.UnixMilli(1798591727373), delivered["github"])
 }
 
 // readFixtureDated first moves to the present the rows that count only for a time.

@@ -23,7 +23,8 @@ var renamedTables = map[string]string{"nudges": "deferred_wakes", "outlooks": "r
 
 // openFixture also returns the tables as they were before any migration, under today's names. It first runs statements in the old schema.
 func (p *place) openFixture(statements ...string) (*Store, []table) {
-	original := sql.OpenDB(sqliteConnector(sqliteAddress(p.copyFixture(filepath.Join(p.TempDir(), "original.db")), "")))
+	original, err := sql.Open("sqlite", sqliteAddress(p.copyFixture(filepath.Join(p.TempDir(), "original.db")), ""))
+	p.must(err)
 	defer original.Close()
 	for _, statement := range statements {
 		_, err := original.ExecContext(p.Context(), statement)

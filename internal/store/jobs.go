@@ -79,7 +79,7 @@ func (s *Store) claim(ctx context.Context, claim job.Claim, builtIn bool) (*job.
 		lease := &job.Lease{Token: rand.Text()}
 		var lost int64
 		err := s.transact(ctx, func(tx *sql.Tx) error {
-			if _, err := tx.ExecContext(ctx, `UPDATE repos SET served_at = $2 WHERE id = $1`, w.repo, now()); err != nil {
+			if err := exec(ctx, tx, `UPDATE repos SET served_at = $2 WHERE id = $1`, w.repo, now()); err != nil {
 				return err
 			}
 			return tx.QueryRowContext(ctx, `UPDATE jobs SET state = $3, attempts = attempts + 1, runner = $4, built_in = $5, server = $6, token_hash = $7,
@@ -183,18 +183,18 @@ func (s *Store) Finish(ctx context.Context, t Ticket, result job.Result) error {
 		if err := s.wake(ctx, tx, atOnce, repos[0]); err != nil {
 			return err
 		}
-		if repeated, err := collect(ctx, tx, scalar[string], `SELECT id FROM jobs WHERE `+heldJob, t.Job, t.hash(), Finished); len(repeated) > 0 || err != nil {
+		if repeated, err := exists(ctx, tx, `SELECT 1 FROM jobs WHERE `+heldJob, t.Job, t.hash(), Finished); repeated || err != nil {
 			return err
 		}
 		h, err := lockJob(ctx, tx, t)
 		if err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, `UPDATE jobs SET state = $2, result = $3 WHERE id = $1`, t.Job, Finished, encode(result)); err != nil {
+		if err := exec(ctx, tx, `UPDATE jobs SET state = $2, result = $3 WHERE id = $1`, t.Job, Finished, encode(result)); err != nil {
 			return err
 		}
 		if result.Confidential {
-			if _, err := tx.ExecContext(ctx, `DELETE FROM traces WHERE repo_id = $1 AND job_id = $2`, h.repo, t.Job); err != nil {
+			if err := exec(ctx, tx, `DELETE FROM traces WHERE repo_id = $1 AND job_id = $2`, h.repo, t.Job); err != nil {
 				return err
 			}
 		}

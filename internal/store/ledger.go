@@ -51,7 +51,7 @@ func (l *Lease) writeRecords(ctx context.Context, tx *sql.Tx, records map[int]st
 		if record == l.records[number] {
 			continue
 		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO pulls (repo_id, number, record) VALUES ($1, $2, $3)
+		if err := exec(ctx, tx, `INSERT INTO pulls (repo_id, number, record) VALUES ($1, $2, $3)
 			ON CONFLICT (repo_id, number) DO UPDATE SET record = $3`, l.Repo.Key, number, record); err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (l *Lease) writeRecords(ctx context.Context, tx *sql.Tx, records map[int]st
 		if records[number] != "" {
 			continue
 		}
-		if _, err := tx.ExecContext(ctx, `DELETE FROM pulls WHERE repo_id = $1 AND number = $2`, l.Repo.Key, number); err != nil {
+		if err := exec(ctx, tx, `DELETE FROM pulls WHERE repo_id = $1 AND number = $2`, l.Repo.Key, number); err != nil {
 			return err
 		}
 	}
@@ -71,10 +71,8 @@ func (l *Lease) writeRecords(ctx context.Context, tx *sql.Tx, records map[int]st
 func (l *Lease) Posted(ctx context.Context, in forge.Conversation, key string) (comment.Posted, bool, error) {
 	found, err := collect(ctx, l.store.db, func(p *comment.Posted) []any { return []any{&p.Pull, &p.Issue, &p.Key, &p.ID, &p.Digest, &p.Thread} },
 		`SELECT pull, issue, key, comment_id, digest, thread FROM comments WHERE repo_id = $1 AND pull = $2 AND issue = $3 AND key = $4`, l.Repo.Key, in.Pull, in.Issue, key)
-	if len(found) == 0 {
-		return comment.Posted{}, false, err
-	}
-	return found[0], true, err
+	posted, err := first(found, err)
+	return posted, found != nil, err
 }
 
 // SavePosted remembers one of the bot's comments.

@@ -21,7 +21,7 @@ func (l *Lease) AddRuns(ctx context.Context, by forge.User, limit int, runs ...*
 	person := fmt.Sprintf("%s/%d", l.Repo.Forge, by.ID)
 	return l.write(ctx, func(tx *sql.Tx) error {
 		// The person's row makes the passes of different repositories count in turn.
-		if _, err := tx.ExecContext(ctx, `INSERT INTO askers (id) VALUES ($1) ON CONFLICT (id) DO UPDATE SET id = excluded.id`, person); err != nil {
+		if err := exec(ctx, tx, `INSERT INTO askers (id) VALUES ($1) ON CONFLICT (id) DO UPDATE SET id = excluded.id`, person); err != nil {
 			return err
 		}
 		// Layers that wait count. Runs in another repository that keeps failing do not, since nobody could cancel them.
@@ -40,7 +40,7 @@ func (l *Lease) AddRuns(ctx context.Context, by forge.User, limit int, runs ...*
 			if err := l.saveRun(ctx, tx, r); err != nil {
 				return err
 			}
-			if _, err := tx.ExecContext(ctx, `UPDATE runs SET asked_by = $3, command = $4 WHERE repo_id = $1 AND id = $2`, l.Repo.Key, r.ID, person, runs[0].ID); err != nil {
+			if err := exec(ctx, tx, `UPDATE runs SET asked_by = $3, command = $4 WHERE repo_id = $1 AND id = $2`, l.Repo.Key, r.ID, person, runs[0].ID); err != nil {
 				return err
 			}
 		}

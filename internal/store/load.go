@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/run"
 )
 
 // Load is the work before all servers together. A time is zero if nothing waits.
@@ -24,4 +26,21 @@ func (s *Store) Load(ctx context.Context) (l Load, err error) {
 		Queued, Running, today()).
 		Scan(&l.QueuedJobs, moment{&l.OldestJob}, &l.RunningJobs, &l.PendingEvents, moment{&l.OldestEvent}, &l.Repos, &l.FailingRepos, &l.Tokens, &l.TokensToday)
 	return l, err
+}
+
+// Tally is the overview's figures.
+type Tally struct {
+	// Active counts the runs that have not ended, and Working those of them that a runner has taken.
+	Active, Working int
+	TokensToday     int64
+}
+
+// Tally counts what is going on.
+func (s *Store) Tally(ctx context.Context) (t Tally, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM run_pages WHERE state = $1), (SELECT count(*) FROM jobs WHERE state <> $2)`,
+		run.Active, Queued).Scan(&t.Active, &t.Working)
+	if err == nil {
+		t.TokensToday, err = tokensToday(ctx, s.db)
+	}
+	return t, err
 }

@@ -58,7 +58,7 @@ func (s *Store) migrationSteps() ([]*goose.Migration, error) {
 		steps = append(steps, goose.NewGoMigration(version, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
 			text, err := migrations.ReadFile("migrations/" + file.Name())
 			if err == nil {
-				_, err = tx.ExecContext(ctx, s.dialect.types.Replace(string(text)))
+				err = exec(ctx, tx, s.dialect.types.Replace(string(text)))
 			}
 			return err
 		}}, nil))

@@ -41,9 +41,9 @@ func (l *Lease) SavePack(ctx context.Context, pack io.Reader) (string, error) {
 func (l *Lease) SavePins(ctx context.Context, pins []repository.Pin) error {
 	return l.write(ctx, func(tx *sql.Tx) error {
 		for _, pin := range pins {
-			_, err := tx.ExecContext(ctx, `DELETE FROM pins WHERE repo_id = $1 AND ref = $2 AND layer >= $3`, l.Repo.Key, pin.Ref, pin.Layer)
+			err := exec(ctx, tx, `DELETE FROM pins WHERE repo_id = $1 AND ref = $2 AND layer >= $3`, l.Repo.Key, pin.Ref, pin.Layer)
 			if err == nil && pin.Commit != "" {
-				_, err = tx.ExecContext(ctx, `INSERT INTO pins (repo_id, ref, layer, commit_id, pack, bases, pinned_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+				err = exec(ctx, tx, `INSERT INTO pins (repo_id, ref, layer, commit_id, pack, bases, pinned_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 					l.Repo.Key, pin.Ref, pin.Layer, pin.Commit, pin.Pack, encode(pin.Bases), now())
 			}
 			if err != nil {

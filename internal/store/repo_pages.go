@@ -47,11 +47,7 @@ func (s *Store) RepoEntries(ctx context.Context) ([]RepoEntry, error) {
 
 // RepoEntry returns nil if there is no such repository.
 func (s *Store) RepoEntry(ctx context.Context, key int64) (*RepoEntry, error) {
-	found, err := s.repoEntries(ctx, `WHERE id = $1`, key)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
+	return optional(s.repoEntries(ctx, `WHERE id = $1`, key))
 }
 
 // Trees returns a repository's chains as its last pass left them.
@@ -115,11 +111,11 @@ func (l *Lease) EndSpecScan(ctx context.Context, fault error) error {
 // SaveSpecs replaces the repository's specs.
 func (l *Lease) SaveSpecs(ctx context.Context, version string, specs []summary.Spec) error {
 	return l.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM repo_specs WHERE repo_id = $1`, l.Repo.Key); err != nil {
+		if err := exec(ctx, tx, `DELETE FROM repo_specs WHERE repo_id = $1`, l.Repo.Key); err != nil {
 			return err
 		}
 		for _, spec := range specs {
-			if _, err := tx.ExecContext(ctx, `INSERT INTO repo_specs (repo_id, path, record, phases) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			if err := exec(ctx, tx, `INSERT INTO repo_specs (repo_id, path, record, phases) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 				l.Repo.Key, spec.Path, encode(spec), encode(spec.Phases)); err != nil {
 				return err
 			}

@@ -32,7 +32,7 @@ func (e RunEntry) LinkAccess() Access {
 
 // AnyLinkUndecided reports whether a run has begun since the last DecideLinks.
 func (l *Lease) AnyLinkUndecided(ctx context.Context) (bool, error) {
-	return first(collect(ctx, l.store.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM run_pages WHERE repo_id = $1 AND link_opens = $2)`, l.Repo.Key, Undecided))
+	return exists(ctx, l.store.db, `SELECT 1 FROM run_pages WHERE repo_id = $1 AND link_opens = $2`, l.Repo.Key, Undecided)
 }
 
 // decideWithin is how old a run may be, for its repository to be taken as private since its start.

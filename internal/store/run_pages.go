@@ -15,22 +15,15 @@ import (
 // RunEntry is a run as pages show it.
 type RunEntry struct {
 	*run.Run
-	RepoKey  int64
-	RepoName string
+	RepoKey int64
+	Repo    forge.Repo
 	// JobState is empty, and all below with it, while the run has no job.
 	JobState JobState
 	Runner   string
 	Labels   []string
 	Progress job.Progress
 
-	repo   forge.Repo
 	access Access
-}
-
-// Repo is the run's repository, as its forge knows it.
-func (e RunEntry) Repo() forge.Repo {
-	e.repo.Name = e.RepoName
-	return e.repo
 }
 
 // indexRun gives a run its page.
@@ -46,7 +39,7 @@ func (l *Lease) indexRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 // runEntries picks from run_pages first, so that only the records of the chosen runs are read.
 func (s *Store) runEntries(ctx context.Context, where, order string, limit int, args ...any) ([]RunEntry, error) {
 	fields := func(e *RunEntry) []any {
-		return []any{decoded(&e.Run), &e.RepoKey, &e.RepoName, &e.repo.Forge, &e.repo.ID, &e.repo.Installation, &e.access,
+		return []any{decoded(&e.Run), &e.RepoKey, &e.Repo.Name, &e.Repo.Forge, &e.Repo.ID, &e.Repo.Installation, &e.access,
 			&e.JobState, &e.Runner, decoded(&e.Labels), decoded(&e.Progress)}
 	}
 	return collect(ctx, s.db, fields, fmt.Sprintf(`SELECT runs.record, repos.id, repos.name, repos.forge, repos.forge_id, repos.installation, chosen.link_opens,
@@ -60,11 +53,7 @@ func (s *Store) runEntries(ctx context.Context, where, order string, limit int, 
 
 // RunByKey returns nil if no run has that key.
 func (s *Store) RunByKey(ctx context.Context, key string) (*RunEntry, error) {
-	found, err := s.runEntries(ctx, `page_key = $1`, `created_at`, 1, storable(key))
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
+	return optional(s.runEntries(ctx, `page_key = $1`, `created_at`, 1, storable(key)))
 }
 
 // ActiveRuns lists the runs that have not ended: first those that a runner has, then the oldest of the others.

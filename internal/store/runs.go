@@ -28,13 +28,13 @@ func (l *Lease) WatchedRuns(ctx context.Context) ([]*run.Run, error) {
 
 // AnyJobFinished and AnyRunLacksJob spare a pass the reading of records, which grow with their runs.
 func (l *Lease) AnyJobFinished(ctx context.Context) (bool, error) {
-	return first(collect(ctx, l.store.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM jobs WHERE repo_id = $1 AND state = $2)`, l.Repo.Key, Finished))
+	return exists(ctx, l.store.db, `SELECT 1 FROM jobs WHERE repo_id = $1 AND state = $2`, l.Repo.Key, Finished)
 }
 
 // AnyRunLacksJob reports whether an open run may have no job.
 func (l *Lease) AnyRunLacksJob(ctx context.Context) (bool, error) {
-	return first(collect(ctx, l.store.db, scalar[bool], `SELECT EXISTS (SELECT 1 FROM runs WHERE seq IN (`+openSeqs+`)
-		AND id NOT IN (SELECT run_id FROM jobs WHERE repo_id = $1))`, l.Repo.Key))
+	return exists(ctx, l.store.db, `SELECT 1 FROM runs WHERE seq IN (`+openSeqs+`)
+		AND id NOT IN (SELECT run_id FROM jobs WHERE repo_id = $1)`, l.Repo.Key)
 }
 
 // BlockedRunsOf is those of RunsOf that ended blocked.
@@ -64,7 +64,7 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if err := l.indexRun(ctx, tx, r); err != nil {
 		return err
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO runs (repo_id, id, pull, issue, reported, watched, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+	err := exec(ctx, tx, `INSERT INTO runs (repo_id, id, pull, issue, reported, watched, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (repo_id, id) DO UPDATE SET reported = $5, watched = $6, record = $7, kept_at = $8`,
 		l.Repo.Key, r.ID, r.Conversation().Pull, r.Conversation().Issue, r.Reported || r.WaitsForLayers(), r.WaitsForLayers() || r.HoldsDraft() || r.NotesChangedTests(), encode(r), keptAt(r))
 	if err != nil {
@@ -76,11 +76,19 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	blobs, err := collect(ctx, tx, func(ids *[3]string) []any { return []any{&ids[0], &ids[1], &ids[2]} },
 		`DELETE FROM jobs WHERE repo_id = $1 AND run_id = $2 AND id <> $3 RETURNING bundle, checkpoint_bundle, images`, l.Repo.Key, r.ID, r.Job)
 	for _, ids := range blobs {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM blobs WHERE id IN ($1, $2, $3)`, ids[0], ids[1], ids[2]); err != nil {
+		if err := exec(ctx, tx, `DELETE FROM blobs WHERE id IN ($1, $2, $3)`, ids[0], ids[1], ids[2]); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// passSteers copies a run's steers to its job, where claims and heartbeats find them.
+func (l *Lease) passSteers(ctx context.Context, tx *sql.Tx, r *run.Run) error {
+	if r.Job == "" || r.Steering.Steers == nil {
+		return nil
+	}
+	return exec(ctx, tx, `UPDATE jobs SET steers = $3 WHERE repo_id = $1 AND id = $2`, l.Repo.Key, r.Job, encode(r.Steering.Texts()))
 }
 
 // QueueJob makes j the run's job, for a runner that has all the labels.
@@ -91,9 +99,23 @@ func (l *Lease) QueueJob(ctx context.Context, r *run.Run, j job.Job, labels []st
 		return err
 	}
 	r.Job = j.ID
-	err = l.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `INSERT INTO jobs (id, repo_id, run_id, state, labels, payload, queued_at, images) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			j.ID, l.Repo.Key, r.ID, Queued, encode(labels), encode(j), now(), images); err != nil {
+	return l.enqueue(ctx, r, `INSERT INTO jobs (id, repo_id, run_id, state, labels, payload, queued_at, images) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		j.ID, l.Repo.Key, r.ID, Queued, encode(labels), encode(j), now(), images)
+}
+
+// HandBack replaces a run's finished job with one that goes on from its result. That keeps its labels, its images and its place in the queue.
+func (l *Lease) HandBack(ctx context.Context, r *run.Run, finished Job) error {
+	next, checkpoint := finished.After(finished.Result)
+	r.Job = next.ID
+	return l.enqueue(ctx, r, `UPDATE jobs SET id = $3, state = $4, payload = $5, checkpoint = $6, checkpoint_bundle = $7, queued_at = $8,
+		attempts = 0, runner = '', token_hash = '', stop_cause = '', progress = '{}', result = '{}', bundle = '', tokens = 0, lost_tokens = 0
+		WHERE repo_id = $1 AND id = $2`, l.Repo.Key, finished.ID, next.ID, Queued, encode(next), encode(checkpoint), finished.bundle, now())
+}
+
+// enqueue stores a run with the statement that queues its job, and wakes the runners that wait here.
+func (l *Lease) enqueue(ctx context.Context, r *run.Run, statement string, args ...any) error {
+	err := l.write(ctx, func(tx *sql.Tx) error {
+		if err := exec(ctx, tx, statement, args...); err != nil {
 			return err
 		}
 		return l.saveRun(ctx, tx, r)

@@ -17,8 +17,6 @@ type sqliteConnector string
 
 func (sqliteConnector) Driver() driver.Driver { return &sqlite.Driver{} }
 
-func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) { return c.open() }
-
 func (c sqliteConnector) open() (*preparingConn, error) {
 	opened, err := c.Driver().Open(string(c))
 	if err != nil {

@@ -60,8 +60,8 @@ func (s *Store) Close() error { return errors.Join(s.db.Close(), s.urgent.Close(
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
-	var repos int
-	return s.db.QueryRowContext(ctx, `SELECT count(*) FROM repos WHERE id = 0`).Scan(&repos)
+	_, err := exists(ctx, s.db, `SELECT 1 FROM repos WHERE id = 0`)
+	return err
 }
 
 // SharedAndUsed reports whether other servers can open the database, and one has taken a webhook or found a repository.
@@ -134,6 +134,19 @@ func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query
 func first[T any](rows []T, err error) (T, error) {
 	var none T
 	return append(rows, none)[0], err
+}
+
+// optional takes what collect returns. With no row, it gives nil.
+func optional[T any](rows []T, err error) (*T, error) {
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return &rows[0], err
+}
+
+// exists reports whether a query finds a row.
+func exists(ctx context.Context, q querier, query string, args ...any) (bool, error) {
+	return first(collect(ctx, q, scalar[bool], `SELECT EXISTS (`+query+`)`, args...))
 }
 
 func scalar[T any](value *T) []any { return []any{value} }

@@ -34,7 +34,7 @@ func (s *Store) AddToTrace(ctx context.Context, t Ticket, pieces []job.Piece) er
 		if _, err := lockJob(ctx, tx, t); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO traces (id, repo_id, run_id, job_id, runner, started_at)
+		err := exec(ctx, tx, `INSERT INTO traces (id, repo_id, run_id, job_id, runner, started_at)
 			SELECT token_hash, repo_id, run_id, id, runner, CAST($2 AS BIGINT) FROM jobs WHERE id = $1 ON CONFLICT DO NOTHING`, t.Job, now())
 		for _, piece := range pieces {
 			if err == nil && piece.Stream.Limit() > 0 {
@@ -57,10 +57,10 @@ func appendPiece(ctx context.Context, tx *sql.Tx, trace string, piece job.Piece)
 	if end <= size {
 		return nil
 	}
-	_, err = tx.ExecContext(ctx, `INSERT INTO trace_pieces (trace_id, stream, ends_at, data) VALUES ($1, $2, $3, $4)`,
+	err = exec(ctx, tx, `INSERT INTO trace_pieces (trace_id, stream, ends_at, data) VALUES ($1, $2, $3, $4)`,
 		trace, piece.Stream, end, piece.Data[size-piece.Offset:end-piece.Offset])
 	if err == nil {
-		_, err = tx.ExecContext(ctx, `UPDATE traces SET bytes = bytes + $2 WHERE id = $1`, trace, end-size)
+		err = exec(ctx, tx, `UPDATE traces SET bytes = bytes + $2 WHERE id = $1`, trace, end-size)
 	}
 	return err
 }
@@ -109,7 +109,7 @@ func (s *Store) expireTraces(ctx context.Context, at time.Time, size int64) erro
 		WHERE (started_at < $1 OR total > $2) AND id NOT IN (SELECT token_hash FROM jobs WHERE state = $3)`,
 		millis(at.Add(-traceMemory)), size, Running)
 	for _, id := range old { // one at a time, so that webhooks get their turn
-		if _, err := s.db.ExecContext(ctx, `DELETE FROM traces WHERE id = $1`, id); err != nil {
+		if err := exec(ctx, s.db, `DELETE FROM traces WHERE id = $1`, id); err != nil {
 			return err
 		}
 	}

@@ -55,7 +55,7 @@ func (s *Store) wake(ctx context.Context, tx *sql.Tx, throttle bool, repos ...in
 			wait = s.Queue.BookPass(repo.Repo)
 		}
 		if wait > 0 { // it has no job meanwhile, and so holds no worker
-			if _, err := tx.ExecContext(ctx, `UPDATE repos SET queue_at = $2 WHERE id = $1`, repo.Repo, millis(time.Now().Add(wait))); err != nil {
+			if err := exec(ctx, tx, `UPDATE repos SET queue_at = $2 WHERE id = $1`, repo.Repo, millis(time.Now().Add(wait))); err != nil {
 				return err
 			}
 		} else if repo.needsJob {
@@ -85,7 +85,7 @@ func (s *Store) markActiveAndWake(ctx context.Context, tx *sql.Tx, repos []recip
 		}
 	}
 	if wereQuiet != nil { // one that was idle may have its next sweep hours away
-		_, err := tx.ExecContext(ctx, `UPDATE repos SET active_at = $1, sweep_at = CASE WHEN active_at <= $3 THEN $1 ELSE sweep_at END
+		err := exec(ctx, tx, `UPDATE repos SET active_at = $1, sweep_at = CASE WHEN active_at <= $3 THEN $1 ELSE sweep_at END
 			WHERE id`+s.dialect.inList("BIGINT"), now(), encode(wereQuiet), millis(time.Now().Add(-activeFor)))
 		if err != nil {
 			return err
@@ -122,10 +122,10 @@ func (s *Store) QueuePasses(ctx context.Context) error {
 // It frees that one's leases, and makes due each pass that is owed and so many sweeps, of the most active repositories.
 func (s *Store) Resume(ctx context.Context, sweeps int) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE repos SET wanted = TRUE, queue_at = 0, lease_holder = '', lease_until = 0 WHERE id IN (SELECT id FROM repos
+		err := exec(ctx, tx, `UPDATE repos SET wanted = TRUE, queue_at = 0, lease_holder = '', lease_until = 0 WHERE id IN (SELECT id FROM repos
 			WHERE lease_holder = '' AND (wanted OR last_error <> '') OR lease_holder <> '' AND lease_server = $1`+s.dialect.skipLocked+`)`, s.server)
 		if err == nil {
-			_, err = tx.ExecContext(ctx, `UPDATE repos SET sweep_at = $1 WHERE id IN (
+			err = exec(ctx, tx, `UPDATE repos SET sweep_at = $1 WHERE id IN (
 				SELECT id FROM repos ORDER BY active_at DESC LIMIT $2`+s.dialect.skipLocked+`)`, now(), sweeps)
 		}
 		return err
@@ -136,7 +136,7 @@ func (s *Store) Resume(ctx context.Context, sweeps int) error {
 func (s *Store) RetryFailing(ctx context.Context, kind forge.Kind, limit int) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, retry := range []struct{ due, failed string }{{"wake_at", `last_error <> ''`}, {"sweep_at", `sweep_cursor LIKE '%"fault":%'`}} {
-			if _, err := tx.ExecContext(ctx, `UPDATE repos SET `+retry.due+` = $2 WHERE id IN (SELECT id FROM repos WHERE forge = $1 AND `+retry.failed+`
+			if err := exec(ctx, tx, `UPDATE repos SET `+retry.due+` = $2 WHERE id IN (SELECT id FROM repos WHERE forge = $1 AND `+retry.failed+`
 				ORDER BY active_at DESC LIMIT $3`+s.dialect.skipLocked+`)`, kind, now(), limit); err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Watches lists those of the repository.
@@ -29,10 +30,7 @@ func (l *Lease) SaveWatches(ctx context.Context, watches ...*watch.Watch) error 
 
 // DeleteWatches forgets all or none.
 func (l *Lease) DeleteWatches(ctx context.Context, watches ...*watch.Watch) error {
-	var pulls []int
-	for _, w := range watches {
-		pulls = append(pulls, w.Pull)
-	}
+	pulls := slicesx.Map(watches, func(w *watch.Watch) int { return w.Pull })
 	return l.exec(ctx, `DELETE FROM watches WHERE repo_id = $1 AND pull`+l.store.dialect.inList("BIGINT"), encode(pulls))
 }
 

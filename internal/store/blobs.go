@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -30,7 +33,7 @@ func (s *Store) beginBlob(ctx context.Context, from io.Reader) (id string, finis
 		data, err := io.ReadAll(io.LimitReader(from, pieceBytes))
 		put := func(q querier) (err error) {
 			if len(data) > 0 {
-				_, err = q.ExecContext(ctx, `INSERT INTO blobs (id, piece, stored_at, data) VALUES ($1, $2, $3, $4)`, id, piece, now(), data)
+				err = exec(ctx, q, `INSERT INTO blobs (id, piece, stored_at, data) VALUES ($1, $2, $3, $4)`, id, piece, now(), data)
 			}
 			return err
 		}
@@ -61,8 +64,7 @@ func (s *Store) SaveBundle(ctx context.Context, t Ticket, bundle io.Reader) erro
 		if err := tx.QueryRowContext(ctx, `SELECT bundle FROM jobs WHERE id = $1`, t.Job).Scan(&replaced); err != nil {
 			return "", err
 		}
-		_, err = tx.ExecContext(ctx, `UPDATE jobs SET bundle = $2 WHERE id = $1`, t.Job, id)
-		return replaced, err
+		return replaced, exec(ctx, tx, `UPDATE jobs SET bundle = $2 WHERE id = $1`, t.Job, id)
 	})
 }
 
@@ -77,8 +79,7 @@ func (s *Store) SaveCheckpoint(ctx context.Context, t Ticket, checkpoint job.Che
 		if stored != nil && len(stored.Tasks) >= len(checkpoint.Tasks) {
 			return id, nil
 		}
-		_, err = tx.ExecContext(ctx, `UPDATE jobs SET checkpoint = $2, checkpoint_bundle = $3, attempts = 1 WHERE id = $1`, t.Job, encode(checkpoint), id)
-		return replaced, err
+		return replaced, exec(ctx, tx, `UPDATE jobs SET checkpoint = $2, checkpoint_bundle = $3, attempts = 1 WHERE id = $1`, t.Job, encode(checkpoint), id)
 	})
 }
 
@@ -112,13 +113,13 @@ func (s *Store) attachBlob(ctx context.Context, t Ticket, data io.Reader, attach
 			}
 			unnamed, err := attach(tx, id)
 			if err == nil {
-				_, err = tx.ExecContext(ctx, `DELETE FROM blobs WHERE id = $1`, unnamed)
+				err = exec(ctx, tx, `DELETE FROM blobs WHERE id = $1`, unnamed)
 			}
 			return err
 		})
 	}
 	if err != nil {
-		_, cleanErr := s.db.ExecContext(context.WithoutCancel(ctx), `DELETE FROM blobs WHERE id = $1 AND NOT `+namedByJob, id)
+		cleanErr := exec(context.WithoutCancel(ctx), s.db, `DELETE FROM blobs WHERE id = $1 AND NOT `+namedByJob, id)
 		return errors.Join(err, cleanErr)
 	}
 	return nil
@@ -133,3 +134,28 @@ func (l *Lease) CopyBundle(ctx context.Context, j Job, to io.Writer) error {
 
 // HasBundle reports whether its runner has handed in any commits.
 func (j Job) HasBundle() bool { return j.bundle != "" }
+
+// putImages stores the bytes of a job's images as one blob, and notes their sizes in the job.
+func (s *Store) putImages(ctx context.Context, j *job.Job) (blob string, err error) {
+	if len(j.Images) == 0 {
+		return "", nil
+	}
+	if len(j.Images) > job.MaxImages {
+		return "", fmt.Errorf("a job has %d images, and may have %d", len(j.Images), job.MaxImages)
+	}
+	j.Images = slices.Clone(j.Images)
+	var parts []io.Reader
+	for i, image := range j.Images {
+		if len(image.Data) == 0 || len(image.Data) > job.MaxImageBytes {
+			return "", fmt.Errorf("the image %q is empty or over %d MiB", image.Name, job.MaxImageBytes>>20)
+		}
+		j.Images[i].Size = len(image.Data)
+		parts = append(parts, bytes.NewReader(image.Data))
+	}
+	return s.putBlob(ctx, io.MultiReader(parts...))
+}
+
+// CopyImages writes out the bytes of a running job's images.
+func (s *Store) CopyImages(ctx context.Context, t Ticket, to io.Writer) error {
+	return s.copyJobBlob(ctx, t, "images", to)
+}

@@ -2,11 +2,10 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -76,31 +75,32 @@ func (s *Store) RunnerEntries(ctx context.Context, limit int) ([]RunnerEntry, er
 		FROM runner_visits ORDER BY busy DESC, seen_at DESC LIMIT $2`, Running, limit)
 }
 
-// NoteWebhook remembers that a forge's delivery was taken.
-func (s *Store) NoteWebhook(ctx context.Context, kind forge.Kind) error {
-	return exec(ctx, s.db, `INSERT INTO webhook_visits (forge, seen_at) VALUES ($1, $2)
-		ON CONFLICT (forge) DO UPDATE SET seen_at = $2 WHERE webhook_visits.seen_at < $3`, kind, now(), millis(time.Now().Add(-visitGrain)))
+// MaxRunnersAsked bounds a look at the runners. Those that are present come first.
+const MaxRunnersAsked = 1000
+
+// Demand is the queued jobs that need the same labels.
+type Demand struct {
+	Labels []string
+	Jobs   int
+	Since  time.Time
 }
 
-// LastWebhook is zero until a forge's first delivery.
-func (s *Store) LastWebhook(ctx context.Context, kind forge.Kind) (at time.Time, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT coalesce(max(seen_at), 0) FROM webhook_visits WHERE forge = $1`, kind).Scan(moment{&at})
-	return at, err
+// Demands lists those that have waited longest first.
+func (s *Store) Demands(ctx context.Context) ([]Demand, error) {
+	return collect(ctx, s.db, func(d *Demand) []any { return []any{decoded(&d.Labels), &d.Jobs, moment{&d.Since}} },
+		`SELECT labels, count(*), coalesce(min(nullif(queued_at, 0)), 0) FROM jobs WHERE state = $1 GROUP BY labels ORDER BY min(seq)`, Queued)
 }
 
-// Tally is the overview's figures.
-type Tally struct {
-	// Active counts the runs that have not ended, and Working those of them that a runner has taken.
-	Active, Working int
-	TokensToday     int64
-}
-
-// Tally counts what is going on.
-func (s *Store) Tally(ctx context.Context) (t Tally, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM run_pages WHERE state = $1), (SELECT count(*) FROM jobs WHERE state <> $2)`,
-		run.Active, Queued).Scan(&t.Active, &t.Working)
-	if err == nil {
-		t.TokensToday, err = tokensToday(ctx, s.db)
+// WaitsForDisk reports whether a queued job has runners, and a shortage of disk keeps it from each of them.
+func (l *Lease) WaitsForDisk(ctx context.Context, j Job) (bool, error) {
+	if j.State != Queued {
+		return false, nil
 	}
-	return t, err
+	runners, err := l.store.RunnerEntries(ctx, MaxRunnersAsked)
+	able := slices.DeleteFunc(runners, func(r RunnerEntry) bool { return !r.PresentAt(time.Now()) || !r.Offers(j.Labels) })
+	return len(able) > 0 && !slices.ContainsFunc(able, func(r RunnerEntry) bool { return !r.ShortOfDisk }), err
+}
+
+func offers(labels, required []string) bool {
+	return !slices.ContainsFunc(required, func(label string) bool { return !slices.Contains(labels, label) })
 }
