@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Hunk is a piece of a change that belongs to an earlier one.
@@ -114,7 +116,7 @@ func (a *absorber) divide(ctx context.Context, change pathChange) error {
 }
 
 func ownedBelow(hunks []*sinking, span int) []*sinking {
-	return slices.DeleteFunc(slices.Clone(hunks), func(h *sinking) bool { return h.owner >= span })
+	return slicesx.Filter(hunks, func(h *sinking) bool { return h.owner < span })
 }
 
 // pathsOf has a file's path at the end of each span, or is nil if none of its hunks can leave the last.

@@ -73,7 +73,7 @@ func (b *batch) close() error {
 	_ = b.stdin.Close()
 	_, _ = io.Copy(io.Discard, b.stdout)
 	err := b.cmd.Wait()
-	return failure(b.cmd, err, b.stderr.String())
+	return failure(b.cmd.Args[1:], err, b.stderr.String())
 }
 
 // Close ends the helper processes. The Repo stays usable.

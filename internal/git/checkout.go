@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -43,9 +42,7 @@ func OpenCheckout(ctx context.Context, dir string) (*Checkout, error) {
 }
 
 // Store is the repository for a Replayer, which also runs git in other folders. Close it.
-func (c *Checkout) Store() *Repo {
-	return &Repo{Dir: c.Dir, env: append(slices.Clone(c.env), "GIT_DIR="+c.gitDir)}
-}
+func (c *Checkout) Store() *Repo { return c.withEnv("GIT_DIR=" + c.gitDir) }
 
 // Branch is empty if HEAD is detached.
 func (c *Checkout) Branch(ctx context.Context) (string, error) {
@@ -94,11 +91,10 @@ func (c *Checkout) Status(ctx context.Context, paths ...string) ([]Change, error
 	if len(paths) > 0 {
 		untracked = "--untracked-files=all"
 	}
-	cmd := c.command(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames", untracked, "--"}, paths...)...)
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1")
-	out, err := output(ctx, cmd)
+	out, err := c.withEnv("GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1").
+		run(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames", untracked, "--"}, paths...)...)
 	var changes []Change
-	for _, entry := range splitNUL(string(out)) {
+	for _, entry := range splitNUL(out) {
 		changes = append(changes, Change{Code: entry[:2], Path: entry[3:]})
 	}
 	return changes, err

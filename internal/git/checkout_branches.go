@@ -30,7 +30,7 @@ func (c *Checkout) FormerHeads(ctx context.Context, ref string) ([]string, error
 
 // CommitIDs lists the commits that tips hold and none of exclude does.
 func (c *Checkout) CommitIDs(ctx context.Context, tips []string, exclude ...string) ([]string, error) {
-	out, err := c.feed(ctx, revisions(tips, exclude), "rev-list", "--stdin")
+	out, err := c.feed(ctx, joinLines(revisions(tips, exclude)), "rev-list", "--stdin")
 	return strings.Fields(out), err
 }
 
@@ -43,7 +43,7 @@ func (c *Checkout) Unpushed(ctx context.Context, tip string, except ...string) (
 // CreateBranch makes a branch at start. If start is a remote's branch of the same name, it tracks that.
 func (c *Checkout) CreateBranch(ctx context.Context, branch, start string) error {
 	if start == c.RemotePrefix()+branch {
-		_, err := c.following(ctx, []string{branch}, "branch", "--quiet", "--track", "--end-of-options", branch, start)
+		_, err := c.runTracking(ctx, []string{branch}, "branch", "--quiet", "--track", "--end-of-options", branch, start)
 		return err
 	}
 	_, err := c.run(ctx, "branch", "--quiet", "--no-track", "--end-of-options", branch, start)
@@ -59,6 +59,6 @@ func (c *Checkout) DeleteBranch(ctx context.Context, branch string) error {
 // MoveBranches makes all updates or none. It touches no working tree.
 func (c *Checkout) MoveBranches(ctx context.Context, reason string, updates []Update) error {
 	lines := slicesx.Map(updates, func(u Update) string { return "update refs/heads/" + u.Branch + " " + u.To + " " + u.From })
-	_, err := c.feed(ctx, lines, "update-ref", "-m", reason, "--stdin")
+	_, err := c.feed(ctx, joinLines(lines), "update-ref", "-m", reason, "--stdin")
 	return err
 }

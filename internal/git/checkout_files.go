@@ -20,7 +20,7 @@ func (c *Checkout) UpdateFiles(ctx context.Context, span Span, dryRun bool) erro
 	if _, err := c.optional(ctx, "update-index", "--refresh"); err != nil {
 		return err
 	}
-	if err := c.spareIgnored(ctx, span); err != nil {
+	if err := c.checkIgnoredSurvive(ctx, span); err != nil {
 		return err
 	}
 	args := []string{"read-tree", "-m", "-u"}
@@ -31,8 +31,8 @@ func (c *Checkout) UpdateFiles(ctx context.Context, span Span, dryRun bool) erro
 	return err
 }
 
-// spareIgnored fails if a change would replace an ignored file, such as a .env. Git does that without a word.
-func (c *Checkout) spareIgnored(ctx context.Context, span Span) error {
+// checkIgnoredSurvive fails if a change would replace an ignored file, such as a .env. Git does that without a word.
+func (c *Checkout) checkIgnoredSurvive(ctx context.Context, span Span) error {
 	added, err := c.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", "--end-of-options", span.From, span.To)
 	if err != nil {
 		return err

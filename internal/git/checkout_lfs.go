@@ -63,11 +63,9 @@ func (u UsersLFS) read(p lfs.Pointer, receive lfs.Receiver) error {
 
 func (u UsersLFS) smudge(ctx context.Context, p lfs.Pointer, receive lfs.Receiver) error {
 	content, pipe := io.Pipe()
-	cmd := u.repo.command(ctx, "lfs", "smudge")
-	cmd.Stdin, cmd.Stdout = bytes.NewReader(p.Text()), pipe
 	var smudging sync.WaitGroup
 	smudging.Go(func() {
-		_, _ = output(ctx, cmd) // after a failure, what it wrote is not the object
+		_ = u.repo.stream(ctx, bytes.NewReader(p.Text()), pipe, "lfs", "smudge") // after a failure, what it wrote is not the object
 		pipe.Close()
 	})
 	defer smudging.Wait()
@@ -77,12 +75,10 @@ func (u UsersLFS) smudge(ctx context.Context, p lfs.Pointer, receive lfs.Receive
 
 // Upload implements lfs.Store.
 func (u UsersLFS) Upload(ctx context.Context, p lfs.Pointer, content *os.File) error {
-	cmd := u.repo.command(ctx, "lfs", "clean")
-	cmd.Stdin = io.NewSectionReader(content, 0, p.Size)
-	out, err := output(ctx, cmd)
-	if err != nil {
+	var pointer bytes.Buffer
+	if err := u.repo.stream(ctx, io.NewSectionReader(content, 0, p.Size), &pointer, "lfs", "clean"); err != nil {
 		return lfs.RefusedError(fmt.Sprintf("your git-lfs did not take it: %v", err))
-	} else if stored, _ := lfs.Parse(out); stored != p {
+	} else if stored, _ := lfs.Parse(pointer.Bytes()); stored != p {
 		return lfs.RefusedError("your git-lfs would store it through an extension")
 	}
 	return nil

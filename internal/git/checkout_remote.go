@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Remotes lists the names of the repository's remotes.
@@ -28,11 +30,7 @@ func (c *Checkout) UsualRemote(ctx context.Context, remotes []string, trunk stri
 		return "", err
 	}
 	out, err := c.optional(ctx, "config", "--null", "--get-regexp", `^(branch|remote|checkout|clone)\.`)
-	settings := map[string]string{}
-	for _, entry := range splitNUL(out) {
-		key, value, _ := strings.Cut(entry, "\n")
-		settings[key] = value
-	}
+	settings := maps.Collect(pairs(out, "\x00", "\n"))
 	own := "branch." + branch + "."
 	// A branch that was started from another remote's trunk tracks that, but does not live there.
 	var home string
@@ -70,12 +68,12 @@ func (c *Checkout) FetchRemote(ctx context.Context, also ...string) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.following(ctx, append(slices.Sorted(maps.Keys(local)), also...), "fetch", "--quiet", "--", c.Remote)
+	_, err = c.runTracking(ctx, append(slices.Sorted(maps.Keys(local)), also...), "fetch", "--quiet", "--", c.Remote)
 	return err
 }
 
-// following runs git as if the remote's settings took in some branches. Those of a shallow or single-branch clone have only one.
-func (c *Checkout) following(ctx context.Context, branches []string, args ...string) (string, error) {
+// runTracking runs git as if the remote's settings took in some branches. Those of a shallow or single-branch clone have only one.
+func (c *Checkout) runTracking(ctx context.Context, branches []string, args ...string) (string, error) {
 	key := "remote." + c.Remote + ".fetch"
 	refspecs, err := c.optional(ctx, "config", "--get-all", key)
 	if err != nil {
@@ -93,7 +91,7 @@ func (c *Checkout) following(ctx context.Context, branches []string, args ...str
 
 // PushBranch pushes a branch, never by force, and makes it track what it was pushed to.
 func (c *Checkout) PushBranch(ctx context.Context, branch, to string) error {
-	_, err := c.following(ctx, []string{to}, "push", "--quiet", "--set-upstream", "--", c.Remote, "refs/heads/"+branch+":refs/heads/"+to)
+	_, err := c.runTracking(ctx, []string{to}, "push", "--quiet", "--set-upstream", "--", c.Remote, "refs/heads/"+branch+":refs/heads/"+to)
 	return err
 }
 
@@ -124,8 +122,7 @@ func (c *Checkout) RemoteDefault(ctx context.Context) (string, error) {
 func (c *Checkout) LiveBranches(ctx context.Context) (map[string]string, error) {
 	out, err := c.run(ctx, "ls-remote", "--heads", "--", c.Remote)
 	heads := map[string]string{}
-	for line := range strings.Lines(out) {
-		id, name, _ := strings.Cut(strings.TrimSpace(line), "\trefs/heads/")
+	for id, name := range pairs(out, "\n", "\trefs/heads/") {
 		heads[name] = id
 	}
 	return heads, err
@@ -139,11 +136,8 @@ func (c *Checkout) FetchCommits(ctx context.Context, ref string) error {
 
 // PushUpdates is Push to the checkout's remote, with the user's hooks and credentials.
 func (c *Checkout) PushUpdates(ctx context.Context, updates ...Update) error {
-	var branches []string
-	for _, u := range updates {
-		branches = append(branches, u.Branch)
-	}
-	out, err := c.following(ctx, branches, pushArguments(c.Remote, updates)...)
+	branches := slicesx.Map(updates, func(u Update) string { return u.Branch })
+	out, err := c.runTracking(ctx, branches, pushArguments(c.Remote, updates)...)
 	err = pushFailure(out, err, updates)
 	if failed, ok := errors.AsType[*Error](err); ok {
 		failed.Stderr = strings.TrimSpace(out + "\n" + failed.Stderr) // a hook may give its reason on either

@@ -20,14 +20,12 @@ func (c *Checkout) SignAsUser(ctx context.Context, commits []Commit) (string, er
 			args = append(args, "-p", cmp.Or(signed[parent], parent))
 		}
 		name, address, _ := strings.Cut(strings.TrimSuffix(commit.Author(), ">"), "<")
-		cmd := c.command(atTerminal(ctx), args...)
-		cmd.Stdin = strings.NewReader(commit.Message)
-		cmd.Env = append(cmd.Env, "GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL="+address, "GIT_AUTHOR_DATE=@"+strings.TrimSpace(commit.author[len(commit.Author()):]))
-		out, err := output(ctx, cmd)
+		asAuthor := c.withEnv("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL="+address, "GIT_AUTHOR_DATE=@"+strings.TrimSpace(commit.author[len(commit.Author()):]))
+		id, err := asAuthor.feed(atTerminal(ctx), commit.Message, args...)
 		if err != nil {
 			return "", err
 		}
-		signed[commit.ID] = strings.TrimSpace(string(out))
+		signed[commit.ID] = id
 	}
 	return signed[head], nil
 }

@@ -10,27 +10,27 @@ const visibleByte = "[^[:space:]\xef\xbb\xbf\xfe\xff\xc2\xa0]"
 
 // Contents lists a commit's regular files at or below some paths, and tells of each whether it has more than white space.
 func (r *Repo) Contents(ctx context.Context, commit string, paths []string) (map[string]bool, error) {
-	return contents(commit, paths, func(input string, args ...string) (string, error) { return r.feed(ctx, []string{input}, args...) })
+	return contents(ctx, r.feed, commit, paths)
 }
 
 // Contents is that of a Repo, for Head.
 func (w *Workspace) Contents(ctx context.Context, paths []string) (map[string]bool, error) {
-	return contents(w.head, paths, func(input string, args ...string) (string, error) { return w.run(ctx, input, args...) })
+	return contents(ctx, w.feed, w.head, paths)
 }
 
-func contents(commit string, paths []string, git func(input string, args ...string) (string, error)) (map[string]bool, error) {
+func contents(ctx context.Context, git feedFunc, commit string, paths []string) (map[string]bool, error) {
 	where := append([]string{commit, "--"}, literally(paths)...)
-	listing, err := git("", append([]string{"ls-tree", "-r", "-z", "--full-tree"}, where...)...)
+	listing, err := git(ctx, "", append([]string{"ls-tree", "-r", "-z", "--full-tree"}, where...)...)
 	files := map[string]bool{}
-	for _, line := range splitNUL(listing) {
-		if about, name, _ := strings.Cut(line, "\t"); strings.HasPrefix(about, "100") {
+	for about, name := range pairs(listing, "\x00", "\t") {
+		if strings.HasPrefix(about, "100") {
 			files[name] = false
 		}
 	}
 	if err != nil || len(files) == 0 {
 		return files, err
 	}
-	filled, err := git(visibleByte, append([]string{"grep", "--threads=1", "--no-color", "--no-recurse-submodules", "--files-with-matches", "-z", "--text", "--basic-regexp", "-f", "-"}, where...)...)
+	filled, err := git(ctx, visibleByte+"\n", append([]string{"grep", "--threads=1", "--no-color", "--no-recurse-submodules", "--files-with-matches", "-z", "--text", "--basic-regexp", "-f", "-"}, where...)...)
 	for _, name := range splitNUL(filled) {
 		files[strings.TrimPrefix(name, commit+":")] = true
 	}

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Span is the change from one commit to another.
@@ -41,7 +43,7 @@ func (r *Repo) PathsByCommit(ctx context.Context, commits []string) (map[string]
 		}
 		requests = append(requests, strings.TrimSpace(id+" "+c.FirstParent()))
 	}
-	out, err := r.feed(ctx, requests, "diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-renames")
+	out, err := r.feed(ctx, joinLines(requests), "diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-renames")
 	// After a commit's id come pairs of fields: one that starts with a colon, and a path.
 	commit, isPath := "", false
 	for _, field := range splitNUL(out) {
@@ -64,11 +66,8 @@ func (r *Repo) Patch(ctx context.Context, span Span, paths []string, limit int) 
 
 // headOf returns up to limit bytes of what a command prints. Its paths are no patterns.
 func (r *Repo) headOf(ctx context.Context, limit int, args []string) (text string, whole bool, err error) {
-	cmd := r.command(ctx, args...)
-	cmd.Env = append(cmd.Env, "GIT_LITERAL_PATHSPECS=1")
 	head := &headWriter{room: limit}
-	cmd.Stdout = head
-	_, err = output(ctx, cmd)
+	err = r.withEnv("GIT_LITERAL_PATHSPECS=1").stream(ctx, nil, head, args...)
 	return head.text.String(), head.room >= 0, err
 }
 
@@ -91,25 +90,17 @@ func (r *Repo) PatchIDs(ctx context.Context, spans []Span, contextLines int) (ma
 	if len(spans) == 0 {
 		return ids, nil
 	}
-	var requests strings.Builder
-	for _, span := range spans {
-		requests.WriteString(strings.TrimSpace(span.To+" "+span.From) + "\n")
-	}
-	diff := r.command(ctx, "diff-tree", "--stdin", "--root", "-p", "--full-index", "--unified="+strconv.Itoa(contextLines))
-	diff.Stdin = strings.NewReader(requests.String())
-	hash := r.command(ctx, "patch-id", "--verbatim")
+	requests := slicesx.Map(spans, func(span Span) string { return strings.TrimSpace(span.To + " " + span.From) })
 	patches, sink := io.Pipe()
-	diff.Stdout, hash.Stdin = sink, patches
 	diffed := make(chan error, 1)
 	go func() {
-		_, err := output(ctx, diff)
-		_ = sink.Close()
-		diffed <- err
+		defer sink.Close()
+		diffed <- r.stream(ctx, strings.NewReader(joinLines(requests)), sink,
+			"diff-tree", "--stdin", "--root", "-p", "--full-index", "--unified="+strconv.Itoa(contextLines))
 	}()
-	out, err := output(ctx, hash)
+	out, err := r.output(ctx, patches, "patch-id", "--verbatim")
 	_ = patches.Close()
-	for line := range strings.Lines(string(out)) {
-		patchID, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+	for patchID, commit := range pairs(out, "\n", " ") {
 		ids[commit] = patchID
 	}
 	return ids, errors.Join(err, <-diffed)

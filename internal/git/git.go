@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"os"
 	"os/exec"
 	"slices"
@@ -37,6 +39,11 @@ type Repo struct {
 // Open returns the repository at or above dir, as its user has configured it.
 func Open(dir string) *Repo {
 	return &Repo{Dir: dir, env: append(UserEnv(), "LC_ALL=C")}
+}
+
+// withEnv returns another handle on the repository, whose commands have more variables.
+func (r *Repo) withEnv(env ...string) *Repo {
+	return &Repo{Dir: r.Dir, env: slices.Concat(r.env, env)}
 }
 
 // UserEnv is this process's environment without what ties git to one working tree, or changes how it
@@ -93,33 +100,38 @@ func answeredNo(err error) bool {
 func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = r.Dir
-	cmd.Env = slices.Clone(r.env)
+	cmd.Env = r.env
 	cmd.SysProcAttr = processAttributes(ctx)
 	cmd.Cancel = func() error { return endFamily(cmd.Process) }
 	cmd.WaitDelay = grace
 	return cmd
 }
 
-// output runs cmd and returns what it printed, even if it failed.
-func output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
-	var stdout, stderr bytes.Buffer
-	if cmd.Stdout == nil {
-		cmd.Stdout = &stdout
-	}
-	cmd.Stderr = &stderr
+// stream runs git to its end. Without stdin it has no input, and without stdout its output is dropped.
+func (r *Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	var stderr bytes.Buffer
+	cmd := r.command(ctx, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	err := cmd.Run()
 	if err != nil && ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	return stdout.Bytes(), failure(cmd, err, stderr.String())
+	return failure(args, err, stderr.String())
 }
 
-func failure(cmd *exec.Cmd, err error, stderr string) error {
-	exit, ok := errors.AsType[*exec.ExitError](err)
+// exitError is how a process ended, in a sandbox or outside one.
+type exitError interface {
+	error
+	ExitCode() int
+}
+
+// failure makes an Error of an exit status, and leaves other errors as they are.
+func failure(args []string, err error, stderr string) error {
+	exit, ok := errors.AsType[exitError](err)
 	if !ok {
 		return err
 	}
-	return &Error{Command: subcommand(cmd.Args[1:]), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr)}
+	return &Error{Command: subcommand(args), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr)}
 }
 
 func subcommand(args []string) string {
@@ -129,24 +141,28 @@ func subcommand(args []string) string {
 	return args[0]
 }
 
-// run returns git's output without its last line end.
+// output returns what git printed without its last line end, even if it failed.
+func (r *Repo) output(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	var out bytes.Buffer
+	err := r.stream(ctx, stdin, &out, args...)
+	if err != nil && ctx.Err() != nil {
+		return "", err // it may end within a record
+	}
+	return strings.TrimSuffix(out.String(), "\n"), err
+}
+
+// run is output for a command that takes no input.
 func (r *Repo) run(ctx context.Context, args ...string) (string, error) {
-	out, err := output(ctx, r.command(ctx, args...))
-	return strings.TrimSuffix(string(out), "\n"), err
+	return r.output(ctx, nil, args...)
 }
 
-// feed is run with lines on standard input.
-func (r *Repo) feed(ctx context.Context, lines []string, args ...string) (string, error) {
-	cmd := r.command(ctx, args...)
-	cmd.Stdin = strings.NewReader(strings.Join(lines, "\n") + "\n")
-	out, err := output(ctx, cmd)
-	return strings.TrimSuffix(string(out), "\n"), err
+// feed is output with a text on standard input.
+func (r *Repo) feed(ctx context.Context, input string, args ...string) (string, error) {
+	return r.output(ctx, strings.NewReader(input), args...)
 }
 
-// splitNUL splits the output of a -z option.
-func splitNUL(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-}
+// A feedFunc is the feed of a Repo or a Workspace, for a query that serves both.
+type feedFunc func(ctx context.Context, input string, args ...string) (string, error)
 
 // optional runs a query whose exit status 1 means that there is no answer.
 func (r *Repo) optional(ctx context.Context, args ...string) (string, error) {
@@ -157,11 +173,32 @@ func (r *Repo) optional(ctx context.Context, args ...string) (string, error) {
 	return out, err
 }
 
-// confirms runs a query that answers yes or no by its exit status.
-func (r *Repo) confirms(ctx context.Context, args ...string) (bool, error) {
+// succeeds runs a query that answers yes or no by its exit status.
+func (r *Repo) succeeds(ctx context.Context, args ...string) (bool, error) {
 	_, err := r.run(ctx, args...)
 	if answeredNo(err) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// joinLines and joinNUL make the input of a command, without and with its -z option.
+func joinLines(lines []string) string { return strings.Join(lines, "\n") + "\n" }
+
+func joinNUL(paths []string) string { return strings.Join(paths, "\x00") + "\x00" }
+
+// splitNUL splits the output of a -z option.
+func splitNUL(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// pairs yields the records of an output, each cut in two at the first divider.
+func pairs(out, recordEnd, divider string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for record := range strings.SplitSeq(out, recordEnd) {
+			if key, value, _ := strings.Cut(record, divider); record != "" && !yield(key, value) {
+				return
+			}
+		}
+	}
 }

@@ -50,7 +50,7 @@ func (r *Repo) noteBeyond(commit string, others []string) {
 
 // LogUnknown is Log without the commits whose ids are known, which it does not read.
 func (r *Repo) LogUnknown(ctx context.Context, known map[string]bool, tips []string, exclude ...string) ([]Commit, error) {
-	out, err := r.feed(ctx, revisions(tips, exclude), "rev-list", "--topo-order", "--reverse", "--stdin")
+	out, err := r.feed(ctx, joinLines(revisions(tips, exclude)), "rev-list", "--topo-order", "--reverse", "--stdin")
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (r *Repo) shortLine(ctx context.Context, tip, base string) (line []Commit, 
 
 // Recent lists the last n commits up to tip, newest first.
 func (r *Repo) Recent(ctx context.Context, tip string, n int) ([]Commit, error) {
-	out, err := r.feed(ctx, []string{tip}, "rev-list", "--max-count="+strconv.Itoa(n), "--stdin")
+	out, err := r.feed(ctx, tip+"\n", "rev-list", "--max-count="+strconv.Itoa(n), "--stdin")
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (r *Repo) Holds(ctx context.Context, tip, commit string) (bool, error) {
 	if _, found := r.shortLine(ctx, tip, commit); found {
 		return true, nil
 	}
-	return r.confirms(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
+	return r.succeeds(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
 }
 
 // MergeBases lists the best common ancestors of one commit and a merge of the others.

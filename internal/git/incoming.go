@@ -29,18 +29,16 @@ var bundleSignature = regexp.MustCompile(`^# v[23] git bundle\n$`)
 // the commit that the bundle has under ref. It sets no ref. Fetching from a
 // bundle would skip those checks on all but recent versions of git.
 func (r *Repo) Unbundle(ctx context.Context, bundle io.Reader, ref string) (head string, err error) {
-	stream := bufio.NewReaderSize(bundle, maxLooseBytes)
-	head, err = r.readBundleHeader(ctx, stream, ref)
+	input := bufio.NewReaderSize(bundle, maxLooseBytes)
+	head, err = r.readBundleHeader(ctx, input, ref)
 	if err != nil {
 		return "", err
 	}
 	args := []string{"index-pack", "--stdin", "--strict", "--fix-thin"}
-	if isSmallPack(stream) {
+	if isSmallPack(input) {
 		args = []string{"unpack-objects", "-q", "--strict"}
 	}
-	cmd := r.command(ctx, args...)
-	cmd.Stdin = stream
-	_, err = output(ctx, cmd)
+	err = r.stream(ctx, input, nil, args...)
 	if failed, ok := errors.AsType[*Error](err); ok && !errors.Is(err, syscall.ENOSPC) {
 		return "", fmt.Errorf("%w: %s", ErrBadBundle, failed.Stderr)
 	} else if err != nil {
@@ -54,15 +52,15 @@ func (r *Repo) Unbundle(ctx context.Context, bundle io.Reader, ref string) (head
 	return head, nil
 }
 
-func isSmallPack(stream *bufio.Reader) bool {
+func isSmallPack(input *bufio.Reader) bool {
 	const countAt, headerBytes = 8, 12
-	pack, err := stream.Peek(maxLooseBytes)
+	pack, err := input.Peek(maxLooseBytes)
 	return errors.Is(err, io.EOF) && len(pack) >= headerBytes && binary.BigEndian.Uint32(pack[countAt:]) <= maxLooseObjects
 }
 
-func (r *Repo) readBundleHeader(ctx context.Context, stream *bufio.Reader, ref string) (head string, err error) {
+func (r *Repo) readBundleHeader(ctx context.Context, input *bufio.Reader, ref string) (head string, err error) {
 	for i := range maxBundleHeaderLines {
-		raw, err := stream.ReadSlice('\n')
+		raw, err := input.ReadSlice('\n')
 		line := string(raw)
 		if err != nil || i == 0 && !bundleSignature.MatchString(line) {
 			break

@@ -62,7 +62,7 @@ func (w *Workspace) List(ctx context.Context, commit string) (Listing, error) {
 
 // ListUncached remembers nothing, so it may be called while the Workspace is in use.
 func (w *Workspace) ListUncached(ctx context.Context, commit string) (Listing, error) {
-	return readListing(w.run(ctx, "", "ls-tree", "-r", "-z", "--full-tree", commit))
+	return readListing(w.run(ctx, "ls-tree", "-r", "-z", "--full-tree", commit))
 }
 
 // Listing returns a commit's files.
@@ -74,10 +74,8 @@ func readListing(out string, err error) (Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := splitNUL(out)
-	listing := make(Listing, len(lines))
-	for _, line := range lines {
-		about, path, _ := strings.Cut(line, "\t")
+	listing := make(Listing, strings.Count(out, "\x00"))
+	for about, path := range pairs(out, "\x00", "\t") {
 		listing[path] = Entry{Mode: about[:len(modeFile)], ID: about[strings.LastIndexByte(about, ' ')+1:]}
 	}
 	return listing, nil
@@ -123,7 +121,7 @@ func (w *Workspace) Variant(ctx context.Context, commit, message string, edits [
 		}
 	}
 	script.WriteString("\nget-mark :1\n")
-	return w.run(ctx, script.String(), "-c", "fastimport.unpackLimit=0", "-c", "core.fsync=none", "fast-import", "--quiet", "--force", "--date-format=now")
+	return w.feed(ctx, script.String(), "-c", "fastimport.unpackLimit=0", "-c", "core.fsync=none", "fast-import", "--quiet", "--force", "--date-format=now")
 }
 
 var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -143,6 +141,6 @@ func (w *Workspace) stageEdits(ctx context.Context, edits []Edit) error {
 			fmt.Fprintf(&others, "%s %s\t%s\x00", edit.Mode, edit.ID, edit.Path)
 		}
 	}
-	_, err := w.run(ctx, removals.String()+others.String(), "update-index", "-z", "--index-info")
+	_, err := w.feed(ctx, removals.String()+others.String(), "update-index", "-z", "--index-info")
 	return err
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Trees and commits are small and mostly ids, so they are left for git to compress when it packs them.
-var wrappers = sync.Pool{New: func() any {
+var zlibWriters = sync.Pool{New: func() any {
 	w, _ := zlib.NewWriterLevel(nil, zlib.NoCompression) // fails only for an unknown level
 	return w
 }}
@@ -23,11 +23,11 @@ func writeLoose(objects string, kind objectType, data []byte) (string, error) {
 	id := fmt.Sprintf("%x", sha1.Sum(raw))
 
 	var wrapped bytes.Buffer
-	w, _ := wrappers.Get().(*zlib.Writer)
+	w, _ := zlibWriters.Get().(*zlib.Writer)
 	w.Reset(&wrapped)
 	_, _ = w.Write(raw) // a buffer takes everything
 	w.Close()
-	wrappers.Put(w)
+	zlibWriters.Put(w)
 
 	dir := filepath.Join(objects, id[:2])
 	err := os.Mkdir(dir, 0o755)

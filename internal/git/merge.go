@@ -43,13 +43,13 @@ type merge struct {
 	byMeaning, mended []string
 }
 
-// nobody makes the commits that are never pushed.
-var nobody = Committer{Name: "harness", Email: "harness@invalid"}
+// scratchCommitter makes the commits that are never pushed.
+var scratchCommitter = Committer{Name: "harness", Email: "harness@invalid"}
 
 // throwaway writes a commit that no ref will hold. Its parents choose the merge base, which
 // git 2.39 has no option for.
 func (p *Replayer) throwaway(ctx context.Context, tree string, parents ...string) (string, error) {
-	c, err := p.Repo.WriteCommit(ctx, Commit{Tree: tree, Parents: parents}, nobody)
+	c, err := p.Repo.WriteCommit(ctx, Commit{Tree: tree, Parents: parents}, scratchCommitter)
 	return c.ID, err
 }
 

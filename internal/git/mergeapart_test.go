@@ -64,7 +64,7 @@ func TestMergeApartAgreesWithGit(t *testing.T) {
 	}
 	require.Greater(t, len(trees), rounds/4)
 	require.Less(t, len(trees), rounds)
-	answers, err := r.feed(ctx, requests, mergeTreeArgs...)
+	answers, err := r.feed(ctx, joinLines(requests), mergeTreeArgs...)
 	require.NoError(t, err)
 	require.Equal(t, strings.Join(trees, ""), answers, "each is clean, has the same tree, and draws no message")
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strconv"
@@ -34,9 +33,9 @@ func (r *Repo) mergeTree(ctx context.Context, ours, theirs string) (merge, error
 	if err != nil {
 		return merged, err
 	}
-	cmd := r.command(ctx, mergeTreeArgs...)
-	cmd.Dir, cmd.Env = dir, append(cmd.Env, "GIT_WORK_TREE="+dir)
-	return mergeOnce(ctx, cmd, request)
+	inFolder := r.withEnv("GIT_WORK_TREE=" + dir)
+	inFolder.Dir = dir
+	return inFolder.mergeOnce(ctx, request)
 }
 
 func (r *Repo) bareMerge(ctx context.Context, request string) (merged merge, err error) {
@@ -45,7 +44,7 @@ func (r *Repo) bareMerge(ctx context.Context, request string) (merged merge, err
 		return merged, err
 	}
 	if !version.atLeast(mergeTreeFlushes) {
-		return mergeOnce(ctx, r.command(ctx, mergeTreeArgs...), request)
+		return r.mergeOnce(ctx, request)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,13 +59,12 @@ func (r *Repo) bareMerge(ctx context.Context, request string) (merged merge, err
 	return merged, err
 }
 
-func mergeOnce(ctx context.Context, cmd *exec.Cmd, request string) (merge, error) {
-	cmd.Stdin = strings.NewReader(request + "\n")
-	out, err := output(ctx, cmd)
-	if err != nil {
+func (r *Repo) mergeOnce(ctx context.Context, request string) (merge, error) {
+	var out bytes.Buffer
+	if err := r.stream(ctx, strings.NewReader(request+"\n"), &out, mergeTreeArgs...); err != nil {
 		return merge{}, err
 	}
-	return readMerge(bufio.NewReader(bytes.NewReader(out)))
+	return readMerge(bufio.NewReader(&out))
 }
 
 // readMerge reads one answer: status, tree, files in conflict, then messages.
@@ -169,9 +167,10 @@ func MergeText(ctx context.Context, base, ours, theirs []byte) (merged []byte, c
 		return nil, false, err
 	}
 	scratch := &Repo{Dir: dir, env: isolatedEnv()}
-	merged, err = output(ctx, scratch.command(ctx, "merge-file", "--stdout", "ours", "base", "theirs"))
+	var out bytes.Buffer
+	err = scratch.stream(ctx, nil, &out, "merge-file", "--stdout", "ours", "base", "theirs")
 	if failed, ok := errors.AsType[*Error](err); ok && failed.ExitCode > 0 && failed.ExitCode < 128 { // the count of conflicts
-		return merged, false, nil
+		return out.Bytes(), false, nil
 	}
-	return merged, err == nil, err
+	return out.Bytes(), err == nil, err
 }

@@ -58,7 +58,7 @@ func (r *Repo) Borrow(ctx context.Context, lender *Repo) error {
 }
 
 func (r *Repo) isPartial(ctx context.Context) (bool, error) {
-	return r.confirms(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
+	return r.succeeds(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
 }
 
 // FindDamage returns what is wrong with the mirror, if err came of that.

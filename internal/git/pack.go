@@ -9,18 +9,13 @@ import (
 // WritePack writes the objects that commits have and bases lack.
 func (r *Repo) WritePack(ctx context.Context, commits, bases []string, to io.Writer) error {
 	// A big file is then streamed, so that a reader who has had enough does not wait for all of it.
-	cmd := r.command(ctx, "-c", "core.bigFileThreshold=1m", "pack-objects", "--quiet", "--revs", "--window=0", "--compression=1", "--stdout")
-	cmd.Stdin, cmd.Stdout = strings.NewReader(strings.Join(revisions(commits, bases), "\n")+"\n"), to
-	_, err := output(ctx, cmd)
-	return err
+	return r.stream(ctx, strings.NewReader(joinLines(revisions(commits, bases))), to,
+		"-c", "core.bigFileThreshold=1m", "pack-objects", "--quiet", "--revs", "--window=0", "--compression=1", "--stdout")
 }
 
 // ReadPack stores what WritePack wrote. The repository must have its bases.
 func (r *Repo) ReadPack(ctx context.Context, pack io.Reader) error {
-	cmd := r.command(ctx, "index-pack", "--stdin")
-	cmd.Stdin = pack
-	_, err := output(ctx, cmd)
-	return err
+	return r.stream(ctx, pack, nil, "index-pack", "--stdin")
 }
 
 // Blobs maps the id of each of some files to its size.
@@ -36,7 +31,7 @@ func (b Blobs) Bytes() (sum int64) {
 
 // NewBlobs lists the files that commits have and bases lack.
 func (r *Repo) NewBlobs(ctx context.Context, commits, bases []string) (Blobs, error) {
-	out, err := r.feed(ctx, revisions(commits, bases), "rev-list", "--objects", "--no-object-names", "--filter=object:type=blob", "--filter-provided-objects", "--stdin")
+	out, err := r.feed(ctx, joinLines(revisions(commits, bases)), "rev-list", "--objects", "--no-object-names", "--filter=object:type=blob", "--filter-provided-objects", "--stdin")
 	if err != nil {
 		return nil, err
 	}
@@ -61,5 +56,5 @@ func (r *Repo) CommitBlobs(ctx context.Context, blobs Blobs) (Commit, error) {
 	if err != nil {
 		return Commit{}, err
 	}
-	return r.WriteCommit(ctx, Commit{Tree: tree}, nobody)
+	return r.WriteCommit(ctx, Commit{Tree: tree}, scratchCommitter)
 }

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"strings"
 )
@@ -12,7 +13,7 @@ func (r *Repo) IsBranchName(ctx context.Context, name string) (bool, error) {
 	if name == "HEAD" || name == "@" || IsID(name) || strings.HasPrefix(name, "-") || strings.HasPrefix(name, "refs/") || strings.Contains(name, "\x00") {
 		return false, nil
 	}
-	return r.confirms(ctx, "check-ref-format", "refs/heads/"+name)
+	return r.succeeds(ctx, "check-ref-format", "refs/heads/"+name)
 }
 
 // Nested reports whether one branch's name is a folder of the other's, so that both cannot exist.
@@ -31,12 +32,7 @@ func (r *Repo) Refs(ctx context.Context, prefixes ...string) (map[string]string,
 // refFields maps the first field of a format to the second.
 func (r *Repo) refFields(ctx context.Context, format string, prefixes ...string) (map[string]string, error) {
 	out, err := r.run(ctx, append([]string{"for-each-ref", "--format=" + format, "--"}, prefixes...)...)
-	fields := map[string]string{}
-	for line := range strings.Lines(out) {
-		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		fields[name] = value
-	}
-	return fields, err
+	return maps.Collect(pairs(out, "\n", " ")), err
 }
 
 // MirrorHas reports whether there is a mirror at dir with ref at commit. It changes nothing.
@@ -61,6 +57,6 @@ func (r *Repo) SetRefs(ctx context.Context, refs map[string]string) error {
 			lines = append(lines, "update "+ref+" "+id)
 		}
 	}
-	_, err := r.feed(ctx, lines, "update-ref", "--stdin")
+	_, err := r.feed(ctx, joinLines(lines), "update-ref", "--stdin")
 	return err
 }

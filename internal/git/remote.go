@@ -36,15 +36,14 @@ const credentialsRefused = "the credentials were refused; the token may be revok
 // runRemote runs git against a remote. The password travels in the environment, so
 // that it is in no URL, argument list or file.
 func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) (string, error) {
-	cmd := r.command(ctx, args...)
-	cmd.Env = append(cmd.Env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120")
+	env := []string{"GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120"}
 	if remote.Password != "" {
 		basic := base64.StdEncoding.EncodeToString([]byte(remote.Username + ":" + remote.Password))
-		cmd.Env = append(cmd.Env, "GIT_CONFIG_COUNT=2",
+		env = append(env, "GIT_CONFIG_COUNT=2",
 			"GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Basic "+basic,
 			"GIT_CONFIG_KEY_1=http.followRedirects", "GIT_CONFIG_VALUE_1=false")
 	}
-	out, err := output(ctx, cmd)
+	out, err := r.withEnv(env...).run(ctx, args...)
 	if failed, ok := errors.AsType[*Error](err); ok && unreachable.MatchString(failed.Stderr) {
 		if strings.Contains(failed.Stderr, "could not read Username") {
 			failed.Stderr = credentialsRefused
@@ -55,7 +54,7 @@ func (r *Repo) runRemote(ctx context.Context, remote Remote, args ...string) (st
 		}
 		err = fmt.Errorf("%w: %w", kind, err)
 	}
-	return string(out), err
+	return out, err
 }
 
 // AllBranches is the refspec that makes a mirror's branches those of the remote.
@@ -66,14 +65,15 @@ var ErrNotOnRemote = errors.New("the remote lacks it")
 
 var notOnRemote = regexp.MustCompile(`couldn't find remote ref|not our ref|unadvertised object`)
 
+var fetchArgs = []string{"fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules"}
+
 // Fetch gets refspecs from the remote, and deletes the refs under them that it no longer has.
 func (r *Repo) Fetch(ctx context.Context, remote Remote, refspecs ...string) error {
 	return r.fetch(ctx, remote, []string{"--prune"}, refspecs)
 }
 
 func (r *Repo) fetch(ctx context.Context, remote Remote, options, refspecs []string) error {
-	args := []string{"fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules"}
-	_, err := r.runRemote(ctx, remote, slices.Concat(args, options, []string{"--", remote.URL}, refspecs)...)
+	_, err := r.runRemote(ctx, remote, slices.Concat(fetchArgs, options, []string{"--", remote.URL}, refspecs)...)
 	if failed, ok := errors.AsType[*Error](err); ok && notOnRemote.MatchString(failed.Stderr) {
 		return fmt.Errorf("%w: %w", ErrNotOnRemote, err)
 	}
@@ -83,7 +83,7 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, options, refspecs []str
 // FetchInto points a local ref at a ref or commit of the remote, which may be shallow.
 // A path must be that of a Checkout, which the user's own git has trusted.
 func (r *Repo) FetchInto(ctx context.Context, remote Remote, from, ref string) error {
-	args := []string{"fetch", "--quiet", "--update-shallow", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules"}
+	args := append(slices.Clone(fetchArgs), "--update-shallow")
 	if filepath.IsAbs(remote.URL) { // its settings may name files under ~ or hide refs, and its folder may be another user's
 		args = append(args, "--upload-pack="+shellquote.Join("env", "HOME="+os.Getenv("HOME"), "git",
 			"-c", "safe.directory=*", "-c", "uploadpack.hideRefs=!"+from, "upload-pack"))

@@ -34,32 +34,15 @@ func (p *Replayer) Replay(ctx context.Context, onto string, picks []Pick) (Repla
 	if err != nil {
 		return Replayed{}, err
 	}
-	done := Replayed{Head: onto}
+	done := Replayed{Head: tip.ID}
 	for i, pick := range picks {
-		wasEmpty, err := p.isEmpty(ctx, pick.Commit)
-		if err != nil {
+		c := pick.Commit
+		c.Tree, c.Parents = trees[i], []string{done.Head}
+		if err := p.addUnlessEmptied(ctx, &done, pick.Commit, c); err != nil {
 			return Replayed{}, err
 		}
-		if trees[i] == tip.Tree && !wasEmpty {
-			done.Emptied = append(done.Emptied, pick.Commit)
-			continue
-		}
-		pick.Tree, pick.Parents = trees[i], []string{tip.ID}
-		tip, err = p.Repo.WriteCommit(ctx, pick.Commit, p.By)
-		if err != nil {
-			return Replayed{}, err
-		}
-		done.Head, done.Copies = tip.ID, append(done.Copies, tip)
 	}
 	return done, nil
-}
-
-func (p *Replayer) isEmpty(ctx context.Context, c Commit) (bool, error) {
-	if len(c.Parents) != 1 {
-		return false, nil
-	}
-	parent, err := p.Repo.ReadCommit(ctx, c.Parents[0])
-	return parent.Tree == c.Tree, err
 }
 
 // pickTrees returns the tree after each pick.
@@ -102,4 +85,30 @@ func (p *Replayer) add(ctx context.Context, done *Replayed, original, c Commit, 
 	c, err := p.Repo.WriteCommit(ctx, c, p.By)
 	done.Head, done.Copies = c.ID, append(done.Copies, c)
 	return err
+}
+
+// addUnlessEmptied is add for a copy that is emptied if it changes nothing, and its original did.
+func (p *Replayer) addUnlessEmptied(ctx context.Context, done *Replayed, original, c Commit) error {
+	emptied, err := p.becameEmpty(ctx, original, c)
+	if err != nil {
+		return err
+	}
+	return p.add(ctx, done, original, c, emptied)
+}
+
+func (p *Replayer) becameEmpty(ctx context.Context, original, copied Commit) (bool, error) {
+	empty, err := p.isEmpty(ctx, copied)
+	if !empty {
+		return false, err
+	}
+	wasEmpty, err := p.isEmpty(ctx, original)
+	return !wasEmpty, err
+}
+
+func (p *Replayer) isEmpty(ctx context.Context, c Commit) (bool, error) {
+	if len(c.Parents) != 1 {
+		return false, nil
+	}
+	parent, err := p.Repo.ReadCommit(ctx, c.Parents[0])
+	return parent.Tree == c.Tree, err
 }

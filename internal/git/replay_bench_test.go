@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -48,7 +47,7 @@ func BenchmarkReplay(b *testing.B) {
 				return out
 			}
 			git("init", "--quiet", "--initial-branch=unborn")
-			_, err := checkout.feed(ctx, []string{strings.TrimSuffix(testenv.ChainShape(files, 10), "\n")}, "fast-import", "--quiet")
+			_, err := checkout.feed(ctx, testenv.ChainShape(files, 10), "fast-import", "--quiet")
 			require.NoError(b, err)
 			heads, err := checkout.Branches(ctx)
 			require.NoError(b, err)

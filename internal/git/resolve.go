@@ -160,7 +160,7 @@ func (p *Replayer) ReplayResolved(ctx context.Context, onto string, h History, r
 				return Replayed{}, err
 			}
 		}
-		if err := p.addUnlessEmptied(ctx, &done, onto, s.Pick, c); err != nil {
+		if err := p.addResolved(ctx, &done, onto, s.Pick, c); err != nil {
 			return Replayed{}, err
 		}
 		if s.target == "" {
@@ -195,7 +195,8 @@ func (p *Replayer) settle(ctx context.Context, s *stage, next stage) (err error)
 	return err
 }
 
-func (p *Replayer) addUnlessEmptied(ctx context.Context, done *Replayed, onto string, original Pick, c Commit) error {
+// addResolved is addUnlessEmptied, but keeps a commit that only the resolution has emptied.
+func (p *Replayer) addResolved(ctx context.Context, done *Replayed, onto string, original Pick, c Commit) error {
 	emptied, err := p.becameEmpty(ctx, original.Commit, c)
 	if emptied && err == nil && len(original.Parents) == 1 {
 		emptied, err = p.AddsNothing(ctx, onto, Span{From: original.base(), To: original.ID})

@@ -26,13 +26,12 @@ func (r *Repo) Settings(ctx context.Context, commit, file, pattern string) (sett
 	out, _, err := r.headOf(ctx, maxObjectBytes, []string{"cat-file", "blob", commit + ":" + file})
 	if err == nil {
 		// Git passes over a byte-order mark here, and with --blob it does not.
-		out, err = r.feed(ctx, []string{out}, "config", "-z", "--no-includes", "--file", "-", "--get-regexp", pattern)
+		out, err = r.feed(ctx, out+"\n", "config", "-z", "--no-includes", "--file", "-", "--get-regexp", pattern)
 	}
 	if _, failed := errors.AsType[*Error](err); failed {
 		return nil, nil
 	}
-	for _, line := range splitNUL(out) {
-		key, value, _ := strings.Cut(line, "\n")
+	for key, value := range pairs(out, "\x00", "\n") {
 		settings = append(settings, Setting{key, value})
 	}
 	return settings, err
@@ -67,8 +66,7 @@ func (r *Repo) Submodules(ctx context.Context, commit string) (modules []Submodu
 		return nil, err
 	}
 	out, err := r.run(ctx, "ls-tree", "-r", "-d", "-z", "--full-tree", commit)
-	for _, line := range splitNUL(out) {
-		about, name, _ := strings.Cut(line, "\t")
+	for about, name := range pairs(out, "\x00", "\t") {
 		id, isSubmodule := strings.CutPrefix(about, modeSubmodule+" commit ")
 		if !isSubmodule {
 			continue

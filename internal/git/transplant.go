@@ -50,11 +50,7 @@ func (p *Replayer) Transplant(ctx context.Context, onto string, settled []string
 		if err != nil {
 			return Replayed{}, err
 		}
-		emptied, err := p.becameEmpty(ctx, original, c)
-		if err != nil {
-			return Replayed{}, err
-		}
-		if err := p.add(ctx, &done, original, c, emptied); err != nil {
+		if err := p.addUnlessEmptied(ctx, &done, original, c); err != nil {
 			return Replayed{}, err
 		}
 		copies[original.ID] = done.Head
@@ -117,13 +113,4 @@ func (p *Replayer) copiedParents(ctx context.Context, c Commit, copies map[strin
 		}
 	}
 	return parents, nil
-}
-
-func (p *Replayer) becameEmpty(ctx context.Context, original, copied Commit) (bool, error) {
-	empty, err := p.isEmpty(ctx, copied)
-	if !empty {
-		return false, err
-	}
-	wasEmpty, err := p.isEmpty(ctx, original)
-	return !wasEmpty, err
 }

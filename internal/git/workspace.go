@@ -82,14 +82,14 @@ func (w *Workspace) Create(ctx context.Context, commit string) error {
 }
 
 func (w *Workspace) makeStore(ctx context.Context) error {
-	if _, err := w.run(ctx, "", "init", "--quiet", "--template="); err != nil {
+	if _, err := w.run(ctx, "init", "--quiet", "--template="); err != nil {
 		return err
 	}
 	borrowed := w.Mirror.Objects()
 	if w.Lender != nil {
 		borrowed = w.Lender.Objects()
 	}
-	if err := w.put(w.Store, w.borrowing(borrowed)); err != nil {
+	if err := w.put(w.Store, w.alternateFiles(borrowed)); err != nil {
 		return err
 	}
 	return w.adoptLineEnds(ctx)
@@ -98,11 +98,11 @@ func (w *Workspace) makeStore(ctx context.Context) error {
 // Switch checks another commit out. Files that are the same in both stay as they
 // were written, even if the other commit's attributes would have them otherwise.
 func (w *Workspace) Switch(ctx context.Context, commit string) error {
-	if _, err := w.run(ctx, "", "reset", "--quiet", "--hard", "--no-recurse-submodules", commit, "--"); err != nil {
+	if _, err := w.run(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules", commit, "--"); err != nil {
 		return err
 	}
 	w.head, w.trees = commit, map[string]string{}
-	return w.show()
+	return w.syncAgentsGit()
 }
 
 // adoptLineEnds is needed because the agent's git has the user's settings, and may write any file out with CRLF.
@@ -115,14 +115,14 @@ func (w *Workspace) adoptLineEnds(ctx context.Context) error {
 	if err != nil || value == "false" {
 		return err
 	}
-	_, err = w.run(ctx, "", "config", "core.autocrlf", "input")
+	_, err = w.run(ctx, "config", "core.autocrlf", "input")
 	return err
 }
 
 // Commit commits what is staged on top of parent, which is Head or, to amend,
 // Head's parent. It does nothing if nothing is staged.
 func (w *Workspace) Commit(ctx context.Context, parent, message string) (made bool, err error) {
-	tree, err := w.run(ctx, "", "write-tree")
+	tree, err := w.run(ctx, "write-tree")
 	if err != nil {
 		return false, err
 	}
@@ -132,10 +132,10 @@ func (w *Workspace) Commit(ctx context.Context, parent, message string) (made bo
 	commit := parent // if the amendment undoes the commit
 	switch {
 	case tree == w.trees[w.head]:
-		return false, w.show()
+		return false, w.syncAgentsGit()
 	case tree != w.trees[parent]:
 		message = strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) + "\n"
-		commit, err = w.run(ctx, message, "commit-tree", "-p", parent, tree)
+		commit, err = w.feed(ctx, message, "commit-tree", "-p", parent, tree)
 		if err != nil {
 			return false, err
 		}
@@ -144,7 +144,7 @@ func (w *Workspace) Commit(ctx context.Context, parent, message string) (made bo
 		return false, err
 	}
 	w.head, w.trees[commit] = commit, tree
-	return true, w.show()
+	return true, w.syncAgentsGit()
 }
 
 // learnTrees makes sure that trees has those of Head and of another commit.
@@ -152,7 +152,7 @@ func (w *Workspace) learnTrees(ctx context.Context, other string) error {
 	if w.trees[w.head] != "" && w.trees[other] != "" {
 		return nil
 	}
-	out, err := w.run(ctx, "", "rev-parse", w.head+"^{tree}", other+"^{tree}")
+	out, err := w.run(ctx, "rev-parse", w.head+"^{tree}", other+"^{tree}")
 	if err == nil {
 		w.trees[w.head], w.trees[other], _ = strings.Cut(out, "\n")
 	}
@@ -166,13 +166,13 @@ func (w *Workspace) ChangedSince(ctx context.Context, commit string) ([]string, 
 
 // TouchedSince lists, with repeats, the paths that any commit above another changes.
 func (w *Workspace) TouchedSince(ctx context.Context, commit string) ([]string, error) {
-	out, err := w.run(ctx, "", "log", "-z", "--format=", "--name-only", "--no-renames", commit+".."+w.head, "--")
+	out, err := w.run(ctx, "log", "-z", "--format=", "--name-only", "--no-renames", commit+".."+w.head, "--")
 	return splitNUL(out), err
 }
 
 // ChangedPaths is that of a Repo.
 func (w *Workspace) ChangedPaths(ctx context.Context, span Span) ([]string, error) {
-	out, err := w.run(ctx, "", "diff-tree", "-r", "-z", "--name-only", "--no-renames", span.From, span.To, "--")
+	out, err := w.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", span.From, span.To, "--")
 	return splitNUL(out), err
 }
 
@@ -185,8 +185,8 @@ func (w *Workspace) Bundle(ctx context.Context, span Span, ref string, to io.Wri
 	return w.stream(ctx, span.To+"\n^"+span.From+"\n", to, "pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout")
 }
 
-// show makes the agent's git agree with the Store, which forgets the agent's own commits.
-func (w *Workspace) show() error {
+// syncAgentsGit makes the agent's git agree with the Store, which forgets the agent's own commits.
+func (w *Workspace) syncAgentsGit() error {
 	index, err := os.ReadFile(w.Index())
 	if err != nil {
 		return err
@@ -202,7 +202,7 @@ func (w *Workspace) show() error {
 	} else if w.LFS != nil {
 		objects += "\n" + w.Mirror.Objects() // git-lfs follows no alternate of an alternate
 	}
-	for name, content := range w.borrowing(objects) {
+	for name, content := range w.alternateFiles(objects) {
 		files[".git/"+name] = content
 	}
 	files[".git/index"] = w.withLFSTimes(index)
@@ -218,8 +218,8 @@ func (w *Workspace) show() error {
 	return w.put(w.Dir, files)
 }
 
-// borrowing returns the files that make a repository use another's objects, and ignore what it should.
-func (w *Workspace) borrowing(objects string) map[string][]byte {
+// alternateFiles returns the files that make a repository use another's objects, and ignore what it should.
+func (w *Workspace) alternateFiles(objects string) map[string][]byte {
 	files := map[string][]byte{"objects/info/alternates": []byte(objects + "\n")}
 	if w.Ignored != "" {
 		files["info/exclude"] = []byte(w.Ignored)
@@ -283,18 +283,23 @@ func (by Committer) Identity() []string {
 	}
 }
 
-func (w *Workspace) run(ctx context.Context, input string, args ...string) (string, error) {
+func (w *Workspace) run(ctx context.Context, args ...string) (string, error) {
+	return w.feed(ctx, "", args...)
+}
+
+func (w *Workspace) feed(ctx context.Context, input string, args ...string) (string, error) {
 	var out bytes.Buffer
 	err := w.stream(ctx, input, &out, args...)
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
+// stream runs git on the Store and the files, under Confine.
 func (w *Workspace) stream(ctx context.Context, input string, stdout io.Writer, args ...string) error {
 	store := Repo{Dir: w.Dir, env: slices.Concat(isolatedEnv(), w.By.Identity(), []string{"GIT_DIR=" + w.Store, "GIT_WORK_TREE=" + w.Dir, refsInFiles})}
-	cmd := store.command(ctx, args...)
 	if w.index != "" {
-		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+w.index)
+		store.env = append(store.env, "GIT_INDEX_FILE="+w.index)
 	}
+	cmd := store.command(ctx, args...)
 	stderr := &headWriter{room: 4 << 10}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), stdout, stderr
 	var err error
@@ -303,12 +308,8 @@ func (w *Workspace) stream(ctx context.Context, input string, stdout io.Writer, 
 	} else {
 		err = cmd.Run()
 	}
-	var exit interface{ ExitCode() int }
-	switch {
-	case err != nil && ctx.Err() != nil:
+	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
-	case errors.As(err, &exit):
-		return &Error{Command: subcommand(args), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.text.String())}
 	}
-	return err
+	return failure(args, err, stderr.text.String())
 }

@@ -64,7 +64,7 @@ func (w *Workspace) Changes(ctx context.Context, skip func(FileChange) bool) ([]
 
 // status never looks into a submodule: git would obey the configuration there.
 func (w *Workspace) status(ctx context.Context, untracked string) ([]FileChange, error) {
-	out, err := w.run(ctx, "", "status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files="+untracked)
+	out, err := w.run(ctx, "status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files="+untracked)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (w *Workspace) onPaths(ctx context.Context, paths []string, args ...string)
 	if len(paths) == 0 {
 		return nil
 	}
-	_, err := w.run(ctx, strings.Join(paths, "\x00")+"\x00", append(args, "-z", "--stdin")...)
+	_, err := w.feed(ctx, joinNUL(paths), append(args, "-z", "--stdin")...)
 	return err
 }
 

@@ -1,11 +1,9 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,7 +38,7 @@ type Filters map[string]string
 // With LFS, that filter is passed over, except for a file that has it and is not in inLFS.
 func (w *Workspace) Filtered(ctx context.Context, changes []FileChange, base string, baseHasFilters bool, inLFS map[string]bool) (Filters, error) {
 	paths := slicesx.Map(changes, func(change FileChange) string { return change.Path })
-	if slices.ContainsFunc(paths, func(name string) bool { return path.Base(name) == AttributesFile }) {
+	if ChangesAttributes(changes) {
 		earlier, err := w.ChangedSince(ctx, base)
 		if err != nil {
 			return nil, err
@@ -102,33 +100,34 @@ func (w *Workspace) filtersNow(ctx context.Context, paths []string) (Filters, er
 		if !w.hasAbove(AttributesFile, paths...) {
 			return nil, nil
 		}
-		return readFilters(paths, func(input string, args ...string) (string, error) { return w.run(ctx, input, args...) })
+		return readFilters(ctx, w.feed, paths, "check-attr")
 	}
-	users := Repo{Dir: w.Dir, env: append(UserEnv(), "GIT_DIR="+w.UsersGit, "GIT_WORK_TREE="+w.Dir, "GIT_INDEX_FILE="+filepath.Join(w.Store, "index"))}
-	return readFilters(paths, func(input string, args ...string) (string, error) {
-		cmd := users.command(ctx, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
-		cmd.Stdin = bytes.NewBufferString(input)
-		out, err := output(ctx, cmd)
-		return string(out), err
-	})
+	users := Repo{Dir: w.Dir, env: append(UserEnv(), "GIT_DIR="+w.UsersGit, "GIT_WORK_TREE="+w.Dir, "GIT_INDEX_FILE="+w.Index())}
+	return readFilters(ctx, users.feed, paths, "-c", "core.fsmonitor=false", "check-attr")
 }
 
 func (w *Workspace) filtersAt(ctx context.Context, commit string, paths []string) (Filters, error) {
-	aside := *w
-	aside.index = filepath.Join(w.Store, "index-aside")
-	if _, err := aside.run(ctx, "", "read-tree", commit); err != nil {
+	aside, err := w.withIndexOf(ctx, commit)
+	if err != nil {
 		return nil, err
 	}
-	return readFilters(paths, func(input string, args ...string) (string, error) {
-		return aside.run(ctx, input, append(args, "--cached")...)
-	})
+	return readFilters(ctx, aside.feed, paths, "check-attr", "--cached")
 }
 
-func readFilters(paths []string, git func(input string, args ...string) (string, error)) (Filters, error) {
+// withIndexOf returns a copy of w with a scratch index, which has a commit's files. Only the latest such copy is valid.
+func (w *Workspace) withIndexOf(ctx context.Context, commit string) (*Workspace, error) {
+	aside := *w
+	aside.index = filepath.Join(w.Store, "index-aside")
+	_, err := aside.run(ctx, "read-tree", commit)
+	return &aside, err
+}
+
+// readFilters takes the arguments that begin a git check-attr.
+func readFilters(ctx context.Context, git feedFunc, paths []string, args ...string) (Filters, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	out, err := git(strings.Join(paths, "\x00")+"\x00", "check-attr", "-z", "--stdin", "filter")
+	out, err := git(ctx, joinNUL(paths), append(args, "-z", "--stdin", "filter")...)
 	filters := Filters{}
 	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) {
 		if len(fields) == 3 && !slices.Contains([]string{"unspecified", "unset", "set", ""}, fields[2]) {

@@ -23,12 +23,12 @@ func (w *Workspace) CreateOver(ctx context.Context, commit, base, index string) 
 		return err
 	}
 	if commit != base {
-		if _, err := w.run(ctx, "", "read-tree", "--reset", "-u", "--no-recurse-submodules", base, commit); err != nil {
+		if _, err := w.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", base, commit); err != nil {
 			return err
 		}
 	}
 	w.head, w.trees = commit, map[string]string{}
-	return w.show()
+	return w.syncAgentsGit()
 }
 
 // Export is in place of Create. It writes only some files, over whatever is in their way, and makes no repository of Dir.
@@ -43,6 +43,6 @@ func (w *Workspace) Export(ctx context.Context, files Listing) error {
 	if err := w.stageEdits(ctx, edits); err != nil {
 		return err
 	}
-	_, err := w.run(ctx, "", "checkout-index", "--all", "--force")
+	_, err := w.run(ctx, "checkout-index", "--all", "--force")
 	return err
 }

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +42,7 @@ func (w *Workspace) FillLFS(ctx context.Context) error {
 	if w.LFS == nil {
 		return nil
 	}
-	out, err := w.run(ctx, "", "ls-files", "-z", "--stage", "--", ":(attr:filter="+lfs.Filter+")")
+	out, err := w.run(ctx, "ls-files", "-z", "--stage", "--", ":(attr:filter="+lfs.Filter+")")
 	if err != nil {
 		return err
 	}
@@ -53,8 +52,7 @@ func (w *Workspace) FillLFS(ctx context.Context) error {
 	}
 	defer root.Close()
 	wanted, blobs := map[string]lfs.Pointer{}, map[string]string{}
-	for _, line := range splitNUL(out) {
-		about, name, _ := strings.Cut(line, "\t")
+	for about, name := range pairs(out, "\x00", "\t") {
 		blobs[name] = strings.Fields(about)[1]
 		text := startOf(root, name, lfs.MaxPointerBytes)
 		p, isPointer := lfs.Parse(text)
@@ -62,7 +60,7 @@ func (w *Workspace) FillLFS(ctx context.Context) error {
 			wanted[name] = p
 		}
 	}
-	if err := w.teachLFS(root); err != nil || len(wanted) == 0 {
+	if err := w.installLFSFilter(root); err != nil || len(wanted) == 0 {
 		return err
 	}
 	obtained, err := w.LFS.Obtain(ctx, wanted)
@@ -74,7 +72,7 @@ func (w *Workspace) FillLFS(ctx context.Context) error {
 			return err
 		}
 	}
-	return w.show()
+	return w.syncAgentsGit()
 }
 
 // fill keeps the time that git gave the file, so that make finds it no newer than in a clone.
@@ -173,9 +171,8 @@ func (w *Workspace) InLFS(ctx context.Context, changes []FileChange) (inLFS map[
 		return nil, nil, err
 	}
 	// The files' own attributes would not do, since some may be ignored, or setup's.
-	aside := *w
-	aside.index = filepath.Join(w.Store, "index-aside")
-	if _, err := aside.run(ctx, "", "read-tree", w.head); err != nil {
+	aside, err := w.withIndexOf(ctx, w.head)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := aside.Stage(ctx, slicesx.Filter(changes, isAttributes)); err != nil {
@@ -201,9 +198,7 @@ func (w *Workspace) InLFS(ctx context.Context, changes []FileChange) (inLFS map[
 }
 
 func (w *Workspace) stagedInLFS(ctx context.Context, paths []string) (map[string]bool, error) {
-	filters, err := readFilters(paths, func(input string, args ...string) (string, error) {
-		return w.run(ctx, input, append(args, "--cached")...)
-	})
+	filters, err := readFilters(ctx, w.feed, paths, "check-attr", "--cached")
 	inLFS := map[string]bool{}
 	for name, filter := range filters {
 		inLFS[name] = filter == lfs.Filter
@@ -277,7 +272,7 @@ func (w *Workspace) StageLFS(ctx context.Context, changes []LFSChange) error {
 			w.lfsFiles[c.Path] = lfsFile{pointer: c.Pointer, blob: entry.ID, stat: c.stat}
 		}
 	}
-	if _, err := w.run(ctx, script.String(), "fast-import", "--quiet"); err != nil {
+	if _, err := w.feed(ctx, script.String(), "fast-import", "--quiet"); err != nil {
 		return err
 	}
 	return w.stageEdits(ctx, edits)

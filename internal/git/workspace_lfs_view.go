@@ -36,15 +36,15 @@ done
 cat "$file"
 `
 
-// teachLFS gives the agent's git the filter, once.
-func (w *Workspace) teachLFS(root *os.Root) error {
+// installLFSFilter gives the agent's git the filter, once.
+func (w *Workspace) installLFSFilter(root *os.Root) error {
 	if w.lfsFiles != nil {
 		return nil
 	}
 	w.lfsFiles = map[string]lfsFile{}
 	script := fmt.Sprintf(lfsFilter, shellquote.Join(string(w.LFS.Folder)))
 	if w.putFile(root, ".git/lfs/filter", 0o644, strings.NewReader(script)) != nil {
-		return nil //nolint:nilerr // The agent has spoilt its git, which show replaces.
+		return nil //nolint:nilerr // The agent has spoilt its git, which syncAgentsGit replaces.
 	}
 	return w.addSettings("[filter \"lfs\"]\n\tclean = sh .git/lfs/filter clean\n\tsmudge = sh .git/lfs/filter smudge\n")
 }

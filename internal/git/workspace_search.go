@@ -8,13 +8,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // UntrackedPaths lists what is in a Workspace and not in its index, ignored or not. An ignored folder is one entry.
-func (w *Workspace) UntrackedPaths(ctx context.Context) ([]string, error) { return w.strays(ctx, "?!") }
+func (w *Workspace) UntrackedPaths(ctx context.Context) ([]string, error) {
+	return w.pathsMarked(ctx, "?!")
+}
 
-// IgnoredPaths is those of UntrackedPaths that git ignores.
-func (w *Workspace) IgnoredPaths(ctx context.Context) ([]string, error) { return w.strays(ctx, "!") }
+// IgnoredPaths lists the UntrackedPaths that git ignores.
+func (w *Workspace) IgnoredPaths(ctx context.Context) ([]string, error) {
+	return w.pathsMarked(ctx, "!")
+}
 
 // MayIgnore is false if no rule can apply to a path. It takes no process to know.
 func (w *Workspace) MayIgnore(name string) bool {
@@ -35,8 +41,9 @@ func (w *Workspace) hasAbove(file string, paths ...string) bool {
 	return false
 }
 
-func (w *Workspace) strays(ctx context.Context, marks string) (paths []string, err error) {
-	out, err := w.run(ctx, "", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=all", "--ignored=matching")
+// pathsMarked lists the paths to which git status gives one of some marks.
+func (w *Workspace) pathsMarked(ctx context.Context, marks string) (paths []string, err error) {
+	out, err := w.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=all", "--ignored=matching")
 	for _, line := range splitNUL(out) {
 		if strings.Contains(marks, line[:1]) {
 			paths = append(paths, line[3:])
@@ -63,7 +70,7 @@ func (w *Workspace) Mentions(ctx context.Context, commit, text string) (bool, er
 
 // grep keeps the texts off the command line, where other users could read them.
 func (w *Workspace) grep(ctx context.Context, texts []string, where string) ([]string, error) {
-	out, err := w.run(ctx, strings.Join(texts, "\n")+"\n", "grep", "--files-with-matches", "-z", "--fixed-strings", "--text", "-f", "-", where, "--")
+	out, err := w.feed(ctx, joinLines(texts), "grep", "--files-with-matches", "-z", "--fixed-strings", "--text", "-f", "-", where, "--")
 	if answeredNo(err) {
 		return nil, nil
 	}
@@ -72,7 +79,7 @@ func (w *Workspace) grep(ctx context.Context, texts []string, where string) ([]s
 
 // HoldersOf lists the files, in the worktree or in a commit above base, that hold one of the texts which base lacks.
 func (w *Workspace) HoldersOf(ctx context.Context, texts []string, base string) ([]string, error) {
-	out, err := w.run(ctx, strings.Join(texts, "\n")+"\n", "grep", "-h", "--only-matching", "--fixed-strings", "--text", "-f", "-", base, "--")
+	out, err := w.feed(ctx, joinLines(texts), "grep", "-h", "--only-matching", "--fixed-strings", "--text", "-f", "-", base, "--")
 	if err != nil && !answeredNo(err) {
 		return nil, err
 	}
@@ -81,7 +88,7 @@ func (w *Workspace) HoldersOf(ctx context.Context, texts []string, base string) 
 		known[text] = true
 	}
 	texts = slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return known[text] })
-	commits, err := w.run(ctx, "", "rev-list", base+".."+w.head)
+	commits, err := w.run(ctx, "rev-list", base+".."+w.head)
 	if len(texts) == 0 || err != nil {
 		return nil, err
 	}
@@ -100,11 +107,11 @@ func (w *Workspace) HoldersOf(ctx context.Context, texts []string, base string) 
 
 // MovedIntoIgnored finds the files that were tracked in spite of a rule, and that the rule now hides in their new place.
 func (w *Workspace) MovedIntoIgnored(ctx context.Context, changes []FileChange, skip func(FileChange) bool) (moved []FileChange, err error) {
-	gone := slices.DeleteFunc(slices.Clone(changes), func(change FileChange) bool { return change.Info != nil || !w.MayIgnore(change.Path) })
+	gone := slicesx.Filter(changes, func(change FileChange) bool { return change.Info == nil && w.MayIgnore(change.Path) })
 	if len(gone) == 0 {
 		return nil, nil
 	}
-	forced, err := w.run(ctx, "", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+	forced, err := w.run(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 	var patterns []string
 	for _, name := range splitNUL(forced) {
 		if slices.ContainsFunc(gone, func(change FileChange) bool { return change.Path == name }) {
@@ -114,7 +121,7 @@ func (w *Workspace) MovedIntoIgnored(ctx context.Context, changes []FileChange, 
 	if patterns == nil || err != nil {
 		return nil, err
 	}
-	found, err := w.run(ctx, "", append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, patterns...)...)
+	found, err := w.run(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, patterns...)...)
 	for _, name := range splitNUL(found) {
 		change := FileChange{Path: name}
 		change.Info, _ = os.Lstat(filepath.Join(w.Dir, name)) // it may have gone since

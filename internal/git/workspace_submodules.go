@@ -41,7 +41,7 @@ func (w *Workspace) loadSubmodules(ctx context.Context) error {
 	}
 	w.submodules = submodules{commits: map[string]string{}, settled: map[string]string{}}
 	for name, entry := range listing {
-		if entry.Mode == modeSubmodule {
+		if entry.IsSubmodule() {
 			w.submodules.commits[name] = entry.ID
 		}
 	}
@@ -114,7 +114,7 @@ func (w *Workspace) placeSubmodules(ctx context.Context, ask AgentsGit) map[stri
 		now = w.modulePaths(ctx, ModulesFile, "")
 	}
 	listed := slices.Collect(maps.Values(now))
-	committed, _ := w.run(ctx, "", "cat-file", "blob", w.head+":"+ModulesFile) // it may be missing
+	committed, _ := w.run(ctx, "cat-file", "blob", w.head+":"+ModulesFile) // it may be missing
 	for module, was := range w.modulePaths(ctx, "-", committed) {
 		commit := w.submodules.commits[was]
 		if !slices.Contains(listed, was) {
@@ -128,8 +128,7 @@ func (w *Workspace) placeSubmodules(ctx context.Context, ask AgentsGit) map[stri
 		return wanted
 	}
 	staged, _ := ask(".", append([]string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}, listed...)...) // it may have spoilt its git
-	for _, line := range splitNUL(staged) {
-		about, name, _ := strings.Cut(line, "\t")
+	for about, name := range pairs(staged, "\x00", "\t") {
 		if fields := strings.Fields(about); len(fields) == 3 && fields[0] == modeSubmodule && IsID(fields[1]) && slices.Contains(listed, name) {
 			wanted[name] = fields[1]
 		}
@@ -139,10 +138,10 @@ func (w *Workspace) placeSubmodules(ctx context.Context, ask AgentsGit) map[stri
 
 // modulePaths returns the path of each submodule by its name. The file "-" is input. One that is missing or broken names none.
 func (w *Workspace) modulePaths(ctx context.Context, file, input string) map[string]string {
-	out, _ := w.run(ctx, input, "config", "-z", "--no-includes", "--file", file, "--get-regexp", `^submodule\..*\.path$`)
+	out, _ := w.feed(ctx, input, "config", "-z", "--no-includes", "--file", file, "--get-regexp", `^submodule\..*\.path$`)
 	paths := map[string]string{}
-	for _, setting := range splitNUL(out) {
-		if name, value, _ := strings.Cut(setting, "\n"); filepath.IsLocal(value) {
+	for name, value := range pairs(out, "\x00", "\n") {
+		if filepath.IsLocal(value) {
 			paths[name] = path.Clean(value)
 		}
 	}
