@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // UpdateFiles takes the index and the files from one commit to another, as a
@@ -58,10 +56,6 @@ func (c *Checkout) checkIgnoredSurvive(ctx context.Context, span Span) error {
 func (c *Checkout) IgnoredFiles(ctx context.Context, paths []string) ([]string, error) {
 	out, err := c.run(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, literally(paths)...)...)
 	return splitNUL(out), err
-}
-
-func literally(paths []string) []string {
-	return slicesx.Map(paths, func(path string) string { return ":(literal)" + path })
 }
 
 // obstacle names what is at a path, or is no folder where the path needs one.
@@ -117,4 +111,25 @@ func (c *Checkout) LacksHistory(ctx context.Context, commit string) (bool, error
 	}
 	missing, err := c.run(ctx, "rev-list", "--objects", "--quiet", "--missing=print", commit, "--")
 	return missing != "", err
+}
+
+// Folders lists those that hold a file which is tracked or could be, each after those above it.
+// That leaves out what git ignores, submodules, and other checkouts within this one.
+func (c *Checkout) Folders(ctx context.Context) ([]string, error) {
+	out, err := c.run(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=node_modules")
+	var folders []string
+	seen := map[string]bool{".": true}
+	for _, file := range splitNUL(out) {
+		for dir := path.Dir(file); !seen[dir]; dir = path.Dir(dir) {
+			seen[dir], folders = true, append(folders, dir)
+		}
+	}
+	slices.Sort(folders)
+	return folders, err
+}
+
+// Ignored lists what is here and git ignores. A folder with nothing else in it stands for its files, and ends in a slash.
+func (c *Checkout) Ignored(ctx context.Context) ([]string, error) {
+	out, err := c.run(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+	return splitNUL(out), err
 }

@@ -134,3 +134,9 @@ func (f *treeFile) ReadDir(n int) ([]fs.DirEntry, error) {
 	}
 	return list, nil
 }
+
+// Folders lists all folders of the tree, each after those above it. One process does that sooner than a walk.
+func (t treeFS) Folders() ([]string, error) {
+	out, err := t.repo.run(t.ctx, "ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree", "--end-of-options", t.root)
+	return splitNUL(out), err
+}

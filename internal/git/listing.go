@@ -1,14 +1,10 @@
 package git
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 )
-
-const modeSubmodule = "160000"
 
 // Entry is what a commit has at a path. The zero value is nothing.
 type Entry struct{ Mode, ID string }
@@ -91,56 +87,37 @@ func (w *Workspace) Blob(ctx context.Context, id string) ([]byte, error) {
 	return []byte(head.text.String()), err
 }
 
-// Edit sets a path to an Entry, with other Content unless that is nil.
-type Edit struct {
-	Path string
-	Entry
-	Content []byte
+// visibleByte is any but white space, and the bytes of a byte order mark or a no-break space.
+const visibleByte = "[^[:space:]\xef\xbb\xbf\xfe\xff\xc2\xa0]"
+
+// Contents lists a commit's regular files at or below some paths, and tells of each whether it has more than white space.
+func (r *Repo) Contents(ctx context.Context, commit string, paths []string) (map[string]bool, error) {
+	return contents(ctx, r.feed, commit, paths)
 }
 
-// PutFile is the Edit that makes a regular file.
-func PutFile(path string, content []byte) Edit {
-	return Edit{Path: path, Entry: Entry{Mode: modeFile}, Content: append([]byte{}, content...)}
+// Contents is that of a Repo, for Head.
+func (w *Workspace) Contents(ctx context.Context, paths []string) (map[string]bool, error) {
+	return contents(ctx, w.feed, w.head, paths)
 }
 
-// Variant makes a commit on top of another, and leaves Head and the files as they are.
-func (w *Workspace) Variant(ctx context.Context, commit, message string, edits []Edit) (string, error) {
-	var script bytes.Buffer
-	fmt.Fprintf(&script, "commit refs/variant\nmark :1\ncommitter harness <> now\ndata %d\n%s\nfrom %s\n", len(message), message, commit)
-	// Removals come first, since a file may take the place of a folder.
-	for _, edit := range edits {
-		if edit.Mode == "" {
-			fmt.Fprintf(&script, "D %s\n", quotePath(edit.Path))
+func contents(ctx context.Context, git feedFunc, commit string, paths []string) (map[string]bool, error) {
+	where := append([]string{commit, "--"}, literally(paths)...)
+	listing, err := git(ctx, "", append([]string{"ls-tree", "-r", "-z", "--full-tree"}, where...)...)
+	files := map[string]bool{}
+	for about, name := range pairs(listing, "\x00", "\t") {
+		if strings.HasPrefix(about, "100") {
+			files[name] = false
 		}
 	}
-	for _, edit := range edits {
-		if edit.Content != nil {
-			fmt.Fprintf(&script, "M %s inline %s\ndata %d\n%s\n", edit.Mode, quotePath(edit.Path), len(edit.Content), edit.Content)
-		} else if edit.Mode != "" {
-			fmt.Fprintf(&script, "M %s %s %s\n", edit.Mode, edit.ID, quotePath(edit.Path))
-		}
+	if err != nil || len(files) == 0 {
+		return files, err
 	}
-	script.WriteString("\nget-mark :1\n")
-	return w.feed(ctx, script.String(), "-c", "fastimport.unpackLimit=0", "-c", "core.fsync=none", "fast-import", "--quiet", "--force", "--date-format=now")
-}
-
-var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
-func quotePath(path string) string { return `"` + pathEscapes.Replace(path) + `"` }
-
-// stageEdits takes edits without Content.
-func (w *Workspace) stageEdits(ctx context.Context, edits []Edit) error {
-	if len(edits) == 0 {
-		return nil
+	filled, err := git(ctx, visibleByte+"\n", append([]string{"grep", "--threads=1", "--no-color", "--no-recurse-submodules", "--files-with-matches", "-z", "--text", "--basic-regexp", "-f", "-"}, where...)...)
+	for _, name := range splitNUL(filled) {
+		files[strings.TrimPrefix(name, commit+":")] = true
 	}
-	var removals, others bytes.Buffer
-	for _, edit := range edits {
-		if edit.ID == "" {
-			fmt.Fprintf(&removals, "0 %040d\t%s\x00", 0, edit.Path)
-		} else {
-			fmt.Fprintf(&others, "%s %s\t%s\x00", edit.Mode, edit.ID, edit.Path)
-		}
+	if answeredNo(err) {
+		err = nil
 	}
-	_, err := w.feed(ctx, removals.String()+others.String(), "update-index", "-z", "--index-info")
-	return err
+	return files, err
 }

@@ -93,3 +93,15 @@ func (r *Repo) mayNeedPacking() bool {
 	packs, _ := fs.Glob(os.DirFS(r.Objects()), "pack/*.pack")
 	return len(loose) > 20 || len(packs) > 40
 }
+
+// ShareObjects lets other users read a mirror's objects, whatever the umask.
+func (r *Repo) ShareObjects(ctx context.Context) error {
+	if info, err := os.Stat(r.Objects()); err != nil || info.Mode()&0o005 == 0o005 {
+		return err
+	}
+	_, err := r.run(ctx, "init", "--quiet", "--bare", "--template=", "--shared=0644")
+	return err
+}
+
+// Objects is the one folder of a mirror that a Workspace reads.
+func (r *Repo) Objects() string { return filepath.Join(r.Dir, "objects") }

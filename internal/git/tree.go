@@ -15,6 +15,7 @@ const (
 	modeFile       = "100644"
 	modeExecutable = "100755"
 	modeSymlink    = "120000"
+	modeSubmodule  = "160000"
 )
 
 // entry is a line of a tree. The zero value is an absent path.

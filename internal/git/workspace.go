@@ -3,17 +3,13 @@ package git
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
 
 // Workspace is a throwaway checkout that an agent may do anything to. Commits
@@ -54,18 +50,6 @@ type Workspace struct {
 
 // refsInFiles keeps a later git from making a Store whose HEAD is not a plain file.
 const refsInFiles = "GIT_DEFAULT_REF_FORMAT=files"
-
-// Objects is the one folder of a mirror that a Workspace reads.
-func (r *Repo) Objects() string { return filepath.Join(r.Dir, "objects") }
-
-// ShareObjects lets other users read a mirror's objects, whatever the umask.
-func (r *Repo) ShareObjects(ctx context.Context) error {
-	if info, err := os.Stat(r.Objects()); err != nil || info.Mode()&0o005 == 0o005 {
-		return err
-	}
-	_, err := r.run(ctx, "init", "--quiet", "--bare", "--template=", "--shared=0644")
-	return err
-}
 
 // Objects is the one folder of the Store that the agent's git reads.
 func (w *Workspace) Objects() string { return filepath.Join(w.Store, "objects") }
@@ -230,59 +214,6 @@ func (w *Workspace) alternateFiles(objects string) map[string][]byte {
 	return files
 }
 
-// put replaces files. It follows no link out of dir and opens nothing that was there.
-func (w *Workspace) put(dir string, files map[string][]byte) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, content := range files {
-		if err := w.putFile(root, name, 0o644, bytes.NewReader(content)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *Workspace) putFile(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
-	if err := w.makeFolders(root, filepath.Dir(name)); err != nil {
-		return err
-	}
-	if err := root.RemoveAll(name); err != nil {
-		return err
-	}
-	if err := untrusted.Create(root, name, mode, content); err != nil {
-		return err
-	}
-	return w.Give(root.Lchown, name)
-}
-
-func (w *Workspace) makeFolders(root *os.Root, dir string) error {
-	if dir == "." {
-		return nil
-	}
-	if err := w.makeFolders(root, filepath.Dir(dir)); err != nil {
-		return err
-	}
-	switch info, err := root.Lstat(dir); {
-	case errors.Is(err, fs.ErrNotExist):
-		return errors.Join(root.Mkdir(dir, 0o755), w.Give(root.Lchown, dir))
-	case err == nil && !info.IsDir():
-		return fmt.Errorf("%s is not a folder", dir)
-	default:
-		return err
-	}
-}
-
-// Identity returns the variables under which git commits as by.
-func (by Committer) Identity() []string {
-	return []string{
-		"GIT_AUTHOR_NAME=" + by.Name, "GIT_AUTHOR_EMAIL=" + by.Email,
-		"GIT_COMMITTER_NAME=" + by.Name, "GIT_COMMITTER_EMAIL=" + by.Email,
-	}
-}
-
 func (w *Workspace) run(ctx context.Context, args ...string) (string, error) {
 	return w.feed(ctx, "", args...)
 }
@@ -312,4 +243,45 @@ func (w *Workspace) stream(ctx context.Context, input string, stdout io.Writer, 
 		return context.Cause(ctx)
 	}
 	return failure(args, err, stderr.text.String())
+}
+
+// Index is the file in which the Store records what is checked out.
+func (w *Workspace) Index() string { return filepath.Join(w.Store, "index") }
+
+// CreateOver is Create for a Dir that already shows the files of another Workspace, which had base checked out and this Index.
+// It looks only at the files that differ.
+func (w *Workspace) CreateOver(ctx context.Context, commit, base, index string) error {
+	entries, err := os.ReadFile(index)
+	if err != nil {
+		return err
+	}
+	if err := w.makeStore(ctx); err != nil {
+		return err
+	}
+	if err := w.put(w.Store, map[string][]byte{"index": entries, "HEAD": []byte(commit + "\n")}); err != nil {
+		return err
+	}
+	if commit != base {
+		if _, err := w.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", base, commit); err != nil {
+			return err
+		}
+	}
+	w.head, w.trees = commit, map[string]string{}
+	return w.syncAgentsGit()
+}
+
+// Export is in place of Create. It writes only some files, over whatever is in their way, and makes no repository of Dir.
+func (w *Workspace) Export(ctx context.Context, files Listing) error {
+	if err := w.makeStore(ctx); err != nil {
+		return err
+	}
+	var edits []Edit
+	for name, entry := range files {
+		edits = append(edits, Edit{Path: name, Entry: entry})
+	}
+	if err := w.stageEdits(ctx, edits); err != nil {
+		return err
+	}
+	_, err := w.run(ctx, "checkout-index", "--all", "--force")
+	return err
 }

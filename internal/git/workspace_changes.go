@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -161,28 +160,4 @@ func (w *Workspace) onPaths(ctx context.Context, paths []string, args ...string)
 	}
 	_, err := w.feed(ctx, joinNUL(paths), append(args, "-z", "--stdin")...)
 	return err
-}
-
-func (w *Workspace) exists(name string) bool {
-	root, err := os.OpenRoot(w.Dir)
-	if err != nil {
-		return false
-	}
-	defer root.Close()
-	_, err = root.Lstat(name)
-	return err == nil
-}
-
-func (w *Workspace) remove(paths []string) error {
-	root, err := os.OpenRoot(w.Dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, name := range paths {
-		if err := root.RemoveAll(name); err != nil {
-			return fmt.Errorf("tidy the worktree: %w", err)
-		}
-	}
-	return nil
 }

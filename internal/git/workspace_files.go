@@ -1,14 +1,19 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/agentharness/agent-harness/internal/lib/untrusted"
 )
@@ -93,4 +98,130 @@ func (w *Workspace) CopyFrom(other *Workspace, changes []FileChange) error {
 		}
 	}
 	return nil
+}
+
+// Backdate gives some files the times that they would have in a fresh checkout, where git writes
+// each after the one before it. If they stayed newer than all others, make would rebuild what a clone does not.
+func (w *Workspace) Backdate(ctx context.Context, paths []string) error {
+	listing, err := w.List(ctx, w.head)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	isNew := map[string]bool{}
+	for _, name := range paths {
+		isNew[name] = true
+	}
+	files := slices.DeleteFunc(slices.Sorted(maps.Keys(listing)), func(name string) bool { return !listing[name].IsFile() })
+	first := slices.IndexFunc(files, func(name string) bool { return !isNew[name] })
+	if first < 0 {
+		return nil
+	}
+	before := files[first]
+	for _, name := range files {
+		if !isNew[name] {
+			before = name
+			continue
+		}
+		info, statErr := root.Lstat(before)
+		if statErr != nil {
+			return statErr
+		}
+		err = errors.Join(err, root.Chtimes(name, time.Time{}, info.ModTime()))
+	}
+	return err
+}
+
+// put replaces files. It follows no link out of dir and opens nothing that was there.
+func (w *Workspace) put(dir string, files map[string][]byte) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, content := range files {
+		if err := w.putFile(root, name, 0o644, bytes.NewReader(content)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Workspace) putFile(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
+	if err := w.makeFolders(root, filepath.Dir(name)); err != nil {
+		return err
+	}
+	if err := root.RemoveAll(name); err != nil {
+		return err
+	}
+	if err := untrusted.Create(root, name, mode, content); err != nil {
+		return err
+	}
+	return w.Give(root.Lchown, name)
+}
+
+func (w *Workspace) makeFolders(root *os.Root, dir string) error {
+	if dir == "." {
+		return nil
+	}
+	if err := w.makeFolders(root, filepath.Dir(dir)); err != nil {
+		return err
+	}
+	switch info, err := root.Lstat(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.Join(root.Mkdir(dir, 0o755), w.Give(root.Lchown, dir))
+	case err == nil && !info.IsDir():
+		return fmt.Errorf("%s is not a folder", dir)
+	default:
+		return err
+	}
+}
+
+func (w *Workspace) makeFoldersIn(dir, name string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return w.makeFolders(root, name)
+}
+
+func (w *Workspace) exists(name string) bool {
+	root, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	_, err = root.Lstat(name)
+	return err == nil
+}
+
+func (w *Workspace) remove(paths []string) error {
+	root, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range paths {
+		if err := root.RemoveAll(name); err != nil {
+			return fmt.Errorf("tidy the worktree: %w", err)
+		}
+	}
+	return nil
+}
+
+// startOf returns a regular file's first bytes. It follows no link at name.
+func startOf(root *os.Root, name string, limit int64) []byte {
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return untrusted.ReadStart(root, name, limit)
+}
+
+func idOfBlob(content []byte) string {
+	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))
 }

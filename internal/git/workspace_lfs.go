@@ -3,7 +3,6 @@ package git
 import (
 	"bytes"
 	"context"
-	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io"
@@ -98,14 +97,6 @@ func (w *Workspace) fill(root *os.Root, name string, file lfsFile) error {
 	return nil
 }
 
-// startOf returns a regular file's first bytes. It follows no link at name.
-func startOf(root *os.Root, name string, limit int64) []byte {
-	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	return untrusted.ReadStart(root, name, limit)
-}
-
 // statOf is zero for a file that cannot be read.
 func statOf(root *os.Root, name string) (stat unix.Stat_t) {
 	if file, err := untrusted.Open(root, name); err == nil {
@@ -113,10 +104,6 @@ func statOf(root *os.Root, name string) (stat unix.Stat_t) {
 		file.Close()
 	}
 	return stat
-}
-
-func idOfBlob(content []byte) string {
-	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))
 }
 
 // holdsObject reports whether a file that git takes for changed is the object of the index's pointer.

@@ -62,15 +62,6 @@ func (w *Workspace) FillSubmodule(ctx context.Context, module Submodule, from Su
 	)
 }
 
-func (w *Workspace) makeFoldersIn(dir, name string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return w.makeFolders(root, name)
-}
-
 // addSettings configures the agent's git, which reads nothing of the Store's.
 func (w *Workspace) addSettings(text string) error {
 	root, err := os.OpenRoot(w.Dir)
