@@ -102,7 +102,7 @@ func (b *Board) write(ctx context.Context, want Posted, text string, create bool
 	if begun && want.ID == 0 {
 		found, err := b.read(ctx, want.Conversation, want.Thread != "")
 		if err != nil {
-			return giveUpIfFutile(ctx, want, err)
+			return giveUpIfPermanent(ctx, want, err)
 		}
 		want.ID = found.Own[want.Key].ID
 	}
@@ -112,7 +112,7 @@ func (b *Board) write(ctx context.Context, want Posted, text string, create bool
 	if deleted := errors.Is(err, forge.ErrNotFound); create && (deleted || want.ID == 0) {
 		err = b.create(ctx, want, body)
 	}
-	return giveUpIfFutile(ctx, want, err)
+	return giveUpIfPermanent(ctx, want, err)
 }
 
 // fit cuts a long comment at the end of a line outside code. Cut anywhere else, a
@@ -142,9 +142,14 @@ func fit(body string) string {
 	return body[:cut] + note
 }
 
-// giveUpIfFutile keeps a locked or deleted conversation from holding up the repository for good.
-func giveUpIfFutile(ctx context.Context, comment Posted, err error) error {
-	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) {
+// isPermanent reports a conversation or a thread that is gone, or takes no comment.
+func isPermanent(err error) bool {
+	return errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrRejected)
+}
+
+// giveUpIfPermanent keeps a locked or deleted conversation from holding up the repository for good.
+func giveUpIfPermanent(ctx context.Context, comment Posted, err error) error {
+	if isPermanent(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int(comment.LogField()).Msg("The forge does not take the bot's comment")
 		return nil
 	}
@@ -183,7 +188,7 @@ func (b *Board) create(ctx context.Context, want Posted, body string) (err error
 		want.ID, err = b.Forge.Reply(ctx, want.Conversation, want.Thread, body)
 	}
 	switch {
-	case want.Thread != "" && (errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrRejected)):
+	case want.Thread != "" && isPermanent(err):
 		want.Thread = ""
 		return b.create(ctx, want, body)
 	case err != nil:

@@ -7,17 +7,16 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	markup "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
-
-	"github.com/agentharness/agent-harness/internal/lib/excerpt"
-	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var (
-	asAForgeShowsIt = goldmark.New(goldmark.WithRendererOptions(markup.WithUnsafe()),
+	forgeMarkdown = goldmark.New(goldmark.WithRendererOptions(markup.WithUnsafe()),
 		goldmark.WithExtensions(extension.Table, extension.NewFootnote(extension.WithFootnoteBacklinkHTML(""))))
 	blankLines = regexp.MustCompile(`\n{3,}`)
 	// unshown are the elements whose content some forge removes, or a browser does not show.
@@ -30,7 +29,7 @@ var (
 // Of the attributes, it keeps the addresses of links and images, as Markdown has them.
 func Visible(body string) string {
 	var page bytes.Buffer
-	_ = asAForgeShowsIt.Convert([]byte(excerpt.Parsable(body, maxBytes)), &page) // a buffer takes every write
+	_ = forgeMarkdown.Convert([]byte(excerpt.Parsable(body, maxBytes)), &page) // a buffer takes every write
 	var view reader
 	for tokens := html.NewTokenizer(&page); tokens.Next() != html.ErrorToken; {
 		tokens.NextIsNotRawText() // forges disarm <title> and its like, so a comment in one is still a comment
@@ -101,14 +100,14 @@ func (v *reader) read(token html.Token) {
 
 // endLink drops the address of a link that has no text, since nobody sees that there is one.
 func (v *reader) endLink() {
-	if label := string(v.text.Bytes()[v.label:]); v.href != "" && label != v.href && strings.ContainsFunc(label, isInk) {
+	if label := string(v.text.Bytes()[v.label:]); v.href != "" && label != v.href && strings.ContainsFunc(label, isVisible) {
 		v.text.Truncate(v.label)
 		v.text.WriteString("[" + label + "](" + v.href + ")")
 	}
 	v.href = ""
 }
 
-func isInk(r rune) bool {
+func isVisible(r rune) bool {
 	return unicode.In(r, unicode.L, unicode.N, unicode.P, unicode.S) && !unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r)
 }
 
@@ -132,3 +131,28 @@ var image = regexp.MustCompile(`!\[[^\]]*\]\(<?([^\s)>]+)`)
 func Images(text string) []string {
 	return slicesx.Map(image.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
 }
+
+// markupWords are those that a reader does not see and a writer means all the same:
+// a bare tag, as in List<String>, the language of a block of code, and a link's address.
+var markupWords = regexp.MustCompile("</?\\w{1,30} ?/?>|(?m:^ *(?:`{3,}|~{3,})[\\w+#-]{1,20} *$)|\\]\\([^\\s)]*\\)")
+
+// Typed returns a writer's own request as it was typed, since rendering makes "init" of
+// __init__. If that would pass on words that no reader sees, it returns what Visible does.
+func Typed(body string) string {
+	visible := Visible(body)
+	unread := visible
+	for _, r := range markupWords.ReplaceAllString(body, "") {
+		if !unicode.IsLetter(r) {
+			continue
+		}
+		_, rest, shown := strings.Cut(unread, string(r))
+		if !shown {
+			return visible
+		}
+		unread = rest
+	}
+	return withoutInvisible(body)
+}
+
+// Title is Visible for a title, which forges show as plain text.
+func Title(title string) string { return strings.TrimSpace(withoutInvisible(title)) }

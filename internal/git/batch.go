@@ -84,7 +84,7 @@ func (r *Repo) Close() error {
 	for _, writer := range r.writers {
 		errs = append(errs, writer.close())
 	}
-	// One that a signal, such as Ctrl-C, ended between two requests has failed nobody.
+	// A helper that a signal, such as Ctrl-C, ended between two requests has failed no request.
 	errs = slices.DeleteFunc(errs, func(err error) bool {
 		failed, ok := errors.AsType[*Error](err)
 		return ok && failed.ExitCode < 0

@@ -52,15 +52,15 @@ func In(c forge.Comment, bot string) []Line {
 	case c.HandOver != "":
 		return []Line{do("")}
 	}
-	return withMentions(find(c.Body, func(words []string) bool { return isCommand(words) || isMention(words, bot) }))
+	return withMentions(find(c.Body, bot))
 }
 
 // Find lists the commands that stand at the start of a line, outside quotes and code.
-func Find(body string) []Line { return find(body, isCommand) }
+func Find(body string) []Line { return find(body, "") }
 
 // Before returns what a comment says above its first command, or mention of the bot with this login.
 func Before(body, bot string) string {
-	lines := find(body, func(words []string) bool { return isCommand(words) || isMention(words, bot) })
+	lines := find(body, bot)
 	if lines == nil {
 		return body
 	}
@@ -68,13 +68,14 @@ func Before(body, bot string) string {
 	return before
 }
 
-func find(body string, wanted func(words []string) bool) []Line {
+// find lists the commands, and the mentions of bot unless that is empty.
+func find(body, bot string) []Line {
 	body = withoutMail(asTyped.Replace(body))
 	var lines []Line
 	var prose map[int]bool
 	for start := 0; start < min(len(body), maxBodyBytes); {
 		line, following, _ := strings.Cut(body[start:], "\n")
-		if words := strings.Fields(line); wanted(words) {
+		if words := strings.Fields(line); isCommand(words) || isMention(words, bot) {
 			if prose == nil {
 				prose = proseStarts([]byte(body[:min(len(body), maxBodyBytes)]))
 			}

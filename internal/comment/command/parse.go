@@ -38,6 +38,11 @@ func (f Flag) usage() string {
 	return "[" + strings.TrimSpace("--"+f.Name+" "+f.Value) + "]"
 }
 
+// flag returns the one with a name, or the zero value.
+func (d Definition) flag(name string) Flag {
+	return slicesx.Find(d.Flags, func(f Flag) bool { return strings.EqualFold(f.Name, name) })
+}
+
 // Usage is the command's form in one line.
 func (d Definition) Usage() string {
 	first, last := d.Takes, strings.Join(slicesx.Map(d.Flags, Flag.usage), " ")
@@ -111,23 +116,23 @@ func (c *Call) take(d Definition, words []string) error {
 			continue
 		}
 		name, value, hasValue := strings.Cut(name, "=")
-		i := slices.IndexFunc(d.Flags, func(f Flag) bool { return strings.EqualFold(f.Name, name) })
+		flag := d.flag(name)
 		switch {
-		case i < 0:
+		case flag.Name == "":
 			return misuse("%s is not an option of `%s`.%s", render.Code("--"+name), d.Name, nearestFlag(name, d.Flags))
-		case d.Flags[i].Value == "" && hasValue:
-			return misuse("`--%s` takes no value.", d.Flags[i].Name)
-		case d.Flags[i].Optional && !hasValue && (len(words) == 1 || !strings.EqualFold(unquote(words[1]), d.Flags[i].Value)):
-			c.flags[d.Flags[i].Name] = ""
+		case flag.Value == "" && hasValue:
+			return misuse("`--%s` takes no value.", flag.Name)
+		case flag.Optional && !hasValue && (len(words) == 1 || !strings.EqualFold(unquote(words[1]), flag.Value)):
+			c.flags[flag.Name] = ""
 			continue
-		case d.Flags[i].Value != "" && !hasValue && len(words) > 1:
+		case flag.Value != "" && !hasValue && len(words) > 1:
 			words = words[1:]
 			value = words[0]
 		}
-		if _, another := cutDashes(value); d.Flags[i].Value != "" && (unquote(value) == "" || another) {
-			return misuse("`--%s` needs a value.", d.Flags[i].Name)
+		if _, another := cutDashes(value); flag.Value != "" && (unquote(value) == "" || another) {
+			return misuse("`--%s` needs a value.", flag.Name)
 		}
-		c.flags[d.Flags[i].Name] = unquote(value)
+		c.flags[flag.Name] = unquote(value)
 	}
 	c.Arguments = strings.TrimSpace(strings.Join(arguments, " "))
 	switch {

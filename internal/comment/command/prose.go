@@ -60,11 +60,10 @@ func (d Definition) optionAt(words []string) int {
 	}
 	name, isFlag := cutDashes(words[0])
 	name, _, hasValue := strings.Cut(name, "=")
-	i := slices.IndexFunc(d.Flags, func(f Flag) bool { return isFlag && strings.EqualFold(f.Name, name) })
-	switch {
-	case i < 0:
+	switch flag := d.flag(name); {
+	case !isFlag || flag.Name == "":
 		return 0
-	case hasValue || d.Flags[i].Value == "" || d.Flags[i].Optional:
+	case hasValue || flag.Value == "" || flag.Optional:
 		return 1
 	}
 	return min(2, len(words))

@@ -27,7 +27,7 @@ func placement(r *run.Run) string {
 	}
 	lines := []string{"**Each change went to the pull request that last wrote those lines.** `/harness undo` takes all of it back.", ""}
 	for _, part := range p.Parts {
-		line := "- " + part.Link + " " + share(part)
+		line := "- " + part.Link + " " + partSummary(part)
 		if part.Pull != r.Pull.Number {
 			line += " " + partChecked(r, part)
 		}
@@ -39,7 +39,7 @@ func placement(r *run.Run) string {
 	return strings.Join(lines, "\n")
 }
 
-func share(part run.Part) string {
+func partSummary(part run.Part) string {
 	if part.Commit.ID == "" {
 		return "was only restacked."
 	}
@@ -52,7 +52,7 @@ func share(part run.Part) string {
 }
 
 func partChecked(r *run.Run, part run.Part) string {
-	return checked(r, &run.Phase{Verify: part.Verify})
+	return checkNote(r, &run.Phase{Verify: part.Verify})
 }
 
 // Absorbed tells a pull request of the part that it was given.
@@ -62,7 +62,7 @@ func Absorbed(r *run.Run, part run.Part) string {
 		tests = changedTests(r.Phases[0].Verify)
 	}
 	return Paragraphs("### Part of a repair of "+r.Pull.Link,
-		"This pull request last wrote some of the lines that an agent changed there, so it "+share(part), tests, partChecked(r, part),
+		"This pull request last wrote some of the lines that an agent changed there, so it "+partSummary(part), tests, partChecked(r, part),
 		"`/harness undo` takes the whole repair back. Run "+Code(r.ID)+" on "+r.Pull.Link+" has the agent's account.")
 }
 
@@ -72,7 +72,7 @@ func AbsorbedMessage(message string, asked, owner forge.Pull) string {
 	return fmt.Sprintf("%s (from %s, for %s)\n%s", subject, asked.Link, owner.Link, rest)
 }
 
-// AbsorbBehind and the rest say why a repair stays whole.
+// AbsorbBehind, like each Absorb function below, says why a repair stays whole.
 func AbsorbBehind(p *graph.PR) string {
 	return p.Link + " is behind its parent, so its lines cannot be traced. `/harness restack` mends that for the next repair."
 }
@@ -92,7 +92,7 @@ func AbsorbLanding(p *graph.PR) string { return p.Link + " would have to move, a
 
 // AbsorbStopped is for a pull request that is owed a restack.
 func AbsorbStopped(p *graph.PR) string {
-	return p.Link + " would have to move, and its restack has stopped: " + wording[p.Verdict].label + "."
+	return p.Link + " would have to move, and its restack has stopped: " + verdicts[p.Verdict].label + "."
 }
 
 // AbsorbOthers is for an owner that a watch does not cover.
@@ -105,7 +105,7 @@ func AbsorbUnstackable(step *graph.Step) string {
 	if step.Verdict == graph.Conflict {
 		return step.PR.Link + " would conflict with the part below it, in " + codes(step.Conflicts) + "."
 	}
-	return Paragraphs(step.PR.Link+" could not follow the part below it: "+wording[step.Verdict].label+".", cautionList(step.Cautions))
+	return Paragraphs(step.PR.Link+" could not follow the part below it: "+verdicts[step.Verdict].label+".", cautionList(step.Cautions))
 }
 
 // AbsorbInexact is for a restack that changes more, or less, than the parts below.

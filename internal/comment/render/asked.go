@@ -37,9 +37,9 @@ func IssueHasPull(pull forge.Pull) string {
 }
 
 // AskedWording is that of a run whose task is a person's words.
-var AskedWording = Wording{Result: answered, NoChecklist: true}
+var AskedWording = Wording{Result: answerResult, NoChecklist: true}
 
-func answered(r *run.Run) string {
+func answerResult(r *run.Run) string {
 	if answer := Answer(r); answer != "" {
 		return Paragraphs(Markdown(answer), r.Notice)
 	}
@@ -64,13 +64,13 @@ func DoAccount(r *run.Run) string {
 	_, words := CutCommitSubject(phase.Tasks[0].Answer)
 	switch {
 	case !phase.Published:
-		return omitted(phase)
+		return omittedNote(phase)
 	case r.Layer != nil: // its pull request has the agent's words
-		return verified(r, phase)
+		return verifiedNote(r, phase)
 	case r.InCheckout():
-		return Paragraphs(words, verified(r, phase))
+		return Paragraphs(words, verifiedNote(r, phase))
 	}
-	return Paragraphs(Markdown(words), verified(r, phase))
+	return Paragraphs(Markdown(words), verifiedNote(r, phase))
 }
 
 // AgentAsks is a comment of its own, since nobody is notified of an edit.

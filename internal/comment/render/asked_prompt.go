@@ -75,7 +75,7 @@ func requestQuoted(r run.Request) string {
 func threadQuoted(thread run.Thread) string {
 	parts := []string{"## Where this was said", "In a review thread on " + linesNamed(thread.Lines) + "."}
 	if hunk := thread.Lines.Hunk; hunk != "" {
-		parts = append(parts, "This is the diff as the person saw it. The file may have changed since.", excerpt.Block("diff", printable(hunk)))
+		parts = append(parts, "This is the diff as the person saw it. The file may have changed since.", excerpt.Block("diff", Plain(hunk)))
 	}
 	said := make([]forge.Comment, len(thread.Remarks))
 	for i, remark := range thread.Remarks {

@@ -55,7 +55,7 @@ func earlierRun(r *run.Run, limit int) string {
 		{"Its agent said:", Paragraphs(said...)}, {"It stopped:", stop},
 	} {
 		if part[1] != "" {
-			parts = append(parts, part[0], excerpt.Quoted(excerpt.Start(printable(AsWritten(part[1])), limit)))
+			parts = append(parts, part[0], excerpt.Quoted(excerpt.Start(Plain(AsWritten(part[1])), limit)))
 		}
 	}
 	return Paragraphs(parts...)

@@ -16,7 +16,7 @@ const neighbours = 10
 
 // Chain is the chain comment of one step's pull request.
 func Chain(plan *graph.Plan, here *graph.Step) string {
-	return Paragraphs("### Pull request chain", tree(plan, here), watched(here.PR.Watch), advice(plan, here, Forge), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
+	return Paragraphs("### Pull request chain", tree(plan, here), watchNote(here.PR.Watch), advice(plan, here, Forge), Cautions(cautionsAt(plan, here)), lastMove(here.PR))
 }
 
 // cautionsAt adds those of the children at the bottom of a chain, whose merge sets their restack off.
@@ -86,7 +86,7 @@ func tree(plan *graph.Plan, here *graph.Step) string {
 }
 
 func treeLine(step *graph.Step, here bool) string {
-	state := wording[step.Verdict].label
+	state := verdicts[step.Verdict].label
 	if step.PR.Draft {
 		state = "draft, " + state
 	}
@@ -142,3 +142,28 @@ func leftOut(move *graph.Move) string {
 
 // CommitLine shows a commit by its id and subject.
 func CommitLine(c chain.Commit) string { return Short(c.ID) + " " + Code(c.Subject) }
+
+// ChainBesidePipelines is the chain comment on a forge that gets no statuses. It says what
+// the status would, and why the bot's last push got no working pipeline.
+func ChainBesidePipelines(plan *graph.Plan, here *graph.Step) string {
+	return Paragraphs(Chain(plan, here), pipelineFault(here.PR), notReady(ChainStatus(here)))
+}
+
+func notReady(status forge.Status) string {
+	why := "**Not ready to merge:** " + strings.TrimPrefix(status.Description, "Not ready: ") + "."
+	switch status.State {
+	case forge.Pending:
+		return "⏳ " + why
+	case forge.Failure:
+		return "❌ " + why
+	default:
+		return ""
+	}
+}
+
+func pipelineFault(p *graph.PR) string {
+	if p.Moved == nil || p.Moved.To != p.Head || p.Moved.PipelineFault == "" {
+		return ""
+	}
+	return Paragraphs("⚠️ **That push got no working pipeline.**", Block(p.Moved.PipelineFault))
+}

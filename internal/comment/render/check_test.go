@@ -16,7 +16,7 @@ func TestOnlyAVerifiedCommitGetsAGreenCheck(t *testing.T) {
 	}
 	onTop := phase("head", "make")
 	onTop.Verify.InstalledOnTop = true
-	require.Contains(t, checked(&run.Run{}, &onTop), "does not show that those files name all that the work needs")
+	require.Contains(t, checkNote(&run.Run{}, &onTop), "does not show that those files name all that the work needs")
 	for _, c := range []struct {
 		state  run.State
 		phases []run.Phase

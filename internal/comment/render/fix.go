@@ -77,7 +77,7 @@ func FixBriefing(checks []forge.FailedCheck, threads []forge.Thread) string {
 			"A review thread asks for changes to this code, and for nothing else. Line numbers are those that the reviewer saw."}
 	for i, check := range checks {
 		share := maxChecksBytes / len(checks)
-		summary := excerpt.Start(printable(check.Summary), min(maxSummaryBytes, share/2))
+		summary := excerpt.Start(Plain(check.Summary), min(maxSummaryBytes, share/2))
 		parts = append(parts, "### "+CheckLabel(i)+" is the failing check "+Code(check.Name))
 		if check.URL != "" {
 			parts = append(parts, "Its page is "+code(check.URL, maxAddressRunes))
@@ -85,7 +85,7 @@ func FixBriefing(checks []forge.FailedCheck, threads []forge.Thread) string {
 		if summary != "" {
 			parts = append(parts, excerpt.Block("text", summary))
 		}
-		if log := strings.TrimSpace(printable(check.Log)); log != "" {
+		if log := strings.TrimSpace(Plain(check.Log)); log != "" {
 			parts = append(parts, "The end of its log:", excerpt.Block("text", excerpt.End(log, share-len(summary))))
 		} else {
 			parts = append(parts, "The forge gave no log for it.")
@@ -100,7 +100,7 @@ func FixBriefing(checks []forge.FailedCheck, threads []forge.Thread) string {
 // QuoteThread keeps the start and the end of a long thread.
 func QuoteThread(thread forge.Thread) string {
 	said := slicesx.Map(thread.Comments, func(c forge.Comment) string { return c.Author.Login + " wrote:\n" + c.Body })
-	text := printable(Paragraphs(said...))
+	text := Plain(Paragraphs(said...))
 	if len(text) > maxThreadBytes {
 		text = excerpt.Start(text, maxThreadBytes/2) + "\n" + excerpt.End(text, maxThreadBytes/2)
 	}

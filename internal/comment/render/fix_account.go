@@ -99,22 +99,24 @@ func (o ThreadOutcome) Reply(commits []run.Commit) string {
 }
 
 // CheckOutcome is a line of FixAccount.
-func CheckOutcome(name, answer string) string {
+func CheckOutcome(name, answer string) string { return outcomeLine("The check "+Code(name), answer) }
+
+// SummaryOutcome is a line of FixAccount, for what a review says outside its threads.
+func SummaryOutcome(answer string) string { return outcomeLine("The review as a whole", answer) }
+
+func outcomeLine(subject, answer string) string {
 	if answer == "" {
-		return "The check " + Code(name) + ": the agent did not say what it did."
+		return subject + ": the agent did not say what it did."
 	}
-	return "The check " + Code(name) + ": " + phrase(answer)
+	return subject + ": " + phrase(answer)
 }
 
 // FixAccount lists what became of each check and thread. A run takes on few enough to list them all.
 // unplaced is what the agent said without naming any.
 func FixAccount(outcomes []string, unplaced string, left LeftOut) string {
-	var list strings.Builder
-	for _, line := range outcomes {
-		list.WriteString("\n- " + line)
-	}
+	lines := slicesx.Map(outcomes, func(line string) string { return "- " + line })
 	if unplaced != "" {
 		unplaced = Paragraphs("The agent said only this, of the work as a whole:", Markdown(unplaced))
 	}
-	return Paragraphs(strings.TrimSpace(list.String()), unplaced, left.String())
+	return Paragraphs(strings.TrimSpace(strings.Join(lines, "\n")), unplaced, left.String())
 }

@@ -8,8 +8,8 @@ import (
 // joiner is an invisible character, which breaks what a forge would act on.
 const joiner = "\u2060"
 
-// orders are what a forge or a CI service acts on in plain text. Each has two groups, between which it is broken.
-var orders = []*regexp.Regexp{
+// directives are what a forge or a CI service acts on in plain text. Each has two groups, between which it is broken.
+var directives = []*regexp.Regexp{
 	// Mentions, and Gitea's time tracking. An email address is neither.
 	regexp.MustCompile(`((?:^|[^[:alnum:]])@)([\w.-])`),
 	// References. Without one, a closing keyword does nothing, whichever words a forge is set up to take.
@@ -29,9 +29,9 @@ var orders = []*regexp.Regexp{
 // Inert leaves untrusted text looking the same, where no code span can protect it: in a commit's
 // message, and in a pull request's title and description, which a squash makes into one.
 func Inert(text string) string {
-	for _, order := range orders {
-		for order.MatchString(text) { // two can overlap
-			text = order.ReplaceAllString(text, "${1}"+joiner+"${2}")
+	for _, directive := range directives {
+		for directive.MatchString(text) { // two can overlap
+			text = directive.ReplaceAllString(text, "${1}"+joiner+"${2}")
 		}
 	}
 	return text

@@ -36,7 +36,7 @@ func descriptionMarkdown(words string) string { return rewriter{inertCode: true}
 
 // phrase is Markdown for words within a line.
 func phrase(words string) string {
-	w := rewriter{source: []byte(clip(seen(words), maxInlineRunes))}
+	w := rewriter{source: []byte(clip(withoutHidden(words), maxInlineRunes))}
 	return unmarked(w.inline(phraseParser.Parse(text.NewReader(w.source)), false))
 }
 
@@ -62,14 +62,14 @@ func inOrder[T any](parsers ...T) (ordered []util.PrioritizedValue) {
 	return ordered
 }
 
-// seen drops what a reader would not see, but for the joiners that scripts and emoji need.
-func seen(words string) string {
+// withoutHidden drops what a reader would not see, but for the joiners that scripts and emoji need.
+func withoutHidden(words string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) && r != '\u200c' && r != '\u200d' {
 			return -1
 		}
 		return r
-	}, printable(words))
+	}, Plain(words))
 }
 
 // unmarked breaks the bot's hidden marks, which are looked for in a text's source, and the signs that stand for a comment's stage.
@@ -82,7 +82,7 @@ type rewriter struct {
 }
 
 func (w rewriter) document(words string) string {
-	words = seen(words)
+	words = withoutHidden(words)
 	for limit := maxMarkdownBytes; ; limit = limit * 2 / 3 { // escapes make it longer
 		w.source = []byte(excerpt.Parsable(words, limit))
 		written := unmarked(w.blocks(documentParser.Parse(text.NewReader(w.source)), 0))

@@ -15,7 +15,7 @@ import (
 
 // inlineWriter writes the content of one paragraph, heading or cell. What it has is, in this
 // order: done; markup, which is yet to be made inert; and words, which are yet to be escaped.
-// Both wait for what follows, since an order can be spread over several nodes.
+// Both wait for what follows, since a directive can be spread over several nodes.
 type inlineWriter struct {
 	rewriter
 	inCell, inLink      bool
@@ -73,7 +73,7 @@ func decoded(source []byte) string {
 		if match[0] == '\\' {
 			return match[1:]
 		}
-		return strings.ReplaceAll(seen(html.UnescapeString(match)), "\n", " ")
+		return strings.ReplaceAll(withoutHidden(html.UnescapeString(match)), "\n", " ")
 	})
 }
 

@@ -44,8 +44,8 @@ func Refuse(wording func(Medium) string) error {
 	return refusal.Worded(wording(Forge), wording(Terminal))
 }
 
-// speech shows an agent's words as whole blocks. A terminal gets them as they were written.
-func (m Medium) speech(words string) string { return m.either(Markdown(words), Block(words)) }
+// agentText shows an agent's words as whole blocks. A terminal gets them as they were written.
+func (m Medium) agentText(words string) string { return m.either(Markdown(words), Block(words)) }
 
-// phrase is speech within a line.
+// phrase is agentText within a line.
 func (m Medium) phrase(words string) string { return m.either(phrase(words), Code(words)) }

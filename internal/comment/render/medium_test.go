@@ -9,7 +9,7 @@ import (
 )
 
 func TestATerminalIsToldOnlyOfItsOwnCommands(t *testing.T) {
-	for verdict := range wording {
+	for verdict := range verdicts {
 		pr := &graph.PR{Refusal: &graph.Refusal{}}
 		step := &graph.Step{Node: &graph.Node{PR: pr, Parent: &graph.Node{PR: pr}}, Verdict: verdict}
 		said := advice(&graph.Plan{}, step, Terminal)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
@@ -84,7 +84,7 @@ func Features(folder spec.Folder, m *mission.Mission) string {
 	text := Paragraphs("### 📋 The plan: "+english.Plural(len(m.Features), "feature", ""), objective(m),
 		section("Clarifications", m.Clarifications, func(c mission.Clarification) string { return Code(clip(c.Question, 120)) + " → " + Code(c.Answer) }),
 		section("Other fields", m.Extras(), field),
-		section("Warnings", m.Warnings, func(p document.Problem) string { return Code(p.String()) }))
+		warnings(m.Warnings))
 	lines, whole := featureLines(m, maxPlanBytes-len(text), true)
 	if !whole {
 		lines, _ = featureLines(m, maxPlanBytes-len(text), false)
@@ -150,10 +150,8 @@ func codeLines(text string) []string {
 	return firstFew(pieces, Code)
 }
 
-func firstFew[T any](items []T, show func(T) string) (shown []string) {
-	for _, item := range items[:min(len(items), maxShownLines)] {
-		shown = append(shown, show(item))
-	}
+func firstFew[T any](items []T, show func(T) string) []string {
+	shown := slicesx.Map(items[:min(len(items), maxShownLines)], show)
 	if len(items) > maxShownLines {
 		shown = append(shown, "and more")
 	}

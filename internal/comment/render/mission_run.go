@@ -10,10 +10,10 @@ import (
 )
 
 // PlanWording is that of a run which plans a mission.
-var PlanWording = Wording{Result: planned, NoChecklist: true, PullBody: planPullBody}
+var PlanWording = Wording{Result: planResult, NoChecklist: true, PullBody: planPullBody}
 
-// planned is the comment of a planning run that is done.
-func planned(r *run.Run) string {
+// planResult is the comment of a planning run that is done.
+func planResult(r *run.Run) string {
 	var where string
 	if r.Layer != nil {
 		where = "The mission has the draft pull request " + r.Pull.Link + ", where the work will be."
@@ -46,7 +46,7 @@ func featureChecklist(r *run.Run, status RunStatus) string {
 	last := min(len(r.Phases), first+shown)
 	var lines, checks []string
 	if first > 0 {
-		lines = append(lines, "- "+box(true)+english.Plural(first, "earlier feature", ""))
+		lines = append(lines, "- "+checkbox(true)+english.Plural(first, "earlier feature", ""))
 	}
 	for i := first; i < last; i++ {
 		phase := r.Phases[i]
@@ -63,12 +63,12 @@ func featureChecklist(r *run.Run, status RunStatus) string {
 			lines = append(lines, "  - The reviewer accepted it: "+Code(phase.Verdict))
 		}
 		phase.Verdict, phase.Verify.Attempts = "", 0
-		if check := verified(r, &phase); !slices.Contains(checks, check) {
+		if check := verifiedNote(r, &phase); !slices.Contains(checks, check) {
 			checks = append(checks, check)
 		}
 	}
 	if last < len(r.Phases) {
-		lines = append(lines, "- "+box(false)+english.Plural(len(r.Phases)-last, "later feature", ""))
+		lines = append(lines, "- "+checkbox(false)+english.Plural(len(r.Phases)-last, "later feature", ""))
 	}
 	return Paragraphs(strings.Join(lines, "\n"), Paragraphs(checks...))
 }

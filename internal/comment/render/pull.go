@@ -33,7 +33,7 @@ func RunMarker(r *run.Run) string { return "<!-- harness:run " + r.ID + " -->" }
 func PullBody(r *run.Run) string {
 	work := "Work of " + Code(r.Request.Agent)
 	if r.Request.Spec == "" {
-		return Paragraphs(work+forAsker(r)+". "+r.Layer.Origin, Inert(checked(r, r.Current())), RunMarker(r))
+		return Paragraphs(work+forAsker(r)+". "+r.Layer.Origin, Inert(checkNote(r, r.Current())), RunMarker(r))
 	}
 	return Paragraphs(work+" on "+Inert(Code(r.Request.Spec))+forAsker(r)+". "+r.Layer.Origin, phaseAccount(r, r.Current()), RunMarker(r))
 }
@@ -102,7 +102,7 @@ func phaseAccount(r *run.Run, phase *run.Phase) string {
 	if phase.Name != "" {
 		name = "### " + Code(phase.Name)
 	}
-	return Inert(Paragraphs(name, Bullets(phase.Tasks, func(task run.Task) string { return Forge.taskLine(task, true, run.Done) }), checked(r, phase)))
+	return Inert(Paragraphs(name, Bullets(phase.Tasks, func(task run.Task) string { return Forge.taskLine(task, true, run.Done) }), checkNote(r, phase)))
 }
 
 // WithoutDependsOn takes the bot's note out of a body that people may have added to.

@@ -13,9 +13,9 @@ func Remedy(r *run.Run) string {
 	m := mediumOf(r)
 	retry := m.Command("retry")
 	switch {
-	case pastRetry(r) && r.Kept != nil && r.Kept.Branch != "":
+	case cannotRetry(r) && r.Kept != nil && r.Kept.Branch != "":
 		return "The work so far is kept on " + Code(r.Kept.Branch) + "."
-	case pastRetry(r):
+	case cannotRetry(r):
 		return ""
 	case r.ReadOnly():
 		return "To try again, ask again."
@@ -50,7 +50,7 @@ func protectedPatch(r *run.Run) string {
 		return Paragraphs(text, "It is too long to show here, or was taken back by a later commit. If it is needed, make it yourself, "+whereToCommit(r))
 	}
 	// What is shown must be what is applied, so nothing invisible stays in it.
-	return Paragraphs(text, excerpt.Block("diff", strings.TrimSuffix(printable(r.Patch.Text), "\n")),
+	return Paragraphs(text, excerpt.Block("diff", strings.TrimSuffix(Plain(r.Patch.Text), "\n")),
 		"Read it. If it is right, apply it with `git apply`, "+whereToCommit(r))
 }
 
@@ -64,4 +64,15 @@ func whereToCommit(r *run.Run) string {
 			"Push it there, or have it reviewed and merged as you would any change, and then comment `/harness retry` here." + otherwise
 	}
 	return "commit it to " + Code(r.Pull.Branch) + ", push, and then comment `/harness retry` here." + otherwise
+}
+
+// RemedyFromPage is Remedy for someone who is not reading the run's comment.
+func RemedyFromPage(r *run.Run) string {
+	switch {
+	case r.Stop.Cause == job.NeedsPerson:
+		return "To answer, comment `/harness retry` where the run was asked for, with your answer on the lines below the command."
+	case r.Patch != nil:
+		return "The run's comment shows the change to protected paths, and where to commit it before `/harness retry`."
+	}
+	return Remedy(r)
 }

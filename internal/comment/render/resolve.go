@@ -157,7 +157,7 @@ func hunks(patch string, cut bool) string {
 	if !found {
 		return ""
 	}
-	body = "@@" + strings.TrimSuffix(printable(body), "\n")
+	body = "@@" + strings.TrimSuffix(Plain(body), "\n")
 	if cut {
 		body += "\n…"
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -13,10 +14,8 @@ import (
 // Plan answers a request to restack.
 func Plan(plan *graph.Plan, dryRun bool, m Medium) string {
 	title, verb := "**Restack done.**", "moved"
-	for _, step := range plan.Steps {
-		if step.Verdict.Stops() {
-			title = "**The restack stopped short.**"
-		}
+	if slices.ContainsFunc(plan.Steps, func(step *graph.Step) bool { return step.Verdict.Stops() }) {
+		title = "**The restack stopped short.**"
 	}
 	if dryRun {
 		title, verb = "**Dry run: nothing was changed.** A restack would do this:", "move"
@@ -42,7 +41,7 @@ func planLine(step *graph.Step, verb string, dryRun bool) string {
 	}
 	switch move := step.Move; {
 	case move == nil:
-		does = append(does, wording[step.Verdict].label)
+		does = append(does, verdicts[step.Verdict].label)
 	case move.Merged && dryRun:
 		does = append(does, fmt.Sprintf("merge %s in, with no force-push. %s", Code(move.Onto), diffNote(move)))
 	case dryRun:

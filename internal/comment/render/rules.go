@@ -22,7 +22,7 @@ func cautionList(cautions []graph.Caution) string {
 	})
 }
 
-// Caution words one, with what to do about it.
+// Caution words a rule that a restack trips, with what to do about it.
 func Caution(c graph.Caution) (problem, advice string) {
 	branch, value := Code(c.Branch), Code(c.Value)
 	match := "match " + Code(c.Regexp)
@@ -93,8 +93,8 @@ var remedies = map[forge.Rule]string{
 	forge.RuleRetarget:       approveLater,
 }
 
-// broken names the rule behind a refused push.
-var broken = map[forge.Rule]string{
+// violations names the rule behind a refused push.
+var violations = map[forge.Rule]string{
 	forge.RuleProtection: "A rule forbids force-pushes.",
 	forge.RuleClosed:     "A rule does not let writers push to the branch.",
 	forge.RuleCreation:   "A rule does not let writers create the branch.",
@@ -111,16 +111,16 @@ var broken = map[forge.Rule]string{
 	forge.RuleRefLimit:   "A push policy caps the number of branches in a push.",
 }
 
-func remedy(rule forge.Rule) string {
-	if broken[rule] == "" {
+func ruleAdvice(rule forge.Rule) string {
+	if violations[rule] == "" {
 		return "It gave this reason:"
 	}
-	return broken[rule] + " " + remedies[rule]
+	return violations[rule] + " " + remedies[rule]
 }
 
 // RefusedByRule explains what the forge printed for a push that it refused.
 func RefusedByRule(rule forge.Rule, output string) string {
-	return Paragraphs("**The forge refused the push.** "+remedy(rule), Block(output))
+	return Paragraphs("**The forge refused the push.** "+ruleAdvice(rule), Block(output))
 }
 
 // OutdatedBase explains the refusal of a new branch for workflow files that it only inherits.
@@ -134,7 +134,7 @@ func Forbidden(cautions []graph.Caution) string {
 
 // BranchForbidden says why the bot does not do to a branch what a rule keeps writers from doing.
 func BranchForbidden(branch string, rule forge.Rule) string {
-	return "**Nothing was pushed to " + Code(branch) + ".** " + remedy(rule)
+	return "**Nothing was pushed to " + Code(branch) + ".** " + ruleAdvice(rule)
 }
 
 // BranchProtected says why the bot pushes nothing at all to a branch.
@@ -145,7 +145,7 @@ func BranchProtected(branch string, rules forge.BranchRules, missing string) str
 	case rules.Trunk:
 		return Code(branch) + " is protected, and the bot never pushes to such a branch."
 	}
-	return Code(branch) + " is protected. " + remedy(forge.RuleClosed)
+	return Code(branch) + " is protected. " + ruleAdvice(forge.RuleClosed)
 }
 
 // Secrets says why no work of an agent goes to a branch, and the remedy.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -59,7 +58,7 @@ func Run(r *run.Run, status RunStatus) string {
 	if result := status.Wording.Result; result != nil && r.State == run.Done && result(r) != "" {
 		return Paragraphs(result(r), steers(r, status), footer(r, status))
 	}
-	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, steers(r, status), placement(r), published(r)}
+	parts := []string{"### " + headline(r, status), situation(r, status), r.Notice, checklist(r, status), r.Account, steers(r, status), placement(r), pushedCommits(r)}
 	if r.Stop != nil {
 		parts = append(parts, protectedPatch(r))
 	}
@@ -70,6 +69,9 @@ func Run(r *run.Run, status RunStatus) string {
 	}
 	return Paragraphs(append(parts, footer(r, status))...)
 }
+
+// endings begin the headline of a run or a stack that has ended.
+var endings = map[run.State]string{run.Done: "✅ Done: ", run.Blocked: "🛑 Blocked: ", run.Cancelled: "⏹️ Cancelled: "}
 
 func headline(r *run.Run, status RunStatus) string {
 	var ids []string
@@ -84,12 +86,8 @@ func headline(r *run.Run, status RunStatus) string {
 	}
 	what = cmp.Or(r.Subject, what)
 	switch {
-	case r.State == run.Done:
-		return "✅ Done: " + what
-	case r.State == run.Blocked:
-		return "🛑 Blocked: " + what
-	case r.State == run.Cancelled:
-		return "⏹️ Cancelled: " + what
+	case endings[r.State] != "":
+		return endings[r.State] + what
 	case status.Running:
 		return "⚙️ Working on " + what
 	}
@@ -136,15 +134,15 @@ func checklist(r *run.Run, status RunStatus) string {
 			parts = append(parts, Code(phase.Name))
 		}
 		if total > maxChecklist && phase != r.Current() {
-			parts = append(parts, "- "+box(phase.Published)+english.Plural(len(tasks), "task", ""))
+			parts = append(parts, "- "+checkbox(phase.Published)+english.Plural(len(tasks), "task", ""))
 		} else {
 			parts = append(parts, Bullets(tasks, func(task run.Task) string { return mediumOf(r).taskLine(task, phase.Published, r.State) }))
 		}
 		onlyAnswered := r.Request.Repair != nil && len(phase.Commits) == 0
 		if phase.Published && len(tasks) > 0 && !onlyAnswered {
-			parts = append(parts, verified(r, phase))
+			parts = append(parts, verifiedNote(r, phase))
 		} else {
-			parts = append(parts, omitted(phase))
+			parts = append(parts, omittedNote(phase))
 		}
 	}
 	return Paragraphs(parts...)
@@ -157,7 +155,7 @@ func taskCount(r *run.Run) (total int) {
 	return total
 }
 
-func box(ticked bool) string {
+func checkbox(ticked bool) string {
 	if ticked {
 		return "[x] "
 	}
@@ -165,7 +163,7 @@ func box(ticked bool) string {
 }
 
 func (m Medium) taskLine(task run.Task, published bool, state run.State) string {
-	line := box(published && !task.Unlisted) + Code(task.ID+" "+task.Title)
+	line := checkbox(published && !task.Unlisted) + Code(task.ID+" "+task.Title)
 	if task.Renumbered != "" {
 		line += " · now " + Code(task.Renumbered)
 	}
@@ -186,7 +184,7 @@ func (m Medium) taskLine(task run.Task, published bool, state run.State) string 
 	return line + " · unfinished"
 }
 
-func published(r *run.Run) string {
+func pushedCommits(r *run.Run) string {
 	commits := pushedBy(r)
 	heading := "Commits:"
 	if r.Layer != nil {
@@ -224,5 +222,20 @@ func footer(r *run.Run, status RunStatus) string {
 	if r.State == run.Active {
 		facts = append(facts, "`/harness cancel` stops it")
 	}
-	return Paragraphs(Paragraphs(r.Notes...), unfetched(r.Unfetched), strings.Join(facts, " · ")+pageLink(r, status))
+	return Paragraphs(Paragraphs(r.Notes...), unfetchedNote(r.Unfetched), strings.Join(facts, " · ")+pageLink(r, status))
+}
+
+// RunsPath is the route of runs' pages, up to the key.
+const RunsPath = "/runs/"
+
+// pageLink leads to a run's page, if the server has a public address.
+func pageLink(r *run.Run, status RunStatus) string {
+	if status.Site == "" || r.Key == "" {
+		return ""
+	}
+	label := "details"
+	if r.State == run.Active {
+		label = "watch it live"
+	}
+	return " · [" + label + "](" + status.Site + RunsPath + r.Key + ")"
 }

@@ -25,7 +25,7 @@ func Status(s spec.Summary, active []*run.Run) string {
 	}
 	if len(s.Phases) > 1 {
 		parts = append(parts, Bullets(s.Phases, func(p spec.PhaseCounts) string {
-			return fmt.Sprintf("%s%s %d/%d", box(p.Completed == p.Total), Code(p.Title), p.Completed, p.Total)
+			return fmt.Sprintf("%s%s %d/%d", checkbox(p.Completed == p.Total), Code(p.Title), p.Completed, p.Total)
 		}))
 	}
 	task := func(t spec.TaskState) string { return Code(t.ID + " " + t.Title) }
@@ -85,8 +85,8 @@ func NothingToRun(selection tasklist.Selection, problems []document.Problem) str
 }
 
 const (
-	optional  = "optional, and runs when named by its id"
-	underSuch = "part of a skipped or optional task, and runs when named by its id"
+	optional       = "optional, and runs when named by its id"
+	insideOptional = "part of a skipped or optional task, and runs when named by its id"
 )
 
 func whyPassedOver(t tasklist.Task) string {
@@ -96,7 +96,7 @@ func whyPassedOver(t tasklist.Task) string {
 	case t.Optional:
 		return optional
 	}
-	return underSuch
+	return insideOptional
 }
 
 // passedOver has a line for each reason. Work that is left undone comes first.
@@ -106,7 +106,7 @@ func passedOver(tasks []tasklist.Task) string {
 	for _, task := range tasks {
 		ids[whyPassedOver(task)] = append(ids[whyPassedOver(task)], Code(task.ID))
 	}
-	reasons := slices.DeleteFunc([]string{optional, string(tasklist.Skipped), underSuch, string(tasklist.Completed)}, func(why string) bool { return ids[why] == nil })
+	reasons := slices.DeleteFunc([]string{optional, string(tasklist.Skipped), insideOptional, string(tasklist.Completed)}, func(why string) bool { return ids[why] == nil })
 	return section("Passed over", reasons, func(why string) string {
 		if why == string(tasklist.Completed) {
 			return document.UpTo(mostCompleted, ids[why]) + ": " + why

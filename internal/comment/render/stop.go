@@ -6,7 +6,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -73,7 +72,7 @@ func cause(r *run.Run) string {
 func BlockedReason(r *run.Run) string {
 	reason := strings.ReplaceAll(cause(r), "`", "")
 	if r.Stop.Cause == job.NeedsPerson {
-		words := []rune(excerpt.OneLine(printable(r.Stop.Detail)))
+		words := []rune(excerpt.OneLine(Plain(r.Stop.Detail)))
 		reason += " " + string(words[:min(len(words), maxInlineRunes)])
 	}
 	return reason
@@ -92,7 +91,7 @@ func explainStop(r *run.Run) string {
 	if detail := strings.TrimSpace(r.Stop.Detail); detail != "" && (!failed || !strings.Contains(detail, strings.TrimSpace(verify.Output)) || verify.Output == "") {
 		show := Block
 		if r.Stop.Cause == job.NeedsPerson || r.Stop.Cause == job.NothingChanged {
-			show = mediumOf(r).speech
+			show = mediumOf(r).agentText
 		}
 		parts = append(parts, show(detail))
 	}
@@ -116,6 +115,14 @@ func Deleted(gone forge.Conversation) string {
 		"Repeat the command that began the work, on an issue or pull request that is still open: it does what is left.", gone.Pull, noRetry)
 }
 
-func pastRetry(r *run.Run) bool {
+func cannotRetry(r *run.Run) bool {
 	return r.Stop != nil && r.Stop.Cause == run.CannotGoOn && strings.Contains(r.Stop.Detail, noRetry)
+}
+
+// Cause says, in Markdown, why a run stopped. Stop.Detail may say more, unless the cause is run.CannotGoOn.
+func Cause(r *run.Run) string {
+	if r.Stop.Cause == run.CannotGoOn && r.Stop.Detail != "" {
+		return r.Stop.Detail
+	}
+	return cause(r)
 }

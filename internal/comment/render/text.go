@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
-
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
@@ -22,8 +21,8 @@ const (
 
 var colourCodes = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 
-// printable drops what could hide or reorder text, and makes each line end a plain one.
-func printable(text string) string {
+// Plain drops colour codes and what could hide or reorder text, and makes each line end a plain one.
+func Plain(text string) string {
 	if strings.ContainsAny(text, "\r\x1b") { // a page shows thousands of texts
 		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(colourCodes.ReplaceAllString(text, ""))
 	}
@@ -39,7 +38,7 @@ func printable(text string) string {
 func Code(text string) string { return code(text, maxInlineRunes) }
 
 func code(text string, maxRunes int) string {
-	runes := []rune(excerpt.OneLine(printable(text)))
+	runes := []rune(excerpt.OneLine(Plain(text)))
 	if len(runes) > maxRunes {
 		runes = append(runes[:maxRunes], '…')
 	}
@@ -53,11 +52,11 @@ func code(text string, maxRunes int) string {
 	return "`" + text + "`"
 }
 
-func clip(text string, limit int) string { return excerpt.Line(printable(text), limit) }
+func clip(text string, limit int) string { return excerpt.Line(Plain(text), limit) }
 
 // Block shows untrusted text as a paragraph. Of a long text it keeps the end.
 func Block(text string) string {
-	return excerpt.Block("text", excerpt.End(strings.Trim(printable(text), "\n"), maxBlockBytes))
+	return excerpt.Block("text", excerpt.End(strings.Trim(Plain(text), "\n"), maxBlockBytes))
 }
 
 // shell shows commands that can be pasted.
@@ -77,13 +76,7 @@ func Short(id string) string { return id[:min(len(id), 10)] }
 
 // Paragraphs joins the parts that are not empty.
 func Paragraphs(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, "\n\n")
+	return strings.Join(slicesx.Filter(parts, func(part string) bool { return part != "" }), "\n\n")
 }
 
 // Bullets lists the first items, and counts the rest.
@@ -93,4 +86,8 @@ func Bullets[T any](items []T, show func(T) string) string {
 		lines = append(lines, fmt.Sprintf("- and %d more", rest))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func codes(texts []string) string {
+	return strings.Join(slicesx.Map(texts[:min(len(texts), MaxListed)], Code), ", ")
 }

@@ -13,8 +13,8 @@ import (
 // JoinSubject marks the commit through which a restack by hand merges its new base.
 const JoinSubject = "Join the new base"
 
-// wording has each verdict's short form and the state of its status.
-var wording = map[graph.Verdict]struct {
+// verdicts has each verdict's short form and the state of its status.
+var verdicts = map[graph.Verdict]struct {
 	label string
 	state forge.StatusState
 }{
@@ -50,9 +50,9 @@ var wording = map[graph.Verdict]struct {
 
 // ChainStatus says whether a pull request is ready to merge, as far as its chain goes.
 func ChainStatus(step *graph.Step) forge.Status {
-	w := wording[step.Verdict]
+	w := verdicts[step.Verdict]
 	if step.Hold == graph.Native || step.Hold == graph.Skipped {
-		w = wording[step.Hold]
+		w = verdicts[step.Hold]
 	}
 	status := forge.Status{Name: forge.ChainStatus, State: w.state, Description: "Not ready: " + w.label}
 	if w.state == forge.Success {
@@ -105,7 +105,7 @@ func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 	case graph.Emptied:
 		return "⚠️ **Nothing would be left of this pull request:** " + onto + " has all that it adds. It was not pushed, because the forge would close it for good. Close it, or push a commit."
 	case graph.Refused:
-		return Paragraphs("⚠️ **The forge refused this pull request's restack.** "+remedy(step.PR.Refusal.Rule), Block(step.PR.Refusal.Output),
+		return Paragraphs("⚠️ **The forge refused this pull request's restack.** "+ruleAdvice(step.PR.Refusal.Rule), Block(step.PR.Refusal.Output),
 			"The bot tries again after a push to this branch, or on "+m.Command("restack")+".")
 	case graph.BaseGone:
 		return "⚠️ **The branch " + onto + " no longer exists.** Change this pull request's base."
@@ -205,4 +205,9 @@ func byHand(plan *graph.Plan, step *graph.Step) string {
 	}
 	return Paragraphs("To restack it by hand:", shell(append(begin, restack)...),
 		"Where git stops, mend the files, `git add` them and run `"+finish+"`. Then:", shell(push))
+}
+
+// VerdictLabel is a verdict in a few words, with the state of its status.
+func VerdictLabel(verdict graph.Verdict) (string, forge.StatusState) {
+	return verdicts[verdict].label, verdicts[verdict].state
 }

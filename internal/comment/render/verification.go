@@ -10,17 +10,17 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// verified says what the checks made of a phase that was published.
-func verified(r *run.Run, phase *run.Phase) string {
+// verifiedNote says what the checks made of a phase that was published.
+func verifiedNote(r *run.Run, phase *run.Phase) string {
 	v := phase.Verify
 	if v.OnlyWithChangedTests() {
-		return Paragraphs(changedTests(v), checked(r, phase))
+		return Paragraphs(changedTests(v), checkNote(r, phase))
 	}
-	return checked(r, phase)
+	return checkNote(r, phase)
 }
 
-// checked leaves changed tests to a note of their own.
-func checked(r *run.Run, phase *run.Phase) string {
+// checkNote leaves changed tests to a note of their own.
+func checkNote(r *run.Run, phase *run.Phase) string {
 	v := phase.Verify
 	var text string
 	switch {
@@ -52,21 +52,13 @@ func checked(r *run.Run, phase *run.Phase) string {
 	if phase.Verdict != "" {
 		text += " A second agent accepted it: " + Code(phase.Verdict)
 	}
-	return Paragraphs(text, joined(phase), omitted(phase))
+	return Paragraphs(text, joinedNote(phase), omittedNote(phase))
 }
 
 var newTests = map[job.Trial]string{
 	job.Failed:       " The new tests fail on the old code, as they should.",
 	job.Passed:       " **The new tests also pass on the old code,** so they do not show that this change works.",
 	job.Inconclusive: " Whether the new tests fail on the old code is not known: that run did not get through.",
-}
-
-func codes(texts []string) string {
-	shown := make([]string, min(len(texts), MaxListed))
-	for i := range shown {
-		shown[i] = Code(texts[i])
-	}
-	return strings.Join(shown, ", ")
 }
 
 func alteredFiles(v job.Verification) string {
@@ -83,7 +75,7 @@ func changedTests(v job.Verification) string {
 
 const maxReasonRunes = 1000
 
-func joined(phase *run.Phase) string {
+func joinedNote(phase *run.Phase) string {
 	if phase.Joined == nil {
 		return ""
 	}
@@ -94,15 +86,15 @@ func joined(phase *run.Phase) string {
 	return text + "."
 }
 
-func omitted(phase *run.Phase) string {
+func omittedNote(phase *run.Phase) string {
 	if len(phase.Omitted) == 0 {
 		return ""
 	}
 	return "The agent also left these, which are **not committed**, since git ignores them or `run.setup` made their folder: " + codes(phase.Omitted) + "."
 }
 
-// unfetched has a line for each reason.
-func unfetched(all []job.Unfetched) string {
+// unfetchedNote has a line for each reason.
+func unfetchedNote(all []job.Unfetched) string {
 	var lines []string
 	for i, first := range all {
 		isAlike := func(u job.Unfetched) bool { return u.Reason == first.Reason && u.Submodule == first.Submodule }

@@ -16,16 +16,8 @@ const (
 // NoSummary stands for the words of a review that has none.
 const NoSummary = "(This review requests changes, and has no words of its own. The comments of the pull request may say which.)"
 
-// SummaryOutcome is a line of FixAccount, for what a review says outside its threads.
-func SummaryOutcome(answer string) string {
-	if answer == "" {
-		return "The review as a whole: the agent did not say what it did."
-	}
-	return "The review as a whole: " + phrase(answer)
-}
-
-// watched is the part of a chain comment on the watch of its own pull request.
-func watched(note *graph.WatchNote) string {
+// watchNote is the part of a chain comment on the watch of its own pull request.
+func watchNote(note *graph.WatchNote) string {
 	if note == nil {
 		return ""
 	}
