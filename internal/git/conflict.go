@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // maxMarkedBytes is the largest file that is searched for conflict markers.
@@ -77,7 +79,7 @@ func (r *Repo) label(ctx context.Context, m *merge, path string, sides Sides) (C
 			c.Notes, c.With = append(c.Notes, note.Text), append(c.With, note.Paths...)
 		}
 	}
-	c.With = slices.DeleteFunc(distinct(c.With), func(other string) bool { return other == path })
+	c.With = slices.DeleteFunc(slicesx.Union(c.With), func(other string) bool { return other == path })
 	data, huge, err := r.searchable(ctx, m.tree, path)
 	c.Huge, c.Binary = huge, isBinary(data)
 	if c.Binary || data == nil {
@@ -123,10 +125,6 @@ func (r *Repo) nameSides(ctx context.Context, notes []ConflictNote, theirs Commi
 	}
 }
 
-func distinct(paths []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(paths)))
-}
-
 // MarkersLeft lists the files in which a resolution leaves conflict markers,
 // or adds some. Lines of that shape which a side had of its own may stay.
 func (r *Repo) MarkersLeft(ctx context.Context, rough Rough, resolved string) ([]string, error) {
@@ -135,7 +133,7 @@ func (r *Repo) MarkersLeft(ctx context.Context, rough Rough, resolved string) ([
 		return nil, err
 	}
 	var left []string
-	for _, path := range distinct(append(changed, rough.Paths()...)) {
+	for _, path := range slicesx.Union(changed, rough.Paths()) {
 		before, _, err := r.searchable(ctx, rough.Commit, path)
 		if err != nil {
 			return nil, err

@@ -36,7 +36,7 @@ func (r *Repo) PathsByCommit(ctx context.Context, commits []string) (map[string]
 		return changed, nil
 	}
 	var requests []string
-	for _, id := range distinct(commits) {
+	for _, id := range slicesx.Union(commits) {
 		c, err := r.ReadCommit(ctx, id)
 		if err != nil {
 			return nil, err

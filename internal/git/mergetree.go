@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var mergeTreeArgs = []string{"merge-tree", "--stdin", "--name-only", "--messages", "--allow-unrelated-histories"}
@@ -124,7 +126,7 @@ func (r *Repo) mergeAttributes(ctx context.Context, commit string, paths []strin
 	}
 	files := map[string][]byte{}
 	relevant := false
-	for _, name := range distinct(names) {
+	for _, name := range slicesx.Union(names) {
 		data, err := r.readFile(ctx, commit, name)
 		if err != nil {
 			return nil, err

@@ -3,6 +3,8 @@ package git
 import (
 	"cmp"
 	"context"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Pick is a commit to copy.
@@ -67,7 +69,7 @@ func (p *Replayer) pickTrees(ctx context.Context, onto Commit, picks []Pick) ([]
 		return trees, nil
 	}
 	// Merges by meaning, step by step, need not add up to the merge of the tips, which is the one that counts.
-	for _, path := range distinct(byMeaning) {
+	for _, path := range slicesx.Union(byMeaning) {
 		if err := p.mergeFile(ctx, &last, path, []string{picks[0].base()}, onto.ID, picks[len(picks)-1].ID); err != nil {
 			return nil, err
 		}

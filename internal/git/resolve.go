@@ -31,15 +31,12 @@ func (r Rough) Paths() []string {
 // Changes lists the files in conflict, and all others in which it differs from its new base.
 func (r Rough) Changes(ctx context.Context, repo *Repo) ([]string, error) {
 	changed, err := repo.ChangedPaths(ctx, Span{From: r.Onto, To: r.Commit})
-	return distinct(append(changed, r.Paths()...)), err
+	return slicesx.Union(changed, r.Paths()), err
 }
 
 // Conflict is zero for a path that has none.
 func (r Rough) Conflict(path string) Conflict {
-	if i := slices.IndexFunc(r.Conflicts, func(c Conflict) bool { return c.Path == path }); i >= 0 {
-		return r.Conflicts[i]
-	}
-	return Conflict{}
+	return slicesx.Find(r.Conflicts, func(c Conflict) bool { return c.Path == path })
 }
 
 // stage is the files after one commit of a history, with all conflicts that are in them.
@@ -61,7 +58,7 @@ func (p *Replayer) stages(ctx context.Context, onto string, h History) ([]stage,
 	picked := merge{tree: base.Tree}
 	after := func(m merge, c Commit) merge {
 		p.Repo.nameSides(ctx, m.notes, c)
-		return merge{tree: m.tree, conflicts: distinct(slices.Concat(picked.conflicts, m.conflicts)), notes: slices.Concat(picked.notes, m.notes)}
+		return merge{tree: m.tree, conflicts: slicesx.Union(picked.conflicts, m.conflicts), notes: slices.Concat(picked.notes, m.notes)}
 	}
 	for _, pick := range h.Picks {
 		m, err := p.apply(ctx, picked.tree, pick.base(), pick.Commit)

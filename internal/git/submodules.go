@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // A Submodule is what .gitmodules says of one, with the commit that is wanted at its path. Either part may be missing.
@@ -70,10 +72,7 @@ func (r *Repo) Submodules(ctx context.Context, commit string) (modules []Submodu
 		if !isSubmodule {
 			continue
 		}
-		var module Submodule
-		if i := slices.IndexFunc(named, func(m Submodule) bool { return m.Path == name }); i >= 0 {
-			module = named[i]
-		}
+		module := slicesx.Find(named, func(m Submodule) bool { return m.Path == name })
 		module.Path, module.Commit = name, id
 		modules = append(modules, module)
 	}

@@ -26,7 +26,7 @@ func (r *Repo) FilterNames(ctx context.Context, commit string) ([]string, error)
 			}
 		}
 	}
-	return distinct(names), err
+	return slicesx.Union(names), err
 }
 
 // Filters has the name of the filter of each path that has one.

@@ -96,16 +96,14 @@ func omittedNote(phase *run.Phase) string {
 // unfetchedNote has a line for each reason.
 func unfetchedNote(all []job.Unfetched) string {
 	var lines []string
-	for i, first := range all {
-		isAlike := func(u job.Unfetched) bool { return u.Reason == first.Reason && u.Submodule == first.Submodule }
-		if slices.IndexFunc(all, isAlike) < i {
-			continue
-		}
+	reasonOf := func(u job.Unfetched) job.Unfetched { return job.Unfetched{Reason: u.Reason, Submodule: u.Submodule} }
+	for _, alike := range slicesx.Group(all, reasonOf) {
+		first := alike[0]
 		kind := "Only the LFS pointer of "
 		if first.Submodule {
 			kind = "An empty folder for the submodule "
 		}
-		paths := slicesx.Map(slicesx.Filter(all, isAlike), func(u job.Unfetched) string { return u.Path })
+		paths := slicesx.Map(alike, func(u job.Unfetched) string { return u.Path })
 		lines = append(lines, "- "+kind+codes(paths)+": "+code(first.Reason, maxReasonRunes))
 	}
 	if lines == nil {

@@ -1,7 +1,10 @@
 // Package slicesx has what package slices lacks.
 package slicesx
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Map converts each item. It returns nil if there is none.
 func Map[From, To any](items []From, convert func(From) To) []To {
@@ -10,6 +13,20 @@ func Map[From, To any](items []From, convert func(From) To) []To {
 		converted = append(converted, convert(item))
 	}
 	return converted
+}
+
+// Group returns the items that share a key, in the order in which each key first occurs.
+func Group[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if i, known := index[key]; known {
+			groups[i] = append(groups[i], item)
+		} else {
+			index[key], groups = len(groups), append(groups, []T{item})
+		}
+	}
+	return groups
 }
 
 // Filter returns a copy with only the items that are wanted.
@@ -26,4 +43,17 @@ func UniqueBy[T any, K comparable](items []T, keyOf func(T) K) []T {
 		}
 	}
 	return unique
+}
+
+// Find returns the first item that is wanted, or the zero value.
+func Find[T any](items []T, wanted func(T) bool) (found T) {
+	if i := slices.IndexFunc(items, wanted); i >= 0 {
+		return items[i]
+	}
+	return found
+}
+
+// Union lists each item of the lists once, in order. It returns nil if there is none.
+func Union[T cmp.Ordered](lists ...[]T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
