@@ -89,3 +89,14 @@ func serve(t *testing.T, replies map[string]string) (client forge.Client, url st
 	require.NoError(t, err)
 	return adapter.Client(forge.Repo{Forge: gitea.Kind, ID: 7, Name: "team/shelf"}), server.URL
 }
+
+func TestTheEventsOfWebhooksWithOneAddressAddUp(t *testing.T) {
+	_, url := serve(t, map[string]string{"hooks": `[
+		{"config": {"url": "https://bot.invalid/webhooks/gitea"}, "events": ["issues", "issue_label", "issue_assign"]},
+		{"config": {"url": "https://bot.invalid/webhooks/gitea"}, "events": ["push"]}]`})
+	adapter, err := gitea.New(gitea.Options{URL: url, Token: "any"})
+	require.NoError(t, err)
+	gap, err := adapter.MissingEvents(t.Context(), forge.Repo{Name: "team/shelf"})
+	require.NoError(t, err)
+	assert.Zero(t, gap)
+}

@@ -116,7 +116,7 @@ func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.Event
 	}).All()
 	sent := hook.Subscriptions{}
 	for _, h := range hooks {
-		sent[h.Config["url"]] = h.Events
+		sent.Add(h.Config["url"], h.Events...)
 	}
 	return sent.Gap(Kind, wantedEvents, "in the webhook's custom events, tick %s", err)
 }

@@ -35,7 +35,7 @@ func (p *person) missingEvents(ctx context.Context, repo forge.Repo) (forge.Even
 	}).All()
 	sent := hook.Subscriptions{}
 	for _, h := range hooks {
-		sent[h.GetConfig().GetURL()] = h.Events
+		sent.Add(h.GetConfig().GetURL(), h.Events...)
 	}
 	return sent.Gap(Kind, wantedEvents, "in the webhook's settings, tick %s", err)
 }

@@ -126,9 +126,9 @@ func (f *Forge) MissingEvents(ctx context.Context, repo forge.Repo) (forge.Event
 	hooks, err := list[projectHook](ctx, f.client(int(repo.ID)), "hooks")
 	sent := hook.Subscriptions{}
 	for _, h := range hooks {
-		sent[h.URL] = nil
+		sent.Add(h.URL)
 		if h.Issues {
-			sent[h.URL] = []string{issues.Name}
+			sent.Add(h.URL, issues.Name)
 		}
 	}
 	return sent.Gap(Kind, []hook.EventName{issues}, "run `harness setup gitlab` again, or tick %s in the webhook's settings", err)

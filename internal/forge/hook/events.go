@@ -15,8 +15,13 @@ import (
 // EventName is an event by its names in a forge's API and on its pages.
 type EventName struct{ Name, Label string }
 
-// Subscriptions has the events of each webhook, by its address.
+// Subscriptions has the events that webhooks send to each address.
 type Subscriptions map[string][]string
+
+// Add notes one webhook. Several may have the same address.
+func (s Subscriptions) Add(address string, events ...string) {
+	s[address] = append(s[address], events...)
+}
 
 // Gap names the wanted events that no webhook of the bot sends. advice has a %s for them.
 // listErr is that of listing the webhooks, which takes more rights than the bot needs.
