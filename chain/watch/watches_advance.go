@@ -77,6 +77,10 @@ func (s *Watches) Advance(ctx context.Context) error {
 		dropped[step.Pull] = dropped[step.Pull] || step.Do == DropRepair
 		if err == nil && step.Do != Look {
 			work, err = s.readWork(ctx)
+			if err != nil { // other chains would seem to have no run or landing
+				clear(s.steps)
+				return errors.Join(append(errs, err)...)
+			}
 		}
 		if _, limited := errors.AsType[*forge.RateLimitError](err); limited || ctx.Err() != nil {
 			clear(s.steps)
@@ -94,7 +98,7 @@ func (s *Watches) decide(k work, failed map[int]error, dropped map[int]bool) (St
 	clear(s.steps)
 	for _, root := range s.Branches.Graph().Trees() {
 		c := s.chainOf(root, k, dropped)
-		if i := slices.IndexFunc(c.Members, func(m *Member) bool { return failed[m.PR.Number] != nil }); i >= 0 {
+		if slices.ContainsFunc(c.Members, func(m *Member) bool { return failed[m.PR.Number] != nil }) {
 			continue
 		}
 		for _, step := range Next(c) {
