@@ -3,6 +3,7 @@ package restack
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/rs/zerolog"
 
@@ -171,6 +172,9 @@ func (p *planner) diffPair() diffPair {
 
 // compareDiffs ignores context lines, which a reviewer did not have to approve.
 func (c *Chains) compareDiffs(ctx context.Context, pairs []diffPair) error {
+	pairs = slices.DeleteFunc(pairs, func(pair diffPair) bool {
+		return pair.step.Move.Dropped == nil && c.sameTree(ctx, pair.before.To, pair.after.To) && c.sameTree(ctx, pair.before.From, pair.after.From)
+	})
 	var spans []git.Span
 	for _, pair := range pairs {
 		spans = append(spans, pair.before, pair.after)
@@ -186,4 +190,14 @@ func (c *Chains) compareDiffs(ctx context.Context, pairs []diffPair) error {
 		}
 	}
 	return err
+}
+
+// sameTree spares a comparison by git. It is false if a commit cannot be read.
+func (c *Chains) sameTree(ctx context.Context, one, other string) bool {
+	if one == "" {
+		return false
+	}
+	a, errA := c.Repo.Mirror.ReadCommit(ctx, one)
+	b, errB := c.Repo.Mirror.ReadCommit(ctx, other)
+	return errA == nil && errB == nil && a.Tree == b.Tree
 }

@@ -112,11 +112,8 @@ func (c *Chains) applyUndo(ctx context.Context, members []*graph.Node, moves []*
 
 // releaseHeads lets go of the replaced heads that no move in the graph names.
 func (c *Chains) releaseHeads(ctx context.Context) error {
-	stale, err := c.Repo.Mirror.Refs(ctx, undoRefs)
-	if err != nil {
-		return err
-	}
-	for ref := range stale {
+	stale := map[string]string{}
+	for _, ref := range c.Repo.Pinned(undoRefs) {
 		stale[ref] = ""
 	}
 	for _, p := range c.Graph {

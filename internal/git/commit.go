@@ -43,8 +43,11 @@ func (c Commit) FirstParent() string {
 func (c Commit) Author() string { return c.author[:strings.LastIndexByte(c.author, '>')+1] }
 
 // AuthorDate is zero if the commit's is unreadable.
-func (c Commit) AuthorDate() time.Time {
-	seconds, _, _ := strings.Cut(strings.TrimSpace(c.author[len(c.Author()):]), " ")
+func (c Commit) AuthorDate() time.Time { return dateOf(c.author) }
+
+// dateOf reads the date at the end of an author's or a committer's header.
+func dateOf(header string) time.Time {
+	seconds, _, _ := strings.Cut(strings.TrimSpace(header[strings.LastIndexByte(header, '>')+1:]), " ")
 	unix, err := strconv.ParseInt(seconds, 10, 64)
 	if err != nil {
 		return time.Time{}

@@ -124,11 +124,11 @@ func (r *Repo) Graph(ctx context.Context) (string, error) {
 
 // CommittedAt is a commit's committer date, by its maker's clock. It is zero if that is unreadable.
 func (r *Repo) CommittedAt(ctx context.Context, id string) (time.Time, error) {
-	out, err := r.run(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%ct", "--end-of-options", id)
-	if seconds, unreadable := strconv.ParseInt(strings.TrimSpace(out), 10, 64); unreadable == nil {
-		return time.Unix(seconds, 0).UTC(), err
-	}
-	return time.Time{}, err
+	obj, err := r.catFile(ctx, true, id)
+	headers, _, _ := strings.Cut(string(obj.data), "\n\n")
+	_, committer, _ := strings.Cut(headers, "\ncommitter ")
+	committer, _, _ = strings.Cut(committer, "\n")
+	return dateOf(committer), err
 }
 
 // MadeBy returns a commit's author and committer, each as "name <address>".

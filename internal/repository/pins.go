@@ -68,7 +68,21 @@ func (r *Repository) PinRefs(ctx context.Context, refs map[string]string) error 
 			return err
 		}
 	}
-	return r.Mirror.SetRefs(ctx, refs)
+	err := r.Mirror.SetRefs(ctx, refs)
+	if err == nil && r.own != nil {
+		maps.Copy(r.own, refs)
+	}
+	return err
+}
+
+// Pinned lists the mirror's own refs that begin with a prefix. It needs a fetch before it, and starts no process.
+func (r *Repository) Pinned(prefix string) (refs []string) {
+	for ref, commit := range r.own {
+		if commit != "" && strings.HasPrefix(ref, prefix) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }
 
 // pack returns the layers that pins gain, each ref's from the lowest. It counts

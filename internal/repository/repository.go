@@ -50,6 +50,8 @@ type Repository struct {
 	// newUntil is that of the credentials that were last asked for.
 	newUntil time.Time
 	rules    *readRules
+	// own has the commit of each of the mirror's own refs, as of the last fetch and the pins since. It is empty for one that is gone.
+	own map[string]string
 	// stubs has the commit of each, by branch.
 	stubs    map[string]string
 	replayer *git.Replayer
@@ -195,7 +197,8 @@ func (r *Repository) FetchWithRules(ctx context.Context, wanted func(former *Sna
 			return nil, fmt.Errorf("restore the kept commits: %w", err)
 		}
 	}
-	r.hideStubs(s, own)
+	r.own = own
+	r.hideStubs(s)
 	if err := r.readSettings(ctx, s); err != nil {
 		return nil, err
 	}

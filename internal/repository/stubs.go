@@ -17,9 +17,9 @@ import (
 const stubRefs = ownRefs + "stubs/"
 
 // hideStubs goes by the mirror's own refs.
-func (r *Repository) hideStubs(s *Snapshot, own map[string]string) {
+func (r *Repository) hideStubs(s *Snapshot) {
 	r.stubs = map[string]string{}
-	for ref, commit := range own {
+	for ref, commit := range r.own {
 		if branch, isStub := strings.CutPrefix(ref, stubRefs); isStub && commit != "" && s.Heads[branch] == commit {
 			r.stubs[branch] = commit
 			delete(s.Heads, branch)
@@ -124,9 +124,8 @@ func (r *Repository) deleteStub(ctx context.Context, branch string) error {
 
 func (r *Repository) forgetStub(ctx context.Context, branch string) error {
 	delete(r.stubs, branch)
-	noted, err := r.Mirror.Refs(ctx, stubRefs+branch)
-	if len(noted) == 0 {
-		return err
+	if r.own[stubRefs+branch] == "" {
+		return nil
 	}
 	return r.PinRefs(ctx, map[string]string{stubRefs + branch: ""})
 }

@@ -25,7 +25,7 @@ const (
 	// maxSources bounds the branches that specs are read from, and maxVersions the folders that are loaded.
 	maxSources  = 50
 	maxVersions = 500
-	maxStates   = 10_000
+	maxStates   = 20_000
 	maxTasks    = 1000
 	maxTitle    = 300
 	// reading rises when the same files give another Spec, so that the stored ones are read again.
@@ -101,24 +101,35 @@ func FindSources(ctx context.Context, mirror *git.Repo, snapshot *repository.Sna
 	return s, nil
 }
 
-// states remembers stateAt, which lists a commit's folders, for the heads that each pass meets again.
+// states remembers stateAt, which lists a commit's folders. It goes by head, since each pass meets
+// the same ones again, and by tree, since a merge or a restack often leaves the files as they were.
 var states, _ = lru.New[[2]string, string](maxStates) // it fails only for a size below one
 
 // stateAt is the same for two commits whose specs are.
 func (s *Sources) stateAt(ctx context.Context, head string) (string, error) {
-	key := [2]string{head, s.layout.SpecPrefix}
-	if state, known := states.Get(key); known {
+	byHead := [2]string{head, s.layout.SpecPrefix}
+	if state, known := states.Get(byHead); known {
 		return state, nil
 	}
-	places, err := spec.Places(s.mirror.FS(ctx, head), s.layout)
+	commit, err := s.mirror.ReadCommit(ctx, head)
 	if err != nil {
 		return "", err
 	}
-	state, err := s.contentOf(ctx, head, places)
-	if err == nil {
-		states.Add(key, state)
+	byTree := [2]string{commit.Tree, s.layout.SpecPrefix}
+	state, known := states.Get(byTree)
+	if !known {
+		places, err := spec.Places(s.mirror.FS(ctx, head), s.layout)
+		if err != nil {
+			return "", err
+		}
+		state, err = s.contentOf(ctx, head, places)
+		if err != nil {
+			return "", err
+		}
 	}
-	return state, err
+	states.Add(byHead, state)
+	states.Add(byTree, state)
+	return state, nil
 }
 
 // contentOf names what some files and folders hold. It is empty if there is none of them.
