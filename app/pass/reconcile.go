@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +21,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
@@ -100,7 +100,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 
 // commandWaits first reads the reviews that may hold a cancel: those of the next step, and of all that its watch covers.
 func commandWaits(ctx context.Context, lease *store.Lease, client intake.CommentLister, l *land.Landing) (bool, error) {
-	for _, pull := range slices.Compact(slices.Sorted(slices.Values(append([]int{l.Next().Number}, l.Related...)))) {
+	for _, pull := range slicesx.Union([]int{l.Next().Number}, l.Related) {
 		if pull == l.Order.Pull { // CommandWaits reads that
 			continue
 		}

@@ -14,7 +14,7 @@ type Caution struct {
 	InCheckout bool `json:"inCheckout,omitempty"`
 }
 
-// Cautions makes one of each breach.
+// Cautions makes a caution of each breach.
 func Cautions(branch string, breaches ...forge.Breach) (cautions []Caution) {
 	for _, breach := range breaches {
 		cautions = append(cautions, Caution{Breach: breach, Branch: branch})
@@ -22,7 +22,7 @@ func Cautions(branch string, breaches ...forge.Breach) (cautions []Caution) {
 	return cautions
 }
 
-// caution makes one for a rule that has no pattern.
+// caution makes the Caution of a rule that has no pattern.
 func caution(branch string, rule forge.Rule) Caution {
 	return Caution{Breach: forge.Breach{Pattern: forge.Pattern{Rule: rule}}, Branch: branch}
 }

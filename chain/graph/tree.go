@@ -67,6 +67,14 @@ func (n *Node) Root() *Node {
 	return n
 }
 
+// Line lists the nodes from the bottom of the chain up to n. It is empty if n is nil.
+func (n *Node) Line() []*Node {
+	if n == nil {
+		return nil
+	}
+	return append(n.Parent.Line(), n)
+}
+
 // Walk lists n and all above it, each before its children.
 func (n *Node) Walk() []*Node { return n.appendTo(nil) }
 

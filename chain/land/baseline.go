@@ -7,6 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/chain"
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // BaselineCommits are the commits whose checks tell of an outside CI.
@@ -20,7 +21,7 @@ type BaselineCommits struct {
 
 // All lists each of them once.
 func (commits BaselineCommits) All() []string {
-	return slices.DeleteFunc(union(commits.Related, []string{commits.Trunk, commits.Merged}), func(commit string) bool { return commit == "" })
+	return slices.DeleteFunc(slicesx.Union(commits.Related, []string{commits.Trunk, commits.Merged}), func(commit string) bool { return commit == "" })
 }
 
 // BaselineCommits picks few, since each costs requests. next is the readiness of the next step.
@@ -73,14 +74,14 @@ func (l *Landing) RecordBaseline(steps []forge.Readiness, commits BaselineCommit
 			r := steps[i-first]
 			s.note(r)
 			// A pipeline is judged whole, and its jobs may differ from head to head.
-			s.Red = union(s.Red, checkNames(slices.DeleteFunc(r.ChecksIn(forge.Failure), func(c forge.CheckResult) bool {
+			s.Red = slicesx.Union(s.Red, checkNames(slices.DeleteFunc(r.ChecksIn(forge.Failure), func(c forge.CheckResult) bool {
 				return r.Workflows == nil && (c.Source == forge.FromJob || c.Source == forge.FromRun)
 			})))
 		}
 	}
 	next := l.Next()
 	for _, commit := range commits.Related {
-		next.Checks = union(next.Checks, outside[commit])
+		next.Checks = slicesx.Union(next.Checks, outside[commit])
 	}
 	l.Baseline = &Baseline{OnTrunk: outside[commits.Trunk], OnMerged: outside[commits.Merged], HasMerged: commits.Merged != ""}
 }
@@ -114,7 +115,7 @@ func (l *Landing) Observe(f Facts) {
 
 func (s *Step) note(r forge.Readiness) {
 	s.Final = forge.OutsideNames(r.Checks)
-	s.Checks = union(s.Checks, s.Final)
+	s.Checks = slicesx.Union(s.Checks, s.Final)
 	s.WasDraft = s.WasDraft || r.Draft
 }
 
@@ -128,7 +129,7 @@ type Pushes struct {
 	ReadiedAt time.Time
 }
 
-// Pushes reads those of the next step.
+// Pushes tells how the next step came by its head.
 func (l *Landing) Pushes(g graph.Graph) Pushes {
 	p := g[l.Next().Number]
 	own := p.Moved != nil && p.Moved.To == p.Head && p.Moved.Onto == l.Trunk && !p.Moved.Undo

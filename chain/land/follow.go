@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Follow takes in merges and the bot's own restacks. It returns a stop if the
@@ -121,8 +122,7 @@ func DeferRestacks(g graph.Graph, landings []*Landing) (released bool) {
 				l.Held = append(l.Held, n.PR.Number)
 			}
 		}
-		slices.Sort(l.Held)
-		l.Held = slices.Compact(l.Held)
+		l.Held = slicesx.Union(l.Held)
 		for _, number := range l.Held {
 			held[number], toLand[number] = true, toLand[number] || l.Has(number)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/land/workflow"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -43,8 +44,8 @@ func (l *Landing) AddFollowers(f *Facts, followers Followers) error {
 
 func (l *Landing) follow(f *Facts, followers Followers, ended forge.WorkflowRun, branch string) (found []forge.WorkflowRun, err error) {
 	titles := workflow.Titles(ended, slices.Concat(f.OnHead, f.OnTrunk, followers.Workflows))
-	due := slices.DeleteFunc(slices.Clone(followers.Workflows), func(w workflow.Workflow) bool {
-		return !w.Follows(titles, branch) || l.Next().Disabled[w.Path]
+	due := slicesx.Filter(followers.Workflows, func(w workflow.Workflow) bool {
+		return w.Follows(titles, branch) && !l.Next().Disabled[w.Path]
 	})
 	if len(due) == 0 || ended.EndedAt.IsZero() {
 		return nil, nil

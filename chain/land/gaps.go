@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/land/workflow"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Gap is CI that applies to a head, or may, and has given no verdict on it.
@@ -98,7 +99,7 @@ func (l *Landing) Gaps(f Facts) []Gap {
 // outsideGaps knows an outside CI only by its traces. The weaker one is, the less it asks of the head.
 func (l *Landing) outsideGaps(f Facts) (gaps []Gap) {
 	s, before := l.Next(), cmp.Or(l.Baseline, &Baseline{})
-	begun := slices.DeleteFunc(slices.Clone(f.Checks), func(c forge.CheckResult) bool { return c.Source == "" })
+	begun := slicesx.Filter(f.Checks, func(c forge.CheckResult) bool { return c.Source != "" })
 	present := checkNames(begun)
 
 	expected := slices.Clone(s.Checks)
@@ -119,7 +120,7 @@ func (l *Landing) outsideGaps(f Facts) (gaps []Gap) {
 	case forge.OutsideNames(begun) == nil && !onlyDeploys:
 		expected = before.OnTrunk
 	}
-	for _, name := range union(expected) {
+	for _, name := range slicesx.Union(expected) {
 		if !slices.Contains(present, name) {
 			gaps = append(gaps, Gap{Silent, name})
 		}
@@ -171,9 +172,9 @@ func (f Facts) drops(old workflow.Workflow) bool {
 // lacks returns why a workflow owes a run for an event, or "".
 func (s *Step) lacks(f Facts, w workflow.Workflow, event string) Reason {
 	all := w.Runs(f.Workflows.Runs)
-	runs := slices.DeleteFunc(slices.Clone(all), func(run forge.WorkflowRun) bool {
+	runs := slicesx.Filter(all, func(run forge.WorkflowRun) bool {
 		// Older versions of Gitea report both events of a pull request under one name.
-		return run.Event != event && (event != workflow.Target || run.Event != workflow.PullRequest || run.File != "")
+		return run.Event == event || event == workflow.Target && run.Event == workflow.PullRequest && run.File == ""
 	})
 	switch {
 	case w.Unreadable && len(all) == 0:
@@ -201,8 +202,4 @@ func (s *Step) mayHaveSkipped(f Facts, w workflow.Workflow, event string, runs [
 	ranSince := w.RunsOnReady(event) && f.Now.Sub(f.ReadiedAt) >= StartDelay
 	asDraft := s.WasDraft || !worked || !f.ReadiedAt.IsZero() && !ranSince
 	return skipped && (w.AsksBase && f.Retargeted || w.AsksDraft && asDraft && !s.Restarted)
-}
-
-func union(lists ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

@@ -15,7 +15,7 @@ type Facts struct {
 	forge.Readiness
 	Files
 	Pushes
-	// Askers are those whose approvals do not count.
+	// Askers are the users whose approvals do not count.
 	Askers []forge.User
 	// Unfollowed are the gaps that AddFollowers has found.
 	Unfollowed []Gap
@@ -26,7 +26,7 @@ type Facts struct {
 	Now     time.Time
 }
 
-// Discounted lists those whose approvals of a pull request do not count towards a rule.
+// Discounted lists the users whose approvals of a pull request do not count towards a rule.
 func Discounted(p *graph.PR, settings config.Land) []forge.User {
 	if settings.AskerMayApprove {
 		return nil

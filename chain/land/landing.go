@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -122,19 +123,16 @@ type Step struct {
 func Begin(id string, order forge.Comment, top *graph.Node, now time.Time) *Landing {
 	order.Body = ""
 	l := &Landing{ID: id, Order: order, Trunk: top.Root().Onto, TurnAt: now}
-	for n := top; n != nil; n = n.Parent {
+	for _, n := range top.Line() {
 		p := n.PR
-		l.Steps = slices.Insert(l.Steps, 0, &Step{Number: p.Number, Link: p.Link, Branch: p.Branch, Head: p.Head, Native: p.NativeStack, FreshAt: p.CreatedAt})
+		l.Steps = append(l.Steps, &Step{Number: p.Number, Link: p.Link, Branch: p.Branch, Head: p.Head, Native: p.NativeStack, FreshAt: p.CreatedAt})
 	}
 	return l
 }
 
 // Next is the lowest step that is not merged, or nil.
 func (l *Landing) Next() *Step {
-	if i := slices.IndexFunc(l.Steps, func(s *Step) bool { return !s.Merged }); i >= 0 {
-		return l.Steps[i]
-	}
-	return nil
+	return slicesx.Find(l.Steps, func(s *Step) bool { return !s.Merged })
 }
 
 // Active reports whether it may still merge something.

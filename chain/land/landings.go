@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Forge is all that Landings does to a forge. It may be a forge.WorkflowHost and a forge.StackHost too.
@@ -73,8 +74,8 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 	l.Options = options
 	l.Method = cmp.Or(l.Method, forge.Method(c.Snapshot.Config.Land.Method))
 	for _, step := range l.Steps {
-		if i := slices.IndexFunc(recent, func(other *Landing) bool { return other.Active() && !other.Watched && other.Has(step.Number) }); i >= 0 {
-			return refusal.New(alreadyLanding(step, recent[i]))
+		if other := slicesx.Find(recent, func(other *Landing) bool { return other.Active() && !other.Watched && other.Has(step.Number) }); other != nil {
+			return refusal.New(alreadyLanding(step, other))
 		}
 		if running, err := s.HasRun(ctx, step.Number); err != nil {
 			return err
@@ -145,24 +146,22 @@ func (s *Landings) firstStop(ctx context.Context, l *Landing) (*Stop, error) {
 	return l.CheckMethod(next), nil
 }
 
+// checkAges returns the stop of the lowest step whose head is newer than the order.
 func (s *Landings) checkAges(ctx context.Context, l *Landing) (*Stop, error) {
+	repo := s.Chains.Repo
 	for _, step := range l.Steps {
-		if stop, err := s.checkAge(ctx, l, step); stop != nil || err != nil {
+		p := s.Chains.Graph[step.Number]
+		ordered := l.orderedHead(p)
+		var committed time.Time
+		has, err := repo.Obtain(ctx, ordered, p.HeadRef)
+		if has {
+			committed, err = repo.Mirror.CommittedAt(ctx, ordered)
+		}
+		if stop := l.CheckAge(step, p.PushedAt, committed); stop != nil || err != nil {
 			return stop, err
 		}
 	}
 	return nil, nil
-}
-
-func (s *Landings) checkAge(ctx context.Context, l *Landing, step *Step) (*Stop, error) {
-	repo, p := s.Chains.Repo, s.Chains.Graph[step.Number]
-	ordered := l.orderedHead(p)
-	var committed time.Time
-	has, err := repo.Obtain(ctx, ordered, p.HeadRef)
-	if has {
-		committed, err = repo.Mirror.CommittedAt(ctx, ordered)
-	}
-	return l.CheckAge(step, p.PushedAt, committed), err
 }
 
 // checkAllowed asks what must hold before each merge: that whoever gave the order

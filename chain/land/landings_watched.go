@@ -7,6 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // WatchOrder is a watch's order to merge the pull request at the bottom of a chain.
@@ -34,7 +35,7 @@ func (s *Landings) BeginWatched(ctx context.Context, m WatchOrder) (*Landing, er
 	if err := s.validate(ctx, l); l.Stop != nil || err != nil {
 		return l, err
 	}
-	step.Checks = union(step.Checks, m.Checks)
+	step.Checks = slicesx.Union(step.Checks, m.Checks)
 	return l, s.Ledger.SaveLanding(ctx, l)
 }
 

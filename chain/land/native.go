@@ -5,13 +5,13 @@ import "time"
 // rebaseLag is how long a forge may take to rebase its own stack after a merge.
 const rebaseLag = 5 * time.Minute
 
-// Request is one to merge a head, which the forge carries out in the background.
+// Request is a merge of a head, which the forge carries out in the background.
 type Request struct {
 	Head string `json:"head"`
 	ID   string `json:"id"`
 }
 
-// request is the id of the one for its present head, or "".
+// request is the id of the Request for the step's present head, or "".
 func (s *Step) request() string {
 	if s.Request.Head != s.Head {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Action is what the bot does to get the next step further.
@@ -37,7 +38,7 @@ func (s *Step) started() forge.CIState {
 	return s.Start.State
 }
 
-// Performed notes an action. answer is the forge's to StartCI.
+// Performed notes an action. answer is what the forge said to a StartCI.
 func (s *Step) Performed(action Action, answer forge.CIState, now time.Time) {
 	switch action {
 	case CatchUp:
@@ -56,9 +57,9 @@ func (s *Step) Performed(action Action, answer forge.CIState, now time.Time) {
 // for a step, and a second only if the first could not have started CI.
 func (l *Landing) start(f Facts, gaps []Gap) Action {
 	s := l.Next()
-	due := slices.DeleteFunc(slices.Clone(gaps), func(gap Gap) bool {
+	due := slicesx.Filter(gaps, func(gap Gap) bool {
 		at, startable := l.startsAt(f, gap)
-		return !startable || f.Now.Before(at)
+		return startable && !f.Now.Before(at)
 	})
 	has := func(why Reason) bool { return slices.ContainsFunc(due, func(gap Gap) bool { return gap.Why == why }) }
 	switch {

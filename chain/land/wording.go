@@ -10,6 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // repeatOrder has the method, without which the rest of a chain would be merged by another.
@@ -37,7 +38,7 @@ func progress(l *Landing, trouble error) string {
 	case l.Stop != nil:
 		return render.Paragraphs(stopTitle(l.Stop)+" "+StopCause(l), stillQueued(l), landingSteps(l))
 	}
-	state := "**" + next.Link + " is waiting for** " + awaited(l.Wait) + "."
+	state := "**" + next.Link + " is waiting for** " + l.Wait.Text() + "."
 	if trouble != nil {
 		state = render.Delayed("The landing", trouble)
 	}
@@ -89,10 +90,8 @@ func landingSteps(l *Landing) string {
 	})
 }
 
-// Awaits says what a landing waits for.
-func Awaits(l *Landing) string { return awaited(l.Wait) }
-
-func awaited(w Wait) string {
+// Text says what is waited for, in Markdown.
+func (w Wait) Text() string {
 	switch w.For {
 	case ForRestack:
 		return "its restack"
@@ -149,10 +148,7 @@ func unmetRules(w Wait) (rules []string) {
 }
 
 func someNames(all []string) string {
-	var names []string
-	for _, name := range all[:min(len(all), fewShown)] {
-		names = append(names, render.Code(name))
-	}
+	names := slicesx.Map(all[:min(len(all), fewShown)], render.Code)
 	if len(all) > fewShown {
 		names = append(names, "…")
 	}
@@ -214,7 +210,7 @@ func StopCause(l *Landing) string {
 	case TrunkKeptMoving:
 		return fmt.Sprintf("%s must be up to date with %s, which moved on after each of %d restacks. At a quieter time, %s", stop.Link, trunk, MaxCatchUps, again)
 	case TimedOut:
-		return fmt.Sprintf("%s has waited %.0f hours, lastly for %s. Once it is ready, %s", stop.Link, Timeout.Hours(), awaited(l.Wait), again)
+		return fmt.Sprintf("%s has waited %.0f hours, lastly for %s. Once it is ready, %s", stop.Link, Timeout.Hours(), l.Wait.Text(), again)
 	default:
 		return render.Paragraphs("The bot cannot merge "+stop.Link+":", render.Block(stop.Detail), "Mend that, then "+again)
 	}

@@ -1,6 +1,7 @@
 package restack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -49,10 +50,7 @@ func (a *Absorption) Push(ctx context.Context) error {
 		return err // it may have happened, which the intents will show
 	}
 	dropIntents(moves)
-	if err := c.Save(ctx); err != nil {
-		return err
-	}
-	return err
+	return cmp.Or(c.Save(ctx), err)
 }
 
 func dropIntents(moves []*graph.Step) {

@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // apply carries plans out, and returns those that it could. Retargeting comes
@@ -20,7 +21,7 @@ func (c *Chains) apply(ctx context.Context, plans []*graph.Plan) (applied []*gra
 	var moves []*graph.Step
 	var failures []error
 	for _, plan := range plans {
-		own := slices.DeleteFunc(slices.Clone(plan.Steps), func(s *graph.Step) bool { return s.Move == nil })
+		own := slicesx.Filter(plan.Steps, func(s *graph.Step) bool { return s.Move != nil })
 		if err := c.prepare(ctx, plan, own); err != nil {
 			failures = append(failures, err)
 			if errors.Is(err, ErrReplan) {

@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository"
 )
 
@@ -41,7 +42,7 @@ type Chains struct {
 	batch    string
 	// asked is the pull request that a person wants restacked, if any.
 	asked int
-	// hintedMerged are those that a hint calls merged, until the next look.
+	// hintedMerged are the pull requests that a hint calls merged, until the next look.
 	hintedMerged []int
 	// resolved stands in for one replay that conflicts, while it is being pushed.
 	resolved *resolved
@@ -79,9 +80,8 @@ func (c *Chains) NotePulls(ctx context.Context, changes ...forge.PullChange) err
 }
 
 func noteChange(p *graph.PR, change forge.PullChange) {
-	for _, head := range []string{change.FormerHead, change.Head} {
-		p.SawHead(head)
-	}
+	p.SawHead(change.FormerHead)
+	p.SawHead(change.Head)
 	if change.FormerHead != "" {
 		p.SawPush(change.Head, change.UpdatedAt)
 	}
@@ -179,12 +179,7 @@ func Describe(c git.Commit) chain.Commit {
 	return chain.Commit{ID: c.ID, Parents: c.Parents, Author: clip(c.Author()), Date: c.AuthorDate(), Subject: clip(c.Subject())}
 }
 
-func describe(commits ...git.Commit) (described []chain.Commit) {
-	for _, c := range commits {
-		described = append(described, Describe(c))
-	}
-	return described
-}
+func describe(commits ...git.Commit) []chain.Commit { return slicesx.Map(commits, Describe) }
 
 // clip makes a commit's bytes into a string that comes back from JSON unchanged.
 func clip(raw string) string {

@@ -31,8 +31,9 @@ type classified struct {
 	sorted  []chain.Sorted
 }
 
-func (h *classified) hasMerges() bool {
-	return slices.ContainsFunc(h.commits, func(c git.Commit) bool { return len(c.Parents) != 1 })
+// hasMerges counts a root commit as a merge.
+func hasMerges(commits []git.Commit) bool {
+	return slices.ContainsFunc(commits, func(c git.Commit) bool { return len(c.Parents) != 1 })
 }
 
 func (h *classified) allOwn() bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/chain"
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -29,7 +30,7 @@ func (c *Chains) recordHistory(ctx context.Context) error {
 		return c.recordHeads(ctx, p)
 	}
 	all := c.Graph.All()
-	merged := slices.DeleteFunc(slices.Clone(all), func(p *graph.PR) bool { return p.State != forge.Merged })
+	merged := slicesx.Filter(all, func(p *graph.PR) bool { return p.State == forge.Merged })
 	for _, p := range append(merged, all...) { // any merged one may turn out to be a parent
 		if err := visit(p); err != nil {
 			return err
@@ -78,7 +79,7 @@ func (c *Chains) recordHeads(ctx context.Context, p *graph.PR) error {
 	return nil
 }
 
-// obtainPastHeads fetches those that were replaced before the mirror saw them, if a child may be built on one.
+// obtainPastHeads fetches the heads that were replaced before the mirror saw them, if a child may be built on one.
 func (c *Chains) obtainPastHeads(ctx context.Context, p *graph.PR) error {
 	if !slices.ContainsFunc(c.Graph.All(), func(child *graph.PR) bool { return child.IsOpen() && slices.Contains(c.Graph.Parents(child), p) }) {
 		return nil
@@ -197,6 +198,5 @@ func (c *Chains) progressTouched(ctx context.Context, merged *graph.PR) ([]strin
 		return nil, err
 	}
 	paths, err := c.Repo.Mirror.TouchedPaths(ctx, ids)
-	isProgress := spec.ProgressAmong(paths)
-	return slices.DeleteFunc(paths, func(path string) bool { return !isProgress(path) }), err
+	return slicesx.Filter(paths, spec.ProgressAmong(paths)), err
 }

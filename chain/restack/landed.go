@@ -20,11 +20,11 @@ func (p *planner) stillLanded(ctx context.Context, h *classified, ancestor *grap
 		return true, nil
 	}
 	carrier := h.trunk
-	if i := slices.IndexFunc(h.ancestors, func(pr *graph.PR) bool { return pr.Branch == ancestor.Base }); i >= 0 {
-		if has, err := p.Repo.Obtain(ctx, h.ancestors[i].Head, h.ancestors[i].HeadRef); !has {
+	if base := slicesx.Find(h.ancestors, func(pr *graph.PR) bool { return pr.Branch == ancestor.Base }); base != nil {
+		if has, err := p.Repo.Obtain(ctx, base.Head, base.HeadRef); !has {
 			return false, err
 		}
-		carrier = h.ancestors[i].Head
+		carrier = base.Head
 	}
 	key := git.Span{From: ancestor.Head, To: carrier}
 	if _, known := p.landed[key]; !known {

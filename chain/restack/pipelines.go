@@ -44,7 +44,7 @@ func (c *Chains) notePipelineFault(ctx context.Context, batch []*graph.Step) {
 	}
 }
 
-// startPipelines starts those that a chain is owed. One that the forge refuses is left to people.
+// startPipelines starts the pipelines that a chain is owed. One that the forge refuses is left to people.
 func (c *Chains) startPipelines(ctx context.Context, plan *graph.Plan) error {
 	if c.Forge.Pipelines == nil {
 		return nil

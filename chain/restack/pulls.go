@@ -1,14 +1,17 @@
 package restack
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // reading is the forge's answer about one pull request.
@@ -39,15 +42,11 @@ func (c *Chains) readPulls(ctx context.Context) (map[int]forge.Pull, error) {
 	}
 	unsure := c.unsure(pulls)
 	// What was read beside the list may be older than that, which a merge alone cannot suffer from.
-	isFinal := func(number int) bool { return early[number].err != nil || early[number].pull.State == forge.Merged }
-	late := c.readEach(ctx, slices.DeleteFunc(slices.Clone(unsure), isFinal))
+	maps.DeleteFunc(early, func(_ int, answer *reading) bool { return answer.err == nil && answer.pull.State != forge.Merged })
+	late := c.readEach(ctx, slicesx.Filter(unsure, func(number int) bool { return early[number] == nil }))
 	for _, number := range unsure {
-		answer := late[number]
-		if isFinal(number) {
-			answer = early[number]
-		}
 		var err error
-		pulls[number], err = c.unlessMissing(ctx, c.Graph[number], answer)
+		pulls[number], err = c.unlessMissing(ctx, c.Graph[number], cmp.Or(early[number], late[number]))
 		if err != nil {
 			return nil, err
 		}
@@ -71,22 +70,20 @@ func (c *Chains) unsure(open map[int]forge.Pull) (numbers []int) {
 	return numbers
 }
 
-func (c *Chains) readEach(ctx context.Context, numbers []int) map[int]reading {
-	answers := make([]reading, len(numbers))
+func (c *Chains) readEach(ctx context.Context, numbers []int) map[int]*reading {
+	answers := map[int]*reading{}
 	var reads errgroup.Group
 	reads.SetLimit(forge.ParallelReads)
-	for i, number := range numbers {
+	for _, number := range numbers {
+		answer := &reading{}
+		answers[number] = answer
 		reads.Go(func() error {
-			answers[i].pull, answers[i].err = c.Forge.Pulls.Pull(ctx, number)
+			answer.pull, answer.err = c.Forge.Pulls.Pull(ctx, number)
 			return nil
 		})
 	}
 	_ = reads.Wait() // each answer has its own error
-	byNumber := map[int]reading{}
-	for i, number := range numbers {
-		byNumber[number] = answers[i]
-	}
-	return byNumber
+	return answers
 }
 
 // missesUntilDeleted counts passes, since a new pull request can be missing for a while.
@@ -95,7 +92,7 @@ const missesUntilDeleted = 6
 // Deleted reports whether a pull request counts as closed because the forge no longer has it.
 func Deleted(p *graph.PR) bool { return p.State == forge.Closed && p.Missing >= missesUntilDeleted }
 
-func (c *Chains) unlessMissing(ctx context.Context, p *graph.PR, answer reading) (forge.Pull, error) {
+func (c *Chains) unlessMissing(ctx context.Context, p *graph.PR, answer *reading) (forge.Pull, error) {
 	if !errors.Is(answer.err, forge.ErrNotFound) {
 		p.Missing = 0
 		return answer.pull, answer.err

@@ -93,14 +93,10 @@ func markAsked(n *graph.Node, request Request) {
 	for _, member := range n.Root().Walk() {
 		member.PR.Paused, member.PR.Deferred, member.PR.Refusal = false, false, nil
 	}
-	line := n.Walk()
-	for below := n.Parent; below != nil; below = below.Parent {
-		line = append(line, below)
-	}
 	if n.Alone() {
 		return
 	}
-	for _, member := range line {
+	for _, member := range append(n.Line(), n.Walk()...) {
 		member.PR.Owe(graph.FollowParent)
 	}
 }

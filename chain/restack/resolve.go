@@ -10,6 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Conflict is a pull request whose restack has stopped at a conflict.
@@ -71,8 +72,8 @@ func (c *Chains) conflictsWithTrunk(ctx context.Context, p *graph.PR) (bool, err
 
 func stepOf(plans []*graph.Plan, p *graph.PR) (*graph.Plan, *graph.Step) {
 	for _, plan := range plans {
-		if i := slices.IndexFunc(plan.Steps, func(s *graph.Step) bool { return s.PR == p }); i >= 0 {
-			return plan, plan.Steps[i]
+		if step := slicesx.Find(plan.Steps, func(s *graph.Step) bool { return s.PR == p }); step != nil {
+			return plan, step
 		}
 	}
 	return nil, nil

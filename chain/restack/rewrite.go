@@ -30,7 +30,7 @@ func (p *planner) restack(ctx context.Context) error {
 	}
 	work := p.selectCommits(h)
 	step.Upstream = work.upstream()
-	step.ByMerge = p.byMerge() || h.hasMerges()
+	step.ByMerge = p.byMerge() || hasMerges(h.commits)
 	ahead, err := p.isAhead(ctx, h)
 	switch {
 	case err != nil:
@@ -85,7 +85,7 @@ func (p *planner) needsMove(ctx context.Context, h *classified) (bool, error) {
 	if !h.allOwn() || len(h.commits) == 0 {
 		return true, nil
 	}
-	if h.hasMerges() {
+	if hasMerges(h.commits) {
 		if merged, err := p.mergedItsBaseIn(ctx, h); merged || err != nil {
 			return false, err
 		}
@@ -138,7 +138,7 @@ func (d *selection) upstream() string {
 
 // selectCommits applies a person's answer, and leaves the doubts that remain in the step.
 func (p *planner) selectCommits(h *classified) *selection {
-	d := &selection{head: p.step.PR.Head, settled: slices.Clone(h.ancestorHeads), linear: !h.hasMerges()}
+	d := &selection{head: p.step.PR.Head, settled: slices.Clone(h.ancestorHeads), linear: !hasMerges(h.commits)}
 	if p.byMerge() { // a merge has put these behind it, and as bases they could only conflict with the trunk's squash of them
 		d.settled = slices.DeleteFunc(d.settled, func(id string) bool { return slices.Contains(h.superseded, id) })
 	} else {

@@ -13,7 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/repository"
 )
 
-// ruledBranches lists those whose rules bear on prs. That spares the request where each is simply aimed at a trunk.
+// ruledBranches lists the branches whose rules bear on prs. That spares the request where each is simply aimed at a trunk.
 func ruledBranches(prs []*graph.PR, s *repository.Snapshot) (branches []string) {
 	matters := slices.ContainsFunc(prs, func(p *graph.PR) bool {
 		return p.Recheck && p.State == forge.Merged || p.IsOpen() && (!s.IsTrunk(p.Base) || p.Due > graph.NotDue || p.PastBases != nil || p.Former != nil)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/comment/render"
-	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // oweTrunk makes n's whole chain due for the head of its trunk.
@@ -35,7 +35,7 @@ func restsOnTrunk(p *graph.PR) bool {
 // NoteTrunks finds the chains whose conflict with a trunk has come, gone or changed, and reports
 // whether there are any for Converge to tell of. It asks only git, and fetches only after a hint.
 func (c *Chains) NoteTrunks(ctx context.Context) (changed bool, err error) {
-	bottoms := slices.DeleteFunc(c.Graph.All(), func(p *graph.PR) bool { return !restsOnTrunk(p) })
+	bottoms := slicesx.Filter(c.Graph.All(), restsOnTrunk)
 	if len(bottoms) == 0 || c.Repo.Fetched() == nil && !slices.ContainsFunc(bottoms, func(p *graph.PR) bool { return p.TrunkMoved }) {
 		return false, nil
 	}
@@ -99,6 +99,6 @@ func (p *planner) checkTrunk(ctx context.Context) (err error) {
 		return err
 	}
 	step.Verdict, step.Upstream = graph.TrunkConflict, own[0].FirstParent()
-	step.ByMerge = p.byMerge() || slices.ContainsFunc(own, func(c git.Commit) bool { return len(c.Parents) != 1 })
+	step.ByMerge = p.byMerge() || hasMerges(own)
 	return nil
 }

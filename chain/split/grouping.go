@@ -47,7 +47,7 @@ type Grouping struct {
 	Parts []Part `json:"parts"`
 }
 
-// Commits lists those of all parts, in their order.
+// Commits lists the commits of all parts, in their order.
 func (g Grouping) Commits() (all []Commit) {
 	for _, part := range g.Parts {
 		all = append(all, part.Commits...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -122,7 +123,7 @@ func namedTopics(commits []Commit) []topic {
 }
 
 func several(topics []topic) bool {
-	named := slices.DeleteFunc(slices.Clone(topics), func(t topic) bool { return t.key == "" })
+	named := slicesx.Filter(topics, func(t topic) bool { return t.key != "" })
 	return slices.ContainsFunc(named, func(t topic) bool { return t.key != named[0].key })
 }
 

@@ -107,7 +107,7 @@ func (s *splitter) readCommits(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.commits = slices.DeleteFunc(slices.Clone(all), func(c git.Commit) bool { return len(c.Parents) > 1 })
+	s.commits = slicesx.Filter(all, func(c git.Commit) bool { return len(c.Parents) <= 1 })
 	if len(s.commits) < 2 || len(s.commits) > MaxCommits {
 		return refusal.New(wrongSize(len(s.commits)))
 	}
@@ -190,7 +190,7 @@ func (s *splitter) arrange(ctx context.Context, order []Commit) ([]git.Commit, e
 	var picks []git.Pick
 	tip := s.base
 	for _, wanted := range order {
-		c := s.commits[slices.IndexFunc(s.commits, func(c git.Commit) bool { return c.ID == wanted.ID })]
+		c := slicesx.Find(s.commits, func(c git.Commit) bool { return c.ID == wanted.ID })
 		if picks == nil && c.FirstParent() == tip {
 			history, tip = append(history, c), c.ID
 		} else {

@@ -209,7 +209,7 @@ func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull
 	return pulls, nil
 }
 
-// startPipelines starts those that the forge skipped in the push of a split. Git sends new branches in the order given.
+// startPipelines starts the pipelines that the forge skipped in the push of a split. Git sends new branches in the order given.
 func (s *splitter) startPipelines(ctx context.Context, pieces []*piece) error {
 	if s.Forge.Pipelines == nil {
 		return nil

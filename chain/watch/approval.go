@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Approval is a person's word for one diff. It is tied to that when it is first seen, since a
@@ -60,8 +61,5 @@ func (w *Watch) oweLapsed() (owed bool) {
 
 // forkOf is empty for a head that was never seen.
 func (w *Watch) forkOf(head string) string {
-	if i := slices.IndexFunc(w.Forks, func(c Change) bool { return c.Head == head }); i >= 0 {
-		return w.Forks[i].Fork
-	}
-	return ""
+	return slicesx.Find(w.Forks, func(c Change) bool { return c.Head == head }).Fork
 }

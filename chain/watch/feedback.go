@@ -10,6 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // reviewWindow is how close in time the parts of one review are, where the forge does not say which belong to it.
@@ -147,8 +148,8 @@ func (r Reviews) notesOf(one *review) []forge.Comment {
 	if slices.ContainsFunc(one.comments, func(c forge.Comment) bool { return c.Review != 0 }) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.Notes), func(c forge.Comment) bool {
-		return c.Author.ID != one.by.ID || comment.IsOurs(c.Body) || c.CreatedAt.Sub(one.at).Abs() > reviewWindow
+	return slicesx.Filter(r.Notes, func(c forge.Comment) bool {
+		return c.Author.ID == one.by.ID && !comment.IsOurs(c.Body) && c.CreatedAt.Sub(one.at).Abs() <= reviewWindow
 	})
 }
 

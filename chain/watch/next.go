@@ -8,6 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -70,10 +71,7 @@ type Step struct {
 // Next decides for each watched pull request of a chain, from the bottom up. Whoever takes a step asks again.
 // One of them at a time has the turn to be pushed to or merged.
 func Next(c Chain) (steps []Step) {
-	var turn *Member
-	if i := slices.IndexFunc(c.Members, func(m *Member) bool { return m.Watch != nil && m.Repairing() != nil }); i >= 0 {
-		turn = c.Members[i]
-	}
+	turn := slicesx.Find(c.Members, func(m *Member) bool { return m.Watch != nil && m.Repairing() != nil })
 	for _, m := range c.Members {
 		if m.Watch == nil {
 			continue
@@ -142,7 +140,7 @@ func (m *Member) overtakes(repair Repair) bool {
 	return m.PR.Head != repair.Head || m.Seen.Queued || m.PR.Paused || slices.Contains(m.PR.Labels, graph.SkipLabel)
 }
 
-// orBelow returns the nearest of which something holds, or nil.
+// orBelow returns the nearest member, from m down, of which something holds, or nil.
 func (m *Member) orBelow(is func(*Member) bool) *Member {
 	for m != nil && !is(m) {
 		m = m.Parent
@@ -231,11 +229,11 @@ func (c Chain) onFailures(m *Member) Step {
 		return c.Now.Sub(at.RedAt) < rerunLag && slices.ContainsFunc(at.Reruns, check.sameAttempt)
 	}
 	inherited := func(check Check) bool { return slices.Contains(at.Inherited, check.Name) }
-	failed := checksWhere(seen.Checks, Check.failed)
-	own := checksWhere(failed, func(check Check) bool {
+	failed := slicesx.Filter(seen.Checks, Check.failed)
+	own := slicesx.Filter(failed, func(check Check) bool {
 		return check.OnBase == forge.Success || check.OnBase != forge.Failure && !inherited(check)
 	})
-	others := checksWhere(seen.Checks, func(check Check) bool {
+	others := slicesx.Filter(seen.Checks, func(check Check) bool {
 		return !check.Idle && (check.State == forge.Pending || check.failed() && check.OnBase == forge.Pending)
 	})
 	barred := m.barred(RedCheck, names(own))
@@ -263,15 +261,13 @@ func (c Chain) onFailures(m *Member) Step {
 func (c Chain) towardsMerge(m *Member) Step {
 	seen := m.Seen
 	reason := Reason{State: Waiting, Objectors: seen.Objectors, Changes: seen.ChangesRequested, Approvals: seen.MissingApprovals, Draft: seen.Draft,
-		Unapproved: !m.Approved(), Red: names(checksWhere(seen.Checks, func(check Check) bool { return check.State == forge.Failure }))}
-	for _, a := range m.lapsed() {
-		reason.Lapsed = append(reason.Lapsed, a.By.Login)
-	}
+		Unapproved: !m.Approved(), Red: names(slicesx.Filter(seen.Checks, func(check Check) bool { return check.State == forge.Failure }))}
+	reason.Lapsed = slicesx.Map(m.lapsed(), func(a *Approval) string { return a.By.Login })
 	if m.Parent != nil {
 		reason.Other = m.Parent.PR.Link
 	}
 	unmet := reason.awaitsReview() || reason.Draft || reason.Red != nil || reason.Other != ""
-	reason.Checks = names(checksWhere(seen.Checks, func(check Check) bool { return check.State == forge.Pending && (unmet || check.Source != "") }))
+	reason.Checks = names(slicesx.Filter(seen.Checks, func(check Check) bool { return check.State == forge.Pending && (unmet || check.Source != "") }))
 
 	switch {
 	case seen.Queued && m.ActiveLanding == nil:
@@ -283,7 +279,7 @@ func (c Chain) towardsMerge(m *Member) Step {
 	case m.Land == nil:
 		return wait(Reason{State: Ready})
 	case m.ActiveLanding != nil:
-		return Step{MayMerge: true, Reason: Reason{State: Landing, Detail: land.Awaits(m.ActiveLanding)}}
+		return Step{MayMerge: true, Reason: Reason{State: Landing, Detail: m.ActiveLanding.Wait.Text()}}
 	case m.Halt.holds(seen):
 		return wait(Reason{State: Refused, Detail: m.Halt.Why})
 	case m.Refused != "":

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -78,15 +79,8 @@ func (c Check) failed() bool { return c.State == forge.Failure && !c.Idle }
 // sameAttempt leaves out what is known of the base.
 func (c Check) sameAttempt(other Check) bool { return c.Name == other.Name && c.URL == other.URL }
 
-func checksWhere(checks []Check, is func(Check) bool) []Check {
-	return slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return !is(c) })
-}
-
-func names(checks []Check) (names []string) {
-	for _, c := range checks {
-		names = append(names, c.Name)
-	}
-	return slices.Compact(names)
+func names(checks []Check) []string {
+	return slices.Compact(slicesx.Map(checks, func(c Check) string { return c.Name }))
 }
 
 // See takes in a look.
@@ -130,7 +124,7 @@ func (s Observation) differs(other Observation) bool {
 // All of them keep to one grid, so that they share a fetch.
 func (w *Watch) NextLook(now time.Time, watches int) time.Time {
 	quiet := now.Sub(w.ChangedAt)
-	pending := checksWhere(w.Seen.Checks, func(c Check) bool { return c.State == forge.Pending })
+	pending := slicesx.Filter(w.Seen.Checks, func(c Check) bool { return c.State == forge.Pending })
 	if quiet < runLag && len(pending) > 0 && !slices.ContainsFunc(pending, func(c Check) bool { return c.Source != forge.FromRun }) {
 		return now.Add(time.Second)
 	}

@@ -49,7 +49,7 @@ type Watch struct {
 	// Round counts the pushes, reviews and commands of people, of which Command was the last command. Each releases the brakes.
 	Round   int    `json:"round,omitempty"`
 	Command string `json:"command,omitempty"`
-	// Repairs are those of this round. Only the last can be under way.
+	// Repairs are the repairs of this round. Only the last can be under way.
 	Repairs []Repair `json:"repairs,omitempty"`
 	Brake   Brake    `json:"brake,omitempty"`
 	// Unverified and ChangedTests say that it holds an agent's work which is not verified, or only with changed tests.
@@ -161,7 +161,7 @@ func (w *Watch) AddOrder(order Order, mayRepair, land bool) {
 	w.NoteCommand(order.ID)
 }
 
-// orders has that to watch, and that to land if there is one.
+// orders lists the order to watch, and the order to land if there is one.
 func (w *Watch) orders() []Order {
 	if w.Land == nil {
 		return []Order{w.Order}

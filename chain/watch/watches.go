@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -130,10 +131,7 @@ func (s *Watches) observe(ctx context.Context, pull forge.Pull) (line []*graph.P
 		return nil, nil, err
 	}
 	top = s.Branches.Graph().Find(pull.Number)
-	for n := top; n != nil; n = n.Parent {
-		line = slices.Insert(line, 0, n.PR)
-	}
-	return line, top, nil
+	return slicesx.Map(top.Line(), func(n *graph.Node) *graph.PR { return n.PR }), top, nil
 }
 
 // Begin watches a pull request and those below it, and returns the reply. It is safe to repeat.

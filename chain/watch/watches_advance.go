@@ -13,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/land"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -39,17 +40,11 @@ func (s *Watches) readWork(ctx context.Context) (w work, err error) {
 
 func (k work) repairOf(w *Watch) *run.Run {
 	repair := w.Repairing()
-	if i := slices.IndexFunc(k.runs, func(r *run.Run) bool { return repair != nil && r.ID == repair.ID }); i >= 0 {
-		return k.runs[i]
-	}
-	return nil
+	return slicesx.Find(k.runs, func(r *run.Run) bool { return repair != nil && r.ID == repair.ID })
 }
 
 func (k work) landingOf(w *Watch) *land.Landing {
-	if i := slices.IndexFunc(k.landings, func(l *land.Landing) bool { return l.ID == w.Landing }); i >= 0 {
-		return k.landings[i]
-	}
-	return nil
+	return slicesx.Find(k.landings, func(l *land.Landing) bool { return l.ID == w.Landing })
 }
 
 // Advance takes the steps that Next decides on, until all watches wait. One chain's failure does not hold up the others.
@@ -212,12 +207,12 @@ func (s *Watches) settleRepair(ctx context.Context, w *Watch) error {
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(runs, func(r *run.Run) bool { return r.ID == w.Repairing().ID })
-	if i < 0 { // a crash came between the two
+	r := work{runs: runs}.repairOf(w)
+	if r == nil { // a crash came between storing the repair and its run
 		w.Repairs = w.Repairs[:len(w.Repairs)-1]
 		return s.Ledger.SaveWatches(ctx, w)
 	}
-	r, head := runs[i], ""
+	head := ""
 	if p := s.Branches.Graph()[w.Pull]; p != nil {
 		head = p.Head
 	}
@@ -314,7 +309,7 @@ func (s *Watches) Report(ctx context.Context) error {
 func (s *Watches) awaits(ctx context.Context, w *Watch, before string) string {
 	landings, _ := s.Ledger.OpenLandings(ctx) // without them, the earlier words stand
 	if l := (work{landings: landings}).landingOf(w); l != nil {
-		return land.Awaits(l)
+		return l.Wait.Text()
 	}
 	return before
 }

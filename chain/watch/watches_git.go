@@ -105,7 +105,7 @@ func (m Mirror) ForkOf(ctx context.Context, n *graph.Node, head string) (string,
 	return bases[0], err
 }
 
-// SameChange replays the one, since two diffs with the same lines may have them in other places.
+// SameChange replays one change, since two diffs with the same lines may have them in other places.
 func (m Mirror) SameChange(ctx context.Context, from, to Change) (bool, error) {
 	repo := m.Chains.Repo
 	if has, err := repo.Obtain(ctx, from.Head, ""); !has {

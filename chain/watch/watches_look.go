@@ -192,7 +192,7 @@ func (s *Watches) readReviews(ctx context.Context, w *Watch, settings config.Rep
 	return r, err
 }
 
-// approvals returns those that stand, each carried on to the present change if that is the same as the one it was given for.
+// approvals returns the approvals that stand, each carried on to the present change if that is the same as the one it was given for.
 func (s *Watches) approvals(ctx context.Context, w *Watch, n *graph.Node, r Reviews, seen Observation, settings config.Repo) ([]Approval, error) {
 	all := slices.DeleteFunc(slices.Clone(w.Approvals), func(a Approval) bool { return !a.ByCommand })
 	for _, v := range forge.CurrentVerdicts(r.Verdicts) {

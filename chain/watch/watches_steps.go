@@ -17,6 +17,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/runner/profile"
@@ -65,7 +66,7 @@ func (s *Watches) rerun(ctx context.Context, step Step) error {
 	} else if err != nil {
 		return err
 	}
-	at.Reruns = checksWhere(step.Failed, func(c Check) bool { return slices.Contains(started, c.Name) })
+	at.Reruns = slicesx.Filter(step.Failed, func(c Check) bool { return slices.Contains(started, c.Name) })
 	if len(at.Reruns) == 0 {
 		at.RedAt = redAt
 	}
@@ -149,11 +150,11 @@ func scopeOf(repair Repair, spent int64) *run.Repair {
 			scope.Summaries = append(scope.Summaries, run.Summary{By: request.By, Text: excerpt.Start(request.Summary, run.MaxSummaryBytes)})
 		}
 	}
-	scope.Threads = slices.Compact(slices.Sorted(slices.Values(scope.Threads)))
+	scope.Threads = slicesx.Union(scope.Threads)
 	return scope
 }
 
-// absorbers lets a repair go to those below that a watch may repair, on the word of someone who can still write.
+// absorbers lets a repair go to the pull requests below that a watch may repair, on the word of someone who can still write.
 func (s *Watches) absorbers(ctx context.Context, step Step) (*run.Absorb, error) {
 	absorb := &run.Absorb{By: step.Asker(), Only: []int{step.Pull}}
 	for m := step.Parent; m != nil; m = m.Parent {
@@ -187,14 +188,12 @@ func (s *Watches) pullBrake(ctx context.Context, step Step) error {
 func (s *Watches) land(ctx context.Context, step Step) error {
 	w := step.Watch
 	w.Landing = s.newID(w, "watch")
-	order := land.WatchOrder{ID: w.Landing, Order: w.Land.Comment, Pull: w.Pull, Checks: w.Checks}
 	related, err := s.In(ctx, step.PR.Conversation())
 	if err != nil {
 		return err
 	}
-	for _, p := range related {
-		order.Related = append(order.Related, p.Number)
-	}
+	order := land.WatchOrder{ID: w.Landing, Order: w.Land.Comment, Pull: w.Pull, Checks: w.Checks,
+		Related: slicesx.Map(related, func(p *graph.PR) int { return p.Number })}
 	if err := s.Ledger.SaveWatches(ctx, w); err != nil {
 		return err
 	}

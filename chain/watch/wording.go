@@ -2,7 +2,6 @@ package watch
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -10,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -57,7 +57,7 @@ func (r Reason) progress() (label, text string) {
 }
 
 func (r Reason) awaitedFirst() string {
-	switch people := r.reviewers(); {
+	switch people := slicesx.Union(r.Objectors, r.Lapsed); {
 	case people != nil:
 		return "waiting for the review of " + some(people)
 	case r.awaitsReview():
@@ -68,10 +68,6 @@ func (r Reason) awaitedFirst() string {
 		return "waiting to be marked ready"
 	}
 	return "waiting for checks"
-}
-
-func (r Reason) reviewers() []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Objectors, r.Lapsed))))
 }
 
 func (r Reason) awaited() (parts []string) {
@@ -160,13 +156,11 @@ var outcomeWording = map[Outcome]string{Pushed: "pushed", NoChange: "no change w
 // brakeComment is a comment of its own, since a mention that an edit adds tells nobody.
 func (w *Watch) brakeComment(r Reason) string {
 	text, _ := r.stop(w)
-	return render.Paragraphs("⚠️ **The watch needs you, "+mention(w.Asker())+".** "+text, "It has tried:",
+	return render.Paragraphs("⚠️ **The watch needs you, @"+w.Asker().Login+".** "+text, "It has tried:",
 		render.Bullets(w.Repairs, func(repair Repair) string {
 			return fmt.Sprintf("Run %s at %s, for %s: %s", render.Code(repair.ID), render.Short(repair.Head), trouble(repair.Cause, repair.About), outcomeWording[repair.Outcome])
 		}), goesOn)
 }
-
-func mention(user forge.User) string { return "@" + user.Login }
 
 func (w *Watch) repairNotice(r Reason) string {
 	return fmt.Sprintf("The watch that %s asked for began this, as repair %d of at most %d. `/harness cancel` ends both.", render.Code(w.Asker().Login), r.Attempt, r.Of)
@@ -181,10 +175,7 @@ func lostAccess(user forge.User) string {
 }
 
 func some(all []string) string {
-	var named []string
-	for _, name := range all[:min(len(all), fewNamed)] {
-		named = append(named, render.Code(name))
-	}
+	named := slicesx.Map(all[:min(len(all), fewNamed)], render.Code)
 	if len(all) > fewNamed {
 		named = append(named, fmt.Sprint(len(all)-fewNamed, " more"))
 	}
@@ -192,11 +183,7 @@ func some(all []string) string {
 }
 
 func links(prs []*graph.PR) string {
-	var all []string
-	for _, p := range prs {
-		all = append(all, p.Link)
-	}
-	return english.WordSeries(all, "and")
+	return english.WordSeries(slicesx.Map(prs, func(p *graph.PR) string { return p.Link }), "and")
 }
 
 func begun(watched, readOnly []*graph.PR, lands bool) string {

@@ -12,8 +12,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-// because gives a refusal a rejected push as its cause.
-func because(push *git.RefusedError, wording error) error {
+// causedBy gives a refusal a rejected push as its cause.
+func causedBy(push *git.RefusedError, wording error) error {
 	refused, _ := refusal.From(wording)
 	return &refusal.Error{Cause: push, Comment: refused.Comment, Terminal: refused.Terminal}
 }
@@ -21,7 +21,7 @@ func because(push *git.RefusedError, wording error) error {
 // asRefused makes the bot's own refusal of a push look like the forge's.
 func asRefused(branch string, err error) error {
 	if refused, ok := refusal.From(err); ok {
-		return because(&git.RefusedError{Branches: []string{branch}, Output: refused.Comment}, err)
+		return causedBy(&git.RefusedError{Branches: []string{branch}, Output: refused.Comment}, err)
 	}
 	return err
 }
@@ -97,7 +97,7 @@ func (r *Repository) explain(err error) error {
 	case forge.RuleTimeout:
 		return errTimeout
 	default:
-		return because(refused, refusal.New(render.RefusedByRule(rule, refused.Output)))
+		return causedBy(refused, refusal.New(render.RefusedByRule(rule, refused.Output)))
 	}
 }
 

@@ -47,7 +47,7 @@ type Repository struct {
 
 	info     *forge.RepoInfo
 	snapshot *Snapshot
-	// newUntil is that of the credentials that were last asked for.
+	// newUntil is the NewUntil of the credentials that were last asked for.
 	newUntil time.Time
 	rules    *readRules
 	// own has the commit of each of the mirror's own refs, as of the last fetch and the pins since. It is empty for one that is gone.
@@ -116,7 +116,7 @@ func (r *Repository) identify(ctx context.Context) error {
 	return nil
 }
 
-// Snapshot returns that of this pass's last fetch, and fetches if there was none.
+// Snapshot returns the snapshot of this pass's last fetch, and fetches if there was none.
 func (r *Repository) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if r.snapshot != nil {
 		return r.snapshot, nil
@@ -302,7 +302,7 @@ func (r *Repository) RetryIfDamaged(ctx context.Context, work func() error) erro
 	return work()
 }
 
-// retryDenied repeats talk while git is turned away with credentials that may be too new to work.
-func (r *Repository) retryDenied(ctx context.Context, talk func() error) error {
-	return pause.Retry(ctx, r.newUntil, func(err error) bool { return errors.Is(err, git.ErrDenied) }, talk)
+// retryDenied repeats a git command while git is turned away with credentials that may be too new to work.
+func (r *Repository) retryDenied(ctx context.Context, command func() error) error {
+	return pause.Retry(ctx, r.newUntil, func(err error) bool { return errors.Is(err, git.ErrDenied) }, command)
 }

@@ -54,7 +54,7 @@ func (r *Repository) create(ctx context.Context, branch, work string) error {
 		return err
 	}
 	if rule == forge.RuleWorkflows {
-		return because(refused, refusal.New(render.OutdatedBase))
+		return causedBy(refused, refusal.New(render.OutdatedBase))
 	}
 	return r.explain(err)
 }
@@ -87,7 +87,7 @@ func (r *Repository) stubAtBase(ctx context.Context, branch, work string) error 
 	return r.stub(ctx, branch, work)
 }
 
-// stub makes or moves one. That adds no commit, so it may use the credentials that can change workflows.
+// stub makes or moves a stub. That adds no commit, so it may use the credentials that can change workflows.
 func (r *Repository) stub(ctx context.Context, branch, at string) error {
 	commit, err := r.Mirror.ReadCommit(ctx, at)
 	if err != nil {
@@ -109,7 +109,7 @@ func (r *Repository) stub(ctx context.Context, branch, at string) error {
 	return nil
 }
 
-// deleteStub leaves one that a rule keeps.
+// deleteStub leaves a stub that a rule keeps.
 func (r *Repository) deleteStub(ctx context.Context, branch string) error {
 	if at := r.stubs[branch]; at != "" {
 		err := r.Push(ctx, forge.ForRestack, git.Update{Branch: branch, From: at})
