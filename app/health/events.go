@@ -3,27 +3,18 @@ package health
 import (
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/providers"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
 // eventWarnings has one for all the repositories whose webhooks lack the same events.
 func (f Facts) eventWarnings() (warnings []Warning) {
-	var gaps []forge.EventGap
-	lacking := map[forge.EventGap][]store.RepoEntry{}
-	for _, repo := range f.Repos {
-		gap := repo.Cursor.Gap
-		if gap.SwitchOn == "" || !f.Serves(repo) {
-			continue
-		}
-		if lacking[gap] == nil {
-			gaps = append(gaps, gap)
-		}
-		lacking[gap] = append(lacking[gap], repo)
-	}
-	for _, gap := range gaps {
-		repos := lacking[gap]
+	lacking := slicesx.Filter(f.Repos, func(repo store.RepoEntry) bool { return repo.Cursor.Gap.SwitchOn != "" && f.Serves(repo) })
+	for _, repos := range group.By(lacking, func(repo store.RepoEntry) forge.EventGap { return repo.Cursor.Gap }) {
+		gap := repos[0].Cursor.Gap
 		subject := repos[0].Name
 		if len(repos) > 1 {
 			subject += " and " + english.Plural(len(repos)-1, "other", "")

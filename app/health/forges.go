@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
@@ -84,15 +85,9 @@ func (f Facts) forgeWarnings() (warnings []Warning) {
 // outages has one warning for the servers that get the same answer.
 func (f Facts) outages(kind forge.Kind) (warnings []Warning) {
 	level := levelIf(!slices.ContainsFunc(f.links(), func(l link) bool { return !isDown(l) }), Down)
-	for down := slicesx.Filter(f.linksTo(kind), isDown); len(down) > 0; {
-		first := down[0]
-		var hosts []string
-		down = slices.DeleteFunc(down, func(l link) bool {
-			if l.Answer == first.Answer {
-				hosts = append(hosts, l.host)
-			}
-			return l.Answer == first.Answer
-		})
+	down := slicesx.Filter(f.linksTo(kind), isDown)
+	for _, alike := range group.By(down, func(l link) summary.Answer { return l.Answer }) {
+		first, hosts := alike[0], slicesx.Map(alike, func(l link) string { return l.host })
 		words, settings := advice[first.Answer], strings.NewReplacer("KEY", first.KeySetting, "ADDRESS", first.AddressSetting)
 		warnings = append(warnings, Warning{Level: level, Title: providers.Name(kind) + " " + words.does + f.on(hosts),
 			Cause: first.Fault, Remedy: settings.Replace(words.remedy), Since: first.Since})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -95,22 +96,18 @@ func (f Facts) sandboxWarnings(level Level) []Warning {
 
 // shortcomings has one warning for the runners that lack the same.
 func (f Facts) shortcomings(level Level) (warnings []Warning) {
-	var lacks []Shortcoming
-	lacking := map[Shortcoming][]store.RunnerEntry{}
 	noneOnline := len(f.PresentRunners()) == 0
-	for _, runner := range f.Runners {
+	lacking := slicesx.Filter(f.Runners, func(runner store.RunnerEntry) bool {
 		lack := ShortcomingOf(runner)
-		switch {
-		case lack == nil, lack.What == tooLittleDisk && f.diskWarnings() != nil: // a server that is short says so of each runner
-		case f.IsPresent(runner), noneOnline && runner.Capabilities.NoSandbox != nil: // it exits for want of one
-			if lacking[*lack] == nil {
-				lacks = append(lacks, *lack)
-			}
-			lacking[*lack] = append(lacking[*lack], runner)
+		if lack == nil || lack.What == tooLittleDisk && f.diskWarnings() != nil { // a server that is short says so of each runner
+			return false
 		}
-	}
-	for _, lack := range lacks[:min(len(lacks), maxAlike)] {
-		warnings = append(warnings, Warning{Level: level, Title: f.subject(lacking[lack]) + " " + lack.What,
+		return f.IsPresent(runner) || noneOnline && runner.Capabilities.NoSandbox != nil // it exits for want of one
+	})
+	groups := group.By(lacking, func(runner store.RunnerEntry) Shortcoming { return *ShortcomingOf(runner) })
+	for _, runners := range groups[:min(len(groups), maxAlike)] {
+		lack := ShortcomingOf(runners[0])
+		warnings = append(warnings, Warning{Level: level, Title: f.subject(runners) + " " + lack.What,
 			Cause: f.Secrets.Cause(lack.Cause), Remedy: "On its host, " + f.Secrets.Cause(lack.Fix) + "."})
 	}
 	return warnings

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -18,21 +20,17 @@ const secondLook = 3 * time.Second
 // listen turns the events that only say where something happened into commands, and returns all that are then owed.
 func (p pass) listen(ctx context.Context) ([]store.Event, error) {
 	events, err := p.lease.Events(ctx)
-	byPlace := map[forge.Conversation][]store.Event{}
-	for _, event := range events {
-		if event.Activity != nil {
-			byPlace[*event.Activity] = append(byPlace[*event.Activity], event)
-		}
-	}
-	if err != nil || len(byPlace) == 0 {
+	isActivity := func(event store.Event) bool { return event.Activity != nil }
+	hints := slicesx.Filter(events, isActivity)
+	if err != nil || len(hints) == 0 {
 		return events, err
 	}
 	var errs []error
-	for in, hints := range byPlace {
-		errs = append(errs, p.listenIn(ctx, in, hints))
+	for _, together := range group.By(hints, func(event store.Event) forge.Conversation { return *event.Activity }) {
+		errs = append(errs, p.listenIn(ctx, *together[0].Activity, together))
 	}
 	events, err = p.lease.Events(ctx)
-	return slices.DeleteFunc(events, func(e store.Event) bool { return e.Activity != nil }), errors.Join(append(errs, err)...)
+	return slices.DeleteFunc(events, isActivity), errors.Join(append(errs, err)...)
 }
 
 func (p pass) listenIn(ctx context.Context, in forge.Conversation, hints []store.Event) error {

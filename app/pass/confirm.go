@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/app/intake"
+	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
@@ -35,18 +36,10 @@ type confirmer interface {
 // confirm returns the commands that are owed, each with its comment as the forge has it. It deals with all others.
 // One conversation's failure does not hold up the rest.
 func (p pass) confirm(ctx context.Context, events []store.Event) (owed []store.Event, err error) {
-	var conversations []forge.Conversation
-	grouped := map[forge.Conversation][]store.Event{}
-	for _, event := range events {
-		in := event.Comment.Conversation
-		if grouped[in] == nil {
-			conversations = append(conversations, in)
-		}
-		grouped[in] = append(grouped[in], event)
-	}
 	var errs []error
-	for _, in := range conversations {
-		confirmed, err := p.confirmIn(ctx, in, grouped[in])
+	for _, together := range group.By(events, func(event store.Event) forge.Conversation { return event.Comment.Conversation }) {
+		in := together[0].Comment.Conversation
+		confirmed, err := p.confirmIn(ctx, in, together)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("commands on %s: %w", in.Name(), err))
 		}
