@@ -37,7 +37,7 @@ type Server struct {
 	SetupURL string
 
 	settings       config.Server
-	accounts       []providers.Account // those that it began with
+	accounts       []providers.Account // the accounts in the settings at the start
 	madeApp        *setup.App
 	madeAdminToken bool
 	connections    connections
@@ -47,7 +47,7 @@ type Server struct {
 	reconciler     pass.Reconciler
 	builtInToken   string
 	builtIn        *runner.Runner // nil if it is off
-	noSandbox      *job.Lack      // why it is, if not by choice
+	noSandbox      *job.Lack      // why builtIn is off, if not by choice
 	disk           *quota.Gauge
 	parts          *errgroup.Group
 }
@@ -106,7 +106,7 @@ func localURL(address net.Addr) string {
 
 func (s *Server) serveHTTP(ctx context.Context, listener net.Listener) {
 	server := &http.Server{
-		Handler:           s.untilConnected(web.WithWayBack(s.routes(ctx))),
+		Handler:           s.untilConnected(web.WithErrorPages(s.routes(ctx))),
 		BaseContext:       func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       10 * time.Minute, // a bundle on a slow line

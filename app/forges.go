@@ -19,7 +19,7 @@ import (
 
 // connections are the forges that a server works with. The set-up page adds one while it runs.
 type connections struct {
-	// made is closed once there is one.
+	// made is closed once there is a forge.
 	made chan struct{}
 	atomic.Pointer[connected]
 }

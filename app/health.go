@@ -18,21 +18,21 @@ func (s *Server) probe(ctx context.Context, account providers.Account) *health.P
 	probe := health.NewProbe(account, summary.Forge{Kind: kind, Polled: account.WebhookSecret == "",
 		AddressSetting: account.AddressSetting, KeySetting: account.KeySetting}, s.settings.Runner.Secrets)
 	s.parts.Go(func() error {
-		probe.Watch(ctx, s.settings.SweepInterval, func() { s.catchUp(ctx, kind) })
+		probe.Watch(ctx, s.settings.SweepInterval, func() { s.retryFailed(ctx, kind) })
 		return nil
 	})
 	return probe
 }
 
-// catchUp spares the work that failed during a forge's outage the rest of its back-off.
-func (s *Server) catchUp(ctx context.Context, kind forge.Kind) {
+// retryFailed is for a forge that is back from an outage.
+func (s *Server) retryFailed(ctx context.Context, kind forge.Kind) {
 	s.connections.LookForRepos()
 	if err := s.queue.RetryFailing(ctx, kind); err != nil && ctx.Err() == nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("What failed while the forge was away is tried again only in its turn")
 	}
 }
 
-// status is how this server stands now. It asks neither a forge nor the database.
+// status is this server's state now. It asks neither a forge nor the database.
 func (s *Server) status() summary.Server {
 	host, _ := os.Hostname()
 	current := s.connections.Load()
@@ -46,9 +46,9 @@ func (s *Server) status() summary.Server {
 	return now
 }
 
-// HeedForges implements web.Server.
-func (c *connections) HeedForges() {
+// NoteViewer implements web.Server.
+func (c *connections) NoteViewer() {
 	for _, account := range c.Load().forges {
-		account.probe.Heed()
+		account.probe.NoteViewer()
 	}
 }

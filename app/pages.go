@@ -42,9 +42,9 @@ type pageServer struct {
 	server *Server
 }
 
-func (p pageServer) Standing() web.Standing {
+func (p pageServer) Status() web.Status {
 	current := p.Load()
-	return web.Standing{PublicURL: current.publicURL, Server: p.server.status(), App: current.app}
+	return web.Status{PublicURL: current.publicURL, Server: p.server.status(), App: current.app}
 }
 
 // RepoInfo implements web.Server.

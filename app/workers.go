@@ -35,7 +35,7 @@ func (s *Server) startWorkers(ctx context.Context) {
 			err := s.reconciler.Pass(log.WithContext(ctx), lease, account.Client(lease.Repo.Repo))
 			if err != nil {
 				log.Error().Err(err).Msg("A pass failed, and will be tried again")
-				account.probe.Doubt()
+				account.probe.AskSoon()
 			}
 			return err
 		},
@@ -46,7 +46,7 @@ func (s *Server) startWorkers(ctx context.Context) {
 			}
 			cursor, next := account.sweeper.Sweep(log.WithContext(ctx), repo)
 			if cursor.Fault != "" {
-				account.probe.Doubt()
+				account.probe.AskSoon()
 			}
 			return cursor, next
 		},

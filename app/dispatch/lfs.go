@@ -49,8 +49,8 @@ func (o origin) lfs(ctx context.Context, purpose forge.Purpose) (lfs.Client, err
 	return lfs.Client{Repository: remote.URL, Username: remote.Username, Password: remote.Password}, err
 }
 
-// A home is a running job's own repository.
-type home struct {
+// A jobRepo is a running job's own repository.
+type jobRepo struct {
 	origin
 	job     string
 	source  store.Source
@@ -59,7 +59,7 @@ type home struct {
 	site    git.Site
 }
 
-func (d *Dispatcher) homeOf(r *http.Request) (h home, err error) {
+func (d *Dispatcher) jobRepoOf(r *http.Request) (h jobRepo, err error) {
 	h.job = ticket(r).Job
 	h.source, h.account, err = d.supply(r)
 	if err != nil {
@@ -79,9 +79,9 @@ func (d *Dispatcher) homeOf(r *http.Request) (h home, err error) {
 	return h, nil
 }
 
-// downloadLFS serves a submodule too.
+// downloadLFS sends objects of the job's repository, or of a submodule.
 func (d *Dispatcher) downloadLFS(w http.ResponseWriter, r *http.Request) error {
-	h, err := d.homeOf(r)
+	h, err := d.jobRepoOf(r)
 	from := h.origin
 	if err == nil && r.PathValue("key") != "" {
 		from, err = d.submoduleOf(r, h)
@@ -108,7 +108,7 @@ func (d *Dispatcher) downloadLFS(w http.ResponseWriter, r *http.Request) error {
 
 // uploadLFS keeps nothing itself. Once the forge has an object, any runner and any branch can have it.
 func (d *Dispatcher) uploadLFS(w http.ResponseWriter, r *http.Request) error {
-	h, err := d.homeOf(r)
+	h, err := d.jobRepoOf(r)
 	p := lfs.Pointer{OID: r.PathValue("oid"), Size: r.ContentLength}
 	switch {
 	case err != nil:
@@ -145,7 +145,7 @@ func (d *Dispatcher) uploadLFS(w http.ResponseWriter, r *http.Request) error {
 }
 
 // checkLFSConfig refuses if clones would look for an object elsewhere than on the forge.
-func (d *Dispatcher) checkLFSConfig(ctx context.Context, h home) error {
+func (d *Dispatcher) checkLFSConfig(ctx context.Context, h jobRepo) error {
 	mirror, err := git.OpenMirror(ctx, d.Data.Mirror(h.mirror))
 	if err != nil {
 		return err

@@ -79,15 +79,15 @@ func (d *Dispatcher) fetchSubmodule(w http.ResponseWriter, r *http.Request) erro
 }
 
 func (d *Dispatcher) requestedSubmodule(r *http.Request) (origin, error) {
-	h, err := d.homeOf(r)
+	h, err := d.jobRepoOf(r)
 	if err != nil {
 		return origin{}, err
 	}
 	return d.submoduleOf(r, h)
 }
 
-// submoduleOf returns the one that a request names, if the job may have it. Its mirror then has the commit.
-func (d *Dispatcher) submoduleOf(r *http.Request, h home) (origin, error) {
+// submoduleOf returns the submodule that a request names, if the job may have it. Its mirror then has the commit.
+func (d *Dispatcher) submoduleOf(r *http.Request, h jobRepo) (origin, error) {
 	wanted, err := job.ParseSubmodule(r.PathValue("key"))
 	if err != nil || !git.IsID(wanted.Commit) || len(wanted.URLs) == 0 || len(wanted.URLs) > job.MaxSubmoduleDepth {
 		return origin{}, errMalformed
@@ -119,7 +119,7 @@ func (d *Dispatcher) submoduleOf(r *http.Request, h home) (origin, error) {
 }
 
 // admitSubmodule takes only a name from the address, and so never connects to another host than the forge.
-func (d *Dispatcher) admitSubmodule(ctx context.Context, h home, parent origin, address string) (origin, error) {
+func (d *Dispatcher) admitSubmodule(ctx context.Context, h jobRepo, parent origin, address string) (origin, error) {
 	name, ok := h.site.Name(parent.name, address)
 	if !ok {
 		return origin{}, errElsewhere
@@ -152,7 +152,7 @@ func (d *Dispatcher) admitSubmodule(ctx context.Context, h home, parent origin, 
 }
 
 // namedBy returns the submodules on a repository's default branch.
-func (d *Dispatcher) namedBy(ctx context.Context, h home, parent origin) (named []git.Submodule, err error) {
+func (d *Dispatcher) namedBy(ctx context.Context, h jobRepo, parent origin) (named []git.Submodule, err error) {
 	if parent.mirror == h.mirror {
 		mirror, err := git.OpenMirror(ctx, d.Data.Mirror(h.mirror))
 		if err != nil {
@@ -176,7 +176,7 @@ func (d *Dispatcher) namedBy(ctx context.Context, h home, parent origin) (named 
 
 // readable finds a repository whose files may be shown to the job's askers, and so end up in the job's repository.
 // The forges call some repositories public that only those who are signed in can read, so git is asked.
-func (d *Dispatcher) readable(ctx context.Context, h home, name string) (origin, error) {
+func (d *Dispatcher) readable(ctx context.Context, h jobRepo, name string) (origin, error) {
 	o := origin{name: name, url: h.site.URL(name)}
 	if isPublic, err := git.IsPublic(ctx, o.url); isPublic || err != nil {
 		o.mirror = submoduleMirror(o.url, 0)

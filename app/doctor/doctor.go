@@ -21,8 +21,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/git"
 )
 
-// patience bounds each check that uses the network.
-const patience = 30 * time.Second
+// checkTimeout bounds each check that uses the network.
+const checkTimeout = 30 * time.Second
 
 // Status is how a check went.
 type Status string
@@ -118,7 +118,7 @@ func checkServer(ctx context.Context, address, token string) Finding {
 }
 
 func askHealth(ctx context.Context, address string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

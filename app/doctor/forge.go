@@ -68,7 +68,7 @@ func checkAccount(ctx context.Context, account forge.Forge, settings config.Serv
 }
 
 func sample(ctx context.Context, account forge.Forge, scope intake.Scope, named []string) (names []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	repos, err := account.Repos(ctx)
 	for _, repo := range repos {
@@ -80,7 +80,7 @@ func sample(ctx context.Context, account forge.Forge, scope intake.Scope, named 
 }
 
 func findAndCheck(ctx context.Context, account forge.Forge, name string, settings config.Server) (forge.Repo, []Finding, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	repo, err := account.Repo(ctx, name)
 	if err != nil {
@@ -170,7 +170,7 @@ func forgeFailure(check string, kind forge.Kind, err error) Finding {
 
 // checkEvents looks at the webhook of each repository, or at an App's one.
 func checkEvents(ctx context.Context, account providers.Account, repos []forge.Repo) (findings []Finding) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	if account.IsApp {
 		repos = []forge.Repo{{Name: "App"}}

@@ -10,7 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// eventWarnings has one for all the repositories whose webhooks lack the same events.
+// eventWarnings has one warning for all the repositories whose webhooks lack the same events.
 func (f Facts) eventWarnings() (warnings []Warning) {
 	lacking := slicesx.Filter(f.Repos, func(repo store.RepoEntry) bool { return repo.Cursor.Gap.SwitchOn != "" && f.Serves(repo) })
 	for _, repos := range group.By(lacking, func(repo store.RepoEntry) forge.EventGap { return repo.Cursor.Gap }) {

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// forgedMemory is how long a delivery with a wrong secret counts. Anyone can send one, so a good one clears it too.
-	forgedMemory = time.Hour
-	// webhookGrain is more than the time of the last good delivery can lag.
-	webhookGrain = 15 * time.Second
+	// forgedWarningTime is how long a delivery with a wrong secret counts. Anyone can send one, so a good one clears it too.
+	forgedWarningTime = time.Hour
+	// webhookResolution is more than the time of the last good delivery can lag.
+	webhookResolution = 15 * time.Second
 )
 
 // advice has for each fault what the forge does, and the remedy. KEY and ADDRESS stand for settings.
@@ -97,7 +97,7 @@ func (f Facts) outages(kind forge.Kind) (warnings []Warning) {
 
 func (f Facts) refusesDeliveries(kind forge.Kind) bool {
 	return slices.ContainsFunc(f.linksTo(kind), func(l link) bool {
-		return f.Now.Sub(l.ForgedAt) < forgedMemory && l.ForgedAt.Sub(f.LastWebhooks[kind]) > webhookGrain
+		return f.Now.Sub(l.ForgedAt) < forgedWarningTime && l.ForgedAt.Sub(f.LastWebhooks[kind]) > webhookResolution
 	})
 }
 

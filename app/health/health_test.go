@@ -65,7 +65,7 @@ func TestWhatTheOverviewSays(t *testing.T) {
 		{"a revoked token explains the repositories", func(f *Facts) { f.gitea().Answer, f.Repos[0].LastError = summary.Denies, "401" }, Down, []string{"Gitea refuses"}},
 		{"404", func(f *Facts) { f.gitea().Answer = summary.NotFound }, Down, []string{"answers 404…HARNESS_GITEA_URL"}},
 		{"500", func(f *Facts) { f.gitea().Answer = summary.Fails }, Down, []string{"answers with an error…keeps trying"}},
-		{"it hangs", func(f *Facts) { f.gitea().Answer = summary.Hangs }, Down, []string{"does not answer within " + strings.TrimSuffix(patience.String(), "s") + " seconds…firewall"}},
+		{"it hangs", func(f *Facts) { f.gitea().Answer = summary.Hangs }, Down, []string{"does not answer within " + strings.TrimSuffix(pingTimeout.String(), "s") + " seconds…firewall"}},
 		{"no connection", func(f *Facts) { f.gitea().Answer = summary.Unreachable }, Down, []string{"cannot be reached…certificates"}},
 		{"the rate limit", func(f *Facts) { f.gitea().Answer = summary.RateLimited }, Down, []string{"no requests left…renews"}},
 		{"one of two forges", func(f *Facts) {

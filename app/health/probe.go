@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// patience is far below that of other requests, so that a forge that hangs shows at once.
-	patience = 5 * time.Second
-	// recheck is the wait while a forge is down, and the least between two requests that doubts bring about.
+	// pingTimeout is far below the timeout of other requests, so that a forge that hangs shows at once.
+	pingTimeout = 5 * time.Second
+	// recheck is the wait while a forge is down, and the least between two requests that AskSoon brings about.
 	recheck = 3 * time.Second
-	// haste is how many times as often a forge is asked while someone has the overview open.
-	haste = 6
+	// viewedSpeedup is how many times as often a forge is asked while someone has the overview open.
+	viewedSpeedup = 6
 )
 
 // Pinger is the part of a forge.Forge that a Probe uses.
@@ -35,8 +35,8 @@ type Pinger interface {
 type Probe struct {
 	forge   Pinger
 	secrets Secrets
-	doubts  chan struct{}
-	heeded  atomic.Bool
+	askSoon chan struct{}
+	viewed  atomic.Bool
 
 	mu    sync.Mutex
 	state summary.Forge
@@ -44,7 +44,7 @@ type Probe struct {
 
 // NewProbe takes what the settings say of the forge.
 func NewProbe(account Pinger, settings summary.Forge, secrets Secrets) *Probe {
-	return &Probe{forge: account, secrets: secrets, state: settings, doubts: make(chan struct{}, 1)}
+	return &Probe{forge: account, secrets: secrets, state: settings, askSoon: make(chan struct{}, 1)}
 }
 
 // State makes no request.
@@ -54,16 +54,16 @@ func (p *Probe) State() summary.Forge {
 	return p.state
 }
 
-// Doubt has the forge asked soon, since some work on it has failed.
-func (p *Probe) Doubt() {
+// AskSoon has the forge asked soon, since some work on it has failed.
+func (p *Probe) AskSoon() {
 	select {
-	case p.doubts <- struct{}{}:
+	case p.askSoon <- struct{}{}:
 	default:
 	}
 }
 
-// Heed says that someone looks at the state. It makes no request, and only shortens the wait for the next.
-func (p *Probe) Heed() { p.heeded.Store(true) }
+// NoteViewer says that someone looks at the state. It makes no request, and only shortens the wait for the next.
+func (p *Probe) NoteViewer() { p.viewed.Store(true) }
 
 // Searched notes how a search for the forge's repositories ended.
 func (p *Probe) Searched(err error) {
@@ -97,22 +97,22 @@ func (p *Probe) Watch(ctx context.Context, interval time.Duration, recovered fun
 // awaitTurn leaves the reserve of the rate limit to real work, unless that has failed. It reports false once ctx has ended.
 func (p *Probe) awaitTurn(ctx context.Context, asked time.Time, interval time.Duration) bool {
 	for due := asked; ; {
-		due = due.Add(interval / haste)
+		due = due.Add(interval / viewedSpeedup)
 		select {
 		case <-ctx.Done():
 			return false
-		case <-p.doubts:
+		case <-p.askSoon:
 			return true
 		case <-time.After(time.Until(due)):
 		}
-		if (p.heeded.Swap(false) || time.Since(asked) >= interval) && !p.forge.RateLimit().InReserve() {
+		if (p.viewed.Swap(false) || time.Since(asked) >= interval) && !p.forge.RateLimit().InReserve() {
 			return true
 		}
 	}
 }
 
 func (p *Probe) ask(ctx context.Context) summary.Answer {
-	asking, stop := context.WithTimeout(ctx, patience)
+	asking, stop := context.WithTimeout(ctx, pingTimeout)
 	defer stop()
 	err := p.forge.Ping(asking)
 	if ctx.Err() != nil {

@@ -56,16 +56,16 @@ func TestAProbeSeesAHangSoonAndCostsLittle(t *testing.T) {
 		require.EqualValues(t, 120, after(time.Hour))
 		require.EqualValues(t, 1, recoveries.Load())
 
-		probe.Heed()
+		probe.NoteViewer()
 		require.Zero(t, after(0), "a page makes no request")
 		require.EqualValues(t, 1, after(5*time.Second))
 		require.Zero(t, after(25*time.Second))
 
 		account.inReserve.Store(true)
-		probe.Heed()
+		probe.NoteViewer()
 		require.Zero(t, after(time.Hour))
 		for range 100 {
-			probe.Doubt()
+			probe.AskSoon()
 		}
 		require.EqualValues(t, 1, after(time.Second), "failed work is reason enough, once")
 	})

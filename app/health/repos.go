@@ -25,7 +25,7 @@ func (f Facts) Serves(repo store.RepoEntry) bool {
 
 func (f Facts) served() []store.RepoEntry { return slicesx.Filter(f.Repos, f.Serves) }
 
-// Faults lists those of a repository. One that is not served is not polled, so its last sweep is no news.
+// Faults lists a repository's faults. One that is not served is not polled, so its last sweep is no news.
 func (f Facts) Faults(repo store.RepoEntry) (faults []Fault) {
 	if repo.Cursor.Fault != "" && f.Serves(repo) {
 		what := "It cannot be polled"

@@ -14,8 +14,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// runnersArrive is how long a server's own runner may take to make its first claim.
-const runnersArrive = 10 * time.Second
+// firstClaimGrace is how long a server's own runner may take to make its first claim.
+const firstClaimGrace = 10 * time.Second
 
 // Shortcoming is what keeps a runner from doing any job.
 type Shortcoming struct {
@@ -48,7 +48,7 @@ func (f Facts) IsPresent(runner store.RunnerEntry) bool {
 	return runner.PresentAt(f.Now) && (!runner.BuiltIn || slices.ContainsFunc(f.Servers, func(s summary.Server) bool { return s.BuiltIn }))
 }
 
-// PresentRunners lists those that are online.
+// PresentRunners lists the runners that are online.
 func (f Facts) PresentRunners() []store.RunnerEntry { return slicesx.Filter(f.Runners, f.IsPresent) }
 
 func (f Facts) ableRunners() []store.RunnerEntry {
@@ -57,10 +57,10 @@ func (f Facts) ableRunners() []store.RunnerEntry {
 
 func (f Facts) awaitsRunner() bool {
 	return len(f.PresentRunners()) == 0 &&
-		slices.ContainsFunc(f.Servers, func(s summary.Server) bool { return s.BuiltIn && f.Now.Sub(s.StartedAt) < runnersArrive })
+		slices.ContainsFunc(f.Servers, func(s summary.Server) bool { return s.BuiltIn && f.Now.Sub(s.StartedAt) < firstClaimGrace })
 }
 
-// RunWarnings are those that keep runs from starting, however the forges do.
+// RunWarnings are about what keeps runs from starting, however the forges do.
 func (f Facts) RunWarnings() []Warning {
 	return slices.Concat(f.diskWarnings(), f.runnerWarnings(), f.labelWarnings(), f.tokenWarnings())
 }
@@ -82,7 +82,7 @@ func (f Facts) runnerWarnings() (warnings []Warning) {
 	return warnings
 }
 
-// sandboxWarnings are for built-in runners, which stay off without one.
+// sandboxWarnings are for built-in runners, which stay off without a sandbox.
 func (f Facts) sandboxWarnings(level Level) []Warning {
 	isOff := func(s summary.Server) bool { return s.NoSandbox != nil }
 	first := slices.IndexFunc(f.Servers, isOff)

@@ -17,7 +17,7 @@ const (
 // Secrets are a server's. An error can hold one, since a proxy may quote the request that it refuses.
 type Secrets []string
 
-// credential finds those that the server mints, and one that was cut short.
+// credential finds the tokens that the server mints, and a secret that was cut short.
 var credential = regexp.MustCompile(`(?i)\b(bearer|basic|token:?) +[\w.~+/=-]*\d[\w.~+/=-]{7,}`)
 
 // Cause makes an error's text fit to store and show.

@@ -12,7 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// lookEvery is how soon the other servers can hear of a change.
+// lookEvery is how soon the other servers can learn of a change.
 const lookEvery = time.Second
 
 // Share keeps what look returns in the database, for the overview of other servers, until ctx ends.

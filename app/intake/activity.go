@@ -14,15 +14,15 @@ import (
 // announceLag is how much older than the first contact a review or a hand-over may be, since its delivery can be that contact.
 const announceLag = 10 * time.Second
 
-// Listener reads the reviews and hand-overs of one conversation, which no forge lists for a whole repository.
-type Listener interface {
+// ActivityReader reads the reviews and hand-overs of one conversation, which no forge lists for a whole repository.
+type ActivityReader interface {
 	Self(ctx context.Context) (forge.User, error)
 	ReviewComments(ctx context.Context, number int) ([]forge.Comment, error)
 	HandOvers(ctx context.Context, number int) ([]forge.Comment, error)
 }
 
-// activityIn takes a conversation that is gone for a quiet one.
-func activityIn(ctx context.Context, client Listener, in forge.Conversation) ([]forge.Comment, error) {
+// activityIn takes a conversation that is gone for one with no activity.
+func activityIn(ctx context.Context, client ActivityReader, in forge.Conversation) ([]forge.Comment, error) {
 	list := client.ReviewComments
 	if in.IsIssue() {
 		list = client.HandOvers
@@ -34,19 +34,20 @@ func activityIn(ctx context.Context, client Listener, in forge.Conversation) ([]
 	return found, err
 }
 
-// heardFrom is now for a repository that only an earlier release has swept: what that ignored is no order today.
-func heardFrom(repo store.Repo) time.Time {
+// countsFrom is since when mentions, reviews and hand-overs count. That is now for a repository
+// that only an earlier release has swept: what that ignored is no order today.
+func countsFrom(repo store.Repo) time.Time {
 	switch {
-	case !repo.Cursor.HeardFrom.IsZero():
-		return repo.Cursor.HeardFrom
+	case !repo.Cursor.CountsFrom.IsZero():
+		return repo.Cursor.CountsFrom
 	case repo.Cursor.Pulls.IsZero():
 		return repo.FirstContact
 	}
 	return time.Now()
 }
 
-// Listen stores the commands in a pull request's reviews, or an issue's hand-overs. Those that are known count once.
-func Listen(ctx context.Context, lease *store.Lease, client Listener, in forge.Conversation) error {
+// StoreActivity stores the commands in a pull request's reviews, or an issue's hand-overs. Those that are known count once.
+func StoreActivity(ctx context.Context, lease *store.Lease, client ActivityReader, in forge.Conversation) error {
 	self, err := client.Self(ctx)
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func Listen(ctx context.Context, lease *store.Lease, client Listener, in forge.C
 	if err != nil {
 		return err
 	}
-	from := heardFrom(lease.Repo).Add(-announceLag)
+	from := countsFrom(lease.Repo).Add(-announceLag)
 	found = slices.DeleteFunc(found, func(c forge.Comment) bool { return c.CreatedAt.Before(from) })
 	return lease.AddEvents(ctx, commands(lease.Repo.Repo, self.Login, found...)...)
 }
@@ -64,13 +65,13 @@ func Listen(ctx context.Context, lease *store.Lease, client Listener, in forge.C
 // One that fails does not hide the others.
 func sweepActivity(ctx context.Context, client poller, last store.Cursor, cursor *store.Cursor, pulls []forge.Pull) (found []forge.Comment, err error) {
 	reached := latest(last.Pulls, last.Comments, last.Issues)
-	issues, err := client.IssuesUpdatedSince(ctx, latest(reached, cursor.HeardFrom).Add(-overlap))
+	issues, err := client.IssuesUpdatedSince(ctx, latest(reached, cursor.CountsFrom).Add(-overlap))
 	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) { // issues may be switched off
 		err = nil
 	}
 	// A list shows its newest for good. That is read again for a while, as GitLab moves its time only once a minute.
 	changed := func(at time.Time) bool {
-		return at.After(cursor.HeardFrom.Add(-overlap)) && (at.After(reached) || at.After(last.ReadAt.Add(-2*overlap)))
+		return at.After(cursor.CountsFrom.Add(-overlap)) && (at.After(reached) || at.After(last.ReadAt.Add(-2*overlap)))
 	}
 	var places []forge.Conversation
 	for _, pull := range pulls {
@@ -91,16 +92,16 @@ func sweepActivity(ctx context.Context, client poller, last store.Cursor, cursor
 	return found, err
 }
 
-// withoutUnheard leaves out what is from before cursor.HeardFrom. The first sweep notes those of that very second.
-func withoutUnheard(comments []forge.Comment, cursor *store.Cursor, first bool) []forge.Comment {
+// withoutEarlier leaves out what is from before cursor.CountsFrom. The first sweep notes those of that very second.
+func withoutEarlier(comments []forge.Comment, cursor *store.Cursor, first bool) []forge.Comment {
 	return slices.DeleteFunc(comments, func(c forge.Comment) bool {
-		if c.CreatedAt.Before(cursor.HeardFrom.Truncate(time.Second)) {
+		if c.CreatedAt.Before(cursor.CountsFrom.Truncate(time.Second)) {
 			return true
 		}
-		if first && !c.CreatedAt.After(cursor.HeardFrom) {
-			cursor.Unheard = append(cursor.Unheard, c.Ref())
+		if first && !c.CreatedAt.After(cursor.CountsFrom) {
+			cursor.Excluded = append(cursor.Excluded, c.Ref())
 		}
-		return slices.Contains(cursor.Unheard, c.Ref())
+		return slices.Contains(cursor.Excluded, c.Ref())
 	})
 }
 

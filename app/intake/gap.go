@@ -11,7 +11,7 @@ import (
 // deliveryTime is how long after a hand-over a webhook has surely told of it.
 const deliveryTime = 5 * time.Second
 
-// storeHandOvers stores those among the events first, and notes whether the last that is new to the sweep was known already.
+// storeHandOvers stores the hand-overs among the events first, and notes whether the last that is new to the sweep was known already.
 // If not, the webhook seems to lack their events. It returns the other events.
 func (s *Sweeper) storeHandOvers(ctx context.Context, repo forge.Repo, cursor *store.Cursor, events []store.Event) (others []store.Event, found bool, err error) {
 	seen := cursor.HandedOver
@@ -43,7 +43,7 @@ func (s *Sweeper) noteGap(ctx context.Context, repo store.Repo, cursor *store.Cu
 		cursor.Gap = forge.EventGap{}
 		return
 	}
-	if repo.Cursor.Gap.Unsure && cursor.Gap.Unsure || cursor.Gap == (forge.EventGap{}) && !repo.Cursor.HeardFrom.IsZero() {
+	if repo.Cursor.Gap.Unsure && cursor.Gap.Unsure || cursor.Gap == (forge.EventGap{}) && !repo.Cursor.CountsFrom.IsZero() {
 		return // the bot may not look, or there is no reason to
 	}
 	gap, err := s.Forge.MissingEvents(ctx, repo.Repo)

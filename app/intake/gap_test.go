@@ -24,7 +24,7 @@ func TestAHandOverThatOnlyPollingFindsShowsTheGapOfAHiddenWebhook(t *testing.T) 
 	require.NoError(t, err)
 	now := time.Now()
 	s := Sweeper{Store: db, Forge: scene.Adapter, ListeningSince: now.Add(-time.Hour)}
-	repo := store.Repo{Repo: scene.Ref(), Cursor: store.Cursor{HeardFrom: now}}
+	repo := store.Repo{Repo: scene.Ref(), Cursor: store.Cursor{CountsFrom: now}}
 	for id, step := range []struct {
 		name           string
 		age            time.Duration

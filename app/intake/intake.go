@@ -93,15 +93,15 @@ func storeVerdict(ctx context.Context, db *store.Store, event forge.Event) error
 	return err
 }
 
-// selfPatience is how long a delivery waits for the bot's own login, which the forge is asked once.
-const selfPatience = time.Second
+// selfTimeout is how long a delivery waits for the bot's own login, which the forge is asked once.
+const selfTimeout = time.Second
 
 // announced keeps a comment that has a command. If it cannot tell whom a mention is for, it leaves that to the pass.
 func announced(ctx context.Context, from forge.Forge, event forge.Event) []store.Event {
 	if !strings.Contains(event.Comment.Body, "@") {
 		return commands(event.Repo, "", *event.Comment)
 	}
-	ctx, stop := context.WithTimeout(ctx, selfPatience)
+	ctx, stop := context.WithTimeout(ctx, selfTimeout)
 	defer stop()
 	self, err := from.Client(event.Repo).Self(ctx)
 	if err != nil {
@@ -110,7 +110,7 @@ func announced(ctx context.Context, from forge.Forge, event forge.Event) []store
 	return commands(event.Repo, self.Login, *event.Comment)
 }
 
-// commands keeps the comments that have one for the bot with this login.
+// commands keeps the comments that have a command for the bot with this login.
 func commands(repo forge.Repo, bot string, comments ...forge.Comment) []store.Event {
 	var events []store.Event
 	for _, c := range comments {

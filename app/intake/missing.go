@@ -14,8 +14,8 @@ func saysMissing(err error) bool {
 	return errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrUninstalled)
 }
 
-// ofTheWhole tells the outcome for the repository itself from a sweep's, whose 404 may be for only a part.
-func ofTheWhole(ctx context.Context, client poller, outcome error) (whole, explained error) {
+// repoOutcome returns the outcome for the repository itself, and the sweep's with an explanation if its 404 was for only a part.
+func repoOutcome(ctx context.Context, client poller, outcome error) (whole, explained error) {
 	if !saysMissing(outcome) {
 		return outcome, outcome
 	}

@@ -16,7 +16,7 @@ import (
 const clockSkew = time.Hour
 
 type steerFinder interface {
-	Listener
+	ActivityReader
 	Comments(ctx context.Context, in forge.Conversation) ([]forge.Comment, error)
 	CanWrite(ctx context.Context, user forge.User) (bool, error)
 }
@@ -58,7 +58,7 @@ func findSteers(ctx context.Context, lease *store.Lease, client steerFinder, in 
 	if err := lease.AddEvents(ctx, commands(lease.Repo.Repo, bot, comments...)...); err != nil || in.IsIssue() {
 		return err
 	}
-	return Listen(ctx, lease, client, in)
+	return StoreActivity(ctx, lease, client, in)
 }
 
 func isSteer(c forge.Comment, bot string) bool {

@@ -42,9 +42,9 @@ type Sweeper struct {
 	LookAgain chan struct{}
 }
 
-// CommentLister is a Listener that also lists the latest comments of a whole repository.
+// CommentLister is an ActivityReader that also lists the latest comments of a whole repository.
 type CommentLister interface {
-	Listener
+	ActivityReader
 	CommentsSince(ctx context.Context, since time.Time) ([]forge.Comment, error)
 }
 
@@ -64,7 +64,7 @@ func (s *Sweeper) Sweep(ctx context.Context, repo store.Repo) (store.Cursor, tim
 		return repo.Cursor, quiet
 	}
 	cursor, found, err := s.read(ctx, client, repo)
-	whole, err := ofTheWhole(ctx, client, err)
+	whole, err := repoOutcome(ctx, client, err)
 	if noteMissing(&cursor, whole) {
 		forgotten, forgetErr := s.Store.Forget(ctx, repo.Key)
 		err = errors.Join(err, forgetErr)
@@ -109,7 +109,7 @@ func (s *Sweeper) wait(idle, peers int, limit forge.RateLimit) time.Duration {
 // read moves the cursor only once the events are stored.
 func (s *Sweeper) read(ctx context.Context, client poller, repo store.Repo) (cursor store.Cursor, found bool, err error) {
 	cursor = repo.Cursor
-	cursor.HeardFrom, cursor.ReadAt = heardFrom(repo), time.Now()
+	cursor.CountsFrom, cursor.ReadAt = countsFrom(repo), time.Now()
 	first := cursor.Pulls.IsZero()
 	var pulls []forge.Pull
 	if first {
@@ -161,7 +161,7 @@ func (s *Sweeper) read(ctx context.Context, client poller, repo store.Repo) (cur
 	return cursor, found, nil
 }
 
-// sweepCommands finds those in the comments, and in the reviews and hand-overs of what has changed. It may return some with an error.
+// sweepCommands finds the commands in the comments, and in the reviews and hand-overs of what has changed. It may return some with an error.
 func sweepCommands(ctx context.Context, client poller, repo store.Repo, cursor *store.Cursor, comments []forge.Comment, updated []forge.Pull) ([]store.Event, error) {
 	self, err := client.Self(ctx)
 	if err != nil {
@@ -171,5 +171,5 @@ func sweepCommands(ctx context.Context, client poller, repo store.Repo, cursor *
 	// A slash command in a comment has counted in every release.
 	events := commands(repo.Repo, "", comments...)
 	others := append(slices.DeleteFunc(comments, func(c forge.Comment) bool { return hasCommand(c, "") }), activity...)
-	return append(events, commands(repo.Repo, self.Login, withoutUnheard(others, cursor, repo.Cursor.HeardFrom.IsZero())...)...), err
+	return append(events, commands(repo.Repo, self.Login, withoutEarlier(others, cursor, repo.Cursor.CountsFrom.IsZero())...)...), err
 }

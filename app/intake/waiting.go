@@ -26,7 +26,7 @@ func CommandWaits(ctx context.Context, lease *store.Lease, client CommentLister,
 	if err := lease.AddEvents(ctx, commands(lease.Repo.Repo, self.Login, comments...)...); err != nil {
 		return false, err
 	}
-	if err := Listen(ctx, lease, client, after.Conversation); err != nil {
+	if err := StoreActivity(ctx, lease, client, after.Conversation); err != nil {
 		return false, err
 	}
 	events, err := lease.Events(ctx)

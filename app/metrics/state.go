@@ -11,8 +11,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// databasePatience is under Prometheus's usual 10 s, so that a database that hangs is reported as down.
-const databasePatience = 5 * time.Second
+// databaseTimeout is under Prometheus's usual 10 s, so that a database that hangs is reported as down.
+const databaseTimeout = 5 * time.Second
 
 // State is what is read anew at each scrape.
 type State struct {
@@ -55,7 +55,7 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(rateRemaining, float64(limit.Remaining), string(kind))
 		gauge(rateLimit, float64(limit.Limit), string(kind))
 	}
-	ctx, stop := context.WithTimeout(c.ctx, databasePatience)
+	ctx, stop := context.WithTimeout(c.ctx, databaseTimeout)
 	defer stop()
 	load, err := c.Store.Load(ctx)
 	if err != nil {

@@ -14,11 +14,11 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// secondLook is when an issue is read again, since its timeline can lag behind the delivery and the sweep may be minutes away.
-const secondLook = 3 * time.Second
+// rereadAfter is when an issue is read again, since its timeline can lag behind the delivery and the sweep may be minutes away.
+const rereadAfter = 3 * time.Second
 
-// listen turns the events that only say where something happened into commands, and returns all that are then owed.
-func (p pass) listen(ctx context.Context) ([]store.Event, error) {
+// readActivity turns the events that only say where something happened into commands, and returns all that are then owed.
+func (p pass) readActivity(ctx context.Context) ([]store.Event, error) {
 	events, err := p.lease.Events(ctx)
 	isActivity := func(event store.Event) bool { return event.Activity != nil }
 	hints := slicesx.Filter(events, isActivity)
@@ -27,22 +27,22 @@ func (p pass) listen(ctx context.Context) ([]store.Event, error) {
 	}
 	var errs []error
 	for _, together := range group.By(hints, func(event store.Event) forge.Conversation { return *event.Activity }) {
-		errs = append(errs, p.listenIn(ctx, *together[0].Activity, together))
+		errs = append(errs, p.readActivityIn(ctx, *together[0].Activity, together))
 	}
 	events, err = p.lease.Events(ctx)
 	return slices.DeleteFunc(events, isActivity), errors.Join(append(errs, err)...)
 }
 
-func (p pass) listenIn(ctx context.Context, in forge.Conversation, hints []store.Event) error {
+func (p pass) readActivityIn(ctx context.Context, in forge.Conversation, hints []store.Event) error {
 	last := hints[len(hints)-1]
-	if due := last.MissedAt.Add(secondLook); time.Now().Before(due) {
+	if due := last.MissedAt.Add(rereadAfter); time.Now().Before(due) {
 		return p.lease.WakeBy(ctx, due)
 	}
-	if err := intake.Listen(ctx, p.lease, p.forge, in); err != nil {
+	if err := intake.StoreActivity(ctx, p.lease, p.forge, in); err != nil {
 		return fmt.Errorf("activity on %s: %w", in.Name(), err)
 	}
 	if !in.IsIssue() || !last.MissedAt.IsZero() {
 		return p.lease.Handled(ctx, hints...)
 	}
-	return errors.Join(p.lease.SetMissedAt(ctx, last, time.Now()), p.lease.WakeBy(ctx, time.Now().Add(secondLook)))
+	return errors.Join(p.lease.SetMissedAt(ctx, last, time.Now()), p.lease.WakeBy(ctx, time.Now().Add(rereadAfter)))
 }

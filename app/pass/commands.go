@@ -12,7 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// commands carries out those that the forge confirms, and has no answer to.
+// commands carries out the commands that the forge confirms, and that have no answer yet.
 func (p pass) commands(ctx context.Context, events []store.Event) error {
 	slices.SortFunc(events, func(a, b store.Event) int { return forge.OldestFirst(*a.Comment, *b.Comment) })
 	confirmed, err := p.confirm(ctx, events)
@@ -46,8 +46,8 @@ func (p pass) command(ctx context.Context, event store.Event) error {
 	if err == nil {
 		return p.lease.Handled(ctx, event)
 	}
-	futile, noteErr := p.futile(ctx, event, err)
-	if futile {
+	hopeless, noteErr := p.noteFailure(ctx, event, err)
+	if hopeless {
 		return p.giveUp(ctx, event, err)
 	}
 	p.announceDelay(ctx, c.Conversation, replyKey(event), render.Delayed("This command", err))

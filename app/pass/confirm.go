@@ -28,7 +28,7 @@ const (
 
 // confirmer tells whether a command stands as it was written, and whether its conversation is gone.
 type confirmer interface {
-	intake.Listener
+	intake.ActivityReader
 	WasEdited(ctx context.Context, c forge.Comment) (bool, error)
 	OpenPulls(ctx context.Context) ([]forge.Pull, error)
 }
@@ -53,7 +53,7 @@ func (p pass) confirmIn(ctx context.Context, in forge.Conversation, events []sto
 	if err != nil {
 		return nil, err
 	}
-	if err := p.disown(ctx, in, history); err != nil {
+	if err := p.endLostWork(ctx, in, history); err != nil {
 		return nil, err
 	}
 	self, err := p.forge.Self(ctx)

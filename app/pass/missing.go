@@ -12,12 +12,12 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// missingPatience is how long a command may meet nothing but 404s before it is given up.
-const missingPatience = time.Hour
+// giveUpAfter is how long a command may meet nothing but 404s before it is given up.
+const giveUpAfter = time.Hour
 
-// futile notes why a command has failed, and reports whether what it needs is gone for good.
+// noteFailure stores since when a command has met 404s, and reports whether what it needs is gone for good.
 // A 404 counts only while the repository answers, since a forge hides all of it from a token that has lost access.
-func (p pass) futile(ctx context.Context, event store.Event, cause error) (bool, error) {
+func (p pass) noteFailure(ctx context.Context, event store.Event, cause error) (hopeless bool, err error) {
 	missing := errors.Is(cause, forge.ErrNotFound)
 	if missing {
 		_, err := p.forge.OpenPulls(ctx)
@@ -25,7 +25,7 @@ func (p pass) futile(ctx context.Context, event store.Event, cause error) (bool,
 	}
 	switch counting := !event.MissedAt.IsZero(); {
 	case missing && counting:
-		return time.Since(event.MissedAt) >= missingPatience, nil
+		return time.Since(event.MissedAt) >= giveUpAfter, nil
 	case missing:
 		return false, p.lease.SetMissedAt(ctx, event, time.Now())
 	case counting:

@@ -104,7 +104,7 @@ func commandWaits(ctx context.Context, lease *store.Lease, client intake.Comment
 		if pull == l.Order.Pull { // CommandWaits reads that
 			continue
 		}
-		if err := intake.Listen(ctx, lease, client, forge.Conversation{Pull: pull}); err != nil {
+		if err := intake.StoreActivity(ctx, lease, client, forge.Conversation{Pull: pull}); err != nil {
 			return false, err
 		}
 	}
@@ -136,7 +136,7 @@ func (p pass) run(ctx context.Context) error {
 
 // events takes the hints first, so that commands see the chains as they are.
 func (p pass) events(ctx context.Context) error {
-	events, listenErr := p.listen(ctx)
+	events, listenErr := p.readActivity(ctx)
 	var hints, commands []store.Event
 	var seen []forge.Event
 	for _, event := range events {

@@ -38,8 +38,8 @@ func (p pass) catchUp(ctx context.Context) error {
 	return p.lease.CaughtUp(ctx)
 }
 
-// disown says of each run and landing that a conversation shows as under way, and the database lacks, that it is over.
-func (p pass) disown(ctx context.Context, in forge.Conversation, history comment.History) error {
+// endLostWork says of each run and landing that a conversation shows as under way, and the database lacks, that it is over.
+func (p pass) endLostWork(ctx context.Context, in forge.Conversation, history comment.History) error {
 	for key, own := range history.Own {
 		if own.Stage != comment.UnderWay {
 			continue

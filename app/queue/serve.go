@@ -22,8 +22,8 @@ const (
 	stopGrace = 10 * time.Second
 	// complainEvery keeps a fault that lasts, such as a full disk, from flooding the log.
 	complainEvery = time.Minute
-	// runnersReturn is how long runners get to report again after the server, or its database, was away.
-	runnersReturn = 10 * time.Second
+	// runnerReturnGrace is how long runners get to report again after the server, or its database, was away.
+	runnerReturnGrace = 10 * time.Second
 )
 
 // Serve works the queue until ctx ends and the passes under way have stopped.
@@ -68,7 +68,7 @@ func (q *Queue) tick(ctx context.Context) error {
 			steadySince = began
 		}
 		err := errors.Join(q.store.ApplyDeferredWakes(ctx), q.store.QueuePasses(ctx),
-			q.store.ExpireJobs(ctx, began.Sub(steadySince) >= runnersReturn), q.store.AnnounceJobs(ctx), q.store.QueueSweeps(ctx, sweepsPerTick))
+			q.store.ExpireJobs(ctx, began.Sub(steadySince) >= runnerReturnGrace), q.store.AnnounceJobs(ctx), q.store.QueueSweeps(ctx, sweepsPerTick))
 		schemaChecks.Do(func() { err = errors.Join(err, q.store.CheckSchema(ctx)) })
 		switch {
 		case errors.Is(err, store.ErrNewerSchema):

@@ -12,10 +12,10 @@ import (
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
-// serverFacts has those of the servers and their settings alone.
+// serverFacts has only the facts about the servers and their settings.
 func (s *Site) serverFacts(ctx context.Context) (health.Facts, error) {
 	others, err := s.Store.OtherServers(ctx)
-	return health.Facts{Now: time.Now(), Servers: append([]summary.Server{s.Server.Standing().Server}, others...),
+	return health.Facts{Now: time.Now(), Servers: append([]summary.Server{s.Server.Status().Server}, others...),
 		Scope: s.Scope, DailyTokens: s.DailyTokens, Secrets: s.Secrets}, err
 }
 

@@ -26,22 +26,22 @@ type overview struct {
 	store.Tally
 	DailyTokens            int64
 	Queue, Blocked, Recent []runLine
-	Troubles               some[trouble]
-	Repos                  some[repoLine]
-	Runners                some[runnerLine]
+	Troubles               shortList[trouble]
+	Repos                  shortList[repoLine]
+	Runners                shortList[runnerLine]
 	RunnersOnline          int
 	Forges                 []health.ForgeState
 }
 
-// some is the start of a list.
-type some[T any] struct {
+// shortList is the start of a list, with the length of the whole.
+type shortList[T any] struct {
 	Listed []T
 	Total  int
 }
 
-func first[T any](n int, all []T) some[T] { return some[T]{all[:min(len(all), n)], len(all)} }
+func first[T any](n int, all []T) shortList[T] { return shortList[T]{all[:min(len(all), n)], len(all)} }
 
-func (s some[T]) Unlisted() int { return s.Total - len(s.Listed) }
+func (s shortList[T]) Unlisted() int { return s.Total - len(s.Listed) }
 
 func (o overview) Waiting() int { return max(0, o.Active-o.Working) }
 
@@ -59,13 +59,13 @@ func (s *Site) overview(x *exchange) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	s.Server.HeedForges()
+	s.Server.NoteViewer()
 	report, repos := health.Assess(facts), listedRepos
 	if x.FormValue("repos") == "all" {
 		repos = len(facts.Repos)
 	}
 	p := page[overview]{Title: "Overview", Refresh: 3 * time.Second, Content: overview{
-		Report: report, Warnings: x.warningLines(report.Warnings), Unfinished: s.Server.Standing().App != nil && len(facts.Repos) == 0,
+		Report: report, Warnings: x.warningLines(report.Warnings), Unfinished: s.Server.Status().App != nil && len(facts.Repos) == 0,
 		Tally: facts.Tally, DailyTokens: s.DailyTokens,
 		Queue: x.runLines(queue, true), Blocked: x.runLines(blocked, true), Recent: x.runLines(recent, true),
 		Troubles: first(listedFailures, x.troubles(facts)), Repos: first(repos, x.repoLines(facts)),

@@ -47,7 +47,7 @@ func (s *Site) repo(x *exchange) error {
 	if err != nil {
 		return err
 	} else if entry == nil {
-		return x.tell(http.StatusNotFound, notice{Heading: "No such repository", Text: "This server has not heard of it."})
+		return x.showNotice(http.StatusNotFound, notice{Heading: "No such repository", Text: "This server has not heard of it."})
 	}
 	number, _ := strconv.ParseInt(x.FormValue("page"), 10, 24)
 	p := repoPage{RepoEntry: *entry, Undrawn: entry.Summary.Open, Newer: max(0, int(number)-1)}

@@ -46,7 +46,7 @@ func (x *exchange) repoLine(facts health.Facts, repo store.RepoEntry) repoLine {
 
 var urgency = []tone{bad, warning, good, dropped}
 
-// repoLines lists those in trouble first, and then those with the most going on.
+// repoLines lists the repositories in trouble first, and then those with the most going on.
 func (x *exchange) repoLines(facts health.Facts) (lines []repoLine) {
 	for _, repo := range facts.Repos {
 		lines = append(lines, x.repoLine(facts, repo))

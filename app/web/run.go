@@ -65,7 +65,7 @@ func (s *Site) run(x *exchange) error {
 	}
 	var refresh, fresh time.Duration
 	if entry.State == run.Active || !entry.Reported {
-		refresh, fresh = time.Second, privacyMemory
+		refresh, fresh = time.Second, privacyCacheTime
 	}
 	whole := s.seesAll(x, entry, fresh)
 	if !whole {
@@ -190,7 +190,7 @@ func (s *Site) download(x *exchange) error {
 	}
 	stream := job.Stream(x.PathValue("stream"))
 	if downloads[stream] == "" || len(traces) == 0 {
-		return x.tell(http.StatusNotFound, notice{Heading: "Nothing to download", Text: "A run has a log and a recording from when a runner takes it, for up to 30 days."})
+		return x.showNotice(http.StatusNotFound, notice{Heading: "Nothing to download", Text: "A run has a log and a recording from when a runner takes it, for up to 30 days."})
 	}
 	if !s.seesAll(x, entry, 0) {
 		return s.askForToken(x, signInForm{Next: x.URL.Path})

@@ -113,8 +113,8 @@ func (r runLine) Detail() string {
 	return strings.TrimSpace(render.Plain(r.Stop.Detail))
 }
 
-// Gist is as much of the detail as fits in a list.
-func (r runLine) Gist() string { return excerpt.Start(r.Detail(), 240) }
+// ShortDetail is as much of the detail as fits in a list.
+func (r runLine) ShortDetail() string { return excerpt.Start(r.Detail(), 240) }
 
 func (r runLine) Spent() job.Usage { return r.Usage.Add(r.Progress.Usage) }
 

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// privacyMemory spares the forge a request for each refresh of a live page.
-	privacyMemory = 5 * time.Second
-	// privacyPatience is how long a page waits for the forge, before it shows only the summary.
-	privacyPatience = 5 * time.Second
+	// privacyCacheTime spares the forge a request for each refresh of a live page.
+	privacyCacheTime = 5 * time.Second
+	// privacyTimeout is how long a page waits for the forge, before it shows only the summary.
+	privacyTimeout = 5 * time.Second
 )
 
 var runKey = regexp.MustCompile(`^[A-Z2-7]{26,64}$`)
@@ -51,7 +51,7 @@ func (s *Site) findRun(x *exchange) (entry *store.RunEntry, traces []store.Trace
 	if !x.admin {
 		missing.Link, missing.Label = x.signInLink(), "Sign in"
 	}
-	return nil, nil, x.tell(http.StatusNotFound, missing)
+	return nil, nil, x.showNotice(http.StatusNotFound, missing)
 }
 
 // seesAll reports whether a request may have a run's prompts and output. No webhook is
@@ -75,7 +75,7 @@ func (s *Site) seesAll(x *exchange, entry *store.RunEntry, fresh time.Duration) 
 
 func (s *Site) askPrivacy(ctx context.Context, entry *store.RunEntry) (bool, error) {
 	s.privacy.confirmed.Delete(entry.RepoKey)
-	asking, stop := context.WithTimeout(ctx, privacyPatience)
+	asking, stop := context.WithTimeout(ctx, privacyTimeout)
 	defer stop()
 	info, err := s.Server.RepoInfo(asking, entry.Repo)
 	switch {

@@ -26,7 +26,7 @@ func (s *Site) digest(secret string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// checkToken logs a wrong one, so that guessing shows.
+// checkToken logs a wrong admin token, so that guessing shows.
 func (s *Site) checkToken(x *exchange, given string) bool {
 	right := s.AdminToken != "" && hmac.Equal([]byte(s.digest(strings.TrimSpace(given))), []byte(s.digest(s.AdminToken)))
 	if !right {
@@ -82,7 +82,7 @@ func (s *Site) offerSignIn(x *exchange) error {
 }
 
 func (s *Site) showSignIn(x *exchange, status int, form signInForm) error {
-	form.NeedsSetup = len(s.Server.Standing().Forges) == 0
+	form.NeedsSetup = len(s.Server.Status().Forges) == 0
 	return show(x, status, "sign-in", page[signInForm]{Title: "Sign in", Content: form})
 }
 
@@ -131,7 +131,7 @@ func (s *Site) here(x *exchange) string {
 			origin = "https://" + x.Host
 		}
 	}
-	if public := s.Server.Standing().PublicURL; strings.HasPrefix(public, origin+"/") {
+	if public := s.Server.Status().PublicURL; strings.HasPrefix(public, origin+"/") {
 		return public
 	}
 	return origin

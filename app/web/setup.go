@@ -19,7 +19,7 @@ type setupForm struct {
 	setup.Choice
 	Token  string
 	Faults setup.ChoiceError
-	// Fault is one that no field is to blame for.
+	// Fault is an error that no field is to blame for.
 	Fault error
 }
 
@@ -32,7 +32,7 @@ type field struct {
 	Focus   bool
 }
 
-// Fields gives the focus to the first that is wrong, or else to the first.
+// Fields gives the focus to the first field that is wrong, or else to the first.
 func (f setupForm) Fields() []field {
 	fields := []field{
 		{Name: "organisation", Label: "Organisation", Value: f.Organisation, Fault: f.Faults.Organisation,
@@ -74,12 +74,12 @@ func (s *Site) refuseSetup(x *exchange, err error) error {
 	switch {
 	case errors.Is(err, setup.ErrUsed):
 		n.Heading = "This link has been used"
-		return x.tell(http.StatusGone, n)
+		return x.showNotice(http.StatusGone, n)
 	case errors.Is(err, setup.ErrLink), errors.Is(err, setup.ErrForged):
-		return x.tell(http.StatusForbidden, n)
+		return x.showNotice(http.StatusForbidden, n)
 	}
 	n.Link, n.Label = x.root()+"setup?token="+s.Setup.Token, "Begin again"
-	return x.tell(http.StatusBadRequest, n)
+	return x.showNotice(http.StatusBadRequest, n)
 }
 
 func (s *Site) setupForm(x *exchange) error {
@@ -123,8 +123,8 @@ func (s *Site) setupCreated(x *exchange) error {
 }
 
 func (s *Site) setupProgress(x *exchange) error {
-	standing := s.Server.Standing()
-	if standing.App == nil {
+	status := s.Server.Status()
+	if status.App == nil {
 		x.goTo("/")
 		return nil
 	}
@@ -133,9 +133,9 @@ func (s *Site) setupProgress(x *exchange) error {
 		return err
 	}
 	repos := slices.DeleteFunc(slices.Clone(facts.Repos), func(r store.RepoEntry) bool { return r.Forge != setup.Forge })
-	p := setupProgress{App: standing.App, PublicURL: standing.PublicURL, Repos: repos[:min(len(repos), 5)], RepoCount: len(repos),
+	p := setupProgress{App: status.App, PublicURL: status.PublicURL, Repos: repos[:min(len(repos), 5)], RepoCount: len(repos),
 		LastWebhook: facts.LastWebhooks[setup.Forge], Warnings: x.warningLines(facts.RunWarnings()),
-		Polled: slices.ContainsFunc(standing.Forges, func(f summary.Forge) bool { return f.Kind == setup.Forge && f.Polled })}
+		Polled: slices.ContainsFunc(status.Forges, func(f summary.Forge) bool { return f.Kind == setup.Forge && f.Polled })}
 	shown := page[setupProgress]{Title: "Set up", Content: p}
 	if !p.Ready() {
 		shown.Refresh = 2 * time.Second

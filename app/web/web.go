@@ -54,17 +54,17 @@ type Site struct {
 
 // Server is what pages need of the running server. The set-up changes it.
 type Server interface {
-	Standing() Standing
+	Status() Status
 	// LookForRepos has the forges that are polled asked for their repositories soon.
 	LookForRepos()
-	// HeedForges has their state kept fresher for a moment, in the background.
-	HeedForges()
+	// NoteViewer says that someone looks at the overview, so that the forges are checked more often for a moment.
+	NoteViewer()
 	// RepoInfo asks a repository's forge.
 	RepoInfo(context.Context, forge.Repo) (forge.RepoInfo, error)
 }
 
-// Standing is how a server is connected.
-type Standing struct {
+// Status is how a server is connected.
+type Status struct {
 	PublicURL string
 	summary.Server
 	// App is set if the set-up page made it.
@@ -113,7 +113,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{ResponseWriter: w, Request: r}
 	if err := h(x); err != nil && r.Context().Err() == nil {
 		zerolog.Ctx(r.Context()).Error().Err(err).Str("route", r.Pattern).Msg("A page failed")
-		_ = x.tell(http.StatusInternalServerError, notice{Heading: "This page failed", Text: "The server's log says why. Check that its database answers, and reload."})
+		_ = x.showNotice(http.StatusInternalServerError, notice{Heading: "This page failed", Text: "The server's log says why. Check that its database answers, and reload."})
 	}
 }
 
@@ -159,7 +159,7 @@ func (x *exchange) goTo(path string) {
 // notice is a page that says one thing. Without a Link, it leads to the overview.
 type notice struct{ Heading, Text, Link, Label string }
 
-func (x *exchange) tell(status int, n notice) error {
+func (x *exchange) showNotice(status int, n notice) error {
 	if n.Link == "" {
 		n.Link, n.Label = x.root(), "Go to the overview"
 	}

@@ -37,7 +37,7 @@ type repoID struct {
 
 func idOf(repo forge.Repo) repoID { return repoID{repo.Forge, repo.ID} }
 
-// storeArrivals takes them in the order of their repositories. However many they are, it
+// storeArrivals takes arrivals that are sorted by repository. However many they are, it
 // needs few statements, since each is a round trip to PostgreSQL that all of them wait for.
 func (s *Store) storeArrivals(ctx context.Context, arrivals ...*arrival) error {
 	return transactOn(ctx, s.urgent, func(tx *sql.Tx) error {

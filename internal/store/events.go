@@ -32,7 +32,7 @@ func (l *Lease) AddEvents(ctx context.Context, events ...Event) error {
 	return err
 }
 
-// Events lists those that are not handled yet, oldest first.
+// Events lists the events that are not handled yet, oldest first.
 func (l *Lease) Events(ctx context.Context) ([]Event, error) {
 	return collect(ctx, l.store.db, func(e *Event) []any { return []any{&e.Key, decoded(&e.Event), moment{&e.MissedAt}} },
 		`SELECT key, payload, missed_at FROM events WHERE repo_id = $1 AND payload IS NOT NULL ORDER BY id`, l.Repo.Key)
@@ -43,7 +43,7 @@ func (l *Lease) SetMissedAt(ctx context.Context, event Event, at time.Time) erro
 	return l.exec(ctx, `UPDATE events SET missed_at = $3 WHERE repo_id = $1 AND key = $2`, event.Key, millis(at))
 }
 
-// DropEvent forgets one, so that it counts as new if it comes again.
+// DropEvent forgets an event, so that it counts as new if it comes again.
 func (l *Lease) DropEvent(ctx context.Context, event Event) error {
 	return l.exec(ctx, `DELETE FROM events WHERE repo_id = $1 AND key = $2`, event.Key)
 }

@@ -12,14 +12,14 @@ import (
 const day = 24 * time.Hour
 
 const (
-	// deliveryMemory outlasts the time in which any forge can deliver a webhook again.
-	deliveryMemory = 14 * day
-	// workMemory is how long the work of a stopped run is kept, and the commits that an undo brings back.
-	workMemory = 30 * day
-	// missingMemory is how long a repository may be missing. It cuts none of the others short.
-	missingMemory = workMemory
-	// uploadMemory outlasts any upload, and any read of a blob that was replaced.
-	uploadMemory = time.Hour
+	// deliveryRetention outlasts the time in which any forge can deliver a webhook again.
+	deliveryRetention = 14 * day
+	// workRetention is how long the work of a stopped run is kept, and the commits that an undo brings back.
+	workRetention = 30 * day
+	// missingRetention is how long a repository may be missing. It cuts none of the others short.
+	missingRetention = workRetention
+	// uploadRetention outlasts any upload, and any read of a blob that was replaced.
+	uploadRetention = time.Hour
 	// expiredAtOnce bounds how long one statement keeps webhooks waiting.
 	expiredAtOnce = 200
 )
@@ -32,14 +32,14 @@ type expiry struct {
 
 // expiries is the schedule that docs/operations.md states.
 var expiries = []expiry{
-	{"events", "id", `received_at < $1 AND payload IS NULL AND key NOT LIKE '` + CommandKeyPrefix + `%'`, deliveryMemory},
-	{"landings", "seq", `closed_at BETWEEN 1 AND $1`, deliveryMemory},
+	{"events", "id", `received_at < $1 AND payload IS NULL AND key NOT LIKE '` + CommandKeyPrefix + `%'`, deliveryRetention},
+	{"landings", "seq", `closed_at BETWEEN 1 AND $1`, deliveryRetention},
 	{"pins", "repo_id, ref", `pinned_at < $1
 		AND NOT EXISTS (SELECT 1 FROM pins above WHERE above.repo_id = pins.repo_id AND above.ref = pins.ref AND above.pinned_at >= $1)
 		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.repo_id = pins.repo_id AND NOT reported
-		AND pins.ref = '` + new(run.Run).Ref() + `' || runs.id)`, workMemory},
+		AND pins.ref = '` + new(run.Run).Ref() + `' || runs.id)`, workRetention},
 	{"blobs", "id, piece", `stored_at < $1 AND NOT EXISTS (SELECT 1 FROM pins WHERE pack = blobs.id)
-		AND NOT ` + namedByJob, uploadMemory},
+		AND NOT ` + namedByJob, uploadRetention},
 	{"runner_visits", "name, built_in", `seen_at < $1 AND name NOT IN (SELECT runner FROM jobs)`, day},
 	{"server_visits", "server", `seen_at < $1`, day},
 }
@@ -60,7 +60,7 @@ func (s *Store) Expire(ctx context.Context, at time.Time) error {
 		return fmt.Errorf("expire traces: %w", err)
 	}
 	return exec(ctx, s.db, `UPDATE repos SET wake_at = $2 WHERE id IN (SELECT id FROM repos WHERE wake_at = 0
-		AND id IN (SELECT repo_id FROM runs WHERE kept_at BETWEEN 1 AND $1)`+s.dialect.skipLocked+`)`, millis(at.Add(-workMemory)), now())
+		AND id IN (SELECT repo_id FROM runs WHERE kept_at BETWEEN 1 AND $1)`+s.dialect.skipLocked+`)`, millis(at.Add(-workRetention)), now())
 }
 
 // keptAt is since when a run's work has been on a branch of its own, or zero.
@@ -71,10 +71,10 @@ func keptAt(r *run.Run) int64 {
 	return millis(r.EndedAt)
 }
 
-// RunsWithOldWork lists those whose branch of kept work is due to be deleted.
+// RunsWithOldWork lists the runs whose branch of kept work is due to be deleted.
 func (l *Lease) RunsWithOldWork(ctx context.Context) ([]*run.Run, error) {
 	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE repo_id = $1 AND kept_at > 0 AND kept_at < $2`,
-		l.Repo.Key, millis(time.Now().Add(-workMemory)))
+		l.Repo.Key, millis(time.Now().Add(-workRetention)))
 }
 
 // WorkExpired records that a run's branch of kept work has been dealt with.
@@ -86,14 +86,14 @@ func (l *Lease) WorkExpired(ctx context.Context, r *run.Run) error {
 var repoTables = []string{"events", "deferred_wakes", "pulls", "comments", "runs", "landings", "watches", "jobs", "pins", "gates", "traces", "repo_pages", "repo_specs"}
 
 // ForgetAt is when a missing repository is due to be forgotten.
-func (c Cursor) ForgetAt() time.Time { return c.MissingSince.Add(missingMemory) }
+func (c Cursor) ForgetAt() time.Time { return c.MissingSince.Add(missingRetention) }
 
 // Forget removes all that is stored of a repository, unless a pass is under way or it has lately had an event.
 func (s *Store) Forget(ctx context.Context, repo int64) (forgotten bool, err error) {
 	err = s.transact(ctx, func(tx *sql.Tx) error {
 		// This locks the row, so that no pass begins meanwhile.
 		forgotten, err = changed(ctx, tx, `UPDATE repos SET wanted = FALSE WHERE id = $1 AND lease_holder = '' AND active_at < $2`,
-			repo, millis(time.Now().Add(-missingMemory)))
+			repo, millis(time.Now().Add(-missingRetention)))
 		if !forgotten {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
-// Gate returns that of the mission in a spec folder. It is zero if no plan was ever shown.
+// Gate returns the gate of the mission in a spec folder. It is zero if no plan was ever shown.
 func (l *Lease) Gate(ctx context.Context, spec string) (mission.Gate, error) {
 	return first(collect(ctx, l.store.db, record[mission.Gate],
 		`SELECT record FROM gates WHERE repo_id = $1 AND spec = $2`, l.Repo.Key, spec))

@@ -128,7 +128,7 @@ type Source struct {
 	CheckOnly bool `json:"checkOnly"`
 }
 
-// JobSource returns that of a running job, or ErrLeaseLost.
+// JobSource returns the source of a running job, or ErrLeaseLost.
 func (s *Store) JobSource(ctx context.Context, t Ticket) (source Source, err error) {
 	var key int64
 	err = s.db.QueryRowContext(ctx, `SELECT repo_id, payload FROM jobs WHERE `+heldJob, storable(t.Job), t.hash(), Running).Scan(&key, decoded(&source))
@@ -140,7 +140,7 @@ func (s *Store) JobSource(ctx context.Context, t Ticket) (source Source, err err
 	return source, err
 }
 
-// JobAskers returns those who asked for a job's run, retried it or steered it.
+// JobAskers returns the people who asked for a job's run, retried it or steered it.
 func (s *Store) JobAskers(ctx context.Context, id string) ([]forge.User, error) {
 	var r run.Run
 	err := s.db.QueryRowContext(ctx, `SELECT runs.record FROM jobs JOIN runs ON runs.repo_id = jobs.repo_id AND runs.id = jobs.run_id WHERE jobs.id = $1`,

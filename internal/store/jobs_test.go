@@ -131,7 +131,7 @@ func aCheckpointOutlastsItsRunners(p *place) {
 	lease, err := s.claim(p.Context(), job.Claim{}, false)
 	p.must(err)
 	require.Equal(p, checkpoint(3), *lease.Job.Resume)
-	p.must(s.Expire(p.Context(), time.Now().Add(2*uploadMemory)))
+	p.must(s.Expire(p.Context(), time.Now().Add(2*uploadRetention)))
 	var resumed, kept bytes.Buffer
 	p.must(s.CopyCheckpoint(p.Context(), Ticket{Job: "j", Token: lease.Token}, &resumed))
 

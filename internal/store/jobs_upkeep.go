@@ -33,7 +33,7 @@ func (s *Store) ExpireJobs(ctx context.Context, silentToo bool) error {
 	return err
 }
 
-// AbandonJobs gives up those of this server's built-in runner, which end with it through no fault of their own.
+// AbandonJobs gives up the jobs of this server's built-in runner, which end with it through no fault of their own.
 func (s *Store) AbandonJobs(ctx context.Context) error {
 	return exec(ctx, s.db, `UPDATE jobs SET attempts = attempts - 1, token_hash = ''
 		WHERE state = $1 AND built_in AND server = $2 AND token_hash <> ''`, Running, s.server)

@@ -11,7 +11,7 @@ func (l *Lease) OpenLandings(ctx context.Context) ([]*land.Landing, error) {
 	return collect(ctx, l.store.db, record[*land.Landing], `SELECT record FROM landings WHERE repo_id = $1 AND closed_at = 0 ORDER BY seq`, l.Repo.Key)
 }
 
-// RecentLandings lists all that are not pruned yet, oldest first.
+// RecentLandings lists the landings that are not pruned yet, oldest first.
 func (l *Lease) RecentLandings(ctx context.Context) ([]*land.Landing, error) {
 	return collect(ctx, l.store.db, record[*land.Landing], `SELECT record FROM landings WHERE repo_id = $1 ORDER BY seq`, l.Repo.Key)
 }

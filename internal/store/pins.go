@@ -14,10 +14,10 @@ type Pins struct {
 	repo  int64
 }
 
-// Pins returns those of a repository.
+// Pins returns the pins of a repository.
 func (s *Store) Pins(repo int64) Pins { return Pins{s, repo} }
 
-// Pins returns those of its repository.
+// Pins returns the pins of its repository.
 func (l *Lease) Pins() Pins { return l.store.Pins(l.Repo.Key) }
 
 // List implements repository.PinSource.

@@ -80,7 +80,7 @@ func (s *Store) WakeForSpecScan(ctx context.Context, repo int64) error {
 	})
 }
 
-// SaveChains writes only if they have changed.
+// SaveChains stores the chains for the repository's page if they have changed, and returns how the reading of its specs stands.
 func (l *Lease) SaveChains(ctx context.Context, totals summary.Summary, trees []summary.Tree) (SpecScan, error) {
 	type row struct {
 		SpecScan

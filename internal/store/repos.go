@@ -8,7 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 )
 
-// Repo is a repository that the bot has heard of.
+// Repo is a repository that the bot knows.
 type Repo struct {
 	forge.Repo
 	// Key is its number in this database.
@@ -37,10 +37,10 @@ type Cursor struct {
 	// OldComment is the id of the last comment from before the first contact.
 	OldComment int64     `json:"oldComment,omitempty"`
 	Issues     time.Time `json:"issues,omitzero"`
-	// HeardFrom is since when mentions, reviews and hand-overs count: the first contact, or the upgrade that brought them.
-	HeardFrom time.Time `json:"heardFrom,omitzero"`
-	// Unheard has the Ref of each from just before that, which times of whole seconds cannot tell from later ones.
-	Unheard []string `json:"unheard,omitempty"`
+	// CountsFrom is since when mentions, reviews and hand-overs count: the first contact, or the upgrade that brought them.
+	CountsFrom time.Time `json:"heardFrom,omitzero"`
+	// Excluded has the Ref of each comment from just before that, which times of whole seconds cannot tell from later ones.
+	Excluded []string `json:"unheard,omitempty"`
 	// HandedOver is the time of the last hand-over that a sweep has seen.
 	HandedOver time.Time `json:"handedOver,omitzero"`
 	// Gap is what its webhook is known to lack, or seems to.
@@ -69,7 +69,7 @@ func (s *Store) repo(ctx context.Context, key int64) (r Repo, err error) {
 	return r, nil
 }
 
-// ReposOn lists the repositories of a forge that the bot has heard of.
+// ReposOn lists the repositories of a forge that the bot knows.
 func (s *Store) ReposOn(ctx context.Context, kind forge.Kind) ([]forge.Repo, error) {
 	return collect(ctx, s.db, func(r *forge.Repo) []any { return []any{&r.Forge, &r.ID, &r.Name, &r.Installation} },
 		`SELECT forge, forge_id, name, installation FROM repos WHERE forge = $1`, kind)

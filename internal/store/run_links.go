@@ -17,7 +17,7 @@ const (
 )
 
 // LinkEndsAt is when the link of a run that has ended expires, along with its log.
-func (e RunEntry) LinkEndsAt() time.Time { return e.EndedAt.Add(traceMemory) }
+func (e RunEntry) LinkEndsAt() time.Time { return e.EndedAt.Add(traceRetention) }
 
 // LinkAccess is the most that the link opens now.
 func (e RunEntry) LinkAccess() Access {

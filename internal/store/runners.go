@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// visitGrain spares the disk: a visit so soon after the last is not written.
-	visitGrain    = 10 * time.Second
-	maxRunnerName = 200
-	// returnTime is how long a runner that hung up has to claim again, as it does when a proxy cuts the wait short.
-	returnTime = 3 * time.Second
+	// visitResolution spares the disk: a visit so soon after the last is not written.
+	visitResolution = 10 * time.Second
+	maxRunnerName   = 200
+	// reclaimGrace is how long a runner that hung up has to claim again, as it does when a proxy cuts the wait short.
+	reclaimGrace = 3 * time.Second
 )
 
 // RunnerEntry is the runners of one host that have the same labels.
@@ -42,8 +42,8 @@ func (r RunnerEntry) Offers(labels []string) bool { return offers(r.Labels, labe
 
 // PresentAt reports whether it has a job, or waits for one.
 func (r RunnerEntry) PresentAt(now time.Time) bool {
-	hasLeft := !r.LeftAt.IsZero() && now.Sub(r.LeftAt) >= returnTime
-	return r.Jobs > 0 || !hasLeft && now.Sub(r.SeenAt) < 2*job.ClaimWait+visitGrain
+	hasLeft := !r.LeftAt.IsZero() && now.Sub(r.LeftAt) >= reclaimGrace
+	return r.Jobs > 0 || !hasLeft && now.Sub(r.SeenAt) < 2*job.ClaimWait+visitResolution
 }
 
 func runnerName(claim job.Claim) string {
@@ -55,12 +55,12 @@ func (s *Store) NoteRunner(ctx context.Context, claim job.Claim, builtIn bool) e
 	return exec(ctx, s.db, `INSERT INTO runner_visits (name, built_in, labels, seen_at, short_of_disk, means) VALUES ($1, $2, $3, $4, $6, $7)
 		ON CONFLICT (name, built_in) DO UPDATE SET labels = $3, seen_at = $4, short_of_disk = $6, means = $7, left_at = 0
 		WHERE runner_visits.seen_at < $5 OR runner_visits.labels <> $3 OR runner_visits.short_of_disk <> $6 OR runner_visits.means <> $7 OR runner_visits.left_at > 0`,
-		runnerName(claim), builtIn, encode(claim.Labels), now(), millis(time.Now().Add(-visitGrain)), claim.ShortOfDisk, encode(claim.Capabilities))
+		runnerName(claim), builtIn, encode(claim.Labels), now(), millis(time.Now().Add(-visitResolution)), claim.ShortOfDisk, encode(claim.Capabilities))
 }
 
 // noteRunnerLeft takes the context of the request that was given up.
 func (s *Store) noteRunnerLeft(ctx context.Context, claim job.Claim, builtIn bool) error {
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), returnTime)
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), reclaimGrace)
 	defer stop()
 	return exec(ctx, s.db, `UPDATE runner_visits SET left_at = $3 WHERE name = $1 AND built_in = $2 AND left_at = 0`, runnerName(claim), builtIn, now())
 }
@@ -85,7 +85,7 @@ type Demand struct {
 	Since  time.Time
 }
 
-// Demands lists those that have waited longest first.
+// Demands lists what the queued jobs need, the longest waiting first.
 func (s *Store) Demands(ctx context.Context) ([]Demand, error) {
 	return collect(ctx, s.db, func(d *Demand) []any { return []any{decoded(&d.Labels), &d.Jobs, moment{&d.Since}} },
 		`SELECT labels, count(*), coalesce(min(nullif(queued_at, 0)), 0) FROM jobs WHERE state = $1 GROUP BY labels ORDER BY min(seq)`, Queued)

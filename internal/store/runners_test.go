@@ -15,7 +15,7 @@ func aRunnerThatHangsUpIsSoonGone(p *place) {
 	staysPresent := func() bool {
 		runners, err := s.RunnerEntries(p.Context(), 1)
 		p.must(err)
-		return runners[0].PresentAt(time.Now().Add(returnTime))
+		return runners[0].PresentAt(time.Now().Add(reclaimGrace))
 	}
 	p.must(s.NoteRunner(p.Context(), claim, false))
 	request, hangUp := context.WithCancel(p.Context())

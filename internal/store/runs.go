@@ -37,7 +37,7 @@ func (l *Lease) AnyRunLacksJob(ctx context.Context) (bool, error) {
 		AND id NOT IN (SELECT run_id FROM jobs WHERE repo_id = $1)`, l.Repo.Key)
 }
 
-// BlockedRunsOf is those of RunsOf that ended blocked.
+// BlockedRunsOf lists the runs of a conversation that ended blocked.
 func (l *Lease) BlockedRunsOf(ctx context.Context, in forge.Conversation) ([]*run.Run, error) {
 	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs JOIN run_pages ON run_pages.repo_id = runs.repo_id AND run_pages.run_id = runs.id
 		WHERE runs.repo_id = $1 AND pull = $2 AND issue = $3 AND run_pages.state = $4 ORDER BY runs.seq`, l.Repo.Key, in.Pull, in.Issue, run.Blocked)

@@ -9,12 +9,12 @@ import (
 )
 
 const (
-	// ServerVisitEvery is how often a server must note how it stands, to count as running.
+	// ServerVisitEvery is how often a server must note its state, to count as running.
 	ServerVisitEvery = 10 * time.Second
-	serverPresence   = 3*ServerVisitEvery + visitGrain/2
+	serverPresence   = 3*ServerVisitEvery + visitResolution/2
 )
 
-// NoteServer tells the other servers how this one stands.
+// NoteServer tells the other servers the state of this one.
 func (s *Store) NoteServer(ctx context.Context, server summary.Server) error {
 	return exec(ctx, s.db, `INSERT INTO server_visits (server, record, seen_at) VALUES ($1, $2, $3)
 		ON CONFLICT (server) DO UPDATE SET record = $2, seen_at = $3`, s.server, encode(server), now())
@@ -25,7 +25,7 @@ func (s *Store) NoteServerLeft(ctx context.Context) error {
 	return exec(ctx, s.db, `DELETE FROM server_visits WHERE server = $1`, s.server)
 }
 
-// OtherServers lists those that are running on the same database.
+// OtherServers lists the other servers that are running on the same database.
 func (s *Store) OtherServers(ctx context.Context) ([]summary.Server, error) {
 	return collect(ctx, s.db, record[summary.Server],
 		`SELECT record FROM server_visits WHERE server <> $1 AND seen_at > $2 ORDER BY server`, s.server, millis(time.Now().Add(-serverPresence)))
@@ -34,7 +34,7 @@ func (s *Store) OtherServers(ctx context.Context) ([]summary.Server, error) {
 // NoteWebhook remembers that a forge's delivery was taken.
 func (s *Store) NoteWebhook(ctx context.Context, kind forge.Kind) error {
 	return exec(ctx, s.db, `INSERT INTO webhook_visits (forge, seen_at) VALUES ($1, $2)
-		ON CONFLICT (forge) DO UPDATE SET seen_at = $2 WHERE webhook_visits.seen_at < $3`, kind, now(), millis(time.Now().Add(-visitGrain)))
+		ON CONFLICT (forge) DO UPDATE SET seen_at = $2 WHERE webhook_visits.seen_at < $3`, kind, now(), millis(time.Now().Add(-visitResolution)))
 }
 
 // LastWebhooks has the time of the last delivery from each forge that has sent any.

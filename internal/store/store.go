@@ -23,11 +23,11 @@ type Store struct {
 	// urgent is the inbox's way to the database, so that a delivery does not queue behind passes for a connection.
 	urgent  *sql.DB
 	dialect dialect
-	// server tells this one from the others that share the database.
+	// server names this server among the others that share the database.
 	server string
-	// schema is the latest that this version knows.
+	// schema is the latest migration that this version knows.
 	schema int64
-	// release frees what was opened besides those.
+	// release frees what was opened besides db and urgent.
 	release func() error
 	inbox   inbox
 	// jobQueued wakes the runners that wait for a job.
@@ -39,7 +39,7 @@ type Store struct {
 type dialect struct {
 	goose goose.Dialect
 	river riverdriver.Driver[*sql.Tx]
-	// types renames those of the migrations.
+	// types renames the SQL types in the migrations.
 	types *strings.Replacer
 	// skipLocked ends a SELECT of rows to change, so that servers neither wait for each other nor take the same.
 	skipLocked string

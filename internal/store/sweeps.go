@@ -28,14 +28,14 @@ func (s *Store) QueueSweeps(ctx context.Context, limit int) error {
 	})
 }
 
-// Sweep is one that has begun. Once a later one has, it changes nothing.
+// Sweep is a sweep that has begun. Once a later one has, it changes nothing.
 type Sweep struct {
 	Repo   Repo
 	db     *sql.DB
 	number int64
 }
 
-// BeginSweep returns nil if it has begun before.
+// BeginSweep returns nil if the sweep has begun before.
 func (s *Store) BeginSweep(ctx context.Context, due DueSweep) (*Sweep, error) {
 	begun, err := collect(ctx, s.db, (*Repo).fields, `UPDATE repos SET sweeps = sweeps + 1, sweep_at = $3 WHERE id = $1 AND sweeps = $2
 		RETURNING `+repoColumns, due.Repo, due.Number, leaseEnd())

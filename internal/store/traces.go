@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// traceMemory is how long traces are kept, while all together are under maxTraceBytes.
-	traceMemory   = 30 * day
-	maxTraceBytes = 1 << 30
+	// traceRetention is how long traces are kept, while all together are under maxTraceBytes.
+	traceRetention = 30 * day
+	maxTraceBytes  = 1 << 30
 	// piecesAtOnce bounds what a download holds in memory, and how long it holds the database.
 	piecesAtOnce = 64
 )
@@ -69,7 +69,7 @@ func streamSize(ctx context.Context, q querier, trace string, stream job.Stream)
 	return first(collect(ctx, q, scalar[int], `SELECT ends_at FROM trace_pieces WHERE trace_id = $1 AND stream = $2 ORDER BY ends_at DESC LIMIT 1`, trace, stream))
 }
 
-// Traces lists those of a run, oldest first.
+// Traces lists a run's traces, oldest first.
 func (s *Store) Traces(ctx context.Context, repo int64, runID string) ([]Trace, error) {
 	return collect(ctx, s.db, func(t *Trace) []any { return []any{&t.ID, &t.Job, &t.Runner, moment{&t.StartedAt}} },
 		`SELECT id, job_id, runner, started_at FROM traces WHERE repo_id = $1 AND run_id = $2 ORDER BY started_at, id`, repo, runID)
@@ -107,7 +107,7 @@ func (s *Store) expireTraces(ctx context.Context, at time.Time, size int64) erro
 	old, err := collect(ctx, s.db, scalar[string], `SELECT id FROM (
 			SELECT id, started_at, sum(bytes) OVER (ORDER BY started_at DESC, id) AS total FROM traces) AS summed
 		WHERE (started_at < $1 OR total > $2) AND id NOT IN (SELECT token_hash FROM jobs WHERE state = $3)`,
-		millis(at.Add(-traceMemory)), size, Running)
+		millis(at.Add(-traceRetention)), size, Running)
 	for _, id := range old { // one at a time, so that webhooks get their turn
 		if err := exec(ctx, s.db, `DELETE FROM traces WHERE id = $1`, id); err != nil {
 			return err

@@ -58,9 +58,9 @@ func tracesAreWholeAndBounded(p *place) {
 	require.NoError(t, add(second, job.Log, 0, "newer"))
 	require.NoError(t, s.expireTraces(ctx, time.Now(), 1000))
 	require.Empty(t, read(first, job.Log, 0), "the oldest makes room")
-	require.NoError(t, s.Expire(ctx, time.Now().Add(2*traceMemory)))
+	require.NoError(t, s.Expire(ctx, time.Now().Add(2*traceRetention)))
 	require.Equal(t, "newer", read(second, job.Log, 0), "its job is running")
 	require.NoError(t, s.Finish(ctx, second, job.Result{}))
-	require.NoError(t, s.Expire(ctx, time.Now().Add(2*traceMemory)))
+	require.NoError(t, s.Expire(ctx, time.Now().Add(2*traceRetention)))
 	require.Empty(t, read(second, job.Log, 0))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-// Watches lists those of the repository.
+// Watches lists the repository's watches.
 func (l *Lease) Watches(ctx context.Context) ([]*watch.Watch, error) {
 	return collect(ctx, l.store.db, record[*watch.Watch], `SELECT record FROM watches WHERE repo_id = $1`, l.Repo.Key)
 }

@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// WithWayBack answers with a page where mux has no route for what a browser may have sent. Programs keep the plain answer.
-func WithWayBack(mux *http.ServeMux) http.Handler {
+// WithErrorPages answers with a page where mux has no route for what a browser may have sent. Programs keep the plain answer.
+func WithErrorPages(mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet || strings.Contains(r.Header.Get("Accept"), "text/html") {
 			if plain, pattern := mux.Handler(r); pattern == "" {
-				inPlaceOf(plain).ServeHTTP(w, r)
+				asPage(plain).ServeHTTP(w, r)
 				return
 			}
 		}
@@ -18,8 +18,8 @@ func WithWayBack(mux *http.ServeMux) http.Handler {
 	})
 }
 
-// inPlaceOf keeps the status and headers of the mux's own 404 or 405, and its redirect to a cleaner path.
-func inPlaceOf(plain http.Handler) handler {
+// asPage keeps the status and headers of the mux's own 404 or 405, and its redirect to a cleaner path.
+func asPage(plain http.Handler) handler {
 	return func(x *exchange) error {
 		refusal := &statusOnly{ResponseWriter: x.ResponseWriter}
 		plain.ServeHTTP(refusal, x.Request)
@@ -37,5 +37,5 @@ func (w *statusOnly) WriteHeader(status int) { w.status = status }
 func (w *statusOnly) Write(body []byte) (int, error) { return len(body), nil }
 
 func (x *exchange) noSuchPage(status int) error {
-	return x.tell(status, notice{Heading: "No such page", Text: "There is nothing to see at this address. It may be mistyped, or cut short."})
+	return x.showNotice(status, notice{Heading: "No such page", Text: "There is nothing to see at this address. It may be mistyped, or cut short."})
 }
