@@ -20,9 +20,6 @@ func TestWhatIsTooLargeCostsOnlyItsOwnTask(t *testing.T) {
 		"all together": {"for n in 1 2; do head -c 53000000 /dev/urandom > part$n; done", []string{"First task: a"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if testing.Short() && len(c.kept) == 1 {
-				t.Skip("git takes seconds to compress so much")
-			}
 			t.Parallel()
 			f := newFixture(t)
 			f.addTask()

@@ -52,6 +52,7 @@ type fixture struct {
 }
 
 func newFixture(t testing.TB) *fixture {
+	testenv.Slow(t, "runs whole jobs")
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	f := &fixture{

@@ -118,9 +118,6 @@ func (f *fixture) zip(name string, files ...string) {
 }
 
 func TestHonestWorkOnRealProjectsGetsTheRightVerdictAtOnce(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs three languages' tools")
-	}
 	t.Parallel()
 	for language, p := range projects {
 		t.Run(language, func(t *testing.T) {

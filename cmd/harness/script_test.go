@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/test/standin"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
@@ -47,6 +48,7 @@ const scriptGitConfig = `[user]
 
 // TestScripts runs the stories in testdata/script against real git.
 func TestScripts(t *testing.T) {
+	testenv.Slow(t, "starts the program hundreds of times")
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or under nohup, the scripts' commands would ignore it too
 	}

@@ -3,14 +3,12 @@
 package faults
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -22,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
+	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
 var (
@@ -33,10 +32,7 @@ var (
 
 var binary = filepath.Join(os.TempDir(), fmt.Sprint("harness-faults-", os.Getpid()))
 
-var build = sync.OnceValue(func() error {
-	out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../../../cmd/harness").CombinedOutput()
-	return unless(err == nil, "%v: %s", err, out)
-})
+var build = sync.OnceValue(func() error { return testenv.BuildHarness(binary) })
 
 func TestMain(m *testing.M) {
 	scriptedtest.RunIfAgent()
@@ -46,9 +42,7 @@ func TestMain(m *testing.M) {
 }
 
 func prepare(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits for leases to run out")
-	}
+	testenv.Slow(t, "waits for leases to run out")
 	t.Parallel()
 	require.NoError(t, build())
 }

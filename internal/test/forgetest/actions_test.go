@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/githubschema"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
@@ -61,7 +62,7 @@ func TestWhatGitHubActionsSaysOfAHead(t *testing.T) {
 			[]string{"CI pending a person must approve this run"}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, Observe: forgetest.GitHubOpenAPI(t)})
+			s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, Observe: githubschema.OpenAPI(t)})
 			files := map[string]string{}
 			for i, text := range c.workflows {
 				files[fmt.Sprintf(".github/workflows/%d.yml", i)] = "name: CI\n" + text
@@ -93,7 +94,7 @@ func TestAnAppsLaterCheckReplacesItsEarlierOne(t *testing.T) {
 
 func TestGitHubMergesByNoOtherMethodThanTheOneAskedFor(t *testing.T) {
 	t.Parallel()
-	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, Observe: forgetest.GitHubGraphQL(t)})
+	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, Observe: githubschema.GraphQL(t)})
 	a := s.Open("a", "main")
 	merge := func(method forge.Method) error {
 		return errorOf(s.Client.Merge(t.Context(), a, s.Repo.Head("a"), method))

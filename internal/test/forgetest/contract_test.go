@@ -15,6 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
 	"github.com/agentharness/agent-harness/internal/test/giteatest"
+	"github.com/agentharness/agent-harness/internal/test/githubschema"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
@@ -54,7 +55,7 @@ func TestGitHubTrafficIsAsGitHubDescribes(t *testing.T) {
 		t.Run(fmt.Sprint("App ", app), func(t *testing.T) {
 			t.Parallel()
 			runContract(t, func(t *testing.T) world {
-				return standinWorld(t, standin.Options{Kind: standin.GitHub, App: app, Observe: forgetest.GitHubOpenAPI(t)})
+				return standinWorld(t, standin.Options{Kind: standin.GitHub, App: app, Observe: githubschema.OpenAPI(t)})
 			})
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/githubschema"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
@@ -40,7 +41,7 @@ func TestTheObserverNoticesWhatGitHubDoesNotDescribe(t *testing.T) {
 		req := httptest.NewRequestWithContext(t.Context(), c.method, c.path, nil)
 		req.Header = header
 		seen := &complaints{TB: t}
-		forgetest.GitHubOpenAPI(seen)(standin.Exchange{
+		githubschema.OpenAPI(seen)(standin.Exchange{
 			Request: req, RequestBody: []byte(c.request), Status: http.StatusOK, Header: header, Body: []byte(c.reply), Injected: c.request != "",
 		})
 		assert.Equal(t, c.want, seen.count, name)
@@ -51,14 +52,14 @@ func TestGitHubQueriesAreAsItsSchemaHasThem(t *testing.T) {
 	t.Parallel()
 	for query, want := range map[string]int{`{ viewer { login } }`: 0, `{ viewer { nickname } }`: 1, `query($id: ID!) { node(id: $id) { id } }`: 1} {
 		seen := &complaints{TB: t}
-		forgetest.GitHubGraphQL(seen)(standin.Exchange{
+		githubschema.GraphQL(seen)(standin.Exchange{
 			Request: httptest.NewRequestWithContext(t.Context(), http.MethodPost, standin.GraphQLPath, nil), RequestBody: []byte(`{"query": "` + query + `"}`),
 		})
 		assert.Equal(t, want, seen.count, query)
 	}
 
 	// Together these send every document that the adapter has.
-	opts := standin.Options{Kind: standin.GitHub, Observe: forgetest.GitHubGraphQL(t)}
+	opts := standin.Options{Kind: standin.GitHub, Observe: githubschema.GraphQL(t)}
 	authoring(t, standinWorld(t, opts))
 	reviewThreads(t, standinWorld(t, opts))
 	requiredChecksAndApprovals(t, standinWorld(t, standin.Options{Kind: standin.GitHub, App: true, Observe: opts.Observe}))
@@ -70,7 +71,7 @@ func TestGitHubQueriesAreAsItsSchemaHasThem(t *testing.T) {
 // These are the stand-in's replies that the contract does not reach.
 func TestTheRestOfTheStandinIsAsGitHubDescribes(t *testing.T) {
 	t.Parallel()
-	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, Observe: forgetest.GitHubOpenAPI(t)})
+	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, Observe: githubschema.OpenAPI(t)})
 	send := func(method, path, body string) int {
 		req := got(http.NewRequestWithContext(t.Context(), method, s.APIURL+"/repos/team/widgets"+path, strings.NewReader(body)))(t)
 		req.Header = http.Header{"Authorization": {"token " + s.Writer.Token}, "Content-Type": {"application/json"}}

@@ -7,12 +7,13 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/githubschema"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
 func TestGitHubMergesOnlyTheLowestOfAStack(t *testing.T) {
 	t.Parallel()
-	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, App: true, Observe: forgetest.GitHubOpenAPI(t)})
+	s := forgetest.NewScene(t, standin.Options{Kind: standin.GitHub, App: true, Observe: githubschema.OpenAPI(t)})
 	a, b := s.Open("a", "main"), s.Open("b", "a")
 	require.NoError(t, s.Repo.Stack(s.Writer, a, b))
 	s.Repo.HoldAsyncMerges()

@@ -1,3 +1,4 @@
+// Package forgetest supports the tests of code that talks to a forge.
 package forgetest
 
 import (

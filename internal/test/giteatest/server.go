@@ -83,9 +83,7 @@ LEVEL = error
 // subtests should share it. extraSettings are lines to add to its app.ini.
 func Start(t testing.TB, extraSettings ...string) *Server {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("Gitea takes seconds to start")
-	}
+	testenv.Slow(t, "starts Gitea")
 	program := testenv.Program(t, "gitea")
 	// The parent of t.TempDir is closed to other users.
 	dir, err := os.MkdirTemp("", "gitea")

@@ -3,7 +3,6 @@ package story
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,12 +18,11 @@ import (
 
 // Binary builds the program, once.
 var Binary = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(scratchDir, "harness")
-	out, err := exec.CommandContext(context.Background(), "go", "build", "-o", path, "github.com/agentharness/agent-harness/cmd/harness").CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("%w: %s", err, out)
+	if err := os.MkdirAll(scratchDir, 0o700); err != nil {
+		return "", err
 	}
-	return path, nil
+	path := filepath.Join(scratchDir, "harness")
+	return path, testenv.BuildHarness(path)
 })
 
 // Process is the program, started in the story's checkout.

@@ -29,6 +29,7 @@ type Postgres struct {
 // StartPostgres makes a cluster and starts it. It skips fsync, unless one of the settings is "fsync=on".
 func StartPostgres(t testing.TB, settings ...string) *Postgres {
 	t.Helper()
+	Slow(t, "starts PostgreSQL")
 	p := &Postgres{t: t, bin: postgresPrograms(t), port: FreePort(t)}
 	var err error
 	p.dir, err = os.MkdirTemp("", "postgres-") // the test's own folder is closed to other users

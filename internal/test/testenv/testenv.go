@@ -20,6 +20,14 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("this test needs %s", what)
 }
 
+// Slow skips a test under -short. because completes the sentence "it ...".
+func Slow(t testing.TB, because string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves this out, since it " + because)
+	}
+}
+
 // Program returns the path of a program on PATH.
 func Program(t testing.TB, name string) string {
 	t.Helper()
@@ -33,9 +41,7 @@ func Program(t testing.TB, name string) string {
 // Agent returns the file that a real agent's program links to. With -short it skips the test.
 func Agent(t testing.TB, program string) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("real agents take seconds to start")
-	}
+	Slow(t, "starts a real agent")
 	path, err := filepath.EvalSymlinks(Program(t, program))
 	require.NoError(t, err)
 	return path

@@ -11,7 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
-	"github.com/agentharness/agent-harness/internal/test/forgetest"
+	"github.com/agentharness/agent-harness/internal/test/githubschema"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
 	"github.com/agentharness/agent-harness/internal/test/standin"
@@ -51,7 +51,7 @@ func TestTheRealClaudeDoesATaskInTheSandbox(t *testing.T) {
 func TestBothJobsKeepToGitHubsOwnDescriptionOfItsAPI(t *testing.T) {
 	t.Parallel()
 	checked := story.AsApp
-	checked.Observe = forgetest.GitHubOpenAPI(t)
+	checked.Observe = githubschema.OpenAPI(t)
 	s := story.New(t, checked)
 	s.Agent(story.Diligent()...)
 	s.WithSpec("")

@@ -1,5 +1,6 @@
-// Package forgetest supports the tests of code that talks to a forge.
-package forgetest
+// Package githubschema holds a GitHub stand-in's traffic to GitHub's published descriptions of its API.
+// It is apart from forgetest because its validators slow the linking and each start of a test program.
+package githubschema
 
 import (
 	"bytes"
@@ -22,21 +23,22 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
-// OpenAPIVariable names the file of GitHub's OpenAPI description.
-const OpenAPIVariable = "HARNESS_TEST_GITHUB_OPENAPI"
+// openAPIVariable names the file of GitHub's OpenAPI description.
+const openAPIVariable = "HARNESS_TEST_GITHUB_OPENAPI"
 
-// GitHubOpenAPI returns an observer for a GitHub stand-in, which fails the test
+// OpenAPI returns an observer for a GitHub stand-in, which fails the test
 // for each request or reply that GitHub's own description does not allow. The
 // first call in a process takes seconds.
-func GitHubOpenAPI(t testing.TB) func(standin.Exchange) {
+func OpenAPI(t testing.TB) func(standin.Exchange) {
 	t.Helper()
-	testenv.Path(t, OpenAPIVariable, "GitHub's OpenAPI description (npm: @octokit/openapi)")
+	testenv.Slow(t, "loads GitHub's OpenAPI description")
+	testenv.Path(t, openAPIVariable, "GitHub's OpenAPI description (npm: @octokit/openapi)")
 	description, err := loadDescription()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return func(e standin.Exchange) {
-		if e.Request.URL.Path == standin.GraphQLPath { // see GitHubGraphQL
+		if e.Request.URL.Path == standin.GraphQLPath { // see GraphQL
 			return
 		}
 		if err := description.check(e); err != nil {
@@ -52,9 +54,9 @@ type description struct {
 }
 
 var loadDescription = sync.OnceValues(func() (*description, error) {
-	doc, err := openapi3.NewLoader().LoadFromFile(os.Getenv(OpenAPIVariable))
+	doc, err := openapi3.NewLoader().LoadFromFile(os.Getenv(openAPIVariable))
 	if err != nil {
-		return nil, fmt.Errorf("loading $%s: %w", OpenAPIVariable, err)
+		return nil, fmt.Errorf("loading $%s: %w", openAPIVariable, err)
 	}
 	d := &description{doc: doc, paths: map[string][]string{}}
 	for template := range doc.Paths.Map() {

@@ -1,4 +1,4 @@
-package forgetest
+package githubschema
 
 import (
 	"encoding/json"
@@ -16,17 +16,17 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
 
-// GraphQLVariable names the file of GitHub's GraphQL schema.
-const GraphQLVariable = "HARNESS_TEST_GITHUB_GRAPHQL"
+// graphQLVariable names the file of GitHub's GraphQL schema.
+const graphQLVariable = "HARNESS_TEST_GITHUB_GRAPHQL"
 
-// GitHubGraphQL returns an observer for a GitHub stand-in, which fails the test
+// GraphQL returns an observer for a GitHub stand-in, which fails the test
 // for each GraphQL request that GitHub's own schema does not allow.
-func GitHubGraphQL(t testing.TB) func(standin.Exchange) {
+func GraphQL(t testing.TB) func(standin.Exchange) {
 	t.Helper()
-	testenv.Path(t, GraphQLVariable, "GitHub's schema.graphql (npm: @octokit/graphql-schema)")
+	testenv.Path(t, graphQLVariable, "GitHub's schema.graphql (npm: @octokit/graphql-schema)")
 	schema, err := loadSchema()
 	if err != nil {
-		t.Fatalf("loading $%s: %v", GraphQLVariable, err)
+		t.Fatalf("loading $%s: %v", graphQLVariable, err)
 	}
 	return func(e standin.Exchange) {
 		if e.Request.URL.Path != standin.GraphQLPath {
@@ -39,7 +39,7 @@ func GitHubGraphQL(t testing.TB) func(standin.Exchange) {
 }
 
 var loadSchema = sync.OnceValues(func() (*ast.Schema, error) {
-	text, err := os.ReadFile(os.Getenv(GraphQLVariable))
+	text, err := os.ReadFile(os.Getenv(graphQLVariable))
 	if err != nil {
 		return nil, err
 	}
