@@ -26,16 +26,31 @@ func (c *Checkout) Choose(ctx context.Context, specFlag, what string) (_ spec.Fo
 			hints.Spec = c.relative(c.absolute(specFlag))
 		}
 	case len(folders) > 1:
-		hints.Dir = c.relative(c.absolute("."))
-		hints.Branch, err = c.Git.Branch(ctx)
-		if err == nil {
-			hints.ChangedPaths, err = c.changedPaths(ctx, folders...)
-		}
+		hints, err = c.branchHints(ctx, folders)
 		if err != nil {
 			return spec.Folder{}, err
 		}
+		hints.Dir, hints.What = c.relative(c.absolute(".")), what
 	}
 	return spec.ChooseAmong(c.files.FS(), c.Config.Branches, folders, hints)
+}
+
+// branchHints tells of the current branch and its changes.
+func (c *Checkout) branchHints(ctx context.Context, folders []spec.Folder) (hints spec.Hints, err error) {
+	hints.Branch, err = c.Git.Branch(ctx)
+	if err == nil {
+		hints.ChangedPaths, err = c.changedPaths(ctx, folders...)
+	}
+	return hints, err
+}
+
+// specs returns the one that --spec names, or all.
+func (c *Checkout) specs(ctx context.Context, specFlag string) ([]spec.Folder, error) {
+	if specFlag == "" {
+		return c.findSpecs(ctx)
+	}
+	folder, err := c.Choose(ctx, specFlag, "")
+	return []spec.Folder{folder}, err
 }
 
 func (c *Checkout) findSpecs(ctx context.Context) ([]spec.Folder, error) {
@@ -65,17 +80,6 @@ func (c *Checkout) blameSparseness(ctx context.Context, failure error) {
 	if files, _ := c.Git.LeftOut(ctx, places); len(files) > 0 {
 		c.warnf("this sparse checkout leaves out spec files, such as %s; git sparse-checkout add brings their folder in", files[0])
 	}
-}
-
-// folderHere finds the one that the command was given in.
-func (c *Checkout) folderHere(folders []spec.Folder) (spec.Folder, bool) {
-	here := c.relative(c.absolute(".")) + "/"
-	for _, folder := range folders {
-		if folder.Holds(here) {
-			return folder, true
-		}
-	}
-	return spec.Folder{}, false
 }
 
 // changedPaths lists what this branch has changed since it left the trunk, and what is uncommitted in some specs.

@@ -106,9 +106,9 @@ func (t *tree) consultIfAble(ctx context.Context) (verdictReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := t.askForge(ctx, client)
+	err = t.askForge(ctx, client)
 	if err == nil {
-		err = t.consult(ctx, client, info.DefaultBranch)
+		err = t.consult(ctx, client)
 	}
 	if err != nil {
 		t.pulls = nil

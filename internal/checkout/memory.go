@@ -44,7 +44,8 @@ func (c *Checkout) memory() (*memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &memory{path: filepath.Join(dir, "memory.json"), Version: memoryVersion, Stopped: map[string]*run.Run{}}
+	m := &memory{path: filepath.Join(dir, "memory.json"), Version: memoryVersion,
+		Stopped: map[string]*run.Run{}, Gates: map[string]mission.Gate{}, Texts: map[string]writtenText{}}
 	data, err := os.ReadFile(m.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, nil
@@ -137,9 +138,6 @@ func (c *Checkout) updateGate(ctx context.Context, specPath string, change func(
 }
 
 func (m *memory) updateGate(_ context.Context, specPath string, change func(*mission.Gate)) error {
-	if m.Gates == nil {
-		m.Gates = map[string]mission.Gate{}
-	}
 	gate := m.Gates[specPath]
 	change(&gate)
 	m.Gates[specPath] = gate

@@ -68,7 +68,7 @@ func (r MissionReport) print(p *printer) {
 	case r.Run == nil && r.Mission.Status == mission.Complete:
 		p.linef("%s", render.MissionComplete)
 	case r.awaitsPerson():
-		p.linef("%s", inTerminal(render.Mission(r.Spec, r.Mission, render.Terminal)))
+		p.markdown(render.Mission(r.Spec, r.Mission, render.Terminal))
 	default:
 		RunReport{Run: r.Run}.print(p)
 		if r.Mission != nil && r.Mission.Status == mission.Complete {
@@ -81,9 +81,6 @@ func (r MissionReport) print(p *printer) {
 func (p *Planner) Plan(ctx context.Context, objective string) (MissionReport, error) {
 	objective = strings.TrimSpace(objective)
 	if objective == "" {
-		if _, err := p.mission(ctx); err != nil {
-			return MissionReport{}, err
-		}
 		return p.show(ctx, nil)
 	}
 	if err := p.makeRoom(ctx, objective); err != nil {

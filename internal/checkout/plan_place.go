@@ -3,25 +3,26 @@ package checkout
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
 // hints name a spec outright if --spec or the current folder does.
-func (p *Planner) hints(ctx context.Context) (hints spec.Hints, err error) {
+func (p *Planner) hints(ctx context.Context) (spec.Hints, error) {
 	if p.Request.Spec != "" {
 		folder, err := p.Choose(ctx, p.Request.Spec, "")
 		return spec.Hints{Spec: folder.Path}, err
 	}
 	folders, err := p.findSpecs(ctx)
-	if here, inSpec := p.folderHere(folders); inSpec || err != nil {
-		return spec.Hints{Spec: here.Path}, err
+	if err != nil {
+		return spec.Hints{}, err
 	}
-	hints.Branch, err = p.Git.Branch(ctx)
-	if err == nil {
-		hints.ChangedPaths, err = p.changedPaths(ctx, folders...)
+	here := p.relative(p.absolute(".")) + "/"
+	if i := slices.IndexFunc(folders, func(f spec.Folder) bool { return f.Holds(here) }); i >= 0 {
+		return spec.Hints{Spec: folders[i].Path}, nil
 	}
-	return hints, err
+	return p.branchHints(ctx, folders)
 }
 
 // mission loads the spec that is meant, which has a mission.

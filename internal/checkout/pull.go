@@ -2,20 +2,12 @@ package checkout
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/document"
-	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
-	"github.com/agentharness/agent-harness/internal/run"
-	"github.com/agentharness/agent-harness/internal/spec"
 )
 
 // PullReport lists the branches of the chain, from the bottom.
@@ -59,9 +51,7 @@ func (c *Checkout) Pull(ctx context.Context, dryRun bool) (PullReport, error) {
 		return report, err
 	}
 	// A run's kept work is carried to the new head when it is retried.
-	all = slices.DeleteFunc(all, func(b *branch) bool {
-		return b.name != current && b.name == (&run.Run{ID: path.Base(b.name)}).WIPBranch()
-	})
+	all = slices.DeleteFunc(all, func(b *branch) bool { return b.name != current && b.isKeptWork() })
 	chain, err := c.chainOf(ctx, current, all, trunks)
 	if err != nil {
 		return report, err
@@ -91,22 +81,6 @@ func (c *Checkout) pullCurrent(ctx context.Context, current string) (*branch, er
 	return all[i], c.catchUp(ctx, all[i:i+1], current, trunks, false)
 }
 
-func requireClean(ctx context.Context, tree *git.Checkout) error {
-	changes, err := tree.Status(ctx)
-	var paths []string
-	for _, change := range slices.DeleteFunc(changes, git.Change.Untracked) {
-		paths = append(paths, change.Path)
-	}
-	if paths == nil {
-		return err
-	}
-	remedy := "Commit or stash them first"
-	if !slices.ContainsFunc(paths, func(file string) bool { return !spec.IsProgressFile(file, os.DirFS(tree.Dir)) }) {
-		remedy = "Commit them first, as harness sync does"
-	}
-	return refusal.Errorf("%s has uncommitted changes: %s. %s. Nothing was changed.", tree.Dir, document.Some(paths), remedy)
-}
-
 func (c *Checkout) catchUp(ctx context.Context, chain []*branch, current string, trunks []string, dryRun bool) error {
 	plan := planner{Checkout: c, store: c.Git.Store(), current: current, trunks: trunks}
 	defer plan.store.Close()
@@ -115,95 +89,7 @@ func (c *Checkout) catchUp(ctx context.Context, chain []*branch, current string,
 			return err
 		}
 	}
-	moving := slicesx.Filter(chain, (*branch).moves)
-	trees, err := c.treesToUpdate(ctx, moving)
-	if err != nil || dryRun || len(moving) == 0 {
-		return err
-	}
-	return c.move(context.WithoutCancel(ctx), "harness pull", moving, trees)
-}
-
-// treeUpdate is a working tree whose branch moves.
-type treeUpdate struct {
-	tree *git.Checkout
-	span git.Span
-}
-
-// treesToUpdate finds where the branches are checked out, and makes sure that each tree can follow.
-func (c *Checkout) treesToUpdate(ctx context.Context, moving []*branch) ([]treeUpdate, error) {
-	trees, err := c.Git.Worktrees(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var updates []treeUpdate
-	for _, linked := range trees {
-		if linked.Missing {
-			// If it was only moved, its files would stay behind and look like changes that undo the new commits.
-			if slices.ContainsFunc(moving, func(b *branch) bool { return b.name == linked.Branch }) {
-				return nil, refusal.Errorf("%s is checked out at %s, where there is no working tree. If that has moved, run git worktree repair in it; "+
-					"if it is deleted, git worktree prune. Nothing was changed.", linked.Branch, linked.Path)
-			}
-			continue
-		}
-		tree, err := git.OpenCheckout(ctx, linked.Path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", linked.Path, err)
-		}
-		operation, rebased, err := tree.Unfinished()
-		i := slices.IndexFunc(moving, func(b *branch) bool { return b.name == linked.Branch || b.name == rebased })
-		switch {
-		case err != nil:
-			return nil, err
-		case i < 0:
-			continue
-		case operation != "":
-			return nil, refusal.Errorf("A %s of %s is under way in %s. Finish or abort it first. Nothing was changed.", operation, moving[i].name, tree.Dir)
-		case tree.Dir != c.Root:
-			if err := requireClean(ctx, tree); err != nil {
-				return nil, err
-			}
-		}
-		update := treeUpdate{tree, git.Span{From: moving[i].head, To: moving[i].next}}
-		if err := tree.UpdateFiles(ctx, update.span, true); err != nil {
-			return nil, fmt.Errorf("files in %s are in the way, so no branch was moved: %w", tree.Dir, err)
-		}
-		updates = append(updates, update)
-	}
-	return updates, nil
-}
-
-// move updates the files and then, in one step, the branches. If either fails, the files are put back.
-func (c *Checkout) move(ctx context.Context, reason string, moving []*branch, trees []treeUpdate) (err error) {
-	for _, update := range trees {
-		if err := update.tree.UpdateFiles(ctx, update.span, false); err != nil {
-			return err
-		}
-		defer func() {
-			if err != nil {
-				err = errors.Join(err, update.tree.UpdateFiles(ctx, git.Span{From: update.span.To, To: update.span.From}, false))
-			}
-		}()
-	}
-	updates := slicesx.Map(moving, func(b *branch) git.Update { return git.Update{Branch: b.name, From: b.head, To: b.next} })
-	if err := c.Git.MoveBranches(ctx, reason, updates); err != nil {
-		return err
-	}
-	for _, b := range moving {
-		if b.amends {
-			c.noteAsHeld(ctx, reason, b)
-		}
-	}
-	return nil
-}
-
-// noteAsHeld takes a branch to the remote's head and back. A forced push goes by the reflog, which is to show that those commits were taken in.
-func (c *Checkout) noteAsHeld(ctx context.Context, reason string, b *branch) {
-	for _, update := range []git.Update{{Branch: b.name, From: b.next, To: b.remote}, {Branch: b.name, From: b.remote, To: b.next}} {
-		if err := c.Git.MoveBranches(ctx, reason, []git.Update{update}); err != nil {
-			c.warnf("make sure that %s is at %.12s: %v", b.name, b.next, err)
-			return
-		}
-	}
+	return c.moveEverywhere(ctx, "harness pull", slicesx.Filter(chain, (*branch).moves), dryRun)
 }
 
 func (r PullReport) print(p *printer) {

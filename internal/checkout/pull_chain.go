@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/run"
 )
 
 // branch is a local branch, and where it is to go.
@@ -35,6 +37,9 @@ func (b *branch) moves() bool { return b.next != b.head }
 func (b *branch) hasBeenAt(id string) bool {
 	return b.head == id || slices.ContainsFunc(b.reflog, func(e git.ReflogEntry) bool { return e.To == id })
 }
+
+// isKeptWork reports whether a run that stopped has left the branch.
+func (b *branch) isKeptWork() bool { return b.name == (&run.Run{ID: path.Base(b.name)}).WIPBranch() }
 
 // formerNames lists the latest first.
 func (b *branch) formerNames() (names []string) {

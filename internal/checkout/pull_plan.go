@@ -22,11 +22,11 @@ type planner struct {
 // place sets b.next. below holds the branches that are placed already.
 func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 	if b.remote == "" {
-		b.published = slices.DeleteFunc([]string{b.before}, func(id string) bool { return id == "" })
+		b.published = nonEmpty(b.before)
 		return p.followParent(ctx, b, below)
 	}
 	former, err := p.Git.FormerHeads(ctx, p.Git.RemotePrefix()+b.upstream)
-	b.published = slices.DeleteFunc(append(former, b.before, b.remote), func(id string) bool { return id == "" })
+	b.published = nonEmpty(append(former, b.before, b.remote)...)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,8 @@ func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 		b.next = b.remote
 		return err
 	}
-	own, err := p.ownCommits(ctx, b)
+	// Its own commits are those that the remote has never had.
+	own, err := p.Git.Log(ctx, []string{b.head}, slices.Concat(b.published, p.trunks)...)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (p planner) followRewritten(ctx context.Context, b *branch, own []git.Commi
 	// parent is the nearest branch whose unpushed commits it stands on.
 	var parent *branch
 	for _, other := range below {
-		if slices.ContainsFunc(own, func(c git.Commit) bool { return c.ID == other.head }) {
+		if hasCommit(own, other.head) {
 			parent = other
 		}
 	}
@@ -65,7 +66,7 @@ func (p planner) followRewritten(ctx context.Context, b *branch, own []git.Commi
 		return p.followRemote(ctx, b, own, below)
 	}
 	if parent != nil {
-		beneath, own = parent.next, slices.DeleteFunc(own, func(c git.Commit) bool { return parent.commits[c.ID] })
+		beneath, own = parent.next, without(own, parent.commits)
 	}
 	b.amends = true
 	return p.replay(ctx, b, beneath, nil, own)
@@ -87,11 +88,7 @@ func (p planner) beneathAmended(ctx context.Context, b *branch, own []git.Commit
 	if err != nil || hasMerge(slices.Concat(replaced, copies, own)) {
 		return "", err
 	}
-	var spans []git.Span
-	for _, commit := range slices.Concat(replaced, copies) {
-		spans = append(spans, git.Span{To: commit.ID})
-	}
-	changes, err := p.Git.PatchIDs(ctx, spans, 0)
+	changes, err := p.patchIDs(ctx, slices.Concat(replaced, copies), 0)
 	if err != nil || !slices.EqualFunc(replaced, copies, func(old, c git.Commit) bool {
 		return old.Message == c.Message && old.Author() == c.Author() && changes[old.ID] == changes[c.ID]
 	}) {
@@ -102,11 +99,6 @@ func (p planner) beneathAmended(ctx context.Context, b *branch, own []git.Commit
 		return "", err
 	}
 	return copies[0].FirstParent(), nil
-}
-
-// ownCommits lists what a branch has that the remote has never had.
-func (p planner) ownCommits(ctx context.Context, b *branch) ([]git.Commit, error) {
-	return p.Git.Log(ctx, []string{b.head}, slices.Concat(b.published, p.trunks)...)
 }
 
 // reasonToStay spots a branch that the user rewrote after seeing all that the remote has.
@@ -140,7 +132,7 @@ func (p planner) followRemote(ctx context.Context, b *branch, own []git.Commit, 
 		}
 		stacked, err := p.Git.Holds(ctx, b.remote, parent.remote)
 		if err == nil && stacked {
-			onto, own = parent.next, slices.DeleteFunc(own, func(c git.Commit) bool { return parent.commits[c.ID] })
+			onto, own = parent.next, without(own, parent.commits)
 			carried, err = p.Git.Log(ctx, []string{b.remote}, parent.remote)
 		}
 		if err != nil {
@@ -212,22 +204,18 @@ func (p planner) replay(ctx context.Context, b *branch, onto string, carried, ow
 		b.next = onto
 		return nil
 	}
-	var picks []git.Pick
-	for _, commit := range commits {
-		if len(commit.Parents) > 1 {
-			return refusal.Errorf("%s has the merge commit %.7s, which a copy could lose work of. No branch was moved. Update it by hand:\n%s",
-				b.name, commit.ID, p.byHand(b, onto, own, " --rebase-merges"))
-		}
-		picks = append(picks, git.Pick{Commit: commit})
+	if i := slices.IndexFunc(commits, isMerge); i >= 0 {
+		return refusal.Errorf("%s has the merge commit %.7s, which a copy could lose work of. No branch was moved. Update it by hand:\n%s",
+			b.name, commits[i].ID, p.byHand(b, onto, own, " --rebase-merges"))
 	}
 	user, err := p.Git.User(ctx)
 	if err != nil {
 		return err
 	}
-	replayed, err := repository.Replayer(p.store, user).Replay(ctx, onto, picks)
+	replayed, err := repository.Replayer(p.store, user).Replay(ctx, onto, picksOf(commits))
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
-		return refusal.Errorf("On %s, commit %.7s %s conflicts with %s in %s. No branch was moved. Resolve it by hand:\n%s",
-			b.name, conflict.Commit.ID, document.Quote(conflict.Commit.Subject()), p.Git.Remote, document.Some(conflict.Files), p.byHand(b, onto, own, ""))
+		return refusal.Errorf("On %s, commit %s conflicts with %s in %s. No branch was moved. Resolve it by hand:\n%s",
+			b.name, commitName(conflict.Commit), p.Git.Remote, document.Some(conflict.Files), p.byHand(b, onto, own, ""))
 	}
 	b.next, b.kept = replayed.Head, max(len(replayed.Copies)-len(carried), 0)
 	return err

@@ -55,6 +55,9 @@ func (p *printer) linef(format string, args ...any) {
 	p.text.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
+// markdown prints a message that was worded for a comment.
+func (p *printer) markdown(text string) { p.linef("%s", inTerminal(text)) }
+
 // headingf starts a new paragraph.
 func (p *printer) headingf(format string, args ...any) {
 	p.endTable()

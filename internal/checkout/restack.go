@@ -35,7 +35,7 @@ func (r RestackReport) Err() error {
 }
 
 func (r RestackReport) print(p *printer) {
-	p.linef("%s", inTerminal(render.Plan(r.Plan, r.DryRun, render.Terminal)))
+	p.markdown(render.Plan(r.Plan, r.DryRun, render.Terminal))
 	if !r.DryRun && slices.ContainsFunc(r.Steps, func(s *graph.Step) bool { return s.Move != nil }) {
 		p.headingf("Run '%s' to update the branches here.", r.pull)
 	}
@@ -44,7 +44,7 @@ func (r RestackReport) print(p *printer) {
 // UndoReport lists the pull requests that an undo moved back.
 type UndoReport []*graph.PR
 
-func (r UndoReport) print(p *printer) { p.linef("%s", inTerminal(render.Undone(r, render.Terminal))) }
+func (r UndoReport) print(p *printer) { p.markdown(render.Undone(r, render.Terminal)) }
 
 // Restack does on the forge what the bot would, for the chain of the current
 // branch or of the pull request with that number. No branch here is touched.

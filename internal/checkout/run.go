@@ -36,10 +36,10 @@ func (r RunReport) Err() error {
 
 func (r RunReport) print(p *printer) {
 	if r.Run == nil {
-		p.linef("%s", inTerminal(render.NothingToRun(r.selection, nil))) // Load gave the warnings
+		p.markdown(render.NothingToRun(r.selection, nil)) // Load gave the warnings
 		return
 	}
-	p.linef("%s", inTerminal(render.Run(r.Run, render.RunStatus{Wording: kinds.Of(r.Run).Wording})))
+	p.markdown(render.Run(r.Run, render.RunStatus{Wording: kinds.Of(r.Run).Wording}))
 }
 
 // Run has the user's own agent do tasks in a throwaway worktree, and commits the

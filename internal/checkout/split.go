@@ -33,7 +33,7 @@ type SplitReport struct {
 }
 
 func (r SplitReport) print(p *printer) {
-	p.linef("%s", inTerminal(split.Made(r.Original, r.Chain)))
+	p.markdown(split.Made(r.Original, r.Chain))
 	p.headingf("The top of the chain is %s", r.Chain[len(r.Chain)-1].URL)
 }
 

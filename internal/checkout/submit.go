@@ -90,8 +90,7 @@ func (s *submission) read(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	info, err := s.askForge(ctx, s.client)
-	if err != nil {
+	if err := s.askForge(ctx, s.client); err != nil {
 		return err
 	}
 	if err := s.fetch(ctx); err != nil {
@@ -100,7 +99,7 @@ func (s *submission) read(ctx context.Context) (err error) {
 	if s.trunkHeads(heads{remote: s.tips.remote}) == nil {
 		return refusal.Errorf("%s has no branch %s to aim a pull request at. Push that first.", s.Git.Remote, s.Trunk)
 	}
-	if err := s.consult(ctx, s.client, info.DefaultBranch); err != nil {
+	if err := s.consult(ctx, s.client); err != nil {
 		return err
 	}
 	if err := s.refuseTrunk(); err != nil {
@@ -177,11 +176,7 @@ func (s *submission) moveBranches(ctx context.Context) error {
 	if moving == nil {
 		return nil
 	}
-	trees, err := s.treesToUpdate(ctx, moving)
-	if err != nil || s.DryRun {
-		return err
-	}
-	return s.move(context.WithoutCancel(ctx), "harness submit", moving, trees)
+	return s.moveEverywhere(ctx, "harness submit", moving, s.DryRun)
 }
 
 func (r SubmitReport) print(p *printer) {

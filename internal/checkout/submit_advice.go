@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // requireSorted refuses a restack that may drop what the user has made: a commit in doubt, or a new version of one from below.
@@ -23,7 +24,7 @@ func (s *submission) requireSorted(ctx context.Context, n *node) error {
 	}
 	sure := n.own
 	if len(n.doubts) > 0 {
-		sure = n.own[1+slices.IndexFunc(n.own, func(c git.Commit) bool { return c.ID == n.doubts[len(n.doubts)-1].ID }):]
+		sure = n.own[1+indexOf(n.own, n.doubts[len(n.doubts)-1].ID):]
 	}
 	switch {
 	case moves != nil:
@@ -49,11 +50,7 @@ func (n *node) rewordings() []git.Commit {
 }
 
 func commitList(commits []git.Commit) string {
-	var list strings.Builder
-	for _, commit := range commits {
-		fmt.Fprintf(&list, "  %s\n", commitName(commit))
-	}
-	return list.String()
+	return strings.Join(slicesx.Map(commits, func(c git.Commit) string { return "  " + commitName(c) + "\n" }), "")
 }
 
 // leftBehind gives the commands that move the branches below n to its versions of their heads.

@@ -153,10 +153,6 @@ func (s *submission) requireHeld(ctx context.Context, n *node) error {
 	return refusal.Errorf("%s Take them in first:\n  %s\n  %s", said, s.command("pull"), s.command("submit"))
 }
 
-func commitName(c git.Commit) string {
-	return fmt.Sprintf("%.7s %s", c.ID, document.Quote(c.Subject()))
-}
-
 // place sets n.next. Those below it are placed already.
 func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err error) {
 	entry := s.entries[n]
@@ -202,7 +198,7 @@ func (s *submission) noteTakenOver(n *node, base string) {
 	if n.base() == nil && n.commits[s.tips.local[base]] && n.remote == "" {
 		s.warnf("%s has commits that are not pushed, and they are part of %s", base, n.name)
 	}
-	if p := n.parent; p != nil && p.kind == localBranch && slices.ContainsFunc(n.own, func(c git.Commit) bool { return c.ID == p.remote }) {
+	if p := n.parent; p != nil && p.kind == localBranch && hasCommit(n.own, p.remote) {
 		s.warnf("%s no longer has %s, which is now part of %s", p.name, commitName(n.own[0]), n.name)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 )
 
@@ -33,7 +34,7 @@ func (s *submission) publish(ctx context.Context, m *memory) error {
 	if err != nil {
 		return err
 	}
-	template := briefing.Template(s.Git.FS(ctx, s.tips.remote[s.forgeTrunks[0]]), s.client.TemplatePlaces())
+	template := briefing.Template(s.Git.FS(ctx, s.tips.remote[s.defaultBranch]), s.client.TemplatePlaces())
 	for _, n := range s.taken {
 		if err := s.propose(ctx, m, n, template); err != nil {
 			return fmt.Errorf("the pull request of %s: %w", n.name, err)
@@ -83,7 +84,7 @@ func (s *submission) retarget(ctx context.Context, n *node, base string) error {
 
 // push returns the branches that went in one push. Where the remote takes none that is atomic, they go one by one.
 func (s *submission) push(ctx context.Context) ([]*node, error) {
-	nodes := slices.DeleteFunc(slices.Clone(s.taken), func(n *node) bool { return n.next == n.remote })
+	nodes := slicesx.Filter(s.taken, func(n *node) bool { return n.next != n.remote })
 	err := s.pushTogether(ctx, nodes)
 	if errors.Is(err, git.ErrNotAtomic) {
 		err = nil
@@ -98,10 +99,7 @@ func (s *submission) push(ctx context.Context) ([]*node, error) {
 }
 
 func (s *submission) pushTogether(ctx context.Context, nodes []*node) error {
-	var updates []git.Update
-	for _, n := range nodes {
-		updates = append(updates, git.Update{Branch: n.upstream, From: n.remote, To: n.next})
-	}
+	updates := slicesx.Map(nodes, func(n *node) git.Update { return git.Update{Branch: n.upstream, From: n.remote, To: n.next} })
 	if updates != nil && !s.DryRun {
 		if err := s.Git.PushUpdates(ctx, updates...); err != nil {
 			return err
@@ -141,7 +139,7 @@ func (s *submission) propose(ctx context.Context, m *memory, n *node, template s
 	entry := s.entries[n]
 	var messages []string
 	for _, commit := range n.own {
-		if len(commit.Parents) < 2 {
+		if !isMerge(commit) {
 			messages = append(messages, commit.Message)
 		}
 	}
@@ -195,9 +193,6 @@ func (w written) outdated(wanted, shown string) bool {
 }
 
 func (m *memory) saveText(pull forge.Pull, text writtenText) error {
-	if m.Texts == nil {
-		m.Texts = map[string]writtenText{}
-	}
 	m.Texts[pull.URL] = text
 	return m.save()
 }

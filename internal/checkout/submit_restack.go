@@ -2,7 +2,6 @@ package checkout
 
 import (
 	"context"
-	"slices"
 
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -16,12 +15,10 @@ func (s *submission) byMerge(n *node) bool {
 
 // restack returns the head that has n's own commits on another commit.
 func (s *submission) restack(ctx context.Context, replayer *git.Replayer, n *node, onto string) (string, error) {
-	var picks []git.Pick
 	var settled []string
 	for _, commit := range n.own {
-		picks = append(picks, git.Pick{Commit: commit})
 		for _, parent := range commit.Parents {
-			if !slices.ContainsFunc(n.own, func(c git.Commit) bool { return c.ID == parent }) {
+			if !hasCommit(n.own, parent) {
 				settled = append(settled, parent)
 			}
 		}
@@ -34,7 +31,7 @@ func (s *submission) restack(ctx context.Context, replayer *git.Replayer, n *nod
 	case hasMerge(n.own):
 		done, err = replayer.Transplant(ctx, onto, settled, n.own)
 	default:
-		done, err = replayer.Replay(ctx, onto, picks)
+		done, err = replayer.Replay(ctx, onto, picksOf(n.own))
 	}
 	if err != nil || s.DryRun || done.Head == onto {
 		return done.Head, err

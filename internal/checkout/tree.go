@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 type nodeKind int
@@ -69,8 +68,9 @@ type tree struct {
 	before  map[string]string
 	reflogs map[string][]git.ReflogEntry
 	// pulls are nil if the forge was not asked.
-	pulls []forge.Pull
-	rules forge.Rules
+	pulls         []forge.Pull
+	rules         forge.Rules
+	defaultBranch string
 
 	trunks []string
 	nodes  []*node
@@ -92,7 +92,7 @@ func (t *tree) grow(ctx context.Context) (err error) {
 	}
 	t.nodes = nil
 	for _, b := range branches {
-		if t.IsTrunk(b.name) || b.name != t.current && b.name == (&run.Run{ID: path.Base(b.name)}).WIPBranch() {
+		if t.IsTrunk(b.name) || b.name != t.current && b.isKeptWork() {
 			continue
 		}
 		n := t.localNode(b)
@@ -169,7 +169,7 @@ func (t *tree) publishedHeads(name string) []string {
 	for _, entry := range t.reflogs[t.Git.RemotePrefix()+name] {
 		ids = append(ids, entry.To)
 	}
-	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+	return nonEmpty(ids...)
 }
 
 // latestPull finds the newest open or ended pull request from any of some branches.
@@ -254,11 +254,15 @@ func (t *tree) here() *node {
 	return nil
 }
 
-// from lists the nodes that stand on any of some, and those, each parent before its children.
+// children lists the nodes that stand on parent, or on a trunk if that is nil.
+func (t *tree) children(parent *node) []*node {
+	return slicesx.Filter(t.nodes, func(n *node) bool { return n.parent == parent })
+}
+
+// from lists some nodes and all that stand on them, each parent before its children.
 func (t *tree) from(bottoms ...*node) (nodes []*node) {
 	for _, n := range bottoms {
-		children := slices.DeleteFunc(slices.Clone(t.nodes), func(child *node) bool { return child.parent != n })
-		nodes = append(append(nodes, n), t.from(children...)...)
+		nodes = append(append(nodes, n), t.from(t.children(n)...)...)
 	}
 	return nodes
 }
@@ -268,7 +272,7 @@ func (t *tree) family() []*node {
 	if here := t.here(); here != nil && len(here.line) > 0 {
 		return t.from(here.lineage()[0])
 	}
-	return t.from(slices.DeleteFunc(slices.Clone(t.nodes), func(n *node) bool { return n.parent != nil })...)
+	return t.from(t.children(nil)...)
 }
 
 // baseName is the branch at the remote that n's pull request belongs on.

@@ -30,7 +30,7 @@ func (t *tree) notePulls(pulls []forge.Pull) {
 }
 
 // consult grows the tree with what the forge knows of the current chain. Each answer can change which branches are in that.
-func (t *tree) consult(ctx context.Context, client treeForge, defaultBranch string) error {
+func (t *tree) consult(ctx context.Context, client treeForge) error {
 	if err := t.grow(ctx); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (t *tree) consult(ctx context.Context, client treeForge, defaultBranch stri
 			return err
 		}
 	}
-	trunks, err := t.trunksByRule(ctx, client, defaultBranch)
+	trunks, err := t.trunksByRule(ctx, client)
 	if err != nil || len(trunks) == 0 {
 		return err
 	}
@@ -88,7 +88,7 @@ func (t *tree) endedPulls(ctx context.Context, client treeForge) ([]forge.Pull, 
 }
 
 // trunksByRule reads the rules of the chain's branches and bases, and lists those that a rule makes trunks.
-func (t *tree) trunksByRule(ctx context.Context, client treeForge, defaultBranch string) (trunks []string, err error) {
+func (t *tree) trunksByRule(ctx context.Context, client treeForge) (trunks []string, err error) {
 	var branches []string
 	for _, n := range t.family() {
 		branches = append(branches, n.upstream)
@@ -101,7 +101,7 @@ func (t *tree) trunksByRule(ctx context.Context, client treeForge, defaultBranch
 	if len(branches) == 0 {
 		return nil, nil
 	}
-	t.rules, err = client.Rules(ctx, defaultBranch, branches...)
+	t.rules, err = client.Rules(ctx, t.defaultBranch, branches...)
 	if err != nil {
 		return nil, err
 	}
@@ -109,13 +109,13 @@ func (t *tree) trunksByRule(ctx context.Context, client treeForge, defaultBranch
 }
 
 // askForge notes the default branch and the open pull requests.
-func (t *tree) askForge(ctx context.Context, client treeForge) (forge.RepoInfo, error) {
+func (t *tree) askForge(ctx context.Context, client treeForge) error {
 	info, err := client.Info(ctx)
 	if err != nil {
-		return info, err
+		return err
 	}
-	t.forgeTrunks = append(t.forgeTrunks, info.DefaultBranch)
+	t.defaultBranch, t.forgeTrunks = info.DefaultBranch, append(t.forgeTrunks, info.DefaultBranch)
 	open, err := client.OpenPulls(ctx)
 	t.notePulls(open)
-	return info, err
+	return err
 }

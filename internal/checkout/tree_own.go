@@ -2,12 +2,14 @@ package checkout
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/agentharness/agent-harness/chain"
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository"
 )
 
@@ -24,7 +26,7 @@ func (t *tree) findOwn(ctx context.Context, nodes []*node) error {
 		case n.parent == nil:
 			n.own = n.line
 		case n.commits[n.parent.head]:
-			n.own = slices.DeleteFunc(slices.Clone(n.line), func(c git.Commit) bool { return n.parent.commits[c.ID] })
+			n.own = without(n.line, n.parent.commits)
 		default:
 			err = t.sortOut(ctx, replayer, n)
 		}
@@ -58,7 +60,7 @@ func (t *tree) sortOut(ctx context.Context, replayer *git.Replayer, n *node) err
 		}
 	}
 	for i, s := range sorted {
-		if s.Fate == chain.Inherited || s.Fate == chain.Abandoned && (squashed || len(commits[i].Parents) > 1) {
+		if s.Fate == chain.Inherited || s.Fate == chain.Abandoned && (squashed || isMerge(commits[i])) {
 			continue
 		}
 		n.own = append(n.own, commits[i])
@@ -75,12 +77,10 @@ func (t *tree) unsettled(n *node) (commits []git.Commit, finals []string) {
 	for _, other := range t.nodes {
 		if other.head != "" && (n.parent.standsOn(other) || other.kind == mergedPull && n.commits[other.head]) {
 			finals = append(finals, other.head)
-			for id := range other.commits {
-				settled[id] = true
-			}
+			maps.Copy(settled, other.commits)
 		}
 	}
-	commits = slices.DeleteFunc(slices.Clone(n.line), func(c git.Commit) bool { return settled[c.ID] })
+	commits = without(n.line, settled)
 	return commits[t.handedThrough(n.parent, commits):], finals
 }
 
@@ -105,28 +105,17 @@ func (t *tree) evidence(ctx context.Context, n *node, commits []git.Commit) (e c
 	for _, entry := range n.parent.reflog {
 		formerHeads = append(formerHeads, entry.To)
 	}
-	final := slices.DeleteFunc(slices.Clone(n.parent.line), func(c git.Commit) bool { return n.commits[c.ID] })
-	var spans []git.Span
-	for _, commit := range slices.Concat(commits, final) {
-		spans = append(spans, git.Span{To: commit.ID})
-	}
+	final := without(n.parent.line, n.commits)
 	const contextLines = 3
-	patches, err := t.Git.PatchIDs(ctx, spans, contextLines)
-	describe := func(commits []git.Commit) (described []chain.Commit) {
-		for _, commit := range commits {
-			c := restack.Describe(commit)
-			c.Patch = patches[c.ID]
-			described = append(described, c)
-		}
-		return described
+	patches, err := t.patchIDs(ctx, slices.Concat(commits, final), contextLines)
+	describe := func(commit git.Commit) chain.Commit {
+		c := restack.Describe(commit)
+		c.Patch = patches[c.ID]
+		return c
 	}
-	e.Commits, e.Final = describe(commits), describe(final)
-	e.Had = append(slices.DeleteFunc(slices.Clone(e.Commits), func(c chain.Commit) bool { return !slices.Contains(formerHeads, c.ID) }), e.Final...)
+	e.Commits, e.Final = slicesx.Map(commits, describe), slicesx.Map(final, describe)
+	e.Had = append(slicesx.Filter(e.Commits, func(c chain.Commit) bool { return slices.Contains(formerHeads, c.ID) }), e.Final...)
 	return e, err
-}
-
-func hasMerge(commits []git.Commit) bool {
-	return slices.ContainsFunc(commits, func(c git.Commit) bool { return len(c.Parents) > 1 })
 }
 
 // needsRestack reports whether n lacks the head that its base is to have, or has commits that are neither its own nor the base's.

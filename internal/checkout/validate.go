@@ -59,15 +59,6 @@ func (c *Checkout) Validate(ctx context.Context, specFlag string) (Validation, e
 	return v, nil
 }
 
-// specs returns the one that --spec names, or all.
-func (c *Checkout) specs(ctx context.Context, specFlag string) ([]spec.Folder, error) {
-	if specFlag == "" {
-		return c.findSpecs(ctx)
-	}
-	folder, err := c.Choose(ctx, specFlag, "")
-	return []spec.Folder{folder}, err
-}
-
 // add takes the faults out of err, and returns any other error.
 func (v *Validation) add(err error) error {
 	if invalid, ok := errors.AsType[*document.InvalidError](err); ok {
