@@ -43,7 +43,7 @@ func (f missionFlags) take(ctx context.Context, step missionStep) error {
 			}
 			return f.conclude(report, err)
 		}
-		return planner.Converse(ctx, report, os.Stdin, os.Stdout)
+		return planner.Prompt(ctx, report, os.Stdin, os.Stdout)
 	})
 }
 

@@ -28,7 +28,7 @@ func (c *Checkout) Do(ctx context.Context, request run.Request) (RunReport, erro
 		r = stopped.Retry(r.ID)
 		r.Request.Agent, r.Request.NoVerify = request.Agent, request.NoVerify
 	}
-	return RunReport{Run: r}, c.carryOut(ctx, r)
+	return RunReport{Run: r}, c.runToEnd(ctx, r)
 }
 
 // AskReport has the answer as the agent wrote it, unless the run stopped short.
@@ -55,7 +55,7 @@ func (c *Checkout) Ask(ctx context.Context, request run.Request) (AskReport, err
 		return AskReport{}, err
 	}
 	r := kinds.Asked(newRunID(), run.Ask, forge.Pull{Branch: cmp.Or(branch, "detached")}, request)
-	err = c.carryOut(ctx, r)
+	err = c.runToEnd(ctx, r)
 	return AskReport{RunReport{Run: r}, render.Answer(r)}, err
 }
 

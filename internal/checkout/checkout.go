@@ -35,7 +35,7 @@ type Checkout struct {
 	// remotes are all that the repository has, and remoteFlag is set if the user has named one.
 	remotes    []string
 	remoteFlag bool
-	// forgeTrunks are those that only the forge tells of, once it has been asked.
+	// forgeTrunks are the trunks that only the forge tells of, once it has been asked.
 	forgeTrunks []string
 	notes       io.Writer
 	noted       map[string]bool
@@ -133,16 +133,16 @@ func (h heads) has(branch string) bool { return h.of(branch) != "" }
 // of prefers the local branch.
 func (h heads) of(branch string) string { return cmp.Or(h.local[branch], h.remote[branch]) }
 
-// Store is a folder under .git for the harness's own files, shared by all worktrees.
-func (c *Checkout) Store() (string, error) {
+// stateDir is a folder under .git for the harness's own files, shared by all worktrees.
+func (c *Checkout) stateDir() (string, error) {
 	dir := filepath.Join(c.Git.CommonDir, "harness")
 	return dir, os.MkdirAll(dir, 0o700)
 }
 
-// Lock waits until no other command is changing this repository. It is not
+// lock waits until no other command is changing this repository. It is not
 // re-entrant, and the system releases it if the process dies.
-func (c *Checkout) Lock(ctx context.Context) (unlock func(), err error) {
-	dir, err := c.Store()
+func (c *Checkout) lock(ctx context.Context) (unlock func(), err error) {
+	dir, err := c.stateDir()
 	if err != nil {
 		return nil, err
 	}
@@ -168,8 +168,8 @@ func warn(notes io.Writer, text string) {
 	fmt.Fprintln(notes, "warning:", Printable(text))
 }
 
-// settledBranch returns the current branch, unless git is in the middle of something.
-func (c *Checkout) settledBranch(ctx context.Context) (string, error) {
+// idleBranch returns the current branch, unless git is in the middle of something.
+func (c *Checkout) idleBranch(ctx context.Context) (string, error) {
 	if operation, _, err := c.Git.Unfinished(); err != nil {
 		return "", err
 	} else if operation != "" {
@@ -179,7 +179,7 @@ func (c *Checkout) settledBranch(ctx context.Context) (string, error) {
 }
 
 func (c *Checkout) branchToCommitTo(ctx context.Context) (string, error) {
-	branch, err := c.settledBranch(ctx)
+	branch, err := c.idleBranch(ctx)
 	if branch == "" && err == nil {
 		err = refusal.Errorf("No branch is checked out. Switch to one first.")
 	}

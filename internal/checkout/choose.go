@@ -10,10 +10,10 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
-// Choose finds the spec that is meant: by --spec, the folder that the command
+// chooseSpec finds the spec that is meant: by --spec, the folder that the command
 // was given in, the branch, the paths changed since the trunk, or the tasks in what.
-func (c *Checkout) Choose(ctx context.Context, specFlag, what string) (_ spec.Folder, err error) {
-	defer func() { c.blameSparseness(ctx, err) }()
+func (c *Checkout) chooseSpec(ctx context.Context, specFlag, what string) (_ spec.Folder, err error) {
+	defer func() { c.warnIfSparse(ctx, err) }()
 	hints := spec.Hints{Spec: specFlag, What: what}
 	folders, err := c.findSpecs(ctx)
 	if err != nil {
@@ -44,12 +44,12 @@ func (c *Checkout) branchHints(ctx context.Context, folders []spec.Folder) (hint
 	return hints, err
 }
 
-// specs returns the one that --spec names, or all.
+// specs returns the spec that --spec names, or all.
 func (c *Checkout) specs(ctx context.Context, specFlag string) ([]spec.Folder, error) {
 	if specFlag == "" {
 		return c.findSpecs(ctx)
 	}
-	folder, err := c.Choose(ctx, specFlag, "")
+	folder, err := c.chooseSpec(ctx, specFlag, "")
 	return []spec.Folder{folder}, err
 }
 
@@ -71,8 +71,8 @@ func (t workingTree) Folders() ([]string, error)             { return t.folders(
 func (t workingTree) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(t.FS, name) }
 func (t workingTree) ReadLink(name string) (string, error)   { return fs.ReadLink(t.FS, name) }
 
-// blameSparseness follows a search for a spec, which sees only the files that are here.
-func (c *Checkout) blameSparseness(ctx context.Context, failure error) {
+// warnIfSparse follows a search for a spec, which sees only the files that are here.
+func (c *Checkout) warnIfSparse(ctx context.Context, failure error) {
 	if failure == nil {
 		return
 	}

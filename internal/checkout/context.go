@@ -20,7 +20,7 @@ type ContextReport struct {
 // Context is for one task, or for the next if what is empty. It changes
 // nothing, and works without a token.
 func (c *Checkout) Context(ctx context.Context, specFlag, what string, budget int) (ContextReport, error) {
-	s, err := c.open(ctx, specFlag, what)
+	s, err := c.openSpec(ctx, specFlag, what)
 	if err != nil {
 		return ContextReport{}, err
 	}
@@ -29,7 +29,7 @@ func (c *Checkout) Context(ctx context.Context, specFlag, what string, budget in
 	if err != nil {
 		return ContextReport{}, err
 	}
-	if err := c.addBriefing(ctx, &in, c.facts(ctx, c.News(ctx, s))); err != nil {
+	if err := c.addBriefing(ctx, &in, c.briefingFacts(ctx, c.askAboutPulls(ctx, s))); err != nil {
 		return ContextReport{}, err
 	}
 	agentContext, err := s.Context(in)

@@ -41,12 +41,12 @@ func (c *Checkout) CreateSpec(ctx context.Context, name, from string) (NewSpec, 
 	if slug == "" {
 		return NewSpec{}, refusal.Errorf("%s cannot name a folder and a branch. Use some of the letters a to z, or digits.", document.Quote(name))
 	}
-	unlock, err := c.Lock(ctx)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return NewSpec{}, err
 	}
 	defer unlock()
-	current, err := c.settledBranch(ctx)
+	current, err := c.idleBranch(ctx)
 	if err != nil {
 		return NewSpec{}, err
 	}
@@ -75,7 +75,7 @@ func (c *Checkout) CreateSpec(ctx context.Context, name, from string) (NewSpec, 
 			return NewSpec{}, err
 		}
 	}
-	if _, err := c.Load(folder); err != nil { // it refuses a link on the way
+	if _, err := c.loadSpec(folder); err != nil { // it refuses a link on the way
 		return NewSpec{}, err
 	}
 	if _, err := c.files.Lstat(folder.Path); !errors.Is(err, fs.ErrNotExist) {
@@ -85,7 +85,7 @@ func (c *Checkout) CreateSpec(ctx context.Context, name, from string) (NewSpec, 
 	for _, template := range templates {
 		files = append(files, spec.File{Path: folder.File(template[0]), Data: fmt.Appendf(nil, template[1], excerpt.OneLine(name))})
 	}
-	err = c.write(folder, files...)
+	err = c.writeSpecFiles(folder, files...)
 	if err == nil {
 		err = c.journal(ctx, folder, spec.BranchCreate{Branch: made.Branch, From: cmp.Or(from, "HEAD")},
 			func() error { return c.switchToNew(ctx, made.Branch, start) }, nil)
@@ -125,9 +125,9 @@ func (c *Checkout) freshHeads(ctx context.Context, also ...string) (heads, error
 	if err := c.requireRemote(); err != nil && len(c.remotes) > 0 {
 		c.warnf("only the branches here are seen. %v", err)
 	} else if err == nil {
-		patient, cancel := context.WithTimeout(ctx, forgePatience)
+		limited, cancel := context.WithTimeout(ctx, forgeTimeout)
 		defer cancel()
-		if err := c.Git.FetchRemote(patient, also...); err != nil {
+		if err := c.Git.FetchRemote(limited, also...); err != nil {
 			c.warnf("%s's branches are as of the last fetch: %v", c.Git.Remote, err)
 		}
 	}

@@ -53,7 +53,7 @@ type InitReport struct {
 // Init adopts a repository. It overwrites nothing, and is safe to repeat. If a
 // settings file is there but unusable, that is the error, after all else is done.
 func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
-	unlock, err := c.Lock(ctx)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return InitReport{}, err
 	}
@@ -68,7 +68,7 @@ func (c *Checkout) Init(ctx context.Context) (InitReport, error) {
 	if err := c.mergePlansByMeaning(ctx, folders...); err != nil {
 		return InitReport{}, err
 	}
-	proposed := propose(c.files.FS())
+	proposed := proposeCommands(c.files.FS())
 	settings, err := c.firstSettings(ctx, folders, proposed)
 	if err != nil {
 		return InitReport{}, err

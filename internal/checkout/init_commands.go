@@ -11,7 +11,7 @@ import (
 // A toolchain has the commands for a project with one of its files at the root.
 type toolchain struct{ files, install, verify string }
 
-// toolchains has those of each language, of which the first that fits counts.
+// toolchains lists the toolchains of each language, of which the first that fits counts.
 // No install may need the sources, so each leaves the project's own package out.
 var toolchains = [][]toolchain{
 	{{"go.work", "go mod download", "go test work"}, {"go.mod", "go mod download", "go test ./..."}},
@@ -49,7 +49,7 @@ type Proposal struct {
 
 var makesTest = regexp.MustCompile(`(?m)^test\s*:`)
 
-func propose(root fs.FS) (p Proposal) {
+func proposeCommands(root fs.FS) (p Proposal) {
 	exists := func(name string) bool {
 		_, err := fs.Stat(root, name)
 		return err == nil

@@ -24,7 +24,7 @@ func TestInitProposesCommandsFromTheFiles(t *testing.T) {
 		for name, text := range files {
 			root[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		assert.Equal(t, want, strings.Join(propose(root).lines(), "|"))
+		assert.Equal(t, want, strings.Join(proposeCommands(root).lines(), "|"))
 	}
 }
 

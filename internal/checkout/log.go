@@ -21,7 +21,7 @@ type LogReport struct {
 	Live     bool            `json:"live"`
 	Branches []*LoggedBranch `json:"branches"`
 
-	unasked error
+	askErr error
 }
 
 // PushState compares a branch with the remote's.
@@ -74,41 +74,41 @@ func (c *Checkout) Log(ctx context.Context) (report LogReport, err error) {
 	if err != nil {
 		return report, err
 	}
-	patient, cancel := context.WithTimeout(ctx, forgePatience)
+	limited, cancel := context.WithTimeout(ctx, forgeTimeout)
 	defer cancel()
-	client, unasked := t.consultIfAble(patient)
-	report.Live, report.unasked = unasked == nil, unasked
-	if unasked != nil && ctx.Err() == nil && !errors.Is(unasked, errNoForge) {
-		c.warnf("pull requests are left out: %v", unasked)
+	client, askErr := t.tryWithForge(limited)
+	report.Live, report.askErr = askErr == nil, askErr
+	if askErr != nil && ctx.Err() == nil && !errors.Is(askErr, errNoForge) {
+		c.warnf("pull requests are left out: %v", askErr)
 	}
-	if unasked != nil {
-		if err := t.grow(ctx); err != nil {
+	if askErr != nil {
+		if err := t.readNodes(ctx); err != nil {
 			return report, err
 		}
 	}
-	family := t.family()
-	if err := t.findOwn(ctx, family); err != nil {
+	chainNodes := t.chainNodes()
+	if err := t.findOwn(ctx, chainNodes); err != nil {
 		return report, err
 	}
-	for _, n := range slices.DeleteFunc(family, func(n *node) bool { return !t.worthDrawing(n) }) {
+	for _, n := range slices.DeleteFunc(chainNodes, func(n *node) bool { return !t.worthDrawing(n) }) {
 		entry, err := t.describe(ctx, n)
 		if err != nil {
 			return report, err
 		}
 		report.Branches = append(report.Branches, entry)
 	}
-	c.addVerdicts(patient, client, report.Branches)
+	c.addVerdicts(limited, client, report.Branches)
 	return report, ctx.Err()
 }
 
-func (t *tree) consultIfAble(ctx context.Context) (verdictReader, error) {
+func (t *tree) tryWithForge(ctx context.Context) (verdictReader, error) {
 	client, err := t.Forge(ctx)
 	if err != nil {
 		return nil, err
 	}
-	err = t.askForge(ctx, client)
+	err = t.readOpenPulls(ctx, client)
 	if err == nil {
-		err = t.consult(ctx, client)
+		err = t.readWithForge(ctx, client)
 	}
 	if err != nil {
 		t.pulls = nil
@@ -119,9 +119,9 @@ func (t *tree) consultIfAble(ctx context.Context) (verdictReader, error) {
 func (t *tree) worthDrawing(n *node) bool {
 	switch n.kind {
 	case localBranch:
-		return len(n.line) > 0 || n.name == t.current || n.pull != nil || n.isMerged()
+		return len(n.history) > 0 || n.name == t.current || n.pull != nil || n.isMerged()
 	case remoteBranch:
-		return len(n.own) > 0 && slices.ContainsFunc(t.from(n), func(above *node) bool { return above.kind == localBranch })
+		return len(n.own) > 0 && slices.ContainsFunc(t.withDescendants(n), func(above *node) bool { return above.kind == localBranch })
 	default:
 		return false
 	}
@@ -166,7 +166,7 @@ func (t *tree) pushState(ctx context.Context, n *node) (PushState, error) {
 	case n.remote == n.head:
 		return Pushed, nil
 	}
-	unseen, err := t.neverHeld(ctx, n.branch)
+	unseen, err := t.unseenCommits(ctx, n.branch)
 	if len(unseen) > 0 {
 		return Behind, err
 	}

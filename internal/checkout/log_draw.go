@@ -29,8 +29,8 @@ func (r LogReport) print(p *printer) {
 		p.row(trunk, "", "", "")
 		drawAbove(p, children, trunk, "")
 	}
-	if errors.Is(r.unasked, errNoForge) {
-		p.headingf("Pull requests are left out: %v.", r.unasked)
+	if errors.Is(r.askErr, errNoForge) {
+		p.headingf("Pull requests are left out: %v.", r.askErr)
 	}
 }
 

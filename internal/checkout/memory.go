@@ -40,7 +40,7 @@ type memory struct {
 }
 
 func (c *Checkout) memory() (*memory, error) {
-	dir, err := c.Store()
+	dir, err := c.stateDir()
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (c *Checkout) memory() (*memory, error) {
 
 // withMemory holds the lock while it reads the memory and change works on that.
 func (c *Checkout) withMemory(ctx context.Context, change func(*memory) error) error {
-	unlock, err := c.Lock(ctx)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return err
 	}

@@ -90,14 +90,14 @@ func (c *Checkout) move(ctx context.Context, reason string, moving []*branch, tr
 	}
 	for _, b := range moving {
 		if b.amends {
-			c.noteAsHeld(ctx, reason, b)
+			c.markSeenInReflog(ctx, reason, b)
 		}
 	}
 	return nil
 }
 
-// noteAsHeld takes a branch to the remote's head and back. A forced push goes by the reflog, which is to show that those commits were taken in.
-func (c *Checkout) noteAsHeld(ctx context.Context, reason string, b *branch) {
+// markSeenInReflog takes a branch to the remote's head and back. A forced push goes by the reflog, which is to show that those commits were taken in.
+func (c *Checkout) markSeenInReflog(ctx context.Context, reason string, b *branch) {
 	for _, update := range []git.Update{{Branch: b.name, From: b.next, To: b.remote}, {Branch: b.name, From: b.remote, To: b.next}} {
 		if err := c.Git.MoveBranches(ctx, reason, []git.Update{update}); err != nil {
 			c.warnf("make sure that %s is at %.12s: %v", b.name, b.next, err)

@@ -17,8 +17,8 @@ import (
 	"github.com/agentharness/agent-harness/runner/profile"
 )
 
-// terminal stands for a pull request's number in a checkout's gates.
-const terminal = 0
+// noPull stands for the terminal, in place of a pull request's number, in a checkout's gates.
+const noPull = 0
 
 // Planner plans and starts one mission in a checkout.
 type Planner struct {
@@ -83,7 +83,7 @@ func (p *Planner) Plan(ctx context.Context, objective string) (MissionReport, er
 	if objective == "" {
 		return p.show(ctx, nil)
 	}
-	if err := p.makeRoom(ctx, objective); err != nil {
+	if err := p.chooseFolder(ctx, objective); err != nil {
 		return MissionReport{}, err
 	}
 	return p.plan(ctx, mission.Brief{Request: objective})
@@ -134,7 +134,7 @@ func (p *Planner) answer(ctx context.Context, read func(*mission.Mission) ([]mis
 	if err != nil {
 		return MissionReport{}, err
 	}
-	if err := p.Update(ctx, s.Folder, func(s *spec.Spec) error { return s.Clarify(answers) }); err != nil {
+	if err := p.lockAndUpdateSpec(ctx, s.Folder, func(s *spec.Spec) error { return s.Clarify(answers) }); err != nil {
 		return MissionReport{}, err
 	}
 	return p.plan(ctx, m.Answered(answers))
@@ -153,10 +153,10 @@ func (p *Planner) Approve(ctx context.Context) (MissionReport, error) {
 	if _, _, err := p.lastStopped(ctx); err != nil { // no branch is there to work on
 		return MissionReport{}, err
 	}
-	if err := p.Update(ctx, s.Folder, (*spec.Spec).Approve); err != nil {
+	if err := p.lockAndUpdateSpec(ctx, s.Folder, (*spec.Spec).Approve); err != nil {
 		return MissionReport{}, err
 	}
-	if err := p.updateGate(ctx, s.Path, func(g *mission.Gate) { g.Approve(terminal, m.Digest(), time.Now()) }); err != nil {
+	if err := p.updateGate(ctx, s.Path, func(g *mission.Gate) { g.Approve(noPull, m.Digest(), time.Now()) }); err != nil {
 		return MissionReport{}, err
 	}
 	ran, err := p.Run(ctx, filepath.Join(p.Root, s.Path), "all", p.Request)
@@ -176,7 +176,7 @@ func (p *Planner) plan(ctx context.Context, brief mission.Brief) (MissionReport,
 	request := run.Request{Spec: p.folder.Path, Agent: profile.Name(cmp.Or(p.Request.Agent, p.Config.Agents.Default))}
 	r, err := kinds.Planning(newRunID(), forge.Pull{Branch: branch}, request, brief)
 	if err == nil {
-		err = p.carryOut(ctx, r)
+		err = p.runToEnd(ctx, r)
 	}
 	if err != nil || r.State != run.Done {
 		return MissionReport{Spec: p.folder, Run: r}, err
@@ -191,7 +191,7 @@ func (p *Planner) show(ctx context.Context, r *run.Run) (MissionReport, error) {
 		return MissionReport{}, err
 	}
 	m := s.Mission()
-	return MissionReport{Spec: s.Folder, Mission: m, Run: r}, p.updateGate(ctx, s.Path, func(g *mission.Gate) { g.Show(terminal, m.Digest(), time.Now()) })
+	return MissionReport{Spec: s.Folder, Mission: m, Run: r}, p.updateGate(ctx, s.Path, func(g *mission.Gate) { g.Show(noPull, m.Digest(), time.Now()) })
 }
 
 func (p *Planner) showIfChanged(ctx context.Context, m *mission.Mission) (MissionReport, error) {
@@ -199,7 +199,7 @@ func (p *Planner) showIfChanged(ctx context.Context, m *mission.Mission) (Missio
 	if err != nil {
 		return MissionReport{}, err
 	}
-	if gate := remembered.Gates[p.folder.Path]; gate.WasShown(terminal, m.Digest(), time.Now()) {
+	if gate := remembered.Gates[p.folder.Path]; gate.WasShown(noPull, m.Digest(), time.Now()) {
 		return MissionReport{}, nil
 	}
 	report, err := p.show(ctx, nil)

@@ -11,7 +11,7 @@ import (
 // hints name a spec outright if --spec or the current folder does.
 func (p *Planner) hints(ctx context.Context) (spec.Hints, error) {
 	if p.Request.Spec != "" {
-		folder, err := p.Choose(ctx, p.Request.Spec, "")
+		folder, err := p.chooseSpec(ctx, p.Request.Spec, "")
 		return spec.Hints{Spec: folder.Path}, err
 	}
 	folders, err := p.findSpecs(ctx)
@@ -27,7 +27,7 @@ func (p *Planner) hints(ctx context.Context) (spec.Hints, error) {
 
 // mission loads the spec that is meant, which has a mission.
 func (p *Planner) mission(ctx context.Context) (_ *spec.Spec, err error) {
-	defer func() { p.blameSparseness(ctx, err) }()
+	defer func() { p.warnIfSparse(ctx, err) }()
 	if p.folder.Path == "" {
 		hints, err := p.hints(ctx)
 		if err != nil {
@@ -38,15 +38,15 @@ func (p *Planner) mission(ctx context.Context) (_ *spec.Spec, err error) {
 			return nil, err
 		}
 	}
-	s, err := p.Load(p.folder)
+	s, err := p.loadSpec(p.folder)
 	if err == nil {
 		_, err = s.RequireMission()
 	}
 	return s, err
 }
 
-// makeRoom finds the folder for a new plan. One that is new gets its branch, unless another than a trunk is checked out.
-func (p *Planner) makeRoom(ctx context.Context, objective string) error {
+// chooseFolder finds the folder for a new plan. One that is new gets its branch, unless another than a trunk is checked out.
+func (p *Planner) chooseFolder(ctx context.Context, objective string) error {
 	branch, _, err := p.lastStopped(ctx)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (p *Planner) makeRoom(ctx context.Context, objective string) error {
 	if p.folder.Path != "" || err != nil {
 		return err
 	}
-	unlock, err := p.Lock(ctx)
+	unlock, err := p.lock(ctx)
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,9 @@ import (
 // errLater means that the person has left the mission as it is.
 var errLater = errors.New("later")
 
-// Converse asks a person at a terminal for answers and for approval, and takes
+// Prompt asks a person at a terminal for answers and for approval, and takes
 // each step that follows. It prints all that there is to say.
-func (p *Planner) Converse(ctx context.Context, report MissionReport, in io.Reader, out io.Writer) error {
+func (p *Planner) Prompt(ctx context.Context, report MissionReport, in io.Reader, out io.Writer) error {
 	t := &prompts{in: bufio.NewReader(in), out: out}
 	for report.awaitsPerson() && report.Mission.Status != mission.Complete {
 		if report.Changed {

@@ -20,11 +20,11 @@ import (
 // syncSubject starts the message of a commit that holds nothing but progress.
 const syncSubject = "Record the progress of "
 
-// isSync finds that in either style.
+// isSync finds that subject in either style of message.
 var isSync = regexp.MustCompile(`^(chore: )?(?i:` + syncSubject + `)`)
 
-// Load reads a spec from the working tree, and passes on its warnings.
-func (c *Checkout) Load(folder spec.Folder) (*spec.Spec, error) {
+// loadSpec reads a spec from the working tree, and passes on its warnings.
+func (c *Checkout) loadSpec(folder spec.Folder) (*spec.Spec, error) {
 	s, err := spec.Load(c.files.FS(), folder)
 	if err != nil {
 		return nil, err
@@ -35,25 +35,25 @@ func (c *Checkout) Load(folder spec.Folder) (*spec.Spec, error) {
 	return s, nil
 }
 
-func (c *Checkout) open(ctx context.Context, specFlag, what string) (*spec.Spec, error) {
-	folder, err := c.Choose(ctx, specFlag, what)
+func (c *Checkout) openSpec(ctx context.Context, specFlag, what string) (*spec.Spec, error) {
+	folder, err := c.chooseSpec(ctx, specFlag, what)
 	if err != nil {
 		return nil, err
 	}
-	return c.load(ctx, folder)
+	return c.loadSpecForReport(ctx, folder)
 }
 
-// load is Load for a report, which should not call landed pull requests open.
-func (c *Checkout) load(ctx context.Context, folder spec.Folder) (*spec.Spec, error) {
-	s, err := c.Load(folder)
+// loadSpecForReport is loadSpec for a report, which should not call landed pull requests open.
+func (c *Checkout) loadSpecForReport(ctx context.Context, folder spec.Folder) (*spec.Spec, error) {
+	s, err := c.loadSpec(folder)
 	if err == nil {
-		c.doubtLanded(ctx, s)
+		c.markLandedUnknown(ctx, s)
 	}
 	return s, err
 }
 
-// doubtLanded doubts the pull requests that a trunk's state lists, since the record of one mostly gets there with it.
-func (c *Checkout) doubtLanded(ctx context.Context, s *spec.Spec) {
+// markLandedUnknown no longer takes for open the pull requests that a trunk's state lists, since a record mostly lands with its pull request.
+func (c *Checkout) markLandedUnknown(ctx context.Context, s *spec.Spec) {
 	onTrunk := sync.OnceValue(func() (numbers []int) {
 		heads, _ := c.heads(ctx) // without them, the record stands
 		for _, head := range c.trunkHeads(heads) {
@@ -64,19 +64,19 @@ func (c *Checkout) doubtLanded(ctx context.Context, s *spec.Spec) {
 	s.DoubtPulls(func(number int) bool { return slices.Contains(onTrunk(), number) })
 }
 
-// Update changes a spec's progress in the working tree, under the lock. It
+// lockAndUpdateSpec changes a spec's progress in the working tree, under the lock. It
 // writes nothing if change fails, or moved only timestamps.
-func (c *Checkout) Update(ctx context.Context, folder spec.Folder, change func(*spec.Spec) error) error {
-	unlock, err := c.Lock(ctx)
+func (c *Checkout) lockAndUpdateSpec(ctx context.Context, folder spec.Folder, change func(*spec.Spec) error) error {
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	return c.update(ctx, folder, change)
+	return c.updateSpec(ctx, folder, change)
 }
 
-func (c *Checkout) update(ctx context.Context, folder spec.Folder, change func(*spec.Spec) error) error {
-	s, err := c.load(ctx, folder)
+func (c *Checkout) updateSpec(ctx context.Context, folder spec.Folder, change func(*spec.Spec) error) error {
+	s, err := c.loadSpecForReport(ctx, folder)
 	if err != nil {
 		return err
 	}
@@ -86,11 +86,11 @@ func (c *Checkout) update(ctx context.Context, folder spec.Folder, change func(*
 	if changes, err := s.Changes(); err != nil || !changes.Substantial {
 		return err
 	}
-	return c.save(ctx, s)
+	return c.saveSpec(ctx, s)
 }
 
-// save brings the timestamps up to date, and writes each changed file atomically.
-func (c *Checkout) save(ctx context.Context, s *spec.Spec) error {
+// saveSpec brings the timestamps up to date, and writes each changed file atomically.
+func (c *Checkout) saveSpec(ctx context.Context, s *spec.Spec) error {
 	last, err := c.lastWork(ctx)
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (c *Checkout) save(ctx context.Context, s *spec.Spec) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.write(s.Folder, changes.Files...), c.mergePlansByMeaning(ctx, s.Folder))
+	return errors.Join(c.writeSpecFiles(s.Folder, changes.Files...), c.mergePlansByMeaning(ctx, s.Folder))
 }
 
 // lastWork is the newest commit that is not one of sync's, or "" before the first.
@@ -124,8 +124,8 @@ func (c *Checkout) lastWork(ctx context.Context) (string, error) {
 	return head, err
 }
 
-// write replaces files of a spec folder. Through os.Root, no link or ".." leads out of that folder.
-func (c *Checkout) write(folder spec.Folder, files ...spec.File) error {
+// writeSpecFiles replaces files of a spec folder. Through os.Root, no link or ".." leads out of that folder.
+func (c *Checkout) writeSpecFiles(folder spec.Folder, files ...spec.File) error {
 	if err := c.files.MkdirAll(folder.Dir(), 0o777); err != nil {
 		return err
 	}
@@ -151,14 +151,14 @@ func (c *Checkout) write(folder spec.Folder, files ...spec.File) error {
 // it, and again after. On success, done also changes the state. The lock must be held.
 func (c *Checkout) journal(ctx context.Context, folder spec.Folder, data spec.Payload, work func() error, done func(*spec.Spec) error) error {
 	op := spec.Begin(data, time.Now())
-	if err := c.update(ctx, folder, func(s *spec.Spec) error { return s.Record(op) }); err != nil {
+	if err := c.updateSpec(ctx, folder, func(s *spec.Spec) error { return s.Record(op) }); err != nil {
 		return err
 	}
 	failure := work()
 	if ctx.Err() != nil && failure != nil {
 		return fmt.Errorf("%w; harness recover finishes or undoes what was begun", failure)
 	}
-	err := c.update(context.WithoutCancel(ctx), folder, func(s *spec.Spec) error {
+	err := c.updateSpec(context.WithoutCancel(ctx), folder, func(s *spec.Spec) error {
 		if failure != nil {
 			return s.Record(op.Failed(time.Now(), failure.Error()))
 		}

@@ -34,12 +34,12 @@ type PulledBranch struct {
 // after a conflict or a refusal no branch and no file has changed.
 func (c *Checkout) Pull(ctx context.Context, dryRun bool) (PullReport, error) {
 	report := PullReport{DryRun: dryRun, Branches: []PulledBranch{}, remote: c.Git.Remote}
-	unlock, err := c.Lock(ctx)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return report, err
 	}
 	defer unlock()
-	current, err := c.settledBranch(ctx)
+	current, err := c.idleBranch(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -82,7 +82,7 @@ func (c *Checkout) pullCurrent(ctx context.Context, current string) (*branch, er
 }
 
 func (c *Checkout) catchUp(ctx context.Context, chain []*branch, current string, trunks []string, dryRun bool) error {
-	plan := planner{Checkout: c, store: c.Git.Store(), current: current, trunks: trunks}
+	plan := pullPlanner{Checkout: c, store: c.Git.Store(), current: current, trunks: trunks}
 	defer plan.store.Close()
 	for i, b := range chain {
 		if err := plan.place(ctx, b, chain[:i]); err != nil {

@@ -17,7 +17,7 @@ type branch struct {
 	name, head string
 	// upstream is its name at the remote. remote is its head there, if it has one, and before that of the last fetch.
 	upstream, remote, before string
-	// commits are those of head that no trunk has.
+	// commits has the ids of head that no trunk has.
 	commits map[string]bool
 	// published are the heads that it is known to have had at the remote.
 	published []string
@@ -75,7 +75,7 @@ func (c *Checkout) fetchBranches(ctx context.Context) (all []*branch, trunks []s
 	return all, c.trunkHeads(heads{remote: now.remote}), err
 }
 
-// localBranches pairs each with its branch at the remote. before has the remote's heads as of an earlier fetch.
+// localBranches pairs each branch here with its branch at the remote. before has the remote's heads as of an earlier fetch.
 func (c *Checkout) localBranches(ctx context.Context, now heads, before map[string]string, reflogs map[string][]git.ReflogEntry) (all []*branch, err error) {
 	upstreams, err := c.Git.Upstreams(ctx)
 	for _, name := range slices.Sorted(maps.Keys(now.local)) {
@@ -95,8 +95,8 @@ func (c *Checkout) localBranches(ctx context.Context, now heads, before map[stri
 	return all, err
 }
 
-// neverHeld lists the commits of a branch at the remote that the one here has at no time held. A fetch does not change that.
-func (c *Checkout) neverHeld(ctx context.Context, b *branch) ([]string, error) {
+// unseenCommits lists the commits of a branch at the remote that the one here has at no time held. A fetch does not change that.
+func (c *Checkout) unseenCommits(ctx context.Context, b *branch) ([]string, error) {
 	seen, err := c.Git.FormerHeads(ctx, "refs/heads/"+b.name)
 	if err != nil {
 		return nil, err

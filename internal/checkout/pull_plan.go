@@ -11,8 +11,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/repository"
 )
 
-// planner works out where branches go. It writes commits, but moves nothing.
-type planner struct {
+// pullPlanner works out where branches go. It writes commits, but moves nothing.
+type pullPlanner struct {
 	*Checkout
 	store   *git.Repo
 	current string
@@ -20,7 +20,7 @@ type planner struct {
 }
 
 // place sets b.next. below holds the branches that are placed already.
-func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
+func (p pullPlanner) place(ctx context.Context, b *branch, below []*branch) error {
 	if b.remote == "" {
 		b.published = nonEmpty(b.before)
 		return p.followParent(ctx, b, below)
@@ -50,8 +50,8 @@ func (p planner) place(ctx context.Context, b *branch, below []*branch) error {
 }
 
 // followRewritten is for a branch that differs from the remote's in both directions.
-func (p planner) followRewritten(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
-	beneath, err := p.beneathAmended(ctx, b, own)
+func (p pullPlanner) followRewritten(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
+	beneath, err := p.baseOfAmended(ctx, b, own)
 	if err != nil {
 		return err
 	}
@@ -72,9 +72,9 @@ func (p planner) followRewritten(ctx context.Context, b *branch, own []git.Commi
 	return p.replay(ctx, b, beneath, nil, own)
 }
 
-// beneathAmended is for a branch that the user rewrote while the bot restacked it. If the remote's
+// baseOfAmended is for a branch that the user rewrote while the bot restacked it. If the remote's
 // last commits are mere copies of those that own replaces, it returns the commit below them.
-func (p planner) beneathAmended(ctx context.Context, b *branch, own []git.Commit) (string, error) {
+func (p pullPlanner) baseOfAmended(ctx context.Context, b *branch, own []git.Commit) (string, error) {
 	i := slices.IndexFunc(b.published, b.hasBeenAt)
 	if i < 0 || len(own) == 0 {
 		return "", nil
@@ -95,14 +95,14 @@ func (p planner) beneathAmended(ctx context.Context, b *branch, own []git.Commit
 		return "", err
 	}
 	// Where the user's versions change nothing, as after a rebase by hand, the remote's will do.
-	if fresh, err := p.withoutTwins(ctx, slices.Clone(own), b); len(fresh) == 0 || err != nil {
+	if fresh, err := p.withoutCopied(ctx, slices.Clone(own), b); len(fresh) == 0 || err != nil {
 		return "", err
 	}
 	return copies[0].FirstParent(), nil
 }
 
 // reasonToStay spots a branch that the user rewrote after seeing all that the remote has.
-func (p planner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) (string, error) {
+func (p pullPlanner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) (string, error) {
 	if p.IsTrunk(b.name) && p.trunks != nil {
 		return "it has commits that " + p.Git.Remote + " lacks", nil
 	}
@@ -114,7 +114,7 @@ func (p planner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) 
 	if err != nil || len(later) > len(own) {
 		return "", err
 	}
-	unseen, err := p.neverHeld(ctx, b)
+	unseen, err := p.unseenCommits(ctx, b)
 	if err != nil || len(unseen) > 0 {
 		return "", err
 	}
@@ -123,7 +123,7 @@ func (p planner) reasonToStay(ctx context.Context, b *branch, own []git.Commit) 
 
 // followRemote puts a branch's own commits on its new head at the remote. If it
 // stood on unpushed commits of its parent, it stands on their copies.
-func (p planner) followRemote(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
+func (p pullPlanner) followRemote(ctx context.Context, b *branch, own []git.Commit, below []*branch) error {
 	onto := b.remote
 	var carried []git.Commit
 	for _, parent := range slices.Backward(below) {
@@ -140,15 +140,15 @@ func (p planner) followRemote(ctx context.Context, b *branch, own []git.Commit, 
 		}
 		break
 	}
-	own, err := p.withoutTwins(ctx, own, b)
+	own, err := p.withoutCopied(ctx, own, b)
 	if err != nil {
 		return err
 	}
 	return p.replay(ctx, b, onto, carried, own)
 }
 
-// withoutTwins drops commits whose very change the remote's branch has, under another id.
-func (p planner) withoutTwins(ctx context.Context, own []git.Commit, b *branch) ([]git.Commit, error) {
+// withoutCopied drops commits whose very change the remote's branch has, under another id.
+func (p pullPlanner) withoutCopied(ctx context.Context, own []git.Commit, b *branch) ([]git.Commit, error) {
 	if len(own) == 0 {
 		return nil, nil
 	}
@@ -172,7 +172,7 @@ func (p planner) withoutTwins(ctx context.Context, own []git.Commit, b *branch) 
 }
 
 // followParent moves a branch that the remote lacks with the branch that it stands on.
-func (p planner) followParent(ctx context.Context, b *branch, below []*branch) error {
+func (p pullPlanner) followParent(ctx context.Context, b *branch, below []*branch) error {
 	var parent *branch
 	var own []git.Commit
 	for _, candidate := range below {
@@ -198,7 +198,7 @@ func (p planner) followParent(ctx context.Context, b *branch, below []*branch) e
 	return p.replay(ctx, b, parent.next, nil, own)
 }
 
-func (p planner) replay(ctx context.Context, b *branch, onto string, carried, own []git.Commit) error {
+func (p pullPlanner) replay(ctx context.Context, b *branch, onto string, carried, own []git.Commit) error {
 	commits := slices.Concat(carried, own)
 	if len(commits) == 0 {
 		b.next = onto
@@ -222,7 +222,7 @@ func (p planner) replay(ctx context.Context, b *branch, onto string, carried, ow
 }
 
 // byHand gives the commands that move one branch, and stop at what needs a person.
-func (p planner) byHand(b *branch, onto string, own []git.Commit, options string) string {
+func (p pullPlanner) byHand(b *branch, onto string, own []git.Commit, options string) string {
 	if b.remote != "" {
 		onto = p.Git.Remote + "/" + b.upstream
 	}

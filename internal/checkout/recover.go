@@ -31,7 +31,7 @@ type Recovered struct {
 // or of all. Either way it first looks at what really happened, and loses no work.
 func (c *Checkout) Recover(ctx context.Context, specFlag string, rollBack, dryRun bool) (Recovery, error) {
 	report := Recovery{DryRun: dryRun, Operations: []Recovered{}, Resumable: []string{}}
-	unlock, err := c.Lock(ctx)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -70,19 +70,19 @@ func rolledBack(format string, args ...any) outcome {
 }
 
 func (r recovery) run(ctx context.Context, report *Recovery) error {
-	s, err := r.Load(r.folder)
+	s, err := r.loadSpec(r.folder)
 	if err != nil {
 		return err
 	}
 	for _, task := range s.Summary(nil).InProgress {
 		name := r.folder.Name
-		if named, _ := r.Choose(ctx, name, ""); named != r.folder { // another package has that name too
+		if named, _ := r.chooseSpec(ctx, name, ""); named != r.folder { // another package has that name too
 			name = r.folder.Path
 		}
 		report.Resumable = append(report.Resumable, fmt.Sprintf("harness run %s --spec %s", task.ID, shellWords(name)))
 	}
 	if !report.DryRun && s.DropTornLine() {
-		if err := r.save(ctx, s); err != nil {
+		if err := r.saveSpec(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -111,7 +111,7 @@ func (r recovery) settle(ctx context.Context, op spec.Operation) (spec.OpState, 
 	} else {
 		op = op.Failed(now, "interrupted; "+end.note).RolledBack(now)
 	}
-	return op.State, end.note, r.update(ctx, r.folder, func(s *spec.Spec) error {
+	return op.State, end.note, r.updateSpec(ctx, r.folder, func(s *spec.Spec) error {
 		if end.record != nil {
 			if err := end.record(s); err != nil {
 				return err

@@ -88,7 +88,7 @@ func (r recovery) worktreeCreate(ctx context.Context, op spec.WorktreeCreate) (o
 	leftovers, _ := os.ReadDir(tree.Path)
 	switch {
 	case tree.known && !halfMade && tree.Branch == op.Branch:
-		err = r.equip(ctx, r.folder, &made)
+		err = r.ensureEnvFile(ctx, r.folder, &made)
 	case !ours:
 		return forget(rolledBack("%s is not a worktree of this clone", op.Path), op.Path), nil
 	case len(leftovers) > 0:

@@ -26,7 +26,7 @@ func (c *Checkout) UseRemote(ctx context.Context, name string) (err error) {
 	case len(c.remotes) == 1:
 		c.Git.Remote = c.remotes[0]
 	case len(c.remotes) > 1:
-		c.Git.Remote, err = c.settledRemote(ctx)
+		c.Git.Remote, err = c.configuredRemote(ctx)
 	}
 	if err == nil {
 		c.Trunk, err = c.findTrunk(ctx)
@@ -34,7 +34,7 @@ func (c *Checkout) UseRemote(ctx context.Context, name string) (err error) {
 	return err
 }
 
-func (c *Checkout) settledRemote(ctx context.Context) (string, error) {
+func (c *Checkout) configuredRemote(ctx context.Context) (string, error) {
 	trunk, err := c.findTrunk(ctx) // among the branches here
 	if err != nil {
 		return "", err

@@ -87,8 +87,8 @@ func (p *printer) endTable() {
 	p.rows = nil
 }
 
-// brief fits a title into a line of a table.
-func brief(text string) string { return excerpt.Line(text, 90) }
+// shortTitle fits a title into a line of a table.
+func shortTitle(text string) string { return excerpt.Line(text, 90) }
 
 func ago(at time.Time) string {
 	if time.Since(at).Abs() < time.Minute {

@@ -75,11 +75,11 @@ func (c *Checkout) withChain(ctx context.Context, number int, work func(*restack
 	if err != nil {
 		return err
 	}
-	pull, err := c.meantPull(ctx, client, number)
+	pull, err := c.choosePull(ctx, client, number)
 	if err != nil {
 		return err
 	}
-	hints, err := c.hints(ctx, client, pull)
+	hints, err := c.pullHints(ctx, client, pull)
 	if err != nil {
 		return err
 	}
@@ -122,8 +122,8 @@ func (c *Checkout) onMirror(ctx context.Context, client forge.Client, m *memory,
 	return err
 }
 
-// meantPull takes a branch whose pull request has merged to mean one that is still aimed at it.
-func (c *Checkout) meantPull(ctx context.Context, client pullReader, number int) (forge.Pull, error) {
+// choosePull takes a branch whose pull request has merged to mean one that is still aimed at it.
+func (c *Checkout) choosePull(ctx context.Context, client pullReader, number int) (forge.Pull, error) {
 	if number != 0 {
 		return client.Pull(ctx, number)
 	}
@@ -145,9 +145,9 @@ func (c *Checkout) meantPull(ctx context.Context, client pullReader, number int)
 	return open[i], nil
 }
 
-// hints stand in for the webhooks that a checkout never gets: the recent pull
+// pullHints stand in for the webhooks that a checkout never gets: the recent pull
 // requests whose branches it knows, with the heads that it has seen them have.
-func (c *Checkout) hints(ctx context.Context, client pullReader, pull forge.Pull) ([]forge.PullChange, error) {
+func (c *Checkout) pullHints(ctx context.Context, client pullReader, pull forge.Pull) ([]forge.PullChange, error) {
 	recent, err := client.PullsUpdatedSince(ctx, pull.CreatedAt)
 	if err != nil {
 		return nil, err

@@ -36,7 +36,7 @@ func (r RunReport) Err() error {
 
 func (r RunReport) print(p *printer) {
 	if r.Run == nil {
-		p.markdown(render.NothingToRun(r.selection, nil)) // Load gave the warnings
+		p.markdown(render.NothingToRun(r.selection, nil)) // loadSpec gave the warnings
 		return
 	}
 	p.markdown(render.Run(r.Run, render.RunStatus{Wording: kinds.Of(r.Run).Wording}))
@@ -45,7 +45,7 @@ func (r RunReport) print(p *printer) {
 // Run has the user's own agent do tasks in a throwaway worktree, and commits the
 // result to the current branch. The same request goes on after an interruption.
 func (c *Checkout) Run(ctx context.Context, specFlag, what string, request run.Request) (RunReport, error) {
-	s, err := c.open(ctx, specFlag, what)
+	s, err := c.openSpec(ctx, specFlag, what)
 	if err != nil {
 		return RunReport{}, err
 	}
@@ -67,8 +67,8 @@ func (c *Checkout) Run(ctx context.Context, specFlag, what string, request run.R
 			r = again
 		}
 	}
-	r.Request, r.Notice = request, render.RunNotice(nil, selection, nil) // Load gave the warnings
-	return RunReport{Run: r, PassedOver: selection.PassedOver}, c.carryOut(ctx, r)
+	r.Request, r.Notice = request, render.RunNotice(nil, selection, nil) // loadSpec gave the warnings
+	return RunReport{Run: r, PassedOver: selection.PassedOver}, c.runToEnd(ctx, r)
 }
 
 // Retry goes on from the kept work of this branch's last run.
@@ -83,7 +83,7 @@ func (c *Checkout) Retry(ctx context.Context, agent, instructions string) (RunRe
 	r := stopped.Retry(newRunID())
 	r.Request.Agent = profile.Name(cmp.Or(agent, r.Request.Agent))
 	r.Instruct(instructions)
-	return RunReport{Run: r}, c.carryOut(ctx, r)
+	return RunReport{Run: r}, c.runToEnd(ctx, r)
 }
 
 func newRunID() string { return strings.ToLower(rand.Text()[:8]) }
@@ -109,7 +109,7 @@ func (c *Checkout) lastStopped(ctx context.Context) (branch string, stopped *run
 	return branch, m.Stopped[branch], nil
 }
 
-func (c *Checkout) carryOut(ctx context.Context, r *run.Run) (err error) {
+func (c *Checkout) runToEnd(ctx context.Context, r *run.Run) (err error) {
 	session, err := c.startRun(ctx, r)
 	if err != nil {
 		return err

@@ -23,9 +23,9 @@ import (
 	"github.com/agentharness/agent-harness/runner/profile"
 )
 
-// ownRunner runs the user's own agent, with their environment and login. Its
+// localRunner runs the user's own agent, with their environment and login. Its
 // worktrees are not under .git, since test tools and agents treat such paths specially.
-func (c *Checkout) ownRunner(ctx context.Context, agent string) (_ *runner.Runner, dir string, err error) {
+func (c *Checkout) localRunner(ctx context.Context, agent string) (_ *runner.Runner, dir string, err error) {
 	settings, err := c.agentSettings(agent)
 	if err != nil {
 		return nil, "", err
@@ -76,8 +76,8 @@ func (c *Checkout) requireCommittable(ctx context.Context, s *spec.Spec, r *run.
 		file, shellWords("git", "check-ignore", "--verbose", filepath.Join(c.Root, file)))
 }
 
-// neighbours lists the runners' folders of the user's other checkouts. One that was deleted has no run of its own to clear up after it.
-func neighbours(dir string) (others []datadir.Dir) {
+// otherRunnerDirs lists the runners' folders of the user's other checkouts. One that was deleted has no run of its own to clear up after it.
+func otherRunnerDirs(dir string) (others []datadir.Dir) {
 	entries, _ := os.ReadDir(filepath.Dir(dir)) // what cannot be listed waits for the next run
 	for _, entry := range entries {
 		if entry.IsDir() && entry.Name() != filepath.Base(dir) {

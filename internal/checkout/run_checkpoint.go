@@ -10,7 +10,7 @@ import (
 )
 
 // checkpoint stores the run as if it had been cancelled now, so that one which is killed goes on from here.
-func (x *running) checkpoint(ctx context.Context, j job.Job, c job.Checkpoint) {
+func (x *localRun) checkpoint(ctx context.Context, j job.Job, c job.Checkpoint) {
 	if x.run.ReadOnly() {
 		return
 	}
@@ -37,7 +37,7 @@ func copyOf(r *run.Run) (*run.Run, error) {
 	return copied, json.Unmarshal(record, copied)
 }
 
-func (x *running) keepCheckpoint(ctx context.Context, r *run.Run) error {
+func (x *localRun) keepCheckpoint(ctx context.Context, r *run.Run) error {
 	r.Kept.Branch, x.hasCheckpoint = r.WIPBranch(), true
 	if err := x.Git.SetRefs(ctx, map[string]string{"refs/heads/" + r.Kept.Branch: r.Kept.Head, r.Ref(): ""}); err != nil {
 		return err
@@ -49,7 +49,7 @@ func (x *running) keepCheckpoint(ctx context.Context, r *run.Run) error {
 }
 
 // dropCheckpoint follows the publishing of its phase, under the same lock.
-func (x *running) dropCheckpoint(ctx context.Context) error {
+func (x *localRun) dropCheckpoint(ctx context.Context) error {
 	if !x.hasCheckpoint {
 		return nil
 	}

@@ -20,13 +20,13 @@ import (
 	"github.com/agentharness/agent-harness/runner"
 )
 
-// running is one run in a checkout. It does with the current branch what the server does with a pull request's.
-type running struct {
+// localRun is one run in a checkout. It does with the current branch what the server does with a pull request's.
+type localRun struct {
 	*Checkout
 	run       *run.Run
 	job       job.Job
 	folder    spec.Folder
-	news      News
+	onForge   specPulls
 	facts     briefing.Facts
 	runner    *runner.Runner
 	bundle    string
@@ -38,7 +38,7 @@ type running struct {
 	stopExpiring func()
 }
 
-func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
+func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*localRun, error) {
 	user, err := c.Git.User(ctx)
 	if err != nil {
 		return nil, err
@@ -46,52 +46,52 @@ func (c *Checkout) startRun(ctx context.Context, r *run.Run) (*running, error) {
 	if err := c.requireCopyable(ctx); err != nil {
 		return nil, err
 	}
-	x := &running{Checkout: c, run: r}
+	x := &localRun{Checkout: c, run: r}
 	if err := x.readSpec(ctx); err != nil {
 		return nil, err
 	}
-	own, dir, err := c.ownRunner(ctx, r.Request.Agent)
+	own, dir, err := c.localRunner(ctx, r.Request.Agent)
 	if err != nil {
 		return nil, err
 	}
 	if c.Config.Run.Image != "" {
 		c.warnf("run.image is passed over in a checkout: the agent and the checks use this machine's tools")
 	}
-	x.facts = c.facts(ctx, x.news)
+	x.facts = c.briefingFacts(ctx, x.onForge)
 	if len(c.Config.Run.MCP) > 0 {
 		c.warnf("run.mcp is passed over in a checkout: those servers are a runner's")
 	}
 	x.runner, x.bundle = own, filepath.Join(dir, "result.bundle")
-	x.stopExpiring = own.KeepExpiring(ctx, neighbours(dir)...)
+	x.stopExpiring = own.KeepExpiring(ctx, otherRunnerDirs(dir)...)
 	x.publisher = &publish.Publisher{Git: c.Git.Store(), Config: c.Config, By: user, PinRefs: c.Git.SetRefs, Waiting: func(s *spec.Spec) error {
-		s.TrackPulls(x.news.pulls()...)
+		s.TrackPulls(x.onForge.pulls()...)
 		return c.addWaiting(context.WithoutCancel(ctx), s)
 	}}
 	return x, nil
 }
 
-func (x *running) hasSpec() bool { return x.run.Request.Spec != "" }
+func (x *localRun) hasSpec() bool { return x.run.Request.Spec != "" }
 
-func (x *running) readSpec(ctx context.Context) error {
+func (x *localRun) readSpec(ctx context.Context) error {
 	if !x.hasSpec() {
 		return nil
 	}
-	s, err := x.Load(spec.FolderAt(x.run.Request.Spec))
+	s, err := x.loadSpec(spec.FolderAt(x.run.Request.Spec))
 	if err != nil {
 		return err
 	}
-	x.folder, x.news = s.Folder, x.News(ctx, s)
+	x.folder, x.onForge = s.Folder, x.askAboutPulls(ctx, s)
 	return x.requireCommittable(ctx, s, x.run)
 }
 
-func (x *running) close() error {
+func (x *localRun) close() error {
 	x.stopExpiring()
 	_ = os.Remove(x.bundle) // there is none if no job made a commit
 	return errors.Join(x.runner.Close(), x.publisher.Git.Close())
 }
 
 // drive takes the run's steps to its end. Only the agent heeds interrupted.
-func (x *running) drive(ctx, interrupted context.Context) (err error) {
+func (x *localRun) drive(ctx, interrupted context.Context) (err error) {
 	r := x.run
 	for err == nil {
 		switch step := run.Next(r, run.Facts{MaxTokens: x.Config.Run.MaxTokens}); step.Action {
@@ -112,7 +112,7 @@ func (x *running) drive(ctx, interrupted context.Context) (err error) {
 	return err
 }
 
-func (x *running) execute(ctx, interrupted context.Context) publish.Delivery {
+func (x *localRun) execute(ctx, interrupted context.Context) publish.Delivery {
 	result := x.runner.Execute(interrupted, x.job, git.Remote{URL: x.Git.CommonDir}, x.bundle, job.Observer{
 		Progress: x.show, Checkpoint: func(c job.Checkpoint) { x.checkpoint(ctx, x.job, c) },
 	})
@@ -120,8 +120,8 @@ func (x *running) execute(ctx, interrupted context.Context) publish.Delivery {
 }
 
 // collect holds the lock from reading the branch to moving it, so no push here is ever in doubt.
-func (x *running) collect(ctx context.Context, d publish.Delivery) error {
-	unlock, err := x.Lock(ctx)
+func (x *localRun) collect(ctx context.Context, d publish.Delivery) error {
+	unlock, err := x.lock(ctx)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (x *running) collect(ctx context.Context, d publish.Delivery) error {
 	return err
 }
 
-func (x *running) head(ctx context.Context) (string, error) {
+func (x *localRun) head(ctx context.Context) (string, error) {
 	if x.run.ReadOnly() {
 		return x.Git.Resolve(ctx, "HEAD")
 	}
@@ -161,8 +161,8 @@ func (x *running) head(ctx context.Context) (string, error) {
 }
 
 // startJob first commits the progress files, since the agent's worktree has only what is committed.
-func (x *running) startJob(ctx context.Context) error {
-	unlock, err := x.Lock(ctx)
+func (x *localRun) startJob(ctx context.Context) error {
+	unlock, err := x.lock(ctx)
 	if err != nil {
 		return err
 	}
@@ -199,12 +199,12 @@ func (x *running) startJob(ctx context.Context) error {
 	return err
 }
 
-func (x *running) isProgress(c git.Change) bool {
+func (x *localRun) isProgress(c git.Change) bool {
 	return x.hasSpec() && slices.Contains(x.folder.ProgressPaths(), c.Path)
 }
 
 // commitUncommittedProgress does nothing if the user has left the branch, or begun a merge or the like.
-func (x *running) commitUncommittedProgress(ctx context.Context) error {
+func (x *localRun) commitUncommittedProgress(ctx context.Context) error {
 	if !x.hasSpec() {
 		return nil
 	}
@@ -212,17 +212,17 @@ func (x *running) commitUncommittedProgress(ctx context.Context) error {
 	if err != nil || len(paths) == 0 {
 		return err
 	}
-	current, err := x.settledBranch(ctx)
+	current, err := x.idleBranch(ctx)
 	if refusal.Is(err) {
 		return nil
 	}
 	if err != nil || current != x.run.Pull.Branch {
 		return err
 	}
-	return x.commitProgress(ctx, x.folder, x.news, &SyncReport{})
+	return x.commitProgress(ctx, x.folder, x.onForge, &SyncReport{})
 }
 
-func (x *running) show(progress job.Progress) {
+func (x *localRun) show(progress job.Progress) {
 	if progress.Activity != x.activity && progress.Activity != "" {
 		x.activity = progress.Activity
 		fmt.Fprintln(x.notes, "·", Printable(progress.Activity))
@@ -230,9 +230,9 @@ func (x *running) show(progress job.Progress) {
 }
 
 // advance moves the branch and its files. Changes that were made here meanwhile stay, or it fails and changes nothing.
-func (x *running) advance(ctx context.Context, from, to string) error {
+func (x *localRun) advance(ctx context.Context, from, to string) error {
 	moving := []*branch{{name: x.run.Pull.Branch, head: from, next: to}}
-	current, err := x.settledBranch(ctx)
+	current, err := x.idleBranch(ctx)
 	if err != nil {
 		return err
 	}
@@ -243,7 +243,7 @@ func (x *running) advance(ctx context.Context, from, to string) error {
 }
 
 // finish keeps the work of a run that stopped on a branch, and notes why in the progress files here.
-func (x *running) finish(ctx context.Context) error {
+func (x *localRun) finish(ctx context.Context) error {
 	r := x.run
 	refs := map[string]string{r.Ref(): ""}
 	if x.hasCheckpoint {
@@ -260,7 +260,7 @@ func (x *running) finish(ctx context.Context) error {
 	return x.withMemory(ctx, func(m *memory) error { return x.recordEnd(ctx, m) })
 }
 
-func (x *running) recordEnd(ctx context.Context, m *memory) error {
+func (x *localRun) recordEnd(ctx context.Context, m *memory) error {
 	r := x.run
 	m.Stopped[r.Pull.Branch] = r
 	if r.Stop == nil {
@@ -281,5 +281,5 @@ func (x *running) recordEnd(ctx context.Context, m *memory) error {
 	if current, err := x.Git.Branch(ctx); err != nil || current != r.Pull.Branch || r.State != run.Blocked || kinds.Of(r).Record == nil {
 		return err
 	}
-	return x.update(ctx, x.folder, func(s *spec.Spec) error { return kinds.RecordBlocked(s, r) })
+	return x.updateSpec(ctx, x.folder, func(s *spec.Spec) error { return kinds.RecordBlocked(s, r) })
 }

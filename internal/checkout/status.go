@@ -13,18 +13,18 @@ import (
 type StatusReport struct {
 	spec.Summary
 	// Live is false if the pull requests are as last recorded.
-	Live    bool `json:"live"`
-	unasked error
+	Live   bool `json:"live"`
+	askErr error
 }
 
 // Status changes nothing, and works without a token.
 func (c *Checkout) Status(ctx context.Context, specFlag string) (StatusReport, error) {
-	s, err := c.open(ctx, specFlag, "")
+	s, err := c.openSpec(ctx, specFlag, "")
 	if err != nil {
 		return StatusReport{}, err
 	}
-	news := c.News(ctx, s)
-	return StatusReport{Summary: s.Summary(news.Pulls), Live: news.Unasked == nil, unasked: news.Unasked}, ctx.Err()
+	onForge := c.askAboutPulls(ctx, s)
+	return StatusReport{Summary: s.Summary(onForge.Pulls), Live: onForge.askErr == nil, askErr: onForge.askErr}, ctx.Err()
 }
 
 func (r StatusReport) print(p *printer) {
@@ -34,10 +34,10 @@ func (r StatusReport) print(p *printer) {
 	}
 	section(p, "Blocked", r.Blockers, func(t spec.TaskState) []string {
 		reason, _, _ := strings.Cut(t.BlockedReason, "\n")
-		return []string{t.ID, brief(t.Title) + ": " + cmp.Or(reason, "no reason was given")}
+		return []string{t.ID, shortTitle(t.Title) + ": " + cmp.Or(reason, "no reason was given")}
 	})
 	section(p, "In progress", r.InProgress, func(t spec.TaskState) []string {
-		cells := []string{t.ID, brief(t.Title), t.AssignedTo}
+		cells := []string{t.ID, shortTitle(t.Title), t.AssignedTo}
 		if !t.StartedAt.IsZero() {
 			cells = append(cells, "started "+ago(t.StartedAt))
 		}
@@ -45,7 +45,7 @@ func (r StatusReport) print(p *printer) {
 	})
 	if len(r.Phases) > 1 {
 		section(p, "Phases", r.Phases, func(phase spec.PhaseCounts) []string {
-			return []string{fmt.Sprintf("%d/%d", phase.Completed, phase.Total), brief(cmp.Or(phase.Title, phase.Phase))}
+			return []string{fmt.Sprintf("%d/%d", phase.Completed, phase.Total), shortTitle(cmp.Or(phase.Title, phase.Phase))}
 		})
 	}
 	section(p, "Pull requests", r.Pulls, func(pull spec.PullSummary) []string {
@@ -56,7 +56,7 @@ func (r StatusReport) print(p *printer) {
 		if pull.Review != "" {
 			state += ", " + string(pull.Review)
 		}
-		return []string{pull.Link, state, pull.Branch + " → " + pull.BaseBranch, brief(pull.Title)}
+		return []string{pull.Link, state, pull.Branch + " → " + pull.BaseBranch, shortTitle(pull.Title)}
 	})
 	section(p, "Worktrees", r.Worktrees, func(w spec.Worktree) []string { return []string{w.Branch, w.Path} })
 	section(p, "Operations left open", r.OpenOps, func(op spec.Operation) []string { return []string{op.ID, op.Data.Type(), string(op.State)} })
@@ -64,7 +64,7 @@ func (r StatusReport) print(p *printer) {
 	if r.Next.Command != "" {
 		p.linef("  harness %s", r.Next.Command)
 	}
-	if r.unasked != nil && len(r.Pulls) > 0 {
-		p.headingf("Pull requests are as last recorded, with no reviews: %v.", r.unasked)
+	if r.askErr != nil && len(r.Pulls) > 0 {
+		p.headingf("Pull requests are as last recorded, with no reviews: %v.", r.askErr)
 	}
 }

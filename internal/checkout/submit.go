@@ -45,9 +45,9 @@ type submission struct {
 	*tree
 	SubmitOptions
 	client submitForge
-	// taken are the branches that get a pull request, parents first.
-	taken   []*node
-	entries map[*node]*SubmittedBranch
+	// selected are the branches that get a pull request, parents first.
+	selected []*node
+	entries  map[*node]*SubmittedBranch
 }
 
 // Submit restacks and pushes the branches below and above the current one, and gives each a pull request.
@@ -77,7 +77,7 @@ func (c *Checkout) Submit(ctx context.Context, options SubmitOptions) (report Su
 	return report, err
 }
 
-// read fetches, and grows the tree with all that the forge knows.
+// read fetches, and reads the tree with all that the forge knows.
 func (s *submission) read(ctx context.Context) (err error) {
 	s.current, err = s.branchToCommitTo(ctx)
 	if err != nil {
@@ -90,7 +90,7 @@ func (s *submission) read(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.askForge(ctx, s.client); err != nil {
+	if err := s.readOpenPulls(ctx, s.client); err != nil {
 		return err
 	}
 	if err := s.fetch(ctx); err != nil {
@@ -99,7 +99,7 @@ func (s *submission) read(ctx context.Context) (err error) {
 	if s.trunkHeads(heads{remote: s.tips.remote}) == nil {
 		return refusal.Errorf("%s has no branch %s to aim a pull request at. Push that first.", s.Git.Remote, s.Trunk)
 	}
-	if err := s.consult(ctx, s.client); err != nil {
+	if err := s.readWithForge(ctx, s.client); err != nil {
 		return err
 	}
 	if err := s.refuseTrunk(); err != nil {
@@ -158,12 +158,12 @@ func (s *submission) fetchMerged(ctx context.Context) error {
 	if !fetched {
 		return nil
 	}
-	return s.grow(ctx)
+	return s.readNodes(ctx)
 }
 
 func (s *submission) moveBranches(ctx context.Context) error {
 	var moving []*branch
-	for _, n := range s.taken {
+	for _, n := range s.selected {
 		if n.moves() {
 			moving = append(moving, n.branch)
 		}
@@ -183,7 +183,7 @@ func (r SubmitReport) print(p *printer) {
 	switch {
 	case r.failed:
 		p.linef("Submitted only in part:")
-	case !slices.ContainsFunc(r.Branches, func(b *SubmittedBranch) bool { return b.deeds(false) != nil }):
+	case !slices.ContainsFunc(r.Branches, func(b *SubmittedBranch) bool { return b.actions(false) != nil }):
 		p.linef("There is nothing new to submit.")
 	case r.DryRun:
 		p.linef("This is what harness submit would do:")
@@ -191,37 +191,37 @@ func (r SubmitReport) print(p *printer) {
 		p.linef("Submitted:")
 	}
 	for _, b := range r.Branches {
-		said, address := strings.Join(b.deeds(r.DryRun), ", "), ""
+		text, address := strings.Join(b.actions(r.DryRun), ", "), ""
 		switch {
 		case b.Note != "":
-			said = "left alone: " + b.Note
-		case said == "" && r.failed:
-			said = "nothing done"
-		case said == "":
-			said = "unchanged"
+			text = "left alone: " + b.Note
+		case text == "" && r.failed:
+			text = "nothing done"
+		case text == "":
+			text = "unchanged"
 		}
 		if b.Pull != nil {
 			address = b.Pull.URL
 		} else if b.Opened {
-			address = brief(b.Title)
+			address = shortTitle(b.Title)
 		}
-		p.row(b.Branch, said, address)
+		p.row(b.Branch, text, address)
 	}
 }
 
-func (b *SubmittedBranch) deeds(dryRun bool) (said []string) {
-	for _, deed := range []struct {
+func (b *SubmittedBranch) actions(dryRun bool) (text []string) {
+	for _, action := range []struct {
 		done       bool
 		verb, rest string
 	}{
 		{b.Restacked, "restack", ""}, {b.Pushed, "push", ""}, {b.Opened, "open", " on " + b.Base},
 		{b.Retargeted, "retarget", " to " + b.Base}, {b.Reworded, "reword", ""},
 	} {
-		if deed.done && dryRun {
-			said = append(said, deed.verb+deed.rest)
-		} else if deed.done {
-			said = append(said, deed.verb+"ed"+deed.rest)
+		if action.done && dryRun {
+			text = append(text, action.verb+action.rest)
+		} else if action.done {
+			text = append(text, action.verb+"ed"+action.rest)
 		}
 	}
-	return said
+	return text
 }

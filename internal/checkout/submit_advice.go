@@ -12,13 +12,13 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
-// requireSorted refuses a restack that may drop what the user has made: a commit in doubt, or a new version of one from below.
-func (s *submission) requireSorted(ctx context.Context, n *node) error {
+// requireNoDoubts refuses a restack that may drop what the user has made: a commit in doubt, or a new version of one from below.
+func (s *submission) requireNoDoubts(ctx context.Context, n *node) error {
 	changed := append(n.rewordings(), n.doubts...)
 	if len(changed) == 0 {
 		return nil
 	}
-	moves, err := s.leftBehind(ctx, n)
+	moves, err := s.catchUpCommands(ctx, n)
 	if err != nil {
 		return err
 	}
@@ -43,8 +43,8 @@ func (n *node) rewordings() []git.Commit {
 	if n.parent == nil {
 		return nil
 	}
-	known := slices.Concat(n.own, n.parent.line)
-	return slices.DeleteFunc(slices.Clone(n.line), func(commit git.Commit) bool {
+	known := slices.Concat(n.own, n.parent.history)
+	return slices.DeleteFunc(slices.Clone(n.history), func(commit git.Commit) bool {
 		return slices.ContainsFunc(known, func(c git.Commit) bool { return c.Message == commit.Message })
 	})
 }
@@ -53,9 +53,9 @@ func commitList(commits []git.Commit) string {
 	return strings.Join(slicesx.Map(commits, func(c git.Commit) string { return "  " + commitName(c) + "\n" }), "")
 }
 
-// leftBehind gives the commands that move the branches below n to its versions of their heads.
+// catchUpCommands gives the commands that move the branches below n to its versions of their heads.
 // It has none unless n once held all that they have, so that they lose nothing by it.
-func (s *submission) leftBehind(ctx context.Context, n *node) (moves []string, err error) {
+func (s *submission) catchUpCommands(ctx context.Context, n *node) (moves []string, err error) {
 	former, err := s.Git.FormerHeads(ctx, "refs/heads/"+n.name)
 	if err != nil {
 		return nil, err
@@ -68,10 +68,10 @@ func (s *submission) leftBehind(ctx context.Context, n *node) (moves []string, e
 		if len(below.own) == 0 || n.commits[below.head] {
 			continue
 		}
-		top := below.line[len(below.line)-1]
+		top := below.history[len(below.history)-1]
 		isVersion := func(c git.Commit) bool { return c.Tree == top.Tree || restack.Describe(c).Alike(restack.Describe(top)) }
-		version := slices.IndexFunc(n.line, isVersion)
-		if below.kind != localBranch || version < 0 || slices.ContainsFunc(n.line[version+1:], isVersion) {
+		version := slices.IndexFunc(n.history, isVersion)
+		if below.kind != localBranch || version < 0 || slices.ContainsFunc(n.history[version+1:], isVersion) {
 			return nil, nil
 		}
 		if unseen, err := s.Git.CommitIDs(ctx, []string{below.head}, former...); len(unseen) > 0 || err != nil {
@@ -81,7 +81,7 @@ func (s *submission) leftBehind(ctx context.Context, n *node) (moves []string, e
 		if i := slices.IndexFunc(trees, func(t git.LinkedWorktree) bool { return t.Branch == below.name }); i >= 0 {
 			move = shellWords("git", "-C", trees[i].Path, "reset", "--keep")
 		}
-		moves = append(moves, fmt.Sprintf("%s %.12s", move, n.line[version].ID))
+		moves = append(moves, fmt.Sprintf("%s %.12s", move, n.history[version].ID))
 	}
 	return moves, nil
 }

@@ -15,14 +15,14 @@ import (
 
 // plan chooses the branches, and works out their new heads. It writes commits, but moves nothing.
 func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err error) {
-	here := s.here()
-	if here == nil || len(here.line) == 0 && here.ended == nil {
+	here := s.currentNode()
+	if here == nil || len(here.history) == 0 && here.ended == nil {
 		return nil, refusal.Errorf("%s has no commit that the trunk lacks, so there is nothing to submit.", s.current)
 	}
 	if err := s.requireWholeHistory(ctx, here); err != nil {
 		return nil, err
 	}
-	if err := s.findOwn(ctx, s.family()); err != nil {
+	if err := s.findOwn(ctx, s.chainNodes()); err != nil {
 		return nil, err
 	}
 	// A branch with nothing of its own stands for the one that has its commits, and one that went on after its merge for that too.
@@ -30,37 +30,37 @@ func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err 
 	if here.parent != nil && (len(here.own) == 0 || here.parent.upstream == here.upstream) {
 		pivot = here.parent
 	}
-	chosen := slices.DeleteFunc(append(pivot.parent.lineage(), s.from(pivot)...), func(n *node) bool { return n.kind != localBranch })
+	chosen := slices.DeleteFunc(append(pivot.parent.lineage(), s.withDescendants(pivot)...), func(n *node) bool { return n.kind != localBranch })
 	for _, n := range chosen {
 		s.entries[n] = &SubmittedBranch{Branch: n.name, Pull: n.pull, Note: s.reasonToSkip(n, here)}
 		entries = append(entries, s.entries[n])
 		if s.entries[n].Note == "" {
-			s.taken = append(s.taken, n)
+			s.selected = append(s.selected, n)
 		}
 	}
-	for _, n := range s.taken {
+	for _, n := range s.selected {
 		if err := s.requireReopened(ctx, n); err != nil {
 			return nil, err
 		}
-		if err := s.requireHeld(ctx, n); err != nil {
+		if err := s.requireRemoteSeen(ctx, n); err != nil {
 			return nil, err
 		}
 	}
 	store := s.Git.Store()
 	defer store.Close()
-	for _, n := range s.taken {
+	for _, n := range s.selected {
 		if err := s.place(ctx, store, n); err != nil {
 			return nil, err
 		}
 	}
-	s.taken = slices.DeleteFunc(s.taken, func(n *node) bool { return len(n.own) == 0 })
-	s.noteSiblings()
+	s.selected = slices.DeleteFunc(s.selected, func(n *node) bool { return len(n.own) == 0 })
+	s.warnOfSiblings()
 	return entries, nil
 }
 
-// noteSiblings tells of the branches that are not taken, and that fall behind.
-func (s *submission) noteSiblings() {
-	for _, n := range s.family() {
+// warnOfSiblings tells of the branches that are not selected, and that fall behind.
+func (s *submission) warnOfSiblings() {
+	for _, n := range s.chainNodes() {
 		if base := n.base(); n.kind == localBranch && !n.backup && s.entries[n] == nil && len(n.own) > 0 && base != nil && !n.commits[base.next] && s.entries[base] != nil {
 			s.warnf("%s also stands on %s, and is behind it. Submit from either to restack it.", n.name, base.name)
 		}
@@ -68,7 +68,7 @@ func (s *submission) noteSiblings() {
 }
 
 func (s *submission) requireWholeHistory(ctx context.Context, n *node) error {
-	if len(n.line) == 0 {
+	if len(n.history) == 0 {
 		return nil
 	}
 	if bases, err := s.Git.MergeBases(ctx, n.head, s.trunks...); err != nil || len(bases) > 0 {
@@ -123,12 +123,12 @@ func (s *submission) requireReopened(ctx context.Context, n *node) error {
 		n.ended.Link, n.ended.Base, n.name, s.command("restack"), n.ended.Number, s.command("pull"), s.command("submit"))
 }
 
-// requireHeld refuses to replace what somebody else has pushed. The push's lease then holds the remote to what is checked here.
-func (s *submission) requireHeld(ctx context.Context, n *node) error {
+// requireRemoteSeen refuses to replace what somebody else has pushed. The push's lease then holds the remote to what is checked here.
+func (s *submission) requireRemoteSeen(ctx context.Context, n *node) error {
 	if n.remote == "" || n.remote == n.head {
 		return nil
 	}
-	unseen, err := s.neverHeld(ctx, n.branch)
+	unseen, err := s.unseenCommits(ctx, n.branch)
 	if err != nil || len(unseen) == 0 {
 		return err
 	}
@@ -146,11 +146,11 @@ func (s *submission) requireHeld(ctx context.Context, n *node) error {
 			s.Git.Remote, n.upstream, n.name, commitName(top), top.Author(), s.command("pull"),
 			shellWords("git", "push", "--force-with-lease="+n.upstream+":"+n.remote, s.Git.Remote, n.name+":"+n.upstream))
 	}
-	said := fmt.Sprintf("%s/%s has commits that %s has never held, up to %s by %s. Nothing was changed.", s.Git.Remote, n.upstream, n.name, commitName(top), top.Author())
+	text := fmt.Sprintf("%s/%s has commits that %s has never held, up to %s by %s. Nothing was changed.", s.Git.Remote, n.upstream, n.name, commitName(top), top.Author())
 	if n.tracked != n.upstream && !slices.ContainsFunc(n.published, n.hasBeenAt) && !slices.ContainsFunc(theirs, n.hasVersionOf) {
-		return refusal.Errorf("%s If that is other work under the same name, rename yours with git branch -m. Otherwise take it in with %s.", said, s.command("pull"))
+		return refusal.Errorf("%s If that is other work under the same name, rename yours with git branch -m. Otherwise take it in with %s.", text, s.command("pull"))
 	}
-	return refusal.Errorf("%s Take them in first:\n  %s\n  %s", said, s.command("pull"), s.command("submit"))
+	return refusal.Errorf("%s Take them in first:\n  %s\n  %s", text, s.command("pull"), s.command("submit"))
 }
 
 // place sets n.next. Those below it are placed already.
@@ -164,10 +164,10 @@ func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err e
 	if base := n.base(); base != nil {
 		onto = base.next
 	}
-	if err := s.requireSorted(ctx, n); err != nil {
+	if err := s.requireNoDoubts(ctx, n); err != nil {
 		return err
 	}
-	s.noteTakenOver(n, entry.Base)
+	s.warnOfOthersCommits(n, entry.Base)
 	if needed, err := s.needsRestack(ctx, n); !needed || err != nil {
 		return err
 	}
@@ -193,8 +193,8 @@ func (s *submission) place(ctx context.Context, store *git.Repo, n *node) (err e
 	return nil
 }
 
-// noteTakenOver tells of others' commits that go into n's pull request: unpushed ones of the trunk, and those that a parent was reset from.
-func (s *submission) noteTakenOver(n *node, base string) {
+// warnOfOthersCommits tells of others' commits that go into n's pull request: unpushed ones of the trunk, and those that a parent was reset from.
+func (s *submission) warnOfOthersCommits(n *node, base string) {
 	if n.base() == nil && n.commits[s.tips.local[base]] && n.remote == "" {
 		s.warnf("%s has commits that are not pushed, and they are part of %s", base, n.name)
 	}
@@ -227,9 +227,9 @@ func (s *submission) requireNotAhead(ctx context.Context, n *node) error {
 	for bottom.base() != nil {
 		bottom = bottom.base()
 	}
-	said := fmt.Sprintf("%s has commits of %s that its parent %s lacks, and would lose them. Nothing was changed.", n.name, trunk, base.name)
+	text := fmt.Sprintf("%s has commits of %s that its parent %s lacks, and would lose them. Nothing was changed.", n.name, trunk, base.name)
 	if bottom.kind != localBranch {
-		return refusal.Errorf("%s %s must be brought onto %s first.", said, bottom.name, trunk)
+		return refusal.Errorf("%s %s must be brought onto %s first.", text, bottom.name, trunk)
 	}
-	return refusal.Errorf("%s Bring the bottom of the chain there first:\n%s", said, s.remedy(ctx, bottom, bottom.own))
+	return refusal.Errorf("%s Bring the bottom of the chain there first:\n%s", text, s.remedy(ctx, bottom, bottom.own))
 }

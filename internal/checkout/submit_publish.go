@@ -27,7 +27,7 @@ type submitForge interface {
 
 // publish pushes, and then sees to the pull requests from the bottom up.
 func (s *submission) publish(ctx context.Context, m *memory) error {
-	if err := s.avertFalseMerges(ctx); err != nil {
+	if err := s.preventFalseMerges(ctx); err != nil {
 		return err
 	}
 	pushed, err := s.push(ctx)
@@ -35,8 +35,8 @@ func (s *submission) publish(ctx context.Context, m *memory) error {
 		return err
 	}
 	template := briefing.Template(s.Git.FS(ctx, s.tips.remote[s.defaultBranch]), s.client.TemplatePlaces())
-	for _, n := range s.taken {
-		if err := s.propose(ctx, m, n, template); err != nil {
+	for _, n := range s.selected {
+		if err := s.openOrUpdatePull(ctx, m, n, template); err != nil {
 			return fmt.Errorf("the pull request of %s: %w", n.name, err)
 		}
 		// Until it has a pull request, what a branch tracks may be all that tells its parent.
@@ -50,14 +50,14 @@ func (s *submission) publish(ctx context.Context, m *memory) error {
 	return nil
 }
 
-// avertFalseMerges aims a pull request at the trunk if its old base is about to hold it, as when
+// preventFalseMerges aims a pull request at the trunk if its old base is about to hold it, as when
 // two branches change places. The forge would take that for its merge, which nobody can undo.
-func (s *submission) avertFalseMerges(ctx context.Context) error {
-	for _, n := range s.taken {
+func (s *submission) preventFalseMerges(ctx context.Context) error {
+	for _, n := range s.selected {
 		if s.DryRun || n.pull == nil {
 			continue
 		}
-		if old := named(s.taken, n.pull.Base); old == nil || !old.standsOn(n) {
+		if old := byUpstream(s.selected, n.pull.Base); old == nil || !old.standsOn(n) {
 			continue
 		}
 		trunk, err := s.trunkOf(ctx, n)
@@ -84,7 +84,7 @@ func (s *submission) retarget(ctx context.Context, n *node, base string) error {
 
 // push returns the branches that went in one push. Where the remote takes none that is atomic, they go one by one.
 func (s *submission) push(ctx context.Context) ([]*node, error) {
-	nodes := slicesx.Filter(s.taken, func(n *node) bool { return n.next != n.remote })
+	nodes := slicesx.Filter(s.selected, func(n *node) bool { return n.next != n.remote })
 	err := s.pushTogether(ctx, nodes)
 	if errors.Is(err, git.ErrNotAtomic) {
 		err = nil
@@ -111,7 +111,7 @@ func (s *submission) pushTogether(ctx context.Context, nodes []*node) error {
 	return nil
 }
 
-// startPipelines starts those that GitLab leaves out of a push of many branches.
+// startPipelines starts the pipelines that GitLab leaves out of a push of many branches.
 func (s *submission) startPipelines(ctx context.Context, pushed []*node) {
 	pipelines, has := s.client.(forge.Pipelines)
 	if !has || s.DryRun {
@@ -128,14 +128,14 @@ func (s *submission) startPipelines(ctx context.Context, pushed []*node) {
 	}
 	slices.Sort(existing)
 	for _, name := range pipelines.Skipped(append(existing, created...)) {
-		n := named(pushed, name)
+		n := byUpstream(pushed, name)
 		if err := pipelines.StartSkipped(ctx, n.pull.Number, n.next); err != nil {
 			s.warnf("%s may have no pipeline: %v", n.pull.Link, err)
 		}
 	}
 }
 
-func (s *submission) propose(ctx context.Context, m *memory, n *node, template string) error {
+func (s *submission) openOrUpdatePull(ctx context.Context, m *memory, n *node, template string) error {
 	entry := s.entries[n]
 	var messages []string
 	for _, commit := range n.own {
@@ -146,7 +146,7 @@ func (s *submission) propose(ctx context.Context, m *memory, n *node, template s
 	title, body := render.Submitted(n.upstream, messages, template)
 	entry.Title = title
 	if n.pull == nil {
-		return s.open(ctx, m, n, forge.NewPull{Branch: n.upstream, Base: entry.Base, Title: title, Body: body, Draft: s.Draft})
+		return s.openPull(ctx, m, n, forge.NewPull{Branch: n.upstream, Base: entry.Base, Title: title, Body: body, Draft: s.Draft})
 	}
 	if n.pull.Base != entry.Base {
 		if err := s.retarget(ctx, n, entry.Base); err != nil {
@@ -158,7 +158,7 @@ func (s *submission) propose(ctx context.Context, m *memory, n *node, template s
 	return err
 }
 
-func (s *submission) open(ctx context.Context, m *memory, n *node, wanted forge.NewPull) error {
+func (s *submission) openPull(ctx context.Context, m *memory, n *node, wanted forge.NewPull) error {
 	if s.DryRun {
 		s.entries[n].Opened = true
 		return nil

@@ -44,7 +44,7 @@ func (s *submission) mergeIn(ctx context.Context, replayer *git.Replayer, n *nod
 	if err != nil {
 		return git.Replayed{}, err
 	}
-	files, err := replayer.NetTree(ctx, onto, settled, n.line[len(n.line)-1])
+	files, err := replayer.NetTree(ctx, onto, settled, n.history[len(n.history)-1])
 	if err != nil || files == base.Tree {
 		return git.Replayed{Head: onto}, err
 	}

@@ -32,12 +32,12 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 	if err := c.requireRemote(); err != nil && len(c.remotes) > 0 {
 		return SyncReport{}, err
 	}
-	s, err := c.open(ctx, specFlag, "")
+	s, err := c.openSpec(ctx, specFlag, "")
 	if err != nil {
 		return SyncReport{}, err
 	}
-	news := c.News(ctx, s)
-	unlock, err := c.Lock(ctx)
+	onForge := c.askAboutPulls(ctx, s)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return SyncReport{}, err
 	}
@@ -52,7 +52,7 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 			return report, err
 		}
 	}
-	if err := c.commitProgress(ctx, s.Folder, news, &report); err != nil {
+	if err := c.commitProgress(ctx, s.Folder, onForge, &report); err != nil {
 		return report, err
 	}
 	if c.Git.Remote == "" {
@@ -62,7 +62,7 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 	branch, err := c.pullCurrent(ctx, report.Branch)
 	report.Pulled = branch.moves()
 	if err == nil && report.Pulled {
-		err = c.commitProgress(ctx, s.Folder, news, &report) // its commits have new ids
+		err = c.commitProgress(ctx, s.Folder, onForge, &report) // its commits have new ids
 	}
 	if err != nil {
 		return report, err
@@ -73,7 +73,7 @@ func (c *Checkout) Sync(ctx context.Context, specFlag string, force bool) (SyncR
 	case c.IsTrunk(report.Branch):
 		report.Withheld = "harness never pushes to a trunk"
 		return report, nil
-	case hasMerged(s.Summary(news.Pulls).Pulls, branch.upstream):
+	case hasMerged(s.Summary(onForge.Pulls).Pulls, branch.upstream):
 		report.Withheld = "its pull request has merged"
 		return report, nil
 	}
@@ -119,12 +119,12 @@ func hasMerged(pulls []spec.PullSummary, branch string) bool {
 }
 
 // commitProgress makes no commit for timestamps alone, unless it is to go with work that is not pushed yet.
-func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, news News, report *SyncReport) error {
-	s, err := c.load(ctx, folder)
+func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, onForge specPulls, report *SyncReport) error {
+	s, err := c.loadSpecForReport(ctx, folder)
 	if err != nil {
 		return err
 	}
-	s.TrackPulls(news.pulls()...)
+	s.TrackPulls(onForge.pulls()...)
 	if err := c.addWaiting(ctx, s); err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (c *Checkout) commitProgress(ctx context.Context, folder spec.Folder, news 
 		}
 	}
 	if changes.Substantial || len(unpushed) > 0 {
-		if err := c.save(ctx, s); err != nil {
+		if err := c.saveSpec(ctx, s); err != nil {
 			return err
 		}
 	}

@@ -17,16 +17,16 @@ import (
 // TaskReport is a task list.
 type TaskReport []tasklist.Task
 
-// Tasks lists those of a spec.
+// Tasks lists the tasks of a spec.
 func (c *Checkout) Tasks(ctx context.Context, specFlag string) (TaskReport, error) {
-	s, err := c.open(ctx, specFlag, "")
+	s, err := c.openSpec(ctx, specFlag, "")
 	if err != nil {
 		return nil, err
 	}
 	return s.Tasks(), s.RequireList()
 }
 
-// TasksIn lists those of any file, or of a folder's tasks.md, in a checkout or
+// TasksIn lists the tasks of any file, or of a folder's tasks.md, in a checkout or
 // not. Where the file has a state beside it, that counts too.
 func TasksIn(file string, notes io.Writer) (TaskReport, error) {
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
@@ -95,7 +95,7 @@ func (r TaskReport) print(p *printer) {
 		if len(task.DependsOn) > 0 {
 			notes = append(notes, "(after "+document.Some(task.DependsOn)+")")
 		}
-		p.row(task.ID, string(task.Status), brief(task.Title)+" "+strings.Join(notes, " "))
+		p.row(task.ID, string(task.Status), shortTitle(task.Title)+" "+strings.Join(notes, " "))
 	}
 }
 
@@ -109,12 +109,12 @@ type DoneReport struct {
 
 // Done ticks tasks on the user's word, all or none. It commits nothing.
 func (c *Checkout) Done(ctx context.Context, specFlag, what string) (DoneReport, error) {
-	folder, err := c.Choose(ctx, specFlag, what)
+	folder, err := c.chooseSpec(ctx, specFlag, what)
 	if err != nil {
 		return DoneReport{}, err
 	}
 	report := DoneReport{Spec: folder, Completed: []tasklist.Task{}}
-	err = c.Update(ctx, folder, func(s *spec.Spec) error {
+	err = c.lockAndUpdateSpec(ctx, folder, func(s *spec.Spec) error {
 		selection, err := s.Select(what, true)
 		if err != nil {
 			return err
@@ -135,7 +135,7 @@ func (c *Checkout) Done(ctx context.Context, specFlag, what string) (DoneReport,
 
 func (r DoneReport) print(p *printer) {
 	for _, task := range r.Completed {
-		p.linef("%s is completed: %s", task.ID, brief(task.Title))
+		p.linef("%s is completed: %s", task.ID, shortTitle(task.Title))
 	}
 	for _, task := range r.PassedOver {
 		if task.Status.Finished() {

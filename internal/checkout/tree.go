@@ -28,9 +28,9 @@ const (
 type node struct {
 	*branch
 	kind nodeKind
-	// line has its commits that no trunk has, parents first, and stamps describes them.
-	line   []git.Commit
-	stamps []chain.Commit
+	// history has its commits that no trunk has, parents first, and described has each as chain.Sort takes it.
+	history   []git.Commit
+	described []chain.Commit
 	// pull is its open pull request. Without one, ended is its latest.
 	pull, ended *forge.Pull
 	// pastMerge is set if it was built after the merge of ended. Then it is new work, even if that brings back what was reverted.
@@ -38,7 +38,7 @@ type node struct {
 	backup    bool
 
 	parent *node
-	// own are the commits of line that are not the parent's. Nobody can tell whose the doubts among them are.
+	// own are the commits of history that are not the parent's. Nobody can tell whose the doubts among them are.
 	own, doubts []git.Commit
 }
 
@@ -76,8 +76,8 @@ type tree struct {
 	nodes  []*node
 }
 
-// grow reads the nodes anew, and links them.
-func (t *tree) grow(ctx context.Context) (err error) {
+// readNodes reads the nodes anew, and links them.
+func (t *tree) readNodes(ctx context.Context) (err error) {
 	t.trunks = t.trunkHeads(heads{remote: t.tips.remote})
 	if t.trunks == nil {
 		t.trunks = t.trunkHeads(t.tips)
@@ -116,15 +116,15 @@ func (t *tree) add(ctx context.Context, n *node) (err error) {
 	if n.head == "" {
 		return nil
 	}
-	n.line, err = t.Git.Log(ctx, []string{n.head}, t.trunks...)
-	for _, commit := range n.line {
-		n.commits[commit.ID], n.stamps = true, append(n.stamps, restack.Describe(commit))
+	n.history, err = t.Git.Log(ctx, []string{n.head}, t.trunks...)
+	for _, commit := range n.history {
+		n.commits[commit.ID], n.described = true, append(n.described, restack.Describe(commit))
 	}
 	return err
 }
 
 func (t *tree) localNode(b *branch) *node {
-	if b.upstream != b.name && !t.livesUpstream(b) {
+	if b.upstream != b.name && !t.hasOtherRemoteName(b) {
 		b.upstream, b.remote, b.before = b.name, "", t.before[b.name]
 	}
 	b.published = t.publishedHeads(b.upstream)
@@ -152,9 +152,9 @@ func (t *tree) holdsMerge(ctx context.Context, n *node, pull *forge.Pull) (bool,
 	return t.Git.Holds(ctx, n.head, pull.Landed)
 }
 
-// livesUpstream tells a branch that has another name at the remote from one that was only started from that branch.
-func (t *tree) livesUpstream(b *branch) bool {
-	if b.remote == "" || named(t.nodes, b.upstream) != nil {
+// hasOtherRemoteName tells a branch that has another name at the remote from one that was only started from that branch.
+func (t *tree) hasOtherRemoteName(b *branch) bool {
+	if b.remote == "" || byUpstream(t.nodes, b.upstream) != nil {
 		return false
 	}
 	if slices.Contains(b.formerNames(), b.upstream) {
@@ -188,10 +188,10 @@ func (t *tree) anyHolds(ids []string) bool {
 	})
 }
 
-// addRemoteBranches adds those that a branch here may stand on: it tracks one, is aimed at one, or holds the head of its pull request.
+// addRemoteBranches adds the remote's branches that a branch here may stand on: it tracks one, is aimed at one, or holds the head of its pull request.
 func (t *tree) addRemoteBranches(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(t.tips.remote)) {
-		if t.IsTrunk(name) || named(t.nodes, name) != nil {
+		if t.IsTrunk(name) || byUpstream(t.nodes, name) != nil {
 			continue
 		}
 		head := t.tips.remote[name]
@@ -213,14 +213,14 @@ func (t *tree) addRemoteBranches(ctx context.Context) error {
 	return nil
 }
 
-// addMergedPulls adds those whose commits a branch here may still have. One whose head was never fetched has none.
+// addMergedPulls adds the merged pull requests whose commits a branch here may still have. One whose head was never fetched has none.
 func (t *tree) addMergedPulls(ctx context.Context) error {
 	for i, pull := range t.pulls {
 		if pull.State != forge.Merged || t.IsTrunk(pull.Branch) {
 			continue
 		}
 		n := &node{kind: mergedPull, ended: &t.pulls[i], branch: &branch{name: pull.Link, upstream: pull.Branch, published: t.headsUntilMerge(pull)}}
-		if !t.anyHolds(n.published) && !slices.ContainsFunc(t.nodes, func(other *node) bool { return other.ended == n.ended && len(other.line) > 0 }) {
+		if !t.anyHolds(n.published) && !slices.ContainsFunc(t.nodes, func(other *node) bool { return other.ended == n.ended && len(other.history) > 0 }) {
 			continue
 		}
 		known, err := t.Git.HasCommit(ctx, pull.Head)
@@ -246,8 +246,8 @@ func (t *tree) headsUntilMerge(pull forge.Pull) []string {
 	return ids
 }
 
-// here is nil on a trunk, or with no branch checked out.
-func (t *tree) here() *node {
+// currentNode is nil on a trunk, or with no branch checked out.
+func (t *tree) currentNode() *node {
 	if i := slices.IndexFunc(t.nodes, func(n *node) bool { return n.kind == localBranch && n.name == t.current }); i >= 0 {
 		return t.nodes[i]
 	}
@@ -259,20 +259,20 @@ func (t *tree) children(parent *node) []*node {
 	return slicesx.Filter(t.nodes, func(n *node) bool { return n.parent == parent })
 }
 
-// from lists some nodes and all that stand on them, each parent before its children.
-func (t *tree) from(bottoms ...*node) (nodes []*node) {
+// withDescendants lists some nodes and all that stand on them, each parent before its children.
+func (t *tree) withDescendants(bottoms ...*node) (nodes []*node) {
 	for _, n := range bottoms {
-		nodes = append(append(nodes, n), t.from(t.children(n)...)...)
+		nodes = append(append(nodes, n), t.withDescendants(t.children(n)...)...)
 	}
 	return nodes
 }
 
-// family lists the current branch's whole chain or, if there is none, every chain.
-func (t *tree) family() []*node {
-	if here := t.here(); here != nil && len(here.line) > 0 {
-		return t.from(here.lineage()[0])
+// chainNodes lists the current branch's whole chain or, if there is none, every chain.
+func (t *tree) chainNodes() []*node {
+	if here := t.currentNode(); here != nil && len(here.history) > 0 {
+		return t.withDescendants(here.lineage()[0])
 	}
-	return t.from(t.children(nil)...)
+	return t.withDescendants(t.children(nil)...)
 }
 
 // baseName is the branch at the remote that n's pull request belongs on.
@@ -301,7 +301,7 @@ func (t *tree) trunkOf(ctx context.Context, n *node) (string, error) {
 	nearest, fewest := t.Trunk, -1
 	for _, name := range trunks {
 		beyond, err := t.Git.CommitIDs(ctx, []string{cmp.Or(lineage[0].head, n.head)}, t.tips.remote[name])
-		if err != nil || len(beyond) == len(lineage[0].line) {
+		if err != nil || len(beyond) == len(lineage[0].history) {
 			return name, err
 		}
 		if fewest < 0 || len(beyond) < fewest {

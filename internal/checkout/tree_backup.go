@@ -12,7 +12,7 @@ var backupName = regexp.MustCompile(`(?i)(^|[-_./])(backup|bak)($|[-_./0-9])`)
 
 // isBackup reports whether n only marks where another branch has been. Nothing stands on such a one, and it is not published.
 func (n *node) isBackup(nodes []*node) bool {
-	if len(n.reflog) == 0 || len(n.line) == 0 || len(n.published) > 0 || n.pull != nil || n.ended != nil {
+	if len(n.reflog) == 0 || len(n.history) == 0 || len(n.published) > 0 || n.pull != nil || n.ended != nil {
 		return false
 	}
 	birth, later := n.reflog[len(n.reflog)-1], n.reflog[:len(n.reflog)-1]
@@ -20,9 +20,9 @@ func (n *node) isBackup(nodes []*node) bool {
 		return false
 	}
 	// If the other has given the work up, it was moved here. If it has squashed it, the files are the same.
-	files := n.line[len(n.line)-1].Tree
+	files := n.history[len(n.history)-1].Tree
 	return backupName.MatchString(n.name) || slices.ContainsFunc(nodes, func(other *node) bool {
-		return other != n && other.wasCopiedBy(birth) && slices.ContainsFunc(other.line, func(c git.Commit) bool { return c.Tree == files })
+		return other != n && other.wasCopiedBy(birth) && slices.ContainsFunc(other.history, func(c git.Commit) bool { return c.Tree == files })
 	})
 }
 

@@ -29,9 +29,9 @@ func (t *tree) notePulls(pulls []forge.Pull) {
 	t.pulls = slices.DeleteFunc(all, func(pull forge.Pull) bool { return pull.Fork })
 }
 
-// consult grows the tree with what the forge knows of the current chain. Each answer can change which branches are in that.
-func (t *tree) consult(ctx context.Context, client treeForge) error {
-	if err := t.grow(ctx); err != nil {
+// readWithForge reads the nodes with what the forge knows of the current chain. Each answer can change which branches are in that.
+func (t *tree) readWithForge(ctx context.Context, client treeForge) error {
+	if err := t.readNodes(ctx); err != nil {
 		return err
 	}
 	ended, err := t.endedPulls(ctx, client)
@@ -41,7 +41,7 @@ func (t *tree) consult(ctx context.Context, client treeForge) error {
 	known := len(t.pulls)
 	t.notePulls(ended)
 	if len(t.pulls) > known {
-		if err := t.grow(ctx); err != nil {
+		if err := t.readNodes(ctx); err != nil {
 			return err
 		}
 	}
@@ -50,20 +50,20 @@ func (t *tree) consult(ctx context.Context, client treeForge) error {
 		return err
 	}
 	t.forgeTrunks = append(t.forgeTrunks, trunks...)
-	return t.grow(ctx)
+	return t.readNodes(ctx)
 }
 
-// endedPulls lists at least those that may have had commits of the chain.
+// endedPulls lists at least the ended pull requests that may have had commits of the chain.
 func (t *tree) endedPulls(ctx context.Context, client treeForge) ([]forge.Pull, error) {
 	horizon, since := time.Now().Add(-recentPulls), time.Now()
 	var old []string
-	for _, n := range t.family() {
-		for _, commit := range n.line {
+	for _, n := range t.chainNodes() {
+		for _, commit := range n.history {
 			if commit.AuthorDate().Before(since) {
 				since = commit.AuthorDate()
 			}
 		}
-		if n.pull == nil && len(n.line) > 0 && n.line[0].AuthorDate().Before(horizon) && (len(n.published) > 0 || n.tracked == n.upstream) {
+		if n.pull == nil && len(n.history) > 0 && n.history[0].AuthorDate().Before(horizon) && (len(n.published) > 0 || n.tracked == n.upstream) {
 			old = append(old, n.upstream)
 		}
 	}
@@ -90,7 +90,7 @@ func (t *tree) endedPulls(ctx context.Context, client treeForge) ([]forge.Pull, 
 // trunksByRule reads the rules of the chain's branches and bases, and lists those that a rule makes trunks.
 func (t *tree) trunksByRule(ctx context.Context, client treeForge) (trunks []string, err error) {
 	var branches []string
-	for _, n := range t.family() {
+	for _, n := range t.chainNodes() {
 		branches = append(branches, n.upstream)
 		if pull := cmp.Or(n.pull, n.ended); pull != nil {
 			branches = append(branches, pull.Base)
@@ -108,8 +108,8 @@ func (t *tree) trunksByRule(ctx context.Context, client treeForge) (trunks []str
 	return slices.DeleteFunc(branches, func(name string) bool { return !t.rules.Of(name).Trunk }), nil
 }
 
-// askForge notes the default branch and the open pull requests.
-func (t *tree) askForge(ctx context.Context, client treeForge) error {
+// readOpenPulls notes the default branch and the open pull requests.
+func (t *tree) readOpenPulls(ctx context.Context, client treeForge) error {
 	info, err := client.Info(ctx)
 	if err != nil {
 		return err

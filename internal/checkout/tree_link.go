@@ -61,11 +61,11 @@ func (n *node) claims(wanted map[string]git.Commit) map[string]claim {
 }
 
 func (n *node) hasVersionOf(commit git.Commit) bool {
-	return slices.ContainsFunc(n.stamps, restack.Describe(commit).Alike)
+	return slices.ContainsFunc(n.described, restack.Describe(commit).Alike)
 }
 
-// tie is a possible parent. depth counts the child's commits up to the highest that tells of it.
-type tie struct {
+// edge is a possible parent. depth counts the child's commits up to the highest that tells of it.
+type edge struct {
 	child, parent *node
 	depth         int
 }
@@ -76,52 +76,52 @@ func link(nodes []*node, current string) {
 		n.backup = n.isBackup(nodes)
 	}
 	owners := ownersOf(nodes, current)
-	var ties, hints []tie
+	var edges, hints []edge
 	for _, n := range nodes {
 		if n.kind == mergedPull {
-			n.parent = named(nodes, n.ended.Base)
+			n.parent = byUpstream(nodes, n.ended.Base)
 			if n.parent.standsOn(n) {
 				n.parent = nil
 			}
 			continue
 		}
-		ties = append(ties, n.ties(owners)...)
+		edges = append(edges, n.edges(owners)...)
 		for _, other := range nodes {
 			if depth := n.hintedDepth(other); depth > 0 {
-				hints = append(hints, tie{n, other, depth})
+				hints = append(hints, edge{n, other, depth})
 			}
 		}
 	}
 	// Two branches can each hold a commit of the other. The higher commit tells which stands on which.
-	ties = append(ties, hints...)
-	slices.SortStableFunc(ties, func(a, b tie) int { return b.depth - a.depth })
-	for _, t := range ties {
+	edges = append(edges, hints...)
+	slices.SortStableFunc(edges, func(a, b edge) int { return b.depth - a.depth })
+	for _, t := range edges {
 		if t.child.parent == nil && !t.parent.standsOn(t.child) {
 			t.child.parent = t.parent
 		}
 	}
 }
 
-// ties keeps to first parents unless n has a pull request: a branch that others are merged into to try them together stands on none.
-func (n *node) ties(owners map[string]*node) (ties []tie) {
+// edges keeps to first parents unless n has a pull request: a branch that others are merged into to try them together stands on none.
+func (n *node) edges(owners map[string]*node) (edges []edge) {
 	next := n.head
-	for i, commit := range slices.Backward(n.line) {
+	for i, commit := range slices.Backward(n.history) {
 		if commit.ID == next {
 			next = commit.FirstParent()
 		} else if n.pull == nil {
 			continue
 		}
 		if owner := owners[commit.ID]; owner != nil && owner != n {
-			ties = append(ties, tie{n, owner, i + 1})
+			edges = append(edges, edge{n, owner, i + 1})
 		}
 	}
-	return ties
+	return edges
 }
 
 func ownersOf(nodes []*node, current string) map[string]*node {
 	wanted := map[string]git.Commit{}
 	for _, n := range nodes {
-		for _, commit := range n.line {
+		for _, commit := range n.history {
 			wanted[commit.ID] = commit
 		}
 	}
@@ -133,7 +133,7 @@ func ownersOf(nodes []*node, current string) map[string]*node {
 		return 1
 	}
 	owners, best := map[string]*node{}, map[string]claim{}
-	for _, n := range slices.SortedStableFunc(slices.Values(nodes), func(a, b *node) int { return cmp.Or(len(a.line)-len(b.line), away(a)-away(b)) }) {
+	for _, n := range slices.SortedStableFunc(slices.Values(nodes), func(a, b *node) int { return cmp.Or(len(a.history)-len(b.history), away(a)-away(b)) }) {
 		if n.backup {
 			continue
 		}
@@ -150,13 +150,13 @@ func ownersOf(nodes []*node, current string) map[string]*node {
 // a hint: it is the base of n's pull request, n was once at its head, or it is n's own merged pull request.
 func (n *node) hintedDepth(parent *node) int {
 	hinted := parent.kind == mergedPull && n.ended == parent.ended && !n.pastMerge
-	wasThere := parent.kind == localBranch && !n.commits[parent.head] && len(parent.line) > 0 && n.hasVersionOf(parent.line[len(parent.line)-1]) &&
+	wasThere := parent.kind == localBranch && !n.commits[parent.head] && len(parent.history) > 0 && n.hasVersionOf(parent.history[len(parent.history)-1]) &&
 		slices.ContainsFunc(n.reflog, func(e git.ReflogEntry) bool { return e.To == parent.head && e.Placed() })
 	if parent == n || parent.backup || !hinted && !wasThere && (n.pull == nil || n.pull.Base != parent.upstream) {
 		return 0
 	}
-	for i, stamp := range slices.Backward(n.stamps) {
-		if slices.ContainsFunc(parent.stamps, func(c chain.Commit) bool { return c.Alike(stamp) }) {
+	for i, commit := range slices.Backward(n.described) {
+		if slices.ContainsFunc(parent.described, func(c chain.Commit) bool { return c.Alike(commit) }) {
 			return i + 1
 		}
 	}
@@ -173,8 +173,8 @@ func (n *node) standsOn(other *node) bool {
 	return false
 }
 
-// named finds a node by its name at the remote. Branches come before merged pull requests.
-func named(nodes []*node, upstream string) *node {
+// byUpstream finds a node by its name at the remote. Branches come before merged pull requests.
+func byUpstream(nodes []*node, upstream string) *node {
 	if i := slices.IndexFunc(nodes, func(n *node) bool { return n.upstream == upstream }); i >= 0 {
 		return nodes[i]
 	}

@@ -24,11 +24,11 @@ func (t *tree) findOwn(ctx context.Context, nodes []*node) error {
 		switch {
 		case n.kind == mergedPull:
 		case n.parent == nil:
-			n.own = n.line
+			n.own = n.history
 		case n.commits[n.parent.head]:
-			n.own = without(n.line, n.parent.commits)
+			n.own = without(n.history, n.parent.commits)
 		default:
-			err = t.sortOut(ctx, replayer, n)
+			err = t.sortCommits(ctx, replayer, n)
 		}
 		if err != nil {
 			return err
@@ -37,8 +37,8 @@ func (t *tree) findOwn(ctx context.Context, nodes []*node) error {
 	return nil
 }
 
-// sortOut is for a node whose parent has moved.
-func (t *tree) sortOut(ctx context.Context, replayer *git.Replayer, n *node) error {
+// sortCommits is for a node whose parent has moved.
+func (t *tree) sortCommits(ctx context.Context, replayer *git.Replayer, n *node) error {
 	commits, finals := t.unsettled(n)
 	evidence, err := t.evidence(ctx, n, commits)
 	if err != nil {
@@ -80,12 +80,12 @@ func (t *tree) unsettled(n *node) (commits []git.Commit, finals []string) {
 			maps.Copy(settled, other.commits)
 		}
 	}
-	commits = without(n.line, settled)
-	return commits[t.handedThrough(n.parent, commits):], finals
+	commits = without(n.history, settled)
+	return commits[t.countFromBelow(n.parent, commits):], finals
 }
 
-// handedThrough counts the first commits that parent had only from a branch below it. What became of those was settled when it was restacked.
-func (t *tree) handedThrough(parent *node, commits []git.Commit) int {
+// countFromBelow counts the first commits that parent had only from a branch below it. What became of those was settled when it was restacked.
+func (t *tree) countFromBelow(parent *node, commits []git.Commit) int {
 	// Only what the parent was seen to stand on counts.
 	seen := slices.IndexFunc(commits, func(c git.Commit) bool { return parent.madeOrPushed(c.ID) })
 	for i, commit := range slices.Backward(commits[:max(seen, 0)]) {
@@ -105,7 +105,7 @@ func (t *tree) evidence(ctx context.Context, n *node, commits []git.Commit) (e c
 	for _, entry := range n.parent.reflog {
 		formerHeads = append(formerHeads, entry.To)
 	}
-	final := without(n.parent.line, n.commits)
+	final := without(n.parent.history, n.commits)
 	const contextLines = 3
 	patches, err := t.patchIDs(ctx, slices.Concat(commits, final), contextLines)
 	describe := func(commit git.Commit) chain.Commit {
@@ -125,12 +125,12 @@ func (t *tree) needsRestack(ctx context.Context, n *node) (bool, error) {
 		if !n.commits[base.next] {
 			return true, nil
 		}
-		inherited = len(base.line)
+		inherited = len(base.history)
 	}
-	if len(n.own)+inherited >= len(n.line) {
+	if len(n.own)+inherited >= len(n.history) {
 		return false, nil
 	}
-	if !hasMerge(n.line) {
+	if !hasMerge(n.history) {
 		return true, nil
 	}
 	// A restack by a merge leaves the old commits in the history.
@@ -145,7 +145,7 @@ func (t *tree) needsRestack(ctx context.Context, n *node) (bool, error) {
 
 // isMerged reports whether all that a branch has was merged with its pull request.
 func (n *node) isMerged() bool {
-	return len(n.own) == 0 && n.ended != nil && n.ended.State == forge.Merged && (len(n.line) > 0 || n.hasBeenAt(n.ended.Head))
+	return len(n.own) == 0 && n.ended != nil && n.ended.State == forge.Merged && (len(n.history) > 0 || n.hasBeenAt(n.ended.Head))
 }
 
 // isClosed reports whether this very work had a pull request that was closed without merging.

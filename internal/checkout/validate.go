@@ -46,7 +46,7 @@ func (c *Checkout) Validate(ctx context.Context, specFlag string) (Validation, e
 		v.Specs = append(v.Specs, folder.Path)
 		s, err := spec.Load(c.files.FS(), folder)
 		if err == nil {
-			c.doubtLanded(ctx, s)
+			c.markLandedUnknown(ctx, s)
 			var warnings []document.Problem
 			warnings, err = s.Check(facts)
 			v.Warnings = append(v.Warnings, warnings...)

@@ -22,7 +22,7 @@ type Cleanup struct {
 	Spared  []SparedWorktree `json:"spared"`
 }
 
-// SparedWorktree is one that cleanup left alone.
+// SparedWorktree is a worktree that cleanup left alone.
 type SparedWorktree struct {
 	Worktree
 	Reason string `json:"reason"`
@@ -32,7 +32,7 @@ type SparedWorktree struct {
 // Unless forced, it spares those with uncommitted or unpushed work, or with files that git ignores.
 func (c *Checkout) CleanWorktrees(ctx context.Context, names []string, force, dryRun bool) (Cleanup, error) {
 	report := Cleanup{DryRun: dryRun, Removed: []Worktree{}, Spared: []SparedWorktree{}}
-	unlock, err := c.Lock(ctx)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return report, err
 	}

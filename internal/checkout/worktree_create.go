@@ -36,12 +36,12 @@ type NewWorktree struct {
 // the branch's name, or the whole of it. A branch that exists here or at the remote
 // is used; otherwise it starts at from, or at the spec's work.
 func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from string) (NewWorktree, error) {
-	unlock, err := c.Lock(ctx)
+	unlock, err := c.lock(ctx)
 	if err != nil {
 		return NewWorktree{}, err
 	}
 	defer unlock()
-	folder, branch, heads, err := c.meantBranch(ctx, specFlag, name)
+	folder, branch, heads, err := c.chooseBranch(ctx, specFlag, name)
 	if err != nil {
 		return NewWorktree{}, err
 	}
@@ -58,7 +58,7 @@ func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from stri
 			return NewWorktree{}, refusal.Errorf("%s is checked out at %s. If that is gone or half made, run harness worktree cleanup or harness recover.", branch, trees[i].Path)
 		}
 		made.Existed = true
-		return made, c.equip(ctx, folder, &made)
+		return made, c.ensureEnvFile(ctx, folder, &made)
 	}
 	if entries, err := os.ReadDir(made.Path); len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
 		return NewWorktree{}, refusal.Errorf("%s is in the way. Move it, or choose another name.", made.Path)
@@ -77,8 +77,8 @@ func (c *Checkout) CreateWorktree(ctx context.Context, specFlag, name, from stri
 	return made, err
 }
 
-// meantBranch fetches, and finds the branch for a name. One that starts with the remote's is never new.
-func (c *Checkout) meantBranch(ctx context.Context, specFlag, name string) (folder spec.Folder, branch string, h heads, err error) {
+// chooseBranch fetches, and finds the branch for a name. One that starts with the remote's is never new.
+func (c *Checkout) chooseBranch(ctx context.Context, specFlag, name string) (folder spec.Folder, branch string, h heads, err error) {
 	name, theirs := strings.CutPrefix(name, c.Git.Remote+"/")
 	var also []string
 	if valid, err := c.Git.IsBranchName(ctx, name); err != nil {
@@ -114,7 +114,7 @@ func (c *Checkout) subBranch(ctx context.Context, h heads, specFlag, name string
 			return c.newSubBranch(h, folder, description)
 		}
 	}
-	folder, err := c.Choose(ctx, specFlag, "")
+	folder, err := c.chooseSpec(ctx, specFlag, "")
 	if err != nil {
 		return folder, "", err
 	}
@@ -201,7 +201,7 @@ func (c *Checkout) addWorktree(ctx context.Context, folder spec.Folder, made *Ne
 		}
 		c.warnf(hookFailed, err)
 	}
-	return c.equip(ctx, folder, made)
+	return c.ensureEnvFile(ctx, folder, made)
 }
 
 func (w NewWorktree) record() spec.Worktree {

@@ -29,10 +29,10 @@ var envFiles = []string{".env", ".env.harness"}
 
 var envPort = regexp.MustCompile(`(?m)^DEV_SERVER_PORT=(\d+)`)
 
-// untouchedEnv is the whole of a file as equip writes it.
+// untouchedEnv is the whole of a file as ensureEnvFile writes it.
 var untouchedEnv = regexp.MustCompile(`\A` + envHeader + `(?:(?:DEV_SERVER_PORT|SPEC_BRANCH|SUB_BRANCH|WORKTREE_CREATED_AT)=.*\n)*\s*\z`)
 
-// isUntouchedEnv reports whether a file of a worktree is the one that equip wrote, with nothing that a person has added.
+// isUntouchedEnv reports whether a file of a worktree is the one that ensureEnvFile wrote, with nothing that a person has added.
 func isUntouchedEnv(worktree, name string) bool {
 	if !slices.Contains(envFiles, name) {
 		return false
@@ -41,8 +41,8 @@ func isUntouchedEnv(worktree, name string) bool {
 	return err == nil && untouchedEnv.Match(data)
 }
 
-// equip gives a worktree its file of variables, unless it has one.
-func (c *Checkout) equip(ctx context.Context, folder spec.Folder, tree *NewWorktree) (err error) {
+// ensureEnvFile gives a worktree its file of variables, unless it has one.
+func (c *Checkout) ensureEnvFile(ctx context.Context, folder spec.Folder, tree *NewWorktree) (err error) {
 	tree.createdAt = time.Now().UTC()
 	tree.EnvFile, tree.DevServerPort = readEnv(tree.Path)
 	if tree.EnvFile != "" {
@@ -81,7 +81,7 @@ func (c *Checkout) equip(ctx context.Context, folder spec.Folder, tree *NewWorkt
 	return fmt.Errorf("%s was made without its variables: both %s exist there, or git would commit them", tree.Path, strings.Join(envFiles, " and "))
 }
 
-// readEnv finds the file that equip wrote.
+// readEnv finds the file that ensureEnvFile wrote.
 func readEnv(worktree string) (name string, port int) {
 	for _, name := range envFiles {
 		data, _ := readLimited(os.Open, filepath.Join(worktree, name)) // one that cannot be read is not ours
@@ -93,7 +93,7 @@ func readEnv(worktree string) (name string, port int) {
 	return "", 0
 }
 
-// freePort finds one that nothing listens on, and that no other worktree has been given.
+// freePort finds a port that nothing listens on, and that no other worktree has been given.
 func (c *Checkout) freePort(ctx context.Context) (int, error) {
 	trees, err := c.Git.Worktrees(ctx)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
-// Worktree is one that lies under worktrees.basePath, or that a spec records.
+// Worktree is a working tree that lies under worktrees.basePath, or that a spec records.
 type Worktree struct {
 	Path          string    `json:"path"`
 	Branch        string    `json:"branch"`
@@ -42,10 +42,10 @@ type Worktree struct {
 	movedTo string
 }
 
-// WorktreeList leaves out those that a spec records for other machines.
+// WorktreeList leaves out the worktrees that a spec records for other machines.
 type WorktreeList []Worktree
 
-// Worktrees lists those of this clone.
+// Worktrees lists the worktrees of this clone.
 func (c *Checkout) Worktrees(ctx context.Context) (WorktreeList, error) {
 	trees, err := c.Git.Worktrees(ctx)
 	if err != nil {

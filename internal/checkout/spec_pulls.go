@@ -14,49 +14,49 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
-// forgePatience is how long a command that can do without the forge waits for it.
-const forgePatience = 30 * time.Second
+// forgeTimeout is how long a command that can do without the forge waits for it.
+const forgeTimeout = 30 * time.Second
 
-// News is what the forge says of a spec.
-type News struct {
+// specPulls is what the forge says of a spec's pull requests.
+type specPulls struct {
 	Pulls []spec.ForgePull
-	// Unasked says why there is no news. It is nil if the forge answered.
-	Unasked error
+	// askErr says why the forge told nothing. It is nil if the forge answered.
+	askErr error
 }
 
-// News never fails: without a token there is none, and any other cause is also a warning.
-func (c *Checkout) News(ctx context.Context, s *spec.Spec) News {
-	ctx, cancel := context.WithTimeout(ctx, forgePatience)
+// askAboutPulls never fails: without a token it finds none, and any other cause is also a warning.
+func (c *Checkout) askAboutPulls(ctx context.Context, s *spec.Spec) specPulls {
+	ctx, cancel := context.WithTimeout(ctx, forgeTimeout)
 	defer cancel()
-	var news News
+	var onForge specPulls
 	client, err := c.Forge(ctx)
 	if err == nil {
-		news.Pulls, err = c.pullsOf(ctx, client, s)
+		onForge.Pulls, err = c.pullsOf(ctx, client, s)
 	}
 	if err != nil {
 		if !errors.Is(err, errNoForge) {
 			c.warnf("pull requests are as last recorded: %v", err)
 		}
-		return News{Unasked: err}
+		return specPulls{askErr: err}
 	}
-	return news
+	return onForge
 }
 
-// facts never fails either. It has all of the current branch's pull request, and the comments on the other open ones of pulls.
-func (c *Checkout) facts(ctx context.Context, news News) briefing.Facts {
-	if news.Unasked != nil {
+// briefingFacts never fails either. It has all of the current branch's pull request, and the comments on the other open ones of pulls.
+func (c *Checkout) briefingFacts(ctx context.Context, onForge specPulls) briefing.Facts {
+	if onForge.askErr != nil {
 		return briefing.Facts{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, forgePatience)
+	ctx, cancel := context.WithTimeout(ctx, forgeTimeout)
 	defer cancel()
-	facts, err := c.gather(ctx, news.Pulls)
+	facts, err := c.gatherFacts(ctx, onForge.Pulls)
 	if err != nil && !errors.Is(err, errNoForge) {
 		c.warnf("the pull requests' texts and comments are left out: %v", err)
 	}
 	return facts
 }
 
-func (c *Checkout) gather(ctx context.Context, pulls []spec.ForgePull) (facts briefing.Facts, err error) {
+func (c *Checkout) gatherFacts(ctx context.Context, pulls []spec.ForgePull) (facts briefing.Facts, err error) {
 	client, err := c.Forge(ctx)
 	if err != nil {
 		return facts, err
@@ -90,14 +90,14 @@ func (c *Checkout) currentPull(ctx context.Context, client pullReader) (forge.Pu
 	return forge.Pull{}, err
 }
 
-// baseHead is that of the branch which the current one is aimed at: its pull request's base, or else the trunk.
+// baseHead is the head of the branch which the current one is aimed at: its pull request's base, or else the trunk.
 func (c *Checkout) baseHead(ctx context.Context, facts briefing.Facts) (string, error) {
 	heads, err := c.heads(ctx)
 	base := cmp.Or(facts.Base, c.Trunk)
 	return cmp.Or(heads.remote[base], heads.local[base]), err
 }
 
-// pullsOf finds those that the spec records, and those from its branches that it does not.
+// pullsOf finds the pull requests that the spec records, and those from its branches that it does not.
 func (c *Checkout) pullsOf(ctx context.Context, client pullReader, s *spec.Spec) ([]spec.ForgePull, error) {
 	current, err := c.workingBranch(ctx, s.Folder)
 	if err != nil {
@@ -146,6 +146,6 @@ func (c *Checkout) workingBranch(ctx context.Context, folder spec.Folder) (strin
 	return branch, err
 }
 
-func (n News) pulls() []forge.Pull {
+func (n specPulls) pulls() []forge.Pull {
 	return slicesx.Map(n.Pulls, func(pull spec.ForgePull) forge.Pull { return pull.Pull })
 }
