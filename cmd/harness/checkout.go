@@ -8,28 +8,10 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/agentharness/agent-harness/internal/checkout"
 )
-
-// checkoutCommands work in a repository on this machine, with no server.
-type checkoutCommands struct {
-	Init       initCommand       `cmd:"" group:"In a checkout" help:"Set this repository up. It overwrites nothing."`
-	Spec       specCommand       `cmd:"" group:"In a checkout" help:"Work with spec folders."`
-	Tasks      tasksCommand      `cmd:"" group:"In a checkout" help:"List the tasks of a spec, or of a file."`
-	Status     statusCommand     `cmd:"" group:"In a checkout" help:"Show where a spec stands, and what to do next."`
-	Context    contextCommand    `cmd:"" group:"In a checkout" help:"Print what an agent would be told."`
-	Done       doneCommand       `cmd:"" group:"In a checkout" help:"Tick tasks that you have done."`
-	Sync       syncCommand       `cmd:"" group:"In a checkout" help:"Commit a spec's progress, then pull and push this branch."`
-	Submit     submitCommand     `cmd:"" group:"In a checkout" help:"Restack and push this branch's chain, and open or update its pull requests."`
-	Log        logCommand        `cmd:"" group:"In a checkout" help:"Draw this branch's chain, with its pull requests, checks and reviews."`
-	Pull       pullCommand       `cmd:"" group:"In a checkout" help:"Update the local branches of a chain after the bot moved them."`
-	Worktree   worktreeCommand   `cmd:"" group:"In a checkout" help:"Work on several sub-branches side by side."`
-	Validate   validateCommand   `cmd:"" group:"In a checkout" help:"Check the settings and every spec's files."`
-	Recover    recoverCommand    `cmd:"" group:"In a checkout" help:"Finish or undo operations that a crash left open."`
-	Completion completionCommand `cmd:"" group:"Programs" help:"Print the script that sets up completion in a shell."`
-
-	MergeDriver mergeDriverCommand `cmd:"" hidden:"" help:"Merge a progress file for git."`
-}
 
 type specFlag struct {
 	Spec string `placeholder:"S" predictor:"spec" help:"The spec's number, name or path, or any Markdown file with tasks. Otherwise the folder, the branch or its changes tell."`
@@ -53,6 +35,29 @@ func (f remoteFlag) open(ctx context.Context, dir string, notes io.Writer) (*che
 		return nil, errors.Join(err, here.Close())
 	}
 	return here, nil
+}
+
+// checkoutCommand is given the checkout around the current folder. A command that must check its
+// arguments first, or that opens the checkout in spite of faulty settings, calls inCheckout itself.
+type checkoutCommand interface {
+	Run(ctx context.Context, here *checkout.Checkout) error
+}
+
+// remoteOpener is a command with a remoteFlag.
+type remoteOpener interface {
+	open(ctx context.Context, dir string, notes io.Writer) (*checkout.Checkout, error)
+}
+
+func runSelected(ctx context.Context, parsed *kong.Context) error {
+	command, ok := parsed.Selected().Target.Addr().Interface().(checkoutCommand)
+	if !ok {
+		return parsed.Run()
+	}
+	open := checkout.Open
+	if flag, ok := command.(remoteOpener); ok {
+		open = flag.open
+	}
+	return inCheckout(ctx, open, func(here *checkout.Checkout) error { return command.Run(ctx, here) })
 }
 
 type opener func(ctx context.Context, dir string, notes io.Writer) (*checkout.Checkout, error)
@@ -88,4 +93,18 @@ func (f jsonFlag) show(report checkout.Report, err error) error {
 		return err
 	}
 	return checkout.Print(os.Stdout, report, f.JSON)
+}
+
+// outcome is a report that can tell of a failure.
+type outcome interface {
+	checkout.Report
+	Err() error
+}
+
+// conclude prints a report, and then fails if it tells of a failure.
+func (f jsonFlag) conclude(report outcome, err error) error {
+	if err := f.show(report, err); err != nil {
+		return err
+	}
+	return report.Err()
 }

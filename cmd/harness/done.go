@@ -22,8 +22,6 @@ Examples:
   harness done T005-T008 --spec 006`
 }
 
-func (c *doneCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
-		return c.show(here.Done(ctx, c.Spec, strings.Join(c.Tasks, " ")))
-	})
+func (c *doneCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.Done(ctx, c.Spec, strings.Join(c.Tasks, " ")))
 }

@@ -20,6 +20,6 @@ Examples:
   harness log --json`
 }
 
-func (c *logCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error { return c.show(here.Log(ctx)) })
+func (c *logCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.Log(ctx))
 }

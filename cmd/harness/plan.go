@@ -13,14 +13,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
-// missionCommands take a vague request to approved, finished work.
-type missionCommands struct {
-	Plan    planCommand    `cmd:"" group:"Missions in a checkout" help:"Have your agent plan a mission for an objective, and ask what is unclear."`
-	Answer  answerCommand  `cmd:"" group:"Missions in a checkout" help:"Answer a plan's questions."`
-	Revise  reviseCommand  `cmd:"" group:"Missions in a checkout" help:"Have a plan changed."`
-	Approve approveCommand `cmd:"" group:"Missions in a checkout" help:"Approve the plan that was shown, and have its features done."`
-}
-
 type missionFlags struct {
 	Agent string `placeholder:"A" help:"The agent, if not agents.default."`
 	specFlag
@@ -30,21 +22,22 @@ type missionFlags struct {
 	jsonFlag
 }
 
-type missionStep func(*checkout.Planner) (checkout.MissionReport, error)
+func (f missionFlags) planner(here *checkout.Checkout) *checkout.Planner {
+	return &checkout.Planner{Checkout: here, Request: run.Request{Spec: f.Spec, Agent: f.Agent, NoVerify: f.NoVerify}}
+}
 
-// take takes a step. In a terminal, prompts lead on from there.
-func (f missionFlags) take(ctx context.Context, step missionStep) error {
-	return inCheckout(ctx, f.open, func(here *checkout.Checkout) error {
-		planner := &checkout.Planner{Checkout: here, Request: run.Request{Spec: f.Spec, Agent: f.Agent, NoVerify: f.NoVerify}}
-		report, err := step(planner)
-		if err != nil || f.NoInput || f.JSON || !isatty.IsTerminal(os.Stdin.Fd()) {
-			if f.NoVerify && err == nil && (report.Run == nil || report.Run.Kind == run.Plan) {
-				fmt.Fprintln(os.Stderr, "warning: no feature was started, so --no-verify was not used; give it to approve")
-			}
-			return f.conclude(report, err)
-		}
+// followUp prints what a step has come to. In a terminal, prompts lead on from there.
+func (f missionFlags) followUp(ctx context.Context, planner *checkout.Planner, report checkout.MissionReport, err error) error {
+	if err != nil {
+		return err
+	}
+	if !f.NoInput && !f.JSON && isatty.IsTerminal(os.Stdin.Fd()) {
 		return planner.Prompt(ctx, report, os.Stdin, os.Stdout)
-	})
+	}
+	if f.NoVerify && (report.Run == nil || report.Run.Kind == run.Plan) {
+		fmt.Fprintln(os.Stderr, "warning: no feature was started, so --no-verify was not used; give it to approve")
+	}
+	return f.conclude(report, nil)
 }
 
 type planCommand struct {
@@ -63,22 +56,21 @@ Examples:
   harness plan --approve "Add a --quiet flag"`
 }
 
-func (c *planCommand) Run(ctx context.Context) error {
-	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) {
-		planner.Unattended = c.Approve && c.Answers == ""
-		report, err := planner.Plan(ctx, strings.Join(c.Text, " "))
-		if err == nil && report.Err() == nil && c.Answers != "" {
-			planner.Unattended = c.Approve
-			report, err = planner.AnswerInAdvance(ctx, report, c.Answers)
-		}
-		if err != nil || report.Err() != nil || !c.Approve {
-			return report, err
-		}
+func (c *planCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	planner := c.planner(here)
+	planner.Unattended = c.Approve && c.Answers == ""
+	report, err := planner.Plan(ctx, strings.Join(c.Text, " "))
+	if err == nil && report.Err() == nil && c.Answers != "" {
+		planner.Unattended = c.Approve
+		report, err = planner.AnswerInAdvance(ctx, report, c.Answers)
+	}
+	if err == nil && report.Err() == nil && c.Approve {
 		if err := checkout.Print(os.Stderr, report, false); err != nil {
-			return report, err
+			return err
 		}
-		return planner.Approve(ctx)
-	})
+		report, err = planner.Approve(ctx)
+	}
+	return c.followUp(ctx, planner, report, err)
 }
 
 type answerCommand struct {
@@ -96,7 +88,7 @@ var (
 	optionLetters = regexp.MustCompile(`^[a-zA-Z](?:,[a-zA-Z])*$`)
 )
 
-func (c *answerCommand) Run(ctx context.Context) error {
+func (c *answerCommand) Run(ctx context.Context, here *checkout.Checkout) error {
 	// The shell has taken the quotes from around a person's own words.
 	for i := 1; i < len(c.Answers); i++ {
 		alone := i+1 == len(c.Answers) || startsAnswer.MatchString(c.Answers[i+1])
@@ -104,9 +96,9 @@ func (c *answerCommand) Run(ctx context.Context) error {
 			c.Answers[i] = `"` + words + `"`
 		}
 	}
-	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) {
-		return planner.Answer(ctx, strings.Join(c.Answers, " "))
-	})
+	planner := c.planner(here)
+	report, err := planner.Answer(ctx, strings.Join(c.Answers, " "))
+	return c.followUp(ctx, planner, report, err)
 }
 
 type reviseCommand struct {
@@ -118,10 +110,10 @@ func (reviseCommand) Help() string {
 	return "The plan then needs approval again. Finished features stay so.\n\nExamples:\n\n  harness revise \"Leave out the cost estimate\""
 }
 
-func (c *reviseCommand) Run(ctx context.Context) error {
-	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) {
-		return planner.Revise(ctx, strings.Join(c.Text, " "))
-	})
+func (c *reviseCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	planner := c.planner(here)
+	report, err := planner.Revise(ctx, strings.Join(c.Text, " "))
+	return c.followUp(ctx, planner, report, err)
 }
 
 type approveCommand struct {
@@ -133,6 +125,8 @@ func (approveCommand) Help() string {
 	return "A plan that has changed since it was shown is shown again instead. A mission.json of your own is approved as it is.\n\nExamples:\n\n  harness approve\n  harness approve --spec 004"
 }
 
-func (c *approveCommand) Run(ctx context.Context) error {
-	return c.take(ctx, func(planner *checkout.Planner) (checkout.MissionReport, error) { return planner.Approve(ctx) })
+func (c *approveCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	planner := c.planner(here)
+	report, err := planner.Approve(ctx)
+	return c.followUp(ctx, planner, report, err)
 }

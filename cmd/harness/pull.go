@@ -21,8 +21,6 @@ Examples:
   harness pull --dry-run`
 }
 
-func (c *pullCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.show(here.Pull(ctx, c.DryRun))
-	})
+func (c *pullCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.Pull(ctx, c.DryRun))
 }

@@ -22,12 +22,10 @@ func (recoverCommand) Help() string {
   harness recover --rollback`
 }
 
-func (c *recoverCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		report, err := here.Recover(ctx, c.Spec, c.Rollback, c.DryRun)
-		if len(report.Operations) == 0 {
-			return c.show(report, err)
-		}
-		return errors.Join(c.show(report, nil), err)
-	})
+func (c *recoverCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	report, err := here.Recover(ctx, c.Spec, c.Rollback, c.DryRun)
+	if len(report.Operations) == 0 {
+		return c.show(report, err)
+	}
+	return errors.Join(c.show(report, nil), err)
 }

@@ -31,10 +31,8 @@ Examples:
   harness restack --trunk && harness pull`
 }
 
-func (c *restackCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.conclude(here.Restack(ctx, c.PR, restack.Request{Trunk: c.Trunk, DryRun: c.DryRun, Keep: c.Keep, Drop: c.Drop}))
-	})
+func (c *restackCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.conclude(here.Restack(ctx, c.PR, restack.Request{Trunk: c.Trunk, DryRun: c.DryRun, Keep: c.Keep, Drop: c.Drop}))
 }
 
 type undoCommand struct {
@@ -45,6 +43,6 @@ type undoCommand struct {
 
 func (undoCommand) Help() string { return "Examples:\n\n  harness undo\n  harness undo --pr 12" }
 
-func (c *undoCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error { return c.show(here.Undo(ctx, c.PR)) })
+func (c *undoCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.Undo(ctx, c.PR))
 }

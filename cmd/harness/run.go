@@ -39,11 +39,9 @@ Examples:
   harness run phase 2 --agent codex -m "Keep the public API as it is."`
 }
 
-func (c *runCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		request := run.Request{Agent: c.Agent, Instructions: c.Message, NoVerify: c.NoVerify, Force: c.Force, Again: c.Again}
-		return c.conclude(here.Run(ctx, c.Spec, strings.Join(c.What, " "), request))
-	})
+func (c *runCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	request := run.Request{Agent: c.Agent, Instructions: c.Message, NoVerify: c.NoVerify, Force: c.Force, Again: c.Again}
+	return c.conclude(here.Run(ctx, c.Spec, strings.Join(c.What, " "), request))
 }
 
 type retryCommand struct {
@@ -56,24 +54,8 @@ func (retryCommand) Help() string {
 	return "Examples:\n\n  harness retry\n  harness retry -m \"The fixture is in testdata.\""
 }
 
-func (c *retryCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.conclude(here.Retry(ctx, c.Agent, c.Message))
-	})
-}
-
-// outcome is a report that can tell of a failure.
-type outcome interface {
-	checkout.Report
-	Err() error
-}
-
-// conclude prints a report, and then fails if it tells of a failure.
-func (f jsonFlag) conclude(report outcome, err error) error {
-	if err := f.show(report, err); err != nil {
-		return err
-	}
-	return report.Err()
+func (c *retryCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.conclude(here.Retry(ctx, c.Agent, c.Message))
 }
 
 // botOnly is a flag of the comment command that a checkout knows only to say where it belongs.

@@ -27,8 +27,6 @@ func (specCreateCommand) Help() string {
   harness spec create "Photo albums" --from develop`
 }
 
-func (c *specCreateCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.show(here.CreateSpec(ctx, strings.Join(c.Name, " "), c.From))
-	})
+func (c *specCreateCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.CreateSpec(ctx, strings.Join(c.Name, " "), c.From))
 }

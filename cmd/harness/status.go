@@ -21,8 +21,6 @@ Examples:
   harness status --spec 006 --json`
 }
 
-func (c *statusCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.show(here.Status(ctx, c.Spec))
-	})
+func (c *statusCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.Status(ctx, c.Spec))
 }

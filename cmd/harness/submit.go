@@ -25,12 +25,10 @@ Examples:
   harness submit --draft`
 }
 
-func (c *submitCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		report, err := here.Submit(ctx, checkout.SubmitOptions{Draft: c.Draft, DryRun: c.DryRun})
-		if report.Branches == nil {
-			return err
-		}
-		return errors.Join(c.show(report, nil), err) // what was done before a failure
-	})
+func (c *submitCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	report, err := here.Submit(ctx, checkout.SubmitOptions{Draft: c.Draft, DryRun: c.DryRun})
+	if report.Branches == nil {
+		return err
+	}
+	return errors.Join(c.show(report, nil), err) // what was done before a failure
 }

@@ -21,8 +21,6 @@ Example:
   harness done T003 && harness sync`
 }
 
-func (c *syncCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.show(here.Sync(ctx, c.Spec, c.Force))
-	})
+func (c *syncCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.Sync(ctx, c.Spec, c.Force))
 }

@@ -35,10 +35,8 @@ func (worktreeCreateCommand) Help() string {
   harness worktree create origin/006-shelves/reports`
 }
 
-func (c *worktreeCreateCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, c.open, func(here *checkout.Checkout) error {
-		return c.show(here.CreateWorktree(ctx, c.Spec, c.Name, c.From))
-	})
+func (c *worktreeCreateCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.CreateWorktree(ctx, c.Spec, c.Name, c.From))
 }
 
 type worktreeListCommand struct {
@@ -51,10 +49,8 @@ func (worktreeListCommand) Help() string {
   harness worktree list --json`
 }
 
-func (c *worktreeListCommand) Run(ctx context.Context) error {
-	return inCheckout(ctx, checkout.Open, func(here *checkout.Checkout) error {
-		return c.show(here.Worktrees(ctx))
-	})
+func (c *worktreeListCommand) Run(ctx context.Context, here *checkout.Checkout) error {
+	return c.show(here.Worktrees(ctx))
 }
 
 type worktreeCleanupCommand struct {
