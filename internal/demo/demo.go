@@ -26,13 +26,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
 
-// patience ends a demo that is stuck.
-const patience = 2 * time.Minute
+// timeout ends a demo that is stuck.
+const timeout = 2 * time.Minute
 
 type show struct {
-	out    io.Writer
-	forge  *standin.Forge
-	repo   *standin.Repo
+	out   io.Writer
+	forge *standin.Forge
+	repo  *standin.Repo
+	// git reads repo.
 	git    *git.Repo
 	writer *standin.User
 	server *app.Server
@@ -63,7 +64,7 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 	settings.Listen, settings.AdminToken = cmp.Or(serveAt, settings.Listen), rand.Text()
 	serving, stop := context.WithCancel(zerolog.New(os.Stderr).Level(zerolog.ErrorLevel).WithContext(ctx))
 	defer stop()
-	ctx, cancel := context.WithTimeout(serving, patience)
+	ctx, cancel := context.WithTimeout(serving, timeout)
 	defer cancel()
 	s.server, err = app.Start(serving, settings)
 	if err != nil {
@@ -89,42 +90,31 @@ func Run(ctx context.Context, out io.Writer, kind forge.Kind, agent []string, se
 	return err
 }
 
-func (s *show) openChain(ctx context.Context) (err error) {
+func (s *show) openChain(ctx context.Context) error {
 	s.say("\n== 4. In another repository, the writer opens a chain of three pull requests\n")
-	if err := s.createRepo("team/shelf", trunk); err != nil {
+	if err := s.createRepo(ctx, "team/shelf", trunk); err != nil {
 		return err
 	}
-	s.git, err = git.OpenMirror(ctx, s.repo.Path)
+	pulls, err := s.openPulls(chain)
 	if err != nil {
 		return err
 	}
 	for _, commit := range chain {
-		if _, err := s.repo.Commit(s.writer, commit); err != nil {
-			return err
-		}
-		number, err := s.repo.Open(s.writer, standin.NewPull{Branch: commit.Branch, Base: commit.From})
-		if err != nil {
-			return err
-		}
-		s.pulls = append(s.pulls, number)
-		s.say("  %d: %s, aimed at %s", number, commit.Branch, commit.From)
+		s.pulls = append(s.pulls, pulls[commit.Branch])
+		s.say("  %d: %s, aimed at %s", pulls[commit.Branch], commit.Branch, commit.From)
 	}
-	return Settle(ctx, s.forge, s.server)
+	return s.settle(ctx)
 }
 
 func (s *show) runTask(ctx context.Context) error {
 	pull := s.pulls[1]
 	s.say("\n== 5. The writer comments '/harness run T003' on pull request %d", pull)
-	if _, err := s.repo.Comment(s.writer, pull, "/harness run T003"); err != nil {
+	if err := s.settle(ctx, s.comment(pull, "/harness run T003")); err != nil {
 		return err
 	}
-	if err := Settle(ctx, s.forge, s.server); err != nil {
-		return err
-	}
-	s.quote(pull, s.lastComment(forge.Conversation{Pull: pull}))
-	defer s.git.Close()
-	list, err := fs.ReadFile(s.git.FS(ctx, s.repo.Pull(pull).Head), specFolder+"/tasks.md")
-	if err == nil && !strings.Contains(string(list), "[x] T003") {
+	s.quoteLast(pull)
+	list, err := s.readFile(ctx, s.repo.Pull(pull).Head, specFolder+"/tasks.md")
+	if err == nil && !strings.Contains(list, "[x] T003") {
 		err = errors.New("the run did not tick T003")
 	}
 	return err
@@ -135,7 +125,7 @@ func (s *show) mergeFirst(ctx context.Context) error {
 	if err := s.graph(ctx, "before"); err != nil {
 		return err
 	}
-	if err := errors.Join(s.repo.Merge(s.writer, s.pulls[0], standin.Squash), Settle(ctx, s.forge, s.server)); err != nil {
+	if err := s.settle(ctx, s.repo.Merge(s.writer, s.pulls[0], standin.Squash)); err != nil {
 		return err
 	}
 	if err := s.repo.PressDelete(s.writer, s.pulls[0]); err != nil {
@@ -144,6 +134,7 @@ func (s *show) mergeFirst(ctx context.Context) error {
 	for _, pull := range s.pulls[1:] {
 		s.quote(pull, s.repo.Comments(pull)[0])
 	}
+	defer s.git.Close()
 	restacked, err := s.git.Holds(ctx, s.repo.Pull(s.pulls[2]).Head, s.repo.Head(standin.DefaultBranch))
 	if err == nil && !restacked {
 		err = errors.New("the chain was not restacked")
@@ -156,6 +147,13 @@ func (s *show) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\n",
 func (s *show) quote(pull int, c standin.Comment) {
 	s.say("\nThe bot's comment on pull request %d:\n", pull)
 	s.indent(c.Body)
+}
+
+func (s *show) quoteLast(pull int) { s.quote(pull, s.lastComment(forge.Conversation{Pull: pull})) }
+
+func (s *show) lastComment(in forge.Conversation) standin.Comment {
+	comments := s.repo.CommentsIn(in)
+	return comments[len(comments)-1]
 }
 
 var marker = regexp.MustCompile(`<!-- harness:.*? -->`)
@@ -173,10 +171,47 @@ func (s *show) graph(ctx context.Context, when string) error {
 }
 
 // createRepo makes the repository in which the next acts play.
-func (s *show) createRepo(name string, trunk standin.Commit) (err error) {
+func (s *show) createRepo(ctx context.Context, name string, trunk standin.Commit) (err error) {
 	s.repo, err = s.forge.CreateRepo(name)
 	if err == nil {
 		_, err = s.repo.Commit(s.writer, trunk)
 	}
+	if err == nil {
+		s.git, err = git.OpenMirror(ctx, s.repo.Path)
+	}
 	return err
+}
+
+// openPulls opens a pull request for each commit, and returns their numbers by branch.
+func (s *show) openPulls(commits []standin.Commit) (numbers map[string]int, err error) {
+	numbers = map[string]int{}
+	for _, commit := range commits {
+		if _, err := s.repo.Commit(s.writer, commit); err != nil {
+			return nil, err
+		}
+		numbers[commit.Branch], err = s.repo.Open(s.writer, standin.NewPull{Branch: commit.Branch, Base: commit.From})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return numbers, nil
+}
+
+func (s *show) comment(pull int, text string) error {
+	_, err := s.repo.Comment(s.writer, pull, text)
+	return err
+}
+
+// settle takes the errors of what the writer has just done, and without any waits for the bot.
+func (s *show) settle(ctx context.Context, acted ...error) error {
+	if err := errors.Join(acted...); err != nil {
+		return err
+	}
+	return Settle(ctx, s.forge, s.server)
+}
+
+func (s *show) readFile(ctx context.Context, commit, name string) (string, error) {
+	defer s.git.Close()
+	data, err := fs.ReadFile(s.git.FS(ctx, commit), name)
+	return string(data), err
 }

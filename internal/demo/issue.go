@@ -33,11 +33,11 @@ var greeterRules = []scripted.Rule{
 
 func (s *show) handOverIssue(ctx context.Context) error {
 	s.say("\n== 1. A writer gives the issue '%s' the label 'harness'", greeterIssue)
-	if err := s.createRepo("team/greeter", greeterTrunk); err != nil {
+	if err := s.createRepo(ctx, "team/greeter", greeterTrunk); err != nil {
 		return err
 	}
 	issue := s.repo.OpenIssue(s.writer, greeterIssue, "`sh greet.sh Ada` should greet Ada.")
-	if err := errors.Join(s.repo.LabelIssue(s.writer, issue, "harness"), Settle(ctx, s.forge, s.server)); err != nil {
+	if err := s.settle(ctx, s.repo.LabelIssue(s.writer, issue, "harness")); err != nil {
 		return err
 	}
 	pulls := s.repo.Pulls()
@@ -52,8 +52,8 @@ func (s *show) handOverIssue(ctx context.Context) error {
 func (s *show) talkInThread(ctx context.Context) error {
 	pull := s.repo.Pulls()[0]
 	mention := "@" + strings.TrimSuffix(s.forge.Bot.Login, "[bot]") + " "
-	showReply := func() error {
-		if err := Settle(ctx, s.forge, s.server); err != nil {
+	showReply := func(acted error) error {
+		if err := s.settle(ctx, acted); err != nil {
 			return err
 		}
 		comments := s.repo.Threads(pull.Number)[0].Comments
@@ -64,16 +64,13 @@ func (s *show) talkInThread(ctx context.Context) error {
 
 	s.say("\n== 2. On line 1 of greet.sh, the writer comments '%s'", mention+wantFriend)
 	thread, err := s.repo.StartThread(s.writer, pull.Number, "greet.sh", 1, mention+wantFriend)
-	if err != nil {
-		return err
-	}
-	if err := showReply(); err != nil {
+	if err := showReply(err); err != nil {
 		return err
 	}
 	changed := s.repo.Head(pull.Branch)
 
 	s.say("\n== 3. The writer goes on: '%s'", mention+askDefault)
-	if err := errors.Join(s.repo.Reply(s.writer, pull.Number, thread, mention+askDefault), showReply()); err != nil {
+	if err := showReply(s.repo.Reply(s.writer, pull.Number, thread, mention+askDefault)); err != nil {
 		return err
 	}
 	if changed == pull.Head || changed != s.repo.Head(pull.Branch) {

@@ -3,12 +3,10 @@ package demo
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"strings"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
@@ -40,15 +38,8 @@ var pantryRules = []scripted.Rule{
 
 func (s *show) makeStack(ctx context.Context) error {
 	s.say("\n== 7. On an issue of a new repository, the writer comments '/harness run all --stack'")
-	if err := s.createRepo("team/pantry", pantryTrunk); err != nil {
-		return err
-	}
-	s.repo.SetRules(standin.Rules{Methods: []standin.Method{standin.Squash}, AutoDelete: true})
-	issue := forge.Conversation{Issue: s.repo.OpenIssue(s.writer, "Build the pantry", "")}
-	if _, err := s.repo.CommentIn(s.writer, issue, "/harness run all --stack"); err != nil {
-		return err
-	}
-	if err := Settle(ctx, s.forge, s.server); err != nil {
+	issue, err := s.startStack(ctx, "team/pantry", pantryTrunk, "Build the pantry", "/harness run all --stack")
+	if err != nil {
 		return err
 	}
 	s.say("\nThe bot's comment on the issue:\n")
@@ -62,34 +53,35 @@ func (s *show) makeStack(ctx context.Context) error {
 	return nil
 }
 
-func (s *show) landStack(ctx context.Context) (err error) {
+func (s *show) landStack(ctx context.Context) error {
 	top := s.repo.Pulls()[1].Number
 	s.say("\n== 8. The writer comments '/harness land' on pull request %d", top)
-	if _, err := s.repo.Comment(s.writer, top, "/harness land"); err != nil {
+	if err := s.comment(top, "/harness land"); err != nil {
 		return err
 	}
 	for s.repo.Pull(top).State != forge.Merged && ctx.Err() == nil { // a landing that waits leaves the server idle
 		time.Sleep(10 * time.Millisecond)
 	}
-	if err := Settle(ctx, s.forge, s.server); err != nil {
+	if err := s.settle(ctx); err != nil {
 		return err
 	}
-	s.quote(top, s.lastComment(forge.Conversation{Pull: top}))
-	s.git, err = git.OpenMirror(ctx, s.repo.Path)
-	if err != nil {
-		return err
-	}
-	defer s.git.Close()
-	list, err := fs.ReadFile(s.git.FS(ctx, s.repo.Head(standin.DefaultBranch)), pantryTasks)
-	if err == nil && strings.Contains(string(list), "[ ]") {
+	s.quoteLast(top)
+	list, err := s.readFile(ctx, s.repo.Head(standin.DefaultBranch), pantryTasks)
+	if err == nil && strings.Contains(list, "[ ]") {
 		err = errors.New("the trunk has a task that is not ticked")
 	}
 	s.say("\nThe task list on %s:\n", standin.DefaultBranch)
-	s.indent(string(list))
+	s.indent(list)
 	return errors.Join(err, s.graph(ctx, "at the end"))
 }
 
-func (s *show) lastComment(in forge.Conversation) standin.Comment {
-	comments := s.repo.CommentsIn(in)
-	return comments[len(comments)-1]
+// startStack gives a command on an issue of a new repository that squashes and deletes what it merges.
+func (s *show) startStack(ctx context.Context, repo string, trunk standin.Commit, title, command string) (forge.Conversation, error) {
+	if err := s.createRepo(ctx, repo, trunk); err != nil {
+		return forge.Conversation{}, err
+	}
+	s.repo.SetRules(standin.Rules{Methods: []standin.Method{standin.Squash}, AutoDelete: true})
+	issue := forge.Conversation{Issue: s.repo.OpenIssue(s.writer, title, "")}
+	_, err := s.repo.CommentIn(s.writer, issue, command)
+	return issue, s.settle(ctx, err)
 }

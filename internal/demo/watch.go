@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/standin"
 )
@@ -33,13 +31,7 @@ var kettleRules = []scripted.Rule{
 
 func (s *show) watchStack(ctx context.Context) error {
 	s.say("\n== 9. In a last repository, the writer comments '/harness run all --stack --land', and from then on only reviews")
-	if err := s.createRepo("team/kettle", kettleTrunk); err != nil {
-		return err
-	}
-	s.repo.SetRules(standin.Rules{Methods: []standin.Method{standin.Squash}, AutoDelete: true})
-	issue := forge.Conversation{Issue: s.repo.OpenIssue(s.writer, "Make tea", "")}
-	_, err := s.repo.CommentIn(s.writer, issue, "/harness run all --stack --land")
-	if err := errors.Join(err, Settle(ctx, s.forge, s.server)); err != nil {
+	if _, err := s.startStack(ctx, "team/kettle", kettleTrunk, "Make tea", "/harness run all --stack --land"); err != nil {
 		return err
 	}
 	pulls := s.repo.Pulls()
@@ -50,22 +42,22 @@ func (s *show) watchStack(ctx context.Context) error {
 
 	s.say("\n== 10. A check fails on pull request %d", top)
 	s.repo.Report(s.writer, standin.Result{Commit: pulls[1].Head, Name: "taste", State: forge.Failure, Summary: kettleFailure})
-	if err := Settle(ctx, s.forge, s.server); err != nil {
+	if err := s.settle(ctx); err != nil {
 		return err
 	}
-	s.quote(top, s.lastComment(forge.Conversation{Pull: top}))
+	s.quoteLast(top)
 
 	s.say("\n== 11. There, the writer requests a change to a line of pull request %d: '%s'", bottom, wantCelsius)
-	err = s.repo.SubmitReview(s.writer, top, standin.NewReview{Verdict: forge.ChangesRequested, Summary: wantCelsius})
-	if err := errors.Join(err, Settle(ctx, s.forge, s.server)); err != nil {
+	review := standin.NewReview{Verdict: forge.ChangesRequested, Summary: wantCelsius}
+	if err := s.settle(ctx, s.repo.SubmitReview(s.writer, top, review)); err != nil {
 		return err
 	}
-	s.quote(top, s.lastComment(forge.Conversation{Pull: top}))
+	s.quoteLast(top)
 	s.quote(top, s.repo.Comments(top)[0])
 	return s.approveStack(ctx, bottom, top)
 }
 
-func (s *show) approveStack(ctx context.Context, bottom, top int) (err error) {
+func (s *show) approveStack(ctx context.Context, bottom, top int) error {
 	s.say("\n== 12. The writer approves both, and the checks pass")
 	if err := errors.Join(s.repo.Review(s.writer, bottom, forge.Approved), s.repo.Review(s.writer, top, forge.Approved)); err != nil {
 		return err
@@ -79,20 +71,13 @@ func (s *show) approveStack(ctx context.Context, bottom, top int) (err error) {
 			}
 		}
 	}
-	if err := Settle(ctx, s.forge, s.server); err != nil {
+	if err := s.settle(ctx); err != nil {
 		return err
 	}
-	s.git, err = git.OpenMirror(ctx, s.repo.Path)
-	if err != nil {
+	if boil, err := s.readFile(ctx, s.repo.Pull(bottom).Head, "boil.sh"); err != nil {
 		return err
-	}
-	defer s.git.Close()
-	boil, err := fs.ReadFile(s.git.FS(ctx, s.repo.Pull(bottom).Head), "boil.sh")
-	if err == nil && !strings.Contains(string(boil), "100 C") {
-		err = fmt.Errorf("the repair did not go to pull request %d", bottom)
-	}
-	if err != nil {
-		return err
+	} else if !strings.Contains(boil, "100 C") {
+		return fmt.Errorf("the repair did not go to pull request %d", bottom)
 	}
 	s.say("\nThe watch has merged pull requests %d and %d.", bottom, top)
 	return s.graph(ctx, "at the end")
