@@ -61,7 +61,7 @@ func (c *Checkout) markLandedUnknown(ctx context.Context, s *spec.Spec) {
 		}
 		return numbers
 	})
-	s.DoubtPulls(func(number int) bool { return slices.Contains(onTrunk(), number) })
+	s.MarkPullsUnknown(func(number int) bool { return slices.Contains(onTrunk(), number) })
 }
 
 // lockAndUpdateSpec changes a spec's progress in the working tree, under the lock. It

@@ -41,14 +41,14 @@ func (c *Checkout) Validate(ctx context.Context, specFlag string) (Validation, e
 	if err != nil {
 		return v, err
 	}
-	facts := spec.Surroundings{Branches: c.Config.Branches, HasBranch: heads.has, Worktree: inspectWorktree}
+	env := spec.Environment{Branches: c.Config.Branches, HasBranch: heads.has, Worktree: inspectWorktree}
 	for _, folder := range folders {
 		v.Specs = append(v.Specs, folder.Path)
 		s, err := spec.Load(c.files.FS(), folder)
 		if err == nil {
 			c.markLandedUnknown(ctx, s)
 			var warnings []document.Problem
-			warnings, err = s.Check(facts)
+			warnings, err = s.Check(env)
 			v.Warnings = append(v.Warnings, warnings...)
 		}
 		if err := v.add(err); err != nil {

@@ -119,14 +119,14 @@ func (f Folder) isNamedIn(branch string) bool {
 	return slices.Contains(strings.Split(branch, "/"), f.Name)
 }
 
-// numbers reports whether a branch starts with the spec's number. spec-kit lets any such branch work on it.
-func (f Folder) numbers(branch string) bool {
+// numberStarts reports whether a branch starts with the spec's number. spec-kit lets any such branch work on it.
+func (f Folder) numberStarts(branch string) bool {
 	return f.Number != "" && folderNamed(branch, path.Base(branch)).Number == f.Number
 }
 
 // WorksOn reports whether a branch has to do with the spec: by its name, by the spec's records, or by the paths that its commits change.
 func (s *Spec) WorksOn(branches config.Branches, branch string, changed []string) bool {
-	return s.Owns(branches, branch) || s.isNamedIn(branch) || s.numbers(branch) || slices.ContainsFunc(changed, s.Holds) ||
+	return s.Owns(branches, branch) || s.isNamedIn(branch) || s.numberStarts(branch) || slices.ContainsFunc(changed, s.Holds) ||
 		slices.ContainsFunc(s.loaded.PullRequests, func(p PullRequest) bool { return p.Branch == branch && p.Status == forge.Open }) ||
 		slices.ContainsFunc(s.loaded.Worktrees, func(w Worktree) bool { return w.Branch == branch })
 }

@@ -38,7 +38,7 @@ func Choose(fsys fs.FS, branches config.Branches, hints Hints) (Folder, error) {
 // ChooseAmong is Choose for a caller that has the result of Find.
 func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints Hints) (Folder, error) {
 	if hints.Spec != "" {
-		return named(fsys, folders, hints.Spec)
+		return chooseNamed(fsys, folders, hints.Spec)
 	}
 	if len(folders) == 0 {
 		return Folder{}, refusal.Errorf("There is no spec folder in %s. Name a list elsewhere with --spec: %s.", document.Choices(Roots(branches)), tasklist.Formats)
@@ -49,7 +49,7 @@ func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints H
 		func(f Folder) bool { return f.Owns(branches, hints.Branch) },
 		func(f Folder) bool { return f.isNamedIn(hints.Branch) },
 		func(f Folder) bool { return slices.ContainsFunc(hints.ChangedPaths, f.Holds) },
-		func(f Folder) bool { return f.numbers(hints.Branch) },
+		func(f Folder) bool { return f.numberStarts(hints.Branch) },
 		func(f Folder) bool { return f.inPackageOf(hints.Dir) },
 	} {
 		if fitting := slicesx.Filter(folders, fits); len(fitting) > 0 {
@@ -66,7 +66,7 @@ func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints H
 		}
 		folders = having
 	}
-	return theOne(folders)
+	return onlyOne(folders)
 }
 
 // inPackageOf reports whether a folder lies in the part of a monorepo that the spec is for.
@@ -102,7 +102,7 @@ func withTasks(fsys fs.FS, folders []Folder, what string) ([]Folder, error) {
 	return having, nil
 }
 
-func named(fsys fs.FS, folders []Folder, given string) (Folder, error) {
+func chooseNamed(fsys fs.FS, folders []Folder, given string) (Folder, error) {
 	name := path.Clean(strings.ReplaceAll(strings.Trim(given, "`\"' "), `\`, "/"))
 	if !fs.ValidPath(name) || name == "." || slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git") {
 		return Folder{}, refusal.Errorf("%s is not a folder inside the repository.", document.Quote(given))
@@ -176,11 +176,10 @@ func unknownSpec(folders []Folder, given string) error {
 }
 
 func listPaths(folders []Folder) string {
-	paths := slicesx.Map(folders, func(folder Folder) string { return folder.Path })
-	return document.Some(paths)
+	return document.Some(slicesx.Map(folders, func(folder Folder) string { return folder.Path }))
 }
 
-func theOne(folders []Folder) (Folder, error) {
+func onlyOne(folders []Folder) (Folder, error) {
 	if len(folders) > 1 {
 		return Folder{}, refusal.Errorf("More than one spec fits: %s. Choose one with --spec.", listPaths(folders))
 	}

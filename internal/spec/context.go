@@ -112,7 +112,7 @@ type Section struct{ Name, Text string }
 
 // ContextInput is what a context needs from outside the spec's files.
 type ContextInput struct {
-	// Tasks are those to be done, from Select. There may be none.
+	// Tasks are the tasks to be done, from Select. There may be none.
 	Tasks []tasklist.Task
 	// Instructions are a person's extra words for this run.
 	Instructions string
@@ -122,7 +122,7 @@ type ContextInput struct {
 	Comments []forge.Comment
 	// Lead comes right after the instructions.
 	Lead []Section
-	// Paths are those that the work is about. The guidance for their folders is added.
+	// Paths name the files that the work is about. The guidance for their folders is added.
 	Paths []string
 	// Spent is what the longest prompt has besides Shared, if the caller has made that.
 	Spent int
@@ -134,22 +134,22 @@ type ContextInput struct {
 // is spent. A file goes in whole, or is named so that the agent can open it.
 func (s *Spec) Context(in ContextInput) (*AgentContext, error) {
 	b := newBuilder(s.fsys, in)
-	c, budget := b.context, b.budget
+	c := b.context
 	c.Spec.Number, _ = strconv.Atoi(s.Number)
 	c.Spec.Slug, c.Spec.Path, c.Progress.CurrentState = s.Slug, s.Path, s.State()
 	var err error
-	c.Current, err = s.Assignments(in.Tasks, budget)
+	c.Current, err = s.Assignments(in.Tasks, b.budget)
 	if err != nil {
 		return nil, err
 	}
 	b.addLead(in)
 	summary := s.Summary(in.Pulls)
-	b.addMission(s, in.Tasks, budget)
+	b.addMission(s, in.Tasks)
 	b.addProgress(summary)
 	b.addGit(in.Git)
 	b.addPulls(summary.Pulls)
 	c.Spec.Content = b.firstFile(s.File("spec.md"), s.File("requirements.md"), s.File("proposal.md")).Content
-	b.addComments(in.Comments, budget/8)
+	b.addComments(in.Comments)
 	c.Spec.Plan = b.firstFile(s.File("plan.md"), s.File("design.md")).Content
 	for _, dir := range s.above() { // a package of a monorepo has guidance of its own
 		b.addGuidance(dir)
@@ -177,7 +177,7 @@ func ContextWithoutSpec(fsys fs.FS, in ContextInput) (*AgentContext, error) {
 	b := newBuilder(fsys, in)
 	b.addLead(in)
 	b.addGit(in.Git)
-	b.addComments(in.Comments, b.budget/8)
+	b.addComments(in.Comments)
 	b.addGuidanceFor(in.Paths)
 	return b.context, b.err
 }
@@ -202,19 +202,14 @@ func under(dir string, names ...string) []string {
 	return names
 }
 
-// Injection is the journal's record of handing this context to an agent.
-func (c *AgentContext) Injection(agent string) ContextInject {
-	return ContextInject{Agent: agent, SpecPath: c.Spec.Path, Commits: Count(len(c.Git.RecentCommits)), PRs: Count(len(c.VCS.OpenPRs))}
-}
-
 // builder spends a budget. It keeps the first error of the file system.
 type builder struct {
-	fsys    fs.FS
-	context *AgentContext
-	budget  int
-	room    int
-	seen    map[string]bool
-	err     error
+	fsys      fs.FS
+	context   *AgentContext
+	budget    int
+	bytesLeft int
+	seen      map[string]bool
+	err       error
 }
 
 func newBuilder(fsys fs.FS, in ContextInput) *builder {
@@ -227,7 +222,7 @@ func newBuilder(fsys fs.FS, in ContextInput) *builder {
 	}
 	budget := max(cmp.Or(in.Budget, DefaultBudget), MinBudget)
 	c.reserve = min(budget/8, 4<<10)
-	return &builder{fsys: fsys, context: c, budget: budget, room: budget - c.reserve, seen: map[string]bool{}}
+	return &builder{fsys: fsys, context: c, budget: budget, bytesLeft: budget - c.reserve, seen: map[string]bool{}}
 }
 
 // addLead first makes room for the longest prompt.
@@ -236,11 +231,11 @@ func (b *builder) addLead(in ContextInput) {
 	for _, task := range c.Current {
 		longest = max(longest, len(task.Prompt))
 	}
-	b.room = max(b.room-longest-len(sectionGap), 0)
+	b.bytesLeft = max(b.bytesLeft-longest-len(sectionGap), 0)
 	c.Instructions = excerpt.Start(strings.TrimSpace(in.Instructions), b.budget/4)
 	if c.Instructions != "" {
 		section := "# Extra instructions for this run\n\n" + c.Instructions
-		b.room = max(b.room, len(section)+len(sectionGap)) // they are the request, and no file has them
+		b.bytesLeft = max(b.bytesLeft, len(section)+len(sectionGap)) // they are the request, and no file has them
 		b.add("the extra instructions", section)
 	}
 	for _, section := range in.Lead {
@@ -272,11 +267,11 @@ func (b *builder) addGuidanceFor(paths []string) {
 // add reports whether a section fitted; if not, its name is noted.
 func (b *builder) add(name, section string) bool {
 	cost := len(section) + len(sectionGap)
-	if cost > b.room {
+	if cost > b.bytesLeft {
 		b.context.Omitted = append(b.context.Omitted, name)
 		return false
 	}
-	b.room -= cost
+	b.bytesLeft -= cost
 	b.context.sections = append(b.context.sections, section)
 	return true
 }
@@ -303,14 +298,14 @@ func (b *builder) firstFile(names ...string) Document {
 func (b *builder) file(name string, size int64) Document {
 	var data []byte
 	var err error
-	if size <= int64(b.room) {
+	if size <= int64(b.bytesLeft) {
 		data, err = fs.ReadFile(b.fsys, name)
 		if err == nil {
 			data, err = document.UTF8(data)
 		}
 		b.check(err)
 	}
-	if size > int64(b.room) || slices.Contains(data, 0) {
+	if size > int64(b.bytesLeft) || slices.Contains(data, 0) {
 		b.context.Omitted = append(b.context.Omitted, name)
 		return Document{}
 	}

@@ -49,7 +49,8 @@ func TestContextHasEverything(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.Equal(t, spec.SpecContext{Number: 6, Slug: "shelves", Path: dir, Content: "The spec\n```\ncode\n```", Tasks: s.Tasks(), Plan: "The plan"}, c.Spec)
-	assert.Equal(t, spec.ContextInject{Agent: "claude", SpecPath: dir, Commits: 10, PRs: 1}, c.Injection("claude"))
+	assert.Len(t, c.Git.RecentCommits, 10)
+	assert.Len(t, c.VCS.OpenPRs, 1)
 	assert.Len(t, c.Progress.PendingOps, 1)
 	assert.Equal(t, []string{dir + "/contracts/picture.png"}, c.Omitted)
 	assert.True(t, strings.HasPrefix(c.Text(), "# Task T001: Create the module\n"))

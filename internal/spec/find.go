@@ -15,7 +15,7 @@ import (
 // otherRoots are where spec-kit, Kiro and OpenSpec keep specs.
 var otherRoots = []string{"docs/specs", ".specify/specs", ".kiro/specs", "openspec/changes"}
 
-// specFiles are those of which a folder needs one to be a spec.
+// specFiles are the files of which a folder needs one to be a spec.
 var specFiles = []string{TasksFile, "spec.md", "plan.md", "requirements.md", "design.md", "proposal.md", MissionFile, ProgressDir}
 
 // ForeignLists are the task lists of other tools, which are not read.
@@ -40,7 +40,7 @@ func Roots(branches config.Branches) []string {
 
 // Find lists a repository's specs: those under its roots or one folder deeper, those of its packages, and the plans that have progress.
 func Find(fsys fs.FS, branches config.Branches) ([]Folder, error) {
-	packageRoots, folders, err := elsewhere(fsys, branches)
+	packageRoots, folders, err := findOutsideRoots(fsys, branches)
 	if err != nil {
 		return nil, err
 	}
@@ -66,15 +66,15 @@ func Find(fsys fs.FS, branches config.Branches) ([]Folder, error) {
 
 // Places lists the folders and files that Find's result, and each spec's contents, depend on. It reads no spec.
 func Places(fsys fs.FS, branches config.Branches) ([]string, error) {
-	places, plans, err := elsewhere(fsys, branches)
+	places, plans, err := findOutsideRoots(fsys, branches)
 	for _, plan := range plans {
 		places = append(places, plan.Paths()...)
 	}
 	return append(places, Roots(branches)...), err
 }
 
-// elsewhere finds the roots of packages, and the plans.
-func elsewhere(fsys fs.FS, branches config.Branches) (packageRoots []string, plans []Folder, err error) {
+// findOutsideRoots finds the roots of packages, and the plans.
+func findOutsideRoots(fsys fs.FS, branches config.Branches) (packageRoots []string, plans []Folder, err error) {
 	dirs, err := allFolders(fsys)
 	own := Roots(branches)
 	usual := append(slices.Clone(own), "specs")

@@ -29,10 +29,10 @@ func ChooseMission(fsys fs.FS, branches config.Branches, hints Hints) (Folder, e
 	if own := ownFolders(folders, branches, hints); len(own) > 0 {
 		folders = own
 	}
-	return theOne(folders)
+	return onlyOne(folders)
 }
 
-// ownFolders keeps those that a branch is named after, or else those that it changes.
+// ownFolders keeps the folders that a branch is named after, or else those that it changes.
 func ownFolders(folders []Folder, branches config.Branches, hints Hints) []Folder {
 	if own := slicesx.Filter(folders, func(f Folder) bool {
 		return f.Owns(branches, hints.Branch) || f.isNamedIn(hints.Branch)
@@ -68,7 +68,7 @@ func ChooseToPlan(fsys fs.FS, branches config.Branches, hints Hints) (Folder, er
 	if free == nil {
 		return Folder{}, nil
 	}
-	return theOne(ownFolders(free, branches, hints))
+	return onlyOne(ownFolders(free, branches, hints))
 }
 
 func checkPlannable(fsys fs.FS, folder Folder) error {

@@ -49,25 +49,25 @@ func (s *Spec) featurePrompt(i, limit int) string {
 }
 
 // addMission tells what the features have in common, and what the earlier ones left.
-func (b *builder) addMission(s *Spec, tasks []tasklist.Task, budget int) {
+func (b *builder) addMission(s *Spec, tasks []tasklist.Task) {
 	m := s.Mission()
 	if m == nil {
 		return
 	}
-	b.add("the mission's objective", "# The mission\n\n"+excerpt.Quoted(excerpt.Start(m.Objective, budget/16)))
+	b.add("the mission's objective", "# The mission\n\n"+excerpt.Quoted(excerpt.Start(m.Objective, b.budget/16)))
 	answers := slicesx.Map(m.Clarifications, func(c mission.Clarification) string { return "Q: " + c.Question + "\nA: " + c.Answer })
 	if answers != nil {
-		b.add("the clarifications in "+s.list.File, "# Clarifications\n\n"+excerpt.Quoted(excerpt.Start(strings.Join(answers, "\n\n"), budget/8)))
+		b.add("the clarifications in "+s.list.File, "# Clarifications\n\n"+excerpt.Quoted(excerpt.Start(strings.Join(answers, "\n\n"), b.budget/8)))
 	}
-	b.addNotes(s.Folder, budget/8)
+	b.addNotes(s.Folder)
 	if len(tasks) > 0 {
 		current, _ := m.Feature(tasks[0].ID)
-		b.addArtifacts(s.Folder, earlierArtifacts(m, current), budget)
+		b.addArtifacts(s.Folder, earlierArtifacts(m, current))
 	}
 }
 
 // addNotes keeps the end of long notes, which is the newest.
-func (b *builder) addNotes(folder Folder, share int) {
+func (b *builder) addNotes(folder Folder) {
 	data, err := ReadNotes(b.fsys, folder)
 	if refusal.Is(err) {
 		b.context.Omitted = append(b.context.Omitted, folder.File(NotesFile))
@@ -77,7 +77,7 @@ func (b *builder) addNotes(folder Folder, share int) {
 	}
 	b.check(err)
 	notes := strings.TrimSpace(string(data))
-	if len(notes) > share {
+	if share := b.budget / 8; len(notes) > share {
 		notes = "[… the file has earlier notes …]\n" + notes[len(notes)-share:]
 	}
 	if notes != "" {
@@ -85,7 +85,7 @@ func (b *builder) addNotes(folder Folder, share int) {
 	}
 }
 
-// earlierArtifacts begins with those that a feature names or depends on, and goes on with the newest.
+// earlierArtifacts begins with the artifacts that a feature names or depends on, and goes on with the newest.
 func earlierArtifacts(m *mission.Mission, current mission.Feature) []string {
 	var needed, others []string
 	for _, f := range slices.Backward(m.Features) {
@@ -98,24 +98,24 @@ func earlierArtifacts(m *mission.Mission, current mission.Feature) []string {
 	return slicesx.UniqueBy(slices.Concat(current.Prior, needed, others), func(artifact string) string { return artifact })
 }
 
-func (b *builder) addArtifacts(folder Folder, artifacts []string, budget int) {
+func (b *builder) addArtifacts(folder Folder, artifacts []string) {
 	if len(artifacts) == 0 {
 		return
 	}
 	b.add("the list of earlier artifacts", "# Artifacts of earlier features\n\nOpen those that you need and that are not quoted below.\n\n"+
-		excerpt.Quoted(excerpt.Start(strings.Join(artifacts, "\n"), budget/16)))
+		excerpt.Quoted(excerpt.Start(strings.Join(artifacts, "\n"), b.budget/16)))
 	var files []string
 	for _, artifact := range artifacts[:min(len(artifacts), maxQuotedArtifacts)] {
 		for _, place := range folder.Places(artifact) {
 			files = append(files, filesAt(b.fsys, place)...)
 		}
 	}
-	rest := max(0, b.room-budget/4)
-	b.room -= rest
+	rest := max(0, b.bytesLeft-b.budget/4)
+	b.bytesLeft -= rest
 	for _, file := range files[:min(len(files), maxQuotedArtifacts)] {
 		b.addDocument(file)
 	}
-	b.room += rest
+	b.bytesLeft += rest
 }
 
 // filesAt searches no deeper than a glob says in so many words: "**" could mean the whole repository.

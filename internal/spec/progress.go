@@ -45,17 +45,13 @@ func (s *Spec) reconcile() {
 	}
 	for j, entry := range s.loaded.Tasks {
 		if !matched[j] && (len(tasks) == 0 || entry.Status != tasklist.Pending || entry.AssignedTo != "" || entry.Unknown != nil) {
-			s.strays = append(s.strays, entry)
+			s.orphans = append(s.orphans, entry)
 		}
 	}
 }
 
 func stateLabels(entries []TaskState) []tasklist.Label {
-	labels := make([]tasklist.Label, len(entries))
-	for i, entry := range entries {
-		labels[i] = tasklist.Label{ID: entry.ID, Title: entry.Title}
-	}
-	return labels
+	return slicesx.Map(entries, func(entry TaskState) tasklist.Label { return tasklist.Label{ID: entry.ID, Title: entry.Title} })
 }
 
 // set drops the fields that do not go with a new status.
@@ -73,7 +69,7 @@ func (t *TaskState) set(status tasklist.Status) {
 // but the skipped ones, for which the file has no word.
 func (s *Spec) State() State {
 	state := s.state
-	state.Tasks = uniqueTasks(slices.DeleteFunc(slices.Concat(s.entries, s.strays), func(t TaskState) bool { return t.Status == "" }))
+	state.Tasks = uniqueTasks(slices.DeleteFunc(slices.Concat(s.entries, s.orphans), func(t TaskState) bool { return t.Status == "" }))
 	state.Worktrees = append([]Worktree{}, state.Worktrees...)
 	state.PullRequests = append([]PullRequest{}, state.PullRequests...)
 	for i := range state.PullRequests {

@@ -87,7 +87,7 @@ func (b *builder) addProgress(summary Summary) {
 
 func (b *builder) addGit(git GitContext) {
 	git.RecentCommits = append([]Commit{}, git.RecentCommits[:min(len(git.RecentCommits), RecentCommits)]...)
-	git.Status = excerpt.Start(strings.TrimRight(git.Status, "\n"), min(maxStatusBytes, b.room/4))
+	git.Status = excerpt.Start(strings.TrimRight(git.Status, "\n"), min(maxStatusBytes, b.bytesLeft/4))
 	var text strings.Builder
 	fmt.Fprintf(&text, "# Git\n\nBranch: %s\n\nRecent commits, newest first:", git.Branch)
 	for _, commit := range git.RecentCommits {
@@ -104,7 +104,7 @@ func (b *builder) addGit(git GitContext) {
 }
 
 func (b *builder) addPulls(pulls []PullSummary) {
-	open := slices.DeleteFunc(slices.Clone(pulls), func(p PullSummary) bool { return p.Status != forge.Open })
+	open := slicesx.Filter(pulls, PullSummary.isOpen)
 	if len(open) == 0 {
 		return
 	}
@@ -121,11 +121,10 @@ func (b *builder) addPulls(pulls []PullSummary) {
 	}
 }
 
-// addComments keeps the newest that fit in share.
-func (b *builder) addComments(all []forge.Comment, share int) {
-	all = slices.Clone(all)
-	slices.SortStableFunc(all, func(x, y forge.Comment) int { return x.CreatedAt.Compare(y.CreatedAt) })
-	share = min(share, b.room/2)
+// addComments keeps the newest that fit in an eighth of the budget.
+func (b *builder) addComments(all []forge.Comment) {
+	all = slices.SortedStableFunc(slices.Values(all), func(x, y forge.Comment) int { return x.CreatedAt.Compare(y.CreatedAt) })
+	share := min(b.budget/8, b.bytesLeft/2)
 	var kept []Comment
 	text := ""
 	for _, posted := range slices.Backward(all) {

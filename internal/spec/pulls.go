@@ -23,10 +23,10 @@ func (s *Spec) TrackPulls(pulls ...forge.Pull) {
 // Unknown is the status of a pull request that may have ended since it was recorded.
 const Unknown forge.PullState = "unknown"
 
-// DoubtPulls stops taking pull requests for open on the word of state.yaml alone, until TrackPulls has news of them.
-func (s *Spec) DoubtPulls(doubtful func(number int) bool) {
+// MarkPullsUnknown stops taking pull requests for open on the word of state.yaml alone, until TrackPulls has news of them.
+func (s *Spec) MarkPullsUnknown(mayHaveEnded func(number int) bool) {
 	for i, pull := range s.state.PullRequests {
-		if pull.presumed && doubtful(pull.Number) {
+		if pull.presumed && mayHaveEnded(pull.Number) {
 			s.state.PullRequests[i].Status = Unknown
 		}
 	}

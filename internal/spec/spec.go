@@ -36,8 +36,8 @@ type Spec struct {
 	lines  *document.YAML // of loaded
 	// entries holds the state of each task of the list.
 	entries []TaskState
-	// strays are entries whose task is no longer in the list.
-	strays  []TaskState
+	// orphans are entries whose task is no longer in the list.
+	orphans []TaskState
 	journal *journal
 	// mission is set if the list is made of its features.
 	mission       *mission.Mission

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
@@ -66,6 +67,8 @@ type PullSummary struct {
 	Review forge.Review `json:"review,omitempty"`
 }
 
+func (p PullSummary) isOpen() bool { return p.Status == forge.Open }
+
 // Action is what to do next. Text holds ids and links, but no one else's words.
 type Action struct {
 	Text string `json:"text"`
@@ -111,7 +114,7 @@ func (s *Spec) Summary(onForge []ForgePull) Summary {
 	}
 	tasks, entries := s.list.Tasks, s.entries
 	if len(tasks) == 0 { // then the state is all there is
-		entries = s.strays
+		entries = s.orphans
 		for _, entry := range entries {
 			tasks = append(tasks, tasklist.Task{Status: entry.Status})
 		}
@@ -119,7 +122,7 @@ func (s *Spec) Summary(onForge []ForgePull) Summary {
 	for i, task := range tasks {
 		summary.count(task, entries[i])
 	}
-	summary.Headline = summary.headline()
+	summary.Headline = fmt.Sprintf("%d/%d tasks%s", summary.Tasks.Completed, summary.Tasks.Total, summary.pullsHeadline())
 	summary.Next = s.nextAction(summary)
 	s.summariseMission(&summary)
 	return summary
@@ -163,10 +166,6 @@ func (p PullRequest) link() string {
 	return fmt.Sprintf("#%d", p.Number)
 }
 
-func (s *Summary) headline() string {
-	return fmt.Sprintf("%d/%d tasks%s", s.Tasks.Completed, s.Tasks.Total, s.pullsHeadline())
-}
-
 // pullsHeadline does not count pull requests that were closed without a merge.
 func (s *Summary) pullsHeadline() string {
 	states := map[forge.PullState]int{}
@@ -185,7 +184,7 @@ func (s *Summary) pullsHeadline() string {
 
 // nextAction puts what is broken before what waits, and that before new work.
 func (s *Spec) nextAction(summary Summary) Action {
-	open := slices.DeleteFunc(slices.Clone(summary.Pulls), func(p PullSummary) bool { return p.Status != forge.Open })
+	open := slicesx.Filter(summary.Pulls, PullSummary.isOpen)
 	rejected := slices.IndexFunc(open, func(p PullSummary) bool { return p.Review == forge.ChangesRequested })
 	mergeable := slices.IndexFunc(open, func(p PullSummary) bool {
 		waits := slices.ContainsFunc(open, func(other PullSummary) bool { return slices.Contains(p.DependsOn, other.Number) })

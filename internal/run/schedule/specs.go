@@ -85,7 +85,7 @@ func (s Specs) waiting(runs []*run.Run, pull forge.Pull) func(*spec.Spec) error 
 
 func (s Specs) trackPulls(target *spec.Spec, pull forge.Pull) error {
 	prs := s.chains.Graph
-	target.DoubtPulls(func(number int) bool { return prs[number] == nil })
+	target.MarkPullsUnknown(func(number int) bool { return prs[number] == nil })
 	listed := target.State().PullRequests
 	var earlier, now []forge.Pull
 	for _, p := range prs.All() {

@@ -65,7 +65,7 @@ func pairFences(markdown []byte, mayHold func(outer fence) bool) (misleading [][
 		case depth > 0:
 			inner, depth = append(inner, text), depth-1
 		default:
-			open = (fence{})
+			open = fence{}
 			if strayed {
 				misleading = append(misleading, markdown[start:end])
 			}

@@ -173,16 +173,16 @@ func (l *List) Parent(i int) (int, bool) {
 
 // OpenParts lists the parts of a task that must still be done.
 func (l *List) OpenParts(i int) []int {
-	return slicesx.Filter(l.Tasks[i].parts, l.owed)
+	return slicesx.Filter(l.Tasks[i].parts, l.hasRequiredWork)
 }
 
-// owed reports whether a task has work left that is not optional.
-func (l *List) owed(i int) bool { return !l.Tasks[i].Optional && l.HasWork(i) }
+// hasRequiredWork reports whether a task has work left that is not optional.
+func (l *List) hasRequiredWork(i int) bool { return !l.Tasks[i].Optional && l.HasWork(i) }
 
 // HasWork reports whether a task is unfinished, or is ticked above a part that is not.
 func (l *List) HasWork(i int) bool {
 	task := &l.Tasks[i]
-	return !task.Status.Finished() || task.Status == Completed && slices.ContainsFunc(task.parts, l.owed)
+	return !task.Status.Finished() || task.Status == Completed && slices.ContainsFunc(task.parts, l.hasRequiredWork)
 }
 
 // Background returns what the list says above a task: its phase's opening

@@ -103,7 +103,7 @@ func Align(base, ours, theirs []Label) []Trio {
 	trios := make([]Trio, len(ours))
 	oursOf := slices.Repeat([]int{-1}, len(base))
 	for i, was := range Match(ours, base, Reworded) {
-		trios[i] = (Trio{Base: was, Ours: i, Theirs: -1})
+		trios[i] = Trio{Base: was, Ours: i, Theirs: -1}
 		if was >= 0 {
 			oursOf[was] = i
 		}

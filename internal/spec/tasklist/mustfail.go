@@ -36,30 +36,30 @@ var (
 	method = regexp.MustCompile(`(?i)\btest-first\b|\(.*\)`)
 )
 
-// stance is what some words say of the tests in the work that they stand over.
-type stance int
+// expectation is what some words say of the tests in the work that they stand over.
+type expectation int
 
 const (
-	silent stance = iota
-	red           // the tests are to fail
-	green         // this work makes them pass
+	unstated expectation = iota
+	red                  // the tests are to fail
+	green                // this work makes them pass
 )
 
-func stanceOf(text string) stance {
+func expectationOf(text string) expectation {
 	text = strings.ReplaceAll(text[:min(len(text), maxTitleBytes)], "**", "")
 	switch {
-	case !mayTakeStance(text):
-		return silent
+	case !mayStateExpectation(text):
+		return unstated
 	case greenWords.MatchString(text):
 		return green
 	case redWords.MatchString(text):
 		return red
 	}
-	return silent
+	return unstated
 }
 
-// mayTakeStance spares most lines the patterns, which are slow.
-func mayTakeStance(text string) bool {
+// mayStateExpectation spares most lines the patterns, which are slow.
+func mayStateExpectation(text string) bool {
 	for at := 0; at < len(text); at++ {
 		word := text[at : at+span(text[at:], isLetter)]
 		at += len(word)
@@ -76,15 +76,15 @@ func mayTakeStance(text string) bool {
 // markMustFail finds the tasks that leave failing tests behind. The words of a
 // section hold for its subsections too, until the work turns from tests to code.
 func (l *List) markMustFail(p *page, found []*candidate) {
-	said := sectionStances(p, found)
+	expected := sectionExpectations(p, found)
 	begun, over := map[*section]bool{}, map[*section]bool{}
 	for i, c := range found {
 		task := &l.Tasks[i]
-		own := ownStance(p, found, i)
-		if own == silent && task.parent >= 0 && l.Tasks[task.parent].MustFail {
+		own := ownExpectation(p, found, i)
+		if own == unstated && task.parent >= 0 && l.Tasks[task.parent].MustFail {
 			own = red
 		}
-		from, underTests := redSection(c.section, said)
+		from, underTests := redSection(c.section, expected)
 		if own != red && from == nil {
 			continue
 		}
@@ -96,25 +96,25 @@ func (l *List) markMustFail(p *page, found []*candidate) {
 	}
 }
 
-// ownStance reads a task's lines. One that writes a failing test and then the code for it leaves nothing failing.
-func ownStance(p *page, found []*candidate, i int) stance {
+// ownExpectation reads a task's lines. One that writes a failing test and then the code for it leaves nothing failing.
+func ownExpectation(p *page, found []*candidate, i int) expectation {
 	c, end := found[i], found[i].end
 	if i+1 < len(found) {
 		end = min(end, found[i+1].index)
 	}
-	said := stanceOf(c.tags + c.rest)
+	expected := expectationOf(c.tags + c.rest)
 	for _, l := range p.lines[c.index+1 : end] {
-		switch says := stanceOf(l.text); {
-		case said == silent && says == red:
-			said = red
-		case said == red && (says == green || implements.MatchString(l.text)) && l.item:
+		switch stated := expectationOf(l.text); {
+		case expected == unstated && stated == red:
+			expected = red
+		case expected == red && (stated == green || implements.MatchString(l.text)) && l.item:
 			return green
 		}
 	}
-	if said == red && implements.MatchString(c.rest) && !aboutTests.MatchString(strings.Join(firstWords(c.rest, 4), " ")) {
+	if expected == red && implements.MatchString(c.rest) && !aboutTests.MatchString(strings.Join(firstWords(c.rest, 4), " ")) {
 		return green
 	}
-	return said
+	return expected
 }
 
 func firstWords(text string, most int) []string {
@@ -122,28 +122,28 @@ func firstWords(text string, most int) []string {
 	return words[:min(len(words), most)]
 }
 
-// sectionStances reads each heading and the prose under it. What stands under the file's title is of the whole list, and says nothing of one phase.
-func sectionStances(p *page, found []*candidate) map[*section]stance {
-	said := map[*section]stance{}
+// sectionExpectations reads each heading and the prose under it. What stands under the file's title is of the whole list, and says nothing of one phase.
+func sectionExpectations(p *page, found []*candidate) map[*section]expectation {
+	expected := map[*section]expectation{}
 	for l := range p.outside(found) {
-		if s := l.section; (s.level > 1 || s.phase == s) && said[s] == silent {
-			switch says := stanceOf(l.text); {
-			case says == silent && l.heading > 0 && strings.Contains(l.text, "TDD"): // elsewhere it is only a label
-				said[s] = red
-			case says == red || l.heading > 0:
-				said[s] = says
+		if s := l.section; (s.level > 1 || s.phase == s) && expected[s] == unstated {
+			switch stated := expectationOf(l.text); {
+			case stated == unstated && l.heading > 0 && strings.Contains(l.text, "TDD"): // elsewhere it is only a label
+				expected[s] = red
+			case stated == red || l.heading > 0:
+				expected[s] = stated
 			}
 		}
 	}
-	return said
+	return expected
 }
 
 // redSection returns the innermost section around s that wants its tests to fail, and whether a heading on the way says that it holds tests.
-func redSection(s *section, said map[*section]stance) (from *section, underTests bool) {
-	for from = s; from != nil && said[from] == silent; {
+func redSection(s *section, expected map[*section]expectation) (from *section, underTests bool) {
+	for from = s; from != nil && expected[from] == unstated; {
 		from = from.parent
 	}
-	if said[from] != red {
+	if expected[from] != red {
 		return nil, false
 	}
 	for ; s != from.parent; s = s.parent {

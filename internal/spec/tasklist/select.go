@@ -107,9 +107,9 @@ func (l *List) passedOver(asked []int, chosen []bool) (tasks []Task) {
 	return tasks
 }
 
-// wanted reports whether a task is owed, and so is each task that it is a part of.
+// wanted reports whether a task has required work, and so has each task that it is a part of.
 func (l *List) wanted(i int) bool {
-	return l.owed(i) && (l.Tasks[i].parent < 0 || l.wanted(l.Tasks[i].parent))
+	return l.hasRequiredWork(i) && (l.Tasks[i].parent < 0 || l.wanted(l.Tasks[i].parent))
 }
 
 // work is what must be done to finish a task: its open parts, or else itself.
@@ -130,7 +130,7 @@ func (l *List) waitsFor(i int) []int {
 	var open []int
 	for at := i; at >= 0; at = l.Tasks[at].parent {
 		for _, needed := range l.Tasks[at].needs {
-			if l.owed(needed) && needed != l.Tasks[i].parent && l.Tasks[needed].parent != at {
+			if l.hasRequiredWork(needed) && needed != l.Tasks[i].parent && l.Tasks[needed].parent != at {
 				open = append(open, l.work(needed)...)
 			}
 		}
@@ -138,7 +138,7 @@ func (l *List) waitsFor(i int) []int {
 	return open
 }
 
-// Next returns the first task that is owed and waits for no other. If they all
+// Next returns the first task that has required work and waits for no other. If they all
 // wait, it is the first of them, so that selecting it explains why.
 func (l *List) Next() (int, bool) {
 	first := -1
@@ -184,7 +184,7 @@ func (l *List) order(chosen []bool, force bool) ([]int, error) {
 func (l *List) CheckCycles() error {
 	w := walk{list: l, visits: make([]visit, len(l.Tasks))}
 	for i := range l.Tasks {
-		if l.owed(i) {
+		if l.hasRequiredWork(i) {
 			w.visit(i)
 		}
 	}
