@@ -37,10 +37,9 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 	req.Outages = e.outages
 	outage := outageReport{execution: e}
 	req.OnEvent = func(event agent.Event) {
-		if used, ok := event.(agent.Usage); ok {
-			count(used)
-		}
 		switch event := event.(type) {
+		case agent.Usage:
+			count(event)
 		case agent.Start:
 			return // until the agent is at work, a spare room would slow it
 		case agent.Steered:
@@ -96,6 +95,7 @@ func (e *execution) addSecrets(values []string) {
 	e.transcript.clean.secrets = e.secrets
 }
 
+// follow puts what an agent says and does in the log, the activity and the trace.
 func (e *execution) follow(event agent.Event) {
 	switch event := event.(type) {
 	case agent.Text:
@@ -107,6 +107,7 @@ func (e *execution) follow(event agent.Event) {
 	case agent.ToolResult:
 		e.transcript.add(event.Output)
 	}
+	e.traceEvent(event)
 }
 
 // announce begins a stage of the job.

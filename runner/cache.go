@@ -1,18 +1,14 @@
 package runner
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
-
-	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // A generation is one state of a repository's shared cache. It never changes: a warm-up makes the next.
@@ -30,16 +26,6 @@ type generation struct {
 }
 
 const cachesFolder, currentGeneration = "warm", "current.json"
-
-// readCacheLimit takes 0 for no cache at all.
-func readCacheLimit(text string) (int64, error) {
-	const usual = 10 << 30
-	if strings.TrimSpace(text) == "0" {
-		return 0, nil
-	}
-	limit, err := quota.ReadSize("HARNESS_CACHE_SIZE", text)
-	return cmp.Or(limit, usual), err
-}
 
 // caches has each repository's shared cache.
 type caches struct {

@@ -39,18 +39,18 @@ func (s *capabilityCache) current(ctx context.Context, r *Runner) job.Capabiliti
 }
 
 // findCapabilities fails as CheckSandbox does.
-func (r *Runner) findCapabilities(ctx context.Context) (findCapabilities job.Capabilities, err error) {
+func (r *Runner) findCapabilities(ctx context.Context) (found job.Capabilities, err error) {
 	if !r.settings.Sandboxed() {
 		return job.Capabilities{Agents: r.agents(func(program string) bool { return r.findOnHost(program) != "" })}, nil
 	}
 	err = r.probe(ctx, func(box *sandbox.Box) error {
-		findCapabilities.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.finds(ctx, box, program) })
+		found.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.finds(ctx, box, program) })
 		return r.findGit(ctx, box)
 	})
 	if broken, ok := errors.AsType[*sandbox.UnavailableError](err); ok && !ended(ctx) {
 		return job.Capabilities{NoSandbox: r.lack(broken.Explain())}, err
 	}
-	return findCapabilities, err
+	return found, err
 }
 
 func (r *Runner) agents(runs func(program string) bool) (agents []job.Agent) {
@@ -79,10 +79,7 @@ func (r *Runner) withoutProgram(name string) job.Agent {
 func (r *Runner) missingKey(name string) *job.Lack {
 	agentProfile := profile.For(name)
 	isKnownProgram := agentProfile.Command != nil && strings.Contains(strings.Join(r.commandOf(name), " "), agentProfile.Command[0])
-	passesSecret := slices.ContainsFunc(r.passedEnv(), func(entry string) bool {
-		variable, _, _ := strings.Cut(entry, "=")
-		return secretName.MatchString(variable)
-	})
+	passesSecret := slices.ContainsFunc(r.passedEnv(), func(entry string) bool { return secretName.MatchString(variableName(entry)) })
 	switch {
 	case !isKnownProgram || passesSecret || len(r.providersFor(name)) > 0 || r.logins[name] != nil:
 		return nil

@@ -76,22 +76,6 @@ func (c *client) heartbeat(ctx context.Context, lease *job.Lease, progress job.P
 	return orders, err
 }
 
-func (c *client) sendResult(ctx context.Context, lease *job.Lease, result job.Result) error {
-	return post(ctx, c, uploadTime, job.Path(lease.Job.ID)+job.ResultRoute, lease.Token, result, (*struct{})(nil))
-}
-
-func (c *client) sendBundle(ctx context.Context, lease *job.Lease, bundle *os.File) error {
-	return c.upload(ctx, lease, job.BundleRoute, nil, bundle)
-}
-
-func (c *client) sendCheckpoint(ctx context.Context, lease *job.Lease, checkpoint job.Checkpoint, bundle *os.File) error {
-	line, err := json.Marshal(checkpoint)
-	if err != nil {
-		return err
-	}
-	return c.upload(ctx, lease, job.CheckpointRoute, append(line, '\n'), bundle)
-}
-
 // upload puts some bytes, and a whole file after them.
 func (c *client) upload(ctx context.Context, lease *job.Lease, route string, start []byte, file *os.File) error {
 	ctx, cancel := context.WithTimeout(ctx, uploadTime)
@@ -107,15 +91,6 @@ func (c *client) upload(ctx context.Context, lease *job.Lease, route string, sta
 	}
 	request.ContentLength = int64(len(start)) + info.Size()
 	return c.do(request, lease.Token, "application/octet-stream", io.Discard, maxLeaseBytes)
-}
-
-// loadCheckpoint writes the bundle of a job's checkpoint to a file.
-func (c *client) loadCheckpoint(ctx context.Context, lease *job.Lease, name string) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(c.download(ctx, lease, job.CheckpointRoute, file, job.MaxBundleBytes+job.MaxMessageBytes), file.Close())
 }
 
 // download copies up to limit bytes from one of a job's routes.
@@ -177,4 +152,26 @@ func (c *client) exchange(request *http.Request, token, contentType string, read
 // retry repeats a request to the server while that is away, and patience lasts.
 func retry(ctx context.Context, patience time.Duration, request func() error) error {
 	return pause.Retry(ctx, time.Now().Add(patience), transient, request)
+}
+
+// loadImages fills in the bytes of a leased job's images.
+func (c *client) loadImages(ctx context.Context, lease *job.Lease) error {
+	if len(lease.Job.Images) == 0 {
+		return nil
+	}
+	var all bytes.Buffer
+	err := retry(ctx, serverPatience, func() error {
+		all.Reset()
+		return c.download(ctx, lease, job.ImagesRoute, &all, job.MaxImages*job.MaxImageBytes)
+	})
+	if err != nil {
+		return err
+	}
+	for i, image := range lease.Job.Images {
+		if image.Size < 0 || image.Size > all.Len() {
+			return fmt.Errorf("the server sent only a part of %q", image.Name)
+		}
+		lease.Job.Images[i].Data = all.Next(image.Size)
+	}
+	return nil
 }

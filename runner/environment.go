@@ -10,7 +10,7 @@ import (
 
 const shell = "/bin/sh"
 
-func (r *Runner) getenv(name string) (value string, ok bool) {
+func (r *Runner) lookupEnv(name string) (value string, ok bool) {
 	for _, entry := range slices.Backward(r.settings.Environ) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value, true
@@ -19,15 +19,32 @@ func (r *Runner) getenv(name string) (value string, ok bool) {
 	return "", false
 }
 
-func (r *Runner) path() string {
-	path, _ := r.getenv("PATH")
-	return cmp.Or(path, "/usr/local/bin:/usr/bin:/bin")
+func (r *Runner) getenv(name string) string {
+	value, _ := r.lookupEnv(name)
+	return value
+}
+
+func (r *Runner) path() string { return cmp.Or(r.getenv("PATH"), "/usr/local/bin:/usr/bin:/bin") }
+
+func variableName(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	return name
+}
+
+func variableValue(entry string) string {
+	_, value, _ := strings.Cut(entry, "=")
+	return value
+}
+
+// variableFor reverses profile.Name.
+func variableFor(prefix, name string) string {
+	return prefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
 func (r *Runner) passedEnv() (env []string) {
 	for _, name := range r.settings.PassEnv {
 		name = strings.TrimSpace(name)
-		if value, ok := r.getenv(name); ok {
+		if value, ok := r.lookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
 	}
@@ -42,8 +59,7 @@ func (r *Runner) checkPassedEnv(own secrets) error {
 	// These may be a part of a value, as in a URL or a header. Each has the words for it.
 	withheld := map[string]string{}
 	for _, entry := range r.installSecrets {
-		name, value, _ := strings.Cut(entry, "=")
-		withheld[telltale(value)] = "the install secret " + name
+		withheld[telltale(variableValue(entry))] = "the install secret " + variableName(entry)
 	}
 	for _, server := range r.mcp {
 		withheld[server.Key] = "the key " + mcpVariable(server.Name) + "_TOKEN"

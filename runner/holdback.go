@@ -21,7 +21,6 @@ func newHoldback() *holdback {
 func (e *execution) show(event agent.Event) {
 	if e.held == nil {
 		e.follow(event)
-		e.traceEvent(event)
 		return
 	}
 	const perEvent = 100
@@ -50,7 +49,6 @@ func (e *execution) release() {
 	e.held = newHoldback()
 	for _, event := range held.events {
 		e.follow(event)
-		e.traceEvent(event)
 	}
 	if e.trace != nil && len(held.recording.unsent) <= e.trace.recording.room() {
 		_, _ = e.trace.recording.Write(held.recording.unsent)

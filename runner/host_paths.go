@@ -14,8 +14,7 @@ func (r *Runner) withoutHostPaths(text string, worktrees ...string) string {
 		text = renameFolder(text, worktree, "", ".")
 	}
 	text = renameFolder(text, filepath.Dir(r.storage.dir), "<data>/", "<data>")
-	home, _ := r.getenv("HOME")
-	return renameFolder(text, home, "~/", "~")
+	return renameFolder(text, r.getenv("HOME"), "~/", "~")
 }
 
 // renameFolder puts below in place of the start of each path in a folder, and itself in place of the folder's own.

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/runner/shelf"
 )
 
@@ -163,7 +164,7 @@ func (s *jobSpace) snapshotKey(wanted recipe) string {
 	}
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([][]string{ // strings always encode
-		{s.install.Command, under, s.runner.path(), s.imageDigest()}, s.runner.passedEnv(), variableNames(wanted.secrets),
+		{s.install.Command, under, s.runner.path(), s.imageDigest()}, s.runner.passedEnv(), slicesx.Map(wanted.secrets, variableName),
 	})
 	for _, file := range slices.Sorted(maps.Keys(wanted.files)) {
 		fmt.Fprintf(hash, "%s %s %s\x00", wanted.files[file].Mode, wanted.files[file].ID, file)

@@ -25,7 +25,7 @@ func (r *Runner) readInstallSecrets() (variables []string, err error) {
 	}
 	for _, name := range r.settings.InstallSecrets {
 		name = strings.TrimSpace(name)
-		value, _ := r.getenv(name)
+		value := r.getenv(name)
 		switch {
 		case name == "":
 		case len(telltale(value)) < shortestSecret:
@@ -35,23 +35,11 @@ func (r *Runner) readInstallSecrets() (variables []string, err error) {
 		}
 	}
 	for _, granted := range r.grants.Names(grant.Secret) {
-		if !slices.ContainsFunc(variableNames(variables), func(name string) bool { return strings.EqualFold(name, granted) }) {
+		if !slices.ContainsFunc(variables, func(entry string) bool { return strings.EqualFold(variableName(entry), granted) }) {
 			return nil, fmt.Errorf("HARNESS_GRANTS: the secret %s is not in HARNESS_INSTALL_SECRETS", granted)
 		}
 	}
 	return variables, nil
-}
-
-func variableNames(variables []string) []string {
-	return slicesx.Map(variables, func(entry string) string {
-		name, _, _ := strings.Cut(entry, "=")
-		return name
-	})
-}
-
-func variableValue(entry string) string {
-	_, value, _ := strings.Cut(entry, "=")
-	return value
 }
 
 // telltale is a value's longest line. The others, such as the frame of a key, may be in any package.
@@ -64,10 +52,7 @@ func (r *Runner) installSecretsOf(j job.Job) []string {
 	if !r.settings.Sandboxed() || j.Install.Command == "" || !git.IsID(j.Trunk) {
 		return nil
 	}
-	return slicesx.Filter(r.installSecrets, func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return r.grants.Allows(j.FullName, grant.Secret, name)
-	})
+	return slicesx.Filter(r.installSecrets, func(entry string) bool { return r.grants.Allows(j.FullName, grant.Secret, variableName(entry)) })
 }
 
 // fetchTrunk brings the default branch into the mirror, if its files decide who gets secrets, or name the image.
@@ -103,7 +88,7 @@ func refuseSecrets(file, title string, kind fs.FileMode, variables []string) err
 	if scanner.found == nil {
 		return nil
 	}
-	name := variableNames(variables)[slices.Index(sought, scanner.found[0])]
+	name := variableName(variables[slices.Index(sought, scanner.found[0])])
 	return stop(job.InstallFailed, "It wrote the secret %s into %s, where agents could read it, so nothing of it was kept. "+
 		"Have the package manager read the variable itself, or delete that file at the end of run.install.", name, sought.remove(title))
 }

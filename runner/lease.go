@@ -128,7 +128,9 @@ func (s *service) submit(serving, held context.Context, lease *job.Lease, result
 		}
 	}
 	// Taking the result ends the lease, and a heartbeat may hear of that first. Only the result's own answer counts.
-	return retry(serving, serverPatience, func() error { return s.client.sendResult(serving, lease, *result) })
+	return retry(serving, serverPatience, func() error {
+		return post(serving, s.client, uploadTime, job.Path(lease.Job.ID)+job.ResultRoute, lease.Token, result, (*struct{})(nil))
+	})
 }
 
 func (s *service) upload(ctx context.Context, lease *job.Lease, bundle string) error {
@@ -137,5 +139,5 @@ func (s *service) upload(ctx context.Context, lease *job.Lease, bundle string) e
 		return err
 	}
 	defer file.Close()
-	return retry(ctx, serverPatience, func() error { return s.client.sendBundle(ctx, lease, file) })
+	return retry(ctx, serverPatience, func() error { return s.client.upload(ctx, lease, job.BundleRoute, nil, file) })
 }

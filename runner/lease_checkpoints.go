@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"os"
 	"sync"
 	"time"
@@ -30,10 +32,14 @@ func (s *checkpointSender) send(ctx context.Context, checkpoint job.Checkpoint) 
 	if checkpoint.Head == s.lease.Job.Base {
 		name = os.DevNull
 	}
+	line, err := json.Marshal(checkpoint)
+	if err != nil {
+		return // handing in will meet the cause again
+	}
 	// The open file stays this checkpoint's when the job writes the next.
 	file, err := os.Open(name)
 	if err != nil {
-		return // handing in will meet the cause again
+		return
 	}
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.arrived = "" // this one may replace it without an answer
@@ -44,7 +50,7 @@ func (s *checkpointSender) send(ctx context.Context, checkpoint job.Checkpoint) 
 		defer noteTry()
 		_ = retry(ctx, serverPatience, func() error {
 			defer noteTry()
-			err := s.client.sendCheckpoint(ctx, s.lease, checkpoint, file)
+			err := s.client.upload(ctx, s.lease, job.CheckpointRoute, append(line, '\n'), file)
 			if err == nil {
 				s.arrived = checkpoint.Head
 			}
@@ -71,5 +77,11 @@ func (s *checkpointSender) load(ctx context.Context) error {
 		return nil
 	}
 	s.arrived = resume.Head
-	return retry(ctx, serverPatience, func() error { return s.client.loadCheckpoint(ctx, s.lease, s.bundle) })
+	return retry(ctx, serverPatience, func() error {
+		file, err := os.OpenFile(s.bundle, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		if err != nil {
+			return err
+		}
+		return errors.Join(s.client.download(ctx, s.lease, job.CheckpointRoute, file, job.MaxBundleBytes+job.MaxMessageBytes), file.Close())
+	})
 }

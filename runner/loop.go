@@ -53,7 +53,7 @@ func (e *execution) step(ctx context.Context, t *turn) (summary string, err erro
 	case t.State.Task < len(e.job.Tasks):
 		next = e.doTask
 	case e.job.Revision != "" && !t.State.Revised:
-		next = e.revise
+		next = func(ctx context.Context, t *turn) (string, error) { return e.revise(ctx, t, e.job.Revision) }
 	case t.State.Problem != "":
 		next = e.repair
 	case e.unheard():
@@ -118,12 +118,8 @@ func (e *execution) keepAnswer(task int, work agent.Work) {
 	}
 }
 
-func (e *execution) revise(ctx context.Context, t *turn) (string, error) {
-	return e.reviseBy(ctx, t, e.job.Revision)
-}
-
-// reviseBy may change nothing: the work that it starts from is whole already.
-func (e *execution) reviseBy(ctx context.Context, t *turn, prompt string) (string, error) {
+// revise may change nothing: the work that it starts from is whole already.
+func (e *execution) revise(ctx context.Context, t *turn, prompt string) (string, error) {
 	e.draft = &draft{parent: e.tree.Head(), message: cmp.Or(e.job.RevisionMessage, job.RevisionSubject)}
 	e.announce("Revising")
 	work, err := e.code(ctx, t, prompt)
@@ -176,15 +172,13 @@ func (e *execution) commitRepair(ctx context.Context, ifUndone string) error {
 	return err
 }
 
-// code runs the coding agent. An overflow is returned as it is, for a fresh start.
+// code runs the coding agent.
 func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Work, error) {
 	request := e.request(prompt)
 	request.Prompt += e.rules()
 	work, err := agent.Code(ctx, t.Agent(agent.Func(e.steered)), request)
 	e.readDeclaration()
 	switch {
-	case errors.Is(err, agent.ErrContextOverflow):
-		return work, err
 	case err != nil:
 		return work, e.blame(ctx, job.AgentFailed, err)
 	case work.Outcome == agent.NeedsPerson:
@@ -197,4 +191,37 @@ func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Wor
 // account is what a successor learns of an agent's run.
 func account(work agent.Work) string {
 	return fmt.Sprintf("Its notes:\n%s\n\nIts last words:\n%s", cmp.Or(work.Notes, "(none)"), cmp.Or(lastLines(work.Text, maxReason), "(none)"))
+}
+
+// answer has an agent answer a question of a read-only job. With no draft, nothing that it writes is committed.
+func (e *execution) answer(ctx context.Context, t *turn, question string) (agent.Work, error) {
+	result, err := t.Agent(agent.Func(e.steered)).Run(ctx, e.request(question))
+	work := agent.Work{Result: result}
+	switch {
+	case err != nil:
+		return work, e.blame(ctx, job.AgentFailed, err)
+	case strings.TrimSpace(work.Text) == "":
+		return work, stop(job.AgentFailed, "it gave no answer")
+	}
+	e.result.SteersFollowed = e.steersGiven
+	return work, nil
+}
+
+// workOn has an agent work on a task, and reports whether that made a commit.
+func (e *execution) workOn(ctx context.Context, t *turn, task job.Task) (work agent.Work, changed bool, err error) {
+	if e.job.ReadOnly {
+		e.draft = nil
+		work, err = e.answer(ctx, t, task.Prompt)
+		return work, false, err
+	}
+	work, err = e.code(ctx, t, task.Prompt)
+	if err == nil {
+		changed, err = e.commitWork(ctx)
+	}
+	return work, changed, err
+}
+
+// wordsSuffice reports whether the job has no commit, and needs none.
+func (e *execution) wordsSuffice() bool {
+	return (e.job.ReadOnly || e.job.MayAnswer) && e.tree.Head() == e.job.Base
 }

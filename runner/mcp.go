@@ -20,9 +20,7 @@ import (
 
 const mcpPrefix = "HARNESS_MCP_"
 
-func mcpVariable(name string) string {
-	return mcpPrefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-}
+func mcpVariable(name string) string { return variableFor(mcpPrefix, name) }
 
 // readMCPServers returns the operator's, by names that are spelt as those of agents are.
 func (r *Runner) readMCPServers() (map[string]sandbox.MCPServer, error) {
@@ -50,12 +48,9 @@ func (r *Runner) readMCPServers() (map[string]sandbox.MCPServer, error) {
 }
 
 func (r *Runner) readMCPServer(variable string) (server sandbox.MCPServer, err error) {
-	address, _ := r.getenv(variable)
-	key, _ := r.getenv(variable + "_TOKEN")
-	keyFile, _ := r.getenv(variable + "_TOKEN_FILE")
 	name, hasName := strings.CutPrefix(variable, mcpPrefix)
 	server.Name = profile.Name(name)
-	parsed, isWeb := weburl.Parse(strings.TrimSpace(address))
+	parsed, isWeb := weburl.Parse(strings.TrimSpace(r.getenv(variable)))
 	server.URL = parsed
 	switch {
 	case !hasName || name == "":
@@ -65,7 +60,7 @@ func (r *Runner) readMCPServer(variable string) (server sandbox.MCPServer, err e
 	case server.URL.User != nil:
 		return server, fmt.Errorf("%s must not hold a login; put the server's key in %[1]s_TOKEN", variable)
 	}
-	key, err = secret.Read(variable+"_TOKEN", key, keyFile)
+	key, err := secret.Read(variable+"_TOKEN", r.getenv(variable+"_TOKEN"), r.getenv(variable+"_TOKEN_FILE"))
 	server.Key = strings.TrimSpace(strings.TrimPrefix(key, "Bearer "))
 	if strings.ContainsAny(server.Key, "\r\n") {
 		return server, fmt.Errorf("%s_TOKEN must be one line", variable)

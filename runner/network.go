@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
@@ -25,11 +25,7 @@ func (r *Runner) readNetwork() (err error) {
 	if err != nil {
 		return err
 	}
-	either := func(upper, lower string) string {
-		first, _ := r.getenv(upper)
-		second, _ := r.getenv(lower)
-		return cmp.Or(first, second)
-	}
+	either := func(upper, lower string) string { return cmp.Or(r.getenv(upper), r.getenv(lower)) }
 	r.route, err = sandbox.NewRoute(httpproxy.Config{
 		HTTPProxy: either("HTTP_PROXY", "http_proxy"), HTTPSProxy: either("HTTPS_PROXY", "https_proxy"), NoProxy: either("NO_PROXY", "no_proxy"),
 	}, r.authorities)
@@ -38,15 +34,14 @@ func (r *Runner) readNetwork() (err error) {
 
 func (r *Runner) readAuthorities() (found sandbox.Authorities, err error) {
 	for _, name := range authorityFiles {
-		if file, _ := r.getenv(name); file != "" {
+		if file := r.getenv(name); file != "" {
 			found, err = found.WithFile(file)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	listed, _ := r.getenv("SSL_CERT_DIR")
-	for _, dir := range slices.Concat(filepath.SplitList(listed), sandbox.AnchorFolders) {
+	for _, dir := range slices.Concat(filepath.SplitList(r.getenv("SSL_CERT_DIR")), sandbox.AnchorFolders) {
 		found = found.WithFolder(dir)
 	}
 	return found, nil
@@ -62,9 +57,9 @@ func (r *room) trustAuthorities() error {
 		}
 	}
 	// What the operator passes stands, unless it names a file of the host's whose certificates are among these.
-	passed := variableNames(runner.passedEnv())
+	passed := slicesx.Map(runner.passedEnv(), variableName)
 	r.trustEnv = slices.DeleteFunc(runner.authorities.Env(dir), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
+		name := variableName(entry)
 		return slices.Contains(passed, name) && !slices.Contains(authorityFiles, name)
 	})
 	r.env = append(r.env, r.trustEnv...)

@@ -75,7 +75,7 @@ func (r *Runner) commandOf(name string) []string {
 }
 
 func (r *Runner) whyMissing(name string) *missingAgentError {
-	variable := "HARNESS_AGENT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	variable := variableFor("HARNESS_AGENT_", name)
 	command, fix := r.commandOf(name), "correct "+variable
 	if command == nil {
 		return &missingAgentError{

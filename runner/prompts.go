@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
+	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/agent"
 )
 
@@ -19,7 +21,10 @@ func (e *execution) request(prompt string) agent.Request {
 	if e.job.Context != "" {
 		prompt += "\n\n" + e.job.Context
 	}
-	return agent.Request{Dir: e.tree.Dir, Outbox: e.outbox, Prompt: prompt, Images: e.images(), Stall: e.job.Limits.Stall}
+	images := slicesx.Map(e.job.Images, func(image job.Image) agent.Image {
+		return agent.Image{Name: image.Name, MediaType: image.MediaType, Data: image.Data}
+	})
+	return agent.Request{Dir: e.tree.Dir, Outbox: e.outbox, Prompt: prompt, Images: images, Stall: e.job.Limits.Stall}
 }
 
 func (e *execution) repairPrompt(problem string) string {
@@ -74,4 +79,47 @@ func (e *execution) worktreeNotes(hidden []string) string {
 		return ""
 	}
 	return "\n\n# The worktree\n\n" + notes
+}
+
+// rules tells a coding agent beforehand how its work is judged, so that an honest one needs no second round.
+func (e *execution) rules() string {
+	var rules []string
+	if len(e.job.Verify) > 0 {
+		rules = e.checkRules()
+	}
+	rules = append(rules, e.contentRules()...)
+	rules = append(rules, "Files inside a git submodule, and files over 100 MiB outside Git LFS, cannot be committed. If the work needs that, it needs a person.")
+	return "\n\n# How your work is checked\n\n- " + strings.Join(rules, "\n- ") + "\n"
+}
+
+func (e *execution) checkRules() []string {
+	var commands []string
+	if e.job.Setup != "" {
+		commands = append(commands, e.job.Setup)
+	}
+	for _, check := range e.job.Verify {
+		commands = append(commands, check.Command)
+	}
+	rules := []string{
+		"At the end, your work is committed, and these commands run in a fresh checkout of it:\n\n" + excerpt.Quoted(strings.Join(commands, "\n")) + "\n",
+		"That checkout has no file that git ignores, nothing that you installed, nothing from your home or cache, and none of your processes. " +
+			"Put each dependency in the project's own manifest and lock file.",
+	}
+	if e.job.Progress != nil {
+		var names []string
+		for _, file := range e.job.Progress {
+			names = append(names, file.Path)
+		}
+		rules = append(rules, "It also has the progress files that the harness pushes with your work: "+strings.Join(names, ", ")+
+			". If a formatter or linter objects to them, exclude them in its settings.")
+	}
+	if !e.job.NoCrossCheck {
+		rules = append(rules, "If you change or delete existing tests, their snapshots, fixtures or configuration, or the scripts behind those commands, "+
+			"the commands also run with the old ones put back, and must pass. "+e.declarationPrompt())
+	}
+	if later := e.job.Later; len(later) > 0 {
+		rules = append(rules, "If you are asked for tests that are to fail until later tasks are done, do not do those tasks, but "+
+			e.declare("failing", "what they wait for")+". The next tasks are:\n\n"+excerpt.Quoted(strings.Join(later, "\n"))+"\n")
+	}
+	return rules
 }

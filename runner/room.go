@@ -58,8 +58,8 @@ type room struct {
 
 func (s *jobSpace) newRoom(name string) *room {
 	r, tree := &room{space: s, dir: s.dir.path(name)}, s.template
-	tree.Dir, tree.Store = r.path("work"), r.path("git")
-	r.tree, r.workDir, r.homeDir = &tree, tree.Dir, r.path("home")
+	tree.Dir, tree.Store = r.path(workFolder), r.path("git")
+	r.tree, r.workDir, r.homeDir = &tree, tree.Dir, r.path(homeFolder)
 	return r
 }
 
@@ -203,7 +203,7 @@ func (r *room) openBox(ctx context.Context, agentName string, writable []string)
 	if runner.settings.Sandboxed() {
 		r.env = append(runner.cleanEnv(r.homeDir, "/tmp", cacheInside, system...), r.proxy.Env()...)
 	} else {
-		r.env = runner.cleanEnv(r.homeDir, r.path("tmp"), r.path("cache"))
+		r.env = runner.cleanEnv(r.homeDir, r.path("tmp"), r.path(cacheFolder))
 	}
 	return r.trustAuthorities()
 }

@@ -28,8 +28,8 @@ func (r *Runner) newImageStore() *image.Store {
 
 // dockerFolder is where `docker login` keeps the logins of the runner's user. It is empty for one without a home.
 func (r *Runner) dockerFolder() string {
-	dir, _ := r.getenv("DOCKER_CONFIG")
-	if home, _ := r.getenv("HOME"); home != "" {
+	dir := r.getenv("DOCKER_CONFIG")
+	if home := r.getenv("HOME"); home != "" {
 		dir = cmp.Or(dir, filepath.Join(home, ".docker"))
 	}
 	return dir

@@ -111,8 +111,10 @@ func (r *Runner) readSettings() error {
 	r.allowed, problems[3] = sandbox.ParseAllowlist(r.settings.AllowedHosts)
 	r.tools, problems[4] = toolDirs(r.settings.ToolDirs)
 	r.quota, problems[5] = quota.Read(r.settings)
-	r.cacheLimit, problems[6] = readCacheLimit(r.settings.CacheSize)
-	r.shelfLimit, problems[7] = readShelfLimit(r.settings.EnvironmentsSize)
+	if strings.TrimSpace(r.settings.CacheSize) != "0" { // which is no cache at all
+		r.cacheLimit, problems[6] = quota.ReadSize("HARNESS_CACHE_SIZE", r.settings.CacheSize, 10<<30)
+	}
+	r.shelfLimit, problems[7] = quota.ReadSize("HARNESS_ENVIRONMENTS_SIZE", r.settings.EnvironmentsSize, 20<<30)
 	r.grants, problems[8] = grant.Parse(r.settings.Grants)
 	if err := errors.Join(problems[:]...); err != nil {
 		return err

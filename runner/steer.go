@@ -89,7 +89,7 @@ func (e *execution) unheard() bool { return len(e.steers.soFar()) > e.result.Ste
 // followSteers has finished work revised. An only task takes that into its own commit and answer.
 func (e *execution) followSteers(ctx context.Context, t *turn) (string, error) {
 	if !e.amendsTask() {
-		return e.reviseBy(ctx, t, steeredPrompt+e.taskRecap())
+		return e.revise(ctx, t, steeredPrompt+e.taskRecap())
 	}
 	task := e.job.Tasks[0]
 	e.announce("Revising")

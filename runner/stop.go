@@ -70,9 +70,10 @@ func (e *execution) classify(ctx context.Context, err error) (job.Cause, string)
 	}
 }
 
-// blame gives an agent's error its cause, unless it is a limit.
+// blame gives an agent's error its cause, unless it is a limit, or an overflow that a fresh start may get past.
 func (e *execution) blame(ctx context.Context, cause job.Cause, err error) error {
-	if ctx.Err() != nil || errors.Is(err, agent.ErrTokenLimit) || errors.Is(err, agent.ErrStalled) || errors.Is(err, agent.ErrUnavailable) {
+	canStartAfresh := cause == job.AgentFailed && errors.Is(err, agent.ErrContextOverflow)
+	if ctx.Err() != nil || canStartAfresh || errors.Is(err, agent.ErrTokenLimit) || errors.Is(err, agent.ErrStalled) || errors.Is(err, agent.ErrUnavailable) {
 		return err
 	}
 	if errors.Is(err, agent.ErrNoMCP) {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,17 +15,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/internal/datadir"
-	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 	"github.com/agentharness/agent-harness/runner/shelf"
 )
 
 const storageFolder, lockFile, shelfFolder = "runner", "lock", "environments"
-
-func readShelfLimit(text string) (int64, error) {
-	const usual = 20 << 30
-	limit, err := quota.ReadSize("HARNESS_ENVIRONMENTS_SIZE", text)
-	return cmp.Or(limit, usual), err
-}
 
 var errInUse = errors.New("another runner is using")
 

@@ -16,7 +16,6 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/lfs"
-	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -138,7 +137,7 @@ func (s serverSupplier) ask(ctx context.Context, patience time.Duration, method,
 			giveUp(cause)
 		}
 	})()
-	err := pause.Retry(ctx, time.Now().Add(patience), transient, func() error {
+	err := retry(ctx, patience, func() error {
 		request, err := http.NewRequestWithContext(ctx, method, s.route(route), http.NoBody)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
@@ -287,4 +288,9 @@ func (e *execution) review(ctx context.Context, t *turn) (*finding, error) {
 		problem:  "A reviewer rejected the change:\n\n" + excerpt.Quoted(verdict.Reason),
 		brief:    "the reviewer rejected the change: " + e.clean(verdict.Reason, maxReason),
 	}, e.tidy(ctx)
+}
+
+// fingerprint is equal for two runs that fail in the same way. Paths in the worktree count, even if it lies in a temporary folder.
+func fingerprint(output, worktree string) string {
+	return excerpt.Fingerprint(strings.ReplaceAll(printable(output), worktree, "."))
 }

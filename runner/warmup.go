@@ -81,7 +81,7 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 		_ = room.box.Run(ctx, sandbox.Command{Argv: []string{shell, "-ec", command}, Env: room.env, Dir: room.workDir, Linger: i <= 1})
 	}
 	room.end()
-	bytes := quota.FolderSize(ctx, room.path("cache"))
+	bytes := quota.FolderSize(ctx, room.path(cacheFolder))
 	if ended(ctx) {
 		return context.Cause(ctx)
 	}
@@ -89,7 +89,7 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 		r.log.Warn().Str("repo", j.Repo).Str("size", quota.Size(bytes)).Msg("A cache is over HARNESS_CACHE_SIZE, so this repository's jobs build without one")
 	}
 	made := generation{Key: warmupKey(j.Warmup), Image: s.imageDigest(), Snapshot: on.snapshot.id()}
-	if err := r.storage.caches.install(j.Repo, made, room.path("cache"), bytes, r.cacheLimit); err != nil {
+	if err := r.storage.caches.install(j.Repo, made, room.path(cacheFolder), bytes, r.cacheLimit); err != nil {
 		return err
 	}
 	_, err = s.shareCheckout(ctx, on) // the next job needs one that is newer than this cache

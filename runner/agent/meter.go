@@ -58,7 +58,7 @@ func (m *meter) count(next claudeUsage) {
 		was = *m.counted
 	}
 	now := claudeUsage{max(was.Input, next.Input), max(was.CacheWrites, next.CacheWrites), max(was.CacheReads, next.CacheReads), max(was.Output, next.Output)}
-	m.counted, m.current = &now, spent{sum(now.Input, now.CacheWrites, now.CacheReads, now.Output), now.CacheReads}
+	m.counted, m.current = &now, spent{tally.Add(now.Input, now.CacheWrites, now.CacheReads, now.Output), now.CacheReads}
 }
 
 // toolEnded is what leads to another answer, where the agent does not say when one begins.
@@ -93,19 +93,12 @@ func spentOf(usage *acp.Usage) spent {
 		return spent{}
 	}
 	// gemini counts cache reads in the input too, and the others beside it. The total has them once.
-	exact := spent{tokens: max(usage.TotalTokens, sum(usage.InputTokens, usage.OutputTokens))}
+	exact := spent{tokens: max(usage.TotalTokens, tally.Add(usage.InputTokens, usage.OutputTokens))}
 	if usage.CachedReadTokens != nil {
 		exact.cacheReads = max(*usage.CachedReadTokens, 0)
 	}
 	if exact.cacheReads > exact.tokens { // this agent's total leaves them out
-		exact.tokens = sum(exact.tokens, exact.cacheReads)
+		exact.tokens = tally.Add(exact.tokens, exact.cacheReads)
 	}
 	return exact
-}
-
-func sum(counts ...int64) (total int64) {
-	for _, n := range counts {
-		total = tally.Add(total, n)
-	}
-	return total
 }

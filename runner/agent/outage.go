@@ -66,9 +66,11 @@ func (o *outage) backOff() time.Duration {
 	return longest - rand.N(longest/4)
 }
 
+func bounded(delay time.Duration) time.Duration { return min(max(delay, 0), maxDelay) }
+
 // retrying takes note that the agent tries the model again by itself.
 func (s *stream) retrying(words string, delay time.Duration) {
-	s.outage.retryAt = time.Now().Add(min(max(delay, 0), maxDelay))
+	s.outage.retryAt = time.Now().Add(bounded(delay))
 	s.messageOver = true
 	switch {
 	case lasting(words):
@@ -86,7 +88,7 @@ func (s *stream) noteFailure(failed Waiting) bool {
 	if !passing(failed.Reason) {
 		return false
 	}
-	s.outage.retryAt = time.Now().Add(min(max(failed.Delay, 0), maxDelay))
+	s.outage.retryAt = time.Now().Add(bounded(failed.Delay))
 	if s.outage.reason == "" {
 		s.wait(failed.Reason, failed.Delay)
 	}
@@ -98,7 +100,7 @@ func (s *stream) wait(words string, delay time.Duration) {
 		s.outage.began = time.Now()
 	}
 	s.outage.reason = gist(words)
-	s.send(Waiting{Reason: s.outage.reason, Delay: min(max(delay, 0), maxDelay)})
+	s.send(Waiting{Reason: s.outage.reason, Delay: bounded(delay)})
 	if !s.hasDeadline && time.Since(s.outage.began) >= defaultPatience {
 		s.stop(s.outage.err())
 	}

@@ -68,9 +68,7 @@ func (p Program) runSession(ctx context.Context, req Request, events *stream) er
 		return err
 	}
 	defer child.end()
-	s := newSession(child, events, req.DenyTools)
-	s.servers = p.MCP
-	return s.run(ctx, req, p.profile(), p.Model)
+	return newSession(child, req.DenyTools, p.MCP).run(ctx, req, p.profile(), p.Model)
 }
 
 func (p Program) profile() profile.Profile {

@@ -22,8 +22,8 @@ type session struct {
 	takesImages bool
 }
 
-func newSession(child *child, events *stream, denyTools bool) *session {
-	s := &session{updates: updates{events: events, running: map[string]*tail{}}, denyTools: denyTools}
+func newSession(child *child, denyTools bool, servers []MCPServer) *session {
+	s := &session{updates: updates{events: child.events, running: map[string]*tail{}}, denyTools: denyTools, servers: servers}
 	s.connection = connection{child: child, onNotification: s.updates.handle, onCall: s.answer}
 	return s
 }

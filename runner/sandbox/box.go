@@ -39,7 +39,7 @@ func RunHelper() {
 	if len(os.Args) != 2 {
 		return
 	}
-	var role func() error
+	var role func(runner *net.UnixConn) error
 	switch os.Args[1] {
 	case initRole, overlaidInitRole:
 		role = runInit
@@ -50,11 +50,13 @@ func RunHelper() {
 	default:
 		return
 	}
-	err := withholdDescriptors()
+	outliveSignals()
+	runner, err := unixConn(os.NewFile(socketFD, "socket"))
+	err = errors.Join(err, withholdDescriptors())
 	if err == nil {
-		err = role()
+		err = role(runner)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errHungUp) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -17,11 +17,7 @@ func conceal(response *http.Response, standIn string, secrets ...string) {
 		if len(secret) < shortestConcealed {
 			continue
 		}
-		for _, values := range response.Header {
-			for i, value := range values {
-				values[i] = strings.ReplaceAll(value, secret, standIn)
-			}
-		}
+		replaceInHeader(response.Header, secret, standIn)
 		body = &concealer{from: body, secret: []byte(secret), standIn: []byte(standIn)}
 	}
 	response.Body = struct {
@@ -30,6 +26,14 @@ func conceal(response *http.Response, standIn string, secrets ...string) {
 	}{body, response.Body}
 	response.ContentLength = -1
 	response.Header.Del("Content-Length")
+}
+
+func replaceInHeader(header http.Header, secret, standIn string) {
+	for _, values := range header {
+		for i, value := range values {
+			values[i] = strings.ReplaceAll(value, secret, standIn)
+		}
+	}
 }
 
 // A concealer holds back only what could be the start of its secret, so the events of a stream pass at once.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/signal"
@@ -16,11 +15,7 @@ import (
 
 // runInit is process 1 of a bubblewrap box. It hands the runner a listening
 // socket of the private network, and starts supervisors.
-func runInit() error {
-	runner, err := unixConn(os.NewFile(socketFD, "socket"))
-	if err != nil {
-		return err
-	}
+func runInit(runner *net.UnixConn) error {
 	if err := dropPrivileges(); err != nil {
 		return fmt.Errorf("drop privileges: %w", err)
 	}
@@ -32,16 +27,13 @@ func runInit() error {
 			return fmt.Errorf("watch renames: %w", err)
 		}
 	}
-	outliveSignals()
 	go reapOrphans()
 	if err := sendListener(runner); err != nil {
 		return err
 	}
 	for {
 		files, err := receiveFiles(runner, 1)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		// If this fails, the runner sees the supervisor's socket close.
@@ -66,7 +58,7 @@ func dropPrivileges() error {
 		// A change of user undoes --die-with-parent.
 		unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0),
 		// No command may trace this process or take its socket.
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
+		hideMemory(),
 	)
 }
 

@@ -96,11 +96,7 @@ func headersWith(header http.Header, key string) (names []string) {
 // removeKey mends the answers of gateways that quote a key when they refuse it.
 // It returns the body of any answer but a success.
 func (m Model) removeKey(response *http.Response, dummy string) ([]byte, error) {
-	for _, values := range response.Header {
-		for i, value := range values {
-			values[i] = strings.ReplaceAll(value, m.Key, dummy)
-		}
-	}
+	replaceInHeader(response.Header, m.Key, dummy)
 	if response.StatusCode < http.StatusMultipleChoices {
 		return nil, nil
 	}

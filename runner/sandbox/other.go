@@ -5,6 +5,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"net"
 	"syscall"
 )
 
@@ -16,9 +17,9 @@ func Open(context.Context, Options) (*Box, error) {
 // MountOverlays fails: they need Linux.
 func MountOverlays(context.Context, ...Overlay) (*Overlays, error) { return nil, errors.ErrUnsupported }
 
-func runInit() error { return errors.ErrUnsupported }
+func runInit(*net.UnixConn) error { return errors.ErrUnsupported }
 
-func holdOverlays() error { return errors.ErrUnsupported }
+func holdOverlays(*net.UnixConn) error { return errors.ErrUnsupported }
 
 // Only Linux hands orphans to an ancestor, so a process that leaves its group survives.
 func adoptOrphans() error { return nil }

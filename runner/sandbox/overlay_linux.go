@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,12 +78,7 @@ func holderAttributes(owner Owner) *syscall.SysProcAttr {
 }
 
 // holdOverlays mounts them, and then starts bubblewrap for each box until the runner hangs up.
-func holdOverlays() error {
-	runner, err := unixConn(os.NewFile(socketFD, "socket"))
-	if err != nil {
-		return err
-	}
-	outliveSignals()
+func holdOverlays(runner *net.UnixConn) error {
 	var overlays []Overlay
 	if err := json.NewDecoder(os.Stdin).Decode(&overlays); err != nil {
 		return err
@@ -97,9 +93,7 @@ func holdOverlays() error {
 	}
 	for {
 		files, err := receiveFiles(runner, 3)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		go runBubblewrap(files[0], files[1], files[2])

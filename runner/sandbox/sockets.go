@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"runtime"
@@ -53,10 +54,15 @@ func sendFiles(conn *net.UnixConn, files ...*os.File) error {
 	return err
 }
 
+// errHungUp is how a helper's work usually ends.
+var errHungUp = errors.New("the other side hung up")
+
 func receiveFiles(conn *net.UnixConn, count int) ([]*os.File, error) {
 	control := make([]byte, syscall.CmsgSpace(4*count))
 	_, size, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
-	if err != nil {
+	if errors.Is(err, io.EOF) {
+		return nil, errHungUp
+	} else if err != nil {
 		return nil, err
 	}
 	messages, err := syscall.ParseSocketControlMessage(control[:size])

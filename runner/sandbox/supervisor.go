@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -23,21 +24,14 @@ const supervisorThreads = 128
 
 // supervise runs one command after another, and adopts their orphans so that it can
 // end them. Agents put their shells in new process groups, where a signal would miss them.
-func supervise() error {
-	control, err := unixConn(os.NewFile(socketFD, "socket"))
-	if err != nil {
-		return err
-	}
+func supervise(control *net.UnixConn) error {
 	raiseOOMScore() // while this process may still write to its own files in /proc
 	if err := errors.Join(adoptOrphans(), hideMemory()); err != nil {
 		return err
 	}
-	outliveSignals()
 	for {
 		files, err := receiveFiles(control, 4) // the command's own socket, and its three streams
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		runner, err := unixConn(files[0])
@@ -59,8 +53,8 @@ func superviseOne(runner io.ReadWriter, stdio []*os.File) (idle bool, err error)
 	reports := json.NewEncoder(runner)
 	tree, err := startTree(cmd, stdio)
 	if err != nil {
-		var lookup *exec.Error
-		notFound := errors.As(err, &lookup) && !errors.Is(err, fs.ErrPermission)
+		_, inLookup := errors.AsType[*exec.Error](err)
+		notFound := inLookup && !errors.Is(err, fs.ErrPermission)
 		return false, reports.Encode(startReport{Problem: err.Error(), NotFound: notFound})
 	}
 

@@ -69,7 +69,7 @@ func (d *Disk) Judge(ctx context.Context, held Files, written int64, exempt func
 		d.ballast.fill(d.dir, space)
 	}
 	allowed, nearlyFull := d.limits.Disk+exempt(), d.last.Lacks(d.limits.floor)
-	atMost := d.size + max(d.taken-d.takenThen, written) + max(held.total()-d.heldThen, 0)
+	atMost := d.size + max(d.taken-d.takenThen, written) + max(total(held)-d.heldThen, 0)
 	if !nearlyFull && (d.limits.Disk == Unlimited || atMost <= allowed && time.Now().Before(d.nextWalk)) {
 		return Within
 	}
@@ -78,7 +78,7 @@ func (d *Disk) Judge(ctx context.Context, held Files, written int64, exempt func
 	// Tests lock folders on purpose, so those are left alone while they cannot hold too much.
 	unlock, spare := nearlyFull || d.taken > d.limits.Disk/2, d.ballast.files*leastFileSize
 	d.size = (&walk{ctx: ctx, top: d.dir, ceiling: allowed + spare, unlock: unlock}).measure(held) - spare
-	d.takenThen, d.heldThen = d.taken, held.total()
+	d.takenThen, d.heldThen = d.taken, total(held)
 	d.nextWalk = time.Now().Add(min(max(walkShare*time.Since(began), leastPause), longestPause))
 	switch {
 	// A copy that is exempt may have come or gone during the walk.

@@ -20,9 +20,7 @@ func hostMemory() int64 {
 }
 
 func hostProcesses() int64 {
-	own := unix.Rlimit{Cur: Unlimited}
-	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &own) // it fails only for an unknown resource
-	return min(int64(min(own.Cur, Unlimited)), ownGroups().limit("pids", "pids.max"),
+	return min(ownProcessLimit(), ownGroups().limit("pids", "pids.max"),
 		limitIn("/proc/sys/kernel/pid_max"), limitIn("/proc/sys/kernel/threads-max"))
 }
 

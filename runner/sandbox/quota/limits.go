@@ -4,6 +4,7 @@
 package quota
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -148,5 +149,8 @@ func (l Limits) String() string {
 	return fmt.Sprintf("%s, %s and %s", word(l.Memory, Size, "memory"), word(l.Disk, Size, "disk"), word(l.Processes, humanize.Comma, "processes"))
 }
 
-// ReadSize reads a variable that holds a size as the limits do: 0 if it is empty, and Unlimited if it is off.
-func ReadSize(name, text string) (int64, error) { return read(name, text, parseSize) }
+// ReadSize reads a variable that holds a size as the limits do: usual if it is empty, and Unlimited if it is off.
+func ReadSize(name, text string, usual int64) (int64, error) {
+	size, err := read(name, text, parseSize)
+	return cmp.Or(size, usual), err
+}

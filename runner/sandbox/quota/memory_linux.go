@@ -56,13 +56,6 @@ func (p process) borrowsMemory() bool {
 // memoryMounts has the bytes in each tmpfs, by its device.
 type memoryMounts map[uint64]int64
 
-func (m memoryMounts) total() (sum int64) {
-	for _, size := range m {
-		sum += size
-	}
-	return sum
-}
-
 // ownMemoryMounts finds each tmpfs that the family has and the host has not: a
 // sandbox's /dev and /dev/shm, and those that a command mounts in a namespace of its own.
 func ownMemoryMounts(family []process) memoryMounts {

@@ -22,11 +22,7 @@ func hostMemory() int64 {
 	return int64(total)
 }
 
-func hostProcesses() int64 {
-	own := unix.Rlimit{Cur: Unlimited}
-	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &own) // it fails only for an unknown resource
-	return int64(min(own.Cur, Unlimited))
-}
+func hostProcesses() int64 { return ownProcessLimit() }
 
 func blockSize(stat *unix.Statfs_t) int64 { return int64(stat.Bsize) }
 

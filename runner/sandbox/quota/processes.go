@@ -1,6 +1,10 @@
 package quota
 
-import "time"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 // Processes measures those of one job.
 type Processes struct {
@@ -24,9 +28,16 @@ type Files map[fileID]int64
 
 type fileID struct{ device, inode uint64 }
 
-func (f Files) total() (sum int64) {
-	for _, size := range f {
+func total[K comparable](sizes map[K]int64) (sum int64) {
+	for _, size := range sizes {
 		sum += size
 	}
 	return sum
+}
+
+// ownProcessLimit is the kernel's for this process's user.
+func ownProcessLimit() int64 {
+	own := unix.Rlimit{Cur: Unlimited}
+	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &own) // it fails only for an unknown resource
+	return int64(min(own.Cur, Unlimited))
 }

@@ -30,7 +30,7 @@ func (p Processes) Measure(roots []int) (use Use) {
 	mounted := ownMemoryMounts(family)
 	inMemory, onDisk := p.openFiles(family, mounted)
 	use.Files = onDisk
-	use.Memory = memoryOf(family, mounted.total()+inMemory.total(), p.Limits.Memory)
+	use.Memory = memoryOf(family, total(mounted)+total(inMemory), p.Limits.Memory)
 	return use
 }
 

@@ -77,7 +77,7 @@ func TestWhatCountsAsMemory(t *testing.T) {
 				use := meter.Measure(box.Roots())
 				assert.GreaterOrEqual(t, use.Memory, c.want)
 				assert.Less(t, use.Memory, c.want+held*7/8, "the helpers and the shells take some, but nothing counts twice")
-				assert.Zero(t, use.Files.total())
+				assert.Zero(t, total(use.Files))
 			})
 		}
 	}
@@ -105,7 +105,7 @@ func TestOpenFilesThatNoFolderOfTheJobShows(t *testing.T) {
 	time.Sleep(20 * time.Millisecond) // files are stamped by a coarse clock
 	box := openBox(t, false, dir)
 	start(t, box, elsewhere, "fallocate -l 1M gone; fallocate -l 2M new; fallocate -l 8M read; exec 3<gone 4>>new 5>>old 6<read 7<&3; rm gone"+ready)
-	assert.EqualValues(t, 3*miB, meter.Measure(box.Roots()).Files.total())
+	assert.EqualValues(t, 3*miB, total(meter.Measure(box.Roots()).Files))
 }
 
 func BenchmarkMeasureProcesses(b *testing.B) {

@@ -53,7 +53,7 @@ type walk struct {
 
 // measure begins with some files, as they were a moment ago. Those that are under the folder count as they are now.
 func (w *walk) measure(held Files) int64 {
-	w.total, w.held, w.seen = held.total(), held, map[fileID]bool{}
+	w.total, w.held, w.seen = total(held), held, map[fileID]bool{}
 	w.enter(unix.AT_FDCWD, w.top)
 	return w.total
 }
