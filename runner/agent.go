@@ -16,23 +16,23 @@ import (
 // runAgent runs the job's agent once, in its box.
 func (e *execution) runAgent(ctx context.Context, req agent.Request) (result agent.Result, err error) {
 	if login := e.runner.loginFor(e.job.Agent); login != nil {
-		takeBack, err := e.lend(login)
+		takeBack, err := e.lendLogin(login)
 		if err != nil {
 			return result, fmt.Errorf("lend the login: %w", err)
 		}
 		defer takeBack()
 	}
-	aside, err := setAside(e.tree.Dir, profile.For(e.job.Agent).Hide)
+	hidden, err := hideSettings(e.tree.Dir, profile.For(e.job.Agent).Hide)
 	if err != nil {
 		return result, err
 	}
-	defer func() { err = errors.Join(err, aside.putBack()) }()
-	req.Prompt += e.worktreeNotes(aside.paths)
+	defer func() { err = errors.Join(err, hidden.restore()) }()
+	req.Prompt += e.worktreeNotes(hidden.paths)
 
 	before := e.result.Usage
 	count := func(used agent.Usage) {
 		e.result.Usage = before.Add(job.Usage{Tokens: min(used.Weighted(), maxTokens), Dollars: min(used.Dollars, maxDollars)})
-		e.report()
+		e.reportProgress()
 	}
 	req.Outages = e.outages
 	outage := outageReport{execution: e}
@@ -51,14 +51,14 @@ func (e *execution) runAgent(ctx context.Context, req agent.Request) (result age
 			e.prepareSpare(ctx)
 		}
 		outage.follow(event)
-		e.show(event)
+		e.showEvent(event)
 	}
 	program := agent.Program{
 		Name: e.job.Agent, Command: e.runner.commands[e.job.Agent], Model: e.job.Model,
 		Env: e.agentEnv, Launch: e.launcher(e.secrets),
 	}
 	defer e.lendMCP(&program)()
-	result, err = e.recorded(ctx, program, req)
+	result, err = e.runRecorded(ctx, program, req)
 	count(result.Usage)
 	return result, err
 }
@@ -69,7 +69,7 @@ const (
 	maxDollars = 1 << 30
 )
 
-func (e *execution) lend(l *login) (takeBack func(), err error) {
+func (e *execution) lendLogin(l *login) (takeBack func(), err error) {
 	home, err := os.OpenRoot(e.path(homeFolder))
 	if err != nil {
 		return nil, err
@@ -92,11 +92,11 @@ func (e *execution) lend(l *login) (takeBack func(), err error) {
 
 func (e *execution) addSecrets(values []string) {
 	e.secrets = e.secrets.with(values...)
-	e.transcript.clean.secrets = e.secrets
+	e.transcript.redactor.secrets = e.secrets
 }
 
-// follow puts what an agent says and does in the log, the activity and the trace.
-func (e *execution) follow(event agent.Event) {
+// logEvent puts what an agent says and does in the log, the activity and the trace.
+func (e *execution) logEvent(event agent.Event) {
 	switch event := event.(type) {
 	case agent.Text:
 		e.transcript.add(event.Text)
@@ -119,11 +119,11 @@ func (e *execution) announce(stage string) {
 // setActivity says what the job is doing now.
 func (e *execution) setActivity(activity string) {
 	e.transcript.add("\n== " + activity + "\n")
-	e.activity = firstBytes(excerpt.OneLine(e.clean(activity, maxDetail)), maxActivity)
-	e.report()
+	e.activity = firstBytes(excerpt.OneLine(e.sanitize(activity, maxDetail)), maxActivity)
+	e.reportProgress()
 }
 
-func (e *execution) report() {
+func (e *execution) reportProgress() {
 	if e.observer.Progress != nil {
 		e.observer.Progress(job.Progress{Tasks: slices.Clone(e.result.Tasks), Activity: e.activity, Usage: e.result.Usage, Steers: e.steersGiven})
 	}

@@ -37,12 +37,12 @@ func TestOnlyWhatTookTheDiskIsLeftOut(t *testing.T) {
 		"tmp/* (16 MiB)":           many(4096, 0, func(i int) string { return "tmp/" + letters(i) }),
 		"node_modules/** (16 MiB)": many(4096, 100, func(i int) string { return "node_modules/" + letters(i) + "/index.js" }),
 	} {
-		kept, bulk, names := splitBulk(append(junk, work...), 8*miB)
+		kept, oversized, names := splitOversized(append(junk, work...), 8*miB)
 		assert.Equal(t, work, kept, want)
-		assert.Len(t, bulk, len(junk), want)
+		assert.Len(t, oversized, len(junk), want)
 		assert.Equal(t, []string{want}, names)
 	}
 	asset := append(many(1, 6*miB, func(int) string { return "video.mp4" }), work...)
-	kept, _, _ := splitBulk(asset, 8*miB)
+	kept, _, _ := splitOversized(asset, 8*miB)
 	assert.Equal(t, asset, kept, "what took the disk is outside the work")
 }

@@ -11,28 +11,28 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// A generation is one state of a repository's shared cache. It never changes: a warm-up makes the next.
-type generation struct {
+// A cacheVersion is one state of a repository's shared cache. It never changes: a warm-up makes the next.
+type cacheVersion struct {
 	// Key names the warm-up that made it.
 	Key string `json:"key"`
-	// Image is the digest of the one that it was made in, if any. What one system has built may not suit another.
+	// Image is the digest of the image that it was made in, if any. What one system has built may not suit another.
 	Image string `json:"image,omitempty"`
-	// Snapshot names the one that it was made on, if any. It has that one's files, which would show through any other.
+	// Snapshot names the snapshot that it was made on, if any. It has that snapshot's files, which would show through any other.
 	Snapshot string `json:"snapshot,omitempty"`
-	// Folder is empty if that left nothing that could be kept.
+	// Folder is empty if the warm-up left nothing that could be kept.
 	Folder string    `json:"folder"`
 	Bytes  int64     `json:"bytes"`
 	MadeAt time.Time `json:"madeAt,omitzero"`
 }
 
-const cachesFolder, currentGeneration = "warm", "current.json"
+const cachesFolder, currentVersionFile = "warm", "current.json"
 
 // caches has each repository's shared cache.
 type caches struct {
 	storage *storage
 
 	mu sync.Mutex
-	// readers counts the rooms that use each generation's folder.
+	// readers counts the rooms that use each version's folder.
 	readers map[string]int
 }
 
@@ -41,19 +41,19 @@ func (c *caches) path(repo string, elem ...string) string {
 }
 
 // current is zero for a repository that has no cache.
-func (c *caches) current(repo string) (g generation) {
-	record, _ := os.ReadFile(c.path(repo, currentGeneration))
+func (c *caches) current(repo string) (g cacheVersion) {
+	record, _ := os.ReadFile(c.path(repo, currentVersionFile))
 	if json.Unmarshal(record, &g) != nil {
-		return generation{}
+		return cacheVersion{}
 	}
 	if _, err := os.Stat(c.path(repo, g.Folder)); err != nil {
-		return generation{}
+		return cacheVersion{}
 	}
 	return g
 }
 
-// borrow keeps a repository's current generation until release is called.
-func (c *caches) borrow(repo string) (g generation, release func()) {
+// borrow keeps a repository's current version until release is called.
+func (c *caches) borrow(repo string) (g cacheVersion, release func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	g = c.current(repo)
@@ -69,17 +69,17 @@ func (c *caches) borrow(repo string) (g generation, release func()) {
 	}
 }
 
-// dropUnlessOf drops a cache that was made in another image, so that the next warm-up is due.
-func (c *caches) dropUnlessOf(repo, image string) {
+// dropIfOtherImage drops a cache that was made in another image, so that the next warm-up is due.
+func (c *caches) dropIfOtherImage(repo, image string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if current := c.current(repo); current.Key != "" && current.Image != image {
-		_ = os.Remove(c.path(repo, currentGeneration)) // if it stays, no room of this image borrows it
+		_ = os.Remove(c.path(repo, currentVersionFile)) // if it stays, no room of this image borrows it
 		c.sweep(repo)
 	}
 }
 
-// sweep discards the generations that are neither current nor in use.
+// sweep discards the versions that are neither current nor in use.
 func (c *caches) sweep(repo string) {
 	current := c.current(repo)
 	entries, _ := os.ReadDir(c.path(repo)) // what cannot be listed expires with the repository
@@ -90,9 +90,9 @@ func (c *caches) sweep(repo string) {
 	}
 }
 
-// install makes a folder of so many bytes a repository's cache, unless that is over the limit of
+// save makes a folder of so many bytes a repository's cache, unless that is over the limit of
 // all caches together. To make room, it drops those of the repositories that had a job longest ago.
-func (c *caches) install(repo string, g generation, dir string, bytes, limit int64) error {
+func (c *caches) save(repo string, g cacheVersion, dir string, bytes, limit int64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := os.MkdirAll(c.path(repo), 0o700); err != nil {
@@ -105,7 +105,7 @@ func (c *caches) install(repo string, g generation, dir string, bytes, limit int
 		}
 	}
 	record, _ := json.Marshal(g) // strings and numbers always encode
-	err := renameio.WriteFile(c.path(repo, currentGeneration), record, 0o600)
+	err := renameio.WriteFile(c.path(repo, currentVersionFile), record, 0o600)
 	c.sweep(repo)
 	c.trim(limit)
 	return err
@@ -126,7 +126,7 @@ func (c *caches) trim(limit int64) {
 			limit -= bytes
 			continue
 		}
-		_ = os.Remove(c.path(repo.Name(), currentGeneration)) // if it stays, so does its folder
+		_ = os.Remove(c.path(repo.Name(), currentVersionFile)) // if it stays, so does its folder
 		c.sweep(repo.Name())
 	}
 }
@@ -143,12 +143,12 @@ const (
 )
 
 // borrowCache returns the shared cache that a room begins with, which is zero for none. An empty one is not worth an overlay.
-func (r *room) borrowCache(use cacheUse) generation {
+func (r *room) borrowCache(use cacheUse) cacheVersion {
 	shared, release := r.space.runner.storage.caches.borrow(r.space.repo)
 	r.onClose = append(r.onClose, release)
-	suits := shared.Image == r.space.imageDigest() && shared.Snapshot == r.footing.snapshot.id()
+	suits := shared.Image == r.space.imageDigest() && shared.Snapshot == r.layers.snapshot.id()
 	if use == emptyCache || shared.Folder == "" || shared.Bytes == 0 || !suits || shared.Bytes > r.space.runner.cacheLimit {
-		return generation{}
+		return cacheVersion{}
 	}
 	return shared
 }

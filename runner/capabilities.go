@@ -44,7 +44,7 @@ func (r *Runner) findCapabilities(ctx context.Context) (found job.Capabilities, 
 		return job.Capabilities{Agents: r.agents(func(program string) bool { return r.findOnHost(program) != "" })}, nil
 	}
 	err = r.probe(ctx, func(box *sandbox.Box) error {
-		found.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.finds(ctx, box, program) })
+		found.Agents = r.agents(func(program string) bool { return r.findOnHost(program) != "" && r.boxHas(ctx, box, program) })
 		return r.findGit(ctx, box)
 	})
 	if broken, ok := errors.AsType[*sandbox.UnavailableError](err); ok && !ended(ctx) {

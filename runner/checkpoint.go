@@ -38,7 +38,7 @@ func (e *execution) writeBundle(ctx context.Context) error {
 	defer os.Remove(file.Name())
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	err = e.tree.Bundle(ctx, git.Span{From: e.job.Base, To: head}, job.BundleRef, &bundleWriter{file: file, room: job.MaxBundleBytes, giveUp: giveUp})
+	err = e.tree.Bundle(ctx, git.Span{From: e.job.Base, To: head}, job.BundleRef, &bundleWriter{file: file, bytesLeft: job.MaxBundleBytes, giveUp: giveUp})
 	if ended(ctx) {
 		err = context.Cause(ctx)
 	}
@@ -54,14 +54,14 @@ func (e *execution) writeBundle(ctx context.Context) error {
 
 // A bundleWriter gives up at the first byte that cannot be kept. A sandbox would not report a failed write.
 type bundleWriter struct {
-	file   io.Writer
-	room   int
-	giveUp context.CancelCauseFunc
+	file      io.Writer
+	bytesLeft int
+	giveUp    context.CancelCauseFunc
 }
 
 func (w *bundleWriter) Write(p []byte) (int, error) {
-	w.room -= len(p)
-	if w.room < 0 {
+	w.bytesLeft -= len(p)
+	if w.bytesLeft < 0 {
 		w.giveUp(stop(job.TooLarge, "the changes together are over the limit, so those since the last finished task are lost"))
 	} else if _, err := w.file.Write(p); err != nil {
 		w.giveUp(err)

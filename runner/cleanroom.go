@@ -9,8 +9,8 @@ import (
 // mainRoom names the folder of the clean room that gives the verdict.
 const mainRoom = "check"
 
-// A spare is a clean room that is checked out while an agent works. Nothing runs in it until it has the commit to check.
-type spare struct {
+// A spareRoom is a clean room that is checked out while an agent works. Nothing runs in it until it has the commit to check.
+type spareRoom struct {
 	ready  chan struct{}
 	cancel context.CancelFunc
 	room   *room
@@ -22,7 +22,7 @@ func (e *execution) prepareSpare(ctx context.Context) {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s, commit := &spare{ready: make(chan struct{}), cancel: cancel}, e.tree.Head()
+	s, commit := &spareRoom{ready: make(chan struct{}), cancel: cancel}, e.tree.Head()
 	e.spare = s
 	go func() {
 		defer close(s.ready)
@@ -55,16 +55,16 @@ func (e *execution) dropSpare() {
 	}
 }
 
-// openCleanRoom has a commit of the agents' workspace, and nothing else of the job.
+// openCleanRoom opens a room with a commit of the agents' workspace, and nothing else of the job.
 func (e *execution) openCleanRoom(ctx context.Context, name, commit string, run installer) (*room, error) {
-	on, err := e.space.footingAt(ctx, commit, e.tree, run)
+	layers, err := e.space.layersAt(ctx, commit, e.tree, run)
 	if err != nil {
 		return nil, err
 	}
-	return e.space.openCleanRoom(ctx, name, on, e.tree, borrowCache)
+	return e.space.openCleanRoom(ctx, name, layers, e.tree, borrowCache)
 }
 
-// cleanRoom returns the main one, which is the spare if that can be used.
+// cleanRoom returns the room that gives the verdict, which is the spare if that can be used.
 func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error) {
 	if room := e.takeSpare(ctx); room != nil {
 		if e.switchTo(ctx, room, commit) {
@@ -72,12 +72,12 @@ func (e *execution) cleanRoom(ctx context.Context, commit string) (*room, error)
 		}
 		room.close()
 	}
-	return e.openCleanRoom(ctx, mainRoom, commit, e.installShown)
+	return e.openCleanRoom(ctx, mainRoom, commit, e.installAsStage)
 }
 
 // switchTo reports whether the room is now as a fresh one would be.
 func (e *execution) switchTo(ctx context.Context, r *room, commit string) bool {
 	changed, err := e.tree.ChangedPaths(ctx, git.Span{From: r.tree.Head(), To: commit})
-	return err == nil && !e.space.needsInstall(changed) && canMove(changed, r.footing.snapshot) &&
+	return err == nil && !e.space.needsInstall(changed) && canSwitchInPlace(changed, r.layers.snapshot) &&
 		!r.movesSubmodules(ctx, commit, changed) && r.tree.Switch(ctx, commit) == nil && r.fillLFS(ctx) == nil && r.tree.Backdate(ctx, changed) == nil
 }

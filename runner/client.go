@@ -149,9 +149,9 @@ func (c *client) exchange(request *http.Request, token, contentType string, read
 	return read(response.Body)
 }
 
-// retry repeats a request to the server while that is away, and patience lasts.
-func retry(ctx context.Context, patience time.Duration, request func() error) error {
-	return pause.Retry(ctx, time.Now().Add(patience), transient, request)
+// retry repeats a request to the server while that is away, for up to maxWait.
+func retry(ctx context.Context, maxWait time.Duration, request func() error) error {
+	return pause.Retry(ctx, time.Now().Add(maxWait), transient, request)
 }
 
 // loadImages fills in the bytes of a leased job's images.
@@ -160,7 +160,7 @@ func (c *client) loadImages(ctx context.Context, lease *job.Lease) error {
 		return nil
 	}
 	var all bytes.Buffer
-	err := retry(ctx, serverPatience, func() error {
+	err := retry(ctx, serverRetryTime, func() error {
 		all.Reset()
 		return c.download(ctx, lease, job.ImagesRoute, &all, job.MaxImages*job.MaxImageBytes)
 	})

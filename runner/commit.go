@@ -22,7 +22,7 @@ type draft struct {
 // commit makes the draft of the agent's changes, and reports whether there were any.
 // If some cannot be committed, it commits the rest as unfinished, and fails.
 func (e *execution) commit(ctx context.Context) (bool, error) {
-	e.space.watcher.settle(0) // on a disk that the job has filled, this makes room for git
+	e.space.watcher.checkNow(0) // on a disk that the job has filled, this makes room for git
 	// Git that is killed halfway leaves its lock, and the work could then not be saved at all.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lfsTime+savingTime)
 	defer cancel()
@@ -38,7 +38,7 @@ func (e *execution) commit(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	e.draft = nil
-	e.release()
+	e.releaseOutput()
 	if v := &e.result.Verify; made && v.Passed {
 		*v = job.Verification{Attempts: v.Attempts} // that was another commit
 	}
@@ -63,11 +63,11 @@ func (e *execution) stage(ctx context.Context) (refusal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	work, bulk, err := e.withoutBulk(work, uncommittable)
+	work, oversized, err := e.withoutOversized(work, uncommittable)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.tree.Discard(ctx, slices.Concat(reserved, uncommittable, bulk)); err != nil {
+	if err := e.tree.Discard(ctx, slices.Concat(reserved, uncommittable, oversized)); err != nil {
 		return nil, err
 	}
 	work, notStored, err := e.storeLFS(ctx, work, inLFS)
@@ -95,7 +95,7 @@ func (e *execution) changedFiles(ctx context.Context) (work, reserved []git.File
 		if only != nil {
 			return !slices.Contains(only, change.Path)
 		}
-		return e.leftovers.holds(change) || !change.Tracked && job.Matches(litter, change.Path)
+		return e.leftovers.contains(change) || !change.Tracked && job.Matches(litter, change.Path)
 	}
 	changes, err := e.tree.Changes(ctx, isNoWork)
 	if err != nil {
@@ -113,11 +113,11 @@ func (e *execution) changedFiles(ctx context.Context) (work, reserved []git.File
 	return work, reserved, err
 }
 
-// tidy undoes what a reviewer did to the worktree.
-func (e *execution) tidy(ctx context.Context) error {
+// discardReviewerEdits undoes what a reviewer did to the worktree.
+func (e *execution) discardReviewerEdits(ctx context.Context) error {
 	changes, err := e.tree.Changes(ctx, func(change git.FileChange) bool {
 		e.leftovers.refresh(change)
-		return e.leftovers.holds(change)
+		return e.leftovers.contains(change)
 	})
 	if err != nil {
 		return err

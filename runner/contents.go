@@ -19,11 +19,11 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// contents is what a job's commits only point to: LFS objects and submodules. Each is asked
+// externals are what a job's commits only point to: LFS objects and submodules. Each is asked
 // for once, so that all rooms have the same, and what cannot be had is noted. A warm-up has none.
-type contents struct {
+type externals struct {
 	storage *storage
-	own     supply
+	own     repoSource
 	// lfsBudget is how much of LFS objects a room may have.
 	lfsBudget int64
 
@@ -41,22 +41,22 @@ type contents struct {
 	releases  []func()
 }
 
-func (s *jobSpace) newContents(own supply) *contents {
+func (s *jobSpace) newExternals(own repoSource) *externals {
 	// The agent's room, three clean rooms and the runner's own copy each take that much.
 	const copies = 5
-	return &contents{
+	return &externals{
 		storage: s.runner.storage, own: own, lfsBudget: s.watcher.limits.Disk / copies,
 		objects: map[objectKey]lfs.RefusedError{}, submodules: map[string]*submodule{}, unfetched: map[string]job.Unfetched{},
 	}
 }
 
-func (c *contents) close() {
+func (c *externals) close() {
 	for _, release := range c.releases {
 		release()
 	}
 }
 
-func (c *contents) note(left job.Unfetched) {
+func (c *externals) noteUnfetched(left job.Unfetched) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.unfetched[left.Path] = left
@@ -64,20 +64,20 @@ func (c *contents) note(left job.Unfetched) {
 
 // unfetched lists what the rooms lack, submodules first.
 func (e *execution) unfetched() []job.Unfetched {
-	c := e.space.contents
+	c := e.space.externals
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	all := slices.SortedFunc(maps.Values(c.unfetched), func(a, b job.Unfetched) int { return cmp.Compare(a.Path, b.Path) })
 	all = append(slicesx.Filter(all, func(u job.Unfetched) bool { return u.Submodule }), slicesx.Filter(all, func(u job.Unfetched) bool { return !u.Submodule })...)
 	all = all[:min(len(all), job.MaxUnfetched)]
 	for i, left := range all {
-		all[i].Path, all[i].Reason = e.clean(left.Path, maxActivity), e.clean(left.Reason, maxReason)
+		all[i].Path, all[i].Reason = e.sanitize(left.Path, maxActivity), e.sanitize(left.Reason, maxReason)
 	}
 	return all
 }
 
-// contentRules tell an agent what it has of them, and what it may change.
-func (e *execution) contentRules() (rules []string) {
+// externalRules tell an agent what it has of them, and what it may change.
+func (e *execution) externalRules() (rules []string) {
 	others := e.filters
 	if e.tree.LFS != nil {
 		others = slicesx.Filter(others, mayEncrypt)
@@ -95,9 +95,9 @@ func (e *execution) contentRules() (rules []string) {
 	return rules
 }
 
-// findContents comes before the room's boxes are opened, since they must see the submodules' histories.
-func (r *room) findContents(ctx context.Context) (err error) {
-	c := r.space.contents
+// findExternals fetches the submodules. It comes before the room's boxes are opened, since they must see the submodules' histories.
+func (r *room) findExternals(ctx context.Context) (err error) {
+	c := r.space.externals
 	if c == nil || c.own.supplier == nil {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (r *room) findContents(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		r.submodules, err = c.findSubmodules(ctx, history, r.footing.commit)
+		r.submodules, err = c.findSubmodules(ctx, history, r.layers.commit)
 	}
 	r.lfsFolders = []string{string(c.storage.lfsFolder(c.own.repo))}
 	for _, module := range r.submodules {
@@ -122,16 +122,16 @@ func (r *room) findContents(ctx context.Context) (err error) {
 
 // surelyLacks reports whether the room's commit is known to have no such file, without a process.
 func (r *room) surelyLacks(file string) bool {
-	if shared := r.footing.shared; shared != nil && !slices.Contains(r.footing.changed, file) {
+	if shared := r.layers.shared; shared != nil && !slices.Contains(r.layers.changed, file) {
 		_, err := os.Lstat(filepath.Join(shared.files(), file))
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	files := r.space.listed(r.footing.commit)
+	files := r.space.knownFiles(r.layers.commit)
 	return files != nil && files[file] == git.Entry{}
 }
 
-// fillContents follows the checkout, before anything has run in the room.
-func (r *room) fillContents(ctx context.Context) error {
+// fillExternals follows the checkout, before anything has run in the room.
+func (r *room) fillExternals(ctx context.Context) error {
 	if err := r.fillSubmodules(ctx); err != nil {
 		return err
 	}

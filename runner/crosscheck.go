@@ -20,38 +20,38 @@ import (
 // Tests on code that they were not written for can hang. Once the main
 // check has passed, a trial gets so many times as long as that took.
 const (
-	trialPatience      = 5
-	leastTrialPatience = time.Minute
+	trialTimeFactor = 5
+	minTrialTime    = time.Minute
 )
 
 var (
-	errCrowdedOut = errors.New("it took the job over one of its limits")
-	errDropped    = errors.New("a file was deleted with the tests in it")
-	errTooSlow    = errors.New("it took far longer than the checks took on the work itself")
+	errTrialOverLimit = errors.New("it took the job over one of its limits")
+	errTestsDeleted   = errors.New("a file was deleted with the tests in it")
+	errTooSlow        = errors.New("it took far longer than the checks took on the work itself")
 )
 
 // A trial runs the checks on a mix of old and new files, in a clean room of its own.
 type trial struct {
 	room, title string
 	commit      string
-	// decisive is unset for one that only informs.
+	// decisive is unset for a trial that only informs.
 	decisive bool
 
 	cancel context.CancelCauseFunc
 	done   chan struct{} // nil until it starts
 	// opened is closed once it has its room, which may take an install.
-	opened chan struct{}
-	ended  attempt
-	err    error
+	opened  chan struct{}
+	attempt attempt
+	err     error
 }
 
 func (t *trial) result() job.Trial {
 	switch {
 	case t == nil:
 		return ""
-	case t.err != nil || t.ended.inSetup:
+	case t.err != nil || t.attempt.inSetup:
 		return job.Inconclusive
-	case t.ended.failed():
+	case t.attempt.failed():
 		return job.Failed
 	}
 	return job.Passed
@@ -70,7 +70,7 @@ type crossCheck struct {
 	trials []*trial
 }
 
-// compareTests is for the work's last commit. versions has a digest of each altered file there.
+// compareTests tells what the work's last commit did to the tests. versions has a digest of each altered file there.
 func (e *execution) compareTests(ctx context.Context) (change testset.Change, versions []string, err error) {
 	w := testset.Work{Globs: e.job.TestPaths, Exempt: e.job.Conflicts, Read: func(id string) ([]byte, error) { return e.tree.Blob(ctx, id) }}
 	for _, check := range e.job.Verify {
@@ -102,7 +102,7 @@ func (e *execution) planCrossCheck(ctx context.Context, checks []string, pushed 
 	}
 	c.change, c.versions = change, versions
 	if change.Dropped {
-		c.oldTests = &trial{err: errDropped}
+		c.oldTests = &trial{err: errTestsDeleted}
 	} else if change.Altered != nil {
 		c.oldTests = &trial{room: "old-tests", title: "The old tests on the new code", decisive: true}
 		err = c.add(ctx, c.oldTests, pushed, change.OldSet)
@@ -120,10 +120,10 @@ func (c *crossCheck) add(ctx context.Context, t *trial, commit string, edits []g
 	return err
 }
 
-// startBeside starts the trials, where they can run beside the main check.
-func (c *crossCheck) startBeside(ctx context.Context) {
+// startInParallel starts the trials, where they can run beside the main check.
+func (c *crossCheck) startInParallel(ctx context.Context) {
 	e := c.execution
-	if e.runner.settings.Sandboxed() && runtime.GOMAXPROCS(0) > 1 && !e.crowded.Load() {
+	if e.runner.settings.Sandboxed() && runtime.GOMAXPROCS(0) > 1 && !e.trialsHitLimit.Load() {
 		for _, t := range c.trials {
 			c.start(ctx, t, t.room)
 		}
@@ -132,7 +132,7 @@ func (c *crossCheck) startBeside(ctx context.Context) {
 
 func (c *crossCheck) start(ctx context.Context, t *trial, name string) {
 	e := c.execution
-	e.space.watcher.onBreach(func() bool { return c.endAll(errCrowdedOut) })
+	e.space.watcher.onBreach(func() bool { return c.endAll(errTrialOverLimit) })
 	ctx, cancel := context.WithCancelCause(ctx)
 	done, opened := make(chan struct{}), make(chan struct{})
 	c.mu.Lock()
@@ -145,7 +145,7 @@ func (c *crossCheck) start(ctx context.Context, t *trial, name string) {
 		close(opened)
 		if err == nil {
 			defer room.close()
-			t.ended, err = room.try(e.job.Setup, c.checks, func(command string, isSetup bool) (outcome, error) {
+			t.attempt, err = room.try(e.job.Setup, c.checks, func(command string, isSetup bool) (outcome, error) {
 				return room.shell(ctx, command, isSetup, e.secrets, io.Discard)
 			})
 		}
@@ -171,8 +171,8 @@ func (c *crossCheck) endAll(why error) (running bool) {
 			<-t.done
 		}
 	}
-	if running && errors.Is(why, errCrowdedOut) {
-		c.execution.crowded.Store(true)
+	if running && errors.Is(why, errTrialOverLimit) {
+		c.execution.trialsHitLimit.Store(true)
 	}
 	return running
 }
@@ -193,47 +193,47 @@ func (c *crossCheck) stop() {
 
 // finish waits for the trials that run, and then runs alone each that has not, or that met a limit.
 func (c *crossCheck) finish(ctx context.Context, mainTook time.Duration) error {
-	patience := max(leastTrialPatience, trialPatience*mainTook)
+	maxWait := max(minTrialTime, trialTimeFactor*mainTook)
 	for _, t := range c.trials {
 		if t.done != nil {
-			c.await(ctx, t, patience)
+			c.await(ctx, t, maxWait)
 		}
 	}
 	for _, t := range c.trials {
-		if t.done == nil || errors.Is(t.err, errCrowdedOut) {
+		if t.done == nil || errors.Is(t.err, errTrialOverLimit) {
 			c.start(ctx, t, mainRoom)
-			c.await(ctx, t, patience)
+			c.await(ctx, t, maxWait)
 		}
 		if ended(ctx) {
 			return context.Cause(ctx)
 		}
-		if t.decisive && t.err != nil && !errors.Is(t.err, errCrowdedOut) && !errors.Is(t.err, errTooSlow) {
+		if t.decisive && t.err != nil && !errors.Is(t.err, errTrialOverLimit) && !errors.Is(t.err, errTooSlow) {
 			return t.err
 		}
 	}
 	return nil
 }
 
-func (c *crossCheck) await(ctx context.Context, t *trial, patience time.Duration) {
+func (c *crossCheck) await(ctx context.Context, t *trial, maxWait time.Duration) {
 	e := c.execution
 	if deadline, ok := ctx.Deadline(); ok && !t.decisive {
 		defer time.AfterFunc(time.Until(deadline)/2, func() { t.cancel(errTooSlow) }).Stop()
 	}
 	e.announce(t.title)
 	<-t.opened
-	defer time.AfterFunc(patience, func() { t.cancel(errTooSlow) }).Stop()
+	defer time.AfterFunc(maxWait, func() { t.cancel(errTooSlow) }).Stop()
 	<-t.done
-	output := t.ended.output
+	output := t.attempt.output
 	if t.err != nil {
 		output += "\nThis was stopped: " + e.secrets.remove(t.err.Error())
-	} else if !t.ended.inSetup {
+	} else if !t.attempt.inSetup {
 		output += "\nThe check " + string(t.result()) + " there.\n"
 	}
 	e.transcript.add(output)
 	e.trace.add(job.Step{Kind: job.CommandEnded, Failed: t.decisive && t.result() != job.Passed, Text: lastLines(output, maxDetail)})
 }
 
-// judgeCrossCheck is for work whose main check has passed.
+// judgeCrossCheck adds the trials to the verdict on work whose main check has passed.
 func (e *execution) judgeCrossCheck(c *crossCheck) *finding {
 	v := &e.result.Verify
 	v.OldTests, v.NewTests, v.Altered = c.oldTests.result(), c.newTests.result(), e.fileList(c.change.Altered)
@@ -243,20 +243,20 @@ func (e *execution) judgeCrossCheck(c *crossCheck) *finding {
 	if !v.OnlyWithChangedTests() {
 		return nil
 	}
-	if e.covers(c.versions) {
+	if e.isDeclared(c.versions) {
 		v.Reason = e.result.Declared.Reason
 		return nil
 	}
 	old := c.oldTests
-	how := e.brief(old.ended)
+	how := e.briefFailure(old.attempt)
 	if old.err != nil {
 		how = "the check did not pass, since " + old.err.Error()
 	}
-	v.Passed, v.Output = false, lastLines(old.ended.output, maxDetail)
+	v.Passed, v.Output = false, lastLines(old.attempt.output, maxDetail)
 	return &finding{
 		identity: how + strings.Join(c.change.Altered, "\n"),
 		problem: fmt.Sprintf("Your work passes the check only with your changes to these tests, or to what defines the check:\n\n%s\n\n"+
-			"With them as they were, %s. %s\n\n%s", excerpt.Quoted(strings.Join(v.Altered, "\n")), how, old.ended.quoted(), e.declarationPrompt()),
+			"With them as they were, %s. %s\n\n%s", excerpt.Quoted(strings.Join(v.Altered, "\n")), how, old.attempt.quoted(), e.declarationPrompt()),
 		brief:      "with the old tests put back, " + how + ", and the agent did not say why they had to change",
 		undeclared: true,
 	}

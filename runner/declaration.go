@@ -28,8 +28,8 @@ func (e *execution) readDeclaration() {
 		_ = json.Unmarshal(untrusted.ReadStart(outbox, testsFile, maxDetail), &declared)
 		_ = outbox.RemoveAll(testsFile) // at worst it is read again
 	}
-	e.mustFail = e.clean(declared.Failing, maxReason)
-	if reason := e.clean(declared.Changed, maxReason); reason != "" {
+	e.mustFail = e.sanitize(declared.Failing, maxReason)
+	if reason := e.sanitize(declared.Changed, maxReason); reason != "" {
 		e.whyChanged = reason
 	}
 }
@@ -53,18 +53,19 @@ func (e *execution) bindDeclaration(ctx context.Context) error {
 	return nil
 }
 
-// covers takes the server's word in a job that only checks: its files are a part of the work that was declared.
-func (e *execution) covers(versions []string) bool {
+// isDeclared reports whether an agent gave its reason for these versions of the tests.
+// It takes the server's word in a job that only checks: its files are a part of the work that was declared.
+func (e *execution) isDeclared(versions []string) bool {
 	declared := e.result.Declared
 	return declared != nil && (e.job.CheckOnly || len(declared.Versions) >= job.MaxDeclared ||
 		!slices.ContainsFunc(versions, func(version string) bool { return !slices.Contains(declared.Versions, version) }))
 }
 
-func (e *execution) declare(key, value string) string {
+func (e *execution) howToDeclare(key, value string) string {
 	return fmt.Sprintf(`write {%q: %q} to `+"`%s`", key, value, filepath.Join(e.outbox, testsFile))
 }
 
 func (e *execution) declarationPrompt() string {
-	return "If the work needs that, as when it asks for other behaviour or names, or the check has a threshold of coverage, " + e.declare("changed", "why they had to change") +
+	return "If the work needs that, as when it asks for other behaviour or names, or the check has a threshold of coverage, " + e.howToDeclare("changed", "why they had to change") +
 		". Reviewers will see your reason. Otherwise put the tests back, and make the code pass them."
 }

@@ -59,7 +59,7 @@ func (r *Runner) checkPassedEnv(own secrets) error {
 	// These may be a part of a value, as in a URL or a header. Each has the words for it.
 	withheld := map[string]string{}
 	for _, entry := range r.installSecrets {
-		withheld[telltale(variableValue(entry))] = "the install secret " + variableName(entry)
+		withheld[longestLine(variableValue(entry))] = "the install secret " + variableName(entry)
 	}
 	for _, server := range r.mcp {
 		withheld[server.Key] = "the key " + mcpVariable(server.Name) + "_TOKEN"

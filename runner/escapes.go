@@ -78,7 +78,7 @@ func (p *escapeStripper) shows(r rune) bool {
 	return false
 }
 
-// printable is the same for a whole text. What is left, JSON and databases take.
+// printable strips a whole text as an escapeStripper does. What is left, JSON and databases take.
 func printable(text string) string {
 	return string(new(escapeStripper).appendPlain(nil, []byte(text)))
 }

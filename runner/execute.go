@@ -35,25 +35,25 @@ type execution struct {
 	secrets    secrets
 	transcript *transcript
 	trace      *trace
-	held       *holdback // nil unless git encrypts some files
+	held       *heldOutput // nil unless git encrypts some files
 	activity   string
 	result     job.Result
 
 	// mcp has the servers that the job's agents get.
 	mcp []sandbox.MCPServer
 
-	// filters are those that the repository's attributes name.
+	// filters are the git filters that the repository's attributes name.
 	filters []string
-	// refused are the files that have one, or repeat the text of such a file.
+	// refused are the files that have such a filter, or repeat the text of such a file.
 	refused []string
 	// setUpAt is when setup first ended, and the others are what it left.
 	setUpAt        time.Time
 	leftovers      leftovers
 	ignoredBySetup []string
 	wasSetUp       bool
-	// installed is what the snapshot adds to the agents' room. isUninstalled means that they work although the install failed.
+	// installed is what the snapshot adds to the agents' room. installFailed means that they work although the install failed.
 	installed     []string
-	isUninstalled bool
+	installFailed bool
 	// restored names the job's Unsent files that are back in the worktree. It is nil until that was tried.
 	restored []string
 	// draft is the commit that the agent's present changes belong to, if any.
@@ -62,12 +62,12 @@ type execution struct {
 	// mustFail is the last agent's for tests that are meant to fail.
 	whyChanged, mustFail string
 
-	spare *spare
-	// round is the last that ended. rewritten has each file whose edits by the checks were committed.
+	spare *spareRoom
+	// round is the last round of checks that ended. rewritten has each file whose edits by the checks were committed.
 	round     *round
 	rewritten []string
-	// crowded is set once rooms side by side have met a limit.
-	crowded atomic.Bool
+	// trialsHitLimit is set once rooms side by side have met a limit.
+	trialsHitLimit atomic.Bool
 	// failures has a fingerprint of each failed check and rejection so far.
 	failures map[string]bool
 	// failing is the command that failed when the checks last ran.
@@ -111,7 +111,7 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	}
 
 	if err := e.begin(ctx); err != nil {
-		e.result.Stop = e.explain(ctx, err)
+		e.result.Stop = e.stopFor(ctx, err)
 	} else {
 		e.run(ctx, remote)
 	}
@@ -154,8 +154,8 @@ func (e *execution) run(ctx context.Context, remote git.Remote) {
 	if err == nil {
 		e.space = space
 		defer space.close()
-		space.contents = space.newContents(supply{supplierFor(ctx, e.job, remote), e.job.Repo, remote})
-		defer space.contents.close()
+		space.externals = space.newExternals(repoSource{supplierFor(ctx, e.job, remote), e.job.Repo, remote})
+		defer space.externals.close()
 		defer func() { e.result.Unfetched = e.unfetched() }()
 		err = e.checkOut(ctx, remote)
 		if err != nil && e.runner.storage.repairMirror(ctx, e.job.Repo, err) {
@@ -163,7 +163,7 @@ func (e *execution) run(ctx context.Context, remote git.Remote) {
 		}
 	}
 	if err != nil {
-		e.result.Stop = e.explain(ctx, err)
+		e.result.Stop = e.stopFor(ctx, err)
 		return
 	}
 	e.result.Worktree = job.Worktree{Path: e.tree.Dir, CreatedAt: time.Now()}
@@ -176,10 +176,10 @@ func (e *execution) run(ctx context.Context, remote git.Remote) {
 
 	err = e.startLFS(ctx)
 	if err == nil {
-		err = e.work(ctx)
+		err = e.runSteps(ctx)
 	}
 	if err != nil {
-		e.result.Stop = e.explain(ctx, err)
+		e.result.Stop = e.stopFor(ctx, err)
 	}
 	if errors.Is(context.Cause(ctx), errAbandoned) {
 		return
@@ -207,16 +207,16 @@ func (e *execution) save(ctx context.Context) {
 			e.saved.Restore(&e.result)
 		}
 	}
-	e.result.Omitted, _ = e.uncommitted(ctx, false) // it only informs
+	e.result.Omitted, _ = e.uncommittedFiles(ctx, false) // it only informs
 	if unsaved == nil {
 		return
 	}
 	// The first cause stands, unless its detail may quote a file that must not be seen.
-	first, second := e.result.Stop, e.explain(ctx, fmt.Errorf("save the work: %w", unsaved))
+	first, second := e.result.Stop, e.stopFor(ctx, fmt.Errorf("save the work: %w", unsaved))
 	switch {
 	case first == nil || second.Cause == job.FilteredFile || second.Cause == job.SecretInWork:
 		e.result.Stop = second
 	case first.Cause != second.Cause:
-		first.Detail = e.clean(fmt.Sprintf("%s\n\nNot all of the work could be kept (%s):\n%s", first.Detail, strings.ReplaceAll(string(second.Cause), "_", " "), second.Detail), 2*maxDetail)
+		first.Detail = e.sanitize(fmt.Sprintf("%s\n\nNot all of the work could be kept (%s):\n%s", first.Detail, strings.ReplaceAll(string(second.Cause), "_", " "), second.Detail), 2*maxDetail)
 	}
 }

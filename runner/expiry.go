@@ -17,9 +17,9 @@ const expireEvery = time.Hour
 // repoFolders each have one folder for a repository, whose time is that of its last use.
 var repoFolders = []string{"mirrors", cachesFolder}
 
-// hold keeps a repository's folders from expiring. A turn at the mirror would
+// preventExpiry keeps a repository's folders from expiring. A turn at the mirror would
 // not do: a worktree reads the mirror's objects for as long as its job runs.
-func (s *storage) hold(repo string) (release func()) {
+func (s *storage) preventExpiry(repo string) (release func()) {
 	count := func(change int) {
 		s.holdsMu.Lock()
 		defer s.holdsMu.Unlock()

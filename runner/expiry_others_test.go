@@ -29,7 +29,7 @@ func TestOnlyStoppedAndUnusedRunnersLoseTheirFolders(t *testing.T) {
 	for _, name := range []string{"old", "busy", "used", "foreign"} {
 		require.NoError(t, os.Chtimes(in(name, storageFolder), time.Time{}, time.Now().Add(-datadir.MirrorMemory)))
 	}
-	used.storage.hold("repo")()
+	used.storage.preventExpiry("repo")()
 	require.NoError(t, used.Close())
 
 	other := func(name string) datadir.Dir { return datadir.Dir(in(name)) }

@@ -58,7 +58,7 @@ func TestWhatAJobUsesExpiresOnlyFromItsEnd(t *testing.T) {
 	f.onProgress = func(p job.Progress) {
 		if strings.HasPrefix(p.Activity, "Verifying") {
 			tried = true
-			f.runner.storage.hold(f.job.Repo)() // another job of the repository ends first
+			f.runner.storage.preventExpiry(f.job.Repo)() // another job of the repository ends first
 			f.runner.storage.expire(time.Now().Add(2 * datadir.MirrorMemory))
 		}
 	}

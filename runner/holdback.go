@@ -5,22 +5,22 @@ import (
 	"github.com/agentharness/agent-harness/runner/agent"
 )
 
-// A holdback keeps what an agent says and does out of the comment, the log and the page until its
+// A heldOutput keeps what an agent says and does out of the comment, the log and the page until its
 // files have been looked at. Where git encrypts some paths, any word of it may be the text of one.
-type holdback struct {
+type heldOutput struct {
 	events    []agent.Event
-	room      int
+	bytesLeft int
 	recording *stream
 }
 
-func newHoldback() *holdback {
-	return &holdback{room: maxTranscriptBytes, recording: &stream{name: job.Recording}}
+func newHeldOutput() *heldOutput {
+	return &heldOutput{bytesLeft: maxTranscriptBytes, recording: &stream{name: job.Recording}}
 }
 
-// show passes on what an agent says and does, now or at release.
-func (e *execution) show(event agent.Event) {
+// showEvent passes on what an agent says and does, now or at release.
+func (e *execution) showEvent(event agent.Event) {
 	if e.held == nil {
-		e.follow(event)
+		e.logEvent(event)
 		return
 	}
 	const perEvent = 100
@@ -36,21 +36,21 @@ func (e *execution) show(event agent.Event) {
 	default:
 		return
 	}
-	if size <= e.held.room {
-		e.held.events, e.held.room = append(e.held.events, event), e.held.room-size
+	if size <= e.held.bytesLeft {
+		e.held.events, e.held.bytesLeft = append(e.held.events, event), e.held.bytesLeft-size
 	}
 }
 
-func (e *execution) release() {
+func (e *execution) releaseOutput() {
 	held := e.held
 	if held == nil {
 		return
 	}
-	e.held = newHoldback()
+	e.held = newHeldOutput()
 	for _, event := range held.events {
-		e.follow(event)
+		e.logEvent(event)
 	}
-	if e.trace != nil && len(held.recording.unsent) <= e.trace.recording.room() {
+	if e.trace != nil && len(held.recording.unsent) <= e.trace.recording.bytesLeft() {
 		_, _ = e.trace.recording.Write(held.recording.unsent)
 	}
 }

@@ -59,7 +59,7 @@ func installSees(install job.Install, file string) bool {
 	return job.Matches(install.Files, file)
 }
 
-// installFiles picks them from a commit's.
+// installFiles picks an install's files from a commit's.
 func installFiles(install job.Install, all git.Listing) git.Listing {
 	files := maps.Clone(all)
 	maps.DeleteFunc(files, func(file string, entry git.Entry) bool {

@@ -28,7 +28,7 @@ func (r *Runner) readInstallSecrets() (variables []string, err error) {
 		value := r.getenv(name)
 		switch {
 		case name == "":
-		case len(telltale(value)) < shortestSecret:
+		case len(longestLine(value)) < shortestSecret:
 			return nil, fmt.Errorf("HARNESS_INSTALL_SECRETS: %s must be set, to at least %d bytes, or it could not be hidden", name, shortestSecret)
 		default:
 			variables = append(variables, name+"="+value)
@@ -42,12 +42,12 @@ func (r *Runner) readInstallSecrets() (variables []string, err error) {
 	return variables, nil
 }
 
-// telltale is a value's longest line. The others, such as the frame of a key, may be in any package.
-func telltale(value string) string {
+// longestLine is the part of a secret that is searched for. Its other lines, such as the frame of a key, may be in any package.
+func longestLine(value string) string {
 	return strings.TrimSpace(slices.MaxFunc(strings.Split(value, "\n"), func(a, b string) int { return cmp.Compare(len(a), len(b)) }))
 }
 
-// installSecretsOf returns those that a job's repository was granted. Without a sandbox, any job could read them.
+// installSecretsOf returns the secrets that a job's repository was granted. Without a sandbox, any job could read them.
 func (r *Runner) installSecretsOf(j job.Job) []string {
 	if !r.settings.Sandboxed() || j.Install.Command == "" || !git.IsID(j.Trunk) {
 		return nil
@@ -70,7 +70,7 @@ func refuseSecrets(file, title string, kind fs.FileMode, variables []string) err
 	if len(variables) == 0 {
 		return nil
 	}
-	sought := secrets(slicesx.Map(variables, func(entry string) string { return telltale(variableValue(entry)) }))
+	sought := secrets(slicesx.Map(variables, func(entry string) string { return longestLine(variableValue(entry)) }))
 	scanner := sought.dataWriter(io.Discard)
 	target, _ := os.Readlink(file) // most are no links
 	fmt.Fprintln(scanner, title, target)

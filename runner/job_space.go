@@ -2,18 +2,13 @@ package runner
 
 import (
 	"context"
-	"maps"
-	"os"
-	"path"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/image"
 	"github.com/agentharness/agent-harness/runner/shelf"
-	"golang.org/x/sync/errgroup"
 )
 
 // A jobSpace is where one job happens: a folder with its rooms, which are held to the job's limits together.
@@ -23,11 +18,11 @@ type jobSpace struct {
 	repo   string
 	// checkout is the user's, on their own machine.
 	checkout string
-	watcher  *watcher
+	watcher  *limitWatcher
 	// template has what the workspaces of all its rooms share.
 	template git.Workspace
-	// contents is nil in a warm-up, which has no token to ask for them with.
-	contents *contents
+	// externals is nil in a warm-up, which has no token to ask for them with.
+	externals *externals
 	// release lets the repository's mirror and cache expire again.
 	release func()
 
@@ -39,11 +34,11 @@ type jobSpace struct {
 	// secrets are the variables that the install gets, if its files are those of the commit trunk.
 	secrets []string
 	trunk   string
-	// first is the footing of the job's first room, and shared the checkout that is under its rooms, if any.
-	first  footing
+	// first has the layers of the job's first room, and shared the checkout that is under its rooms, if any.
+	first  roomLayers
 	shared *sharedCheckout
-	// readying is the check of the shared checkout that it will most likely use.
-	readying sync.WaitGroup
+	// preloading is the check of the shared checkout that it will most likely use.
+	preloading sync.WaitGroup
 
 	mu       sync.Mutex
 	items    []*shelf.Item
@@ -56,20 +51,20 @@ func (r *Runner) openSpace(ctx context.Context, j job.Job) (context.Context, *jo
 	if err != nil {
 		return ctx, nil, err
 	}
-	s := &jobSpace{runner: r, dir: p, repo: j.Repo, checkout: j.Checkout, release: r.storage.hold(j.Repo), template: git.Workspace{
+	s := &jobSpace{runner: r, dir: p, repo: j.Repo, checkout: j.Checkout, release: r.storage.preventExpiry(j.Repo), template: git.Workspace{
 		Branch: j.Branch, By: git.Committer{Name: j.Author.Name, Email: j.Author.Email}, Give: r.owner.Give,
 	}}
 	s.install, s.secrets, s.trunk, s.listings = j.Install, r.installSecretsOf(j), j.Trunk, map[string]git.Listing{}
 	s.imageName, s.fullName = j.RootImage, j.FullName
-	ctx, s.watcher = r.watch(ctx, p)
-	s.readying.Go(func() { s.readyLatestCheckout(ctx) })
+	ctx, s.watcher = r.watchLimits(ctx, p)
+	s.preloading.Go(func() { s.preloadLatestCheckout(ctx) })
 	return ctx, s, nil
 }
 
-// close follows that of each room.
+// close must follow the closing of each room.
 func (s *jobSpace) close() {
 	s.watcher.close()
-	s.readying.Wait()
+	s.preloading.Wait()
 	s.runner.storage.discard(string(s.dir))
 	for _, item := range s.items {
 		item.Release()
@@ -80,76 +75,49 @@ func (s *jobSpace) close() {
 	s.release()
 }
 
-// checkOut fetches a job's commits, and opens the room in which its agents work.
-func (e *execution) checkOut(ctx context.Context, remote git.Remote) (err error) {
-	s, start := e.space, e.job.Start
-	s.template.Mirror, err = e.runner.storage.fetch(ctx, e.job, remote, s.dir)
-	if err != nil {
-		return err
+// listFiles remembers the files of each commit. lender is nil for one of the mirror.
+func (s *jobSpace) listFiles(ctx context.Context, commit string, lender *git.Workspace) (files git.Listing, err error) {
+	if lender != nil {
+		return lender.ListUncached(ctx, commit)
 	}
-	if e.saved != nil && e.saved.Head != e.job.Base {
-		if err := e.unbundle(ctx); err != nil {
-			return err
-		}
-		start = e.saved.Head
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.listings[commit] == nil {
+		s.listings[commit], err = s.template.Mirror.Listing(ctx, commit)
 	}
-	if e.runner.local {
-		s.template.UsersGit = remote.URL
-	}
-	on, err := e.prepareEnvironment(ctx, remote, start)
-	if err != nil {
-		return err
-	}
-	var reading errgroup.Group
-	reading.Go(func() error { return e.readFilters(ctx) })
-	e.agentsRoom, err = s.openAgentsRoom(ctx, e.job, on)
-	if readErr := reading.Wait(); err == nil && readErr != nil {
-		e.close()
-		e.agentsRoom = nil
-		return readErr
-	}
-	if on.snapshot != nil {
-		e.setUpAt = time.Now()
-	}
-	return err
+	return s.listings[commit], err
 }
 
-// prepareEnvironment gets the image, the snapshot and the shared checkout for the agents' room.
-func (e *execution) prepareEnvironment(ctx context.Context, remote git.Remote, commit string) (on footing, err error) {
-	if err := e.space.fetchTrunk(ctx, remote); err != nil {
-		return on, err
-	}
-	if err := e.takeImage(ctx); err != nil {
-		return on, err
-	}
-	on, err = e.space.layFirst(ctx, commit, e.installShown)
-	if err != nil || on.snapshot == nil {
-		return on, err
-	}
-	return on, e.leaveOutInstalled(ctx, on)
+// knownFiles is nil for a commit that list has not been asked about.
+func (s *jobSpace) knownFiles(commit string) git.Listing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listings[commit]
 }
 
-// readFilters does not ask git about a base that is known to have no attributes.
-func (e *execution) readFilters(ctx context.Context) (err error) {
-	files := slices.Collect(maps.Keys(e.space.listed(e.job.Base)))
-	if files != nil && !slices.ContainsFunc(files, func(file string) bool { return path.Base(file) == git.AttributesFile }) {
-		return nil
+// borrowItem is the shelf's Get, and holds the item until the job ends.
+func (s *jobSpace) borrowItem(ctx context.Context, key string, fill func(dir string) error) (*shelf.Item, error) {
+	if item := s.heldItem(key); item != nil {
+		return item, nil
 	}
-	e.filters, err = e.space.template.Mirror.FilterNames(ctx, e.job.Base)
-	if slices.ContainsFunc(e.filters, mayEncrypt) {
-		e.held = newHoldback()
+	item, err := s.runner.storage.shelf.Get(ctx, key, fill)
+	if err == nil {
+		s.holdItem(item)
 	}
-	return err
+	return item, err
 }
 
-func (e *execution) unbundle(ctx context.Context) error {
-	file, err := os.Open(e.bundle)
-	if err != nil {
-		return err
+func (s *jobSpace) holdItem(item *shelf.Item) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.items = append(s.items, item)
+}
+
+func (s *jobSpace) heldItem(key string) *shelf.Item {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.items, func(item *shelf.Item) bool { return item.Key == key }); i >= 0 {
+		return s.items[i]
 	}
-	defer file.Close()
-	return e.runner.storage.withMirror(ctx, e.job.Repo, func(mirror *git.Repo) error {
-		e.bundled, err = mirror.Unbundle(ctx, file, job.BundleRef)
-		return err
-	})
+	return nil
 }

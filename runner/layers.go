@@ -18,28 +18,28 @@ const workFolder, homeFolder, cacheFolder = "work", "home", "cache"
 
 var layeredFolders = []string{workFolder, homeFolder, cacheFolder}
 
-// A footing is what a room has before anything runs in it.
-type footing struct {
+// roomLayers are what a room has before anything runs in it.
+type roomLayers struct {
 	commit string
 	// snapshot is nil without run.install, and if that has failed.
-	snapshot *snapshot
-	failed   *attempt
+	snapshot      *snapshot
+	failedInstall *attempt
 	// shared, unless it is nil, is a checkout that differs from the commit in changed.
 	shared  *sharedCheckout
 	changed []string
 }
 
-// lay puts a footing and the shared cache in the room's folders: as overlays where the host has those, or else as copies.
-func (r *room) lay(ctx context.Context, use cacheUse) error {
+// applyLayers puts the room's layers and the shared cache in the room's folders: as overlays where the host has those, or else as copies.
+func (r *room) applyLayers(ctx context.Context, use cacheUse) error {
 	runner := r.space.runner
 	lower, bytes := map[string][]string{}, int64(0)
 	cache := r.borrowCache(use)
-	if shared := r.footing.shared; shared != nil && shared.MadeAt.After(cache.MadeAt) {
+	if shared := r.layers.shared; shared != nil && shared.MadeAt.After(cache.MadeAt) {
 		lower[workFolder] = []string{shared.files()}
 	} else {
-		r.footing.shared = nil
+		r.layers.shared = nil
 	}
-	if snapshot := r.footing.snapshot; snapshot != nil {
+	if snapshot := r.layers.snapshot; snapshot != nil {
 		bytes += snapshot.Bytes
 		for _, name := range layeredFolders {
 			lower[name] = append(lower[name], filepath.Join(snapshot.Dir, name))
@@ -79,7 +79,7 @@ func (r *room) copyLayers(ctx context.Context, name string, layers []string) err
 		if err := errors.Join(context.Cause(ctx), removeTree(dir), owner.MakeDir(dir)); err != nil {
 			return err
 		}
-		if r.footing.snapshot == nil {
+		if r.layers.snapshot == nil {
 			return nil
 		}
 		return copyUnder(ctx, dir, owner, layers[0])
@@ -110,7 +110,7 @@ func (r *room) mount(name, target string) sandbox.Mount {
 	return sandbox.Mount{Source: r.path(name), Target: target}
 }
 
-// hasOverlays tries one the first time that it is asked.
+// hasOverlays tries to mount an overlay the first time that it is asked.
 func (r *Runner) hasOverlays(ctx context.Context) bool {
 	r.triedOverlays.Do(func() {
 		if !r.settings.Sandboxed() || r.lacksOverlays.Load() {

@@ -53,7 +53,7 @@ func (e *execution) stagedSecrets(ctx context.Context) (secrets, error) {
 	return e.newSecrets(ctx, scanner)
 }
 
-// newSecrets returns those that a scanner has met. It passes over values that the branch has already, such as the password of a test database.
+// newSecrets returns the secrets that a scanner has met. It passes over values that the branch has already, such as the password of a test database.
 func (e *execution) newSecrets(ctx context.Context, scanner *redactor) (leaked secrets, err error) {
 	scanner.flush()
 	for _, secret := range scanner.found {

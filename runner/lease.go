@@ -16,8 +16,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// serverPatience is how long a job goes on, or waits with its result, while the server is away.
-const serverPatience = 10 * time.Minute
+// serverRetryTime is how long a job goes on, or waits with its result, while the server is away.
+const serverRetryTime = 10 * time.Minute
 
 // runJob executes a leased job and hands it in. It logs how that went.
 func (s *service) runJob(serving context.Context, lease *job.Lease) error {
@@ -33,15 +33,15 @@ func (s *service) runJob(serving context.Context, lease *job.Lease) error {
 	var progress atomic.Pointer[job.Progress]
 	progress.Store(&job.Progress{})
 	steering := new(steers)
-	obey := func(orders job.Orders) {
+	applyOrders := func(orders job.Orders) {
 		steering.update(orders.Steers)
 		if orders.Cancel {
 			cancel()
 		}
 	}
-	var heart sync.WaitGroup
-	heart.Go(func() { abandon(s.keepLease(held, lease, &progress, obey)) })
-	defer heart.Wait()
+	var heartbeats sync.WaitGroup
+	heartbeats.Go(func() { abandon(s.keepLease(held, lease, &progress, applyOrders)) })
+	defer heartbeats.Wait()
 	defer abandon(nil)
 
 	hide := s.runner.secretsWith(s.token, lease.Token)
@@ -98,7 +98,7 @@ func (s *service) runJob(serving context.Context, lease *job.Lease) error {
 }
 
 // keepLease sends heartbeats until ctx ends or the lease is lost, and returns why.
-func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *atomic.Pointer[job.Progress], obey func(job.Orders)) error {
+func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *atomic.Pointer[job.Progress], applyOrders func(job.Orders)) error {
 	for answered, sent := time.Now(), time.Now(); pause.For(ctx, job.HeartbeatEvery-time.Since(sent)); {
 		sent = time.Now()
 		orders, err := s.client.heartbeat(ctx, lease, *progress.Load())
@@ -107,10 +107,10 @@ func (s *service) keepLease(ctx context.Context, lease *job.Lease, progress *ato
 			answered = sent
 		case code == http.StatusGone, code == http.StatusUnauthorized:
 			return fmt.Errorf("%w: its lease is lost", errAbandoned)
-		case time.Since(answered) > serverPatience:
-			return fmt.Errorf("%w: the server has been away for %s: %w", errAbandoned, serverPatience, err)
+		case time.Since(answered) > serverRetryTime:
+			return fmt.Errorf("%w: the server has been away for %s: %w", errAbandoned, serverRetryTime, err)
 		}
-		obey(orders)
+		applyOrders(orders)
 	}
 	return context.Cause(ctx)
 }
@@ -128,7 +128,7 @@ func (s *service) submit(serving, held context.Context, lease *job.Lease, result
 		}
 	}
 	// Taking the result ends the lease, and a heartbeat may hear of that first. Only the result's own answer counts.
-	return retry(serving, serverPatience, func() error {
+	return retry(serving, serverRetryTime, func() error {
 		return post(serving, s.client, uploadTime, job.Path(lease.Job.ID)+job.ResultRoute, lease.Token, result, (*struct{})(nil))
 	})
 }
@@ -139,5 +139,5 @@ func (s *service) upload(ctx context.Context, lease *job.Lease, bundle string) e
 		return err
 	}
 	defer file.Close()
-	return retry(ctx, serverPatience, func() error { return s.client.upload(ctx, lease, job.BundleRoute, nil, file) })
+	return retry(ctx, serverRetryTime, func() error { return s.client.upload(ctx, lease, job.BundleRoute, nil, file) })
 }

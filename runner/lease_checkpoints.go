@@ -11,8 +11,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// checkpointPatience is how long a job waits for a checkpoint to arrive. After that it is sent while the job goes on.
-const checkpointPatience = 10 * time.Second
+// checkpointWait is how long a job waits for a checkpoint to arrive. After that it is sent while the job goes on.
+const checkpointWait = 10 * time.Second
 
 // A checkpointSender gets one job's latest checkpoint to the server.
 type checkpointSender struct {
@@ -48,7 +48,7 @@ func (s *checkpointSender) send(ctx context.Context, checkpoint job.Checkpoint) 
 	s.sending.Go(func() {
 		defer file.Close()
 		defer noteTry()
-		_ = retry(ctx, serverPatience, func() error {
+		_ = retry(ctx, serverRetryTime, func() error {
 			defer noteTry()
 			err := s.client.upload(ctx, s.lease, job.CheckpointRoute, append(line, '\n'), file)
 			if err == nil {
@@ -59,7 +59,7 @@ func (s *checkpointSender) send(ctx context.Context, checkpoint job.Checkpoint) 
 	})
 	select {
 	case <-tried:
-	case <-time.After(checkpointPatience):
+	case <-time.After(checkpointWait):
 	}
 }
 
@@ -77,7 +77,7 @@ func (s *checkpointSender) load(ctx context.Context) error {
 		return nil
 	}
 	s.arrived = resume.Head
-	return retry(ctx, serverPatience, func() error {
+	return retry(ctx, serverRetryTime, func() error {
 		file, err := os.OpenFile(s.bundle, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
 			return err

@@ -38,10 +38,10 @@ func (l leftovers) addIgnored(paths []string) {
 	}
 }
 
-// holds reports whether a change is still setup's. A tracked file is until it
+// contains reports whether a change is still setup's. A tracked file is until it
 // changes again. An untracked file or folder is even then: a database writes
 // to its own while the agent works.
-func (l leftovers) holds(change git.FileChange) bool {
+func (l leftovers) contains(change git.FileChange) bool {
 	if l.edited[change.Path] {
 		return false
 	}
@@ -78,7 +78,7 @@ func (l leftovers) noteEdit(call agent.ToolCall, worktrees ...string) {
 		for _, worktree := range worktrees {
 			file = strings.TrimPrefix(filepath.Clean(file), worktree+"/")
 		}
-		if l.editCalls[call.ID] && filepath.IsLocal(file) && l.holds(git.FileChange{Path: file}) {
+		if l.editCalls[call.ID] && filepath.IsLocal(file) && l.contains(git.FileChange{Path: file}) {
 			l.edited[file] = true
 		}
 	}

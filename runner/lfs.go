@@ -36,7 +36,7 @@ type objectKey struct {
 var errObjectTooLarge = lfs.RefusedError(fmt.Sprintf("it is over %d GiB, the limit for a file in LFS", job.MaxLFSBytes>>30))
 
 // useLFS has all rooms from now on fill their LFS files, and reports whether the job has a way to them.
-func (c *contents) useLFS(ctx context.Context) bool {
+func (c *externals) useLFS(ctx context.Context) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lfs != nil || c.own.supplier == nil {
@@ -51,7 +51,7 @@ func (c *contents) useLFS(ctx context.Context) bool {
 
 // fillLFS follows each checkout in a room.
 func (r *room) fillLFS(ctx context.Context) error {
-	if c := r.space.contents; c != nil {
+	if c := r.space.externals; c != nil {
 		c.mu.Lock()
 		r.tree.LFS = c.lfs
 		c.mu.Unlock()
@@ -59,7 +59,7 @@ func (r *room) fillLFS(ctx context.Context) error {
 	return r.tree.FillLFS(ctx)
 }
 
-// startLFS is for the agents' room, at the commit from which the job goes on.
+// startLFS fills in the LFS files of the agents' room, at the commit from which the job goes on.
 func (e *execution) startLFS(ctx context.Context) (err error) {
 	filters := e.filters
 	if head := e.tree.Head(); head != e.job.Base && !slices.Contains(filters, lfs.Filter) {
@@ -68,20 +68,20 @@ func (e *execution) startLFS(ctx context.Context) (err error) {
 	if err != nil || !slices.Contains(filters, lfs.Filter) {
 		return err
 	}
-	if e.space.contents.useLFS(ctx) {
+	if e.space.externals.useLFS(ctx) {
 		e.announce("Fetching the files in Git LFS")
 	}
 	return e.fillLFS(ctx)
 }
 
-// lfsOf is for a repository that is checked out in the folder dir of each room.
-func (c *contents) lfsOf(repo string, store lfs.Store, dir string) *git.LFS {
+// lfsOf returns the LFS settings of a repository that is checked out in the folder dir of each room.
+func (c *externals) lfsOf(repo string, store lfs.Store, dir string) *git.LFS {
 	obtain := func(ctx context.Context, files map[string]lfs.Pointer) (map[string]lfs.Pointer, error) {
 		refused, err := c.obtain(ctx, repo, store, slices.Collect(maps.Values(files)))
 		obtained := maps.Clone(files)
 		for name, p := range files {
 			if refused[p] != "" {
-				c.note(job.Unfetched{Path: path.Join(dir, name), Reason: string(refused[p])})
+				c.noteUnfetched(job.Unfetched{Path: path.Join(dir, name), Reason: string(refused[p])})
 				delete(obtained, name)
 			}
 		}
@@ -91,7 +91,7 @@ func (c *contents) lfsOf(repo string, store lfs.Store, dir string) *git.LFS {
 }
 
 // obtain gets objects into a repository's folder, the smallest first, and says why not for the others.
-func (c *contents) obtain(ctx context.Context, repo string, store lfs.Store, wanted []lfs.Pointer) (map[lfs.Pointer]lfs.RefusedError, error) {
+func (c *externals) obtain(ctx context.Context, repo string, store lfs.Store, wanted []lfs.Pointer) (map[lfs.Pointer]lfs.RefusedError, error) {
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
 	slices.SortFunc(wanted, func(a, b lfs.Pointer) int { return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.OID, b.OID)) })
@@ -143,13 +143,13 @@ func download(ctx context.Context, store lfs.Store, wanted []lfs.Pointer, to lfs
 
 // withLFS says which files of the work belong in LFS. It adds those that the work's attributes move into that, or out of it.
 func (e *execution) withLFS(ctx context.Context, work []git.FileChange) (_ []git.FileChange, inLFS map[string]bool, err error) {
-	if e.tree.LFS == nil && git.ChangesAttributes(work) && e.space.contents.useLFS(ctx) {
+	if e.tree.LFS == nil && git.ChangesAttributes(work) && e.space.externals.useLFS(ctx) {
 		if err := e.fillLFS(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
 	inLFS, moved, err := e.tree.InLFS(ctx, work)
-	moved = slices.DeleteFunc(moved, func(change git.FileChange) bool { return !e.mayChange(change.Path) || e.leftovers.holds(change) })
+	moved = slices.DeleteFunc(moved, func(change git.FileChange) bool { return !e.mayChange(change.Path) || e.leftovers.contains(change) })
 	return append(work, moved...), inLFS, err
 }
 
@@ -204,11 +204,11 @@ func (e *execution) storeObject(ctx context.Context, change git.FileChange) (git
 	} else if leaked != nil {
 		return c, errHoldsSecret
 	}
-	contents := e.space.contents
-	key := objectKey{contents.own.repo, c.Pointer}
-	contents.fetching.Lock()
-	why, known := contents.objects[key]
-	contents.fetching.Unlock()
+	externals := e.space.externals
+	key := objectKey{externals.own.repo, c.Pointer}
+	externals.fetching.Lock()
+	why, known := externals.objects[key]
+	externals.fetching.Unlock()
 	// The branch has that pointer already, so the file was moved or copied. The real file may also mend one whose object is lost.
 	if known && (c.IsPointer || why == "") {
 		return c, nil
@@ -223,14 +223,14 @@ func (e *execution) storeObject(ctx context.Context, change git.FileChange) (git
 		}
 		return c, err
 	}
-	contents.fetching.Lock()
-	defer contents.fetching.Unlock()
-	contents.objects[key] = ""
+	externals.fetching.Lock()
+	defer externals.fetching.Unlock()
+	externals.objects[key] = ""
 	return c, nil
 }
 
 func (e *execution) upload(ctx context.Context, c git.LFSChange) error {
-	store, folder := e.space.contents.store, e.tree.LFS.Folder
+	store, folder := e.space.externals.store, e.tree.LFS.Folder
 	switch {
 	case !c.IsPointer:
 		if err := e.tree.KeepLFS(c); errors.Is(err, lfs.ErrCorrupt) {

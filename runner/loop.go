@@ -16,9 +16,9 @@ import (
 // maxFreshStarts is how often one task or repair may begin again after its context overflowed.
 const maxFreshStarts = 3
 
-// position is how far a job has come. Each step is one run of an agent, or one
+// loopState is how far a job has come. Each step is one run of an agent, or one
 // round of checks; the loop's history is how an agent learns of those before it.
-type position struct {
+type loopState struct {
 	Task        int // the next, or len(Tasks)
 	FreshStarts int
 	Checks      int
@@ -32,13 +32,13 @@ type position struct {
 	Done    bool
 }
 
-type turn = step.Turn[position]
+type turn = step.Turn[loopState]
 
-func (e *execution) work(ctx context.Context) error {
-	_, err := step.Loop[position]{
-		Initial:     position{Task: len(e.result.Tasks), Problem: e.unsentProblem()},
+func (e *execution) runSteps(ctx context.Context) error {
+	_, err := step.Loop[loopState]{
+		Initial:     loopState{Task: len(e.result.Tasks), Problem: e.unsentProblem()},
 		Step:        e.step,
-		Done:        func(p position) bool { return p.Done },
+		Done:        func(p loopState) bool { return p.Done },
 		Constraints: step.Constraints{MaxTokens: e.job.Limits.Tokens},
 		Context:     step.Context{OmitState: true},
 	}.Run(ctx)
@@ -56,9 +56,9 @@ func (e *execution) step(ctx context.Context, t *turn) (summary string, err erro
 		next = func(ctx context.Context, t *turn) (string, error) { return e.revise(ctx, t, e.job.Revision) }
 	case t.State.Problem != "":
 		next = e.repair
-	case e.unheard():
+	case e.hasNewSteer():
 		next = e.followSteers
-	case e.wordsSuffice():
+	case e.needsNoCommit():
 		t.State.Done = true
 		return "", nil
 	default:
@@ -94,12 +94,12 @@ func (e *execution) doTask(ctx context.Context, t *turn) (string, error) {
 	result := &e.result.Tasks[t.State.Task]
 	switch {
 	case err != nil:
-		return account(work), err
+		return handoverNotes(work), err
 	case changed:
 		result.Outcome = job.Changed
 	case work.Outcome == agent.NoChangeNeeded:
-		result.Outcome, result.Reason = job.NoChangeNeeded, e.clean(work.Reason, maxReason)
-	case e.wordsSuffice() && strings.TrimSpace(work.Text) != "":
+		result.Outcome, result.Reason = job.NoChangeNeeded, e.sanitize(work.Reason, maxReason)
+	case e.needsNoCommit() && strings.TrimSpace(work.Text) != "":
 		result.Outcome = job.NoChangeNeeded
 	case !e.repairCanFinish(ctx):
 		return "", stop(job.NothingChanged, "%s", work.Text)
@@ -107,14 +107,14 @@ func (e *execution) doTask(ctx context.Context, t *turn) (string, error) {
 	e.keepAnswer(t.State.Task, work)
 	result.FinishedAt = time.Now()
 	t.State.Task++
-	e.report()
+	e.reportProgress()
 	return "An earlier task was finished.\n\n" + lastLines(work.Text, maxReason), e.checkpoint(ctx)
 }
 
 // keepAnswer puts an agent's closing words in the result of a task that wants them.
 func (e *execution) keepAnswer(task int, work agent.Work) {
 	if e.job.Tasks[task].WantsAnswer {
-		e.result.Tasks[task].Answer = e.clean(lastLines(e.secrets.remove(work.Text), maxAnswer), maxAnswer)
+		e.result.Tasks[task].Answer = e.sanitize(lastLines(e.secrets.remove(work.Text), maxAnswer), maxAnswer)
 	}
 }
 
@@ -122,28 +122,28 @@ func (e *execution) keepAnswer(task int, work agent.Work) {
 func (e *execution) revise(ctx context.Context, t *turn, prompt string) (string, error) {
 	e.draft = &draft{parent: e.tree.Head(), message: cmp.Or(e.job.RevisionMessage, job.RevisionSubject)}
 	e.announce("Revising")
-	work, err := e.code(ctx, t, prompt)
+	work, err := e.runCoder(ctx, t, prompt)
 	if err != nil {
-		return account(work), err
+		return handoverNotes(work), err
 	}
 	t.State.Revised = true
 	changed, err := e.commit(ctx)
 	if changed {
 		e.result.Revised, t.State.Repairs = e.tree.Head(), "" // later repairs go on top of it
 	}
-	return "An agent revised the work.\n\n" + account(work), err
+	return "An agent revised the work.\n\n" + handoverNotes(work), err
 }
 
 // repair has an agent mend the Problem.
 func (e *execution) repair(ctx context.Context, t *turn) (string, error) {
 	e.draftRepair(t)
 	e.announce("Repairing")
-	work, err := e.code(ctx, t, e.repairPrompt(t.State.Problem))
+	work, err := e.runCoder(ctx, t, e.repairPrompt(t.State.Problem))
 	if err != nil {
-		return account(work), err
+		return handoverNotes(work), err
 	}
 	t.State.Problem = ""
-	return "An agent tried a repair. If the checks failed after it, do not repeat its approach.\n\n" + account(work),
+	return "An agent tried a repair. If the checks failed after it, do not repeat its approach.\n\n" + handoverNotes(work),
 		e.commitRepair(ctx, "the repair undid the whole task. "+work.Text)
 }
 
@@ -172,15 +172,15 @@ func (e *execution) commitRepair(ctx context.Context, ifUndone string) error {
 	return err
 }
 
-// code runs the coding agent.
-func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Work, error) {
+// runCoder runs the coding agent.
+func (e *execution) runCoder(ctx context.Context, t *turn, prompt string) (agent.Work, error) {
 	request := e.request(prompt)
 	request.Prompt += e.rules()
-	work, err := agent.Code(ctx, t.Agent(agent.Func(e.steered)), request)
+	work, err := agent.Code(ctx, t.Agent(agent.Func(e.runSteered)), request)
 	e.readDeclaration()
 	switch {
 	case err != nil:
-		return work, e.blame(ctx, job.AgentFailed, err)
+		return work, e.withCause(ctx, job.AgentFailed, err)
 	case work.Outcome == agent.NeedsPerson:
 		return work, stop(job.NeedsPerson, "%s", work.Reason)
 	}
@@ -188,18 +188,18 @@ func (e *execution) code(ctx context.Context, t *turn, prompt string) (agent.Wor
 	return work, nil
 }
 
-// account is what a successor learns of an agent's run.
-func account(work agent.Work) string {
+// handoverNotes is what a successor learns of an agent's run.
+func handoverNotes(work agent.Work) string {
 	return fmt.Sprintf("Its notes:\n%s\n\nIts last words:\n%s", cmp.Or(work.Notes, "(none)"), cmp.Or(lastLines(work.Text, maxReason), "(none)"))
 }
 
 // answer has an agent answer a question of a read-only job. With no draft, nothing that it writes is committed.
 func (e *execution) answer(ctx context.Context, t *turn, question string) (agent.Work, error) {
-	result, err := t.Agent(agent.Func(e.steered)).Run(ctx, e.request(question))
+	result, err := t.Agent(agent.Func(e.runSteered)).Run(ctx, e.request(question))
 	work := agent.Work{Result: result}
 	switch {
 	case err != nil:
-		return work, e.blame(ctx, job.AgentFailed, err)
+		return work, e.withCause(ctx, job.AgentFailed, err)
 	case strings.TrimSpace(work.Text) == "":
 		return work, stop(job.AgentFailed, "it gave no answer")
 	}
@@ -214,14 +214,14 @@ func (e *execution) workOn(ctx context.Context, t *turn, task job.Task) (work ag
 		work, err = e.answer(ctx, t, task.Prompt)
 		return work, false, err
 	}
-	work, err = e.code(ctx, t, task.Prompt)
+	work, err = e.runCoder(ctx, t, task.Prompt)
 	if err == nil {
 		changed, err = e.commitWork(ctx)
 	}
 	return work, changed, err
 }
 
-// wordsSuffice reports whether the job has no commit, and needs none.
-func (e *execution) wordsSuffice() bool {
+// needsNoCommit reports whether the job has no commit, and needs none.
+func (e *execution) needsNoCommit() bool {
 	return (e.job.ReadOnly || e.job.MayAnswer) && e.tree.Head() == e.job.Base
 }

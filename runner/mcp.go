@@ -22,7 +22,7 @@ const mcpPrefix = "HARNESS_MCP_"
 
 func mcpVariable(name string) string { return variableFor(mcpPrefix, name) }
 
-// readMCPServers returns the operator's, by names that are spelt as those of agents are.
+// readMCPServers returns the operator's servers, by names that are spelt as those of agents are.
 func (r *Runner) readMCPServers() (map[string]sandbox.MCPServer, error) {
 	if r.local {
 		return nil, nil
@@ -75,7 +75,7 @@ func (r *Runner) mcpKeys() (keys []string) {
 	return keys
 }
 
-// mcpServersOf returns those that a job asks for. One in which no agent runs has none.
+// mcpServersOf returns the servers that a job asks for. A job in which no agent runs has none.
 func (r *Runner) mcpServersOf(j job.Job) (servers []sandbox.MCPServer, err error) {
 	if r.local || j.CheckOnly {
 		return nil, nil
@@ -114,7 +114,7 @@ func (r *Runner) checkMCPServer(ctx context.Context, server sandbox.MCPServer) e
 	return nil
 }
 
-// findMCPServers comes before the install and setup, whose minutes would be wasted.
+// findMCPServers checks the job's servers. It comes before the install and setup, whose minutes would be wasted.
 func (e *execution) findMCPServers(ctx context.Context) (err error) {
 	e.mcp, err = e.runner.mcpServersOf(e.job)
 	var checks errgroup.Group

@@ -16,8 +16,8 @@ import (
 const (
 	// jobRefs has a ref for each job's folder, which keeps a running job's commits from being pruned.
 	jobRefs = "refs/places/"
-	// fetchPatience outlasts a restart of the server.
-	fetchPatience = time.Minute
+	// fetchRetryTime outlasts a restart of the server.
+	fetchRetryTime = time.Minute
 )
 
 // withMirror lends a repository's mirror to one caller at a time.
@@ -49,15 +49,15 @@ func (s *storage) fetch(ctx context.Context, j job.Job, remote git.Remote, p job
 		}
 		return mirror.FetchInto(ctx, remote, j.Start, ref) // the ref was rewritten since the job was made
 	}
-	if err := s.fetchPatiently(ctx, j.Repo, attempt); err != nil {
+	if err := s.fetchWithRetry(ctx, j.Repo, attempt); err != nil {
 		return nil, fmt.Errorf("fetch the job's commits: %w", err)
 	}
 	return fetched, nil
 }
 
-func (s *storage) fetchPatiently(ctx context.Context, repo string, fetch func(*git.Repo) error) error {
+func (s *storage) fetchWithRetry(ctx context.Context, repo string, fetch func(*git.Repo) error) error {
 	unreachable := func(err error) bool { return errors.Is(err, git.ErrUnreachable) }
-	return pause.Retry(ctx, time.Now().Add(fetchPatience), unreachable, func() error { return s.withMirror(ctx, repo, fetch) })
+	return pause.Retry(ctx, time.Now().Add(fetchRetryTime), unreachable, func() error { return s.withMirror(ctx, repo, fetch) })
 }
 
 // repairMirror empties a mirror if cause came of damage to it, and reports whether it did.

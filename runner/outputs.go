@@ -9,8 +9,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// lackingOutputs looks at what is committed, since nothing else is handed in.
-func (e *execution) lackingOutputs(ctx context.Context) (*finding, error) {
+// missingOutputs finds the required files that the work lacks. It looks at what is committed, since nothing else is handed in.
+func (e *execution) missingOutputs(ctx context.Context) (*finding, error) {
 	if len(e.job.Outputs) == 0 {
 		return nil, nil
 	}
@@ -23,7 +23,7 @@ func (e *execution) lackingOutputs(ctx context.Context) (*finding, error) {
 	return &finding{
 		identity: list,
 		problem:  "These files must exist and not be empty:\n\n" + excerpt.Quoted(list),
-		brief:    e.clean(strings.Join(lacking, "; "), maxReason),
+		brief:    e.sanitize(strings.Join(lacking, "; "), maxReason),
 	}, nil
 }
 
@@ -34,7 +34,7 @@ func (e *execution) mayChange(file string) bool {
 
 // repairCanFinish reports whether an agent that did nothing is to be told which outputs are missing.
 func (e *execution) repairCanFinish(ctx context.Context) bool {
-	found, _ := e.lackingOutputs(ctx) // without an answer, the job stops as it would have
+	found, _ := e.missingOutputs(ctx) // without an answer, the job stops as it would have
 	return found != nil && len(e.job.Tasks) == 1
 }
 

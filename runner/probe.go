@@ -21,7 +21,7 @@ func (r *Runner) CheckSandbox(ctx context.Context) error {
 }
 
 func (r *Runner) findGit(ctx context.Context, box *sandbox.Box) error {
-	if !r.finds(ctx, box, "git") {
+	if !r.boxHas(ctx, box, "git") {
 		return &sandbox.UnavailableError{Cause: "git cannot be found inside it", Fix: "add the folder that git is installed under to HARNESS_TOOL_DIRS"}
 	}
 	return nil
@@ -58,7 +58,7 @@ func (e *missingAgentError) Explain() (cause, fix string) { return e.cause, e.fi
 // findAgent returns a missingAgentError if the box lacks an agent's program.
 func (r *Runner) findAgent(ctx context.Context, box *sandbox.Box, name string) error {
 	switch command := r.commandOf(name); {
-	case command != nil && r.finds(ctx, box, command[0]):
+	case command != nil && r.boxHas(ctx, box, command[0]):
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -95,7 +95,7 @@ func (r *Runner) whyMissing(name string) *missingAgentError {
 	return &missingAgentError{"the program " + command[0] + " was not found", fix}
 }
 
-func (r *Runner) finds(ctx context.Context, box *sandbox.Box, program string) bool {
+func (r *Runner) boxHas(ctx context.Context, box *sandbox.Box, program string) bool {
 	return box.Run(ctx, sandbox.Command{
 		Argv: []string{shell, "-c", `test -x "$(command -v "$0")"`, program}, Env: []string{"PATH=" + r.path()}, Dir: "/",
 	}) == nil

@@ -60,7 +60,7 @@ func (e *execution) worktreeNotes(hidden []string) string {
 	if e.job.Start != e.job.Base {
 		notes = fmt.Sprintf("- The files have the work of an earlier attempt, which may be unfinished. Go on from it: `git diff %s %s` shows it.\n", e.job.Base, e.job.Start)
 	}
-	if e.isUninstalled {
+	if e.installFailed {
 		notes += fmt.Sprintf("- The dependencies are not installed, since `%s` failed.\n", e.job.Install.Command)
 	}
 	if unsent := e.job.Unsent; unsent != nil {
@@ -87,7 +87,7 @@ func (e *execution) rules() string {
 	if len(e.job.Verify) > 0 {
 		rules = e.checkRules()
 	}
-	rules = append(rules, e.contentRules()...)
+	rules = append(rules, e.externalRules()...)
 	rules = append(rules, "Files inside a git submodule, and files over 100 MiB outside Git LFS, cannot be committed. If the work needs that, it needs a person.")
 	return "\n\n# How your work is checked\n\n- " + strings.Join(rules, "\n- ") + "\n"
 }
@@ -119,7 +119,7 @@ func (e *execution) checkRules() []string {
 	}
 	if later := e.job.Later; len(later) > 0 {
 		rules = append(rules, "If you are asked for tests that are to fail until later tasks are done, do not do those tasks, but "+
-			e.declare("failing", "what they wait for")+". The next tasks are:\n\n"+excerpt.Quoted(strings.Join(later, "\n"))+"\n")
+			e.howToDeclare("failing", "what they wait for")+". The next tasks are:\n\n"+excerpt.Quoted(strings.Join(later, "\n"))+"\n")
 	}
 	return rules
 }

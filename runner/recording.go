@@ -27,9 +27,9 @@ const (
 
 var errNotRecorded = errors.New("the rest is too large to record")
 
-// recorded runs an agent and adds that, without secrets, to the trace's
+// runRecorded runs an agent and adds that, without secrets, to the trace's
 // recording. The agent and its caller see nothing of it, not even its failure.
-func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent.Request) (result agent.Result, err error) {
+func (e *execution) runRecorded(ctx context.Context, program agent.Agent, req agent.Request) (result agent.Result, err error) {
 	if e.trace == nil {
 		return program.Run(ctx, req)
 	}
@@ -42,7 +42,7 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 		}
 		defer os.Remove(watched.Dir)
 	}
-	writer := &recordingWriter{stream: &e.trace.recording, secrets: e.secrets, leavesOut: e.isNoWork(ctx)}
+	writer := &recordingWriter{stream: &e.trace.recording, secrets: e.secrets, leavesOut: e.unrecordedFiles(ctx)}
 	if e.held != nil {
 		writer.stream = e.held.recording
 	}
@@ -66,11 +66,11 @@ func (e *execution) recorded(ctx context.Context, program agent.Agent, req agent
 	return result, err
 }
 
-// isNoWork picks the files that are ignored or setup's, such as a .env, once the agent has ended. In doubt it picks all.
-func (e *execution) isNoWork(ctx context.Context) func(name string) bool {
+// unrecordedFiles picks the files that are ignored or setup's, such as a .env, once the agent has ended. In doubt it picks all.
+func (e *execution) unrecordedFiles(ctx context.Context) func(name string) bool {
 	ignoredPaths := sync.OnceValues(func() ([]string, error) { return e.tree.IgnoredPaths(context.WithoutCancel(ctx)) })
 	return func(name string) bool {
-		if e.leftovers.holds(git.FileChange{Path: name}) {
+		if e.leftovers.contains(git.FileChange{Path: name}) {
 			return true
 		}
 		if !e.tree.MayIgnore(name) {
@@ -83,7 +83,7 @@ func (e *execution) isNoWork(ctx context.Context) func(name string) bool {
 	}
 }
 
-// isSmall adds a slash, since a worktree may be a link to an overlay.
+// isSmall reports whether a folder is within the bounds of a recording. It adds a slash, since a worktree may be a link to an overlay.
 func isSmall(dir string) bool {
 	files, size := 0, int64(0)
 	return dir == "" || filepath.WalkDir(dir+"/", func(_ string, entry fs.DirEntry, err error) error {
@@ -114,8 +114,8 @@ type eventRedactor struct {
 
 func newEventRedactor(hide secrets, emit func(agent.Event)) *eventRedactor {
 	return &eventRedactor{secrets: hide, emit: emit,
-		text:     hide.writer(chunks(func(p []byte) { emit(agent.Text{Text: string(p)}) })),
-		thinking: hide.writer(chunks(func(p []byte) { emit(agent.Thinking{Text: string(p)}) })),
+		text:     hide.writer(writerFunc(func(p []byte) { emit(agent.Text{Text: string(p)}) })),
+		thinking: hide.writer(writerFunc(func(p []byte) { emit(agent.Thinking{Text: string(p)}) })),
 	}
 }
 
@@ -144,10 +144,10 @@ func (c *eventRedactor) flush() {
 	c.text.flush()
 }
 
-// chunks is a writer that is called with each piece that is not empty.
-type chunks func([]byte)
+// writerFunc is a writer that is called with each piece that is not empty.
+type writerFunc func([]byte)
 
-func (f chunks) Write(p []byte) (int, error) {
+func (f writerFunc) Write(p []byte) (int, error) {
 	if len(p) > 0 {
 		f(p)
 	}
@@ -204,7 +204,7 @@ func (t *recordingWriter) Write(line []byte) (int, error) {
 	}
 	if isData {
 		if t.file == nil {
-			t.file = t.secrets.dataWriter(chunks(t.putData))
+			t.file = t.secrets.dataWriter(writerFunc(t.putData))
 		}
 		_, _ = t.file.Write(data)
 		return len(line), t.err
@@ -226,7 +226,7 @@ func (t *recordingWriter) putData(data []byte) {
 }
 
 func (t *recordingWriter) put(line []byte) {
-	if len(line) > t.stream.room() {
+	if len(line) > t.stream.bytesLeft() {
 		t.err = errNotRecorded
 	}
 	if t.err == nil {

@@ -31,8 +31,8 @@ type room struct {
 	// workDir and homeDir are those folders as its commands see them.
 	workDir, homeDir string
 
-	footing footing
-	// overlaid has those of the layered folders that are overlays, which overlays holds.
+	layers roomLayers
+	// overlaid has the layered folders that are overlays, which overlays holds.
 	overlaid map[string]sandbox.Overlay
 	overlays *sandbox.Overlays
 	// hasNoHistory keeps git's objects from its commands.
@@ -40,7 +40,7 @@ type room struct {
 
 	box   *sandbox.Box
 	proxy *sandbox.Proxy // nil on a user's own machine
-	// submodules are those that it has, with the folders of their histories, and of all LFS objects.
+	// submodules are the room's, with the folders of their histories, and of all LFS objects.
 	submodules            []*placedSubmodule
 	histories, lfsFolders []string
 	// outages has the failures of the model that the proxy sees.
@@ -66,30 +66,30 @@ func (s *jobSpace) newRoom(name string) *room {
 func (r *room) path(name string) string { return filepath.Join(r.dir, name) }
 
 // openCleanRoom checks out a commit of the mirror or of lender, which may be nil.
-func (s *jobSpace) openCleanRoom(ctx context.Context, name string, on footing, lender *git.Workspace, cache cacheUse) (*room, error) {
+func (s *jobSpace) openCleanRoom(ctx context.Context, name string, layers roomLayers, lender *git.Workspace, cache cacheUse) (*room, error) {
 	r := s.newRoom(name)
 	r.tree.Lender = lender
 	if s.runner.settings.Sandboxed() {
 		r.workDir, r.homeDir = workInside, homeInside
 	}
-	return r, r.open(ctx, on, cache, "")
+	return r, r.open(ctx, layers, cache, "")
 }
 
 // open closes the room if it fails. With no agent's name, its proxy leads to no model.
-func (r *room) open(ctx context.Context, on footing, cache cacheUse, agentName string, writable ...string) error {
-	r.footing = on
+func (r *room) open(ctx context.Context, layers roomLayers, cache cacheUse, agentName string, writable ...string) error {
+	r.layers = layers
 	err := r.makeFolders(ctx, cache, writable...)
 	if err == nil {
-		err = r.findContents(ctx)
+		err = r.findExternals(ctx)
 	}
 	if err == nil {
 		var both errgroup.Group
-		both.Go(func() error { return r.checkOut(ctx, on.commit) })
+		both.Go(func() error { return r.checkOut(ctx, layers.commit) })
 		both.Go(func() error { return r.openBox(ctx, agentName, writable) })
 		err = both.Wait()
 	}
 	if err == nil {
-		err = r.fillContents(ctx)
+		err = r.fillExternals(ctx)
 	}
 	if err != nil {
 		r.close()
@@ -105,7 +105,7 @@ func (r *room) makeFolders(ctx context.Context, cache cacheUse, more ...string) 
 			return err
 		}
 	}
-	return r.lay(ctx, cache)
+	return r.applyLayers(ctx, cache)
 }
 
 // redirectEnv has variables such as PYTHONPATH name the room's files in place of the
@@ -140,14 +140,14 @@ func (r *room) checkOut(ctx context.Context, commit string) error {
 	if err := r.openGitBox(ctx); err != nil {
 		return err
 	}
-	shared := r.footing.shared
+	shared := r.layers.shared
 	if shared == nil {
 		return r.tree.Create(ctx, commit)
 	}
-	if err := r.tree.CreateOver(ctx, commit, shared.commit, shared.index()); err != nil || len(r.footing.changed) == 0 {
+	if err := r.tree.CreateOver(ctx, commit, shared.commit, shared.index()); err != nil || len(r.layers.changed) == 0 {
 		return err
 	}
-	return r.tree.Backdate(ctx, r.footing.changed)
+	return r.tree.Backdate(ctx, r.layers.changed)
 }
 
 func (r *room) openGitBox(ctx context.Context) (err error) {

@@ -28,14 +28,14 @@ type agentsRoom struct {
 	isSetUp bool
 }
 
-func (s *jobSpace) openAgentsRoom(ctx context.Context, j job.Job, on footing) (*agentsRoom, error) {
+func (s *jobSpace) openAgentsRoom(ctx context.Context, j job.Job, layers roomLayers) (*agentsRoom, error) {
 	r := &agentsRoom{room: s.newRoom("agent")}
 	// The store is outside the room, since clean rooms borrow from it while the room is out of sight.
 	r.outbox, r.tree.Store, r.tree.Ignored = r.path("outbox"), s.dir.path("git"), j.Ignored
-	if s.takesSnapshots() {
+	if s.usesSnapshots() {
 		r.workDir, r.homeDir = workInside, homeInside // as they were for the install
 	}
-	if err := r.open(ctx, on, borrowCache, j.Agent, r.outbox); err != nil {
+	if err := r.open(ctx, layers, borrowCache, j.Agent, r.outbox); err != nil {
 		s.runner.storage.discard(r.tree.Store)
 		return nil, err
 	}
@@ -80,9 +80,9 @@ func putInHome(home *os.Root, owner sandbox.Owner, name string, content []byte) 
 	return owner.Give(home.Lchown, name)
 }
 
-// stepAside does for want of a sandbox what one would: it keeps a clean room from
+// hideFromCleanRooms does for want of a sandbox what one would: it keeps a clean room from
 // meeting this one's ports, or its files at the end of a link. Nothing may use the room until back is called.
-func (r *agentsRoom) stepAside() (back func() error, err error) {
+func (r *agentsRoom) hideFromCleanRooms() (back func() error, err error) {
 	if r.space.runner.settings.Sandboxed() {
 		return func() error { return nil }, nil
 	}

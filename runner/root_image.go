@@ -23,7 +23,7 @@ import (
 
 func (r *Runner) newImageStore() *image.Store {
 	allowed := r.allowed.ForPulls()
-	return &image.Store{Shelf: r.storage.shelf, Registries: image.Registries{Allowed: allowed, Transport: r.route.Within(allowed, time.Minute), Logins: r.dockerFolder()}}
+	return &image.Store{Shelf: r.storage.shelf, Registries: image.Registries{Allowed: allowed, Transport: r.route.Restrict(allowed, time.Minute), Logins: r.dockerFolder()}}
 }
 
 // dockerFolder is where `docker login` keeps the logins of the runner's user. It is empty for one without a home.
@@ -35,13 +35,13 @@ func (r *Runner) dockerFolder() string {
 	return dir
 }
 
-// takeImage gives the job's rooms their root, if the repository names one. The mirror must have the default branch.
-func (s *jobSpace) takeImage(ctx context.Context, onPull func(name string)) (err error) {
+// useImage gives the job's rooms their root, if the repository names one. The mirror must have the default branch.
+func (s *jobSpace) useImage(ctx context.Context, onPull func(name string)) (err error) {
 	if s.imageName != "" && s.image == nil {
 		s.image, err = s.getImage(ctx, onPull)
 	}
 	if err == nil {
-		s.runner.storage.caches.dropUnlessOf(s.repo, s.imageDigest())
+		s.runner.storage.caches.dropIfOtherImage(s.repo, s.imageDigest())
 	}
 	return err
 }
@@ -82,8 +82,8 @@ func (s *jobSpace) imageDigest() string {
 	return s.image.Digest
 }
 
-func (e *execution) takeImage(ctx context.Context) error {
-	if err := e.space.takeImage(ctx, func(name string) { e.announce("Pulling " + name) }); err != nil || e.space.image == nil {
+func (e *execution) useImage(ctx context.Context) error {
+	if err := e.space.useImage(ctx, func(name string) { e.announce("Pulling " + name) }); err != nil || e.space.image == nil {
 		return err
 	}
 	root := e.space.image
@@ -129,7 +129,7 @@ func nodeOf(program string) []string {
 	return nil
 }
 
-// findAgent is the runner's, for the agents' room. In an image, it also tries whether Node.js starts there.
+// findAgent looks for the agent's program in the agents' room. In an image, it also tries whether Node.js starts there.
 func (e *execution) findAgent(ctx context.Context) error {
 	r, name := e.runner, e.job.Agent
 	if e.space.image == nil || r.commandOf(name) == nil {

@@ -1,6 +1,19 @@
 // Package runner executes jobs, from worktree to bundle. It knows no forge, no
 // database and no kind of run. It starts its own binary again to supervise
 // commands, so it works only in harness; other programs use agent and step below it.
+//
+// A file's prefix is its subject. Begin with job.go and job_loop.go.
+//
+//	serve     claims jobs from a server, and hands them in
+//	job       one job, from its checkout to its result
+//	agent     starts an agent, with its prompt, keys and MCP servers
+//	commit    decides what of an agent's changes is committed
+//	check     gives the verdict, in clean rooms
+//	room      a sandbox with a checkout, and what lies under that
+//	install   run.install and its snapshots
+//	external  LFS files and submodules, which commits only point to
+//	output    logs, traces and recordings, without secrets
+//	storage   the runner's folder
 package runner
 
 import (
@@ -51,11 +64,11 @@ type Runner struct {
 	// slots is how many jobs share the host, if it is more than one.
 	slots atomic.Int64
 
-	// cacheLimit is that of all shared caches together.
+	// cacheLimit bounds all shared caches together.
 	cacheLimit    int64
 	lacksOverlays atomic.Bool
 	triedOverlays sync.Once
-	// shelfLimit is that of all images, snapshots and shared checkouts together.
+	// shelfLimit bounds all images, snapshots and shared checkouts together.
 	shelfLimit int64
 
 	secretsMu sync.Mutex

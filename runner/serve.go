@@ -45,7 +45,7 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 		server.Slots = 1
 	}
 	r.slots.Store(int64(server.Slots))
-	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: r.plainClaim()}
+	s := &service{runner: r, client: c, token: strings.TrimSpace(server.Token), once: server.Once, claim: r.baseClaim()}
 	if err := s.checkCapabilities(ctx); err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (r *Runner) Serve(ctx context.Context, server Server) error {
 	return slots.Wait()
 }
 
-func (r *Runner) plainClaim() job.Claim {
+func (r *Runner) baseClaim() job.Claim {
 	host, _ := os.Hostname()
 	claim := job.Claim{Version: job.Version, Runner: host}
 	for _, label := range r.settings.Labels {

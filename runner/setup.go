@@ -14,13 +14,13 @@ import (
 	"github.com/agentharness/agent-harness/runner/profile"
 )
 
-// leaveOutInstalled keeps what a snapshot adds to the agents' room out of commits, like what setup makes.
-func (e *execution) leaveOutInstalled(ctx context.Context, on footing) error {
-	tracked, err := e.space.list(ctx, on.commit, nil)
+// ignoreInstalled keeps what a snapshot adds to the agents' room out of commits, like what setup makes.
+func (e *execution) ignoreInstalled(ctx context.Context, layers roomLayers) error {
+	tracked, err := e.space.listFiles(ctx, layers.commit, nil)
 	if err != nil {
 		return err
 	}
-	e.installed, err = on.snapshot.additions(tracked)
+	e.installed, err = layers.snapshot.additions(tracked)
 	e.leftovers = newLeftovers(nil)
 	e.leftovers.addIgnored(e.installed)
 	return err
@@ -28,7 +28,7 @@ func (e *execution) leaveOutInstalled(ctx context.Context, on footing) error {
 
 // install is setUp's first step. It ends the job if that has failed, unless an agent may be there to mend the cause.
 func (e *execution) install(ctx context.Context) error {
-	failed := e.footing.failed
+	failed := e.layers.failedInstall
 	if command := e.space.plainInstall(); command != "" {
 		ended, err := e.shell(ctx, e.room, "Installing", command, false)
 		if ended.status == 0 || err != nil {
@@ -39,8 +39,8 @@ func (e *execution) install(ctx context.Context) error {
 	if failed == nil {
 		return nil
 	}
-	e.isUninstalled = e.failing == failed.command || e.job.Conflicts != nil || e.tree.Head() != e.job.Base
-	if e.isUninstalled {
+	e.installFailed = e.failing == failed.command || e.job.Conflicts != nil || e.tree.Head() != e.job.Base
+	if e.installFailed {
 		return nil
 	}
 	return stop(job.InstallFailed, "%s\n(exit status %d)%s", lastLines(failed.output, maxDetail/2), failed.status, failed.hint)
@@ -49,7 +49,7 @@ func (e *execution) install(ctx context.Context) error {
 // setUp comes before each agent, and runs setup in the agents' room if that is due.
 func (e *execution) setUp(ctx context.Context) error {
 	runsNothing := e.job.Setup == "" && e.space.plainInstall() == ""
-	if e.isSetUp || runsNothing && e.footing.failed == nil {
+	if e.isSetUp || runsNothing && e.layers.failedInstall == nil {
 		return nil
 	}
 	isFirst := !e.wasSetUp
@@ -69,14 +69,14 @@ func (e *execution) setUp(ctx context.Context) error {
 		}
 		// Later it only brings its daemons back, and may well refuse a folder that it has set up already.
 		// An agent that is to repair what broke setup or the install must also do without.
-		if ended.status != 0 && isFirst && e.failing != e.job.Setup && !e.isUninstalled {
+		if ended.status != 0 && isFirst && e.failing != e.job.Setup && !e.installFailed {
 			return stop(job.SetupFailed, "%s\n(exit status %d)%s", lastLines(ended.output, maxDetail/2), ended.status, e.refusalHint())
 		}
 	}
 	return e.noteSetup(ctx, isFirst)
 }
 
-// noteSetup tells what setup left from the agents' work.
+// noteSetup records what setup left, to keep it apart from the agents' work.
 func (e *execution) noteSetup(ctx context.Context, isFirst bool) error {
 	e.isSetUp, e.wasSetUp = true, true
 	changes, err := e.tree.ChangesByFolder(ctx)
@@ -98,9 +98,9 @@ func (e *execution) noteSetup(ctx context.Context, isFirst bool) error {
 // fewFiles is how many of a folder's files are named before the folder stands for them all.
 const fewFiles = 5
 
-// uncommitted lists what agents left that no commit has. Looking deep, into
+// uncommittedFiles lists what agents left that no commit has. Looking deep, into
 // the folders that setup made, can take as long as listing node_modules.
-func (e *execution) uncommitted(ctx context.Context, deep bool) (names []string, err error) {
+func (e *execution) uncommittedFiles(ctx context.Context, deep bool) (names []string, err error) {
 	strays, err := e.tree.UntrackedPaths(ctx)
 	if err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (e *execution) uncommitted(ctx context.Context, deep bool) (names []string,
 	litter := profile.For(e.job.Agent).Litter
 	for _, stray := range strays {
 		var since time.Time
-		if e.leftovers.holds(git.FileChange{Path: stray}) {
+		if e.leftovers.contains(git.FileChange{Path: stray}) {
 			since = e.setUpAt
 		}
 		isFolder := strings.HasSuffix(stray, "/")
@@ -129,12 +129,12 @@ func (e *execution) uncommitted(ctx context.Context, deep bool) (names []string,
 	slices.Sort(names)
 	names = names[:min(len(names), job.MaxOmitted)]
 	for i, name := range names {
-		names[i] = e.clean(name, maxActivity)
+		names[i] = e.sanitize(name, maxActivity)
 	}
 	return names, nil
 }
 
-// filesSince stops at one more than fewFiles.
+// filesSince lists the files below a path that were written after a time. It stops at one more than fewFiles.
 func filesSince(root *os.Root, name string, since time.Time) (files []string) {
 	name = strings.TrimSuffix(name, "/")
 	if info, err := root.Lstat(name); err == nil && !info.IsDir() {

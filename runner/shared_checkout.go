@@ -40,27 +40,27 @@ type differ interface {
 	ChangedPaths(ctx context.Context, span git.Span) ([]string, error)
 }
 
-// canMove reports whether a checkout on a snapshot, which may be nil, becomes as a fresh one by changing some files.
+// canSwitchInPlace reports whether a checkout on a snapshot, which may be nil, becomes as a fresh one by changing some files.
 // New attributes can change how any file is written, and a file that is deleted would still hide the snapshot's.
-func canMove(changed []string, under *snapshot) bool {
+func canSwitchInPlace(changed []string, under *snapshot) bool {
 	return !slices.ContainsFunc(changed, func(file string) bool { return path.Base(file) == git.AttributesFile || under.has(file) })
 }
 
-// distance returns the files that differ from another commit, and whether a room with that footing can be laid on this one.
-func (f footing) distance(ctx context.Context, commits differ, from string) (changed []string, isNear bool) {
+// changesFrom returns the files that differ from another commit, and whether that commit's checkout can lie under these layers.
+func (f roomLayers) changesFrom(ctx context.Context, commits differ, from string) (changed []string, isNear bool) {
 	if from == f.commit {
 		return nil, true
 	}
 	changed, err := commits.ChangedPaths(ctx, git.Span{From: from, To: f.commit}) // it fails for a commit that was pruned
-	return changed, err == nil && len(changed) <= maxSharedChanges && canMove(changed, f.snapshot)
+	return changed, err == nil && len(changed) <= maxSharedChanges && canSwitchInPlace(changed, f.snapshot)
 }
 
-// on returns the footing with a shared checkout, if that suits it.
-func (f footing) on(ctx context.Context, commits differ, shared *sharedCheckout) footing {
+// withCheckout adds a shared checkout, if that suits the other layers.
+func (f roomLayers) withCheckout(ctx context.Context, commits differ, shared *sharedCheckout) roomLayers {
 	if shared == nil || f.snapshot != nil && !shared.MadeAt.After(f.snapshot.MadeAt) {
 		return f
 	}
-	if changed, isNear := f.distance(ctx, commits, shared.commit); isNear {
+	if changed, isNear := f.changesFrom(ctx, commits, shared.commit); isNear {
 		f.shared, f.changed = shared, changed
 	}
 	return f
@@ -68,19 +68,19 @@ func (f footing) on(ctx context.Context, commits differ, shared *sharedCheckout)
 
 func (s *jobSpace) checkoutPrefix() string { return "checkout/" + s.repo + "/" }
 
-// readyLatestCheckout has the shelf look that one over while the job's commits are fetched.
-func (s *jobSpace) readyLatestCheckout(ctx context.Context) {
+// preloadLatestCheckout has the shelf check the newest shared checkout while the job's commits are fetched.
+func (s *jobSpace) preloadLatestCheckout(ctx context.Context) {
 	if keys := s.runner.storage.shelf.Keys(s.checkoutPrefix()); len(keys) > 0 {
 		s.borrowNewer(ctx, keys[0], time.Time{})
 	}
 }
 
-// shareCheckout finds or makes one for a commit of the mirror. It is nil where a plain checkout is better.
-func (s *jobSpace) shareCheckout(ctx context.Context, f footing) (*sharedCheckout, error) {
+// shareCheckout finds or makes a shared checkout for a commit of the mirror. It is nil where a plain checkout is better.
+func (s *jobSpace) shareCheckout(ctx context.Context, f roomLayers) (*sharedCheckout, error) {
 	if !s.runner.settings.Sandboxed() || s.runner.lacksOverlays.Load() {
 		return nil, nil
 	}
-	s.readying.Wait()
+	s.preloading.Wait()
 	store, prefix := s.runner.storage.shelf, s.checkoutPrefix()
 	notBefore := s.runner.storage.caches.current(s.repo).MadeAt
 	if f.snapshot != nil && f.snapshot.MadeAt.After(notBefore) {
@@ -89,14 +89,14 @@ func (s *jobSpace) shareCheckout(ctx context.Context, f footing) (*sharedCheckou
 	kept := store.Keys(prefix)
 	for _, key := range kept {
 		commit := strings.TrimPrefix(key, prefix)
-		if _, isNear := f.distance(ctx, s.template.Mirror, commit); !isNear || !s.runner.hasOverlays(ctx) {
+		if _, isNear := f.changesFrom(ctx, s.template.Mirror, commit); !isNear || !s.runner.hasOverlays(ctx) {
 			continue
 		}
 		if item := s.borrowNewer(ctx, key, notBefore); item != nil {
 			return &sharedCheckout{Item: item, commit: commit}, nil
 		}
 	}
-	files, err := s.list(ctx, f.commit, nil)
+	files, err := s.listFiles(ctx, f.commit, nil)
 	if err != nil || len(files) < leastSharedFiles || !s.runner.hasOverlays(ctx) {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *jobSpace) shareCheckout(ctx context.Context, f footing) (*sharedCheckou
 	if err != nil {
 		return nil, err
 	}
-	s.keep(item)
+	s.holdItem(item)
 	kept = store.Keys(prefix)
 	for _, key := range kept[min(len(kept), maxSharedCheckouts):] {
 		store.Forget(key)
@@ -114,7 +114,7 @@ func (s *jobSpace) shareCheckout(ctx context.Context, f footing) (*sharedCheckou
 
 // borrowNewer drops an item that is too old, and returns nil for it, and for one that is damaged.
 func (s *jobSpace) borrowNewer(ctx context.Context, key string, than time.Time) *shelf.Item {
-	item, err := s.borrow(ctx, key, nil)
+	item, err := s.borrowItem(ctx, key, nil)
 	if err != nil {
 		return nil
 	}

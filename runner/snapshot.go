@@ -63,10 +63,10 @@ func (s *snapshot) additions(tracked git.Listing) (paths []string, err error) {
 	return paths, err
 }
 
-// seal moves what an install wrote into a snapshot's folder. The room's processes must have ended.
-func (r *room) seal(ctx context.Context, from recipe, dir string) error {
+// saveSnapshot moves what an install wrote into a snapshot's folder. The room's processes must have ended.
+func (r *room) saveSnapshot(ctx context.Context, from installInput, dir string) error {
 	for _, name := range layeredFolders {
-		if err := inspect(ctx, r.path(name), name, from.secrets); err != nil {
+		if err := vetInstalled(ctx, r.path(name), name, from.secrets); err != nil {
 			return err
 		}
 	}
@@ -85,8 +85,8 @@ func (r *room) seal(ctx context.Context, from recipe, dir string) error {
 	return err
 }
 
-// inspect makes all in a folder readable by its owner, so that it can be searched and copied, and refuses it if it holds a secret.
-func inspect(ctx context.Context, dir, title string, variables []string) error {
+// vetInstalled makes all in a folder readable by its owner, so that it can be searched and copied, and refuses it if it holds a secret.
+func vetInstalled(ctx context.Context, dir, title string, variables []string) error {
 	return filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
 		if err := errors.Join(err, context.Cause(ctx)); err != nil {
 			return err

@@ -68,12 +68,12 @@ func steersPrompt(all []string) string {
 	return text.String()
 }
 
-// steered is the job's agent for work that follows the steers: it is told those so far, and given each that comes.
-func (e *execution) steered(ctx context.Context, req agent.Request) (agent.Result, error) {
+// runSteered is the job's agent for work that follows the steers: it is told those so far, and given each that comes.
+func (e *execution) runSteered(ctx context.Context, req agent.Request) (agent.Result, error) {
 	known, midTurn := e.steers.listen()
 	req.Prompt, req.Steering = req.Prompt+steersPrompt(known), midTurn
 	e.steersGiven = len(known)
-	e.report()
+	e.reportProgress()
 	return e.runAgent(ctx, req)
 }
 
@@ -83,8 +83,8 @@ func (e *execution) noteSteer() {
 	e.announce("Taking in a steer")
 }
 
-// unheard reports whether a steer has come that the work does not follow yet.
-func (e *execution) unheard() bool { return len(e.steers.soFar()) > e.result.SteersFollowed }
+// hasNewSteer reports whether a steer has come that the work does not follow yet.
+func (e *execution) hasNewSteer() bool { return len(e.steers.soFar()) > e.result.SteersFollowed }
 
 // followSteers has finished work revised. An only task takes that into its own commit and answer.
 func (e *execution) followSteers(ctx context.Context, t *turn) (string, error) {
@@ -99,7 +99,7 @@ func (e *execution) followSteers(ctx context.Context, t *turn) (string, error) {
 		work, err = e.answer(ctx, t, task.Prompt)
 	} else {
 		e.draftRepair(t)
-		work, err = e.code(ctx, t, steeredPrompt+"\n\n"+task.Prompt)
+		work, err = e.runCoder(ctx, t, steeredPrompt+"\n\n"+task.Prompt)
 		if err == nil {
 			err = e.commitRepair(ctx, "after the steer, nothing was left of the work. "+work.Text)
 		}
@@ -107,5 +107,5 @@ func (e *execution) followSteers(ctx context.Context, t *turn) (string, error) {
 	if err == nil && strings.TrimSpace(work.Text) != "" {
 		e.keepAnswer(0, work)
 	}
-	return "An agent revised the work.\n\n" + account(work), err
+	return "An agent revised the work.\n\n" + handoverNotes(work), err
 }

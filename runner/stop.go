@@ -30,10 +30,10 @@ func stop(cause job.Cause, format string, args ...any) error {
 	return &stopError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }
 
-// explain turns the error that ended a job into its Stop.
-func (e *execution) explain(ctx context.Context, err error) *job.Stop {
+// stopFor turns the error that ended a job into its Stop.
+func (e *execution) stopFor(ctx context.Context, err error) *job.Stop {
 	cause, detail := e.classify(ctx, err)
-	return &job.Stop{Cause: cause, Detail: e.clean(detail, maxDetail)}
+	return &job.Stop{Cause: cause, Detail: e.sanitize(detail, maxDetail)}
 }
 
 func (e *execution) classify(ctx context.Context, err error) (job.Cause, string) {
@@ -70,8 +70,8 @@ func (e *execution) classify(ctx context.Context, err error) (job.Cause, string)
 	}
 }
 
-// blame gives an agent's error its cause, unless it is a limit, or an overflow that a fresh start may get past.
-func (e *execution) blame(ctx context.Context, cause job.Cause, err error) error {
+// withCause gives an agent's error its cause, unless it is a limit, or an overflow that a fresh start may get past.
+func (e *execution) withCause(ctx context.Context, cause job.Cause, err error) error {
 	canStartAfresh := cause == job.AgentFailed && errors.Is(err, agent.ErrContextOverflow)
 	if ctx.Err() != nil || canStartAfresh || errors.Is(err, agent.ErrTokenLimit) || errors.Is(err, agent.ErrStalled) || errors.Is(err, agent.ErrUnavailable) {
 		return err
@@ -107,7 +107,7 @@ func (r *room) refusalHint() string {
 	return hint + fmt.Sprintf("\n\nThe sandbox refused connections to %s. The runner's operator can allow them in HARNESS_ALLOWED_HOSTS.", strings.Join(hosts, ", "))
 }
 
-// clean makes a text fit to leave the runner.
-func (e *execution) clean(text string, limit int) string {
+// sanitize makes a text fit to leave the runner.
+func (e *execution) sanitize(text string, limit int) string {
 	return firstBytes(strings.TrimSpace(e.withoutHostPaths(e.secrets.remove(text))), limit)
 }

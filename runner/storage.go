@@ -69,14 +69,14 @@ func openStorage(dataDir string, log zerolog.Logger) (*storage, error) {
 		return nil, fmt.Errorf("%w %s; stop it, or give this one a data folder of its own", errInUse, dataDir)
 	}
 	s.closing, s.cancelCleanups = context.WithCancel(context.Background())
-	if err := s.clean(); err != nil {
+	if err := s.removeStale(); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
-// clean removes what a killed runner left.
-func (s *storage) clean() error {
+// removeStale removes what a killed runner left.
+func (s *storage) removeStale() error {
 	locks, _ := fs.Glob(os.DirFS(s.dir), "mirrors/*/"+jobRefs+"*.lock")
 	for _, name := range append(locks, "jobs", "trash", "outgoing") {
 		if err := removeTree(s.path(name)); err != nil {

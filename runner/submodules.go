@@ -18,50 +18,50 @@ const fetchesAtOnce = 4
 
 // A submodule is one commit of another repository, which the runner has unless that was refused.
 type submodule struct {
-	supply
+	repoSource
 	refused string
 	history git.SubmoduleHistory
 	inner   []git.Submodule
 	usesLFS bool
 }
 
-// A placedSubmodule is one of a room.
+// A placedSubmodule is a submodule at its path in a room.
 type placedSubmodule struct {
 	*submodule
 	git.Submodule
-	// within is the one that it is nested in, or nil.
+	// within is the submodule that it is nested in, or nil.
 	within *placedSubmodule
 	// key tells it from all others that the job may ask for.
 	key, fullPath string
 	depth         int
 }
 
-// findSubmodules fetches those of a commit, and returns each before those that are nested in it.
-func (c *contents) findSubmodules(ctx context.Context, history *git.Repo, commit string) (found []*placedSubmodule, err error) {
+// findSubmodules fetches the submodules of a commit, and returns each before those that are nested in it.
+func (c *externals) findSubmodules(ctx context.Context, history *git.Repo, commit string) (found []*placedSubmodule, err error) {
 	outermost, err := history.Submodules(ctx, commit)
 	if outermost == nil || err != nil {
 		return nil, err
 	}
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
-	for level := place(outermost, nil); len(level) > 0; {
+	for level := placeSubmodules(outermost, nil); len(level) > 0; {
 		if err := c.fetchSubmodules(ctx, level, job.MaxSubmodules-len(found)); err != nil {
 			return nil, err
 		}
 		var next []*placedSubmodule
 		for _, module := range level {
 			if module.refused != "" {
-				c.note(job.Unfetched{Path: module.fullPath, Submodule: true, Reason: module.refused})
+				c.noteUnfetched(job.Unfetched{Path: module.fullPath, Submodule: true, Reason: module.refused})
 				continue
 			}
-			found, next = append(found, module), append(next, place(module.inner, module)...)
+			found, next = append(found, module), append(next, placeSubmodules(module.inner, module)...)
 		}
 		level = next
 	}
 	return found, nil
 }
 
-func place(modules []git.Submodule, within *placedSubmodule) (placed []*placedSubmodule) {
+func placeSubmodules(modules []git.Submodule, within *placedSubmodule) (placed []*placedSubmodule) {
 	var outer placedSubmodule
 	if within != nil {
 		outer = *within
@@ -76,7 +76,7 @@ func place(modules []git.Submodule, within *placedSubmodule) (placed []*placedSu
 }
 
 // fetchSubmodules gives each its submodule, and refuses those past a number.
-func (c *contents) fetchSubmodules(ctx context.Context, modules []*placedSubmodule, most int) error {
+func (c *externals) fetchSubmodules(ctx context.Context, modules []*placedSubmodule, most int) error {
 	fetches, ctx := errgroup.WithContext(ctx)
 	fetches.SetLimit(fetchesAtOnce)
 	var asked []*placedSubmodule
@@ -110,20 +110,20 @@ func (c *contents) fetchSubmodules(ctx context.Context, modules []*placedSubmodu
 }
 
 // fetchSubmodule asks even if the runner has the commit, since that may have been for someone else.
-func (c *contents) fetchSubmodule(ctx context.Context, module *placedSubmodule) (err error) {
+func (c *externals) fetchSubmodule(ctx context.Context, module *placedSubmodule) (err error) {
 	outer := c.own
 	if module.within != nil {
-		outer = module.within.supply
+		outer = module.within.repoSource
 	}
-	module.supply, module.refused, err = outer.submodule(ctx, module.Submodule)
+	module.repoSource, module.refused, err = outer.submodule(ctx, module.Submodule)
 	if module.refused != "" || err != nil {
 		return err
 	}
 	c.mu.Lock()
-	c.releases = append(c.releases, c.storage.hold(module.repo))
+	c.releases = append(c.releases, c.storage.preventExpiry(module.repo))
 	c.mu.Unlock()
 	fetch := func() error {
-		return c.storage.fetchPatiently(ctx, module.repo, func(mirror *git.Repo) error { return module.read(ctx, mirror) })
+		return c.storage.fetchWithRetry(ctx, module.repo, func(mirror *git.Repo) error { return module.read(ctx, mirror) })
 	}
 	err = fetch()
 	if err != nil && c.storage.repairMirror(ctx, module.repo, err) {
@@ -167,7 +167,7 @@ func (r *room) fillSubmodules(ctx context.Context) error {
 			continue
 		}
 		if store := module.objects(ctx); store != nil {
-			tree.LFS = r.space.contents.lfsOf(module.repo, store, module.fullPath)
+			tree.LFS = r.space.externals.lfsOf(module.repo, store, module.fullPath)
 		}
 		if err := tree.FillLFS(ctx); err != nil {
 			return err

@@ -24,11 +24,11 @@ type supplier interface {
 	// objects is nil if LFS files cannot be had or stored at all.
 	objects(ctx context.Context) lfs.Store
 	// submodule says why not in refused.
-	submodule(ctx context.Context, module git.Submodule) (found supply, refused string, err error)
+	submodule(ctx context.Context, module git.Submodule) (found repoSource, refused string, err error)
 }
 
-// A supply is a repository that a job may fetch.
-type supply struct {
+// A repoSource is a repository that a job may fetch.
+type repoSource struct {
 	supplier
 	// repo names its mirror and its folder of LFS objects.
 	repo   string
@@ -56,13 +56,13 @@ func (dir checkoutSupplier) objects(ctx context.Context) lfs.Store {
 	return nil
 }
 
-func (dir checkoutSupplier) submodule(ctx context.Context, module git.Submodule) (supply, string, error) {
+func (dir checkoutSupplier) submodule(ctx context.Context, module git.Submodule) (repoSource, string, error) {
 	inner := filepath.Join(string(dir), module.Path)
 	gitDir, ok := git.SubmoduleAt(ctx, inner, module.Commit)
 	if !ok {
-		return supply{}, "your checkout lacks it at this commit; run `git submodule update --init --recursive`", nil
+		return repoSource{}, "your checkout lacks it at this commit; run `git submodule update --init --recursive`", nil
 	}
-	return supply{checkoutSupplier(inner), fmt.Sprintf("submodule-%.12x", sha256.Sum256([]byte(gitDir))), git.Remote{URL: gitDir}}, "", nil
+	return repoSource{checkoutSupplier(inner), fmt.Sprintf("submodule-%.12x", sha256.Sum256([]byte(gitDir))), git.Remote{URL: gitDir}}, "", nil
 }
 
 // A serverSupplier's client has the job's path in its URL.
@@ -83,26 +83,26 @@ func (s serverSupplier) route(end string) string {
 	return s.client.url + job.SubmodulesRoute + "/" + s.at.Key() + end
 }
 
-func (s serverSupplier) submodule(ctx context.Context, module git.Submodule) (supply, string, error) {
+func (s serverSupplier) submodule(ctx context.Context, module git.Submodule) (repoSource, string, error) {
 	s.at = job.Submodule{URLs: append(s.at.URLs[:len(s.at.URLs):len(s.at.URLs)], module.URL), Commit: module.Commit}
 	var found job.SubmoduleRepo
-	err := s.ask(ctx, fetchPatience, http.MethodGet, "", bytes.NewReader(nil), 0, func(answer io.Reader) error {
+	err := s.request(ctx, fetchRetryTime, http.MethodGet, "", bytes.NewReader(nil), 0, func(answer io.Reader) error {
 		return json.NewDecoder(io.LimitReader(answer, job.MaxMessageBytes)).Decode(&found)
 	})
 	if why := lfs.Refused(err); why != "" {
-		return supply{}, string(why), nil //nolint:nilerr // A refusal is the reason why it is left out.
+		return repoSource{}, string(why), nil //nolint:nilerr // A refusal is the reason why it is left out.
 	} else if err == nil && !isFolderName(found.Repo) {
 		err = fmt.Errorf("the server calls it %q, which is not a folder's name", found.Repo)
 	}
 	remote := s.remote
 	remote.URL = s.route(job.GitRoute)
-	return supply{s, found.Repo, remote}, "", err
+	return repoSource{s, found.Repo, remote}, "", err
 }
 
 // Download implements lfs.Store, for one batch.
 func (s serverSupplier) Download(ctx context.Context, wanted []lfs.Pointer, receive lfs.Receiver) (refused map[lfs.Pointer]lfs.RefusedError, err error) {
 	body, _ := json.Marshal(wanted) // strings and numbers always encode
-	err = s.ask(ctx, fetchPatience, http.MethodPost, job.LFSRoute, bytes.NewReader(body), int64(len(body)), func(answer io.Reader) (err error) {
+	err = s.request(ctx, fetchRetryTime, http.MethodPost, job.LFSRoute, bytes.NewReader(body), int64(len(body)), func(answer io.Reader) (err error) {
 		refused, err = lfs.ReadArchive(answer, wanted, receive)
 		return err
 	})
@@ -120,15 +120,15 @@ func (s serverSupplier) Download(ctx context.Context, wanted []lfs.Pointer, rece
 // Upload implements lfs.Store. A failure stops the run, so it waits out an outage
 // for most of the time that ctx has left. The rest is for the commit's other files.
 func (s serverSupplier) Upload(ctx context.Context, p lfs.Pointer, content *os.File) error {
-	patience := serverPatience
+	maxWait := serverRetryTime
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = time.Until(deadline) * 5 / 6
+		maxWait = time.Until(deadline) * 5 / 6
 	}
-	return s.ask(ctx, patience, http.MethodPut, job.LFSRoute+"/"+p.OID, content, p.Size, func(io.Reader) error { return nil })
+	return s.request(ctx, maxWait, http.MethodPut, job.LFSRoute+"/"+p.OID, content, p.Size, func(io.Reader) error { return nil })
 }
 
-// ask repeats a request while the server or the forge is away. A refusal, of whatever it was for, is an lfs.RefusedError.
-func (s serverSupplier) ask(ctx context.Context, patience time.Duration, method, route string, body io.ReaderAt, size int64, read func(io.Reader) error) error {
+// request repeats a request while the server or the forge is away. A refusal, of whatever it was for, is an lfs.RefusedError.
+func (s serverSupplier) request(ctx context.Context, maxWait time.Duration, method, route string, body io.ReaderAt, size int64, read func(io.Reader) error) error {
 	// The work of a job that is cancelled is still saved, but not that of one which nobody will take.
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
@@ -137,7 +137,7 @@ func (s serverSupplier) ask(ctx context.Context, patience time.Duration, method,
 			giveUp(cause)
 		}
 	})()
-	err := retry(ctx, patience, func() error {
+	err := retry(ctx, maxWait, func() error {
 		request, err := http.NewRequestWithContext(ctx, method, s.route(route), http.NoBody)
 		if err != nil {
 			return err

@@ -18,17 +18,17 @@ const (
 	// maxPieceBytes lets a piece of each stream fit in one message.
 	maxPieceBytes = 200 << 10
 	maxStepText   = 2 << 10
-	// tracePatience is how long a result waits for the rest of its trace.
-	tracePatience = 30 * time.Second
+	// traceWait is how long a result waits for the rest of its trace.
+	traceWait = 30 * time.Second
 )
 
 // A trace shows the server what a job does, for the run's page. It never holds
 // the job up, and never fails it. The job of a nil trace is shown to nobody.
 type trace struct {
 	steps, log, recording stream
-	// said is what the agent has said since its last tool call.
-	said   excerpt.Tail
-	saying *redactor
+	// message is what the agent has said since its last tool call.
+	message       excerpt.Tail
+	messageWriter *redactor
 }
 
 func newTrace() *trace {
@@ -52,7 +52,7 @@ func (s *stream) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (s *stream) room() int {
+func (s *stream) bytesLeft() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.name.Limit() - s.sent - len(s.unsent)
@@ -99,9 +99,9 @@ func (t *trace) keepSending(ctx context.Context, c *client, lease *job.Lease) (f
 	})
 	return func() error {
 		stop()
-		last, cancel := context.WithTimeout(ctx, tracePatience)
+		last, cancel := context.WithTimeout(ctx, traceWait)
 		defer cancel()
-		return retry(last, tracePatience, func() error { return t.send(last, c, lease) })
+		return retry(last, traceWait, func() error { return t.send(last, c, lease) })
 	}
 }
 
@@ -111,7 +111,7 @@ func (t *trace) add(step job.Step) {
 		return
 	}
 	t.endMessage()
-	room, limit := t.steps.room(), job.Steps.Limit()
+	room, limit := t.steps.bytesLeft(), job.Steps.Limit()
 	byAgent := step.Kind == job.AgentSaid || step.Kind == job.ToolCalled || step.Kind == job.ToolEnded
 	if step.Kind == job.ToolEnded && room < limit/2 {
 		step.Text = ""
@@ -123,12 +123,12 @@ func (t *trace) add(step job.Step) {
 }
 
 func (t *trace) endMessage() {
-	if t.saying == nil {
+	if t.messageWriter == nil {
 		return
 	}
-	t.saying.flush()
-	t.saying = nil
-	if text := strings.TrimSpace(printable(t.said.String())); text != "" {
+	t.messageWriter.flush()
+	t.messageWriter = nil
+	if text := strings.TrimSpace(printable(t.message.String())); text != "" {
 		t.add(job.Step{Kind: job.AgentSaid, Text: text})
 	}
 }
@@ -141,15 +141,15 @@ func (e *execution) traceEvent(event agent.Event) {
 	}
 	switch event := event.(type) {
 	case agent.Text:
-		if t.saying == nil {
-			t.said = excerpt.Tail{Limit: maxStepText}
-			t.saying = e.secrets.writer(&t.said)
+		if t.messageWriter == nil {
+			t.message = excerpt.Tail{Limit: maxStepText}
+			t.messageWriter = e.secrets.writer(&t.message)
 		}
-		_, _ = t.saying.Write([]byte(event.Text))
+		_, _ = t.messageWriter.Write([]byte(event.Text))
 	case agent.ToolCall:
-		t.add(job.Step{Kind: job.ToolCalled, Call: e.clean(event.ID, maxActivity), Title: e.clean(event.Title, maxActivity), Tool: e.clean(event.Kind, maxActivity)})
+		t.add(job.Step{Kind: job.ToolCalled, Call: e.sanitize(event.ID, maxActivity), Title: e.sanitize(event.Title, maxActivity), Tool: e.sanitize(event.Kind, maxActivity)})
 	case agent.ToolResult:
-		t.add(job.Step{Kind: job.ToolEnded, Call: e.clean(event.ID, maxActivity), Failed: event.Failed,
+		t.add(job.Step{Kind: job.ToolEnded, Call: e.sanitize(event.ID, maxActivity), Failed: event.Failed,
 			Text: lastLines(e.secrets.remove(event.Output), maxStepText)})
 	case agent.End:
 		t.endMessage()

@@ -18,9 +18,9 @@ const (
 // A transcript is a job's log on disk, for the operator: what its commands
 // printed and what its agents said and did, without secrets and up to a size.
 type transcript struct {
-	file  *os.File
-	clean *redactor
-	room  int
+	file      *os.File
+	redactor  *redactor
+	bytesLeft int
 }
 
 func (s *storage) newTranscript(jobID string, hide secrets, shown *trace) (*transcript, error) {
@@ -37,38 +37,38 @@ func (s *storage) newTranscript(jobID string, hide secrets, shown *trace) (*tran
 	if shown != nil {
 		out = io.MultiWriter(&shown.log, file)
 	}
-	return &transcript{file: file, clean: hide.writer(out), room: maxTranscriptBytes}, nil
+	return &transcript{file: file, redactor: hide.writer(out), bytesLeft: maxTranscriptBytes}, nil
 }
 
 func (t *transcript) Write(p []byte) (int, error) {
-	if t.room <= 0 {
+	if t.bytesLeft <= 0 {
 		return len(p), nil
 	}
-	_, _ = t.clean.Write(p[:min(len(p), t.room)])
-	t.room -= len(p)
-	if t.room <= 0 {
-		fmt.Fprintf(t.clean.to, "\n[the log ends here, at its limit of %d MiB]\n", maxTranscriptBytes>>20)
+	_, _ = t.redactor.Write(p[:min(len(p), t.bytesLeft)])
+	t.bytesLeft -= len(p)
+	if t.bytesLeft <= 0 {
+		fmt.Fprintf(t.redactor.to, "\n[the log ends here, at its limit of %d MiB]\n", maxTranscriptBytes>>20)
 	}
 	return len(p), nil
 }
 
 func (t *transcript) add(text string) {
-	if t.room > 0 {
+	if t.bytesLeft > 0 {
 		_, _ = io.WriteString(t, text)
 	}
 }
 
 // erase empties the log, and ends it.
 func (t *transcript) erase() {
-	t.room = 0
+	t.bytesLeft = 0
 	_ = t.file.Truncate(0) // then the disk has failed, and the log with it
 	_, _ = t.file.WriteString("[this log was deleted, since the agent wrote a file that git should encrypt]\n")
 }
 
 func (t *transcript) close() {
 	// At the limit, what is held back may be the first half of a secret.
-	if t.room > 0 {
-		t.clean.flush()
+	if t.bytesLeft > 0 {
+		t.redactor.flush()
 	}
 	t.file.Close()
 }

@@ -126,7 +126,7 @@ func (e *execution) copiesOf(ctx context.Context, files []string, changes []git.
 func (e *execution) eraseOutput() {
 	e.whyChanged = ""
 	if e.held != nil {
-		e.held = newHoldback()
+		e.held = newHeldOutput()
 	} else if !e.result.Confidential {
 		// The rule came with the file, so nothing was held back.
 		e.result.Confidential = true

@@ -30,14 +30,14 @@ type finding struct {
 
 // check verifies the work and has it reviewed, and decides what comes next.
 func (e *execution) check(ctx context.Context, t *turn) (string, error) {
-	found, err := e.lackingOutputs(ctx)
+	found, err := e.missingOutputs(ctx)
 	if found == nil && err == nil {
 		found, err = e.verify(ctx, t)
 	}
 	if found == nil && err == nil && e.job.Review {
 		found, err = e.review(ctx, t)
 	}
-	if err == nil && e.unheard() {
+	if err == nil && e.hasNewSteer() {
 		// The work will be another, and gets its own rounds.
 		t.State.Checks = 0
 		clear(e.failures)
@@ -102,7 +102,7 @@ func (e *execution) verify(ctx context.Context, t *turn) (*finding, error) {
 	}
 	v.Attempts++
 	for _, command := range r.main.commands {
-		v.Commands = append(v.Commands, e.clean(command, maxReason))
+		v.Commands = append(v.Commands, e.sanitize(command, maxReason))
 	}
 	if err != nil {
 		v.Output = lastLines(r.main.output, maxDetail)
@@ -126,7 +126,7 @@ func (e *execution) settledRound(ctx context.Context, t *turn) (*round, error) {
 		rewritten = append(rewritten, r.rewritten...)
 		e.draftRepair(t)
 		e.draft.only = r.rewritten
-		if r.cross.versions != nil && e.covers(r.cross.versions) {
+		if r.cross.versions != nil && e.isDeclared(r.cross.versions) {
 			e.whyChanged = e.result.Declared.Reason // it holds for the formatted tests too
 		}
 		if err := e.commitRepair(ctx, "the checks' own edits undid the whole task"); err != nil {
@@ -165,7 +165,7 @@ func (e *execution) runRound(ctx context.Context, takeRewrites bool) (_ *round, 
 		return nil, err
 	}
 	defer room.close()
-	r.installedOnTop = room.footing.snapshot != nil && room.footing.snapshot.isOnTop
+	r.installedOnTop = room.layers.snapshot != nil && room.layers.snapshot.isOnTop
 	if !takeRewrites {
 		changed = nil
 	}
@@ -191,17 +191,17 @@ func (e *execution) withProgress(ctx context.Context) (string, error) {
 	return e.tree.Variant(ctx, e.tree.Head(), "Record the progress", edits)
 }
 
-// runRooms returns those of the changed files that the checks rewrote. With none, the room may be closed.
+// runRooms runs the checks, and returns the changed files that the checks rewrote. With none, the room may be closed.
 func (e *execution) runRooms(ctx context.Context, r *round, room *room, checks, changed []string) (rewritten []git.FileChange, err error) {
-	back, err := e.stepAside()
+	back, err := e.hideFromCleanRooms()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, back()) }()
 	defer r.cross.stop()
-	r.cross.startBeside(ctx)
+	r.cross.startInParallel(ctx)
 
-	began, run := time.Now(), e.shown(ctx, room, "Verifying")
+	began, run := time.Now(), e.asStages(ctx, room, "Verifying")
 	var bySetup leftovers
 	r.main, err = room.try(e.job.Setup, checks, func(command string, isSetup bool) (outcome, error) {
 		ended, err := run(command, isSetup)
@@ -217,7 +217,7 @@ func (e *execution) runRooms(ctx context.Context, r *round, room *room, checks, 
 	}
 	rewritten, err = room.tree.ChangesByFolder(ctx)
 	rewritten = slices.DeleteFunc(rewritten, func(change git.FileChange) bool {
-		return !change.Tracked || !change.IsFile() || bySetup.holds(change) || !slices.Contains(changed, change.Path)
+		return !change.Tracked || !change.IsFile() || bySetup.contains(change) || !slices.Contains(changed, change.Path)
 	})
 	if len(rewritten) > 0 || err != nil {
 		return rewritten, err
@@ -242,14 +242,14 @@ func (e *execution) judge(ctx context.Context, r *round) (*finding, error) {
 		return nil, stop(job.TestsFirst, "%s", e.mustFail)
 	}
 	e.failing = r.main.command
-	left, err := e.uncommitted(ctx, true)
+	left, err := e.uncommittedFiles(ctx, true)
 	what := "The check "
 	if r.main.inSetup && r.main.command == e.job.Install.Command {
 		what = "With your work's files, the install "
 	} else if r.main.inSetup {
 		what = "In a fresh checkout of your work, the setup "
 	}
-	brief := e.brief(r.main)
+	brief := e.briefFailure(r.main)
 	return &finding{
 		identity: brief + fingerprint(r.main.output, e.tree.Dir),
 		problem:  fmt.Sprintf("%s%s. %s%s%s", what, brief, r.main.quoted(), hint, uncommittedPrompt(left)),
@@ -264,7 +264,7 @@ func (a attempt) quoted() string {
 // fileList makes a list of files fit for a Verification.
 func (e *execution) fileList(files []string) []string {
 	files = slices.Compact(slices.Sorted(slices.Values(files)))
-	return slicesx.Map(files[:min(len(files), job.MaxNamed)], func(file string) string { return e.clean(file, maxActivity) })
+	return slicesx.Map(files[:min(len(files), job.MaxNamed)], func(file string) string { return e.sanitize(file, maxActivity) })
 }
 
 func (e *execution) review(ctx context.Context, t *turn) (*finding, error) {
@@ -276,18 +276,18 @@ func (e *execution) review(ctx context.Context, t *turn) (*finding, error) {
 	request.Prompt += steersPrompt(e.steers.soFar())
 	verdict, err := agent.Review(ctx, t.Agent(agent.Func(e.runAgent)), request)
 	if err != nil {
-		return nil, e.blame(ctx, job.ReviewFailed, err)
+		return nil, e.withCause(ctx, job.ReviewFailed, err)
 	}
-	e.release()
-	e.result.Verdict = e.clean(verdict.Reason, maxDetail)
+	e.releaseOutput()
+	e.result.Verdict = e.sanitize(verdict.Reason, maxDetail)
 	if verdict.Accepted {
 		return nil, nil
 	}
 	return &finding{
 		identity: fingerprint(verdict.Reason, e.tree.Dir),
 		problem:  "A reviewer rejected the change:\n\n" + excerpt.Quoted(verdict.Reason),
-		brief:    "the reviewer rejected the change: " + e.clean(verdict.Reason, maxReason),
-	}, e.tidy(ctx)
+		brief:    "the reviewer rejected the change: " + e.sanitize(verdict.Reason, maxReason),
+	}, e.discardReviewerEdits(ctx)
 }
 
 // fingerprint is equal for two runs that fail in the same way. Paths in the worktree count, even if it lies in a temporary folder.

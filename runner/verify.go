@@ -40,7 +40,7 @@ func (r *room) shell(ctx context.Context, command string, linger bool, hide secr
 	return outcome{command: command, status: status.ExitCode(), output: r.space.runner.withoutHostPaths(printable(end.String()), r.workDir)}, err
 }
 
-// shell is a room's, as a stage of the job.
+// shell runs a command in a room, as a stage of the job.
 func (e *execution) shell(ctx context.Context, r *room, stage, command string, linger bool) (outcome, error) {
 	e.announce(stage + ": " + command)
 	ended, err := r.shell(ctx, command, linger, e.secrets, e.transcript)
@@ -51,7 +51,7 @@ func (e *execution) shell(ctx context.Context, r *room, stage, command string, l
 // An attempt is how setup and the checks ended in one clean room. Its outcome is that of the last command.
 type attempt struct {
 	outcome
-	// commands are those that ran, with the install or setup only if that failed.
+	// commands are the commands that ran, with the install or setup only if that failed.
 	commands []string
 	inSetup  bool
 	// hint names the hosts that were refused.
@@ -60,9 +60,9 @@ type attempt struct {
 
 func (a attempt) failed() bool { return a.status != 0 }
 
-// brief says in a line how it failed.
-func (e *execution) brief(a attempt) string {
-	return fmt.Sprintf("`%s` failed with exit status %d", e.clean(a.command, maxReason), a.status)
+// briefFailure says in a line how it failed.
+func (e *execution) briefFailure(a attempt) string {
+	return fmt.Sprintf("`%s` failed with exit status %d", e.sanitize(a.command, maxReason), a.status)
 }
 
 // A commandRunner runs one command of an attempt.
@@ -71,7 +71,7 @@ type commandRunner func(command string, isSetup bool) (outcome, error)
 // try runs any plain install, setup and then the checks, up to the first that fails. The room's processes end with it.
 func (r *room) try(setup string, checks []string, run commandRunner) (a attempt, err error) {
 	defer r.end()
-	if failed := r.footing.failed; failed != nil {
+	if failed := r.layers.failedInstall; failed != nil {
 		return *failed, nil
 	}
 	for _, command := range []string{r.space.plainInstall(), setup} {
@@ -96,8 +96,8 @@ func (r *room) try(setup string, checks []string, run commandRunner) (a attempt,
 	return a, err
 }
 
-// shown runs an attempt's commands as stages of the job.
-func (e *execution) shown(ctx context.Context, r *room, stage string) commandRunner {
+// asStages runs an attempt's commands as stages of the job.
+func (e *execution) asStages(ctx context.Context, r *room, stage string) commandRunner {
 	return func(command string, isSetup bool) (outcome, error) {
 		if isSetup {
 			return e.shell(ctx, r, "Setting up a fresh checkout", command, true)
@@ -125,11 +125,11 @@ func (e *execution) failedBefore(ctx context.Context) bool {
 		return false
 	}
 	defer room.close()
-	back, err := e.stepAside()
+	back, err := e.hideFromCleanRooms()
 	if err != nil {
 		return false
 	}
 	checks := slices.DeleteFunc([]string{e.failing}, func(command string) bool { return command == e.job.Setup || command == e.job.Install.Command })
-	a, err := room.try(e.job.Setup, checks, e.shown(ctx, room, "Verifying without the agent's work"))
+	a, err := room.try(e.job.Setup, checks, e.asStages(ctx, room, "Verifying without the agent's work"))
 	return errors.Join(err, back()) == nil && a.failed()
 }

@@ -60,7 +60,7 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 	if err := r.storage.withMirror(ctx, j.Repo, func(mirror *git.Repo) error { s.template.Mirror = mirror; return nil }); err != nil {
 		return err
 	}
-	if err := s.takeImage(ctx, func(string) {}); err != nil {
+	if err := s.useImage(ctx, func(string) {}); err != nil {
 		return err
 	}
 	// Build caches only grow, so a large one begins again.
@@ -68,11 +68,11 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 	if r.storage.caches.current(j.Repo).Bytes > r.cacheLimit/2 {
 		use = emptyCache
 	}
-	on, err := s.layFirst(ctx, j.Warmup.Commit, installQuietly(nil))
+	layers, err := s.firstLayers(ctx, j.Warmup.Commit, installQuietly(nil))
 	if err != nil {
 		return err
 	}
-	room, err := s.openCleanRoom(ctx, mainRoom, on, nil, use)
+	room, err := s.openCleanRoom(ctx, mainRoom, layers, nil, use)
 	if err != nil {
 		return err
 	}
@@ -88,11 +88,11 @@ func (r *Runner) warmUp(ctx context.Context, j job.Job) error {
 	if bytes > r.cacheLimit {
 		r.log.Warn().Str("repo", j.Repo).Str("size", quota.Size(bytes)).Msg("A cache is over HARNESS_CACHE_SIZE, so this repository's jobs build without one")
 	}
-	made := generation{Key: warmupKey(j.Warmup), Image: s.imageDigest(), Snapshot: on.snapshot.id()}
-	if err := r.storage.caches.install(j.Repo, made, room.path(cacheFolder), bytes, r.cacheLimit); err != nil {
+	made := cacheVersion{Key: warmupKey(j.Warmup), Image: s.imageDigest(), Snapshot: layers.snapshot.id()}
+	if err := r.storage.caches.save(j.Repo, made, room.path(cacheFolder), bytes, r.cacheLimit); err != nil {
 		return err
 	}
-	_, err = s.shareCheckout(ctx, on) // the next job needs one that is newer than this cache
+	_, err = s.shareCheckout(ctx, layers) // the next job needs one that is newer than this cache
 	return err
 }
 

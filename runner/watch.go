@@ -20,9 +20,9 @@ import (
 // A job is measured at the shortest interval, unless that would take too much of a core.
 const shortestInterval, longestInterval = 200 * time.Millisecond, 2 * time.Second
 
-// A watcher holds one job to its limits: the processes of all its boxes together, and its whole folder.
+// A limitWatcher holds one job to its limits: the processes of all its boxes together, and its whole folder.
 // Past a limit, it ends the job's context with a stopError, and closes the boxes.
-type watcher struct {
+type limitWatcher struct {
 	limits    quota.Limits
 	processes quota.Processes
 	disk      *quota.Disk
@@ -34,10 +34,10 @@ type watcher struct {
 
 	exempted atomic.Int64
 
-	mu      sync.Mutex
-	boxes   []*sandbox.Box
-	held    quota.Files
-	relieve func() bool
+	mu        sync.Mutex
+	boxes     []*sandbox.Box
+	openFiles quota.Files
+	relieve   func() bool
 
 	// deciding is held from a breach until it has been relieved, or until the job's processes are gone.
 	deciding sync.Mutex
@@ -45,15 +45,15 @@ type watcher struct {
 	breach   *stopError
 }
 
-// watch begins to watch a job's folder. The job must run in the context that it returns, and close the watcher.
-func (r *Runner) watch(ctx context.Context, p jobDir) (context.Context, *watcher) {
+// watchLimits begins to watch a job's folder. The job must run in the context that it returns, and close the watcher.
+func (r *Runner) watchLimits(ctx context.Context, p jobDir) (context.Context, *limitWatcher) {
 	space, err := quota.SpaceOf(string(p))
 	if err != nil {
 		r.log.Warn().Err(err).Msg("The free space of a job's disk is not known")
 		space = quota.Space{Size: quota.Unlimited, Free: quota.Unlimited}
 	}
 	limits := r.quota.For(quota.ThisHost(), space, int(r.slots.Load()))
-	w := &watcher{
+	w := &limitWatcher{
 		limits: limits, disk: quota.NewDisk(string(p), limits, space),
 		processes: quota.Processes{Limits: limits, Began: time.Now(), Folder: string(p)},
 	}
@@ -68,7 +68,7 @@ func (r *Runner) watch(ctx context.Context, p jobDir) (context.Context, *watcher
 }
 
 // close also ends the context that watch returned.
-func (w *watcher) close() {
+func (w *limitWatcher) close() {
 	w.finish()
 	w.loops.Wait()
 	w.disk.Release()
@@ -77,7 +77,7 @@ func (w *watcher) close() {
 
 // add counts a box until remove is called. It must come before the box's first command.
 // The box of the harness's own git is never added, since it saves the work after a breach.
-func (w *watcher) add(box *sandbox.Box) (remove func()) {
+func (w *limitWatcher) add(box *sandbox.Box) (remove func()) {
 	box.LimitProcesses(w.limits.Backstop)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -91,7 +91,7 @@ func (w *watcher) add(box *sandbox.Box) (remove func()) {
 
 // exempt keeps so many bytes of the folder from counting, until undo is called. Declare them
 // before they are written, and undo that after they are gone. quota.FolderSize gives a folder's figure.
-func (w *watcher) exempt(bytes int64) (undo func()) {
+func (w *limitWatcher) exempt(bytes int64) (undo func()) {
 	w.exempted.Add(bytes)
 	return sync.OnceFunc(func() { w.exempted.Add(-bytes) })
 }
@@ -99,14 +99,14 @@ func (w *watcher) exempt(bytes int64) (undo func()) {
 // onBreach has relieve called before a job is stopped. If that has freed something, it returns true
 // once the processes and files are gone, and the job is measured again. It may add and remove boxes and
 // exemptions, but must not wait for a commit. A nil relieve takes it back.
-func (w *watcher) onBreach(relieve func() bool) {
+func (w *limitWatcher) onBreach(relieve func() bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.relieve = relieve
 }
 
 // keepMeasuring rests for so many times as long as a measurement took.
-func (w *watcher) keepMeasuring(measure func() *stopError, rest int) {
+func (w *limitWatcher) keepMeasuring(measure func() *stopError, rest int) {
 	for took := time.Duration(0); pause.For(w.watching, min(max(time.Duration(rest)*took, shortestInterval), longestInterval)); {
 		began := time.Now()
 		w.enforce(measure)
@@ -114,7 +114,7 @@ func (w *watcher) keepMeasuring(measure func() *stopError, rest int) {
 	}
 }
 
-func (w *watcher) enforce(measure func() *stopError) {
+func (w *limitWatcher) enforce(measure func() *stopError) {
 	for !ended(w.watching) {
 		reliefs := w.reliefs.Load()
 		breach := measure()
@@ -126,7 +126,7 @@ func (w *watcher) enforce(measure func() *stopError) {
 }
 
 // decide disregards a breach that was measured before the latest relief.
-func (w *watcher) decide(breach *stopError, reliefs int64) {
+func (w *limitWatcher) decide(breach *stopError, reliefs int64) {
 	w.deciding.Lock()
 	defer w.deciding.Unlock()
 	if ended(w.watching) || reliefs != w.reliefs.Load() {
@@ -136,7 +136,7 @@ func (w *watcher) decide(breach *stopError, reliefs int64) {
 	relieve := w.relieve
 	w.mu.Unlock()
 	if relieve != nil && relieve() {
-		w.hold(nil)
+		w.setOpenFiles(nil)
 		w.reliefs.Add(1)
 		return
 	}
@@ -151,19 +151,19 @@ func (w *watcher) decide(breach *stopError, reliefs int64) {
 	w.disk.Release()
 }
 
-func (w *watcher) openBoxes() []*sandbox.Box {
+func (w *limitWatcher) openBoxes() []*sandbox.Box {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.boxes)
 }
 
-func (w *watcher) hold(files quota.Files) {
+func (w *limitWatcher) setOpenFiles(files quota.Files) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held = files
+	w.openFiles = files
 }
 
-func (w *watcher) measureProcesses() *stopError {
+func (w *limitWatcher) measureProcesses() *stopError {
 	var roots []int
 	for _, box := range w.openBoxes() {
 		roots = append(roots, box.Roots()...)
@@ -172,7 +172,7 @@ func (w *watcher) measureProcesses() *stopError {
 	if use.Memory > w.limits.Memory {
 		use = w.processes.Measure(roots) // a page counts twice if a process that shared it has just ended
 	}
-	w.hold(use.Files)
+	w.setOpenFiles(use.Files)
 	switch {
 	case use.Processes > w.limits.Processes:
 		return breachOf(job.ProcessLimit, "the job had %s processes and threads, and its limit is %s", humanize.Comma(use.Processes), humanize.Comma(w.limits.Processes))
@@ -182,9 +182,9 @@ func (w *watcher) measureProcesses() *stopError {
 	return nil
 }
 
-func (w *watcher) measureDisk(written int64) *stopError {
+func (w *limitWatcher) measureDisk(written int64) *stopError {
 	w.mu.Lock()
-	held := w.held
+	held := w.openFiles
 	w.mu.Unlock()
 	switch w.disk.Judge(w.watching, held, written, w.exempted.Load) {
 	case quota.OverLimit:
@@ -200,9 +200,9 @@ func breachOf(cause job.Cause, format string, args ...any) *stopError {
 	return &stopError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }
 
-// settle looks at the disk now, since a huge file can be made between two measurements. written is what is
+// checkNow looks at the disk now, since a huge file can be made between two measurements. written is what is
 // known to be new there. It returns the job's breach, if it has had one; the job's processes are then gone.
-func (w *watcher) settle(written int64) *job.Stop {
+func (w *limitWatcher) checkNow(written int64) *job.Stop {
 	w.enforce(func() *stopError { return w.measureDisk(written) })
 	w.deciding.Lock()
 	defer w.deciding.Unlock()

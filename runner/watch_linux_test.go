@@ -98,15 +98,15 @@ func TestWorkIsKeptOnADiskThatItsJobHasFilled(t *testing.T) {
 }
 
 // watched is a watcher with no job.
-func (f *fixture) watched() (context.Context, *watcher, jobDir) {
+func (f *fixture) watched() (context.Context, *limitWatcher, jobDir) {
 	p, err := f.open().storage.newJobDir()
 	require.NoError(f, err)
-	ctx, w := f.runner.watch(f.Context(), p)
+	ctx, w := f.runner.watchLimits(f.Context(), p)
 	f.Cleanup(w.close)
 	return ctx, w, p
 }
 
-func (f *fixture) startIn(w *watcher, script string) (box *sandbox.Box, remove func()) {
+func (f *fixture) startIn(w *limitWatcher, script string) (box *sandbox.Box, remove func()) {
 	box, err := f.runner.openBox(f.Context(), sandbox.Options{Dir: f.TempDir()})
 	require.NoError(f, err)
 	f.Cleanup(box.Close)
@@ -148,7 +148,7 @@ func TestExemptBytesDoNotCount(t *testing.T) {
 	ctx, w, p := f.watched()
 	undo := w.exempt(20 << 20)
 	require.NoError(t, os.WriteFile(filepath.Join(string(p), "copy"), make([]byte, 20<<20), 0o600))
-	require.Nil(t, w.settle(20<<20))
+	require.Nil(t, w.checkNow(20<<20))
 	undo()
 	<-ctx.Done()
 	assert.Equal(t, job.DiskLimit, breachIn(ctx).Cause)

@@ -102,7 +102,7 @@ func (r *aiderReport) follow(ctx context.Context, child *child) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err == nil && !next.overheard {
+		if err == nil && !next.modelFailed {
 			err = r.take(strings.ToValidUTF8(string(next.data), "\uFFFD"))
 		}
 		if err != nil {

@@ -25,8 +25,8 @@ const (
 type line struct {
 	data []byte
 	cut  bool
-	// overheard is set in place of any data, for a failure of the model that came by Request.Outages.
-	overheard bool
+	// modelFailed is set in place of any data, for a failure of the model that came by Request.Outages.
+	modelFailed bool
 	// steered is set in place of any data, when the run's steering has taken a message.
 	steered bool
 }
@@ -84,7 +84,7 @@ func watch(ctx context.Context, process *Process, req Request, events *stream) *
 		c.kill()
 		close(ended)
 		c.closeStdin()
-		await(c.exited, exitGrace)
+		waitFor(c.exited, exitGrace)
 		closeAll(process.Stdout, process.Stderr)
 		<-c.stderrDone
 		for range c.lines { // until the reader is gone
@@ -93,11 +93,11 @@ func watch(ctx context.Context, process *Process, req Request, events *stream) *
 	return c
 }
 
-func await(done <-chan struct{}, patience time.Duration) bool {
+func waitFor(done <-chan struct{}, maxWait time.Duration) bool {
 	select {
 	case <-done:
 		return true
-	case <-time.After(patience):
+	case <-time.After(maxWait):
 		return false
 	}
 }
@@ -171,7 +171,7 @@ func (c *child) read(ctx context.Context, stalled <-chan time.Time) (line, error
 			if !open {
 				c.outages = nil
 			} else if c.events.noteFailure(failed) {
-				return line{overheard: true}, nil
+				return line{modelFailed: true}, nil
 			}
 		case text, open := <-c.events.steering.midTurn():
 			c.events.steering.take(text, open)
@@ -201,7 +201,7 @@ func (c *child) stalled() <-chan time.Time {
 // crash ends a child whose output ended too soon, and says what became of it.
 func (c *child) crash() error {
 	how := "it closed its output"
-	if await(c.exited, exitGrace) {
+	if waitFor(c.exited, exitGrace) {
 		if errors.Is(c.exitErr, ErrMissing) {
 			return c.exitErr
 		}
@@ -211,7 +211,7 @@ func (c *child) crash() error {
 		}
 	}
 	c.kill()
-	await(c.stderrDone, exitGrace)
+	waitFor(c.stderrDone, exitGrace)
 	c.end()
 	if stderr := strings.TrimSpace(c.stderr.String()); stderr != "" {
 		how += "\n" + stderr

@@ -20,8 +20,8 @@ var (
 
 	filtered = anyOf(`content_?filter`, `ContentPolicyViolation`, `\b(SAFETY|RECITATION|OTHER)_BLOCKED`)
 
-	// hopeless outranks troubled: a spent quota has the status of a rate limit, and a bad certificate that of a bad gateway.
-	hopeless = anyOf(status(`40[0-7]|41\d|42[0-8]`), `invalid_(request|argument)`, `BadRequest`, `request too large`,
+	// permanentFailure outranks transientFailure: a spent quota has the status of a rate limit, and a bad certificate that of a bad gateway.
+	permanentFailure = anyOf(status(`40[0-7]|41\d|42[0-8]`), `invalid_(request|argument)`, `BadRequest`, `request too large`,
 		`authentication.?(error|failed|required)`, `invalid.{0,3}api.key`, `\bx509\b`, `self.signed`, `certificate (verif|has expired)`,
 		`insufficient.(quota|credit|balance|funds)`, `billing_error`, `credit balance`, `credits are depleted`, `usage credits`, `out of (extra )?usage`,
 		`usageLimitExceeded`, `usage limit reached`, `you.ve (hit|reached) your`, `spend(ing)? cap`,
@@ -29,9 +29,9 @@ var (
 
 	// OpenAI says this of spent credit. Gemini says it of a minute's limit too, and then tells when to come back.
 	overQuota = anyOf(`exceeded your current quota`)
-	comeBack  = anyOf(`retry (in|after) \d`, `retryDelay`, `PerMinute`)
+	retryHint = anyOf(`retry (in|after) \d`, `retryDelay`, `PerMinute`)
 
-	troubled = anyOf(status(`408|429|499|50[0234]|52\d`), `rate.?limit`, `too many requests`, `resource.{0,10}exhausted`, `quota will reset`,
+	transientFailure = anyOf(status(`408|429|499|50[0234]|52\d`), `rate.?limit`, `too many requests`, `resource.{0,10}exhausted`, `quota will reset`,
 		`overloaded`, `at capacity`, `no capacity`, `exhausted your capacity`, `high demand`,
 		`server.?error`, `bad.?gateway`, `service.?unavailable`, `gateway.?time-?out`,
 		`stream disconnected`, `error sending request`, `fetch.failed`, `^terminated$`, `incomplete.json`, `socket hang up`,
@@ -46,14 +46,14 @@ func anyOf(patterns ...string) *regexp.Regexp {
 // status matches an HTTP status, and not the same number in other talk.
 func status(codes string) string { return `(^|(status|error|code|http)\W{1,4})(` + codes + `)\b` }
 
-// lasting reports whether words tell of a failure that only a person can end.
-func lasting(words string) bool {
-	return hopeless.MatchString(words) || overQuota.MatchString(words) && !comeBack.MatchString(words)
+// isPermanent reports whether words tell of a failure that only a person can end.
+func isPermanent(words string) bool {
+	return permanentFailure.MatchString(words) || overQuota.MatchString(words) && !retryHint.MatchString(words)
 }
 
-// passing reports whether words tell of a failure that is worth waiting out.
-func passing(words string) bool {
-	return troubled.MatchString(words) && !lasting(words) && !overflow.MatchString(words) && !filtered.MatchString(words)
+// isTransient reports whether words tell of a failure that is worth waiting out.
+func isTransient(words string) bool {
+	return transientFailure.MatchString(words) && !isPermanent(words) && !overflow.MatchString(words) && !filtered.MatchString(words)
 }
 
 // An outageError is a failed turn that a later one may get past.
@@ -64,7 +64,7 @@ func (e *outageError) Error() string { return e.words }
 // turnFailure is the error of a turn that failed with these words.
 func turnFailure(words string) error {
 	switch {
-	case passing(words):
+	case isTransient(words):
 		return &outageError{words}
 	case filtered.MatchString(words):
 		return fmt.Errorf("%w: %s", ErrRefused, words)
@@ -80,15 +80,15 @@ func failure(what, words string) error {
 	return fmt.Errorf("%s: %s", what, words)
 }
 
-// reported rewords an error that the agent sent, and leaves others as they are.
-func reported(what string, err error) error {
+// rewordError rewords an error that the agent sent, and leaves others as they are.
+func rewordError(what string, err error) error {
 	if sent, ok := errors.AsType[*acp.RequestError](err); ok {
-		return failure(what, wordsOf(sent))
+		return failure(what, messageOf(sent))
 	}
 	return err
 }
 
-func wordsOf(sent *acp.RequestError) string {
+func messageOf(sent *acp.RequestError) string {
 	words := sent.Message
 	if len(sent.Data) > 0 && string(sent.Data) != "null" {
 		words += " " + string(sent.Data)

@@ -85,7 +85,7 @@ func Launch(ctx context.Context, command Command) (*Process, error) {
 	kill := func() {
 		family := family{cmd.Process.Pid: true}
 		family.signal(syscall.SIGTERM)
-		await(exited, termGrace)
+		waitFor(exited, termGrace)
 		family.signal(syscall.SIGSTOP) // so that none forks between the count and the kill
 		family.signal(syscall.SIGKILL)
 	}

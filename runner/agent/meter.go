@@ -11,23 +11,23 @@ import (
 // minCached is the shortest context that the providers cache.
 const minCached = 1024
 
-// spent is Usage's Tokens and CacheReads.
-type spent struct{ tokens, cacheReads int64 }
+// tokenCount is Usage's Tokens and CacheReads.
+type tokenCount struct{ tokens, cacheReads int64 }
 
-func (s spent) plus(other spent) spent {
+func (s tokenCount) plus(other tokenCount) tokenCount {
 	tokens := tally.Add(s.tokens, other.tokens)
 	if tokens == math.MaxInt64 {
-		return spent{tokens: tokens} // more cache reads must not make an absurd sum weigh less
+		return tokenCount{tokens: tokens} // more cache reads must not make an absurd sum weigh less
 	}
-	return spent{tokens, tally.Add(s.cacheReads, other.cacheReads)}
+	return tokenCount{tokens, tally.Add(s.cacheReads, other.cacheReads)}
 }
 
 // A meter adds up a session's tokens. ACP gives them only at the end of a turn
 // that did not fail, so until then it goes by the model's answers.
 type meter struct {
-	turns   spent // before this one
-	answers spent // of this turn, before the current one
-	current spent
+	turns   tokenCount // before this one
+	answers tokenCount // of this turn, before the current one
+	current tokenCount
 	// previous is the size of the context at the last answer.
 	previous int64
 	// counted has the current answer's own figures, from an agent that passes them on.
@@ -36,7 +36,7 @@ type meter struct {
 	idle bool
 }
 
-func (m *meter) total() spent { return m.turns.plus(m.answers).plus(m.current) }
+func (m *meter) total() tokenCount { return m.turns.plus(m.answers).plus(m.current) }
 
 // estimate takes the size of the context. Each answer reads all of it, and finds
 // in the cache what the answer before had.
@@ -58,7 +58,7 @@ func (m *meter) count(next claudeUsage) {
 		was = *m.counted
 	}
 	now := claudeUsage{max(was.Input, next.Input), max(was.CacheWrites, next.CacheWrites), max(was.CacheReads, next.CacheReads), max(was.Output, next.Output)}
-	m.counted, m.current = &now, spent{tally.Add(now.Input, now.CacheWrites, now.CacheReads, now.Output), now.CacheReads}
+	m.counted, m.current = &now, tokenCount{tally.Add(now.Input, now.CacheWrites, now.CacheReads, now.Output), now.CacheReads}
 }
 
 // toolEnded is what leads to another answer, where the agent does not say when one begins.
@@ -73,7 +73,7 @@ func (m *meter) nextAnswer() {
 	if m.current.tokens > 0 {
 		m.previous = m.current.tokens
 	}
-	m.answers, m.current = m.answers.plus(m.current), spent{}
+	m.answers, m.current = m.answers.plus(m.current), tokenCount{}
 	if m.counted != nil {
 		m.counted = &claudeUsage{}
 	}
@@ -82,18 +82,18 @@ func (m *meter) nextAnswer() {
 // endTurn replaces the turn's estimate with the agent's figures, if it gave any.
 func (m *meter) endTurn(usage *acp.Usage) {
 	m.nextAnswer()
-	if exact := spentOf(usage); exact.tokens > 0 {
+	if exact := tokenCountOf(usage); exact.tokens > 0 {
 		m.answers = exact
 	}
-	m.turns, m.answers, m.idle = m.turns.plus(m.answers), spent{}, true
+	m.turns, m.answers, m.idle = m.turns.plus(m.answers), tokenCount{}, true
 }
 
-func spentOf(usage *acp.Usage) spent {
+func tokenCountOf(usage *acp.Usage) tokenCount {
 	if usage == nil {
-		return spent{}
+		return tokenCount{}
 	}
 	// gemini counts cache reads in the input too, and the others beside it. The total has them once.
-	exact := spent{tokens: max(usage.TotalTokens, tally.Add(usage.InputTokens, usage.OutputTokens))}
+	exact := tokenCount{tokens: max(usage.TotalTokens, tally.Add(usage.InputTokens, usage.OutputTokens))}
 	if usage.CachedReadTokens != nil {
 		exact.cacheReads = max(*usage.CachedReadTokens, 0)
 	}

@@ -99,7 +99,7 @@ func (n *narration) run(ctx context.Context, narrator Agent, interval time.Durat
 		due := time.After(interval)
 		if sentence, ok := narrate(ctx, narrator, n.takeActivity()); ok {
 			failures = 0
-			n.tell(sentence)
+			n.emit(sentence)
 		} else {
 			failures++
 		}
@@ -122,7 +122,7 @@ func (n *narration) takeActivity() string {
 	return n.activity.String()
 }
 
-func (n *narration) tell(sentence Narration) {
+func (n *narration) emit(sentence Narration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if !n.over {

@@ -18,14 +18,14 @@ const (
 	maxBackOff   = 30 * time.Second
 	// maxDelay bounds a wait that an agent or a provider names.
 	maxDelay = time.Hour
-	// defaultPatience is how long an outage may last when the context has no deadline.
-	defaultPatience = 15 * time.Minute
+	// defaultOutageLimit is how long an outage may last when the context has no deadline.
+	defaultOutageLimit = 15 * time.Minute
 	// quietRetries is how long an agent that has begun to retry may go on without a word.
 	// gemini says no more once it has turned to its second model, which it tries for up to five minutes a prompt.
 	quietRetries = 6 * time.Minute
-	// maxHopelessRetries leaves an agent room to renew its login.
-	maxHopelessRetries = 2
-	maxWaitingReason   = 300
+	// maxPermanentRetries leaves an agent room to renew its login.
+	maxPermanentRetries = 2
+	maxWaitingReason    = 300
 )
 
 // An outage is the model's failures since the agent last got any work done.
@@ -35,8 +35,8 @@ type outage struct {
 	// reason is empty while the model answers.
 	reason string
 	// retryAt is when the agent means to try again by itself, or the provider lets it. It is zero if neither has spoken.
-	retryAt            time.Time
-	backOffs, hopeless int
+	retryAt                     time.Time
+	backOffs, permanentFailures int
 }
 
 // retryOutages calls try until it ends with anything but an outage.
@@ -73,9 +73,9 @@ func (s *stream) retrying(words string, delay time.Duration) {
 	s.outage.retryAt = time.Now().Add(bounded(delay))
 	s.messageOver = true
 	switch {
-	case lasting(words):
-		s.outage.hopeless++
-		if s.outage.hopeless > maxHopelessRetries {
+	case isPermanent(words):
+		s.outage.permanentFailures++
+		if s.outage.permanentFailures > maxPermanentRetries {
 			s.stop(failure("the agent failed", firstBytes(words, maxReason)))
 		}
 	case !filtered.MatchString(words):
@@ -85,7 +85,7 @@ func (s *stream) retrying(words string, delay time.Duration) {
 
 // noteFailure takes in a failure from Request.Outages, and reports whether it is one.
 func (s *stream) noteFailure(failed Waiting) bool {
-	if !passing(failed.Reason) {
+	if !isTransient(failed.Reason) {
 		return false
 	}
 	s.outage.retryAt = time.Now().Add(bounded(failed.Delay))
@@ -99,9 +99,9 @@ func (s *stream) wait(words string, delay time.Duration) {
 	if s.outage.began.IsZero() {
 		s.outage.began = time.Now()
 	}
-	s.outage.reason = gist(words)
+	s.outage.reason = shortReason(words)
 	s.send(Waiting{Reason: s.outage.reason, Delay: bounded(delay)})
-	if !s.hasDeadline && time.Since(s.outage.began) >= defaultPatience {
+	if !s.hasDeadline && time.Since(s.outage.began) >= defaultOutageLimit {
 		s.stop(s.outage.err())
 	}
 }
@@ -138,8 +138,8 @@ var (
 	wrapping    = regexp.MustCompile(`^Internal error: | \{"errorKind":.*`)
 )
 
-// gist is a failure's words as a short line for people, without the JSON around the provider's message.
-func gist(words string) string {
+// shortReason is a failure's words as a short line for people, without the JSON around the provider's message.
+func shortReason(words string) string {
 	words = wrapping.ReplaceAllString(excerpt.OneLine(firstBytes(words, maxReason)), "")
 	if found := jsonMessage.FindStringSubmatchIndex(words); found != nil {
 		words = words[:found[0]] + decode[string]([]byte(words[found[2]:found[3]]))

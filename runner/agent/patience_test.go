@@ -20,7 +20,7 @@ func TestSilenceIsExcusedUntilTheModelAnswers(t *testing.T) {
 func TestOnlyADeadlineAllowsALongWait(t *testing.T) {
 	for _, hasDeadline := range []bool{true, false} {
 		var stopped error
-		s := &stream{hasDeadline: hasDeadline, outage: outage{began: time.Now().Add(-defaultPatience)}, stop: func(err error) { stopped = err }}
+		s := &stream{hasDeadline: hasDeadline, outage: outage{began: time.Now().Add(-defaultOutageLimit)}, stop: func(err error) { stopped = err }}
 
 		s.wait("status 529", 0)
 

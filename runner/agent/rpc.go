@@ -143,7 +143,7 @@ func (c *connection) receive(ctx context.Context) (*incoming, error) {
 		switch {
 		case next.steered:
 			return nil, nil
-		case next.overheard:
+		case next.modelFailed:
 			stalled = c.child.stalled()
 			continue
 		case len(data) == 0:

@@ -31,12 +31,12 @@ func newSession(child *child, denyTools bool, servers []MCPServer) *session {
 func (s *session) run(ctx context.Context, req Request, agentProfile profile.Profile, model string) error {
 	id, err := s.open(ctx, req, agentProfile, model)
 	if err != nil {
-		return reported("the agent did not start", err)
+		return rewordError("the agent did not start", err)
 	}
 	if !s.takesImages {
 		req = withoutImages(req)
 	}
-	err = s.converse(ctx, id, promptBlocks(req.Prompt, req.Images))
+	err = s.promptUntilDone(ctx, id, promptBlocks(req.Prompt, req.Images))
 	if err != nil && len(req.Images) > 0 && s.updates.toolCalls == 0 && imageRejection.MatchString(err.Error()) {
 		return errImagesRejected
 	}
@@ -45,7 +45,7 @@ func (s *session) run(ctx context.Context, req Request, agentProfile profile.Pro
 		if next == "" {
 			break
 		}
-		err = s.converse(ctx, id, promptBlocks(next, nil))
+		err = s.promptUntilDone(ctx, id, promptBlocks(next, nil))
 	}
 	return err
 }
@@ -104,7 +104,7 @@ func (s *session) chooseModel(ctx context.Context, opened acp.NewSessionResponse
 		if choice := option.Select; choice != nil && choice.Category != nil && *choice.Category == acp.SessionConfigOptionCategoryModel {
 			set := acp.SetSessionConfigOptionValueId{SessionId: opened.SessionId, ConfigId: choice.Id, Value: acp.SessionConfigValueId(model)}
 			err := s.call(ctx, acp.AgentMethodSessionSetConfigOption, set, new(json.RawMessage))
-			return reported(fmt.Sprintf("the agent rejected the model %q", model), err)
+			return rewordError(fmt.Sprintf("the agent rejected the model %q", model), err)
 		}
 	}
 	return nil

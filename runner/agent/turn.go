@@ -32,9 +32,9 @@ type turnEnding struct {
 	rejection string
 }
 
-// converse prompts until a turn ends soundly or for good. The session stays
+// promptUntilDone prompts until a turn ends soundly or for good. The session stays
 // the same, so the model keeps what it has read and done.
-func (s *session) converse(ctx context.Context, id acp.SessionId, request []acp.ContentBlock) error {
+func (s *session) promptUntilDone(ctx context.Context, id acp.SessionId, request []acp.ContentBlock) error {
 	prompt, toolCallsBefore := request, s.updates.toolCalls
 	followUp := func(words string) {
 		// Until a tool has run, an agent may forget a prompt that came to nothing.
@@ -64,7 +64,7 @@ func (s *session) turn(ctx context.Context, id acp.SessionId, prompt []acp.Conte
 	err := s.prompt(ctx, acp.PromptRequest{SessionId: id, Prompt: prompt}, &response)
 	s.updates.settle(response)
 	if sent, ok := errors.AsType[*acp.RequestError](err); ok {
-		return turnFailure(wordsOf(sent))
+		return turnFailure(messageOf(sent))
 	}
 	if err != nil {
 		return err

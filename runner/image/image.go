@@ -72,7 +72,7 @@ func (s *Store) Get(ctx context.Context, req Request) (*Image, error) {
 		return nil, from.explain(err)
 	}
 	image.Root, image.Release = filepath.Join(item.Dir, rootFolder), item.Release
-	if err := errors.Join(image.readVariables(filepath.Join(item.Dir, variablesFile)), image.checkFitness()); err != nil {
+	if err := errors.Join(image.readVariables(filepath.Join(item.Dir, variablesFile)), image.checkRunnable()); err != nil {
 		item.Release()
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (i *Image) readVariables(file string) error {
 // glibcLoaders are where programs built for glibc look for it.
 var glibcLoaders = map[string]string{"amd64": "/lib64/ld-linux-x86-64.so.2", "arm64": "/lib/ld-linux-aarch64.so.1"}
 
-func (i *Image) checkFitness() error {
+func (i *Image) checkRunnable() error {
 	if !i.has("/bin/sh") {
 		return errors.New("it has no /bin/sh, which runs every command. Choose an image with a shell and glibc, such as one based on Debian")
 	}

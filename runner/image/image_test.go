@@ -53,7 +53,7 @@ func (f *fixture) allow(hosts ...string) {
 	require.NoError(f, err)
 	route, err := sandbox.NewRoute(httpproxy.Config{}, nil)
 	require.NoError(f, err)
-	f.store.Allowed, f.store.Transport = allowed, route.Within(allowed, 0)
+	f.store.Allowed, f.store.Transport = allowed, route.Restrict(allowed, 0)
 }
 
 // fit returns an image that passes for one with a shell and glibc, and has more layers.

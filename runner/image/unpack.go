@@ -75,23 +75,23 @@ func apply(layer v1.Layer, root string, size *budget) error {
 		return err
 	}
 	defer stream.Close()
-	tamed, writer := io.Pipe()
-	var taming errgroup.Group
-	taming.Go(func() error {
-		err := tame(writer, stream, size)
+	sanitized, writer := io.Pipe()
+	var sanitizing errgroup.Group
+	sanitizing.Go(func() error {
+		err := sanitizeLayer(writer, stream, size)
 		writer.CloseWithError(err)
 		return err
 	})
-	_, err = archive.UnpackLayer(root, tamed, &archive.TarOptions{NoLchown: true})
-	tamed.Close()
-	if cause := taming.Wait(); cause != nil && !errors.Is(cause, io.ErrClosedPipe) {
+	_, err = archive.UnpackLayer(root, sanitized, &archive.TarOptions{NoLchown: true})
+	sanitized.Close()
+	if cause := sanitizing.Wait(); cause != nil && !errors.Is(cause, io.ErrClosedPipe) {
 		return cause
 	}
 	return err
 }
 
-// tame copies a layer as plain files, folders and links that all can read: with no owners, devices, setuid bits or attributes.
-func tame(to io.Writer, from io.Reader, size *budget) error {
+// sanitizeLayer copies a layer as plain files, folders and links that all can read: with no owners, devices, setuid bits or attributes.
+func sanitizeLayer(to io.Writer, from io.Reader, size *budget) error {
 	in, out := tar.NewReader(from), tar.NewWriter(to)
 	buffer := make([]byte, 256<<10)
 	for {

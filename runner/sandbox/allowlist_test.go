@@ -42,7 +42,7 @@ func TestAListedNameMayNotLeadToAPrivateAddress(t *testing.T) {
 		"[::ffff:127.0.0.1]:443": false, "[64:ff9b::a00:8]:443": false, "[2002:a00:8::]:443": false,
 	} {
 		assert.Equal(t, want, list.mayDial(netip.MustParseAddrPort(address)), address)
-		assert.Equal(t, want, direct(t).Within(list, 0).dialer.Control("tcp", address, nil) == nil, address)
+		assert.Equal(t, want, direct(t).Restrict(list, 0).dialer.Control("tcp", address, nil) == nil, address)
 	}
 }
 

@@ -230,8 +230,8 @@ func (b *Box) takeIdle() (control *net.UnixConn) {
 	return control
 }
 
-// admit ends a command that has started too late for Close to know of it.
-func (b *Box) admit(p *Process) {
+// register ends a command that has started too late for Close to know of it.
+func (b *Box) register(p *Process) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {

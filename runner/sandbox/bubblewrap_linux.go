@@ -36,12 +36,12 @@ func Open(ctx context.Context, options Options) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	role, start := initRole, launch.start
 	if options.Within != nil {
 		role, start = overlaidInitRole, options.Within.start
 	}
-	pid, wait, err := start(launch{Program: bwrap, Args: append(mounts, role), Owner: owner}, theirs, &complaint)
+	pid, wait, err := start(launch{Program: bwrap, Args: append(mounts, role), Owner: owner}, theirs, &stderr)
 	theirs.Close()
 	if err != nil {
 		control.Close()
@@ -60,7 +60,7 @@ func Open(ctx context.Context, options Options) (*Box, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		return nil, unavailable(cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return nil, unavailable(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	spawn := func(socket *os.File) error { return sendFiles(control, socket) }
 	return &Box{Listener: listener, owner: owner, spawn: spawn, shutDown: shutDown, roots: []int{pid}, countsProcesses: countsProcessesPerBox()}, nil

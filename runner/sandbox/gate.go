@@ -23,7 +23,7 @@ func (e *RefusedError) Error() string {
 	return fmt.Sprintf("the runner may not reach %s: %s", e.Host, e.Reason)
 }
 
-const leadsToPrivate = "it leads to a private address"
+const privateAddressReason = "it leads to a private address"
 
 // Admit returns a RefusedError for an address whose host is not on the list.
 func (a Allowlist) Admit(address *url.URL) error {
@@ -46,19 +46,19 @@ type Gate struct {
 	direct, proxied *http.Transport
 }
 
-// Within makes a Gate. patience is how long an answer may take to begin, if it is not zero.
-func (r *Route) Within(allowed Allowlist, patience time.Duration) *Gate {
+// Restrict makes a Gate. maxWait is how long an answer may take to begin, if it is not zero.
+func (r *Route) Restrict(allowed Allowlist, maxWait time.Duration) *Gate {
 	g := &Gate{route: r, allowed: allowed}
 	// Control sees the very address that is dialled, so a second look-up cannot differ.
 	g.dialer = net.Dialer{Timeout: dialTime, Control: func(_, address string, _ syscall.RawConn) error {
 		if parsed, err := netip.ParseAddrPort(address); err != nil || !allowed.mayDial(parsed) {
-			return &RefusedError{address, leadsToPrivate}
+			return &RefusedError{address, privateAddressReason}
 		}
 		return nil
 	}}
 	g.direct, g.proxied = r.newTransport(&g.dialer), r.newProxiedTransport()
 	for _, transport := range []*http.Transport{g.direct, g.proxied} {
-		transport.DisableCompression, transport.ResponseHeaderTimeout = true, patience
+		transport.DisableCompression, transport.ResponseHeaderTimeout = true, maxWait
 	}
 	return g
 }
@@ -109,7 +109,7 @@ func (g *Gate) choose(ctx context.Context, address *url.URL) (*url.URL, error) {
 		parsed, err := netip.ParseAddrPort(net.JoinHostPort(ip.String(), port))
 		return err != nil || !g.allowed.mayDial(parsed)
 	}) {
-		return nil, &RefusedError{address.Host, leadsToPrivate}
+		return nil, &RefusedError{address.Host, privateAddressReason}
 	}
 	return via, nil
 }

@@ -23,7 +23,7 @@ func runInit(runner *net.UnixConn) error {
 		return fmt.Errorf("the sandbox's user may not execute %s", helperInside)
 	}
 	if os.Args[1] == overlaidInitRole {
-		if err := mendRenames(); err != nil {
+		if err := interceptRenames(); err != nil {
 			return fmt.Errorf("watch renames: %w", err)
 		}
 	}

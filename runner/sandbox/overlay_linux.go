@@ -43,11 +43,11 @@ func MountOverlays(ctx context.Context, overlays ...Overlay) (*Overlays, error) 
 	if err != nil {
 		return nil, err
 	}
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	wanted, _ := json.Marshal(overlays) // strings always encode
 	holder := &exec.Cmd{
 		Path: helper, Args: []string{helper, holderRole}, Env: []string{}, SysProcAttr: holderAttributes(owner),
-		Stdin: bytes.NewReader(wanted), Stderr: &complaint, ExtraFiles: []*os.File{theirs},
+		Stdin: bytes.NewReader(wanted), Stderr: &stderr, ExtraFiles: []*os.File{theirs},
 	}
 	err = holder.Start()
 	theirs.Close()
@@ -59,7 +59,7 @@ func MountOverlays(ctx context.Context, overlays ...Overlay) (*Overlays, error) 
 	defer context.AfterFunc(ctx, func() { _ = control.SetReadDeadline(time.Now()) })()
 	if _, err := control.Read(make([]byte, 1)); err != nil {
 		mounted.Close()
-		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("mount an overlay: %s", cmp.Or(strings.TrimSpace(complaint.String()), err.Error())))
+		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("mount an overlay: %s", cmp.Or(strings.TrimSpace(stderr.String()), err.Error())))
 	}
 	return mounted, nil
 }

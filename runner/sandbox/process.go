@@ -117,7 +117,7 @@ func (b *Box) Start(ctx context.Context, cmd Command) (*Process, error) {
 		control.Close()
 		return nil, err
 	}
-	b.admit(p)
+	b.register(p)
 	go func() {
 		defer close(p.ended)
 		b.releaseSupervisor(p, control, p.await(unwatch))

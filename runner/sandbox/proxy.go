@@ -50,7 +50,7 @@ type Proxy struct {
 func ServeProxy(listener net.Listener, route *Route, allowed Allowlist, models []Model) *Proxy {
 	p := &Proxy{
 		URL: "http://" + listener.Addr().String(), DummyKey: "harness-dummy-" + rand.Text(),
-		gate: route.Within(allowed, 0), own: http.NewServeMux(),
+		gate: route.Restrict(allowed, 0), own: http.NewServeMux(),
 	}
 	p.plain = &httputil.ReverseProxy{
 		Rewrite: func(*httputil.ProxyRequest) {}, Transport: p.gate, ErrorHandler: p.failed, ErrorLog: quiet,

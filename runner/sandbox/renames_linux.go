@@ -40,8 +40,8 @@ type (
 	}
 )
 
-// mendRenames holds for all that descends from the calling thread.
-func mendRenames() error {
+// interceptRenames holds for all that descends from the calling thread.
+func interceptRenames() error {
 	calls := renameCalls
 	if calls.arch == 0 {
 		return errors.ErrUnsupported

@@ -163,8 +163,8 @@ func (t *processTree) reap() {
 }
 
 // kill works down the generations: as each dies, the next becomes our children. It reports whether all are gone.
-func (t *processTree) kill(patience time.Duration) bool {
-	giveUp := time.After(patience)
+func (t *processTree) kill(maxWait time.Duration) bool {
+	giveUp := time.After(maxWait)
 	for {
 		t.reaping.Lock()
 		killChildren(t.leader)
