@@ -79,7 +79,7 @@ func (r recovery) run(ctx context.Context, report *Recovery) error {
 		if named, _ := r.chooseSpec(ctx, name, ""); named != r.folder { // another package has that name too
 			name = r.folder.Path
 		}
-		report.Resumable = append(report.Resumable, fmt.Sprintf("harness run %s --spec %s", task.ID, shellWords(name)))
+		report.Resumable = append(report.Resumable, shellWords("harness", "run", task.ID, "--spec", name))
 	}
 	if !report.DryRun && s.DropTornLine() {
 		if err := r.saveSpec(ctx, s); err != nil {
