@@ -3,7 +3,6 @@ package health
 import (
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
@@ -13,7 +12,7 @@ import (
 // eventWarnings has one warning for all the repositories whose webhooks lack the same events.
 func (f Facts) eventWarnings() (warnings []Warning) {
 	lacking := slicesx.Filter(f.Repos, func(repo store.RepoEntry) bool { return repo.Cursor.Gap.SwitchOn != "" && f.Serves(repo) })
-	for _, repos := range group.By(lacking, func(repo store.RepoEntry) forge.EventGap { return repo.Cursor.Gap }) {
+	for _, repos := range slicesx.Group(lacking, func(repo store.RepoEntry) forge.EventGap { return repo.Cursor.Gap }) {
 		gap := repos[0].Cursor.Gap
 		subject := repos[0].Name
 		if len(repos) > 1 {

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
@@ -86,7 +85,7 @@ func (f Facts) forgeWarnings() (warnings []Warning) {
 func (f Facts) outages(kind forge.Kind) (warnings []Warning) {
 	level := levelIf(!slices.ContainsFunc(f.links(), func(l link) bool { return !isDown(l) }), Down)
 	down := slicesx.Filter(f.linksTo(kind), isDown)
-	for _, alike := range group.By(down, func(l link) summary.Answer { return l.Answer }) {
+	for _, alike := range slicesx.Group(down, func(l link) summary.Answer { return l.Answer }) {
 		first, hosts := alike[0], slicesx.Map(alike, func(l link) string { return l.host })
 		words, settings := advice[first.Answer], strings.NewReplacer("KEY", first.KeySetting, "ADDRESS", first.AddressSetting)
 		warnings = append(warnings, Warning{Level: level, Title: providers.Name(kind) + " " + words.does + f.on(hosts),

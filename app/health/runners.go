@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository/summary"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -104,7 +103,7 @@ func (f Facts) shortcomings(level Level) (warnings []Warning) {
 		}
 		return f.IsPresent(runner) || noneOnline && runner.Capabilities.NoSandbox != nil // it exits for want of one
 	})
-	groups := group.By(lacking, func(runner store.RunnerEntry) Shortcoming { return *ShortcomingOf(runner) })
+	groups := slicesx.Group(lacking, func(runner store.RunnerEntry) Shortcoming { return *ShortcomingOf(runner) })
 	for _, runners := range groups[:min(len(groups), maxAlike)] {
 		lack := ShortcomingOf(runners[0])
 		warnings = append(warnings, Warning{Level: level, Title: f.subject(runners) + " " + lack.What,

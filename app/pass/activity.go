@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/app/intake"
-	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -26,7 +25,7 @@ func (p pass) readActivity(ctx context.Context) ([]store.Event, error) {
 		return events, err
 	}
 	var errs []error
-	for _, together := range group.By(hints, func(event store.Event) forge.Conversation { return *event.Activity }) {
+	for _, together := range slicesx.Group(hints, func(event store.Event) forge.Conversation { return *event.Activity }) {
 		errs = append(errs, p.readActivityIn(ctx, *together[0].Activity, together))
 	}
 	events, err = p.lease.Events(ctx)

@@ -10,12 +10,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/app/intake"
-	"github.com/agentharness/agent-harness/app/internal/group"
 	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
@@ -37,7 +37,7 @@ type confirmer interface {
 // One conversation's failure does not hold up the rest.
 func (p pass) confirm(ctx context.Context, events []store.Event) (owed []store.Event, err error) {
 	var errs []error
-	for _, together := range group.By(events, func(event store.Event) forge.Conversation { return event.Comment.Conversation }) {
+	for _, together := range slicesx.Group(events, func(event store.Event) forge.Conversation { return event.Comment.Conversation }) {
 		in := together[0].Comment.Conversation
 		confirmed, err := p.confirmIn(ctx, in, together)
 		if err != nil {
