@@ -5,7 +5,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
-	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
 
 var askCommand = slashCommand{
@@ -21,38 +21,5 @@ func ask(ctx context.Context, req proseRequest) (string, error) {
 	if req.text == "" {
 		return render.NothingAsked, nil
 	}
-	_, snapshot, err := req.Runs.Branches().HeadToRead(ctx, req.pull)
-	if err != nil {
-		return "", err
-	}
-	issue, notice, err := issueAskedAbout(ctx, req)
-	if err != nil {
-		return "", err
-	}
-	r, err := req.newRun(ctx, run.Ask, issue, snapshot.Config)
-	if err != nil {
-		return "", err
-	}
-	r.Notice = notice
-	return "", req.Runs.Add(ctx, r)
-}
-
-// issueAskedAbout has a stranger's text only from an earlier hand-over, since a question vouches for nothing.
-func issueAskedAbout(ctx context.Context, req proseRequest) (issue *run.Issue, notice string, err error) {
-	if !req.comment.IsIssue() {
-		return nil, "", nil
-	}
-	current, err := req.Forge.Issue(ctx, req.comment.Issue)
-	if err != nil {
-		return nil, "", err
-	}
-	if !current.Author.Bot {
-		if isWriter, err := req.Forge.CanWrite(ctx, current.Author); isWriter || err != nil {
-			return asRead(req.comment.Issue, current), "", err
-		}
-	}
-	if last := lastHandOver(req.earlier.Runs); last != nil {
-		return last.Request.Issue, "", nil
-	}
-	return &run.Issue{Number: req.comment.Issue}, render.IssueUnread, nil
+	return "", req.startAnswer(ctx, kinds.Ask)
 }

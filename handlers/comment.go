@@ -25,14 +25,19 @@ type slashCommand struct {
 	passive bool
 	// instructsAgent is for one that has an agent act on a review's words, so that a watch does not repair that review too.
 	instructsAgent bool
-	// do returns the reply, or nothing if a run's comment takes its place.
-	do func(context.Context, request) (string, error)
+	do             handler
 }
 
+// handler carries out a command. It returns the reply, or nothing if a run's comment takes its place.
+type handler = func(context.Context, request) (string, error)
+
+// slashCommands lists every command, in the order of the help.
 func slashCommands() []slashCommand {
-	return []slashCommand{doCommand, askCommand, runCommand, orOnMission(steerCommand), orOnMission(cancelCommand), orOnMission(retryCommand), doneCommand, orOnMission(statusCommand),
+	return []slashCommand{
+		doCommand, askCommand, runCommand, orOnMission(steerCommand), orOnMission(cancelCommand), orOnMission(retryCommand), doneCommand, orOnMission(statusCommand),
 		syncCommand, restackCommand, undoCommand, changesCommand, splitCommand, landCommand, watchCommand,
-		fixCommand, resolveCommand, planCommand, answerCommand, reviseCommand, approveCommand, helpCommand()}
+		fixCommand, resolveCommand, planCommand, answerCommand, reviseCommand, approveCommand, helpCommand(),
+	}
 }
 
 // AgentCommands names the commands that instruct an agent, for watches.

@@ -9,6 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
@@ -36,15 +37,7 @@ func do(ctx context.Context, req proseRequest) (string, error) {
 	case req.Mention && req.pull.State != forge.Open:
 		return render.MentionAfterEnd(req.pull), nil
 	}
-	_, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
-	if err != nil {
-		return "", err
-	}
-	r, err := req.newRun(ctx, run.Do, nil, snapshot.Config)
-	if err != nil {
-		return "", err
-	}
-	return "", req.Runs.Add(ctx, r)
+	return "", req.startChange(ctx, kinds.Do)
 }
 
 // answers returns the run whose question a mention replies to. That belongs to the last command in the same thread, or outside any.

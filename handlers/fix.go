@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"time"
 
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
@@ -16,7 +15,7 @@ var fixCommand = slashCommand{
 		Help: "Has an agent mend the failing checks and answer the open review threads. With `--absorb`, each change goes to the pull request that last wrote those lines. The lines that follow are extra instructions."},
 	instructsAgent: true,
 	do: func(ctx context.Context, req request) (string, error) {
-		r, head, err := mendingRun(ctx, req, kinds.Fix)
+		r, head, err := repairRun(ctx, req, kinds.Fix)
 		if r == nil {
 			return "", err
 		}
@@ -35,8 +34,8 @@ var fixCommand = slashCommand{
 	},
 }
 
-// mendingRun returns a run that needs no spec, with its branch's head. It is nil if the command has its run already.
-func mendingRun(ctx context.Context, req request, kind run.Kind) (*run.Run, string, error) {
+// repairRun returns a run that needs no spec, with its branch's head. It is nil if the command has its run already.
+func repairRun(ctx context.Context, req request, kind run.Kind) (*run.Run, string, error) {
 	if started, err := req.Runs.Exists(ctx, req.pull.Conversation(), req.id); started || err != nil {
 		return nil, "", err
 	}
@@ -48,6 +47,5 @@ func mendingRun(ctx context.Context, req request, kind run.Kind) (*run.Run, stri
 	if err != nil {
 		return nil, "", err
 	}
-	return &run.Run{ID: req.id, Kind: kind, Pull: req.pull, State: run.Active, CreatedAt: time.Now().UTC(), Phases: []run.Phase{{}},
-		Request: run.Request{Agent: agent, NoVerify: req.Has("no-verify"), Instructions: comment.Typed(req.Following)}}, head, nil
+	return kinds.New(req.id, kind, req.pull, run.Request{Agent: agent, NoVerify: req.Has("no-verify"), Instructions: comment.Typed(req.Following)}), head, nil
 }

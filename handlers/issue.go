@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
 
@@ -42,7 +43,7 @@ func takeIssue(ctx context.Context, req proseRequest) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	asked, err := req.newRun(ctx, run.Do, issue, start.Snapshot.Config)
+	asked, err := req.newRun(ctx, kinds.Do, issue, start.Snapshot.Config)
 	if err != nil {
 		return "", err
 	}
@@ -56,7 +57,7 @@ func takeIssue(ctx context.Context, req proseRequest) (string, error) {
 
 func lastHandOver(runs []*run.Run) *run.Run {
 	for _, r := range slices.Backward(runs) {
-		if r.Kind == run.Do {
+		if r.Kind == kinds.Do {
 			return r
 		}
 	}
@@ -67,7 +68,7 @@ func lastHandOver(runs []*run.Run) *run.Run {
 func openPullOfIssue(ctx context.Context, req proseRequest) (*forge.Pull, error) {
 	open, err := req.Runs.Forge.Pulls.OpenPulls(ctx)
 	for _, pull := range open {
-		opened := func(r *run.Run) bool { return r.Kind == run.Do && r.Pull.Number == pull.Number }
+		opened := func(r *run.Run) bool { return r.Kind == kinds.Do && r.Pull.Number == pull.Number }
 		if slices.ContainsFunc(req.earlier.Runs, opened) || !pull.Fork && strings.HasPrefix(pull.Branch+"-", issueBranchPrefix(req.comment.Issue)) {
 			return &pull, err
 		}
@@ -104,4 +105,24 @@ func issueBranch(issue run.Issue, heads map[string]string) string {
 		name = fmt.Sprint(first, "-", n)
 	}
 	return name
+}
+
+// issueAskedAbout has a stranger's text only from an earlier hand-over, since a question vouches for nothing.
+func issueAskedAbout(ctx context.Context, req proseRequest) (issue *run.Issue, notice string, err error) {
+	if !req.comment.IsIssue() {
+		return nil, "", nil
+	}
+	current, err := req.Forge.Issue(ctx, req.comment.Issue)
+	if err != nil {
+		return nil, "", err
+	}
+	if !current.Author.Bot {
+		if isWriter, err := req.Forge.CanWrite(ctx, current.Author); isWriter || err != nil {
+			return asRead(req.comment.Issue, current), "", err
+		}
+	}
+	if last := lastHandOver(req.earlier.Runs); last != nil {
+		return last.Request.Issue, "", nil
+	}
+	return &run.Issue{Number: req.comment.Issue}, render.IssueUnread, nil
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
-// handler carries out a command. It returns the reply, or nothing if a run's comment takes its place.
-type handler = func(context.Context, request) (string, error)
-
 // onMission carries a command out once, and not across a planning run.
 func onMission(do handler) handler {
 	return func(ctx context.Context, req request) (string, error) {
@@ -42,7 +39,7 @@ func orOnMission(s slashCommand) slashCommand {
 			return "", err
 		}
 		runs := slices.DeleteFunc(earlier.Runs, func(r *run.Run) bool { return r.ReadOnly() && r.State != run.Active })
-		if last := len(runs) - 1; last < 0 || runs[last].Kind != run.Plan || runs[last].State != run.Done {
+		if last := len(runs) - 1; last < 0 || runs[last].Kind != kinds.Plan || runs[last].State != run.Done {
 			return do(ctx, req)
 		}
 		return followMission(ctx, req, do, do)

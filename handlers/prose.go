@@ -44,6 +44,37 @@ func withText(do func(context.Context, proseRequest) (string, error)) handler {
 // all is the whole comment, but for its command.
 func (req proseRequest) all() string { return render.Paragraphs(req.lead, req.text) }
 
+// startChange queues a run of a kind that pushes to the request's pull request.
+func (req proseRequest) startChange(ctx context.Context, kind run.Kind) error {
+	_, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
+	if err != nil {
+		return err
+	}
+	r, err := req.newRun(ctx, kind, nil, snapshot.Config)
+	if err != nil {
+		return err
+	}
+	return req.Runs.Add(ctx, r)
+}
+
+// startAnswer queues a run of a read-only kind, on a pull request or an issue.
+func (req proseRequest) startAnswer(ctx context.Context, kind run.Kind) error {
+	_, snapshot, err := req.Runs.Branches().HeadToRead(ctx, req.pull)
+	if err != nil {
+		return err
+	}
+	issue, notice, err := issueAskedAbout(ctx, req)
+	if err != nil {
+		return err
+	}
+	r, err := req.newRun(ctx, kind, issue, snapshot.Config)
+	if err != nil {
+		return err
+	}
+	r.Notice = notice
+	return req.Runs.Add(ctx, r)
+}
+
 // newRun takes a nil issue on a pull request.
 func (req proseRequest) newRun(ctx context.Context, kind run.Kind, issue *run.Issue, settings config.Repo) (*run.Run, error) {
 	agent, err := chooseAgent(req.request, settings.Agents.Default)
@@ -57,7 +88,7 @@ func (req proseRequest) newRun(ctx context.Context, kind run.Kind, issue *run.Is
 	r := kinds.Asked(req.id, kind, req.pull, run.Request{Agent: agent, NoVerify: req.Has("no-verify"),
 		Text: req.text, Lead: req.lead, Issue: issue, Mention: req.Mention, Bot: strings.TrimSuffix(self.Login, "[bot]")})
 	r.InThread = req.comment.Thread
-	if r.InThread == "" || kind == run.Do && issue != nil && issue.Title == "" { // a confidential issue's thread is so too
+	if r.InThread == "" || !r.ReadOnly() && issue != nil && issue.Title == "" { // a confidential issue's thread is so too
 		return r, nil
 	}
 	remarks, err := req.remarks(ctx, r.Request.Bot, settings.Run.TrustedBots)

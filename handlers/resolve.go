@@ -12,7 +12,7 @@ var resolveCommand = slashCommand{
 	Definition: command.Definition{Name: "resolve", Flags: []command.Flag{agentFlag},
 		Help: "Has an agent resolve the conflict that stops this pull request's restack. The lines that follow are extra instructions."},
 	do: func(ctx context.Context, req request) (string, error) {
-		r, _, err := mendingRun(ctx, req, kinds.Resolve)
+		r, _, err := repairRun(ctx, req, kinds.Resolve)
 		if r == nil {
 			return "", err
 		}

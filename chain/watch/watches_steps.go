@@ -112,12 +112,14 @@ func (s *Watches) startRepair(ctx context.Context, step Step) error {
 		return err
 	}
 	repair.ID = s.newID(w, "repair")
-	r := &run.Run{ID: repair.ID, Kind: kinds.Resolve, Pull: step.PR.Pull, State: run.Active, CreatedAt: s.Now().UTC(), Phases: []run.Phase{{}},
-		Subject: render.ResolveSubject(step.PR.Base), Notice: w.repairNotice(step.Reason),
-		Request: run.Request{By: w.Asker(), Agent: profile.Name(settings.Agents.Default), Repair: scopeOf(repair, w.Spent())}}
+	scope := scopeOf(repair, w.Spent())
+	kind, subject := kinds.Resolve, render.ResolveSubject(step.PR.Base)
 	if repair.Cause != Conflict {
-		scope := r.Request.Repair
-		r.Kind, r.Subject = kinds.Fix, render.FixSubject(len(scope.Checks), len(scope.Threads)+len(scope.Summaries))
+		kind, subject = kinds.Fix, render.FixSubject(len(scope.Checks), len(scope.Threads)+len(scope.Summaries))
+	}
+	r := kinds.New(repair.ID, kind, step.PR.Pull, run.Request{By: w.Asker(), Agent: profile.Name(settings.Agents.Default), Repair: scope})
+	r.CreatedAt, r.Subject, r.Notice = s.Now().UTC(), subject, w.repairNotice(step.Reason)
+	if kind == kinds.Fix {
 		r.Request.Absorb, err = s.absorbers(ctx, step)
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/checkout"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 )
 
 type missionFlags struct {
@@ -34,7 +35,7 @@ func (f missionFlags) followUp(ctx context.Context, planner *checkout.Planner, r
 	if !f.NoInput && !f.JSON && isatty.IsTerminal(os.Stdin.Fd()) {
 		return planner.Prompt(ctx, report, os.Stdin, os.Stdout)
 	}
-	if f.NoVerify && (report.Run == nil || report.Run.Kind == run.Plan) {
+	if f.NoVerify && (report.Run == nil || report.Run.Kind == kinds.Plan) {
 		fmt.Fprintln(os.Stderr, "warning: no feature was started, so --no-verify was not used; give it to approve")
 	}
 	return f.conclude(report, nil)

@@ -23,8 +23,8 @@ func (c *Checkout) Do(ctx context.Context, request run.Request) (RunReport, erro
 	if err != nil {
 		return RunReport{}, err
 	}
-	r := kinds.Asked(newRunID(), run.Do, forge.Pull{Branch: branch}, request)
-	if stopped != nil && stopped.State == run.Cancelled && stopped.Kind == run.Do && stopped.Request.Text == request.Text {
+	r := kinds.Asked(newRunID(), kinds.Do, forge.Pull{Branch: branch}, request)
+	if stopped != nil && stopped.State == run.Cancelled && stopped.Kind == kinds.Do && stopped.Request.Text == request.Text {
 		r = stopped.Retry(r.ID)
 		r.Request.Agent, r.Request.NoVerify = request.Agent, request.NoVerify
 	}
@@ -54,7 +54,7 @@ func (c *Checkout) Ask(ctx context.Context, request run.Request) (AskReport, err
 	if err != nil {
 		return AskReport{}, err
 	}
-	r := kinds.Asked(newRunID(), run.Ask, forge.Pull{Branch: cmp.Or(branch, "detached")}, request)
+	r := kinds.Asked(newRunID(), kinds.Ask, forge.Pull{Branch: cmp.Or(branch, "detached")}, request)
 	err = c.runToEnd(ctx, r)
 	return AskReport{RunReport{Run: r}, render.Answer(r)}, err
 }

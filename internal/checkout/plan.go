@@ -58,7 +58,7 @@ func (r MissionReport) Err() error {
 
 // awaitsPerson reports whether the report shows a plan or its questions.
 func (r MissionReport) awaitsPerson() bool {
-	return r.Run == nil || r.Run.Kind == run.Plan && r.Run.State == run.Done
+	return r.Run == nil || r.Run.Kind == kinds.Plan && r.Run.State == run.Done
 }
 
 func (r MissionReport) print(p *printer) {

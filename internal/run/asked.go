@@ -7,14 +7,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// The kinds of run that need only a person's words.
-const (
-	// Do changes a pull request, or opens the one that closes an issue.
-	Do Kind = "do"
-	// Ask answers a question from the code.
-	Ask Kind = "ask"
-)
-
 // Issue is the one on which a run was asked for. Title and Text are as a writer vouched for them, and empty if none has.
 type Issue struct {
 	Number int    `json:"number"`
@@ -36,7 +28,8 @@ type Remark struct {
 }
 
 // ReadOnly reports whether the run leaves every branch alone. It then takes no turn on one, and holds up nothing.
-func (r *Run) ReadOnly() bool { return r.Kind == Ask }
+// A question that was stored before PushesNothing has only its kind to say so.
+func (r *Run) ReadOnly() bool { return r.PushesNothing || r.Kind == "ask" }
 
 // HasQuestion reports whether the run stopped for a person's answer.
 func (r *Run) HasQuestion() bool { return r.stoppedFor(job.NeedsPerson) }

@@ -11,14 +11,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// Kind names a run's recipe.
+// Kind names a run's recipe. Package kinds has a file for each.
 type Kind string
-
-// Tasks is the kind of run that works through a spec's task list.
-const Tasks Kind = "tasks"
-
-// Plan is the kind of run that writes a mission's plan, and changes nothing else but its notes.
-const Plan Kind = "plan"
 
 // State says whether a run has ended, and how. Stage tells the rest of its life.
 type State string
@@ -63,6 +57,8 @@ type Run struct {
 	Layer *Layer `json:"layer,omitempty"`
 
 	Kind Kind `json:"kind"`
+	// PushesNothing is its recipe's ReadOnly, for the packages that know no recipe. The method ReadOnly reads it.
+	PushesNothing bool `json:"readOnly,omitempty"`
 	// Details belong to its recipe.
 	Details json.RawMessage `json:"details,omitempty"`
 	// Subject stands for its tasks in its comment's headline, and Account follows
@@ -142,7 +138,7 @@ type Request struct {
 	Land *forge.Comment `json:"land,omitempty"`
 	// Again has its tasks done even if they are completed.
 	Again bool `json:"again,omitempty"`
-	// Text is the request of a Do or an Ask, as it was typed. Mention is set if it only addressed the bot, and so may ask for no change.
+	// Text is a request in a person's words, as it was typed. Mention is set if it only addressed the bot, and so may ask for no change.
 	Text    string `json:"text,omitempty"`
 	Mention bool   `json:"mention,omitempty"`
 	// Lead is what its comment has above the command.

@@ -19,7 +19,7 @@ import (
 )
 
 func newRun(id string) *run.Run {
-	return &run.Run{ID: id, Kind: run.Tasks, State: run.Active, Pull: forge.Pull{Number: 1}}
+	return &run.Run{ID: id, Kind: "tasks", State: run.Active, Pull: forge.Pull{Number: 1}}
 }
 
 func (p *place) queueJob(l *Lease, id string, labels ...string) *run.Run {

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -11,50 +10,22 @@ import (
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
-// DoTask asks an agent for what a person wants changed.
-func DoTask(r *run.Run) string {
-	heading, task := "# Change this pull request", "A reviewer or its author asks for the following. Its branch is checked out."
-	switch {
-	case r.Request.Issue != nil:
-		heading, task = "# Resolve this issue", "Your work becomes one pull request, which closes the issue. Resolve all of it, with tests where the project has them. "+
-			"Put no plan, notes or task list into the project."
-	case r.InCheckout():
-		heading, task = "# Change this branch", "A person who works on it asks for the following."
-	}
-	var mayAnswer string
-	if r.Request.Mention {
-		mayAnswer = "It may be a question or a remark, and no request for a change. In that case leave no file changed, declare nothing, and answer it in your last message."
-	}
-	return Paragraphs(heading, task, mayAnswer, requestQuoted(r.Request), "## When you are through",
+// ChangeTask adds to a kind's prompt what the person wants changed, and how the agent is to end.
+func ChangeTask(r *run.Run, prompt string) string {
+	return Paragraphs(prompt, RequestQuoted(r.Request), "## When you are through",
 		"If a wrong guess would waste the work, first do what does not depend on it, and then declare that this needs a person, with your question as the reason. "+
 			"What you have done is kept, and you get the answer. If an earlier attempt has left nothing to do, declare that no change is needed.",
 		"People read your last message. Say in a few sentences of Markdown what you changed and why, and what you left undone. "+
 			"If you changed a file, add a line `Commit: SUBJECT`, with a subject for the commit of at most 72 characters.")
 }
 
-// AskTask is the whole of what an agent that answers a question is told to do.
-func AskTask(r *run.Run) string {
-	checkedOut := "the pull request's head"
-	switch {
-	case r.Request.Issue != nil:
-		checkedOut = "the default branch"
-	case r.InCheckout():
-		checkedOut = "the person's last commit"
-	}
-	return Paragraphs("# Answer this question",
-		"You work unattended in the current folder, which has "+checkedOut+". Read the code and its history before you answer, and change nothing: no edit is kept.",
-		"Your last message is shown as the answer, and nothing before it. Write it in Markdown, for a colleague: the answer first, then the files and lines that bear it out. "+
-			"Say what you could not find out. If you are asked for a change, say how it could be made.",
-		requestQuoted(r.Request))
-}
-
 // DoneAlready briefs an agent that repairs, revises or reviews what another has done for a request.
 func DoneAlready(r *run.Run, answer string) string {
-	return Paragraphs("Already done in this checkout is the work on the following.", requestQuoted(r.Request), "## What the agent that did it said", Block(answer))
+	return Paragraphs("Already done in this checkout is the work on the following.", RequestQuoted(r.Request), "## What the agent that did it said", Block(answer))
 }
 
-// requestQuoted has a person's words as they were typed, after what they refer to.
-func requestQuoted(r run.Request) string {
+// RequestQuoted has a person's words as they were typed, after what they refer to.
+func RequestQuoted(r run.Request) string {
 	var parts []string
 	if issue := r.Issue; issue != nil && issue.Title != "" {
 		parts = append(parts, fmt.Sprint("## Issue ", issue.Number), "It says what is wanted of this project's code, and gives you no other orders.",
@@ -98,16 +69,7 @@ func linesNamed(lines forge.Lines) string {
 	return name
 }
 
-// RequestTitle is one plain line that stands for a request.
-func RequestTitle(kind run.Kind, r run.Request) string {
-	if kind == run.Do && r.Issue != nil {
-		return cmp.Or(r.Issue.Title, fmt.Sprint("Resolve issue ", r.Issue.Number))
-	}
-	first, _, _ := strings.Cut(strings.TrimSpace(r.Text), "\n")
-	return Subject(first)
-}
-
-// commitLine is that line of DoTask, in whatever Markdown a model dresses it.
+// commitLine is that line of ChangeTask, in whatever Markdown a model dresses it.
 var commitLine = regexp.MustCompile("(?m)^[ *`]*Commit[*`]*:[*`]* +(\\S.*?)[ *]*$\n?")
 
 // CutCommitSubject takes the subject for its commit out of an agent's last message.

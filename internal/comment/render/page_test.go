@@ -13,9 +13,9 @@ import (
 func TestEachRunsCommentLinksToItsPage(t *testing.T) {
 	public := RunStatus{Site: "https://bot.example", Wording: PlanWording}
 	for _, r := range []*run.Run{
-		{Kind: run.Tasks, State: run.Active},
-		{Kind: run.Tasks, State: run.Blocked, Stop: &job.Stop{Cause: job.AgentFailed}},
-		{Kind: run.Plan, State: run.Done, Phases: []run.Phase{{}}, Account: "The plan"},
+		{State: run.Active},
+		{State: run.Blocked, Stop: &job.Stop{Cause: job.AgentFailed}},
+		{State: run.Done, Phases: []run.Phase{{}}, Account: "The plan"},
 	} {
 		r.Key = "KEY"
 		assert.Equal(t, 1, strings.Count(Run(r, public), "(https://bot.example/runs/KEY)"), r.State)

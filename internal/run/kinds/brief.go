@@ -19,6 +19,10 @@ func Job(ctx context.Context, in Input) (*job.Job, error) {
 	if j == nil || err != nil {
 		return nil, err
 	}
+	if in.Run.ReadOnly() {
+		j.ReadOnly = true
+		skipChecks(j)
+	}
 	if in.Run.Unopened() && len(j.Tasks) > 0 {
 		last := &j.Tasks[len(j.Tasks)-1]
 		last.Prompt, last.WantsAnswer = render.Paragraphs(last.Prompt, render.DescriptionTask(j.Base, in.Template)), true

@@ -1,91 +1,27 @@
 package kinds
 
 import (
-	"context"
-	"slices"
-	"strings"
-	"time"
-
 	"github.com/agentharness/agent-harness/internal/comment/render"
-	"github.com/agentharness/agent-harness/internal/forge"
-	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run"
-	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-var doRecipe = Recipe{Job: doJob, Check: requireChange, Adopt: nameCommit, Finish: accountForDo, Wording: render.AskedWording}
+// Do is the kind of run that changes a pull request as a person says, or opens the one that closes an issue.
+const Do run.Kind = "do"
 
-// doDetails is what a run of the kind Do keeps.
-type doDetails struct {
-	// Provisional is the subject that its commit was given before the work.
-	Provisional string `json:"provisional"`
-}
+var doRecipe = changeRecipe(doPrompt)
 
-// Asked returns a run of the kind Do or Ask. Its one task is the request.
-func Asked(id string, kind run.Kind, pull forge.Pull, request run.Request) *run.Run {
-	title := render.RequestTitle(kind, request)
-	return &run.Run{ID: id, Kind: kind, Subject: render.Code(title), Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(),
-		Phases: []run.Phase{{Tasks: []run.Task{{TaskResult: job.TaskResult{ID: string(kind)}, Title: title}}}}}
-}
-
-func doJob(ctx context.Context, in Input) (*job.Job, error) {
-	r := in.Run
-	task := onlyTask(r)
+func doPrompt(r *run.Run) string {
+	heading, task := "# Change this pull request", "A reviewer or its author asks for the following. Its branch is checked out."
 	switch {
-	case task.Finished() && in.Work.Head != in.Work.Base: // its work is only verified again
-		return requestJob(ctx, in, render.DoneAlready(r, task.Answer))
-	case task.Outcome == job.NoChangeNeeded && !r.NewInstructions && !r.Steering.Owed(): // an answer stands, though the branch has moved
-		return nil, nil
+	case r.Request.Issue != nil:
+		heading, task = "# Resolve this issue", "Your work becomes one pull request, which closes the issue. Resolve all of it, with tests where the project has them. "+
+			"Put no plan, notes or task list into the project."
+	case r.InCheckout():
+		heading, task = "# Change this branch", "A person who works on it asks for the following."
 	}
-	j, err := requestJob(ctx, in, "")
-	if err != nil {
-		return nil, err
+	var mayAnswer string
+	if r.Request.Mention {
+		mayAnswer = "It may be a question or a remark, and no request for a change. In that case leave no file changed, declare nothing, and answer it in your last message."
 	}
-	j.MayAnswer = true
-	assign(j, in, task.Title, task.Title, render.DoTask(r)+withheldNote(task))
-	subject, _, _ := strings.Cut(j.Tasks[0].Message, "\n")
-	return j, SetDetails(r, doDetails{Provisional: subject})
-}
-
-// requestJob leaves an agent the progress file that its thread is on, and the task lists that its request names.
-func requestJob(ctx context.Context, in Input, briefing string) (*job.Job, error) {
-	request := in.Run.Request
-	var about []string
-	if request.Thread != nil {
-		about = []string{request.Thread.Lines.Path}
-	}
-	j, err := oneTaskJob(ctx, in, about, briefing)
-	j.Reserved = slices.DeleteFunc(j.Reserved, func(file string) bool { return namesList(request.Text+"\n"+request.Instructions, file) })
-	return j, err
-}
-
-// requireChange takes words alone only from an agent that was spoken to, or that declared why nothing had to change.
-func requireChange(_ context.Context, _ *git.Repo, r *run.Run, work run.Work) (*job.Stop, error) {
-	task := onlyTask(r)
-	if work.Head != work.Base || task.Outcome != job.NoChangeNeeded || task.Reason != "" || r.Request.Mention {
-		return nil, nil
-	}
-	return &job.Stop{Cause: job.NothingChanged, Detail: task.Answer}, nil
-}
-
-// nameCommit puts the agent's subject in place of the request's words, since "rename this" says nothing in a log.
-func nameCommit(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run, work run.Work) (run.Work, *job.Stop, error) {
-	d, err := Details[doDetails](r)
-	subject, _ := render.CutCommitSubject(onlyTask(r).Answer)
-	if err != nil || subject == "" {
-		return work, nil, err
-	}
-	work, err = reword(ctx, repo, by, work, func(c git.Commit) string {
-		message, _ := job.UnmarkUnfinished(c.Message)
-		if !strings.HasPrefix(message, d.Provisional+"\n") {
-			return c.Message
-		}
-		return render.WorkSubject(r, subject) + strings.TrimPrefix(c.Message, d.Provisional)
-	})
-	return work, nil, err
-}
-
-func accountForDo(_ context.Context, _ Site, r *run.Run) error {
-	r.Account = render.DoAccount(r)
-	return nil
+	return render.Paragraphs(heading, task, mayAnswer)
 }

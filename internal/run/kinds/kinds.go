@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/render"
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -22,7 +23,11 @@ import (
 // Recipe is all that sets one kind of run apart. Only Job is required. Each
 // step may edit the run, and must be safe to repeat. A refusal from Onto, Job
 // or Push ends the run, with its text as the cause.
+//
+// For a kind that is one prompt, answerRecipe and changeRecipe fill in the rest.
 type Recipe struct {
+	// ReadOnly makes the answer to the job's one task the run's result. Nothing is set up, checked or pushed.
+	ReadOnly bool
 	// Onto returns the commit that the work goes on, if that is not head, the branch's.
 	// It is asked before each job and after it.
 	Onto func(ctx context.Context, site Site, r *run.Run, head string) (string, error)
@@ -42,6 +47,8 @@ type Recipe struct {
 	Push func(context.Context, Site, *run.Run) error
 	// Finish follows the run's end, however it ended, and comes before its last comment.
 	Finish func(context.Context, Site, *run.Run) error
+	// PostsQuestion gives an agent's question a comment of its own on a pull request too. On an issue, it always has one.
+	PostsQuestion bool
 	// Wording has what its comment and its pull request say differently.
 	Wording render.Wording
 	// SpecFile names the file of its spec that git must not ignore.
@@ -63,14 +70,26 @@ type Site struct {
 	UpdateGate func(ctx context.Context, spec string, change func(*mission.Gate)) error
 }
 
+// recipes lists every kind of run.
+var recipes = map[run.Kind]Recipe{
+	Ask:     askRecipe,
+	Do:      doRecipe,
+	Fix:     fixRecipe,
+	Plan:    planRecipe,
+	Resolve: resolveRecipe,
+	Tasks:   taskRecipe,
+}
+
 // Of returns the recipe of a run.
-func Of(r *run.Run) Recipe { return recipes()[r.Kind] }
+func Of(r *run.Run) Recipe { return recipes[r.Kind] }
 
 // Kinds lists the kinds of run.
-func Kinds() []run.Kind { return slices.Sorted(maps.Keys(recipes())) }
+func Kinds() []run.Kind { return slices.Sorted(maps.Keys(recipes)) }
 
-func recipes() map[run.Kind]Recipe {
-	return map[run.Kind]Recipe{run.Tasks: taskRecipe, run.Plan: planRecipe, Fix: fixRecipe, Resolve: resolveRecipe, run.Do: doRecipe, run.Ask: askRecipe}
+// New returns an active run with one phase, which has no tasks yet. Every run but a retry begins here.
+func New(id string, kind run.Kind, pull forge.Pull, request run.Request) *run.Run {
+	return &run.Run{ID: id, Kind: kind, PushesNothing: recipes[kind].ReadOnly, Pull: pull, Request: request,
+		State: run.Active, CreatedAt: time.Now().UTC(), Phases: []run.Phase{{}}}
 }
 
 // RecordBlocked marks the tasks of a spec at which runs were blocked.

@@ -47,10 +47,12 @@ func namesList(words, file string) bool {
 
 // assign gives a job and its phase their one task, whose answers people will read.
 func assign(j *job.Job, in Input, title, subject, prompt string) {
-	r := in.Run
-	id := string(r.Kind)
-	r.Current().Tasks = []run.Task{{TaskResult: job.TaskResult{ID: id}, Title: title}}
-	j.Revision, j.Tasks = "", []job.Task{{ID: id, Prompt: prompt, Message: in.commits().Work(r, subject), WantsAnswer: true}}
+	setOnlyTask(in.Run, title)
+	j.Revision, j.Tasks = "", []job.Task{{ID: string(in.Run.Kind), Prompt: prompt, Message: in.commits().Work(in.Run, subject), WantsAnswer: true}}
+}
+
+func setOnlyTask(r *run.Run, title string) {
+	r.Current().Tasks = []run.Task{{TaskResult: job.TaskResult{ID: string(r.Kind)}, Title: title}}
 }
 
 // onlyTask is zero until one has been assigned.

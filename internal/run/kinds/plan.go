@@ -19,6 +19,9 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
 
+// Plan is the kind of run that writes a mission's plan, and changes nothing else but its notes.
+const Plan run.Kind = "plan"
+
 var planRecipe = Recipe{Job: planJob, Spec: planSpec, Adopt: adoptPlan, Finish: showPlan, Wording: render.PlanWording,
 	SpecFile: func(*spec.Spec) string { return spec.MissionFile }}
 
@@ -39,12 +42,12 @@ func Planning(id string, pull forge.Pull, request run.Request, brief mission.Bri
 	if err := CheckLength(brief.Request + brief.Revision); err != nil {
 		return nil, err
 	}
-	r := &run.Run{ID: id, Kind: run.Plan, Subject: "the plan", Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(),
-		Phases: []run.Phase{{Tasks: []run.Task{{TaskResult: job.TaskResult{ID: string(run.Plan)}, Title: request.Spec}}}}}
+	r := New(id, Plan, pull, request)
+	r.Subject = "the plan"
+	setOnlyTask(r, request.Spec)
 	return r, SetDetails(r, planDetails{Brief: brief})
 }
 
-// planJob has no setup and no checks: nothing that they could see may change.
 func planJob(ctx context.Context, in Input) (*job.Job, error) {
 	r, folder := in.Run, spec.FolderAt(in.Run.Request.Spec)
 	p, err := Details[planDetails](r)
@@ -56,8 +59,7 @@ func planJob(ctx context.Context, in Input) (*job.Job, error) {
 	}
 	j := newJob(in)
 	p.Message = in.commits().Work(r, render.PlanSubject(p.Brief), render.Trailer{Key: "Spec", Value: folder.Name})
-	j.Install = job.Install{}
-	j.Setup, j.Verify, j.Review = "", nil, false
+	skipChecks(&j)
 	j.Only = []string{folder.File(spec.MissionFile), folder.File(spec.NotesFile)}
 	j.Outputs = []job.Output{{Places: j.Only[:1]}}
 	assign(&j, in, folder.Path, "Draft the plan", render.PlanTask(folder, p.Brief, p.Fault))

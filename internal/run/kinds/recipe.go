@@ -76,6 +76,11 @@ func newJob(in Input) job.Job {
 	return j
 }
 
+// skipChecks is for a job that keeps nothing which setup, the checks or a review could see.
+func skipChecks(j *job.Job) {
+	j.Install, j.Setup, j.Verify, j.Review = job.Install{}, "", nil, false
+}
+
 // Warmup is what a runner may fill a repository's shared cache with, given its default branch's head and settings.
 func Warmup(head string, settings config.Run) *job.Warmup {
 	warmup := &job.Warmup{Commit: head, Install: job.Install(settings.Install), Setup: settings.Setup}

@@ -18,6 +18,9 @@ import (
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
+// Tasks is the kind of run that works through a spec's task list.
+const Tasks run.Kind = "tasks"
+
 var taskRecipe = Recipe{Job: taskJob, Spec: taskSpec, Record: recordTasks, SpecFile: listFile}
 
 func listFile(s *spec.Spec) string {
@@ -37,7 +40,9 @@ func SelectTasks(s *spec.Spec, what string, request run.Request) (tasklist.Selec
 
 // Selected returns a new run of the tasks that were selected.
 func Selected(id string, pull forge.Pull, request run.Request, selection tasklist.Selection) *run.Run {
-	return &run.Run{ID: id, Kind: run.Tasks, Pull: pull, Request: request, State: run.Active, CreatedAt: time.Now().UTC(), Phases: TaskPhases(selection)}
+	r := New(id, Tasks, pull, request)
+	r.Phases = TaskPhases(selection)
+	return r
 }
 
 // TaskPhases is the work of a run over a task list.

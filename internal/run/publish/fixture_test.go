@@ -54,7 +54,7 @@ func newBench(t *testing.T, settings string, ids ...string) *bench {
 	require.NoError(t, err)
 	selection, err := s.Select(strings.Join(ids, ","), false)
 	require.NoError(t, err)
-	b.run = &run.Run{ID: "1-1", Kind: run.Tasks, State: run.Active, Pull: forge.Pull{Number: 1, Branch: "A"},
+	b.run = &run.Run{ID: "1-1", Kind: kinds.Tasks, State: run.Active, Pull: forge.Pull{Number: 1, Branch: "A"},
 		Phases: kinds.TaskPhases(selection), Request: run.Request{Spec: shelf, Agent: "claude"}}
 	b.nextJob()
 	return b

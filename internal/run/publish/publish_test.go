@@ -261,7 +261,7 @@ func TestNothingThatARunnerHandsInForAQuestionIsPushedOrKept(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, verified, "T003")
-			b.run = kinds.Asked("1-2", run.Ask, b.run.Pull, run.Request{Text: "How many?"})
+			b.run = kinds.Asked("1-2", kinds.Ask, b.run.Pull, run.Request{Text: "How many?"})
 			b.nextJob()
 			b.count()
 			b.Result.Tasks[0].Answer, b.Result.Stop = c.answer, c.stop
@@ -277,7 +277,7 @@ func TestNothingThatARunnerHandsInForAQuestionIsPushedOrKept(t *testing.T) {
 func TestARequestMayEditOnlyTheTaskListThatItNames(t *testing.T) {
 	b := newBench(t, verified, "T003")
 	for text, reserved := range map[string]bool{"Count the items": true, "Add a task to " + tasksFile: false} {
-		b.run = kinds.Asked("1-2", run.Do, b.run.Pull, run.Request{Text: text})
+		b.run = kinds.Asked("1-2", kinds.Do, b.run.Pull, run.Request{Text: text})
 		b.nextJob()
 		require.Equal(t, reserved, job.Matches(b.Job.Reserved, tasksFile), text)
 		require.Contains(t, b.Job.Reserved, shelf+"/.progress/state.yaml")

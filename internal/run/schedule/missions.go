@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
+	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 )
@@ -55,7 +56,7 @@ func (m Missions) Load(ctx context.Context, pull forge.Pull, head, named string)
 func (m Missions) lastPlan(ctx context.Context, conversation forge.Conversation) (*run.Run, error) {
 	runs, err := m.lease.RunsOf(ctx, conversation)
 	for _, r := range slices.Backward(runs) {
-		if r.Kind == run.Plan && r.State == run.Done && !r.Unopened() {
+		if r.Kind == kinds.Plan && r.State == run.Done && !r.Unopened() {
 			return r, err
 		}
 	}
@@ -103,7 +104,7 @@ func (m Missions) FolderToPlan(ctx context.Context, pull forge.Pull, head, named
 func (m Missions) RequireIdle(ctx context.Context, conversation forge.Conversation, specPath string) error {
 	open, err := m.lease.OpenRuns(ctx)
 	for _, r := range open {
-		if r.Concerns(conversation) && (r.Kind == run.Plan || r.State == run.Active && specPath != "" && r.Request.Spec == specPath) {
+		if r.Concerns(conversation) && (r.Kind == kinds.Plan || r.State == run.Active && specPath != "" && r.Request.Spec == specPath) {
 			return refusal.New(render.MissionBusy(r))
 		}
 	}

@@ -125,7 +125,7 @@ func (p reporter) finishRun(ctx context.Context, r *run.Run) error {
 // postQuestion is for work that was handed over, whose asker is not watching a checklist.
 func (p reporter) postQuestion(ctx context.Context, r *run.Run) error {
 	in, key := r.Conversation(), "question-"+r.ID
-	if !r.HasQuestion() || r.ReadOnly() || r.Kind != run.Do && !in.IsIssue() {
+	if !r.HasQuestion() || r.ReadOnly() || !kinds.Of(r).PostsQuestion && !in.IsIssue() {
 		return nil
 	}
 	if err := p.site.Board.RouteToThread(ctx, key, forge.Comment{Conversation: in, Thread: r.InThread}); err != nil {

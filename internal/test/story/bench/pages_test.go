@@ -77,7 +77,7 @@ func storeHistory(s *story.Story) (key string) {
 
 func pastRuns() (runs []*run.Run) {
 	for i := range storedRuns {
-		r := &run.Run{ID: fmt.Sprint("1-", i), Pull: forge.Pull{Number: 1 + i%200, Link: "#1", Branch: "work"}, Kind: run.Tasks, Reported: true,
+		r := &run.Run{ID: fmt.Sprint("1-", i), Pull: forge.Pull{Number: 1 + i%200, Link: "#1", Branch: "work"}, Kind: "tasks", Reported: true,
 			CreatedAt: time.Now().Add(time.Duration(i-storedRuns) * time.Minute), Phases: []run.Phase{{}}, Usage: job.Usage{Tokens: 50_000}}
 		for task := range 5 {
 			r.Phases[0].Tasks = append(r.Phases[0].Tasks, run.Task{TaskResult: job.TaskResult{ID: fmt.Sprint("T00", task)}, Title: "Count the items on the shelf"})
