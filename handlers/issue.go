@@ -35,7 +35,9 @@ func takeIssue(ctx context.Context, req proseRequest) (string, error) {
 	// An agent that changed nothing may have asked its question in plain words.
 	if stopped && (last.Kept != nil || last.HasQuestion() || last.Request.Instructions != "" || req.Mention && last.Stop.Cause == job.NothingChanged) {
 		// It is this person's request now, and does not skip the check on another's word.
+		former := last.Request.By
 		last.Request.Issue, last.Request.Mention, last.Request.By, last.Request.NoVerify = issue, req.Mention, req.comment.Author, false
+		last.Request.AddPerson(former) // whose words the agent still gets
 		return "", resumeRun(ctx, req.request, req.earlier, last, req.all())
 	}
 

@@ -208,10 +208,17 @@ func (d *Dispatcher) readable(ctx context.Context, h jobRepo, name string) (orig
 		}
 	}
 	info, err := client.Info(ctx)
-	if err == nil && info.Private && !h.info.Private {
+	if err != nil {
+		return o, err
+	} else if info.Private && !h.info.Private {
 		return o, refusedError("it is private, and this repository is not")
 	}
-	return origin{name: info.Name, url: info.CloneURL, client: client, mirror: submoduleMirror(info.CloneURL, repo.ID)}, err
+	if all, err := d.Store.ClearAskers(ctx, h.job, len(askers)); err != nil {
+		return o, err
+	} else if !all { // someone new has steered meanwhile
+		return d.readable(ctx, h, name)
+	}
+	return origin{name: info.Name, url: info.CloneURL, client: client, mirror: submoduleMirror(info.CloneURL, repo.ID)}, nil
 }
 
 // submoduleMirror is never that of a repository which the bot serves, since that has agents' unpushed work.

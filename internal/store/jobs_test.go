@@ -227,6 +227,32 @@ func steersFollowTheirJob(p *place) {
 	require.Equal(p, "work", copied.String())
 }
 
+func aJobWithAPrivateSubmoduleGetsNoNewPersonsSteer(p *place) {
+	s := p.open("a")
+	l := p.lease(s, 1)
+	r := p.queueJob(l, "j")
+	ticket := p.claim(s, false)
+	steerAs := func(id int64) (given int) {
+		r.Request.AddPerson(forge.User{ID: id})
+		r.Steering.Steers = append(r.Steering.Steers, run.Steer{Text: "words"})
+		p.must(l.SaveRun(p.Context(), r))
+		orders, err := s.Heartbeat(p.Context(), ticket, job.Progress{}, 0)
+		p.must(err)
+		return len(orders.Steers)
+	}
+	clears := func(count int) bool {
+		all, err := s.ClearAskers(p.Context(), "j", count)
+		p.must(err)
+		return all
+	}
+	require.True(p, clears(1))
+	require.Equal(p, 1, steerAs(r.Request.By.ID))
+	require.Equal(p, 1, steerAs(7))
+	require.False(p, clears(1), "a check that began before that steer")
+	require.True(p, clears(2))
+	require.Equal(p, 1, steerAs(7), "a second submodule says nothing of the first")
+}
+
 func onePersonCannotFillTheQueue(p *place) {
 	s := p.open("a")
 	var leases []*Lease

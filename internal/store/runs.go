@@ -83,12 +83,25 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	return err
 }
 
-// passSteers copies a run's steers to its job, where claims and heartbeats find them.
+// passSteers copies a run's steers to its job, where claims and heartbeats find them. A job that has a private submodule
+// gets no more of them once someone new has steered. It is then handed back, and the next job asks for the submodule anew.
 func (l *Lease) passSteers(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if r.Job == "" || r.Steering.Steers == nil {
 		return nil
 	}
-	return exec(ctx, tx, `UPDATE jobs SET steers = $3 WHERE repo_id = $1 AND id = $2`, l.Repo.Key, r.Job, encode(r.Steering.Texts()))
+	return exec(ctx, tx, `UPDATE jobs SET steers = $3 WHERE repo_id = $1 AND id = $2 AND (cleared_askers = 0 OR cleared_askers >= $4)`,
+		l.Repo.Key, r.Job, encode(r.Steering.Texts()), len(r.Request.People()))
+}
+
+// ClearAskers notes that a job gets a private submodule, which the first so many of JobAskers may read.
+// It reports false if there are more by now, whose steers the job may have had already.
+func (s *Store) ClearAskers(ctx context.Context, id string, count int) (all bool, err error) {
+	err = exec(ctx, s.db, `UPDATE jobs SET cleared_askers = $2 WHERE id = $1 AND (cleared_askers = 0 OR cleared_askers > $2)`, storable(id), count)
+	if err != nil {
+		return false, err
+	}
+	askers, err := s.JobAskers(ctx, id)
+	return len(askers) == count, err
 }
 
 // QueueJob makes j the run's job, for a runner that has all the labels.
@@ -108,7 +121,7 @@ func (l *Lease) HandBack(ctx context.Context, r *run.Run, finished Job) error {
 	next, checkpoint := finished.After(finished.Result)
 	r.Job = next.ID
 	return l.enqueue(ctx, r, `UPDATE jobs SET id = $3, state = $4, payload = $5, checkpoint = $6, checkpoint_bundle = $7, queued_at = $8,
-		attempts = 0, runner = '', token_hash = '', stop_cause = '', progress = '{}', result = '{}', bundle = '', tokens = 0, lost_tokens = 0
+		attempts = 0, runner = '', token_hash = '', stop_cause = '', progress = '{}', result = '{}', bundle = '', tokens = 0, lost_tokens = 0, cleared_askers = 0
 		WHERE repo_id = $1 AND id = $2`, l.Repo.Key, finished.ID, next.ID, Queued, encode(next), encode(checkpoint), finished.bundle, now())
 }
 
