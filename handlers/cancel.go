@@ -45,11 +45,7 @@ func cancel(ctx context.Context, req request) (string, error) {
 		if err := req.Runs.Cancel(ctx, r); err != nil {
 			return "", err
 		}
-		if r.Layer != nil {
-			ids = append(ids, render.Code(r.Layer.Stack))
-		} else {
-			ids = append(ids, render.Code(r.ID))
-		}
+		ids = append(ids, render.Code(r.CommandID()))
 	}
 	if ids == nil {
 		return cmp.Or(ended, "No run is under way here, and no landing."), nil
@@ -57,13 +53,18 @@ func cancel(ctx context.Context, req request) (string, error) {
 	return strings.TrimSpace("Stopping run " + strings.Join(slices.Compact(ids), " and ") + ". " + ended), nil
 }
 
+// cancelEarlierLanding stops the landing that this pull request is part of. The reply is empty if there is none.
 func cancelEarlierLanding(ctx context.Context, req request) (string, error) {
 	open, err := req.Landings.Ledger.OpenLandings(ctx)
 	isLater := func(l *land.Landing) bool { return l.Has(req.pull.Number) && req.comment.Before(l.Order) }
 	if err != nil || slices.ContainsFunc(open, isLater) {
 		return "", err
 	}
-	return cancelLanding(ctx, req)
+	cancelled, err := req.Landings.Cancel(ctx, req.id, req.comment.Author, req.pull.Number)
+	if cancelled == nil || err != nil {
+		return "", err
+	}
+	return land.CancelReply(cancelled), nil
 }
 
 // Reapply is for a command that has its answer already. Only a cancel and a steer need it: they are answered

@@ -60,6 +60,16 @@ type request struct {
 	pull forge.Pull
 }
 
+// once keeps a command that is repeated after a crash from starting its run again.
+func once(start handler) handler {
+	return func(ctx context.Context, req request) (string, error) {
+		if started, err := req.Runs.Exists(ctx, req.comment.Conversation, req.id); started || err != nil {
+			return "", err
+		}
+		return start(ctx, req)
+	}
+}
+
 // writtenBy is a time at which the command had been written. Forges round theirs down to the second.
 func (r request) writtenBy() time.Time { return r.comment.CreatedAt.Add(time.Second) }
 

@@ -18,17 +18,21 @@ func (r request) thread(ctx context.Context) ([]forge.Comment, error) {
 	return slices.DeleteFunc(history.Comments, func(c forge.Comment) bool { return c.Thread != r.comment.Thread || !c.Before(r.comment) }), err
 }
 
+// readIssue returns the request's issue, and whether a person with write access wrote it.
+func (r request) readIssue(ctx context.Context) (issue forge.Issue, byWriter bool, err error) {
+	issue, err = r.Forge.Issue(ctx, r.comment.Issue)
+	if err == nil && !issue.Author.Bot {
+		byWriter, err = r.Forge.CanWrite(ctx, issue.Author)
+	}
+	return issue, byWriter, err
+}
+
 // vouchedIssue returns the request's issue, whose title and text its writer has vouched for by making the request.
 // It is for use before the bot comments there, since Gitea does not tell that from an edit.
 func (r request) vouchedIssue(ctx context.Context) (forge.Issue, error) {
-	issue, err := r.Forge.Issue(ctx, r.comment.Issue)
-	if err != nil {
-		return forge.Issue{}, err
-	}
-	if !issue.Author.Bot {
-		if isWriter, err := r.Forge.CanWrite(ctx, issue.Author); isWriter || err != nil {
-			return issue, err
-		}
+	issue, byWriter, err := r.readIssue(ctx)
+	if byWriter || err != nil {
+		return issue, err
 	}
 	// The text was read first, so no edit can slip in between.
 	if edited, err := r.Forge.IssueEditedSince(ctx, r.comment); err != nil {

@@ -51,7 +51,7 @@ func (req proseRequest) answers(ctx context.Context) (*run.Run, error) {
 	}
 	last := here[len(here)-1]
 	for _, r := range run.Retryable(req.earlier.Runs) {
-		if r.HasQuestion() && (r == last || r.Layer != nil && last.Layer != nil && r.Layer.Stack == last.Layer.Stack) {
+		if r.HasQuestion() && r.CommandID() == last.CommandID() {
 			return r, nil
 		}
 	}

@@ -14,9 +14,9 @@ var fixCommand = slashCommand{
 	Definition: command.Definition{Name: "fix", Flags: []command.Flag{agentFlag, {Name: "no-verify"}, {Name: "absorb"}},
 		Help: "Has an agent mend the failing checks and answer the open review threads. With `--absorb`, each change goes to the pull request that last wrote those lines. The lines that follow are extra instructions."},
 	instructsAgent: true,
-	do: func(ctx context.Context, req request) (string, error) {
+	do: once(func(ctx context.Context, req request) (string, error) {
 		r, head, err := repairRun(ctx, req, kinds.Fix)
-		if r == nil {
+		if err != nil {
 			return "", err
 		}
 		feedback, err := kinds.ReadFeedback(ctx, req.Reviews, r, head, req.Runs.Repo.Fetched().Config.Run.TrustedBots)
@@ -31,14 +31,11 @@ var fixCommand = slashCommand{
 			r.Request.Absorb = &run.Absorb{By: req.Runs.Asker}
 		}
 		return "", req.Runs.Add(ctx, r)
-	},
+	}),
 }
 
-// repairRun returns a run that needs no spec, with its branch's head. It is nil if the command has its run already.
+// repairRun returns a run that needs no spec, with its branch's head.
 func repairRun(ctx context.Context, req request, kind run.Kind) (*run.Run, string, error) {
-	if started, err := req.Runs.Exists(ctx, req.pull.Conversation(), req.id); started || err != nil {
-		return nil, "", err
-	}
 	head, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
 	if err != nil {
 		return nil, "", err

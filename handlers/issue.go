@@ -114,14 +114,8 @@ func issueAskedAbout(ctx context.Context, req proseRequest) (issue *run.Issue, n
 	if !req.comment.IsIssue() {
 		return nil, "", nil
 	}
-	current, err := req.Forge.Issue(ctx, req.comment.Issue)
-	if err != nil {
-		return nil, "", err
-	}
-	if !current.Author.Bot {
-		if isWriter, err := req.Forge.CanWrite(ctx, current.Author); isWriter || err != nil {
-			return asRead(req.comment.Issue, current), "", err
-		}
+	if current, byWriter, err := req.readIssue(ctx); byWriter || err != nil {
+		return asRead(req.comment.Issue, current), "", err
 	}
 	if last := lastHandOver(req.earlier.Runs); last != nil {
 		return last.Request.Issue, "", nil

@@ -28,12 +28,3 @@ var landCommand = slashCommand{
 		return "", req.Landings.Begin(ctx, req.id, req.comment, req.pull, options)
 	},
 }
-
-// cancelLanding stops the landing that this pull request is part of. The reply is empty if there is none.
-func cancelLanding(ctx context.Context, req request) (string, error) {
-	cancelled, err := req.Landings.Cancel(ctx, req.id, req.comment.Author, req.pull.Number)
-	if cancelled == nil || err != nil {
-		return "", err
-	}
-	return land.CancelReply(cancelled), nil
-}

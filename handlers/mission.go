@@ -16,15 +16,12 @@ import (
 
 // onMission carries a command out once, and not across a planning run.
 func onMission(do handler) handler {
-	return func(ctx context.Context, req request) (string, error) {
-		if started, err := req.Runs.Exists(ctx, req.comment.Conversation, req.id); started || err != nil {
-			return "", err
-		}
+	return once(func(ctx context.Context, req request) (string, error) {
 		if err := req.Runs.Missions().RequireIdle(ctx, req.comment.Conversation, ""); err != nil {
 			return "", err
 		}
 		return followMission(ctx, req, do, onMission(do))
-	}
+	})
 }
 
 // orOnMission takes a command on an issue to its mission's pull request, unless the issue has asked for more since.

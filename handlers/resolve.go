@@ -11,9 +11,9 @@ import (
 var resolveCommand = slashCommand{
 	Definition: command.Definition{Name: "resolve", Flags: []command.Flag{agentFlag},
 		Help: "Has an agent resolve the conflict that stops this pull request's restack. The lines that follow are extra instructions."},
-	do: func(ctx context.Context, req request) (string, error) {
+	do: once(func(ctx context.Context, req request) (string, error) {
 		r, _, err := repairRun(ctx, req, kinds.Resolve)
-		if r == nil {
+		if err != nil {
 			return "", err
 		}
 		conflict, err := req.Chains.Conflict(ctx, req.pull)
@@ -22,5 +22,5 @@ var resolveCommand = slashCommand{
 		}
 		r.Subject = render.ResolveSubject(conflict.Base)
 		return "", req.Runs.Add(ctx, r)
-	},
+	}),
 }

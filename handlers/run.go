@@ -30,13 +30,10 @@ var runCommand = slashCommand{
 			"and `--parallel` does user stories side by side. `--again` redoes completed tasks. The lines that follow are extra instructions.",
 	},
 	onIssues: true,
-	do:       orLanding(startRun),
+	do:       orLanding(once(startRun)),
 }
 
 func startRun(ctx context.Context, req request) (string, error) {
-	if started, err := req.Runs.Exists(ctx, req.comment.Conversation, req.id); started || err != nil {
-		return "", err
-	}
 	shape, err := stackShape(req)
 	if err != nil {
 		return "", err

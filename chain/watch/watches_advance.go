@@ -318,7 +318,7 @@ func (s *Watches) awaits(ctx context.Context, w *Watch, before string) string {
 func (s *Watches) askAgain(ctx context.Context, w *Watch) error {
 	for len(w.ToAskAgain) > 0 {
 		err := s.Forge.RequestReviewAgain(ctx, w.Pull, w.ToAskAgain[0].Login)
-		if forge.Refused(err) || errors.Is(err, forge.ErrNotFound) {
+		if forge.Permanent(err) {
 			zerolog.Ctx(ctx).Info().Err(err).Int("pr", w.Pull).Msg("The forge does not take the request for a new review")
 		} else if err != nil {
 			return err

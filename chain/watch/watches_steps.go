@@ -61,7 +61,7 @@ func (s *Watches) rerun(ctx context.Context, step Step) error {
 		return err
 	}
 	started, err := s.Forge.RerunChecks(ctx, w.Pull, w.Seen.Head, names(step.Failed))
-	if forge.Refused(err) || errors.Is(err, forge.ErrNotFound) {
+	if forge.Permanent(err) {
 		zerolog.Ctx(ctx).Info().Err(err).Int("pr", w.Pull).Msg("The forge does not let the bot run a failed check again")
 	} else if err != nil {
 		return err

@@ -29,3 +29,6 @@ func (e *RateLimitError) Error() string {
 
 // Refused reports whether the forge has said no, so that asking again is futile.
 func Refused(err error) bool { return errors.Is(err, ErrRejected) || errors.Is(err, ErrDenied) }
+
+// Permanent reports whether the forge has refused a request, or does not know what it names.
+func Permanent(err error) bool { return Refused(err) || errors.Is(err, ErrNotFound) }

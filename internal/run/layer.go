@@ -54,6 +54,14 @@ func LayerID(stack string, index int) string {
 	return fmt.Sprintf("%s-%d", stack, index+1)
 }
 
+// CommandID names the command that started the run. The layers of a stack share one.
+func (r *Run) CommandID() string {
+	if r.Layer != nil {
+		return r.Layer.Stack
+	}
+	return r.ID
+}
+
 // Conversation is where the run was asked for, and is told of.
 func (r *Run) Conversation() forge.Conversation {
 	if r.Layer != nil {

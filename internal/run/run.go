@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -181,6 +183,9 @@ type Commit struct {
 	Subject string `json:"subject"`
 }
 
+// CommitOf keeps what a run's record needs of a commit.
+func CommitOf(c git.Commit) Commit { return Commit{ID: c.ID, Subject: c.Subject()} }
+
 // Work is commits that are not on the run's branch: those above Base, up to Head.
 type Work struct {
 	Base string `json:"base"`
@@ -299,13 +304,7 @@ func (r *Run) RecordResult(jobID string, result job.Result) {
 }
 
 // Note adds to Notes what they lack.
-func (r *Run) Note(notes ...string) {
-	for _, note := range notes {
-		if !slices.Contains(r.Notes, note) {
-			r.Notes = append(r.Notes, note)
-		}
-	}
-}
+func (r *Run) Note(notes ...string) { r.Notes = slicesx.AppendNew(r.Notes, notes...) }
 
 // WIPBranch is where the work of a run that stopped is kept.
 func (r *Run) WIPBranch() string { return "harness/wip/" + r.ID }

@@ -21,10 +21,7 @@ var (
 
 // SteerTaken answers a steer that a run has stored.
 func SteerTaken(r *run.Run) string {
-	id := r.ID
-	if r.Layer != nil {
-		id = r.Layer.Stack
-	}
+	id := r.CommandID()
 	if r.Pushing != nil {
 		return "Passed on to run " + Code(id) + ", which has begun to push. Its comment will say whether this came in time."
 	}

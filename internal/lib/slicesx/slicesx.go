@@ -57,3 +57,13 @@ func Find[T any](items []T, wanted func(T) bool) (found T) {
 func Union[T cmp.Ordered](lists ...[]T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
+
+// AppendNew appends each of items that list does not have yet.
+func AppendNew[S ~[]T, T comparable](list S, items ...T) S {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

@@ -3,7 +3,6 @@ package briefing
 import (
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
@@ -83,7 +83,7 @@ func (s Source) Gather(ctx context.Context, pulls []spec.ForgePull, own ...forge
 	}
 	for _, number := range g.linked[:min(len(g.linked), maxLinks)] {
 		// The number may be a pull request's, or that of an issue which the bot may not read.
-		if err := g.readLinked(ctx, forge.Conversation{Issue: number}); err != nil && !errors.Is(err, forge.ErrNotFound) && !forge.Refused(err) {
+		if err := g.readLinked(ctx, forge.Conversation{Issue: number}); err != nil && !forge.Permanent(err) {
 			return Facts{}, err
 		}
 	}
@@ -149,7 +149,7 @@ func (g *gatherer) readOwn(ctx context.Context, in forge.Conversation) error {
 			g.facts.Runs = append(g.facts.Runs, r)
 		}
 		if asked := r.Conversation(); asked.IsIssue() {
-			g.link(asked.Issue)
+			g.linked = slicesx.AppendNew(g.linked, asked.Issue)
 		}
 	}
 	if !in.IsIssue() {
@@ -184,7 +184,7 @@ func (g *gatherer) readPull(ctx context.Context, in forge.Conversation) error {
 	opening := Opening{Conversation: in, Withheld: !trusted}
 	if trusted {
 		opening.Title, opening.Text = comment.Title(pull.Title), comment.Visible(pull.Body)
-		g.link(linkedIssues(pull.URL, opening.Title+"\n"+opening.Text)...)
+		g.linked = slicesx.AppendNew(g.linked, linkedIssues(pull.URL, opening.Title+"\n"+opening.Text)...)
 	}
 	g.facts.Openings = append(g.facts.Openings, opening)
 	return err
@@ -239,7 +239,7 @@ func (g *gatherer) withReviews(ctx context.Context, pull int, comments []forge.C
 	if err == nil && slices.ContainsFunc(reviews, func(c forge.Comment) bool { return c.Thread != "" }) {
 		open, err = g.Forge.OpenThreads(ctx, pull)
 	}
-	if forge.Refused(err) || errors.Is(err, forge.ErrNotFound) {
+	if forge.Permanent(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", pull).Msg("The forge does not show all of the reviews, so the briefing goes without")
 		err = nil
 	}
@@ -248,14 +248,6 @@ func (g *gatherer) withReviews(ctx context.Context, pull int, comments []forge.C
 	})...)
 	slices.SortStableFunc(comments, func(a, b forge.Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	return comments, err
-}
-
-func (g *gatherer) link(numbers ...int) {
-	for _, number := range numbers {
-		if !slices.Contains(g.linked, number) {
-			g.linked = append(g.linked, number)
-		}
-	}
 }
 
 var (

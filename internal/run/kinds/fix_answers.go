@@ -133,7 +133,7 @@ func untouched(diff *run.Diff, path string) bool {
 
 func reply(ctx context.Context, site Site, r *run.Run, thread, text string) (render.ThreadFate, error) {
 	_, err := site.Reviews.Reply(ctx, r.Pull.Conversation(), thread, text)
-	if errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrDenied) {
+	if forge.Permanent(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", r.Pull.Number).Msg("The forge does not take the reply to a review thread")
 		return render.ThreadLocked, nil
 	}

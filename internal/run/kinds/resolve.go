@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -240,10 +241,7 @@ func (d *resolution) push(ctx context.Context, site Site, r *run.Run) (bool, err
 	if err != nil {
 		return false, err
 	}
-	d.Restacked = &run.Push{Head: done.Head}
-	for _, c := range done.Copies {
-		d.Restacked.Commits = append(d.Restacked.Commits, run.Commit{ID: c.ID, Subject: c.Subject()})
-	}
+	d.Restacked = &run.Push{Head: done.Head, Commits: slicesx.Map(done.Copies, run.CommitOf)}
 	d.Account, err = d.account(ctx, site.Repo.Mirror, r.Pushing.Head)
 	if err != nil {
 		return false, err

@@ -11,6 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -116,9 +117,7 @@ func (p *Publisher) deliver(ctx context.Context, r *run.Run, d Delivery, work ru
 	if progress != nil {
 		r.Pushing.Head, r.Pushing.Progress, copies = progress.ID, true, append(copies, *progress)
 	}
-	for _, c := range copies {
-		r.Pushing.Commits = append(r.Pushing.Commits, run.Commit{ID: c.ID, Subject: c.Subject()})
-	}
+	r.Pushing.Commits = slicesx.Map(copies, run.CommitOf)
 	return nil
 }
 

@@ -110,7 +110,7 @@ func (d *delivery) takeVerdict() {
 }
 
 func (d *delivery) recordPart(ctx context.Context, planned restack.Part) (run.Part, error) {
-	part := run.Part{Pull: planned.Number, Link: planned.PR.Link, Head: planned.Move.To, Commit: run.Commit{ID: planned.Commit.ID, Subject: planned.Commit.Subject()}}
+	part := run.Part{Pull: planned.Number, Link: planned.PR.Link, Head: planned.Move.To, Commit: run.CommitOf(planned.Commit)}
 	if check := d.run.Placement.CheckOf(planned.Number, planned.Tree); check != nil {
 		part.Verify = check.Verify
 	}

@@ -85,7 +85,7 @@ func (d *delivery) openPull(ctx context.Context) error {
 	switch {
 	case err == nil:
 		return d.opened(ctx, pull)
-	case errors.Is(err, forge.ErrPullExists) || !errors.Is(err, forge.ErrRejected) && !errors.Is(err, forge.ErrDenied):
+	case errors.Is(err, forge.ErrPullExists) || !forge.Refused(err):
 		return err // the next pass finds it, if it is there
 	}
 	return cmp.Or(d.withdraw(ctx), refusal.New(render.PullRefused(err)))
@@ -112,11 +112,11 @@ func (d *delivery) opened(ctx context.Context, pull forge.Pull) error {
 	if err := d.chains.NoteOpened(ctx, pull, askers, parent != nil && parent.State == forge.Open); err != nil {
 		return err
 	}
-	if err := d.triage(ctx, pull); err != nil {
-		return err
-	}
 	snapshot, err := d.repo.Snapshot(ctx)
 	if err != nil {
+		return err
+	}
+	if err := d.triage(ctx, pull, snapshot.Config); err != nil {
 		return err
 	}
 	if err := d.onOpened(ctx, r, pull.Number, snapshot.Config.Run); err != nil {
@@ -145,7 +145,7 @@ func (d *delivery) recordProgress(ctx context.Context) error {
 		if err := d.repo.Push(ctx, forge.ForAgentWork, git.Update{Branch: r.Pull.Branch, From: head, To: commit.ID}); err != nil {
 			return err
 		}
-		head, r.Pushing.Commits = commit.ID, append(r.Pushing.Commits, run.Commit{ID: commit.ID, Subject: commit.Subject()})
+		head, r.Pushing.Commits = commit.ID, append(r.Pushing.Commits, run.CommitOf(*commit))
 	}
 	r.Pushing.Head, r.Layer.Recording, d.push = head, false, run.PushArrived
 	return nil

@@ -63,7 +63,7 @@ func (k keptWork) expire(ctx context.Context, r *run.Run) error {
 	if !inherited {
 		err = k.deleteKept(ctx, *r.Kept)
 	}
-	if isPermanent(err) || errors.Is(err, git.ErrDenied) { // as in a repository that is archived or deleted
+	if forge.Permanent(err) || errors.Is(err, git.ErrDenied) { // as in a repository that is archived or deleted
 		zerolog.Ctx(ctx).Warn().Err(err).Str("branch", r.Kept.Branch).Msg("Old kept work cannot be deleted, and its branch stays")
 	} else if err != nil {
 		return err

@@ -123,7 +123,7 @@ func (m Missions) ReadyIfComplete(ctx context.Context, pull int, commit string, 
 		return nil
 	}
 	err = m.notes.ready(ctx, pull, render.WithoutMissionDraftNote)
-	if isPermanent(err) {
+	if forge.Permanent(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("pr", pull).Msg("The forge refused to ready the draft of a complete mission")
 		return nil
 	}

@@ -25,17 +25,9 @@ func ReplyKey(id string) string { return replyPrefix + id }
 // IDOfReply undoes ReplyKey.
 func IDOfReply(key string) string { return strings.TrimPrefix(key, replyPrefix) }
 
-// commandOf returns the ReplyID of the command that started a run.
-func commandOf(r *run.Run) string {
-	if r.Layer != nil {
-		return r.Layer.Stack
-	}
-	return r.ID
-}
-
 // AskedAfter reports whether a run's command was written after a comment.
 func AskedAfter(r *run.Run, c forge.Comment) bool {
-	_, number, _ := strings.Cut(commandOf(r), "-")
+	_, number, _ := strings.Cut(r.CommandID(), "-")
 	number, inSeries := strings.CutPrefix(number, string(c.Series))
 	id, err := strconv.ParseInt(number, 10, 64)
 	if !inSeries || err != nil { // its id is of another series

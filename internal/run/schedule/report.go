@@ -13,6 +13,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/store"
@@ -143,8 +144,8 @@ func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {
 	if err := errors.Join(delay, p.site.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}
-	if !slices.Contains(r.Checked, r.Pull.Head) && (r.Checked != nil || r.State == run.Done && !r.ReadOnly()) {
-		r.Checked = append(r.Checked, r.Pull.Head)
+	if r.Checked != nil || r.State == run.Done && !r.ReadOnly() {
+		r.Checked = slicesx.AppendNew(r.Checked, r.Pull.Head)
 	}
 	for _, commit := range r.Checked {
 		if err := p.setCheck(ctx, r, commit, text); err != nil {
@@ -195,13 +196,9 @@ func (p reporter) decideLinks(ctx context.Context) error {
 
 // ignorePermanent lets go of a write that the forge will never take.
 func ignorePermanent(ctx context.Context, r *run.Run, err error) error {
-	if isPermanent(err) {
+	if forge.Permanent(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Str("run", r.ID).Msg("The forge refused a change that the run can do without")
 		return nil
 	}
 	return err
-}
-
-func isPermanent(err error) bool {
-	return errors.Is(err, forge.ErrDenied) || errors.Is(err, forge.ErrRejected) || errors.Is(err, forge.ErrNotFound)
 }

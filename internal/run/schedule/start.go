@@ -7,6 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
@@ -91,9 +92,7 @@ func (s starter) stackFacts(ctx context.Context, r *run.Run) (facts run.Facts, p
 	for _, id := range r.Layer.Below {
 		below := run.Latest(runs, id)
 		facts.Below = append(facts.Below, below)
-		if !slices.Contains(parents, below.PullWithWork()) {
-			parents = append(parents, below.PullWithWork())
-		}
+		parents = slicesx.AppendNew(parents, below.PullWithWork())
 	}
 	if len(parents) > 1 && run.Next(r, facts).Action == run.StartJob {
 		facts.Unmerged, err = s.anyUnmerged(ctx, parents)

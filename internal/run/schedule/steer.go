@@ -37,7 +37,7 @@ func (s *Runs) Steer(ctx context.Context, c forge.Comment, steer run.Steer) (*ru
 	} else if len(runs) > 0 {
 		first = runs[0]
 	}
-	runs = slices.DeleteFunc(runs, func(r *run.Run) bool { return commandOf(r) != commandOf(first) || r.Steering.Has(steer.ID) })
+	runs = slices.DeleteFunc(runs, func(r *run.Run) bool { return r.CommandID() != first.CommandID() || r.Steering.Has(steer.ID) })
 	if slices.ContainsFunc(runs, func(r *run.Run) bool { return len(r.Steering.Steers) >= job.MaxSteers }) {
 		return nil, refusal.New(render.TooManySteers)
 	}

@@ -101,13 +101,13 @@ func (s *Runs) CloseEnded(ctx context.Context, ended func(conversation forge.Con
 		if r.State != run.Active {
 			continue
 		}
-		over[commandOf(r)], err = ended(r.Conversation(), commandOf(r))
+		over[r.CommandID()], err = ended(r.Conversation(), r.CommandID())
 		if err != nil {
 			return err
 		}
 	}
 	for _, r := range runs {
-		if !over[commandOf(r)] {
+		if !over[r.CommandID()] {
 			continue
 		}
 		if r.State == run.Active {

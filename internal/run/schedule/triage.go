@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/repository"
@@ -21,19 +22,18 @@ func readTemplate(ctx context.Context, repo *repository.Repository, snapshot *re
 }
 
 // triage gives a new pull request its labels and people, one at a time, so that the run's comment can name each that is refused.
-func (d *delivery) triage(ctx context.Context, pull forge.Pull) error {
-	snapshot, err := d.repo.Snapshot(ctx)
-	if err != nil || pull.State != forge.Open {
-		return err
+func (d *delivery) triage(ctx context.Context, pull forge.Pull, settings config.Repo) error {
+	if pull.State != forge.Open {
+		return nil
 	}
 	for _, each := range []struct {
 		role  string
 		names []string
 		add   func(context.Context, int, string) error
 	}{
-		{"label", snapshot.Config.Pulls.Labels, d.author.AddLabel},
+		{"label", settings.Pulls.Labels, d.author.AddLabel},
 		{"assignee", strings.Fields(d.run.Request.By.Login), d.author.Assign},
-		{"reviewer", snapshot.Config.Pulls.Reviewers, d.author.RequestReview},
+		{"reviewer", settings.Pulls.Reviewers, d.author.RequestReview},
 	} {
 		for _, name := range each.names {
 			err := each.add(ctx, pull.Number, name)
@@ -41,7 +41,7 @@ func (d *delivery) triage(ctx context.Context, pull forge.Pull) error {
 				continue
 			}
 			_, limited := errors.AsType[*forge.RateLimitError](err)
-			if limited || !forge.Refused(err) && !errors.Is(err, forge.ErrNotFound) && time.Since(pull.CreatedAt) < triageTimeout {
+			if limited || !forge.Permanent(err) && time.Since(pull.CreatedAt) < triageTimeout {
 				return err
 			}
 			d.run.Note(render.NotAdded(each.role, name, err))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/chain/graph"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
@@ -64,7 +65,7 @@ func (e Earlier) Trim(layers []*run.Run) (left, holders []*run.Run) {
 			if !replaced {
 				ids = []string{id}
 			}
-			below = append(below, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(below, id) })...)
+			below = slicesx.AppendNew(below, ids...)
 		}
 		// An earlier layer cannot stand for one that needs new work.
 		needsNew := slices.ContainsFunc(left, func(other *run.Run) bool { return slices.Contains(below, other.ID) })
@@ -73,9 +74,7 @@ func (e Earlier) Trim(layers []*run.Run) (left, holders []*run.Run) {
 			if !needsNew {
 				below = e.tops(append(below, holder.ID))
 			}
-			if !slices.Contains(holders, holder) {
-				holders = append(holders, holder)
-			}
+			holders = slicesx.AppendNew(holders, holder)
 		}
 		r.Layer.Below = below
 		if len(r.Phases) == 0 {
