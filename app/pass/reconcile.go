@@ -123,8 +123,8 @@ func (p pass) run(ctx context.Context) error {
 		return err
 	}
 	var errs []error
-	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.checkTrunks, p.Runs.ReadyDrafts,
-		p.Runs.NoteChangedTests, p.Watches.Advance, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Watches.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
+	for _, step := range []func(context.Context) error{p.events, p.Runs.Publish, p.Runs.SyncOnTimer, p.restack, p.checkTrunks, p.Runs.UpdatePulls,
+		p.Watches.Advance, p.Landings.Advance, p.Runs.Queue, p.Runs.Report, p.Watches.Report, p.Runs.ExpireWork, p.Runs.SetTimer} {
 		err := step(ctx)
 		errs = append(errs, err)
 		if _, limited := errors.AsType[*forge.RateLimitError](err); limited || errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil {

@@ -43,14 +43,19 @@ func (s *Runs) Report(ctx context.Context) error {
 	})
 }
 
-// ReadyDrafts keeps the bot's own drafts, and their notes, in step with what they are built on.
-func (s *Runs) ReadyDrafts(ctx context.Context) error {
-	return s.eachWatched(ctx, (*run.Run).HoldsDraft, s.parts().notes.followParent)
-}
-
-// NoteChangedTests has a pull request's description say that it is verified only with changed tests, for as long as it holds them.
-func (s *Runs) NoteChangedTests(ctx context.Context) error {
-	return s.eachWatched(ctx, (*run.Run).NotesChangedTests, s.parts().notes.followChangedTests)
+// UpdatePulls keeps the bot's own drafts, and their notes, in step with what they are built on. It also has
+// a pull request's description say that it is verified only with changed tests, for as long as it holds them.
+func (s *Runs) UpdatePulls(ctx context.Context) error {
+	runs, err := s.Lease.WatchedRuns(ctx)
+	for _, r := range runs {
+		if r.HoldsDraft() {
+			err = errors.Join(err, s.parts().notes.followParent(ctx, r))
+		}
+		if r.NotesChangedTests() {
+			err = errors.Join(err, s.parts().notes.followChangedTests(ctx, r))
+		}
+	}
+	return err
 }
 
 // ExpireWork deletes the branches of kept work that nobody has come back for.
@@ -171,14 +176,4 @@ func (s *Runs) noteDelay(r *run.Run, cause error) {
 	if s.Lease.Repo.Failures > 0 {
 		s.delays[r.ID] = cause
 	}
-}
-
-func (s *Runs) eachWatched(ctx context.Context, wants func(*run.Run) bool, step func(context.Context, *run.Run) error) error {
-	runs, err := s.Lease.WatchedRuns(ctx)
-	for _, r := range runs {
-		if wants(r) {
-			err = errors.Join(err, step(ctx, r))
-		}
-	}
-	return err
 }
