@@ -16,14 +16,14 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
-// slashCommand is a command's grammar, help and meaning.
+// slashCommand is a command's grammar, help and handler.
 type slashCommand struct {
 	command.Definition
 	// onIssues lets it be given on a plain issue too.
 	onIssues bool
-	// passive is for one that only shows or stops something, and so gives a watch no further repairs.
+	// passive is for a command that only shows or stops something, and so gives a watch no further repairs.
 	passive bool
-	// instructsAgent is for one that has an agent act on a review's words, so that a watch does not repair that review too.
+	// instructsAgent is for a command that has an agent act on a review's words, so that a watch does not repair that review too.
 	instructsAgent bool
 	do             handler
 }

@@ -23,7 +23,7 @@ type proseRequest struct {
 	earlier    stack.Earlier
 }
 
-// withText carries out such a request once.
+// withText reads a command's words, and carries it out once.
 func withText(do func(context.Context, proseRequest) (string, error)) handler {
 	return func(ctx context.Context, req request) (string, error) {
 		if err := kinds.CheckLength(req.Preceding + req.Arguments); err != nil {

@@ -17,7 +17,7 @@ type Absorb struct {
 
 // Placement is what came of an Absorb.
 type Placement struct {
-	// Checks are those of the pull requests below the run's, at their new heads. The last may be under way.
+	// Checks are the verdicts on the pull requests below the run's, at their new heads. The last may be under way.
 	Checks []HeadCheck `json:"checks,omitempty"`
 	// Parts go from the lowest owner up to the run's own pull request. There are none if the work stays whole.
 	Parts []Part `json:"parts,omitempty"`
@@ -46,7 +46,7 @@ type Part struct {
 	Places []Place          `json:"places,omitempty"`
 	More   int              `json:"more,omitempty"`
 	Verify job.Verification `json:"verify,omitzero"`
-	// ChangedTests are those of the phase that Commit changes.
+	// ChangedTests are the phase's changed tests that Commit changes.
 	ChangedTests []ChangedTest `json:"changedTests,omitempty"`
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
-// Issue is the one on which a run was asked for. Title and Text are as a writer vouched for them, and empty if none has.
+// Issue is the issue on which a run was asked for. Title and Text are as a writer vouched for them, and empty if none has.
 type Issue struct {
 	Number int    `json:"number"`
 	Title  string `json:"title,omitempty"`

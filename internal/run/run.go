@@ -124,7 +124,7 @@ type Run struct {
 type Request struct {
 	// By is zero in a checkout. A retry keeps it.
 	By forge.User `json:"by,omitzero"`
-	// Others are those besides By who have retried or steered it, or had handed its issue over before.
+	// Others are the people besides By who have retried or steered it, or had handed its issue over before.
 	Others []forge.User `json:"others,omitempty"`
 
 	Spec         string `json:"spec"` // its folder, if the run has one

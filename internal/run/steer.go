@@ -31,7 +31,7 @@ func (s Steer) place() string {
 // Steering is a run's steers, oldest first, and how far they have got.
 type Steering struct {
 	Steers []Steer `json:"steers,omitempty"`
-	// Followed counts those that the run's work follows.
+	// Followed counts the steers that the run's work follows.
 	Followed int `json:"heard,omitempty"`
 	// HandedBack is how many there were when finished work last went back to a runner for their sake.
 	HandedBack int `json:"handedBack,omitempty"`

@@ -38,7 +38,7 @@ func ChangeOf(ctx context.Context, repo *git.Repo, base, head string) (c Change,
 	return c, err
 }
 
-// Paths are those of its files.
+// Paths lists the changed files.
 func (c Change) Paths() []string {
 	return slicesx.Map(c.Files, func(file git.FileStat) string { return file.Path })
 }

@@ -35,7 +35,7 @@ type Facts struct {
 	Base string
 	// Pulls are the spec's open pull requests.
 	Pulls []spec.ForgePull
-	// Runs are those of its own conversations, oldest first.
+	// Runs are the runs of its own conversations, oldest first.
 	Runs []*run.Run
 	// Uploads is nil where there is no forge.
 	Uploads func(forge.Conversation) forge.Download
@@ -65,7 +65,7 @@ type Reader interface {
 type Source struct {
 	Forge Reader
 	Bots  []string
-	// Runs lists those that were asked for in a conversation or have opened it, oldest first. It is nil in a checkout.
+	// Runs lists the runs that were asked for in a conversation or have opened it, oldest first. It is nil in a checkout.
 	Runs func(context.Context, forge.Conversation) ([]*run.Run, error)
 }
 

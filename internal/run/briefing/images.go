@@ -33,7 +33,7 @@ type Unseen struct {
 	Elsewhere bool
 }
 
-// Images fetches those of the request, then of the openings, then of the comments from the newest back.
+// Images fetches the images of the request, then of the openings, then of the comments from the newest back.
 func (f Facts) Images(ctx context.Context, request []forge.Comment) (images []job.Image, unseen []Unseen) {
 	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
 	defer cancel()

@@ -11,7 +11,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/document"
 )
 
-// Template returns the one for pull requests that is at the first of places, or "". One that cannot be read counts as none.
+// Template returns the template for pull requests that is at the first of places, or "". One that cannot be read counts as none.
 func Template(files fs.FS, places []string) string {
 	for _, place := range places {
 		found := matchAnyCase(files, ".", strings.Split(place, "/"))

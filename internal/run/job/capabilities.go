@@ -6,7 +6,7 @@ import "slices"
 type Capabilities struct {
 	// NoSandbox asks for no job.
 	NoSandbox *Lack `json:"noSandbox,omitempty"`
-	// Agents are those that are installed or configured. With none of those, it is the default one.
+	// Agents lists the installed or configured agents, or else the default agent.
 	Agents []Agent `json:"agents,omitempty"`
 }
 

@@ -25,7 +25,7 @@ const (
 	MaxUnfetched = 20
 )
 
-// Submodule is one that a runner asks for.
+// Submodule names the submodule that a runner asks for.
 type Submodule struct {
 	// URLs are as .gitmodules has them: those of the submodules around it, outermost first, and then its own.
 	URLs   []string `json:"urls"`

@@ -16,6 +16,6 @@ type Image struct {
 	MediaType string `json:"mediaType"`
 	// Data is stored and sent beside the job, which is read far more often.
 	Data []byte `json:"-"`
-	// Size is that of Data. The store fills it in.
+	// Size is the length of Data. The store fills it in.
 	Size int `json:"size"`
 }

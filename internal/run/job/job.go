@@ -39,7 +39,7 @@ type Job struct {
 	CheckOnly bool `json:"checkOnly,omitempty"`
 	// MayAnswer lets words alone finish a task. If the job then has no commit, nothing is checked.
 	MayAnswer bool `json:"mayAnswer,omitempty"`
-	// Steers are those that the run has when the job is claimed. The work in Start follows the first SteersFollowed of them.
+	// Steers are all that writers have added to the run when the job is claimed. The work in Start follows the first SteersFollowed of them.
 	Steers         []string `json:"steers,omitempty"`
 	SteersFollowed int      `json:"heard,omitempty"`
 	// RevisionMessage and RepairMessage are for the commits that belong to no task.

@@ -121,6 +121,6 @@ type Progress struct {
 	Tasks    []TaskResult `json:"tasks,omitempty"`
 	Activity string       `json:"activity,omitempty"` // one line
 	Usage    Usage        `json:"usage"`
-	// Steers counts those that an agent has been given.
+	// Steers counts the steers that an agent has been given.
 	Steers int `json:"steers,omitempty"`
 }

@@ -61,7 +61,7 @@ func brief(ctx context.Context, in Input, j *job.Job) error {
 	return nil
 }
 
-// attachImages gives a job those of the request and the facts, and returns the words that name the others.
+// attachImages gives a job the images of the request and the facts, and returns the words that name the others.
 func attachImages(ctx context.Context, in Input, j *job.Job) (leftOut string) {
 	r := in.Run
 	said := []string{r.Request.Text, r.Request.Lead, r.Request.Instructions}

@@ -23,7 +23,7 @@ type Input struct {
 	Run      *run.Run
 	// Work is the branch's head as its Base, and any earlier work on top of that.
 	Work run.Work
-	// Head is that of the branch itself, and BaseHead that of the one which it is aimed at. Either may be empty.
+	// Head is the head of the run's branch, and BaseHead the head of the branch that it is aimed at. Either may be empty.
 	Head, BaseHead string
 	Facts          briefing.Facts
 	// Template is the repository's for pull requests.

@@ -38,7 +38,7 @@ type resolution struct {
 	// Latest is the rough restack of the branches as last seen, and Base the branch that it is on.
 	Latest git.Rough `json:"latest"`
 	Base   string    `json:"base"`
-	// Rough is that of the last job, which began at Start with the conflicts in Open.
+	// Rough is the rough restack of the last job, which began at Start with the conflicts in Open.
 	Rough git.Rough `json:"rough"`
 	Start string    `json:"start,omitempty"`
 	Open  []string  `json:"open,omitempty"`

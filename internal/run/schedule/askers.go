@@ -9,7 +9,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
-// Askers lists those who asked for one of the bot's pull requests. The first release noted them only beside its runs.
+// Askers lists the people who asked for one of the bot's pull requests. The first release noted them only beside its runs.
 func (s *Runs) Askers(ctx context.Context, p *graph.PR) ([]forge.User, error) {
 	self, err := s.Forge.Comments.Self(ctx)
 	if err != nil || p.Askers != nil || p.Author.ID != self.ID {
@@ -29,7 +29,7 @@ func (s *Runs) Askers(ctx context.Context, p *graph.PR) ([]forge.User, error) {
 	return scope{s.Lease, s.Repo, s.Chains}.askersOf(ctx, runs[i])
 }
 
-// askersOf has those of the runs that r goes on from too, since an issue can be handed over by one person after another.
+// askersOf includes the askers of the runs that r goes on from too, since an issue can be handed over by one person after another.
 func (s scope) askersOf(ctx context.Context, r *run.Run) (askers []forge.User, err error) {
 	runs, err := s.lease.RunsOf(ctx, r.Conversation())
 	if err != nil {

@@ -31,7 +31,7 @@ type collector struct {
 	onOpened   Opened
 }
 
-// delivery is one attempt at that. Its methods are the actions of run.Next.
+// delivery is one attempt to take a job's work to the forge. Its methods are the actions of run.Next.
 type delivery struct {
 	collector
 	run  *run.Run

@@ -179,7 +179,7 @@ func (s starter) queue(ctx context.Context, r *run.Run, head string, snapshot *r
 	return s.lease.QueueJob(ctx, r, *j, settings.Labels)
 }
 
-// runsAbout lists those that were asked for in a conversation, or have opened it. The latter ended after that.
+// runsAbout lists the runs that were asked for in a conversation, or have opened it. The latter ended after it was opened.
 func (s starter) runsAbout(ctx context.Context, in forge.Conversation) ([]*run.Run, error) {
 	p := s.chains.Graph[in.Pull]
 	if p == nil || p.Askers == nil {
