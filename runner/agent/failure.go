@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // maxReason bounds an agent's words in an error.
@@ -39,8 +40,8 @@ var (
 		`(request|connection) timed out`, `litellm\.Timeout`)
 )
 
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+func anyOf(patterns ...string) func() *regexp.Regexp {
+	return lazy.Regexp(`(?i)` + strings.Join(patterns, "|"))
 }
 
 // status matches an HTTP status, and not the same number in other talk.
@@ -48,12 +49,12 @@ func status(codes string) string { return `(^|(status|error|code|http)\W{1,4})(`
 
 // isPermanent reports whether words tell of a failure that only a person can end.
 func isPermanent(words string) bool {
-	return permanentFailure.MatchString(words) || overQuota.MatchString(words) && !retryHint.MatchString(words)
+	return permanentFailure().MatchString(words) || overQuota().MatchString(words) && !retryHint().MatchString(words)
 }
 
 // isTransient reports whether words tell of a failure that is worth waiting out.
 func isTransient(words string) bool {
-	return transientFailure.MatchString(words) && !isPermanent(words) && !overflow.MatchString(words) && !filtered.MatchString(words)
+	return transientFailure().MatchString(words) && !isPermanent(words) && !overflow().MatchString(words) && !filtered().MatchString(words)
 }
 
 // An outageError is a failed turn that a later one may get past.
@@ -66,7 +67,7 @@ func turnFailure(words string) error {
 	switch {
 	case isTransient(words):
 		return &outageError{words}
-	case filtered.MatchString(words):
+	case filtered().MatchString(words):
 		return fmt.Errorf("%w: %s", ErrRefused, words)
 	default:
 		return failure("the agent failed", words)
@@ -74,7 +75,7 @@ func turnFailure(words string) error {
 }
 
 func failure(what, words string) error {
-	if overflow.MatchString(words) {
+	if overflow().MatchString(words) {
 		return fmt.Errorf("%w: %s", ErrContextOverflow, words)
 	}
 	return fmt.Errorf("%s: %s", what, words)

@@ -78,7 +78,7 @@ func (s *stream) retrying(words string, delay time.Duration) {
 		if s.outage.permanentFailures > maxPermanentRetries {
 			s.stop(failure("the agent failed", firstBytes(words, maxReason)))
 		}
-	case !filtered.MatchString(words):
+	case !filtered().MatchString(words):
 		s.wait(words, delay)
 	}
 }

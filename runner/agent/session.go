@@ -37,7 +37,7 @@ func (s *session) run(ctx context.Context, req Request, agentProfile profile.Pro
 		req = withoutImages(req)
 	}
 	err = s.promptUntilDone(ctx, id, promptBlocks(req.Prompt, req.Images))
-	if err != nil && len(req.Images) > 0 && s.updates.toolCalls == 0 && imageRejection.MatchString(err.Error()) {
+	if err != nil && len(req.Images) > 0 && s.updates.toolCalls == 0 && imageRejection().MatchString(err.Error()) {
 		return errImagesRejected
 	}
 	for err == nil {

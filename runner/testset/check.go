@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // check is what the check's commands run of the old commit.
@@ -35,12 +36,12 @@ func (c check) defines(file string, old git.Listing) bool {
 }
 
 var (
-	interpreter = regexp.MustCompile(`^(\.|source|(ba|da|z|k|a)?sh|fish|python[\d.]*|node|tsx|ts-node|bun|ruby|perl|php|pwsh|lua|Rscript|elixir|run)$`)
+	interpreter = lazy.Regexp(`^(\.|source|(ba|da|z|k|a)?sh|fish|python[\d.]*|node|tsx|ts-node|bun|ruby|perl|php|pwsh|lua|Rscript|elixir|run)$`)
 	// wrapper matches what can stand before a command's name.
-	wrapper      = regexp.MustCompile(`^(env|exec|time|timeout|nice|nohup|xvfb-run|command|npx|cross-env|bundle|-.*|\w+=.*|[\d.]+[smh]?|)$`)
-	shellScript  = regexp.MustCompile(`^#![^\n]*\b(ba|da|z|k|a)?sh\b`)
-	productPath  = regexp.MustCompile(`(^|/)(src|lib|app|pkg|cmd|internal|dist)/`)
-	checkingPath = regexp.MustCompile(`(?i)(^|[^a-z])(run)?(tests?|checks?|lint|verify|ci|smoke)(all)?([^a-z]|$)|(^|/)(scripts?|hack)/|(^|/)run[-_]?all`)
+	wrapper      = lazy.Regexp(`^(env|exec|time|timeout|nice|nohup|xvfb-run|command|npx|cross-env|bundle|-.*|\w+=.*|[\d.]+[smh]?|)$`)
+	shellScript  = lazy.Regexp(`^#![^\n]*\b(ba|da|z|k|a)?sh\b`)
+	productPath  = lazy.Regexp(`(^|/)(src|lib|app|pkg|cmd|internal|dist)/`)
+	checkingPath = lazy.Regexp(`(?i)(^|[^a-z])(run)?(tests?|checks?|lint|verify|ci|smoke)(all)?([^a-z]|$)|(^|/)(scripts?|hack)/|(^|/)run[-_]?all`)
 )
 
 // A finder follows the check's commands through the old commit.
@@ -123,7 +124,7 @@ func onlyLogs(statement *syntax.Stmt) bool {
 
 // followCall returns where the shell is afterwards.
 func (f *finder) followCall(words []string, in scope) scope {
-	for len(words) > 0 && wrapper.MatchString(words[0]) {
+	for len(words) > 0 && wrapper().MatchString(words[0]) {
 		words = words[1:]
 	}
 	switch {
@@ -135,7 +136,7 @@ func (f *finder) followCall(words []string, in scope) scope {
 	case slices.Contains(scriptRunners, words[0]):
 		f.followPackageScripts(words[1:], in)
 		f.followInterpreter(words, in)
-	case strings.Contains(words[0], "/") && !interpreter.MatchString(path.Base(words[0])):
+	case strings.Contains(words[0], "/") && !interpreter().MatchString(path.Base(words[0])):
 		f.addScript(words[0], in)
 	default:
 		f.followInterpreter(words, in)
@@ -148,7 +149,7 @@ func (f *finder) followInterpreter(words []string, in scope) {
 		operands := words[i+1:]
 		at := slices.IndexFunc(operands, func(operand string) bool { return !strings.HasPrefix(operand, "-") && operand != "pipefail" })
 		switch {
-		case at < 0 || !interpreter.MatchString(path.Base(name)) || i > 0 && len(name) == 1:
+		case at < 0 || !interpreter().MatchString(path.Base(name)) || i > 0 && len(name) == 1:
 		case at > 0 && strings.HasSuffix(name, "sh") && strings.HasSuffix(operands[at-1], "c"):
 			f.followShell(operands[at], in)
 		case !slices.ContainsFunc(operands[:at], func(flag string) bool { return flag == "--check" || flag == "-n" || flag == "-c" }):
@@ -165,7 +166,7 @@ func (f *finder) addScript(name string, in scope) {
 		if _, exists := f.Old[file]; !exists {
 			continue
 		}
-		if in.file == "" || checkingPath.MatchString(file) && !productPath.MatchString(file) {
+		if in.file == "" || checkingPath().MatchString(file) && !productPath().MatchString(file) {
 			f.followScript(file, in)
 		}
 		return
@@ -181,7 +182,7 @@ func (f *finder) followScript(file string, in scope) {
 	switch ext := path.Ext(file); {
 	case f.Old[file].IsLink():
 		f.followScript(path.Join(path.Dir(file), text), in)
-	case ext == ".sh" || ext == ".bash" || shellScript.MatchString(text):
+	case ext == ".sh" || ext == ".bash" || shellScript().MatchString(text):
 		f.followShell(text, scope{folder: in.folder, file: file})
 	}
 }

@@ -2,16 +2,15 @@ package testset
 
 import (
 	"path"
-	"regexp"
 	"strings"
-)
 
-func anyOf(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
+)
 
 // Code that is taken for a test would be put back with the old tests, and hide what was done
 // to it. So "spec" and "fixtures", which products use too, count only in their usual places.
 var (
-	testFolder = anyOf(
+	testFolder = lazy.Regexp(
 		`(?i:(^|/)(tests?|test[-_]?data|test[-_]?fixtures|testsuite|e2e|cypress|(unit|integration|functional|acceptance|e2e)[-_]?tests?)/)`,
 		`(^|/)__(tests|snapshots|image_snapshots|file_snapshots|mocks|fixtures)__/`,
 		`(^|/)src/[a-z]+Test/`,
@@ -20,7 +19,7 @@ var (
 		`^fixtures/`,
 		`(^|/)spec/(.*(\.rb|[sS]pec\.[cm]?[jt]sx?)$|(fixtures|support|helpers)/)`,
 	)
-	testFile = anyOf(
+	testFile = lazy.Regexp(
 		`^test[-_].+\.`+source+`$`,
 		`[-_.]tests?\.`+source+`$`,
 		`^tests?\.`+source+`$`,
@@ -30,37 +29,37 @@ var (
 		`_unittest\.(c|cc|cpp|py)$`,
 		`\.(snap|snapshot|ambr|golden|bats|feature|t|tftest\.hcl)$`,
 	)
-	configurationFile = anyOf(
+	configurationFile = lazy.Regexp(
 		`^(jest|vitest|playwright|cypress|karma|ava|wdio|nightwatch)\.(conf|config|setup|workspace)(\.\w+)+$`,
 		`^(setupTests\.\w+|\.mocharc(\.\w+)?|mocha\.opts|\.nycrc(\.\w+)?|\.c8rc(\.\w+)?|\.taprc|jasmine\.json)$`,
 		`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|sitecustomize\.py)$`,
 		`^(\.rspec|(spec|rails|test)_helper\.(rb|exs)|phpunit(\.dist)?\.xml(\.dist)?|nextest\.toml|testng\.xml|junit-platform\.properties|dart_test\.yaml|\.busted)$`,
 		`\.runsettings$`,
 	)
-	lintFile = anyOf(
+	lintFile = lazy.Regexp(
 		`^(\.eslintrc(\.\w+)?|eslint\.config\.\w+|\.eslintignore|biome\.jsonc?|\.stylelintrc(\.\w+)?|\.golangci\.\w+|staticcheck\.conf)$`,
 		`^(\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.pre-commit-config\.yaml|\.rubocop\.yml|\.?clippy\.toml|\.shellcheckrc)$`,
 	)
-	vendored   = regexp.MustCompile(`(^|/)(vendor|node_modules|third_party)/`)
-	viteConfig = regexp.MustCompile(`^vite\.config\.\w+$`)
+	vendored   = lazy.Regexp(`(^|/)(vendor|node_modules|third_party)/`)
+	viteConfig = lazy.Regexp(`^vite\.config\.\w+$`)
 )
 
 const source = `(go|py|[cm]?[jt]sx?|rb|rs|c|cc|cpp|cxx|h|hpp|sh|bash|exs?|erl|dart|lua|php|pl|zig|clj[cs]?|ml|r|R|sql|ps1)`
 
 func hasTestName(file string) bool {
-	return testFolder.MatchString(file) || testFile.MatchString(path.Base(file))
+	return testFolder().MatchString(file) || testFile().MatchString(path.Base(file))
 }
 
-func hasConfigurationName(file string) bool { return configurationFile.MatchString(path.Base(file)) }
+func hasConfigurationName(file string) bool { return configurationFile().MatchString(path.Base(file)) }
 
-func hasLintName(file string) bool { return lintFile.MatchString(path.Base(file)) }
+func hasLintName(file string) bool { return lintFile().MatchString(path.Base(file)) }
 
 // configurationSign returns the text by which a file of this name decides how other tests run, if it can.
 func configurationSign(file string) string {
 	switch name := path.Base(file); {
 	case strings.HasSuffix(name, "_test.go"):
 		return "func TestMain("
-	case viteConfig.MatchString(name):
+	case viteConfig().MatchString(name):
 		return "test:"
 	}
 	return ""
@@ -75,4 +74,4 @@ func scopeOf(file string) string {
 	return folder
 }
 
-func isVendored(file string) bool { return vendored.MatchString(file) }
+func isVendored(file string) bool { return vendored().MatchString(file) }

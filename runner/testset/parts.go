@@ -6,6 +6,8 @@ import (
 	"path"
 	"regexp"
 	"slices"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // A part is what belongs to the set in a file that also has code or dependencies, which must stay.
@@ -16,13 +18,13 @@ type part struct {
 }
 
 var (
-	pytestTables = regexp.MustCompile(`^\[+\s*(tool\.(pytest|coverage|tox|ruff|mypy|pylint|pyright|hatch\.envs\.\w+\.scripts|poe|pdm\.scripts)\b|tool:pytest|coverage:|tox:|flake8|mypy)`)
-	tableHeader  = regexp.MustCompile(`(?m)^\[+\s*[a-zA-Z_][^\n=]*\]\s*(#.*)?\r?$`)
-	mavenPlugin  = regexp.MustCompile(`(?s)<plugin>.*?</plugin>|<(skipTests|skipITs|maven\.test\.[\w.]+)>[^<]*</[^>]*>`)
+	pytestTables = lazy.Regexp(`^\[+\s*(tool\.(pytest|coverage|tox|ruff|mypy|pylint|pyright|hatch\.envs\.\w+\.scripts|poe|pdm\.scripts)\b|tool:pytest|coverage:|tox:|flake8|mypy)`)
+	tableHeader  = lazy.Regexp(`(?m)^\[+\s*[a-zA-Z_][^\n=]*\]\s*(#.*)?\r?$`)
+	mavenPlugin  = lazy.Regexp(`(?s)<plugin>.*?</plugin>|<(skipTests|skipITs|maven\.test\.[\w.]+)>[^<]*</[^>]*>`)
 	// gradleTests has a block that closes in the first column, or a line, that sets up the test task.
-	gradleTests = regexp.MustCompile(`(?ms)^(tasks\.)?(test|withType[<(]Test\b[^{\n]*|named[^{\n]*["']test["'][^{\n]*) ?(\{[^\n]*\}|\{.*?^\}|\.[^\n]*)\r?\n?`)
+	gradleTests = lazy.Regexp(`(?ms)^(tasks\.)?(test|withType[<(]Test\b[^{\n]*|named[^{\n]*["']test["'][^{\n]*) ?(\{[^\n]*\}|\{.*?^\}|\.[^\n]*)\r?\n?`)
 	// rustTests relies on rustfmt's layout, in which only a module's own brace closes in the first column.
-	rustTests = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s+(#\[[^\n]*\]\s+)*(pub(\(\w+\))? )?mod \w+( ?\{[^\n]*\}| ?\{.*?^\}|;)\r?\n?`)
+	rustTests = lazy.Regexp(`(?ms)^#\[cfg\(test\)\]\s+(#\[[^\n]*\]\s+)*(pub(\(\w+\))? )?mod \w+( ?\{[^\n]*\}| ?\{.*?^\}|;)\r?\n?`)
 )
 
 func partOf(file string) part {
@@ -38,9 +40,9 @@ func partOf(file string) part {
 	case name == "pom.xml":
 		return part{configuration, spliceRanges(mavenRanges)}
 	case name == "build.gradle", name == "build.gradle.kts":
-		return part{configuration, spliceRanges(matches(gradleTests))}
+		return part{configuration, spliceRanges(matches(gradleTests()))}
 	case path.Ext(name) == ".rs":
-		return part{test, spliceRanges(matches(rustTests))}
+		return part{test, spliceRanges(matches(rustTests()))}
 	}
 	return part{}
 }
@@ -50,16 +52,16 @@ func matches(pattern *regexp.Regexp) func([]byte) [][]int {
 }
 
 func mavenRanges(text []byte) [][]int {
-	return slices.DeleteFunc(mavenPlugin.FindAllIndex(text, -1), func(at []int) bool {
+	return slices.DeleteFunc(mavenPlugin().FindAllIndex(text, -1), func(at []int) bool {
 		found := text[at[0]:at[1]]
 		return bytes.HasPrefix(found, []byte("<plugin>")) && !bytes.Contains(found, []byte("surefire")) && !bytes.Contains(found, []byte("failsafe"))
 	})
 }
 
 func pytestRanges(text []byte) (ranges [][]int) {
-	headers := append(tableHeader.FindAllIndex(text, -1), []int{len(text)})
+	headers := append(tableHeader().FindAllIndex(text, -1), []int{len(text)})
 	for i, header := range headers[:len(headers)-1] {
-		if pytestTables.Match(text[header[0]:header[1]]) {
+		if pytestTables().Match(text[header[0]:header[1]]) {
 			table := bytes.TrimRight(text[header[0]:headers[i+1][0]], "\r\n")
 			ranges = append(ranges, []int{header[0], header[0] + len(table)})
 		}

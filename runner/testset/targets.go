@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 var (
@@ -23,10 +25,10 @@ var (
 	scriptRunners = []string{"npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p"}
 
 	// A rule of make or just is a line with its names and what they need, and the indented lines below.
-	rule         = regexp.MustCompile(`(?m)^@?([\w%./][^\n:=#]*)::?([^=\n][^\n]*|$)((?:\n(?:[ \t]+[^\n]*|#[^\n]*|))*)`)
-	makeVariable = regexp.MustCompile(`(?m)^(\w+)[ \t]*[:?]?=[ \t]*([^\n#]*)`)
+	rule         = lazy.Regexp(`(?m)^@?([\w%./][^\n:=#]*)::?([^=\n][^\n]*|$)((?:\n(?:[ \t]+[^\n]*|#[^\n]*|))*)`)
+	makeVariable = lazy.Regexp(`(?m)^(\w+)[ \t]*[:?]?=[ \t]*([^\n#]*)`)
 	// taskCommand finds one in a Taskfile, whichever task it is of.
-	taskCommand = regexp.MustCompile(`(?m)^\s*(?:- (?:cmd: )?|cmd: )['"]?(.+?)['"]?\s*$`)
+	taskCommand = lazy.Regexp(`(?m)^\s*(?:- (?:cmd: )?|cmd: )['"]?(.+?)['"]?\s*$`)
 )
 
 // valueOf returns what follows one of some flags, or "".
@@ -64,7 +66,7 @@ func (f *finder) followTargets(words []string, in scope) {
 			f.followRules(f.text(file), words[1:], in)
 			continue
 		}
-		for _, command := range taskCommand.FindAllStringSubmatch(f.text(file), -1) {
+		for _, command := range taskCommand().FindAllStringSubmatch(f.text(file), -1) {
 			f.followShell(command[1], in)
 		}
 	}
@@ -73,11 +75,11 @@ func (f *finder) followTargets(words []string, in scope) {
 func (f *finder) followRules(text string, wanted []string, in scope) {
 	text = strings.NewReplacer("\\\r\n", " ", "\\\n", " ", "\r\n", "\n").Replace(text)
 	expansions := []string{"$$", "$", "$(MAKE)", "make", "${MAKE}", "make"}
-	for _, variable := range makeVariable.FindAllStringSubmatch(text, -1) {
+	for _, variable := range makeVariable().FindAllStringSubmatch(text, -1) {
 		expansions = append(expansions, "$("+variable[1]+")", variable[2], "${"+variable[1]+"}", variable[2])
 	}
 	expand := strings.NewReplacer(expansions...).Replace
-	rules := slices.DeleteFunc(rule.FindAllStringSubmatch(text, -1), func(r []string) bool { return r[1][0] == '.' })
+	rules := slices.DeleteFunc(rule().FindAllStringSubmatch(text, -1), func(r []string) bool { return r[1][0] == '.' })
 	makes := func(r []string) bool {
 		return slices.ContainsFunc(strings.Fields(r[1]), func(name string) bool { return slices.Contains(wanted, name) })
 	}

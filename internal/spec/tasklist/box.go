@@ -1,11 +1,12 @@
 package tasklist
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // box is a checkbox. The range is that of its mark, or of the one blank to overwrite.
@@ -61,11 +62,11 @@ func (c *cursor) plainBox() box {
 }
 
 // kiroReference is the line, such as "_Requirements: 1.2_", that Kiro puts under a task.
-var kiroReference = regexp.MustCompile(`^_[\pL ]+[:：] ?\d`)
+var kiroReference = lazy.Regexp(`^_[\pL ]+[:：] ?\d`)
 
 // readKiroMarks gives [-] and [~] the meanings that they have in a list of Kiro's: running and queued.
 func readKiroMarks(p *page, found []*candidate) {
-	if !slices.ContainsFunc(p.lines, func(l line) bool { return strings.HasPrefix(l.text, "_") && kiroReference.MatchString(l.text) }) {
+	if !slices.ContainsFunc(p.lines, func(l line) bool { return strings.HasPrefix(l.text, "_") && kiroReference().MatchString(l.text) }) {
 		return
 	}
 	for _, c := range found {

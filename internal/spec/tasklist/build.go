@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 var statusWords = []struct {
@@ -21,7 +22,7 @@ var statusWords = []struct {
 	{Completed, regexp.MustCompile(`(?i)^\W*(?:complet(?:e|o|ad)|conclu[íi]d|done|finished|implemented|完了|完成|已完成|완료)|^[✅✔✓☑]`)},
 }
 
-var affirmed = regexp.MustCompile(`(?i)^[\s*_]*(?:yes|true|with|\[P\]|✅)`)
+var affirmed = lazy.Regexp(`(?i)^[\s*_]*(?:yes|true|with|\[P\]|✅)`)
 
 // build makes a task of each candidate, and a step of every other checkbox.
 func (l *List) build(p *page, found []*candidate) {
@@ -127,7 +128,7 @@ func (d *details) read(text string, depth int, c *candidate) {
 		case "status", "estado", "statut", "статус", "状态", "状態", "狀態", "ステータス", "상태":
 			d.status = cmp.Or(d.status, statusIn(strings.Trim(value, " *_")))
 		case "parallel", "parallelizable":
-			d.parallel = d.parallel || affirmed.MatchString(value)
+			d.parallel = d.parallel || affirmed().MatchString(value)
 		case "story", "stories", "user story", "labels":
 			d.stories = append(d.stories, storiesIn(value)...)
 		}

@@ -2,9 +2,10 @@ package tasklist
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // candidate is a line that starts with something like an id. Whether it
@@ -35,7 +36,7 @@ func (c *candidate) isDottedEntry() bool {
 }
 
 // checklistHeading finds the sections whose boxes check the work, and are not work themselves.
-var checklistHeading = regexp.MustCompile(`(?i)checklist|summary|traceab|coverage|example|\bformat\b`)
+var checklistHeading = lazy.Regexp(`(?i)checklist|summary|traceab|coverage|example|\bformat\b`)
 
 // criteria are the families that number requirements and checks, which lists also tick off.
 var criteria = []string{"FR", "NFR", "SC", "AC", "US", "UC", "REQ", "CHK", "ADR", "EC"}
@@ -45,7 +46,7 @@ func isCriterion(k key) bool {
 }
 
 // remark finds a plain line that goes on to talk about the task, not to define it.
-var remark = regexp.MustCompile(`^(?:[,/+&→‖]|->|(?:\(.*\) )?(?:and|or|can|must|should|is|are|has|depends?|blocks?|before|after|comes|needs|requires)\b)`)
+var remark = lazy.Regexp(`^(?:[,/+&→‖]|->|(?:\(.*\) )?(?:and|or|can|must|should|is|are|has|depends?|blocks?|before|after|comes|needs|requires)\b)`)
 
 func findCandidates(p *page) []*candidate {
 	var found []*candidate
@@ -79,7 +80,7 @@ func selectTasks(all []*candidate) []*candidate {
 		switch {
 		case isCriterion(c.key):
 		case !c.marked():
-			if (c.isT() || c.declared || c.lettered() && isPadded(c.id)) && c.rest != "" && !remark.MatchString(c.rest) {
+			if (c.isT() || c.declared || c.lettered() && isPadded(c.id)) && c.rest != "" && !remark().MatchString(c.rest) {
 				plain = append(plain, c)
 			}
 		case !c.lettered() && !c.box.present() && !c.declared:
@@ -154,7 +155,7 @@ func mainFamilies(marked []*candidate) []*candidate {
 		case family == "":
 			return numeric <= sure && (dotted < 2 || !c.isDottedEntry())
 		case isPadded(c.id): // a checklist's VAL-001 among T001s
-			return c.section.recap && anyT && checklistHeading.MatchString(c.section.title)
+			return c.section.recap && anyT && checklistHeading().MatchString(c.section.title)
 		case strings.HasPrefix(c.id, family+".") && c.isDottedEntry(): // V.1 after 3.2
 			return false
 		default:

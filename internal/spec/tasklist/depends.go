@@ -2,26 +2,26 @@ package tasklist
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // maxDependencies bounds a file whose ranges each take in every task.
 const maxDependencies = 1_000_000
 
 var (
-	dependencyField = regexp.MustCompile(`(?i)^(?:(?:depends(?:[ -]?(?:up)?on)?|d[eé]pend[eêa]nc\pL+|deps?|blocked[ -]by|prereq(?:uisite)?s?|requires|needs|after` +
+	dependencyField = lazy.Regexp(`(?i)^(?:(?:depends(?:[ -]?(?:up)?on)?|d[eé]pend[eêa]nc\pL+|deps?|blocked[ -]by|prereq(?:uisite)?s?|requires|needs|after` +
 		`|d[eé]pende? de|зависит от|зависимости|依[存赖](?:関係|关系|タスク|任务|项|先)?)[*_]*\s*[:：]` +
 		`|(?:depends(?: (?:up)?on)?|dependent on|d[eé]pende? de|зависит от|blocked by)\s|依[存赖](?:于|任务|タスク)?(?:\s|\b|$))`)
 	// listBefore finds the ids of "T001、T002 に依存", where the verb comes last.
-	listBefore  = regexp.MustCompile(`(?:[A-Z]*-?\d[\w.]*[\s、,・〜～~と–-]*)+に$`)
-	phraseEnd   = regexp.MustCompile(`(?i)[|;—）]|\.(?:\s|$)|\b(?:parallel|blocks|blocking|before|independent|not|none)\b`)
-	aside       = regexp.MustCompile(`\([^()]*\)`)
-	spacedRange = regexp.MustCompile(`(?i)(\d[a-z]?)(?:\s*(?:\.\.+|…|~|～|〜|–|—|−|--+)\s*|\s+(?:to|through|thru|-)\s+)([a-z]{0,8}-?\d)`)
+	listBefore  = lazy.Regexp(`(?:[A-Z]*-?\d[\w.]*[\s、,・〜～~と–-]*)+に$`)
+	phraseEnd   = lazy.Regexp(`(?i)[|;—）]|\.(?:\s|$)|\b(?:parallel|blocks|blocking|before|independent|not|none)\b`)
+	aside       = lazy.Regexp(`\([^()]*\)`)
+	spacedRange = lazy.Regexp(`(?i)(\d[a-z]?)(?:\s*(?:\.\.+|…|~|～|〜|–|—|−|--+)\s*|\s+(?:to|through|thru|-)\s+)([a-z]{0,8}-?\d)`)
 )
 
 // dependencyStems has, for each first byte, how a word may begin that states a dependency.
@@ -83,7 +83,7 @@ func statedField(before, after string) string {
 	if last, _ := utf8.DecodeLastRuneInString(before); before != "" && before != "-" && !strings.ContainsRune("([|;,.—–·（。，；", last) && !strings.HasSuffix(before, " -") {
 		return ""
 	}
-	return dependencyField.FindString(after[:min(len(after), longest)])
+	return dependencyField().FindString(after[:min(len(after), longest)])
 }
 
 // impliedList returns what listBefore finds, or what follows "(after" or the "depends on" of "Add the saver which depends on T003".
@@ -91,7 +91,7 @@ func impliedList(before, after string) string {
 	const longest = 80
 	before = strings.TrimRight(before, " \t")
 	if strings.HasPrefix(after, "依存") && !hasPrefix(after, "依存しな", "依存せ") { // unless it is denied
-		return listBefore.FindString(before[max(len(before)-longest, 0):])
+		return listBefore().FindString(before[max(len(before)-longest, 0):])
 	}
 	if hasPrefix(after, "after ", "requires ", "needs ") && (strings.HasSuffix(before, "(") || strings.HasSuffix(before, "[")) {
 		return strings.TrimLeft(after[span(after, isLetter):], " ")
@@ -129,13 +129,13 @@ func cutPhrase(text string) string {
 	}); end >= 0 {
 		text = text[:end]
 	}
-	text = aside.ReplaceAllStringFunc(text, func(inside string) string {
+	text = aside().ReplaceAllStringFunc(text, func(inside string) string {
 		if scanID(inside[1:]) == "" || isDigit(inside[1]) {
 			return ""
 		}
 		return inside
 	})
-	if at := phraseEnd.FindStringIndex(text); at != nil {
+	if at := phraseEnd().FindStringIndex(text); at != nil {
 		text = text[:at[0]]
 	}
 	return text
@@ -147,7 +147,7 @@ func idsIn(phrase string) []string {
 	var ids []string
 	unbroken := true
 	if strings.ContainsAny(phrase, ".…~～〜–—−-t") {
-		phrase = spacedRange.ReplaceAllString(phrase, "$1-$2")
+		phrase = spacedRange().ReplaceAllString(phrase, "$1-$2")
 	}
 	for rest := phrase; rest != ""; {
 		word := scanID(rest)

@@ -2,11 +2,12 @@ package tasklist
 
 import (
 	"bytes"
-	"regexp"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // listGoesOn finds a line that shows an open fence to have been forgotten.
-var listGoesOn = regexp.MustCompile(`^(?:[-*+] \[.\] |#{2,6} )`)
+var listGoesOn = lazy.Regexp(`^(?:[-*+] \[.\] |#{2,6} )`)
 
 // fence is a line that opens or closes a code block.
 type fence struct {
@@ -49,7 +50,7 @@ func pairFences(markdown []byte, mayHold func(outer fence) bool) (misleading [][
 		f, isFence := fenceOn(text)
 		if open.marks != nil && indentOf(text) < open.indent && len(bytes.TrimSpace(text)) > 0 {
 			strayed = true
-			if listGoesOn.Match(text[indentOf(text):]) {
+			if listGoesOn().Match(text[indentOf(text):]) {
 				open = fence{}
 			}
 		}

@@ -1,18 +1,19 @@
 package tasklist
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 var (
 	// groupName finds "Phase 2", "Phases 1-3", "US1" and "User Story 1". What stands before one says if it only tells where a task is.
-	groupName = regexp.MustCompile(`(?i)(\b(?:from|in|of) )?(?:\b(?:phases?|fases?|stages?|groups?|sections?|waves?|milestones?) ` +
+	groupName = lazy.Regexp(`(?i)(\b(?:from|in|of) )?(?:\b(?:phases?|fases?|stages?|groups?|sections?|waves?|milestones?) ` +
 		`((?:\d+(?:\.\d+)*[a-z]?|(?-i:[A-Z]))\b(?:(?:, | and | & |\s?[-–]\s?)\d+(?:\.\d+)*\b){0,9})|((?:\b(?-i:US)|\buser story)[ -]?\d+(?:\s?[-–]\s?US-?\d+)?\b)(-\w)?)`)
-	allEarlier = regexp.MustCompile(`(?i)^\W*(?:all (?:(?:the )?(?:previous|earlier|prior) )?phases|(?:the )?(?:previous|earlier|prior) phases)\b`)
+	allEarlier = lazy.Regexp(`(?i)^\W*(?:all (?:(?:the )?(?:previous|earlier|prior) )?phases|(?:the )?(?:previous|earlier|prior) phases)\b`)
 	// groupNeeds finds a sentence whose subject is the group.
-	groupNeeds = regexp.MustCompile(`(?i)\b(?:this (?:phase|group|section|story|stage)|(?:these|all|the following) tasks|(?:every|each) task)(?: \w+){0,3}? ` +
+	groupNeeds = lazy.Regexp(`(?i)\b(?:this (?:phase|group|section|story|stage)|(?:these|all|the following) tasks|(?:every|each) task)(?: \w+){0,3}? ` +
 		`(?:depends? (?:up)?on|requires?|needs?|(?:is|are) blocked by) `)
 )
 
@@ -79,7 +80,7 @@ func groupPhrases(l line) []string {
 	if l.heading == 0 && parseHead(l).id != "" { // it is about that task
 		return nil
 	}
-	if at := groupNeeds.FindStringIndex(l.text); at != nil {
+	if at := groupNeeds().FindStringIndex(l.text); at != nil {
 		return []string{cutPhrase(l.text[at[1]:])}
 	}
 	return dependencyPhrases(l.text, l.heading > 0 || strings.HasPrefix(l.text, "**"))
@@ -139,10 +140,10 @@ func (g groupIndex) named(s statement, own string) (tasks []int) {
 	if !strings.ContainsAny(s.phrase, "aeouAEOU") { // only ids such as T003, and the patterns are slow
 		return nil
 	}
-	if phase := g.phase(own); allEarlier.MatchString(s.phrase) && phase != nil {
+	if phase := g.phase(own); allEarlier().MatchString(s.phrase) && phase != nil {
 		return indexes(0, phase[0])
 	}
-	for _, match := range groupName.FindAllStringSubmatch(s.phrase, most) {
+	for _, match := range groupName().FindAllStringSubmatch(s.phrase, most) {
 		if match[1] != "" || match[4] != "" {
 			continue
 		}

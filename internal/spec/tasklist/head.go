@@ -1,17 +1,18 @@
 package tasklist
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // struckTitle takes "~~Old idea~~ (obsolete)" for dropped, but not "~~Old idea~~ New idea".
-var struckTitle = regexp.MustCompile(`^(?:\W|\[[^\]]*\])*~~.*~~\s*(?:$|[^\pL\s]|(?i:superseded|obsolete|removed|dropped|cancel|skip|defer|not |no longer|n/a|moved|merged))`)
+var struckTitle = lazy.Regexp(`^(?:\W|\[[^\]]*\])*~~.*~~\s*(?:$|[^\pL\s]|(?i:superseded|obsolete|removed|dropped|cancel|skip|defer|not |no longer|n/a|moved|merged))`)
 
 // leadingHTML finds an anchor or a style in front of an id.
-var leadingHTML = regexp.MustCompile(`^(?:</?(?:a|b|code|del|em|i|s|span|strong)(?: [^<>]*)?>)+`)
+var leadingHTML = lazy.Regexp(`^(?:</?(?:a|b|code|del|em|i|s|span|strong)(?: [^<>]*)?>)+`)
 
 // taskWords may stand before an id.
 var taskWords = []string{"task", "subtask", "sub-task", "tarea", "tarefa", "tâche", "aufgabe", "задача", "任务", "任務", "タスク", "작업"}
@@ -82,7 +83,7 @@ func parseHead(l line) head {
 	}
 	h.rest = c.rest
 	if strings.HasPrefix(c.rest, "<") {
-		html := leadingHTML.FindString(c.rest)
+		html := leadingHTML().FindString(c.rest)
 		c.take(html)
 		ornaments += inlineHTML.Replace(html) + c.ornaments()
 	}
@@ -97,7 +98,7 @@ func parseHead(l line) head {
 	}
 	h.struck, h.checked = strings.Contains(ornaments, "~~"), strings.ContainsAny(ornaments, "✅✓✔☑")
 	if c.id(&h, h.box.present() && l.item && l.depth == 1) {
-		h.struck = h.struck || (strings.Contains(c.rest, "~~") && struckTitle.MatchString(c.rest))
+		h.struck = h.struck || (strings.Contains(c.rest, "~~") && struckTitle().MatchString(c.rest))
 		if !h.lettered() && !strings.Contains(ornaments, "*") && (c.take("* ") || c.take(`\* `)) {
 			h.optional = true
 		}

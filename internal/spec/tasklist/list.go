@@ -4,11 +4,11 @@ package tasklist
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
@@ -103,9 +103,9 @@ func NotAList(file, because string) error {
 }
 
 // jsonStart also fits JSON with comments or a fault further on. It does not fit "[x] Done".
-var jsonStart = regexp.MustCompile(`\A\x{FEFF}?\s*(?://.*\s*)*(?:\[\s*)?(?:\{\s*(?://.*\s*)*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*[,\]]\s*(?:"|\z))`)
+var jsonStart = lazy.Regexp(`\A\x{FEFF}?\s*(?://.*\s*)*(?:\[\s*)?(?:\{\s*(?://.*\s*)*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*[,\]]\s*(?:"|\z))`)
 
-func isJSON(data []byte) bool { return jsonStart.Match(data[:min(len(data), 4<<10)]) }
+func isJSON(data []byte) bool { return jsonStart().Match(data[:min(len(data), 4<<10)]) }
 
 // Parse reads a task list. It fails only for a file that is too large, or is not Markdown.
 func Parse(file string, data []byte) (*List, error) {

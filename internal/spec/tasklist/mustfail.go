@@ -1,8 +1,9 @@
 package tasklist
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 
 var (
 	// redWords say that tests are to fail for want of the code, not that the code under test refuses something.
-	redWords = regexp.MustCompile(`(?im)` + strings.Join([]string{
+	redWords = lazy.Regexp(`(?im)` + strings.Join([]string{
 		`\btests?[ -]first\b|\bwrite (?:these |them )?first\b|\btdd\W+red\b|\bred[ -](?:phase|first)\b|[(\[]red[)\]]|^\W*(?-i:RED)\b`,
 		`\b(?:write|add|create|with)(?: (?:an?|one|two|three|\d+|new|single))* (?:failing|red) (?:\S+ ){0,3}?` + testWord + `\b`,
 		`\bwrite the failing\b|(?:^|[—–:]) ?failing ` + testWord + `\b`,
@@ -27,13 +28,13 @@ var (
 		`\((?:must|expected to) fail\)|\b` + isMeantTo + ` (?-i:FAIL)` + clauseEnd,
 	}, "|"))
 	// greenWords belong to the work that makes such tests pass.
-	greenWords = regexp.MustCompile(`(?i)\b(?:after|once) (?:\w+ ){0,2}tests (?:are |have )?(?:fail|red\b)|\bgreen phase\b|tdd\W+green|[(\[]green[)\]]|^\W*(?-i:GREEN)\b` +
+	greenWords = lazy.Regexp(`(?i)\b(?:after|once) (?:\w+ ){0,2}tests (?:are |have )?(?:fail|red\b)|\bgreen phase\b|tdd\W+green|[(\[]green[)\]]|^\W*(?-i:GREEN)\b` +
 		`|\b(?:fix|repair|debug|investigate|skip|remove)\w* (?:\w+ ){0,2}failing\b|\b(?:make|get) (?:\S+ ){1,4}(?:pass|green)\b|(?:\bthen|\band|→) implement\b`)
-	implements = regexp.MustCompile(`(?i)^\W*(?:step \d+\W+)?(?:implement\b|write (?:the )?(?:minimal )?(?:implementation|code)\b)`)
+	implements = lazy.Regexp(`(?i)^\W*(?:step \d+\W+)?(?:implement\b|write (?:the )?(?:minimal )?(?:implementation|code)\b)`)
 	// aboutTests also finds test_shelf.py and ShelfTests, but not "latest".
-	aboutTests = regexp.MustCompile(`(?:^|[^a-zA-Z])(?i:test(?:s|ing)?|suites?)(?:$|[^a-z])|[a-z]Tests?\b|[._]spec\.`)
+	aboutTests = lazy.Regexp(`(?:^|[^a-zA-Z])(?i:test(?:s|ing)?|suites?)(?:$|[^a-z])|[a-z]Tests?\b|[._]spec\.`)
 	// method is the part of a heading that says how the work is done, not what it is.
-	method = regexp.MustCompile(`(?i)\btest-first\b|\(.*\)`)
+	method = lazy.Regexp(`(?i)\btest-first\b|\(.*\)`)
 )
 
 // expectation is what some words say of the tests in the work that they stand over.
@@ -50,9 +51,9 @@ func expectationOf(text string) expectation {
 	switch {
 	case !mayStateExpectation(text):
 		return unstated
-	case greenWords.MatchString(text):
+	case greenWords().MatchString(text):
 		return green
-	case redWords.MatchString(text):
+	case redWords().MatchString(text):
 		return red
 	}
 	return unstated
@@ -88,8 +89,8 @@ func (l *List) markMustFail(p *page, found []*candidate) {
 		if own != red && from == nil {
 			continue
 		}
-		isTest := aboutTests.MatchString(aside.ReplaceAllString(task.Title, ""))
-		writesTests := own != green && (isTest || underTests && !implements.MatchString(task.Title))
+		isTest := aboutTests().MatchString(aside().ReplaceAllString(task.Title, ""))
+		writesTests := own != green && (isTest || underTests && !implements().MatchString(task.Title))
 		task.MustFail = writesTests && (own == red || !over[from])
 		over[from] = over[from] || begun[from] && !writesTests
 		begun[from] = begun[from] || writesTests
@@ -107,11 +108,11 @@ func ownExpectation(p *page, found []*candidate, i int) expectation {
 		switch stated := expectationOf(l.text); {
 		case expected == unstated && stated == red:
 			expected = red
-		case expected == red && (stated == green || implements.MatchString(l.text)) && l.item:
+		case expected == red && (stated == green || implements().MatchString(l.text)) && l.item:
 			return green
 		}
 	}
-	if expected == red && implements.MatchString(c.rest) && !aboutTests.MatchString(strings.Join(firstWords(c.rest, 4), " ")) {
+	if expected == red && implements().MatchString(c.rest) && !aboutTests().MatchString(strings.Join(firstWords(c.rest, 4), " ")) {
 		return green
 	}
 	return expected
@@ -147,8 +148,8 @@ func redSection(s *section, expected map[*section]expectation) (from *section, u
 		return nil, false
 	}
 	for ; s != from.parent; s = s.parent {
-		title := method.ReplaceAllString(s.title, "")
-		if aboutTests.MatchString(title) {
+		title := method().ReplaceAllString(s.title, "")
+		if aboutTests().MatchString(title) {
 			return from, true
 		}
 		if strings.Contains(strings.ToLower(title), "implementation") {

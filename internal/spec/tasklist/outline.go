@@ -3,7 +3,6 @@ package tasklist
 import (
 	"bytes"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,6 +13,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 const (
@@ -27,11 +27,11 @@ const (
 )
 
 var (
-	frontMatter = regexp.MustCompile(`\A---[ \t]*\r?\n(?:#.*\n|\s*\n)*[\w-]+:(?s:.*?)\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\z)`)
-	hiddenTask  = regexp.MustCompile(`(?m)^[ \t>]*(?:(?:[-*+]|\d+[.)]) +\[[ xX]\]\*? |#{2,6} +\W*(?:Task |T-?)\d|[-*+] +\W*T-?\d{2})`)
-	reopened    = regexp.MustCompile("\\A(?:```[^`](?s:.*)\n```|~~~[^~](?s:.*)\n~~~)\\w")
-	goesOn      = regexp.MustCompile("^[\\p{Ll}`(]")
-	fieldLine   = regexp.MustCompile(`^[\w ]{1,24}:(?:\s|$)`)
+	frontMatter = lazy.Regexp(`\A---[ \t]*\r?\n(?:#.*\n|\s*\n)*[\w-]+:(?s:.*?)\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\z)`)
+	hiddenTask  = lazy.Regexp(`(?m)^[ \t>]*(?:(?:[-*+]|\d+[.)]) +\[[ xX]\]\*? |#{2,6} +\W*(?:Task |T-?)\d|[-*+] +\W*T-?\d{2})`)
+	reopened    = lazy.Regexp("\\A(?:```[^`](?s:.*)\n```|~~~[^~](?s:.*)\n~~~)\\w")
+	goesOn      = lazy.Regexp("^[\\p{Ll}`(]")
+	fieldLine   = lazy.Regexp(`^[\w ]{1,24}:(?:\s|$)`)
 
 	// blocks parses no inline markup: tasks are read from the source, byte for byte.
 	blocks = parser.NewParser(parser.WithBlockParsers(
@@ -118,7 +118,7 @@ func plainMarkdown(source string) []byte {
 	skip := len(source) - len(strings.TrimPrefix(source, byteOrderMark))
 	copy(markdown[:skip], "\n\n\n")
 	if bytes.HasPrefix(markdown[skip:], []byte("---")) {
-		blank(frontMatter.Find(markdown[skip:]))
+		blank(frontMatter().Find(markdown[skip:]))
 	}
 	return markdown
 }
@@ -188,7 +188,7 @@ func (p *page) addHeading(node *ast.Heading, depth int, item bool) {
 	}
 	heading := p.lineAt(node.Lines().At(0))
 	// A rule right under a paragraph makes it a heading, which is rarely meant.
-	if p.markdown[max(node.Pos(), 0)] != '#' && node.Pos() == node.Lines().At(0).Start && !phaseHeading.MatchString(heading.text) {
+	if p.markdown[max(node.Pos(), 0)] != '#' && node.Pos() == node.Lines().At(0).Start && !phaseHeading().MatchString(heading.text) {
 		p.addProse(node, depth, item)
 		return
 	}
@@ -237,11 +237,11 @@ func (p *page) checkClosed(node ast.Node) {
 	}
 	end := lines.At(lines.Len() - 1).Stop
 	block := p.markdown[p.scanned:end]
-	hides := hiddenTask.Match(block)
+	hides := hiddenTask().Match(block)
 	if hides && p.firstHiding == 0 && node.Kind() != ast.KindHTMLBlock {
 		p.firstHiding = p.number
 	}
-	if hides && node.Kind() != ast.KindCodeBlock && (end == len(p.markdown) || reopened.Match(block)) {
+	if hides && node.Kind() != ast.KindCodeBlock && (end == len(p.markdown) || reopened().Match(block)) {
 		p.warn(p.number, "this code block or comment is never closed, so the checkboxes after it are not tasks")
 		p.warnedOfBlock = true
 	}
@@ -310,7 +310,7 @@ func (p *page) unwrap(i, end int, title string) string {
 			break
 		}
 		unfinished := strings.HasSuffix(title, ",") || strings.Count(title, "(") > strings.Count(title, ")")
-		if !unfinished && (strings.HasSuffix(title, ".") || !goesOn.MatchString(next.text) || fieldLine.MatchString(next.text)) {
+		if !unfinished && (strings.HasSuffix(title, ".") || !goesOn().MatchString(next.text) || fieldLine().MatchString(next.text)) {
 			break
 		}
 		title += " " + next.text

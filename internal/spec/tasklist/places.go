@@ -72,7 +72,7 @@ func plainItem(l line) (h head, isTask bool) {
 		title = strings.TrimLeft(title, `\*`)
 	}
 	h.rest, h.tags = strings.TrimSpace(title), ""
-	h.struck = struckTitle.MatchString(inlineHTML.Replace(h.rest))
+	h.struck = struckTitle().MatchString(inlineHTML.Replace(h.rest))
 	return h, h.rest != ""
 }
 

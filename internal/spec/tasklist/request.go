@@ -1,13 +1,13 @@
 package tasklist
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
@@ -18,9 +18,9 @@ const (
 )
 
 var (
-	gluedPhase = regexp.MustCompile(`(?i)\b(phases?)[-:=_]?(\d)`)
-	storyWords = regexp.MustCompile(`(?i)\b(?:user[ -])?story\s*(\d)|\bus\s+(\d)`)
-	storyTerm  = regexp.MustCompile(`^(?i)us-?(\d{1,3})$`)
+	gluedPhase = lazy.Regexp(`(?i)\b(phases?)[-:=_]?(\d)`)
+	storyWords = lazy.Regexp(`(?i)\b(?:user[ -])?story\s*(\d)|\bus\s+(\d)`)
+	storyTerm  = lazy.Regexp(`^(?i)us-?(\d{1,3})$`)
 )
 
 // request is the tasks that some words name, in the order of the file.
@@ -84,9 +84,9 @@ func (l *List) request(what string) (request, error) {
 
 // terms splits words at commas and spaces. The numbers after "phase" each get that word.
 func terms(what string) []string {
-	what = gluedPhase.ReplaceAllString(what, "$1 $2")
-	what = storyWords.ReplaceAllString(what, "US$1$2")
-	what = spacedRange.ReplaceAllString(what, "$1-$2")
+	what = gluedPhase().ReplaceAllString(what, "$1 $2")
+	what = storyWords().ReplaceAllString(what, "US$1$2")
+	what = spacedRange().ReplaceAllString(what, "$1-$2")
 	var all []string
 	wantsLabel, inPhases := false, false
 	for _, word := range strings.FieldsFunc(what, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;，、", r) }) {
@@ -117,7 +117,7 @@ func (l *List) term(term string) (tasks []int, byID bool, err error) {
 		tasks, err = l.inPhases(label)
 		return tasks, false, err
 	}
-	if story := storyTerm.FindStringSubmatch(term); story != nil {
+	if story := storyTerm().FindStringSubmatch(term); story != nil {
 		number, _ := strconv.Atoi(story[1])
 		tasks, err = l.inStory(number)
 		return tasks, false, err

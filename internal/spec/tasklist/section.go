@@ -5,19 +5,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 var (
 	englishNumbers = strings.Fields("one two three four five six seven eight nine ten")
 	chineseNumbers = strings.Fields("一 二 三 四 五 六 七 八 九 十 十一 十二 十三 十四 十五")
 
-	phaseHeading = regexp.MustCompile(`^[^\pL\pN]*(?:\d+[.)]\s+)?(?:\pL+ )?(?i:phase|fase|faza|フェーズ|阶段|階段|фаза|페이즈|단계)[\s-]*` +
+	phaseHeading = lazy.Regexp(`^[^\pL\pN]*(?:\d+[.)]\s+)?(?:\pL+ )?(?i:phase|fase|faza|フェーズ|阶段|階段|фаза|페이즈|단계)[\s-]*` +
 		`(\d+(?:\.\d+)*[a-zA-Z]?\b|[A-Z]\d*\b|[IVX]+\b|(?i:` + strings.Join(englishNumbers, "|") + `)\b|[一二三四五六七八九十]+)` +
 		`|^[^\pL\pN]*((?i:final))\s+(?i:phase)|^[^\pL\pN]*第\s*(\d+|[一二三四五六七八九十]+)\s*(?:阶段|階段|フェーズ)`)
-	numberedHeading = regexp.MustCompile(`^[^\pL\pN]*(?:(?i:stage|sprint|milestone|wave|step|part|group)\s+(\d+(?:\.\d+)*|[A-Z])\b|(\d{1,3})(?:[.):]\s|\s))`)
+	numberedHeading = lazy.Regexp(`^[^\pL\pN]*(?:(?i:stage|sprint|milestone|wave|step|part|group)\s+(\d+(?:\.\d+)*|[A-Z])\b|(\d{1,3})(?:[.):]\s|\s))`)
 	// recapHeading finds the sections that talk about tasks defined elsewhere.
-	recapHeading = regexp.MustCompile(`(?i)dependenc|parallel|summary|example|strategy|progress|checklist|\border\b|\bnotes?\b|overview|next steps|\bmvp\b|\bformat\b|traceab|coverage|critical path|changelog|\bstatus\b|依存|依赖|並列|并行`)
-	storyName    = regexp.MustCompile(`(?:\bUS|\b(?i:user story))[ -]?0*(\d{1,3})\b(?:\s?[-–]\s?US-?0*(\d{1,2})\b)?`)
+	recapHeading = lazy.Regexp(`(?i)dependenc|parallel|summary|example|strategy|progress|checklist|\border\b|\bnotes?\b|overview|next steps|\bmvp\b|\bformat\b|traceab|coverage|critical path|changelog|\bstatus\b|依存|依赖|並列|并行`)
+	storyName    = lazy.Regexp(`(?:\bUS|\b(?i:user story))[ -]?0*(\d{1,3})\b(?:\s?[-–]\s?US-?0*(\d{1,2})\b)?`)
 )
 
 // section is a heading and what it passes on to the lines under it.
@@ -49,24 +51,24 @@ func (s *section) enter(heading line) *section {
 	if stories := storiesIn(next.title); stories != nil && next.level > 1 {
 		next.stories = stories
 	}
-	next.label = inDigits(firstGroup(phaseHeading, next.title))
+	next.label = inDigits(firstGroup(phaseHeading(), next.title))
 	if next.label != "" {
 		next.phase = next
 	} else {
-		next.label = firstGroup(numberedHeading, next.title)
+		next.label = firstGroup(numberedHeading(), next.title)
 		if next.label != "" && next.numbered == nil {
 			next.numbered = next
 		}
 	}
 	if next.level > 1 && (next.phase == nil || next.phase.level == 1) && next.numbered == nil {
-		next.recap = next.recap || recapHeading.MatchString(next.title)
+		next.recap = next.recap || recapHeading().MatchString(next.title)
 	}
 	return next
 }
 
 // takesBoldPhase reports whether a line in bold stands in for a phase's heading.
 func (s *section) takesBoldPhase(text string) bool {
-	return (s.phase == nil || s.phase.level == boldLevel) && phaseHeading.MatchString(text) && !beginsTask(line{text: text}) &&
+	return (s.phase == nil || s.phase.level == boldLevel) && phaseHeading().MatchString(text) && !beginsTask(line{text: text}) &&
 		strings.HasSuffix(strings.TrimRight(text, ": "), "**") && !s.underTask()
 }
 
@@ -93,7 +95,7 @@ func firstGroup(pattern *regexp.Regexp, text string) string {
 // storiesIn finds "US1", "US-2", "User Story 3" and "US1-US3".
 func storiesIn(text string) []string {
 	var stories []string
-	for _, match := range storyName.FindAllStringSubmatch(text, 20) {
+	for _, match := range storyName().FindAllStringSubmatch(text, 20) {
 		first, _ := strconv.Atoi(match[1])
 		last, _ := strconv.Atoi(match[2])
 		for n := first; n <= max(first, last); n++ {

@@ -1,17 +1,18 @@
 package tasklist
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 const zeroWidthSpace = '\u200b'
 
 // oddSpace finds what looks like a space, or like nothing. It takes a code span whole, so that one stays as it is.
-var oddSpace = regexp.MustCompile("`[^`\n]*`|&nbsp;|\u200b|[^\\P{Zs} ]")
+var oddSpace = lazy.Regexp("`[^`\n]*`|&nbsp;|\u200b|[^\\P{Zs} ]")
 
 // spelling is a file as it was written, which is parsed with plain spaces in place of all others.
 type spelling struct {
@@ -30,7 +31,7 @@ func plainSpaces(written string) (plain string, s spelling) {
 	}
 	var text strings.Builder
 	copied := 0
-	for _, match := range oddSpace.FindAllStringIndex(written, -1) {
+	for _, match := range oddSpace().FindAllStringIndex(written, -1) {
 		found := written[match[0]:match[1]]
 		if found[0] == '`' {
 			continue

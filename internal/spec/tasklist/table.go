@@ -1,19 +1,20 @@
 package tasklist
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 // maxColumns is how many cells of a row are read.
 const maxColumns = 32
 
 var (
-	titleColumn  = regexp.MustCompile(`(?i)^(?:task|title|name|summary|descri\pL+|task (?:name|description)|任务|任務|描述|内容|タスク)$`)
-	statusColumn = regexp.MustCompile(`(?i)^(?:state|done|complete|completed|estado|状态|状態|狀態)$`)
+	titleColumn  = lazy.Regexp(`(?i)^(?:task|title|name|summary|descri\pL+|task (?:name|description)|任务|任務|描述|内容|タスク)$`)
+	statusColumn = lazy.Regexp(`(?i)^(?:state|done|complete|completed|estado|状态|状態|狀態)$`)
 	// tracingHeading finds the tables whose ticks say that a requirement has a task, not that the task is done.
-	tracingHeading = regexp.MustCompile(`(?i)coverage|traceab|mapping|validat`)
+	tracingHeading = lazy.Regexp(`(?i)coverage|traceab|mapping|validat`)
 )
 
 // cells splits a row at each bar that is not escaped. A cell keeps its length.
@@ -31,9 +32,9 @@ func parseColumns(row string) []string {
 	for i, name := range names {
 		names[i] = strings.Trim(strings.ReplaceAll(name, "_", " "), " *?")
 		switch {
-		case titleColumn.MatchString(names[i]):
+		case titleColumn().MatchString(names[i]):
 			names[i] = "title"
-		case statusColumn.MatchString(names[i]):
+		case statusColumn().MatchString(names[i]):
 			names[i] = "status"
 		}
 	}
@@ -59,7 +60,7 @@ func parseRow(l line, columns []string) (h head, fields []string) {
 		case text == "":
 		case h.id == "" && i <= 2 && inCell.lettered():
 			h = inCell
-		case text == "[P]" || strings.HasPrefix(text, "U") && storyName.FindString(text) == text:
+		case text == "[P]" || strings.HasPrefix(text, "U") && storyName().FindString(text) == text:
 			h.tags += "[" + strings.Trim(text, "[]") + "] "
 		case h.id != "" && h.rest == "" && isTitle && !inCell.box.present():
 			h.rest = strings.ReplaceAll(text, `\|`, "|")
@@ -75,7 +76,7 @@ func parseRow(l line, columns []string) (h head, fields []string) {
 func addRowFields(tasks, rows []*candidate) {
 	fields := make(map[key][]string, len(rows))
 	for _, row := range rows {
-		if fields[row.key] == nil && !tracingHeading.MatchString(row.section.title) {
+		if fields[row.key] == nil && !tracingHeading().MatchString(row.section.title) {
 			fields[row.key] = row.fields
 		}
 	}

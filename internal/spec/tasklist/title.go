@@ -1,21 +1,22 @@
 package tasklist
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/lazy"
 )
 
 const maxTitleBytes = 4 << 10
 
 var (
-	dependencyNote = regexp.MustCompile(`(?i)\s*[(\[]_?(?:depends|deps?:|after|requires|blocked by|needs)[^()\[\]]*\d[^()\[\]]*[)\]]`)
+	dependencyNote = lazy.Regexp(`(?i)\s*[(\[]_?(?:depends|deps?:|after|requires|blocked by|needs)[^()\[\]]*\d[^()\[\]]*[)\]]`)
 	// A verdict stands apart from the title's own words: "Show a ✓ icon" and "Mark it as DONE" have none.
 	// The pattern takes in that "as", with which no status begins.
-	verdict = regexp.MustCompile(`^[✅✔✓☑]|[✅✔✓☑]\x{FE0F}?\s*(?:$|[^\pL\s\x{FE0F}]|\p{Lu}|done|complete|完|已)|[(\[](?i:done|completed?|skipped|deferred|cancell?ed)[)\]]` +
+	verdict = lazy.Regexp(`^[✅✔✓☑]|[✅✔✓☑]\x{FE0F}?\s*(?:$|[^\pL\s\x{FE0F}]|\p{Lu}|done|complete|完|已)|[(\[](?i:done|completed?|skipped|deferred|cancell?ed)[)\]]` +
 		`|(?:\b(?:as|to|is|or|and|status|state) \W*)?\b(?:DONE|COMPLETED?|SKIPPED|DEFERRED|CANCELL?ED)\W*$`)
 	// lateParallel is a [P] that only remarks follow.
-	lateParallel = regexp.MustCompile(`(?:^| )\[P\](\.?$| [^\pL\pN])`)
-	htmlComment  = regexp.MustCompile(`\s*<!--.*?-->$`)
+	lateParallel = lazy.Regexp(`(?:^| )\[P\](\.?$| [^\pL\pN])`)
+	htmlComment  = lazy.Regexp(`\s*<!--.*?-->$`)
 )
 
 // describe sets what a task's own line says of it, besides its dependencies.
@@ -23,7 +24,7 @@ func (t *Task) describe(h head) {
 	var kept strings.Builder
 	rest := escapedBrackets.Replace(h.tags + h.rest)
 	if strings.HasSuffix(rest, "-->") {
-		rest = htmlComment.ReplaceAllString(rest, "")
+		rest = htmlComment().ReplaceAllString(rest, "")
 	}
 	for {
 		rest = strings.TrimLeft(rest, " \t")
@@ -52,8 +53,8 @@ func (t *Task) describe(h head) {
 	if before, ok := strings.CutSuffix(rest, "(P)"); ok {
 		t.Parallel, rest = true, before
 	}
-	if strings.Contains(rest, "[P]") && lateParallel.MatchString(rest) {
-		t.Parallel, rest = true, lateParallel.ReplaceAllString(rest, "$1")
+	if strings.Contains(rest, "[P]") && lateParallel().MatchString(rest) {
+		t.Parallel, rest = true, lateParallel().ReplaceAllString(rest, "$1")
 	}
 	t.Title = tidy(kept.String() + rest)
 }
@@ -70,7 +71,7 @@ func (t *Task) readTag(tag string) bool {
 		t.Optional = true
 	case len(tag) == len("US1") && strings.HasPrefix(tag, "US") && isDigit(tag[2]):
 		t.Stories = append(t.Stories, tag)
-	case strings.HasPrefix(tag, "US") && storyName.MatchString(tag):
+	case strings.HasPrefix(tag, "US") && storyName().MatchString(tag):
 		t.Stories = append(t.Stories, storiesIn(tag)...)
 	default:
 		return false
@@ -82,7 +83,7 @@ func tidy(title string) string {
 	title = title[:min(len(title), maxTitleBytes)]
 	for at := range dependencyWords(title) {
 		from := len(strings.TrimRight(title[:at], " \t([_"))
-		title = title[:from] + dependencyNote.ReplaceAllString(title[from:], "")
+		title = title[:from] + dependencyNote().ReplaceAllString(title[from:], "")
 		break
 	}
 	// Emphasis goes, but the stars of a glob in a code span stay.
@@ -107,5 +108,5 @@ func verdictIn(title string) Status {
 	if !strings.ContainsAny(title, "✅✔✓☑)]E") {
 		return ""
 	}
-	return statusIn(verdict.FindString(title[:min(len(title), maxTitleBytes)]))
+	return statusIn(verdict().FindString(title[:min(len(title), maxTitleBytes)]))
 }
