@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/agentharness/agent-harness/chain/watch"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
@@ -41,7 +42,7 @@ func slashCommands() []slashCommand {
 }
 
 // AgentCommands names the commands that instruct an agent, for watches.
-func AgentCommands() (names []string) {
+func AgentCommands() (names watch.CommandNames) {
 	for _, known := range slashCommands() {
 		if known.instructsAgent {
 			names = append(names, known.Name)

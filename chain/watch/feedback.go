@@ -36,8 +36,11 @@ type Reviews struct {
 	Roles map[int64]Role
 	Self  forge.User
 	// AgentCommands are as in Watches.
-	AgentCommands []string
+	AgentCommands CommandNames
 }
+
+// CommandNames are the names of comment commands, such as "do".
+type CommandNames []string
 
 // Feedback is what reviews come to.
 type Feedback struct {

@@ -94,7 +94,7 @@ type Watches struct {
 	Board    Board
 	Now      func() time.Time
 	// AgentCommands names the commands that give an agent a reviewer's words. A review that comes with one starts no repair.
-	AgentCommands []string
+	AgentCommands CommandNames
 	// Repaired is told of the end of each repair.
 	Repaired func(Cause, Outcome)
 
