@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/store"
+	"golang.org/x/sync/errgroup"
 )
 
 // announceLag is how much older than the first contact a review or a hand-over may be, since its delivery can be that contact.
@@ -46,18 +47,26 @@ func countsFrom(repo store.Repo) time.Time {
 	return time.Now()
 }
 
-// StoreActivity stores the commands in a pull request's reviews, or an issue's hand-overs. Those that are known count once.
-func StoreActivity(ctx context.Context, lease *store.Lease, client ActivityReader, in forge.Conversation) error {
+// StoreActivity stores the commands in pull requests' reviews, and issues' hand-overs. Those that are known count once.
+func StoreActivity(ctx context.Context, lease *store.Lease, client ActivityReader, places ...forge.Conversation) error {
 	self, err := client.Self(ctx)
 	if err != nil {
 		return err
 	}
-	found, err := activityIn(ctx, client, in)
-	if err != nil {
+	lists := make([][]forge.Comment, len(places))
+	reads, reading := errgroup.WithContext(ctx)
+	reads.SetLimit(forge.ParallelReads)
+	for i, in := range places {
+		reads.Go(func() (err error) {
+			lists[i], err = activityIn(reading, client, in)
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
 		return err
 	}
 	from := countsFrom(lease.Repo).Add(-announceLag)
-	found = slices.DeleteFunc(found, func(c forge.Comment) bool { return c.CreatedAt.Before(from) })
+	found := slices.DeleteFunc(slices.Concat(lists...), func(c forge.Comment) bool { return c.CreatedAt.Before(from) })
 	return lease.AddEvents(ctx, commands(lease.Repo.Repo, self.Login, found...)...)
 }
 

@@ -42,15 +42,15 @@ type Sweeper struct {
 	LookAgain chan struct{}
 }
 
-// CommentLister is an ActivityReader that also lists the latest comments of a whole repository.
-type CommentLister interface {
+// commentLister also lists the latest comments of a whole repository.
+type commentLister interface {
 	ActivityReader
 	CommentsSince(ctx context.Context, since time.Time) ([]forge.Comment, error)
 }
 
 // poller is what a sweep reads of one repository.
 type poller interface {
-	CommentLister
+	commentLister
 	IssuesUpdatedSince(ctx context.Context, since time.Time) ([]forge.IssueChange, error)
 	Info(ctx context.Context) (forge.RepoInfo, error)
 	OpenPulls(ctx context.Context) ([]forge.Pull, error)

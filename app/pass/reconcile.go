@@ -21,7 +21,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
-	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
@@ -85,7 +84,7 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 		landings := &land.Landings{Forge: client, Chains: chains, Ledger: lease, Key: schedule.ReplyKey,
 			HasRun: runs.WorksOn, Askers: runs.Askers,
 			CommandWaits: func(ctx context.Context, l *land.Landing) (bool, error) {
-				return commandWaits(ctx, lease, client, l)
+				return intake.CommandWaits(ctx, lease, client, l)
 			}}
 		watches := &watch.Watches{Forge: client, Branches: watch.Mirror{Chains: chains, WakeAgain: lease.WakeAgain}, Runs: runs, Landings: landings,
 			Ledger: lease, Board: board, Now: time.Now, AgentCommands: handlers.AgentCommands(), Repaired: r.Repaired}
@@ -96,19 +95,6 @@ func (r *Reconciler) passOn(ctx context.Context, mirror *git.Repo, lease *store.
 		err = mirror.Tidy(ctx)
 	}
 	return err
-}
-
-// commandWaits first reads the reviews that may hold a cancel: those of the next step, and of all that its watch covers.
-func commandWaits(ctx context.Context, lease *store.Lease, client intake.CommentLister, l *land.Landing) (bool, error) {
-	for _, pull := range slicesx.Union([]int{l.Next().Number}, l.Related) {
-		if pull == l.Order.Pull { // CommandWaits reads that
-			continue
-		}
-		if err := intake.StoreActivity(ctx, lease, client, forge.Conversation{Pull: pull}); err != nil {
-			return false, err
-		}
-	}
-	return intake.CommandWaits(ctx, lease, client, l.Order, l.Concerns)
 }
 
 type pass struct {
