@@ -2,6 +2,7 @@ package forge
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -76,3 +77,13 @@ type Lines struct {
 	// Hunk is the diff that the reviewer saw, down to Last, where the forge tells it.
 	Hunk string `json:"hunk,omitempty"`
 }
+
+// A Download fails with one of these, or with what went wrong on the way.
+var (
+	ErrNoUpload = errors.New("it is not one of this repository's uploads")
+	ErrTooLarge = errors.New("it is too large")
+)
+
+// Download fetches a file of at most limit bytes that was uploaded to the forge, by the address
+// that a text has for it. No address leads it to another host, and no credential goes to one.
+type Download func(ctx context.Context, address string, limit int) ([]byte, error)

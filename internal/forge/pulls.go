@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"fmt"
 	"time"
 )
 
@@ -54,3 +55,18 @@ const (
 	Approved         Review = "approved"
 	ChangesRequested Review = "changes requested"
 )
+
+// ErrPullExists means that the pull request is open already. PullsFrom finds it.
+var ErrPullExists = fmt.Errorf("the branch has an open pull request already: %w", ErrRejected)
+
+// MaxTitleRunes is where adapters cut a title, which leaves room for a draft's prefix.
+const MaxTitleRunes = 240
+
+// NewPull describes a pull request between two branches of one repository.
+type NewPull struct {
+	Branch string `json:"branch"`
+	Base   string `json:"base"`
+	Title  string `json:"title"`
+	Body   string `json:"body"`
+	Draft  bool   `json:"draft,omitempty"`
+}

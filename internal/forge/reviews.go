@@ -63,3 +63,13 @@ func (r Readiness) MissingWithout(people []User) int {
 	}
 	return missing
 }
+
+// Thread is a reviewer's remark and the answers to it.
+type Thread struct {
+	ID string // for Reply
+	// Path is empty for a thread on the whole pull request.
+	Path string
+	// Line is as the reviewer saw it or where the forge has moved it since, and zero for a whole file.
+	Line     int
+	Comments []Comment // oldest first, and never none
+}

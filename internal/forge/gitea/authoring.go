@@ -120,3 +120,7 @@ func (c *client) TemplatePlaces() (places []string) {
 	}
 	return places
 }
+
+func (c *client) RequestReviewAgain(ctx context.Context, number int, login string) error {
+	return c.RequestReview(ctx, number, login)
+}

@@ -100,3 +100,7 @@ func (c *client) TemplatePlaces() (places []string) {
 	}
 	return places
 }
+
+func (c *client) RequestReviewAgain(ctx context.Context, number int, login string) error {
+	return c.RequestReview(ctx, number, login)
+}

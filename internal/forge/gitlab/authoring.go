@@ -120,3 +120,9 @@ func (c *client) addPerson(ctx context.Context, number int, login, field string,
 func (c *client) TemplatePlaces() []string {
 	return []string{".gitlab/merge_request_templates/default.md", ".gitlab/merge_request_templates/*.md"}
 }
+
+// RequestReviewAgain uses the quick action, since REST can only add a reviewer. A note that has nothing else is not kept.
+func (c *client) RequestReviewAgain(ctx context.Context, number int, login string) error {
+	_, _, err := send[struct{}](ctx, c, http.MethodPost, notesPath(forge.Conversation{Pull: number}), noteText{"/request_review @" + login})
+	return c.diagnose(ctx, err)
+}

@@ -2,7 +2,10 @@
 // them. The packages below it adapt each real one.
 package forge
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // Kind names a forge in routes and stored rows.
 type Kind string
@@ -48,3 +51,21 @@ type RateLimit struct {
 
 // InReserve reports whether only the fifth is left that polling leaves to real work.
 func (l RateLimit) InReserve() bool { return l.Remaining < l.Limit/5 }
+
+// Credentials let git reach a repository over HTTP.
+type Credentials struct {
+	Username string
+	Password string
+	// NewUntil is how long they may be turned away only because they were just made.
+	NewUntil time.Time
+}
+
+// Purpose says what credentials are for, so that they can be narrowed to it.
+type Purpose int
+
+const (
+	// ForRestack may push people's commits, whatever files they change.
+	ForRestack Purpose = iota
+	// ForAgentWork may not change CI definitions, where the forge can enforce that.
+	ForAgentWork
+)
