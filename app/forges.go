@@ -15,6 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/app/setup"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/providers"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // connections are the forges that a server works with. The set-up page adds one while it runs.
@@ -44,12 +45,7 @@ func (c *connections) isMade() bool { return len(c.Load().forges) > 0 }
 
 // to returns nil for a forge that is not in the settings.
 func (c *connections) to(kind forge.Kind) *connection {
-	for _, account := range c.Load().forges {
-		if account.Kind() == kind {
-			return account
-		}
-	}
-	return nil
+	return slicesx.Find(c.Load().forges, func(account *connection) bool { return account.Kind() == kind })
 }
 
 // forgeOf is for work that another server, with other settings, may have stored.

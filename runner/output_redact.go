@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -119,9 +121,7 @@ func (w *redactor) release(limit int) {
 				break
 			}
 			found = append(found, span{from, from + len(secret)})
-			if !slices.Contains(w.found, secret) {
-				w.found = append(w.found, secret)
-			}
+			w.found = slicesx.AppendNew(w.found, secret)
 		}
 	}
 	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.start, b.start) })

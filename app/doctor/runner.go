@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/config"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/runner"
 	"github.com/agentharness/agent-harness/runner/profile"
 )
@@ -52,12 +53,7 @@ func checkMCPServers(ctx context.Context, r *runner.Runner) (findings []Finding)
 
 func checkAgents(ctx context.Context, r *runner.Runner, settings config.Runner) (findings []Finding) {
 	configured, _ := profile.Commands(settings) // the runner has accepted them
-	names := profile.Names()
-	for _, name := range slices.Sorted(maps.Keys(configured)) {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
+	names := slicesx.AppendNew(profile.Names(), slices.Sorted(maps.Keys(configured))...)
 	installed := false
 	for _, name := range names {
 		if err := r.CheckAgent(ctx, name); err == nil {

@@ -50,9 +50,7 @@ func (f Facts) linksTo(kind forge.Kind) []link {
 // Kinds lists the forges that any server has an account on.
 func (f Facts) Kinds() (kinds []forge.Kind) {
 	for _, l := range f.links() {
-		if !slices.Contains(kinds, l.Kind) {
-			kinds = append(kinds, l.Kind)
-		}
+		kinds = slicesx.AppendNew(kinds, l.Kind)
 	}
 	return kinds
 }

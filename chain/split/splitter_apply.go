@@ -198,9 +198,7 @@ func (s *splitter) openPulls(ctx context.Context, pieces []*piece) ([]forge.Pull
 		part, original := s.Graph.Add(*p.pull), s.Graph.Add(s.pull)
 		part.SawHead(p.head)
 		part.AgentWork, part.Askers = original.AgentWork, append([]forge.User{s.asker, s.pull.Author}, original.Askers...)
-		if !slices.Contains(original.Parts, p.pull.Number) {
-			original.Parts = append(original.Parts, p.pull.Number)
-		}
+		original.Parts = slicesx.AppendNew(original.Parts, p.pull.Number)
 		if err := s.Save(ctx); err != nil {
 			return nil, err
 		}

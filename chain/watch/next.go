@@ -215,9 +215,7 @@ func (c Chain) onReviews(m *Member) Step {
 		if !request.Objects && c.Now.Sub(request.At).Abs() < reviewWindow {
 			return Step{Reason: Reason{State: Settling}, Until: request.At.Add(reviewWindow)}
 		}
-		if !slices.Contains(repair.About, request.By.Login) {
-			repair.About = append(repair.About, request.By.Login)
-		}
+		repair.About = slicesx.AppendNew(repair.About, request.By.Login)
 		repair.Failure += strings.Join(request.Keys, " ") + " "
 	}
 	return m.repair(repair)

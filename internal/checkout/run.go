@@ -12,6 +12,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -90,9 +91,7 @@ func newRunID() string { return strings.ToLower(rand.Text()[:8]) }
 
 func taskKeys(r *run.Run) (keys []tasklist.Label) {
 	for _, phase := range r.Phases {
-		for _, task := range phase.Tasks {
-			keys = append(keys, task.Key())
-		}
+		keys = append(keys, slicesx.Map(phase.Tasks, run.Task.Key)...)
 	}
 	return keys
 }

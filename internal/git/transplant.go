@@ -3,6 +3,8 @@ package git
 import (
 	"context"
 	"slices"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // mergeBaseOn writes a throwaway commit with onto's tree that counts settled among
@@ -98,9 +100,7 @@ func (p *Replayer) copiedParents(ctx context.Context, c Commit, copies map[strin
 				id = parent
 			}
 		}
-		if !slices.Contains(parents, id) {
-			parents = append(parents, id)
-		}
+		parents = slicesx.AppendNew(parents, id)
 	}
 	switch len(parents) {
 	case 0:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
@@ -35,12 +36,7 @@ func progressFile(file string) string {
 	if _, ofPlan := planOfProgress(path.Dir(file)); ofPlan {
 		file = path.Join(ProgressDir, path.Base(file))
 	}
-	for _, name := range ProgressFiles {
-		if file == name || strings.HasSuffix(file, "/"+name) {
-			return name
-		}
-	}
-	return ""
+	return slicesx.Find(ProgressFiles, func(name string) bool { return file == name || strings.HasSuffix(file, "/"+name) })
 }
 
 // specName is that of the spec that a state file is for.

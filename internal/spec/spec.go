@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
@@ -152,12 +153,7 @@ func (s *Spec) RequireList() error {
 
 // foreignList names the folder's list in a format that is not read, if it has one.
 func (s *Spec) foreignList() string {
-	for _, name := range ForeignLists {
-		if exists(s.fsys, s.File(name)) {
-			return name
-		}
-	}
-	return ""
+	return slicesx.Find(ForeignLists, func(name string) bool { return exists(s.fsys, s.File(name)) })
 }
 
 // File is a path from the repository's root, and its new contents.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
@@ -63,9 +64,7 @@ func featureChecklist(r *run.Run, status RunStatus) string {
 			lines = append(lines, "  - The reviewer accepted it: "+Code(phase.Verdict))
 		}
 		phase.Verdict, phase.Verify.Attempts = "", 0
-		if check := verifiedNote(r, &phase); !slices.Contains(checks, check) {
-			checks = append(checks, check)
-		}
+		checks = slicesx.AppendNew(checks, verifiedNote(r, &phase))
 	}
 	if last < len(r.Phases) {
 		lines = append(lines, "- "+checkbox(false)+english.Plural(len(r.Phases)-last, "later feature", ""))

@@ -3,6 +3,7 @@ package kinds
 import (
 	"github.com/agentharness/agent-harness/internal/lib/document"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
@@ -11,13 +12,7 @@ import (
 // locate finds a run's tasks in a list that may have been renumbered or reworded since. One that is gone is nil.
 func locate(s *spec.Spec, planned []run.Task, sameTask func(title, other string) bool) []*tasklist.Task {
 	all := s.Tasks()
-	var sought, there []tasklist.Label
-	for _, task := range planned {
-		sought = append(sought, task.Label())
-	}
-	for _, task := range all {
-		there = append(there, task.Label())
-	}
+	sought, there := slicesx.Map(planned, run.Task.Label), slicesx.Map(all, tasklist.Task.Label)
 	found := make([]*tasklist.Task, len(planned))
 	for i, at := range tasklist.Match(sought, there, sameTask) {
 		if at >= 0 {

@@ -138,3 +138,24 @@ func arrange(parts []part, s *spec.Spec) [][]int {
 func independent(a, b part) bool {
 	return a.stories != nil && b.stories != nil && !slices.ContainsFunc(a.stories, func(story string) bool { return slices.Contains(b.stories, story) })
 }
+
+// JoinNext gives a layer the tasks of the next one that is built on it alone, and reports
+// whether there was one. That one later finds its tasks done, and opens nothing.
+func JoinNext(r *run.Run, layers []*run.Run) bool {
+	phase, within := r.Current(), []string{r.ID}
+	for _, later := range layers {
+		below := later.Layer.Below
+		if later.State != run.Active || below == nil || slices.ContainsFunc(below, func(id string) bool { return !slices.Contains(within, id) }) {
+			continue
+		}
+		for _, next := range later.Phases {
+			if !phase.Holds(next) {
+				next.Name = later.Layer.Title
+				phase.Join(next)
+				return true
+			}
+		}
+		within = append(within, later.ID)
+	}
+	return false
+}

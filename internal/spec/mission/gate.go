@@ -3,6 +3,8 @@ package mission
 import (
 	"slices"
 	"time"
+
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Gate is what people have been shown of one spec's plans, and which they have
@@ -56,9 +58,7 @@ func (g *Gate) WasShown(pull int, digest string, written time.Time) bool {
 // Approve records an approval. A later change to the plan must be shown first.
 func (g *Gate) Approve(pull int, digest string, at time.Time) {
 	g.Show(pull, digest, at)
-	if !slices.Contains(g.Approved, digest) {
-		g.Approved = append(g.Approved, digest)
-	}
+	g.Approved = slicesx.AppendNew(g.Approved, digest)
 }
 
 // ApprovedDigest returns the digest of a mission's plan if that may be carried out, or else nothing.

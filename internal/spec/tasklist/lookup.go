@@ -123,9 +123,7 @@ func (l *List) nearest(id string) []string {
 			closest, least = task.ID, distance
 		}
 	}
-	if !slices.Contains(near, closest) {
-		near = append(near, closest)
-	}
+	near = slicesx.AppendNew(near, closest)
 	return slices.Compact(near)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentharness/agent-harness/internal/lib/lazy"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 var (
@@ -99,9 +100,7 @@ func storiesIn(text string) []string {
 		first, _ := strconv.Atoi(match[1])
 		last, _ := strconv.Atoi(match[2])
 		for n := first; n <= max(first, last); n++ {
-			if name := "US" + strconv.Itoa(n); !slices.Contains(stories, name) {
-				stories = append(stories, name)
-			}
+			stories = slicesx.AppendNew(stories, "US"+strconv.Itoa(n))
 		}
 	}
 	return stories
