@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/alecthomas/kong"
@@ -66,8 +67,8 @@ func TestEachProviderIsComplete(t *testing.T) {
 		for _, path := range paths {
 			isCovered := slices.ContainsFunc(p.CIGlobs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
 			assert.True(t, isCovered, "CIGlobs of %s leave %s to agents", p.Kind, path)
-			assert.Contains(t, reference.Page(t, "runs.md"), path, "docs/runs.md must list it as protected")
+			assert.True(t, strings.Contains(reference.Page(t, "runs.md"), path), "docs/runs.md must list %s as protected", path)
 		}
-		assert.Contains(t, reference.Page(t, "configuration.md"), "`"+string(p.Kind)+"`", "docs/configuration.md must list it under vcs.provider")
+		assert.True(t, strings.Contains(reference.Page(t, "configuration.md"), "`"+string(p.Kind)+"`"), "docs/configuration.md must list %s under vcs.provider", p.Kind)
 	}
 }

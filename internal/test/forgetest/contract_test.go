@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/forge/gitea"
+	"github.com/agentharness/agent-harness/internal/forge/providers"
 	"github.com/agentharness/agent-harness/internal/forge/rest"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/test/forgetest"
@@ -21,6 +23,8 @@ import (
 
 func TestContract(t *testing.T) {
 	t.Parallel()
+	listed := slicesx.Map(providers.All, func(p forge.Provider) forge.Kind { return p.Kind })
+	assert.ElementsMatch(t, listed, []forge.Kind{standin.GitHub, standin.GitLab, gitea.Kind}, "this test must run the contract on each forge")
 	for name, opts := range map[string]standin.Options{
 		"GitHub App":   {Kind: standin.GitHub, App: true},
 		"GitHub token": {Kind: standin.GitHub},
