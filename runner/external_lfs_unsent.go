@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/run/job"
+	"github.com/agentharness/agent-harness/runner/sandbox/quota"
 )
 
 // unsentFolder has a folder for each job whose LFS files the forge did not take. No commit may point to
@@ -33,6 +34,9 @@ func (e *execution) keepUnsent(ctx context.Context, c git.LFSChange) error {
 	if err != nil {
 		return err
 	}
+	if !e.reserveUnsent(ctx, quota.FileSize(c.Info)) {
+		return errors.New("the runner could not keep it either: the files that wait there would be over a fifth of its HARNESS_JOB_DISK")
+	}
 	unsent := e.result.Unsent
 	if unsent == nil || unsent == e.job.Unsent {
 		unsent = &job.Unsent{Folder: rand.Text()}
@@ -49,6 +53,39 @@ func (e *execution) keepUnsent(ctx context.Context, c git.LFSChange) error {
 	unsent.Paths = e.fileList(append(unsent.Paths, c.Path))
 	e.result.Unsent = unsent
 	return nil
+}
+
+// reserveUnsent reports whether a file of this size may be kept. Without a limit, a
+// forge that refuses all uploads would fill the disk, and the runner would take no job for 14 days.
+func (e *execution) reserveUnsent(ctx context.Context, size int64) bool {
+	if e.unsentBytes == 0 {
+		e.unsentBytes = quota.FolderSize(ctx, e.runner.storage.path(unsentFolder))
+		if len(e.restored) > 0 {
+			e.unsentBytes -= quota.FolderSize(ctx, e.unsentPath(e.job.Unsent))
+		}
+	}
+	fits := e.unsentBytes+size <= e.space.externals.lfsBudget
+	if fits {
+		e.unsentBytes += size
+	}
+	return fits
+}
+
+// removeSuperseded follows the job's end, and deletes the earlier job's copy of each file that is now committed or kept anew.
+func (e *execution) removeSuperseded() {
+	if e.result.Head == "" { // no work is handed in, so the next job is given the same files
+		return
+	}
+	for _, name := range e.restored {
+		superseded := e.result.Stop == nil
+		if anew := e.result.Unsent; anew != nil && anew != e.job.Unsent {
+			_, err := os.Stat(e.unsentPath(anew, "files", name))
+			superseded = err == nil
+		}
+		if superseded {
+			_ = os.Remove(e.unsentPath(e.job.Unsent, "files", name)) // at worst, it expires
+		}
+	}
 }
 
 // reportUnsent follows the job's end. Any Stop names the files, since a limit or a cancellation during an outage outranks that.
@@ -83,7 +120,7 @@ func (e *execution) restoreUnsent(ctx context.Context) error {
 			return err
 		}
 		name := strings.TrimPrefix(file, dir+"/")
-		if replaces, err := os.ReadFile(e.unsentPath(e.job.Unsent, "replaces", name)); err == nil && string(replaces) == committed[name].ID {
+		if replaces, err := os.ReadFile(e.unsentPath(e.job.Unsent, "replaces", name)); err == nil && isUnchanged(committed, name, string(replaces)) {
 			changes, e.restored = append(changes, git.FileChange{Path: name, Info: info}), append(e.restored, name)
 		}
 		return nil
@@ -96,6 +133,25 @@ func (e *execution) restoreUnsent(ctx context.Context) error {
 	}
 	e.result.Unsent = nil // the next commit stores them, or keeps them anew
 	return nil
+}
+
+// isUnchanged reports whether a commit has the blob id at a file's path, or nothing if id is empty.
+// A folder at that path is a change, and so is a file, link or submodule in place of one of its folders.
+func isUnchanged(committed git.Listing, name, id string) bool {
+	if entry, has := committed[name]; has || id != "" {
+		return entry.ID == id
+	}
+	for other := range committed {
+		if isBelow(other, name) || isBelow(name, other) {
+			return false
+		}
+	}
+	return true
+}
+
+func isBelow(name, folder string) bool {
+	rest, found := strings.CutPrefix(name, folder)
+	return found && strings.HasPrefix(rest, "/")
 }
 
 // unsentProblem gives an agent to a job that would otherwise only check, and so pass without the files.

@@ -110,20 +110,69 @@ func TestFilesThatLFSDidNotTakeWaitForARetry(t *testing.T) {
 	f.commit(map[string]string{"twin.png": "theirs\n"})
 	f.job.Unsent = f.stopFor(job.LFSRefused).Unsent
 	assert.Equal(t, []string{"new/one.png", "old.png"}, f.job.Unsent.Paths)
+	assert.Len(t, f.unsent("old.png"), 1, "a retry adds no copy")
 	assert.Contains(t, f.prompts()[1], "if the work lacks them: twin.png\n")
 	for _, obstacle := range obstacles {
 		require.NoError(t, os.Remove(obstacle))
 	}
 	result := f.succeed()
 	assert.Nil(t, result.Unsent)
+	assert.Empty(t, f.unsent("old.png"))
+	assert.Len(t, f.unsent("twin.png"), 1, "no commit has it")
 	assert.Equal(t, []string{job.RepairSubject + ": new/one.png old.png"}, f.history(result))
 	assert.Equal(t, string(pointerTo("old\nmore\n").Text()), f.file(result, "old.png")+"\n")
 	assert.True(t, objects.Has(pointerTo("new\n")))
 	assert.Contains(t, f.git("ls-tree", result.Head, "new/one.png"), "100755")
 
 	f.runner.storage.expire(time.Now().Add(datadir.MirrorMemory))
+	assert.Empty(t, f.unsent("*"))
 	assert.Equal(t, f.job.Base, f.succeed().Head)
 	assert.Contains(t, f.prompts()[3], "if the work lacks them: new/one.png, old.png\n")
+}
+
+// unsent lists the runner's copies of a file that LFS did not take.
+func (f *fixture) unsent(file string) []string {
+	copies, err := filepath.Glob(filepath.Join(f.data, storageFolder, unsentFolder, "*", "files", file))
+	require.NoError(f, err)
+	return copies
+}
+
+// withoutUploads has LFS refuse each file with this content.
+func (f *fixture) withoutUploads(content string) {
+	objects := lfs.Folder(filepath.Join(f.origin, ".git", "lfs", "objects"))
+	writeFile(f, filepath.Dir(objects.Path(pointerTo(content))), "")
+}
+
+func TestUnsentFilesReplaceNothingThatAPersonHasPutInTheirWay(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.withLFS()
+	f.withoutUploads("new\n")
+	f.script(scripted.On("An earlier attempt", scripted.Say("Done.")), scripted.Always(scripted.Run("mkdir art; echo new > art/one.png; echo new > two.png")))
+	f.job.Tasks, f.job.Unsent = nil, f.stopFor(job.LFSRefused).Unsent
+	f.commit(map[string]string{"art": "theirs\n", "two.png/notes": "theirs\n"})
+
+	assert.Equal(t, f.job.Base, f.succeed().Head)
+	assert.Contains(t, f.prompts()[1], "if the work lacks them: art/one.png, two.png\n")
+
+	f.job.Repo = "another"
+	f.git("rm", "-r", "art", "two.png")
+	f.commit(map[string]string{"other": ""})
+	assert.Equal(t, f.job.Base, f.succeed().Head, "nor do they go to another repository")
+}
+
+func TestUnsentFilesCannotFillTheRunnersDisk(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.withLFS()
+	f.withoutUploads("new\n")
+	f.settings.JobDisk = "20MiB"
+	writeFile(t, filepath.Join(f.data, storageFolder, unsentFolder, "other-job", "files", "large.png"), strings.Repeat("x", 4<<20))
+	f.do(scripted.Run("echo new > new.png"))
+
+	assert.Contains(t, f.stopFor(job.LFSRefused).Stop.Detail, "the runner could not keep it either")
+	assert.Empty(t, f.unsent("new.png"))
+	assert.Len(t, f.unsent("large.png"), 1)
 }
 
 func TestEachRoomHasTheRealFilesAndAGitThatKnowsThem(t *testing.T) {

@@ -56,6 +56,8 @@ type execution struct {
 	installFailed bool
 	// restored names the job's Unsent files that are back in the worktree. It is nil until that was tried.
 	restored []string
+	// unsentBytes is the size of all unsent files on the runner, without those that the job was given. It is zero until the job keeps one.
+	unsentBytes int64
 	// draft is the commit that the agent's present changes belong to, if any.
 	draft *draft
 	// whyChanged is an agent's reason for changing tests, until that work is committed.
@@ -115,6 +117,7 @@ func (r *Runner) execute(ctx context.Context, j job.Job, remote git.Remote, bund
 	} else {
 		e.run(ctx, remote)
 	}
+	e.removeSuperseded()
 	e.reportUnsent()
 	if e.transcript != nil {
 		if stop := e.result.Stop; stop != nil {

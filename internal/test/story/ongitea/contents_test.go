@@ -68,6 +68,7 @@ func lfsOnGitea(s *giteaStory) {
 	s.stopServer()
 	forget()
 	s.startServer(
+		scripted.On("which are committed with your work: third.bin", scripted.Say("It is all there.")),
 		story.Task("T112", scripted.Write("third.bin", "third\n")),
 		scripted.On("Make it teal", scripted.Run("cat new.bin > seen")),
 		story.Task("T111", scripted.NeedsPerson("Which colour?")),
@@ -94,7 +95,17 @@ func lfsOnGitea(s *giteaStory) {
 	s.Checkout.Commit(".lfsconfig", "[lfs]\n\turl = "+elsewhere.URL+"/store\n")
 	s.Git("push", "--no-verify", "origin", "A")
 	s.Comment(s.gitea.Writer, s.pulls["A"], "/harness run T112")
-	s.says("A", "reply", "could not be stored", "third.bin: .lfsconfig names another LFS server")
+	s.says("A", "reply", "could not be stored", "third.bin: .lfsconfig names another LFS server", "<data>/runner/unsent/")
+
+	s.Git("rm", ".lfsconfig")
+	s.Git("commit", "--message", "Keep the files on the forge")
+	s.Git("push", "--no-verify", "origin", "A")
+	s.Comment(s.gitea.Writer, s.pulls["A"], "/harness retry")
+	s.says("A", "reply", "T112", "Verified with")
+	judge.Git("fetch")
+	judge.Git("switch", "--detach", "origin/A")
+	require.Equal(s.t, "third", s.read(judge, "third.bin"), "the retry's agent wrote nothing")
+	require.Contains(s.t, judge.Git("show", "HEAD:third.bin"), "oid sha256:")
 }
 
 // link stages a submodule.
