@@ -38,7 +38,7 @@ const (
 )
 
 // Version rises when a server comes to rely on something that older runners do not do. It answers their claims with 426.
-const Version = 3
+const Version = 4
 
 // Claim asks for a job whose required labels are all among Labels.
 type Claim struct {
