@@ -82,6 +82,11 @@ func (r runLine) HasChangedTests() bool {
 	return slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Published && p.Verify.OnlyWithChangedTests() })
 }
 
+// WasInstalledOnTop reports whether some work that the run pushed is verified only on top of the default branch's dependencies.
+func (r runLine) WasInstalledOnTop() bool {
+	return slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Published && p.Verify.InstalledOnTop })
+}
+
 // Situation says what an active run is doing, or why it is not.
 func (r runLine) Situation() string {
 	switch {

@@ -114,6 +114,8 @@ type WatchNote struct {
 	// Unverified and ChangedTests say that the PR holds an agent's work which is not verified, or only with changed tests.
 	Unverified   bool `json:"unverified,omitempty"`
 	ChangedTests bool `json:"changedTests,omitempty"`
+	// InstalledOnTop says that some such work is verified only on top of the default branch's dependencies.
+	InstalledOnTop bool `json:"installedOnTop,omitempty"`
 }
 
 // Due says how much of a restack a PR is owed. Each level includes those before it.

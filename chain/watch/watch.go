@@ -55,6 +55,8 @@ type Watch struct {
 	// Unverified and ChangedTests say that it holds an agent's work which is not verified, or only with changed tests.
 	Unverified   bool `json:"unverified,omitempty"`
 	ChangedTests bool `json:"changedTests,omitempty"`
+	// InstalledOnTop says that some such work is verified only on top of the default branch's dependencies.
+	InstalledOnTop bool `json:"installedOnTop,omitempty"`
 
 	// Awaits is the id of the run that came with the order to land, until its end is taken in.
 	Awaits string `json:"awaits,omitempty"`
@@ -230,6 +232,7 @@ func (w *Watch) NoteWork(work run.Phase) {
 	}
 	w.Unverified = w.Unverified || !work.Verify.Passed || len(work.Verify.Commands) == 0
 	w.ChangedTests = w.ChangedTests || work.ChangedTests != nil
+	w.InstalledOnTop = w.InstalledOnTop || work.Verify.InstalledOnTop
 }
 
 func (w *Watch) owe(reviewer forge.User) {

@@ -19,7 +19,7 @@ const (
 
 // note words a reason. Its label is in the chain comments of other pull requests too, so it seldom changes with a restack.
 func (w *Watch) note(r Reason) *graph.WatchNote {
-	note := &graph.WatchNote{Asker: w.Asker().Login, Lands: w.Land != nil, Unverified: w.Unverified, ChangedTests: w.ChangedTests}
+	note := &graph.WatchNote{Asker: w.Asker().Login, Lands: w.Land != nil, Unverified: w.Unverified, ChangedTests: w.ChangedTests, InstalledOnTop: w.InstalledOnTop}
 	note.Label, note.Text = r.progress()
 	if note.Label == "" {
 		note.Label, note.Stopped = "stopped", true

@@ -97,6 +97,9 @@ func layerLine(r *run.Run, status RunStatus, below []*run.Run) string {
 		if slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Verify.OnlyWithChangedTests() }) {
 			line += " · ⚠️ verified only with changed tests"
 		}
+		if slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Verify.InstalledOnTop }) {
+			line += " · ⚠️ verified only on top of the default branch's dependencies"
+		}
 		return line
 	case notReached(r):
 		return line + "not begun"

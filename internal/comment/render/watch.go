@@ -39,6 +39,9 @@ func caveat(note *graph.WatchNote) string {
 	if note.ChangedTests {
 		text = Paragraphs(text, "⚠️ It was given an agent's work that is **verified only with changed tests**. Its description names them, for as long as it holds the change.")
 	}
+	if note.InstalledOnTop {
+		text = Paragraphs(text, "⚠️ It holds an agent's work that is **verified only on top of the default branch's dependencies**, so its dependency files may lack something.")
+	}
 	return text
 }
 
