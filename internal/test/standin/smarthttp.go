@@ -2,11 +2,12 @@ package standin
 
 import (
 	"bytes"
+	"compress/gzip"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/cgi"
-	"path/filepath"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +16,8 @@ import (
 
 var gitRoute = regexp.MustCompile(`^/(.+?)(?:\.git)?(/info/refs|/git-upload-pack|/git-receive-pack)$`)
 
+const uploadPack, receivePack = "git-upload-pack", "git-receive-pack"
+
 func (f *Forge) serveGit(w http.ResponseWriter, req *http.Request) {
 	route := gitRoute.FindStringSubmatch(req.URL.Path)
 	if route == nil {
@@ -22,22 +25,58 @@ func (f *Forge) serveGit(w http.ResponseWriter, req *http.Request) {
 		fmt.Fprint(w, "<!DOCTYPE html><title>Page not found</title>")
 		return
 	}
-	pushing := route[2] == "/git-receive-pack" || req.URL.Query().Get("service") == "git-receive-pack"
-	r, c := f.admitGit(w, req, route[1], pushing)
-	if r == nil {
-		return
+	service := strings.TrimPrefix(route[2], "/")
+	if service == "info/refs" {
+		service = req.URL.Query().Get("service")
 	}
-	req.URL.Path, req.URL.RawPath = "/"+filepath.Base(r.Path)+route[2], ""
-	req.Header.Del("Authorization")
-	backend := &cgi.Handler{
-		Path: f.gitPath, Args: []string{"http-backend"}, Dir: f.opts.Dir, Stderr: io.Discard,
-		Env: append(gitEnv(), "GIT_PROJECT_ROOT="+f.opts.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER="+c.user.Login),
+	r, c := f.admitGit(w, req, route[1], service == receivePack)
+	var err error
+	switch {
+	case r == nil:
+	case service != receivePack && service != uploadPack:
+		http.Error(w, "Please upgrade your git client.", http.StatusForbidden)
+	case route[2] == "/info/refs":
+		r.advertise(w, req, service)
+	case service == uploadPack:
+		err = r.answer(w, req, service)
+	default:
+		err = r.receive(w, req, c)
 	}
-	if route[2] != "/git-receive-pack" {
-		backend.ServeHTTP(w, req)
-	} else if err := r.receive(w, req, c, backend); err != nil {
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	}
+}
+
+func packet(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text) }
+
+func (r *Repo) advertise(w http.ResponseWriter, req *http.Request, service string) {
+	w.Header().Set("Content-Type", "application/x-"+service+"-advertisement")
+	if !strings.Contains(req.Header.Get("Git-Protocol"), "version=2") {
+		fmt.Fprint(w, packet("# service="+service+"\n"), "0000")
+	}
+	r.runService(w, req, service, "--advertise-refs")
+}
+
+func (r *Repo) answer(w http.ResponseWriter, req *http.Request, service string) (err error) {
+	if req.Header.Get("Content-Encoding") == "gzip" {
+		req.Body, err = gzip.NewReader(req.Body)
+		if err != nil {
+			return err
+		}
+	}
+	w.Header().Set("Content-Type", "application/x-"+service+"-result")
+	r.runService(w, req, service)
+	return nil
+}
+
+// runService starts git's own server. Through "git http-backend", each request would take three processes.
+func (r *Repo) runService(w http.ResponseWriter, req *http.Request, service string, options ...string) {
+	args := slices.Concat([]string{strings.TrimPrefix(service, "git-"), "--stateless-rpc"}, options, []string{r.Path})
+	cmd := exec.CommandContext(context.Background(), r.forge.gitPath, args...)
+	cmd.Env = append(gitEnv(), "GIT_PROTOCOL="+req.Header.Get("Git-Protocol"))
+	cmd.Stdin, cmd.Stdout = req.Body, w
+	w.Header().Set("Cache-Control", "no-cache")
+	_ = cmd.Run() // it tells the client of a failure in its own protocol
 }
 
 // admitGit answers the request itself if it returns no repository.
@@ -91,7 +130,7 @@ func parsePush(body []byte) (push pushRequest) {
 	return push
 }
 
-func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, backend http.Handler) error {
+func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential) error {
 	body, err := io.ReadAll(req.Body)
 	if err != nil {
 		return err
@@ -99,8 +138,7 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 	req.Body = io.NopCloser(bytes.NewReader(body))
 	push := parsePush(body)
 	if len(push.refs) == 0 { // git probes the server before a large push
-		backend.ServeHTTP(w, req)
-		return nil
+		return r.answer(w, req, receivePack)
 	}
 
 	f := r.forge
@@ -120,7 +158,9 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 		push.refuse(w, message, reason)
 		return nil
 	}
-	backend.ServeHTTP(w, req)
+	if err := r.answer(w, req, receivePack); err != nil {
+		return err
+	}
 	entry.Moved, err = r.movedBranches()
 	if err != nil {
 		return err
@@ -131,7 +171,6 @@ func (r *Repo) receive(w http.ResponseWriter, req *http.Request, c *credential, 
 
 // refuse answers as git does when a hook declines a push.
 func (push pushRequest) refuse(w http.ResponseWriter, message, reason string) {
-	packet := func(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text) }
 	w.Header().Set("Content-Type", "application/x-git-receive-pack-result")
 	const report, progress = "\x01", "\x02" // the side bands
 	fmt.Fprint(w, packet(progress+message+"\n"), packet(report+packet("unpack ok\n")))

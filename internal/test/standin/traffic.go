@@ -195,7 +195,6 @@ func (f *Forge) serve(w http.ResponseWriter, r *http.Request) {
 	f.traffic.with((*traffic).begin)
 	defer f.traffic.with((*traffic).end)
 	answered := f.traffic.travel(r.Context())
-	// CGI takes no body of unknown length.
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	handler := http.Handler(http.HandlerFunc(f.serveWebsite))
 	if strings.HasPrefix(r.URL.Path, logStorePath) {
