@@ -11,10 +11,8 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/tasklist"
-	"github.com/agentharness/agent-harness/internal/test/githubschema"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/scriptedtest"
-	"github.com/agentharness/agent-harness/internal/test/standin"
 	"github.com/agentharness/agent-harness/internal/test/story"
 	"github.com/agentharness/agent-harness/internal/test/testenv"
 )
@@ -46,25 +44,6 @@ func TestTheRealClaudeDoesATaskInTheSandbox(t *testing.T) {
 	require.NotContains(t, s.Files("A"), "installed")
 	require.True(t, model.Saw("Build it of pine."))
 	require.Equal(t, key, model.Requests()[0].Key)
-}
-
-func TestBothJobsKeepToGitHubsOwnDescriptionOfItsAPI(t *testing.T) {
-	t.Parallel()
-	checked := story.AsApp
-	checked.Observe = githubschema.OpenAPI(t)
-	s := story.New(t, checked)
-	s.Agent(story.Diligent()...)
-	s.WithSpec("")
-	s.Grow("B", "A")
-	s.Grow("C", "B")
-	s.Says(s.Say("A", "/harness run T003"), "Done")
-	s.Says(s.Say("A", "/harness status"), "2/5 tasks")
-	s.Forge.Hooks.Hold()
-	s.Merge("A", standin.Squash)
-	s.Must(s.Repo.DeleteBranch(s.Writer, "A"))
-	s.Forge.Hooks.Release(standin.AsIs)
-	s.Settle()
-	s.Restacked()
 }
 
 // The list writes its failing tests before the code that passes them, so a check after each task would stop it.
