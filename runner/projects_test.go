@@ -39,7 +39,8 @@ var projects = map[string]project{
 			"length_test.go":        "package app\n\nimport \"testing\"\n\nfunc TestLength(t *testing.T) {\n\tif len(Greet()) < 2 {\n\t\tt.Fail()\n\t}\n}\n",
 			"testdata/greet.golden": "hello",
 		},
-		verify: "GOPROXY=file://SHARED GONOSUMDB=example.com go test -vet=off ./...",
+		// The standard library is compiled anew, which takes less time unoptimised and with fewer garbage collections.
+		verify: "GOPROXY=file://SHARED GONOSUMDB=example.com GOGC=400 go test -vet=off -gcflags='all=-N -l -dwarf=false' ./...",
 		publish: func(f *fixture) {
 			const module = "module example.com/loud\n"
 			writeFile(f, f.shared("example.com/loud/@v/v1.0.0.info"), `{"Version": "v1.0.0"}`)

@@ -30,6 +30,7 @@ func (f *Forge) serveGit(w http.ResponseWriter, req *http.Request) {
 		service = req.URL.Query().Get("service")
 	}
 	r, c := f.admitGit(w, req, route[1], service == receivePack)
+	w.Header().Set("Cache-Control", "no-cache")
 	var err error
 	switch {
 	case r == nil:
@@ -51,10 +52,14 @@ func packet(text string) string { return fmt.Sprintf("%04x%s", len(text)+4, text
 
 func (r *Repo) advertise(w http.ResponseWriter, req *http.Request, service string) {
 	w.Header().Set("Content-Type", "application/x-"+service+"-advertisement")
-	if !strings.Contains(req.Header.Get("Git-Protocol"), "version=2") {
-		fmt.Fprint(w, packet("# service="+service+"\n"), "0000")
+	if service != uploadPack || req.Header.Get("Git-Protocol") != "version=2" {
+		fmt.Fprint(w, packet("# service="+service+"\n"), "0000", r.runService(req, service, "--advertise-refs"))
+		return
 	}
-	r.runService(w, req, service, "--advertise-refs")
+	// Version 2 advertises only what the server can do, which is the same for each request and repository.
+	f := r.forge
+	f.capabilitiesOnce.Do(func() { f.capabilities = r.runService(req, service, "--advertise-refs") })
+	fmt.Fprint(w, f.capabilities)
 }
 
 func (r *Repo) answer(w http.ResponseWriter, req *http.Request, service string) (err error) {
@@ -65,18 +70,18 @@ func (r *Repo) answer(w http.ResponseWriter, req *http.Request, service string) 
 		}
 	}
 	w.Header().Set("Content-Type", "application/x-"+service+"-result")
-	r.runService(w, req, service)
+	fmt.Fprint(w, r.runService(req, service))
 	return nil
 }
 
 // runService starts git's own server. Through "git http-backend", each request would take three processes.
-func (r *Repo) runService(w http.ResponseWriter, req *http.Request, service string, options ...string) {
+func (r *Repo) runService(req *http.Request, service string, options ...string) string {
 	args := slices.Concat([]string{strings.TrimPrefix(service, "git-"), "--stateless-rpc"}, options, []string{r.Path})
 	cmd := exec.CommandContext(context.Background(), r.forge.gitPath, args...)
 	cmd.Env = append(gitEnv(), "GIT_PROTOCOL="+req.Header.Get("Git-Protocol"))
-	cmd.Stdin, cmd.Stdout = req.Body, w
-	w.Header().Set("Cache-Control", "no-cache")
-	_ = cmd.Run() // it tells the client of a failure in its own protocol
+	cmd.Stdin = req.Body
+	out, _ := cmd.Output() // it tells the client of a failure in its own protocol
+	return string(out)
 }
 
 // admitGit answers the request itself if it returns no repository.

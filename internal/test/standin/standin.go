@@ -62,6 +62,9 @@ type Forge struct {
 	traffic      traffic
 	website      http.ServeMux
 
+	capabilitiesOnce sync.Once
+	capabilities     string // of git's server
+
 	mu          sync.Mutex // guards the model: all below, and every Repo
 	lastID      int64
 	users       map[string]*User
