@@ -4,12 +4,17 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
+	"regexp"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"modernc.org/sqlite"
 )
 
 const preparedStatements = 256
+
+// boundLimit finds a LIMIT that is a bare parameter, as in River's polls. SQLite
+// prepares such a statement anew each time that is bound, but not if it is part of a sum.
+var boundLimit = regexp.MustCompile(`\bLIMIT [?$]\d+`)
 
 // sqliteConnector makes connections that keep their statements prepared, as
 // pgx's do. Parsing takes SQLite as long as running a small statement.
@@ -54,7 +59,7 @@ func (c *preparingConn) statement(query string) (sqliteStatement, error) {
 	if statement, ok := c.prepared.Get(query); ok {
 		return statement, nil
 	}
-	made, err := c.Prepare(query)
+	made, err := c.Prepare(boundLimit.ReplaceAllString(query, "$0 + 0"))
 	if err != nil {
 		return nil, err
 	}
