@@ -64,7 +64,7 @@ func (s *jobSpace) getImage(ctx context.Context, onPull func(name string)) (_ *i
 	if disk, err := quota.SpaceOf(string(s.dir)); err == nil {
 		limit = min(limit, disk.Free/2)
 	}
-	found, err := r.images.Get(ctx, image.Request{
+	found, err := r.images().Get(ctx, image.Request{
 		Name: name, Limit: limit, OnPull: func() { onPull(name) },
 		MayLogIn: func(registry string) bool { return r.grants.Allows(s.fullName, grant.Registry, registry) },
 	})

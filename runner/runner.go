@@ -75,7 +75,7 @@ type Runner struct {
 	secrets   secrets
 
 	storage *storage
-	images  *image.Store
+	images  func() *image.Store
 }
 
 // New returns a runner that keeps its files in dataDir/runner, and hides all of
@@ -109,7 +109,7 @@ func (r *Runner) open(dataDir string) (*Runner, error) {
 		return nil, errors.Join(err, r.Close())
 	}
 	r.hidden = append(secretFiles(r.settings, r.dockerFolder()), filepath.Dir(r.storage.dir))
-	r.images = r.newImageStore()
+	r.images = sync.OnceValue(r.newImageStore)
 	if r.settings.Sandboxed() {
 		r.owner = sandbox.SandboxOwner()
 	}
