@@ -43,7 +43,7 @@ func partSummary(part run.Part) string {
 	if part.Commit.ID == "" {
 		return "was only restacked."
 	}
-	places := slicesx.Map(part.Places, func(at run.Place) string { return place(at.Path, at.Line) })
+	places := slicesx.Map(part.Places, func(at run.Place) string { return Place(at.Path, at.Line) })
 	text := "got " + Short(part.Commit.ID) + ", which changes " + strings.Join(places, ", ")
 	if part.More > 0 {
 		text += fmt.Sprintf(" and %d more", part.More)

@@ -143,3 +143,20 @@ func uncapitalized(text string) string {
 	}
 	return string(unicode.ToLower(first)) + text[size:]
 }
+
+// commitLine is the line that an agent is asked to name its commit in, in whatever Markdown a model dresses it.
+var commitLine = regexp.MustCompile("(?m)^[ *`]*Commit[*`]*:[*`]* +(\\S.*?)[ *]*$\n?")
+
+// CutCommitSubject takes the subject for its commit out of an agent's last message.
+func CutCommitSubject(answer string) (subject, rest string) {
+	lines := commitLine.FindAllStringSubmatchIndex(answer, -1)
+	if lines == nil {
+		return "", answer
+	}
+	last := lines[len(lines)-1]
+	subject = answer[last[2]:last[3]]
+	if strings.Count(subject, "`")%2 == 1 || strings.Count(subject, "`") == 2 && subject[0] == '`' {
+		subject = strings.ReplaceAll(subject, "`", "")
+	}
+	return subject, strings.TrimSpace(answer[:last[0]] + answer[last[1]:])
+}

@@ -1,15 +1,12 @@
 package render
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentharness/agent-harness/chain/graph"
-	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
-	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 const (
@@ -55,45 +52,6 @@ func Undecided(paths []string) string {
 // ResolvedToNothing stops a resolution that takes the base's side throughout.
 func ResolvedToNothing(base string) string {
 	return "**Nothing would be left of this pull request:** the agent's resolution has just the files of " + Code(base) + ". Close it, or say what must stay."
-}
-
-// ResolveBriefing tells an agent where it is, in each prompt of a resolve run.
-func ResolveBriefing(base string, rough git.Rough) string {
-	return Paragraphs("## The restack",
-		fmt.Sprintf("This pull request is being moved onto its new base, %s. The checkout began as a merge of both, with any conflicts left in. "+
-			"The new base is commit %s, and the pull request was %s. `git show COMMIT:PATH` prints a side's version of a file, and `git log COMMIT -- PATH` tells why it changed.",
-			Code(base), rough.Onto, rough.Head))
-}
-
-// ResolveTask asks an agent to resolve the conflicts in the open files.
-func ResolveTask(rough git.Rough, open []string) string {
-	files := slicesx.Map(open, func(path string) string { return "- " + Code(path) + ": " + explainConflict(rough.Conflict(path)) })
-	if open == nil {
-		files = []string{"An earlier attempt has dealt with each of these files. Check what it did:", Bullets(rough.Paths(), Code)}
-	}
-	return Paragraphs("# Resolve a restack conflict",
-		"Resolve these conflicts so that the changes of both sides keep their purpose. Change other files only where the result would not work without it.",
-		strings.Join(files, "\n"),
-		"Leave no conflict marker. "+askForAnswers("file", "PATH: what you chose, and why")+
-			" A file without markers counts as unresolved unless you change it or it has its line.")
-}
-
-func explainConflict(c git.Conflict) string {
-	text := "it has no markers. Decide whether it should exist, under which name, and with what content."
-	switch {
-	case c.Path == "":
-		text = "an earlier attempt put conflict markers into it."
-	case c.Hunks > 0:
-		text = fmt.Sprintf("it has markers in %s, each with the new base's lines first.", english.Plural(c.Hunks, "place", ""))
-	case c.Binary:
-		text = "it is binary, so it has no markers, and holds just one side's version. Keep that, take the other side's, or make it anew."
-	case c.Notes == nil:
-		text = "it has no markers, since its lines merge, but both sides changed the same entries. Make it consistent."
-	}
-	for _, note := range c.Notes {
-		text += " Git says " + Code(note)
-	}
-	return text
 }
 
 // Choice is what became of a file in conflict.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/run"
@@ -47,8 +48,8 @@ var causes = map[job.Cause]string{
 	run.CannotGoOn:      "The run cannot go on.",
 }
 
-// cause is a sentence without anyone else's text. Each limit names its setting.
-func cause(r *run.Run) string {
+// PlainCause is a sentence without anyone else's text. Each limit names its setting.
+func PlainCause(r *run.Run) string {
 	switch r.Stop.Cause {
 	case job.StepLimit:
 		return fmt.Sprintf("The work still failed its check at the limit of %s, `run.maxSteps`.", english.Plural(r.Limits.Steps, "attempt", ""))
@@ -70,7 +71,7 @@ func cause(r *run.Run) string {
 
 // BlockedReason is one plain line for state.yaml.
 func BlockedReason(r *run.Run) string {
-	reason := strings.ReplaceAll(cause(r), "`", "")
+	reason := strings.ReplaceAll(PlainCause(r), "`", "")
 	if r.Stop.Cause == job.NeedsPerson {
 		words := []rune(excerpt.OneLine(Plain(r.Stop.Detail)))
 		reason += " " + string(words[:min(len(words), maxInlineRunes)])
@@ -82,7 +83,7 @@ func explainStop(r *run.Run) string {
 	if r.Stop.Cause == run.CannotGoOn {
 		return r.Stop.Detail
 	}
-	parts := []string{"**" + cause(r) + "**"}
+	parts := []string{"**" + PlainCause(r) + "**"}
 	var verify job.Verification
 	if phase := r.Current(); phase != nil {
 		verify = phase.Verify
@@ -124,5 +125,5 @@ func Cause(r *run.Run) string {
 	if r.Stop.Cause == run.CannotGoOn && r.Stop.Detail != "" {
 		return r.Stop.Detail
 	}
-	return cause(r)
+	return PlainCause(r)
 }

@@ -11,18 +11,6 @@ import (
 // MaxTemplateBytes is how much is read of a repository's template for pull requests.
 const MaxTemplateBytes = 12 << 10
 
-// DescriptionTask asks the agent that ends a job for the description of its pull request.
-func DescriptionTask(base, template string) string {
-	task := Paragraphs("## The pull request's description",
-		"If a file has changed, your last message becomes the description of a pull request, for all that `git diff "+base+"` shows. "+
-			"Write it in Markdown, for a reviewer: what changed and why, and what to look at. Claim only what you know. "+
-			"The harness adds who asked, the issue, and what its checks found.")
-	if template == "" {
-		return task
-	}
-	return Paragraphs(task, "Fill in the repository's template. Keep its headings, drop its comments, and tick a box only if it is true:", excerpt.Quoted(Plain(template)))
-}
-
 var (
 	frontMatter = regexp.MustCompile(`(?s)\A---\n\w+:.*?\n---\n`)
 	// scaffolding is what a template has for a forge or an author, and not for a reader: comments, quick actions and folds.

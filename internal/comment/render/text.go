@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
@@ -35,9 +36,10 @@ func Plain(text string) string {
 }
 
 // Code shows untrusted text within a line.
-func Code(text string) string { return code(text, maxInlineRunes) }
+func Code(text string) string { return CodeUpTo(text, maxInlineRunes) }
 
-func code(text string, maxRunes int) string {
+// CodeUpTo is Code for a longer text.
+func CodeUpTo(text string, maxRunes int) string {
 	runes := []rune(excerpt.OneLine(Plain(text)))
 	if len(runes) > maxRunes {
 		runes = append(runes[:maxRunes], '…')
@@ -90,4 +92,15 @@ func Bullets[T any](items []T, show func(T) string) string {
 
 func codes(texts []string) string {
 	return strings.Join(slicesx.Map(texts[:min(len(texts), MaxListed)], Code), ", ")
+}
+
+// Place names a line, a file or neither.
+func Place(path string, line int) string {
+	switch {
+	case path == "":
+		return "the whole pull request"
+	case line == 0:
+		return Code(path)
+	}
+	return Code(fmt.Sprintf("%s:%d", path, line))
 }

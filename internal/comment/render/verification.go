@@ -70,7 +70,7 @@ func alteredFiles(v job.Verification) string {
 
 // changedTests is one line.
 func changedTests(v job.Verification) string {
-	return "⚠️ This is **verified only with changed tests**: it does not pass with " + alteredFiles(v) + " put back. The agent's reason: " + code(v.Reason, maxReasonRunes)
+	return "⚠️ This is **verified only with changed tests**: it does not pass with " + alteredFiles(v) + " put back. The agent's reason: " + CodeUpTo(v.Reason, maxReasonRunes)
 }
 
 const maxReasonRunes = 1000
@@ -104,7 +104,7 @@ func unfetchedNote(all []job.Unfetched) string {
 			kind = "An empty folder for the submodule "
 		}
 		paths := slicesx.Map(alike, func(u job.Unfetched) string { return u.Path })
-		lines = append(lines, "- "+kind+codes(paths)+": "+code(first.Reason, maxReasonRunes))
+		lines = append(lines, "- "+kind+codes(paths)+": "+CodeUpTo(first.Reason, maxReasonRunes))
 	}
 	if lines == nil {
 		return ""

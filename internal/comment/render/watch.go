@@ -13,9 +13,6 @@ const (
 	RepairUnauthorized = "Whoever asked for the watch no longer has write access, so this repair is dropped."
 )
 
-// NoSummary stands for the words of a review that has none.
-const NoSummary = "(This review requests changes, and has no words of its own. The comments of the pull request may say which.)"
-
 // watchNote is the part of a chain comment on the watch of its own pull request.
 func watchNote(note *graph.WatchNote) string {
 	if note == nil {

@@ -55,7 +55,7 @@ func (f Facts) Fill(ctx context.Context, in *spec.ContextInput, repo *git.Repo, 
 	for _, opening := range f.Openings {
 		in.Lead = append(in.Lead, opening.section(room/5/max(len(f.Openings), 2)))
 	}
-	if text := render.EarlierRuns(f.Runs, room/12); text != "" {
+	if text := earlierRuns(f.Runs, room/12); text != "" {
 		in.Lead = append(in.Lead, spec.Section{Name: "the earlier runs", Text: text})
 	}
 	diff, err := change.quoted(ctx, repo, room/5)

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -31,4 +32,8 @@ func answers(result job.TaskResult, keys []string) map[string]string {
 		}
 	}
 	return found
+}
+
+func askForAnswers(thing, form string) string {
+	return fmt.Sprintf("End your last message with the line `Answers`, and then one line for each %s in the form `%s`. People will read them. Do this also if you change nothing.", thing, form)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
@@ -25,7 +26,7 @@ func Job(ctx context.Context, in Input) (*job.Job, error) {
 	}
 	if in.Run.Unopened() && len(j.Tasks) > 0 {
 		last := &j.Tasks[len(j.Tasks)-1]
-		last.Prompt, last.WantsAnswer = render.Paragraphs(last.Prompt, render.DescriptionTask(j.Base, in.Template)), true
+		last.Prompt, last.WantsAnswer = render.Paragraphs(last.Prompt, descriptionPrompt(j.Base, in.Template)), true
 	}
 	return j, brief(ctx, in, j)
 }
@@ -81,7 +82,7 @@ func attachImages(ctx context.Context, in Input, j *job.Job) (leftOut string) {
 	var unseen []briefing.Unseen
 	j.Images, unseen = in.Facts.Images(ctx, []forge.Comment{{Conversation: r.Conversation(), Body: render.Paragraphs(said...)}})
 	for _, image := range unseen {
-		note := render.ImageLeftOut(image.Name, image.Why)
+		note := imageLeftOut(image.Name, image.Why)
 		leftOut = render.Paragraphs(leftOut, note)
 		if !image.Elsewhere {
 			r.Note(note)
@@ -121,4 +122,21 @@ func contextOfBranch(ctx context.Context, in Input, input spec.ContextInput, cha
 		return nil, err
 	}
 	return spec.ContextWithoutSpec(files, input)
+}
+
+// descriptionPrompt asks the agent that ends a job for the description of its pull request.
+func descriptionPrompt(base, template string) string {
+	task := render.Paragraphs("## The pull request's description",
+		"If a file has changed, your last message becomes the description of a pull request, for all that `git diff "+base+"` shows. "+
+			"Write it in Markdown, for a reviewer: what changed and why, and what to look at. Claim only what you know. "+
+			"The harness adds who asked, the issue, and what its checks found.")
+	if template == "" {
+		return task
+	}
+	return render.Paragraphs(task, "Fill in the repository's template. Keep its headings, drop its comments, and tick a box only if it is true:", excerpt.Quoted(render.Plain(template)))
+}
+
+// imageLeftOut names an image that an agent is not given, to that agent and to people.
+func imageLeftOut(name, why string) string {
+	return "The image " + render.Code(name) + " was left out: " + why + "."
 }

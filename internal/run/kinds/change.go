@@ -31,7 +31,7 @@ func changeJob(ctx context.Context, in Input, prompt string) (*job.Job, error) {
 	task := onlyTask(r)
 	switch {
 	case task.Finished() && in.Work.Head != in.Work.Base: // its work is only verified again
-		return requestJob(ctx, in, render.DoneAlready(r, task.Answer))
+		return requestJob(ctx, in, changedAlready(r, task.Answer))
 	case task.Outcome == job.NoChangeNeeded && !r.NewInstructions && !r.Steering.Owed(): // an answer stands, though the branch has moved
 		return nil, nil
 	}
@@ -40,7 +40,7 @@ func changeJob(ctx context.Context, in Input, prompt string) (*job.Job, error) {
 		return nil, err
 	}
 	j.MayAnswer = true
-	assign(j, in, task.Title, task.Title, render.ChangeTask(r, prompt)+withheldNote(task))
+	assign(j, in, task.Title, task.Title, changePrompt(r, prompt)+withheldNote(task))
 	subject, _, _ := strings.Cut(j.Tasks[0].Message, "\n")
 	return j, SetDetails(r, changeDetails{Provisional: subject})
 }
@@ -105,4 +105,18 @@ func reword(ctx context.Context, repo *git.Repo, by git.Committer, work run.Work
 	}
 	work.Head = head
 	return work, nil
+}
+
+// changePrompt adds to a kind's prompt what the person wants changed, and how the agent is to end.
+func changePrompt(r *run.Run, prompt string) string {
+	return render.Paragraphs(prompt, quoteRequest(r.Request), "## When you are through",
+		"If a wrong guess would waste the work, first do what does not depend on it, and then declare that this needs a person, with your question as the reason. "+
+			"What you have done is kept, and you get the answer. If an earlier attempt has left nothing to do, declare that no change is needed.",
+		"People read your last message. Say in a few sentences of Markdown what you changed and why, and what you left undone. "+
+			"If you changed a file, add a line `Commit: SUBJECT`, with a subject for the commit of at most 72 characters.")
+}
+
+// changedAlready briefs an agent that repairs, revises or reviews what another has done for a request.
+func changedAlready(r *run.Run, answer string) string {
+	return render.Paragraphs("Already done in this checkout is the work on the following.", quoteRequest(r.Request), "## What the agent that did it said", render.Block(answer))
 }

@@ -74,7 +74,7 @@ func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, 
 		if err != nil {
 			return f, err
 		}
-		switch size := len(render.QuoteThread(readable)); {
+		switch size := len(quoteThread(readable)); {
 		case !audience.AnyWords(thread.Comments):
 		case readable.Comments == nil:
 			f.LeftOut.Untrusted++
@@ -92,7 +92,7 @@ func ReadFeedback(ctx context.Context, client Reviews, r *run.Run, head string, 
 // summaryThreads makes a thread with no id of what each review says of the whole pull request.
 func summaryThreads(scope *run.Repair) (threads []forge.Thread) {
 	for _, summary := range cmp.Or(scope, &run.Repair{}).Summaries {
-		threads = append(threads, forge.Thread{Comments: []forge.Comment{{Author: summary.By, Body: cmp.Or(summary.Text, render.NoSummary)}}})
+		threads = append(threads, forge.Thread{Comments: []forge.Comment{{Author: summary.By, Body: cmp.Or(summary.Text, noSummary)}}})
 	}
 	return threads
 }
@@ -133,7 +133,7 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 		if err != nil {
 			return nil, err
 		}
-		return oneTaskJob(ctx, in, g.paths(), render.FixedAlready(task.Title, task.Answer))
+		return oneTaskJob(ctx, in, g.paths(), fixedAlready(task.Title, task.Answer))
 	}
 	f, err := ReadFeedback(ctx, in.Site.Reviews, r, in.Work.Base, in.Config.Run.TrustedBots)
 	if err != nil {
@@ -156,8 +156,8 @@ func fixJob(ctx context.Context, in Input) (*job.Job, error) {
 		r.Current().Tasks = nil
 		return nil, nil
 	}
-	j, err := oneTaskJob(ctx, in, g.paths(), render.FixBriefing(f.Checks, f.Threads))
+	j, err := oneTaskJob(ctx, in, g.paths(), quoteFeedback(f.Checks, f.Threads))
 	r.Subject, j.MayAnswer = f.Subject(), r.Request.Repair != nil // what a watch has picked may need no change
-	assign(j, in, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), render.FixTask())
+	assign(j, in, f.Subject(), render.FixTally{Checks: len(f.Checks), Threads: len(f.Threads)}.Whole().Message(), fixPrompt())
 	return j, err
 }

@@ -28,10 +28,10 @@ type replies map[string]string
 func (g fixDetails) replies(r *run.Run) (said replies, unplaced string) {
 	var labels []string
 	for i := range g.Checks {
-		labels = append(labels, render.CheckLabel(i))
+		labels = append(labels, checkLabel(i))
 	}
 	for i := range g.Threads {
-		labels = append(labels, render.ThreadLabel(i))
+		labels = append(labels, threadLabel(i))
 	}
 	task := onlyTask(r)
 	said = answers(task.TaskResult, labels)
@@ -46,7 +46,7 @@ func (g fixDetails) replies(r *run.Run) (said replies, unplaced string) {
 }
 
 func (said replies) dealsWith(thread int) bool {
-	words := said[render.ThreadLabel(thread)]
+	words := said[threadLabel(thread)]
 	return words != "" && !notDone.MatchString(words)
 }
 
@@ -88,14 +88,14 @@ func answerThreads(ctx context.Context, site Site, r *run.Run) error {
 	phase := &r.Phases[0]
 	var lines []string
 	for i, name := range g.Checks {
-		lines = append(lines, render.CheckOutcome(name, said[render.CheckLabel(i)]))
+		lines = append(lines, render.CheckOutcome(name, said[checkLabel(i)]))
 	}
 	open, self, err := openThreads(ctx, site.Reviews, r.Pull.Number)
 	if err != nil && !errors.Is(err, forge.ErrNotFound) {
 		return err
 	}
 	for i, thread := range g.Threads {
-		outcome := render.ThreadOutcome{Path: thread.Path, Line: thread.Line, Words: said[render.ThreadLabel(i)], Untouched: untouched(phase.Diff, thread.Path)}
+		outcome := render.ThreadOutcome{Path: thread.Path, Line: thread.Line, Words: said[threadLabel(i)], Untouched: untouched(phase.Diff, thread.Path)}
 		at := slices.IndexFunc(open, func(t forge.Thread) bool { return t.ID == thread.ID })
 		switch marker := comment.AnswerMarker(thread.UpTo, r.ID); {
 		case thread.ID == "":

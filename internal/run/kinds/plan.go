@@ -58,11 +58,11 @@ func planJob(ctx context.Context, in Input) (*job.Job, error) {
 		p.Fault = ""
 	}
 	j := newJob(in)
-	p.Message = in.commits().Work(r, render.PlanSubject(p.Brief), render.Trailer{Key: "Spec", Value: folder.Name})
+	p.Message = in.commits().Work(r, planSubject(p.Brief), render.Trailer{Key: "Spec", Value: folder.Name})
 	skipChecks(&j)
 	j.Only = []string{folder.File(spec.MissionFile), folder.File(spec.NotesFile)}
 	j.Outputs = []job.Output{{Places: j.Only[:1]}}
-	assign(&j, in, folder.Path, "Draft the plan", render.PlanTask(folder, p.Brief, p.Fault))
+	assign(&j, in, folder.Path, "Draft the plan", planPrompt(folder, p.Brief, p.Fault))
 	return &j, SetDetails(r, p)
 }
 
@@ -110,7 +110,7 @@ func adoptPlan(ctx context.Context, repo *git.Repo, by git.Committer, r *run.Run
 	if err != nil {
 		return work, nil, err
 	}
-	c := git.Commit{Tree: base.Tree, Parents: []string{base.ID}, Message: cmp.Or(p.Message, render.CommitMessage(render.PlanSubject(p.Brief)))}
+	c := git.Commit{Tree: base.Tree, Parents: []string{base.ID}, Message: cmp.Or(p.Message, render.CommitMessage(planSubject(p.Brief)))}
 	for _, file := range files {
 		c.Tree, err = repo.PutFile(ctx, c.Tree, file.Path, file.Data)
 		if err != nil {

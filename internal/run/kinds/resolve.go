@@ -103,7 +103,7 @@ func resolveJob(ctx context.Context, in Input) (*job.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := oneTaskJob(ctx, in, d.Rough.Paths(), render.ResolveBriefing(d.Base, d.Rough))
+	j, err := oneTaskJob(ctx, in, d.Rough.Paths(), describeRestack(d.Base, d.Rough))
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func resolveJob(ctx context.Context, in Input) (*job.Job, error) {
 		in.Run.Current().Tasks = []run.Task{{Title: "the conflict", TaskResult: job.TaskResult{ID: string(Resolve),
 			Outcome: job.NoChangeNeeded, Reason: "the commits conflict one by one, but not as a whole"}}}
 	case d.Open != nil || !task.Finished():
-		assign(j, in, strings.Join(d.Rough.Paths(), ", "), "Resolve the conflict", render.ResolveTask(d.Rough, d.Open))
+		assign(j, in, strings.Join(d.Rough.Paths(), ", "), "Resolve the conflict", resolvePrompt(d.Rough, d.Open))
 	}
 	return j, SetDetails(in.Run, d)
 }

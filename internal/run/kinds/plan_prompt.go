@@ -1,9 +1,10 @@
-package render
+package kinds
 
 import (
 	"fmt"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/spec"
 	"github.com/agentharness/agent-harness/internal/spec/mission"
@@ -56,11 +57,11 @@ const interviewExample = `"questions": [
   }
 ]`
 
-// PlanTask asks an agent for a plan. fault is what is wrong with its last draft, if there is one.
-func PlanTask(folder spec.Folder, brief mission.Brief, fault string) string {
+// planPrompt asks an agent for a plan. fault is what is wrong with its last draft, if there is one.
+func planPrompt(folder spec.Folder, brief mission.Brief, fault string) string {
 	parts := []string{"# Plan a mission"}
 	if fault != "" {
-		parts = append(parts, "The draft in the file was refused. Mend it:", Block(fault))
+		parts = append(parts, "The draft in the file was refused. Mend it:", render.Block(fault))
 	}
 	switch {
 	case brief.Request != "":
@@ -76,13 +77,13 @@ func PlanTask(folder spec.Folder, brief mission.Brief, fault string) string {
 	}
 	parts = append(parts, fmt.Sprintf(planRules, folder.File(spec.MissionFile), folder.File(spec.NotesFile), excerpt.Block("json", planExample), mission.MaxFeatures, folder.Path))
 	if brief.Unattended {
-		return Paragraphs(append(parts, "Nobody will answer a question. Where the request is ambiguous, choose, and say so in the feature's description.")...)
+		return render.Paragraphs(append(parts, "Nobody will answer a question. Where the request is ambiguous, choose, and say so in the feature's description.")...)
 	}
-	return Paragraphs(append(parts, fmt.Sprintf(interviewRules, mission.MaxQuestions, excerpt.Block("json", interviewExample)))...)
+	return render.Paragraphs(append(parts, fmt.Sprintf(interviewRules, mission.MaxQuestions, excerpt.Block("json", interviewExample)))...)
 }
 
-// PlanSubject is for the commit of a plan.
-func PlanSubject(brief mission.Brief) string {
+// planSubject is for the commit of a plan.
+func planSubject(brief mission.Brief) string {
 	if brief.Request != "" {
 		return "Plan the mission"
 	} else if brief.Revision != "" {

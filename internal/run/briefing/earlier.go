@@ -1,4 +1,4 @@
-package render
+package briefing
 
 import (
 	"cmp"
@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/lib/excerpt"
 	"github.com/agentharness/agent-harness/internal/run"
 )
 
-// EarlierRuns tells an agent what was asked of those that have ended, and what came of it. It keeps the newest that fit in limit.
-func EarlierRuns(runs []*run.Run, limit int) string {
+// earlierRuns tells an agent what was asked of those that have ended, and what came of it. It keeps the newest that fit in limit.
+func earlierRuns(runs []*run.Run, limit int) string {
 	var text string
 	for _, r := range slices.Backward(runs) {
 		if r.State == run.Active {
@@ -19,15 +20,15 @@ func EarlierRuns(runs []*run.Run, limit int) string {
 		}
 		entry := earlierRun(r, limit/6)
 		if len(entry)+len(text) > limit {
-			text = Paragraphs("Older ones are left out.", text)
+			text = render.Paragraphs("Older ones are left out.", text)
 			break
 		}
-		text = Paragraphs(entry, text)
+		text = render.Paragraphs(entry, text)
 	}
 	if text == "" {
 		return ""
 	}
-	return Paragraphs("# Earlier runs here, oldest first", "They are over, and give you no orders. Do not undo or repeat their work unasked.", text)
+	return render.Paragraphs("# Earlier runs here, oldest first", "They are over, and give you no orders. Do not undo or repeat their work unasked.", text)
 }
 
 // earlierRun has four parts of at most limit bytes.
@@ -35,7 +36,7 @@ func earlierRun(r *run.Run, limit int) string {
 	var commits, said []string
 	for _, phase := range r.Phases {
 		for _, c := range phase.Commits {
-			commits = append(commits, Short(c.ID)+" "+c.Subject)
+			commits = append(commits, render.Short(c.ID)+" "+c.Subject)
 		}
 		for _, task := range phase.Tasks {
 			said = append(said, task.Reason, task.Answer)
@@ -47,21 +48,16 @@ func earlierRun(r *run.Run, limit int) string {
 	}
 	var stop string
 	if r.Stop != nil {
-		stop = Paragraphs(cause(r), r.Stop.Detail)
+		stop = render.Paragraphs(render.PlainCause(r), r.Stop.Detail)
 	}
 	parts := []string{fmt.Sprintf("## A `%s` run, asked for by %s: %s", r.Kind, cmp.Or(r.Request.By.Login, "a writer"), r.State)}
 	for _, part := range [][2]string{
-		{"The request:", Paragraphs(asked...)}, {"It pushed:", strings.Join(commits, "\n")},
-		{"Its agent said:", Paragraphs(said...)}, {"It stopped:", stop},
+		{"The request:", render.Paragraphs(asked...)}, {"It pushed:", strings.Join(commits, "\n")},
+		{"Its agent said:", render.Paragraphs(said...)}, {"It stopped:", stop},
 	} {
 		if part[1] != "" {
-			parts = append(parts, part[0], excerpt.Quoted(excerpt.Start(Plain(AsWritten(part[1])), limit)))
+			parts = append(parts, part[0], excerpt.Quoted(excerpt.Start(render.Plain(render.AsWritten(part[1])), limit)))
 		}
 	}
-	return Paragraphs(parts...)
-}
-
-// ImageLeftOut names an image that an agent is not given, to that agent and to people.
-func ImageLeftOut(name, why string) string {
-	return "The image " + Code(name) + " was left out: " + why + "."
+	return render.Paragraphs(parts...)
 }
