@@ -3,17 +3,13 @@ package app
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/app/queue"
 	"github.com/agentharness/agent-harness/app/setup"
-	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/store"
 )
-
-const expireEvery = time.Hour
 
 func (s *Server) openStore(ctx context.Context) error {
 	name, leave, err := s.reconciler.Data.Occupy()
@@ -48,18 +44,5 @@ func (s *Server) warnOfLocalSecrets(ctx context.Context) {
 	}
 	if s.madeAdminToken {
 		zerolog.Ctx(ctx).Warn().Msg("The admin token works only on this server; with several, give all the same HARNESS_ADMIN_TOKEN")
-	}
-}
-
-// expire removes what is too old, now and then, until ctx ends.
-func (s *Server) expire(ctx context.Context) {
-	for {
-		err := errors.Join(s.reconciler.Mirrors.Expire(s.reconciler.Data, time.Now()), s.store.Expire(ctx, time.Now()))
-		if err != nil && ctx.Err() == nil {
-			zerolog.Ctx(ctx).Error().Err(err).Msg("Cannot remove old records, and will try again")
-		}
-		if !pause.For(ctx, expireEvery) {
-			return
-		}
 	}
 }

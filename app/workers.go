@@ -9,11 +9,14 @@ import (
 
 	"github.com/agentharness/agent-harness/app/intake"
 	"github.com/agentharness/agent-harness/app/queue"
+	"github.com/agentharness/agent-harness/internal/lib/pause"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
 // unservedWait is how long a repository that is out of the settings waits for another look at them, or at another server's.
 const unservedWait = time.Minute
+
+const expireEvery = time.Hour
 
 var errUnserved = errors.New("it has unfinished runs, but its forge or its name is not in this server's settings")
 
@@ -66,4 +69,17 @@ func postpone(ctx context.Context, lease *store.Lease) error {
 		return errUnserved
 	}
 	return lease.WakeBy(ctx, time.Now().Add(unservedWait))
+}
+
+// expire removes what is too old, now and then, until ctx ends.
+func (s *Server) expire(ctx context.Context) {
+	for {
+		err := errors.Join(s.reconciler.Mirrors.Expire(s.reconciler.Data, time.Now()), s.store.Expire(ctx, time.Now()))
+		if err != nil && ctx.Err() == nil {
+			zerolog.Ctx(ctx).Error().Err(err).Msg("Cannot remove old records, and will try again")
+		}
+		if !pause.For(ctx, expireEvery) {
+			return
+		}
+	}
 }

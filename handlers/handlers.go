@@ -1,4 +1,5 @@
 // Package handlers says what each event and each slash command means.
+// It is a part of the program, and no API.
 package handlers
 
 import (

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -15,6 +16,32 @@ import (
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 	"github.com/agentharness/agent-harness/internal/spec"
 )
+
+// SyncOnTimer pushes waiting progress where catalyst.enabled asks for it, once that is due.
+func (s *Runs) SyncOnTimer(ctx context.Context) error {
+	if due := s.Lease.Repo.SyncAt; due.IsZero() || due.After(time.Now()) {
+		return nil
+	}
+	pushed, err := s.parts().syncer.syncAll(ctx)
+	if err != nil {
+		return err
+	}
+	s.inSync = !pushed && !s.Chains.Pending()
+	return s.Lease.SetSyncAt(ctx, time.Time{})
+}
+
+// SetTimer sets the next sync after a pass that did something, so an idle repository costs nothing.
+func (s *Runs) SetTimer(ctx context.Context) error {
+	if snapshot := s.Repo.Fetched(); snapshot != nil && snapshot.Config.Catalyst.Enabled && !s.inSync && s.Lease.Repo.SyncAt.IsZero() {
+		if err := s.Lease.SetSyncAt(ctx, time.Now().Add(snapshot.Config.Catalyst.SyncInterval)); err != nil {
+			return err
+		}
+	}
+	if s.Lease.Repo.SyncAt.IsZero() {
+		return nil
+	}
+	return s.Lease.WakeBy(ctx, s.Lease.Repo.SyncAt.Add(time.Millisecond))
+}
 
 // syncer pushes waiting progress that nobody has asked for.
 type syncer struct {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -67,32 +66,6 @@ func (s *Runs) ExpireWork(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// SyncOnTimer pushes waiting progress where catalyst.enabled asks for it, once that is due.
-func (s *Runs) SyncOnTimer(ctx context.Context) error {
-	if due := s.Lease.Repo.SyncAt; due.IsZero() || due.After(time.Now()) {
-		return nil
-	}
-	pushed, err := s.parts().syncer.syncAll(ctx)
-	if err != nil {
-		return err
-	}
-	s.inSync = !pushed && !s.Chains.Pending()
-	return s.Lease.SetSyncAt(ctx, time.Time{})
-}
-
-// SetTimer sets the next sync after a pass that did something, so an idle repository costs nothing.
-func (s *Runs) SetTimer(ctx context.Context) error {
-	if snapshot := s.Repo.Fetched(); snapshot != nil && snapshot.Config.Catalyst.Enabled && !s.inSync && s.Lease.Repo.SyncAt.IsZero() {
-		if err := s.Lease.SetSyncAt(ctx, time.Now().Add(snapshot.Config.Catalyst.SyncInterval)); err != nil {
-			return err
-		}
-	}
-	if s.Lease.Repo.SyncAt.IsZero() {
-		return nil
-	}
-	return s.Lease.WakeBy(ctx, s.Lease.Repo.SyncAt.Add(time.Millisecond))
 }
 
 // CloseEnded closes the active runs of which ended says that their comment tells their end. It leaves that comment as it is.
