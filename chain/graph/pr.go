@@ -75,8 +75,8 @@ type PR struct {
 	// Restored is set while its deleted branch is back, so that a child can be reopened.
 	Restored bool `json:"restored,omitempty"`
 	// Stranded means that it was merged into a branch that had itself been merged already.
-	Stranded bool     `json:"stranded,omitempty"`
-	Refusal  *Refusal `json:"refusal,omitempty"`
+	Stranded  bool       `json:"stranded,omitempty"`
+	Rejection *Rejection `json:"refusal,omitempty"`
 
 	// Intent is a push that may or may not have happened, and Moved the last that did.
 	Intent *Move `json:"intent,omitempty"`
@@ -160,8 +160,8 @@ func (p *PR) Answered(commit string) bool {
 	return p.Answer != nil && (p.Answer.Head == p.Head || slices.Contains(p.Answer.Commits, commit))
 }
 
-// Refusal is a write that the forge would not take. It is not tried again until something changes.
-type Refusal struct {
+// Rejection is a write that the forge would not take. It is not tried again until something changes.
+type Rejection struct {
 	Rule   forge.Rule `json:"rule"`
 	Output string     `json:"output"`
 }
@@ -219,10 +219,10 @@ func (p *PR) Update(now forge.Pull, at time.Time) {
 		p.Due, p.Answer = NotDue, nil
 	}
 	if p.Base != now.Base || p.State != now.State {
-		p.Refusal, p.Reopen = nil, false
+		p.Rejection, p.Reopen = nil, false
 	}
 	if p.Head != now.Head || !p.Observed {
-		p.Refusal, p.HeadSince = nil, at
+		p.Rejection, p.HeadSince = nil, at
 	}
 	if p.Draft && !now.Draft {
 		p.ReadiedAt = at

@@ -100,7 +100,7 @@ func (s *Landings) Begin(ctx context.Context, id string, order forge.Comment, pu
 func (s *Landings) open(ctx context.Context, l *Landing, others []*Landing) error {
 	for _, step := range l.Steps {
 		p := s.Chains.Graph[step.Number]
-		p.Trusted, p.Refusal, p.Recheck = true, nil, true
+		p.Trusted, p.Rejection, p.Recheck = true, nil, true
 	}
 	if err := s.Chains.Save(ctx); err != nil {
 		return err

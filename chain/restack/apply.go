@@ -119,7 +119,7 @@ func (c *Chains) retarget(ctx context.Context, step *graph.Step) error {
 	}
 	if _, refused := errors.AsType[*git.RefusedError](err); refused || errors.Is(err, forge.ErrRejected) {
 		// Most often the forge has just closed it, which the next look shows, and which voids this.
-		p.Refusal = &graph.Refusal{Rule: forge.RuleUnknown, Output: err.Error()}
+		p.Rejection = &graph.Rejection{Rule: forge.RuleUnknown, Output: err.Error()}
 		return errors.Join(ErrReplan, c.Save(ctx))
 	}
 	if err != nil {

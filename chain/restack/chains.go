@@ -94,8 +94,8 @@ func noteChange(p *graph.PR, change forge.PullChange) {
 	if change.Dequeued || p.Verdict == graph.Queued {
 		p.Recheck = true
 	}
-	if p.Refusal != nil && p.Refusal.Rule == forge.RuleMergeQueue && (change.Dequeued || change.UpdatedAt.After(p.Since)) {
-		p.Refusal, p.Recheck = nil, true
+	if p.Rejection != nil && p.Rejection.Rule == forge.RuleMergeQueue && (change.Dequeued || change.UpdatedAt.After(p.Since)) {
+		p.Rejection, p.Recheck = nil, true
 	}
 	// The bot retargets before it pushes, so that delivery still shows the old head.
 	echo := change.FormerHead == "" && p.Moved != nil && change.Head == p.Moved.From && !change.UpdatedAt.After(p.Moved.At)

@@ -70,7 +70,7 @@ func (c *Chains) unplannable(root *graph.Node, size int) (graph.Verdict, string)
 func (c *Chains) newStep(n *graph.Node, parent *graph.Step) *graph.Step {
 	step := &graph.Step{Node: n, Number: n.PR.Number, Due: graph.DueAfter(parent, n.PR.Due), Hold: n.Hold(c.Branches, c.queued[n.PR.Number])}
 	step.Rules = c.Branches.RulesOf(n.PR.Branch)
-	if n.Onto != n.PR.Base && graph.AllowsRetarget(step.Hold) && n.PR.Refusal == nil {
+	if n.Onto != n.PR.Base && graph.AllowsRetarget(step.Hold) && n.PR.Rejection == nil {
 		step.Retarget = n.Onto
 	}
 	return step
@@ -103,7 +103,7 @@ func (p *planner) decide(ctx context.Context) error {
 		step.Verdict = graph.Orphaned
 	case p.parent.Blocks(pr):
 		step.Verdict = graph.Waiting
-	case pr.Refusal != nil:
+	case pr.Rejection != nil:
 		step.Verdict = graph.Refused
 	case step.Due == graph.NotDue && p.parent == nil && len(p.Graph.MergedParents(pr)) > 0:
 		return p.checkStalePush(ctx)

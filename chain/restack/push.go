@@ -68,7 +68,7 @@ func (c *Chains) withoutRefused(moves []*graph.Step, refused *git.RefusedError) 
 	if !culprit.Move.Undo {
 		culprit.PR.Owe(culprit.Due)
 	}
-	culprit.PR.Refusal = &graph.Refusal{Rule: c.Repo.Forge.RefusedBy(refused.Output), Output: refused.Output}
+	culprit.PR.Rejection = &graph.Rejection{Rule: c.Repo.Forge.RefusedBy(refused.Output), Output: refused.Output}
 	above := culprit.Walk()
 	return slices.DeleteFunc(slices.Clone(moves), func(s *graph.Step) bool { return slices.Contains(above, s.Node) })
 }

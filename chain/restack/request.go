@@ -91,7 +91,7 @@ func markAsked(n *graph.Node, request Request) {
 		n.PR.Answer = n.PR.Answers(request.Keep, cmp.Or(request.At, time.Now()))
 	}
 	for _, member := range n.Root().Walk() {
-		member.PR.Paused, member.PR.Deferred, member.PR.Refusal = false, false, nil
+		member.PR.Paused, member.PR.Deferred, member.PR.Rejection = false, false, nil
 	}
 	if n.Alone() {
 		return

@@ -27,7 +27,7 @@ type Conflict struct {
 // then stops a pull request. If nothing or something else does, it refuses.
 func (c *Chains) Conflict(ctx context.Context, pull forge.Pull) (*Conflict, error) {
 	asked := c.Graph.Add(pull)
-	asked.Refusal, asked.Recheck = nil, true
+	asked.Rejection, asked.Recheck = nil, true
 	plans, err := c.Converge(ctx)
 	if err != nil {
 		return nil, err

@@ -98,8 +98,8 @@ func (c *Chains) applyUndo(ctx context.Context, members []*graph.Node, moves []*
 	moved := false
 	for _, step := range moves {
 		moved = moved || step.PR.Intent == nil
-		if p := step.PR; p.Refusal != nil && p.Intent != nil {
-			err, p.Refusal = refusal.New(render.UndoRefused(p)), nil
+		if p := step.PR; p.Rejection != nil && p.Intent != nil {
+			err, p.Rejection = refusal.New(render.UndoRefused(p)), nil
 		}
 	}
 	if !moved && (refusal.Is(err) || errors.Is(err, ErrReplan)) {

@@ -17,9 +17,9 @@ type verdictReader interface {
 
 // LogReport lists branches, each after the one that it stands on.
 type LogReport struct {
-	// Live is false if the forge was not asked, or did not answer.
-	Live     bool            `json:"live"`
-	Branches []*LoggedBranch `json:"branches"`
+	// FromForge is false if the forge was not asked, or did not answer.
+	FromForge bool            `json:"live"`
+	Branches  []*LoggedBranch `json:"branches"`
 
 	askErr error
 }
@@ -77,7 +77,7 @@ func (c *Checkout) Log(ctx context.Context) (report LogReport, err error) {
 	limited, cancel := context.WithTimeout(ctx, forgeTimeout)
 	defer cancel()
 	client, askErr := t.tryWithForge(limited)
-	report.Live, report.askErr = askErr == nil, askErr
+	report.FromForge, report.askErr = askErr == nil, askErr
 	if askErr != nil && ctx.Err() == nil && !errors.Is(askErr, errNoForge) {
 		c.warnf("pull requests are left out: %v", askErr)
 	}

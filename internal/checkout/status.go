@@ -12,9 +12,9 @@ import (
 // StatusReport is where a spec stands.
 type StatusReport struct {
 	spec.Summary
-	// Live is false if the pull requests are as last recorded.
-	Live   bool `json:"live"`
-	askErr error
+	// FromForge is false if the pull requests are as last recorded.
+	FromForge bool `json:"live"`
+	askErr    error
 }
 
 // Status changes nothing, and works without a token.
@@ -24,7 +24,7 @@ func (c *Checkout) Status(ctx context.Context, specFlag string) (StatusReport, e
 		return StatusReport{}, err
 	}
 	onForge := c.askAboutPulls(ctx, s)
-	return StatusReport{Summary: s.Summary(onForge.Pulls), Live: onForge.askErr == nil, askErr: onForge.askErr}, ctx.Err()
+	return StatusReport{Summary: s.Summary(onForge.Pulls), FromForge: onForge.askErr == nil, askErr: onForge.askErr}, ctx.Err()
 }
 
 func (r StatusReport) print(p *printer) {

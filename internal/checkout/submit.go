@@ -124,7 +124,7 @@ func (s *submission) fetch(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	live, err := s.Git.LiveBranches(ctx)
+	onRemote, err := s.Git.AskForBranches(ctx)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (s *submission) fetch(ctx context.Context) (err error) {
 	}
 	s.before = earlier.remote
 	s.tips, err = s.heads(ctx)
-	maps.DeleteFunc(s.tips.remote, func(name, _ string) bool { return live[name] == "" })
+	maps.DeleteFunc(s.tips.remote, func(name, _ string) bool { return onRemote[name] == "" })
 	return err
 }
 

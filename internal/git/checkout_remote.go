@@ -118,8 +118,8 @@ func (c *Checkout) RemoteDefault(ctx context.Context) (string, error) {
 	return strings.TrimPrefix(ref, c.RemotePrefix()), err
 }
 
-// LiveBranches asks the remote for its branches. Unlike RemoteBranches, it has none that was deleted there.
-func (c *Checkout) LiveBranches(ctx context.Context) (map[string]string, error) {
+// AskForBranches asks the remote for its branches. Unlike RemoteBranches, it has none that was deleted there.
+func (c *Checkout) AskForBranches(ctx context.Context) (map[string]string, error) {
 	out, err := c.run(ctx, "ls-remote", "--heads", "--", c.Remote)
 	heads := map[string]string{}
 	for id, name := range pairs(out, "\n", "\trefs/heads/") {

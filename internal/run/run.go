@@ -95,8 +95,8 @@ type Run struct {
 	// NewInstructions is set while no agent has worked with the latest of its instructions.
 	NewInstructions bool     `json:"unheard,omitempty"`
 	Steering        Steering `json:"steering,omitzero"`
-	// Missed is set if the forge did not know its pull request, or the one that it builds on, when last asked.
-	Missed bool `json:"missed,omitempty"`
+	// PullMissing is set if the forge did not know its pull request, or the one that it builds on, when last asked.
+	PullMissing bool `json:"missed,omitempty"`
 	// Notice is something that its comment should say, whatever the outcome.
 	Notice string `json:"notice,omitempty"`
 	// Notes close its comment, in finished Markdown. They name what it had to leave out.
@@ -111,11 +111,11 @@ type Run struct {
 	CreatedAt time.Time `json:"createdAt"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 	ShownAt   time.Time `json:"shownAt,omitzero"`
-	// Checked lists the commits on which a check says that it is in progress.
-	Checked []string `json:"checked,omitempty"`
-	// Mirrored is a digest of what the last of those checks shows.
-	Mirrored  string    `json:"mirrored,omitempty"`
-	TestNotes TestNotes `json:"testNotes,omitzero"`
+	// CheckCommits lists the commits on which a check says that it is in progress.
+	CheckCommits []string `json:"checked,omitempty"`
+	// CheckDigest is a digest of what the last of those checks shows.
+	CheckDigest string    `json:"mirrored,omitempty"`
+	TestNotes   TestNotes `json:"testNotes,omitzero"`
 	// Reported is set once people have been told how it ended.
 	Reported bool `json:"reported,omitempty"`
 }

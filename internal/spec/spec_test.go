@@ -365,20 +365,20 @@ func TestSummarySaysWhatIsNext(t *testing.T) {
 	s.TrackPulls(pull(1, "a", "main", forge.Open), pull(2, "b", "a", forge.Open), pull(4, "d", "main", forge.Closed))
 	assert.Equal(t, "Go on with T003.", s.Summary(nil).Next.Text)
 
-	live := []spec.ForgePull{{Pull: pull(2, "b", "a", forge.Open), Review: forge.Approved}}
-	assert.Equal(t, "Go on with T003.", s.Summary(live).Next.Text, "its parent must merge first")
-	live = append(live, spec.ForgePull{Pull: pull(1, "a", "main", forge.Merged)})
-	summary := s.Summary(live)
+	onForge := []spec.ForgePull{{Pull: pull(2, "b", "a", forge.Open), Review: forge.Approved}}
+	assert.Equal(t, "Go on with T003.", s.Summary(onForge).Next.Text, "its parent must merge first")
+	onForge = append(onForge, spec.ForgePull{Pull: pull(1, "a", "main", forge.Merged)})
+	summary := s.Summary(onForge)
 	assert.Equal(t, "1/3 tasks, 1/2 PRs merged", summary.Headline)
 	assert.Equal(t, spec.TaskCounts{Total: 3, Completed: 1, InProgress: 1, Pending: 1, Skipped: 1}, summary.Tasks)
 	assert.Equal(t, "Merge #2, which is approved.", summary.Next.Text)
 	assert.Equal(t, forge.Open, s.State().PullRequests[0].Status, "a summary records nothing")
 
-	live[0].Review = forge.ChangesRequested
-	assert.Equal(t, "Make the changes requested on #2.", s.Summary(live).Next.Text)
+	onForge[0].Review = forge.ChangesRequested
+	assert.Equal(t, "Make the changes requested on #2.", s.Summary(onForge).Next.Text)
 	require.NoError(t, s.Block("T003", "no database", noon))
-	assert.Equal(t, "no database", s.Summary(live).Blockers[0].BlockedReason)
-	assert.Equal(t, "run T003", s.Summary(live).Next.Command)
+	assert.Equal(t, "no database", s.Summary(onForge).Blockers[0].BlockedReason)
+	assert.Equal(t, "run T003", s.Summary(onForge).Next.Command)
 }
 
 func TestAReformattedJournalIsNamed(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 func TestATerminalIsToldOnlyOfItsOwnCommands(t *testing.T) {
 	for verdict := range verdicts {
-		pr := &graph.PR{Refusal: &graph.Refusal{}}
+		pr := &graph.PR{Rejection: &graph.Rejection{}}
 		step := &graph.Step{Node: &graph.Node{PR: pr, Parent: &graph.Node{PR: pr}}, Verdict: verdict}
 		said := advice(&graph.Plan{}, step, Terminal)
 		assert.NotContains(t, said, "/harness", verdict)

@@ -86,5 +86,5 @@ func UndoLost(p *graph.PR) string {
 
 // UndoRefused reports that the forge would not take an undo.
 func UndoRefused(p *graph.PR) string {
-	return Paragraphs(fmt.Sprintf("The forge refused to move %s back. An undo is a force-push.", p.Link), Block(p.Refusal.Output))
+	return Paragraphs(fmt.Sprintf("The forge refused to move %s back. An undo is a force-push.", p.Link), Block(p.Rejection.Output))
 }

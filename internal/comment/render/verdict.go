@@ -105,7 +105,7 @@ func advice(plan *graph.Plan, step *graph.Step, m Medium) string {
 	case graph.Emptied:
 		return "⚠️ **Nothing would be left of this pull request:** " + onto + " has all that it adds. It was not pushed, because the forge would close it for good. Close it, or push a commit."
 	case graph.Refused:
-		return Paragraphs("⚠️ **The forge refused this pull request's restack.** "+ruleAdvice(step.PR.Refusal.Rule), Block(step.PR.Refusal.Output),
+		return Paragraphs("⚠️ **The forge refused this pull request's restack.** "+ruleAdvice(step.PR.Rejection.Rule), Block(step.PR.Rejection.Output),
 			"The bot tries again after a push to this branch, or on "+m.Command("restack")+".")
 	case graph.BaseGone:
 		return "⚠️ **The branch " + onto + " no longer exists.** Change this pull request's base."

@@ -117,7 +117,7 @@ func (c *client) Credentials(context.Context, forge.Purpose) (forge.Credentials,
 	return forge.Credentials{Username: "oauth2", Password: c.forge.token}, nil
 }
 
-var refusals = []rest.Refusal{
+var rulePhrases = []rest.RulePhrase{
 	{Phrase: "protected from unverified commit", Rule: forge.RuleSignatures},
 	{Phrase: "protected from changing file", Rule: forge.RuleFiles},
 	{Phrase: "protected from force push", Rule: forge.RuleProtection},
@@ -125,7 +125,7 @@ var refusals = []rest.Refusal{
 	{Phrase: "not allowed to push to protected", Rule: forge.RuleClosed},
 }
 
-func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, refusals) }
+func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, rulePhrases) }
 
 // QueuedPull finds none: Gitea has no merge queue.
 func (c *client) QueuedPull(string) (int, bool) { return 0, false }

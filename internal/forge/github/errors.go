@@ -53,7 +53,7 @@ func explainAsApp(err error) error {
 }
 
 // The first match wins, since GitHub lists all rules that a push breaks.
-var refusals = []rest.Refusal{
+var rulePhrases = []rest.RulePhrase{
 	{Phrase: "queued for merging", Rule: forge.RuleMergeQueue},
 	{Phrase: "created or updated due to timeout", Rule: forge.RuleTimeout},
 	{Phrase: "to create or update workflow", Rule: forge.RuleWorkflows},

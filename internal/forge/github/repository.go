@@ -79,7 +79,7 @@ func (c *client) Credentials(ctx context.Context, purpose forge.Purpose) (forge.
 	return forge.Credentials{Username: "x-access-token", Password: current.secret, NewUntil: current.newUntil}, nil
 }
 
-func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, refusals) }
+func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, rulePhrases) }
 
 var queueBranch = regexp.MustCompile(`^gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+$`)
 

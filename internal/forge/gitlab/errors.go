@@ -32,7 +32,7 @@ func (c *client) diagnose(ctx context.Context, err error) error {
 	return err
 }
 
-var refusals = []rest.Refusal{
+var rulePhrases = []rest.RulePhrase{
 	{Phrase: "commit message does not follow", Rule: forge.RuleMessage},
 	{Phrase: "commit message contains the forbidden", Rule: forge.RuleMessage},
 	{Phrase: "must contain a dco signoff", Rule: forge.RuleSignOff},

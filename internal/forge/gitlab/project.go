@@ -63,7 +63,7 @@ func (c *client) Credentials(context.Context, forge.Purpose) (forge.Credentials,
 	return forge.Credentials{Username: "oauth2", Password: c.forge.token}, nil
 }
 
-func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, refusals) }
+func (c *client) RefusedBy(output string) forge.Rule { return rest.RefusedBy(output, rulePhrases) }
 
 // QueuedPull finds none: a merge train has no branches.
 func (c *client) QueuedPull(string) (int, bool) { return 0, false }

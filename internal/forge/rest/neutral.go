@@ -30,20 +30,20 @@ func SameRepo(want forge.Repo, id int64) error {
 	return nil
 }
 
-// Refusal pairs a rule with a phrase, in lower case, of a forge's refusal of a push.
-type Refusal struct {
+// RulePhrase pairs a rule with a phrase, in lower case, of a forge's refusal of a push.
+type RulePhrase struct {
 	Phrase string
 	Rule   forge.Rule
 }
 
-// RefusedBy returns the rule of the first refusal whose phrase git printed.
+// RefusedBy returns the rule of the first of the phrases that git printed.
 // Each phrase must hold a space, so that no branch's name can pass for it.
-func RefusedBy(output string, refusals []Refusal) forge.Rule {
+func RefusedBy(output string, phrases []RulePhrase) forge.Rule {
 	// Forges wrap their lines, and git puts a prefix before each.
 	text := strings.ToLower(excerpt.OneLine(strings.ReplaceAll(output, "remote:", "")))
-	for _, refusal := range refusals {
-		if strings.Contains(text, refusal.Phrase) {
-			return refusal.Rule
+	for _, known := range phrases {
+		if strings.Contains(text, known.Phrase) {
+			return known.Rule
 		}
 	}
 	return forge.RuleUnknown

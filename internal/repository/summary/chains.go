@@ -110,8 +110,8 @@ func draw(n *graph.Node, summary *Summary) *Pull {
 	}
 	if health == forge.Failure && len(summary.Troubles) < maxTroubles {
 		trouble := Trouble{Link: pull.Link, URL: pull.URL, Title: pull.Title, State: label, Cause: strings.Join(n.PR.Conflicts, "\n"), Since: n.PR.Since}
-		if n.PR.Refusal != nil {
-			trouble.Cause = n.PR.Refusal.Output
+		if n.PR.Rejection != nil {
+			trouble.Cause = n.PR.Rejection.Output
 		}
 		summary.Troubles = append(summary.Troubles, trouble)
 	}

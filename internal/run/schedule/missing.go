@@ -52,10 +52,10 @@ func (l pullLookup) read(ctx context.Context, number int) (forge.Pull, error) {
 func (l pullLookup) deleted(ctx context.Context, r *run.Run, outcome error) (bool, error) {
 	_, missing := errors.AsType[missingError](outcome)
 	switch {
-	case missing && r.Missed:
+	case missing && r.PullMissing:
 		return true, nil
-	case missing, outcome == nil && r.Missed:
-		r.Missed = missing
+	case missing, outcome == nil && r.PullMissing:
+		r.PullMissing = missing
 		return false, errors.Join(outcome, l.lease.SaveRun(ctx, r))
 	}
 	return false, outcome

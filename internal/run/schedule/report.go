@@ -84,20 +84,20 @@ func (p reporter) reportProgress(ctx context.Context, r *run.Run, ahead int) err
 	if r.ReadOnly() { // its check would take the place of a verdict
 		return p.lease.SaveRun(ctx, r)
 	}
-	isNew := !slices.Contains(r.Checked, r.Pull.Head)
+	isNew := !slices.Contains(r.CheckCommits, r.Pull.Head)
 	if isNew {
-		r.Checked = append(r.Checked, r.Pull.Head)
+		r.CheckCommits = append(r.CheckCommits, r.Pull.Head)
 	}
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(r.Pull.Head+text)))
-	if err := p.lease.SaveRun(ctx, r); err != nil || digest == r.Mirrored {
+	if err := p.lease.SaveRun(ctx, r); err != nil || digest == r.CheckDigest {
 		return err
 	}
 	check := render.RunCheck(r, r.Pull.Head, text)
-	check.OnlySummary = !isNew && r.Mirrored != ""
+	check.OnlySummary = !isNew && r.CheckDigest != ""
 	if err := ignorePermanent(ctx, r, p.forge.SetCheck(ctx, check)); err != nil {
 		return err
 	}
-	r.Mirrored = digest
+	r.CheckDigest = digest
 	return p.lease.SaveRun(ctx, r)
 }
 
@@ -144,10 +144,10 @@ func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {
 	if err := errors.Join(delay, p.site.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}
-	if r.Checked != nil || r.State == run.Done && !r.ReadOnly() {
-		r.Checked = slicesx.AppendNew(r.Checked, r.Pull.Head)
+	if r.CheckCommits != nil || r.State == run.Done && !r.ReadOnly() {
+		r.CheckCommits = slicesx.AppendNew(r.CheckCommits, r.Pull.Head)
 	}
-	for _, commit := range r.Checked {
+	for _, commit := range r.CheckCommits {
 		if err := p.setCheck(ctx, r, commit, text); err != nil {
 			return err
 		}

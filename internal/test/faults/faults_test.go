@@ -133,8 +133,8 @@ func (p *process) killAtWrite() bool {
 
 func soon(struck <-chan bool) bool {
 	select {
-	case met := <-struck:
-		return met
+	case hit := <-struck:
+		return hit
 	case <-time.After(2 * time.Second):
 		return false
 	}
@@ -153,14 +153,14 @@ func (c *cluster) restartDatabase(random *rand.Rand) bool {
 func (c *cluster) webhookFaults() []fault {
 	target := new(sync.Mutex)
 	disturb := func(name string, least int, order func(*rand.Rand) standin.Order) fault {
-		return fault{name, 2, target, func(random *rand.Rand) (met bool) {
+		return fault{name, 2, target, func(random *rand.Rand) (hit bool) {
 			c.forge.Hooks.Hold()
 			time.Sleep(300*time.Millisecond + upTo(random, time.Second))
 			c.forge.Hooks.Release(func(held []standin.Delivery) []standin.Delivery {
-				met = len(held) >= least
+				hit = len(held) >= least
 				return order(random)(held)
 			})
-			return met
+			return hit
 		}}
 	}
 	return []fault{

@@ -28,7 +28,7 @@ func TestRestackAgreesWithGitRebase(t *testing.T) {
 		for i := range rapid.IntRange(3, 5).Draw(t, "pull requests") {
 			w.openRandom(fmt.Sprint("P", i))
 		}
-		for goOn := true; goOn && len(w.live) > 1; {
+		for goOn := true; goOn && len(w.unmerged) > 1; {
 			w.Settle()
 			w.Forge.Hooks.Hold()
 			for range rapid.IntRange(0, 2).Draw(t, "changes") {
@@ -42,12 +42,12 @@ func TestRestackAgreesWithGitRebase(t *testing.T) {
 // world is a story with a model of whose each commit is.
 type world struct {
 	*story.Story
-	draw    *rapid.T
-	live    []string // parents first
-	parent  map[string]string
-	own     map[string][]string // subjects, oldest first
-	commits int
-	clock   int
+	draw     *rapid.T
+	unmerged []string // parents first
+	parent   map[string]string
+	own      map[string][]string // subjects, oldest first
+	commits  int
+	clock    int
 	// removed is set once a commit was taken off a branch. Only then may the bot be in doubt.
 	removed bool
 }
@@ -82,7 +82,7 @@ func (w *world) add(branch string) {
 }
 
 func (w *world) openRandom(branch string) {
-	bases := slices.Clone(w.live)
+	bases := slices.Clone(w.unmerged)
 	slices.Reverse(bases) // small draws make deep chains
 	w.parent[branch] = rapid.SampledFrom(append(bases, "main")).Draw(w.draw, "base")
 	w.Branch(branch, w.parent[branch])
@@ -90,11 +90,11 @@ func (w *world) openRandom(branch string) {
 		w.add(branch)
 	}
 	w.Open(branch, w.parent[branch])
-	w.live = append(w.live, branch)
+	w.unmerged = append(w.unmerged, branch)
 }
 
 func (w *world) change() {
-	branch := rapid.SampledFrom(append(slices.Clone(w.live), "main")).Draw(w.draw, "changed branch")
+	branch := rapid.SampledFrom(append(slices.Clone(w.unmerged), "main")).Draw(w.draw, "changed branch")
 	w.CatchUp(branch)
 	kinds := []string{"add", "amend", "replace", "remove"}
 	if branch == "main" {
@@ -124,7 +124,7 @@ func (w *world) subjects(base, branch string) []string {
 
 // mergeAndCheck reports whether the bot got through, so that the story can go on.
 func (w *world) mergeAndCheck() bool {
-	ready := slices.DeleteFunc(slices.Clone(w.live), func(b string) bool { return !slices.Equal(w.subjects(w.parent[b], b), w.own[b]) })
+	ready := slices.DeleteFunc(slices.Clone(w.unmerged), func(b string) bool { return !slices.Equal(w.subjects(w.parent[b], b), w.own[b]) })
 	if len(ready) == 0 {
 		return false
 	}
@@ -138,10 +138,10 @@ func (w *world) mergeAndCheck() bool {
 		return false // it conflicts with its base
 	}
 	w.own[base] = append(w.own[base], w.subjects(oldBase, base)...)
-	w.live = slices.DeleteFunc(w.live, func(b string) bool { return b == merged })
+	w.unmerged = slices.DeleteFunc(w.unmerged, func(b string) bool { return b == merged })
 
 	before, above := map[string]string{}, []string{}
-	for _, branch := range w.live {
+	for _, branch := range w.unmerged {
 		before[branch] = w.Repo.Head(branch)
 		if w.parent[branch] == merged || slices.Contains(above, w.parent[branch]) {
 			above = append(above, branch)
@@ -153,7 +153,7 @@ func (w *world) mergeAndCheck() bool {
 	w.deliver(above, before)
 
 	stopped := map[string]bool{}
-	for _, branch := range w.live {
+	for _, branch := range w.unmerged {
 		require.Equal(w.T, forge.Open, w.Pull(branch).State)
 		require.Equal(w.T, w.parent[branch], w.Pull(branch).Base)
 		if !slices.Contains(above, branch) {
@@ -170,7 +170,7 @@ func (w *world) mergeAndCheck() bool {
 // deliver sends the webhooks in some order, and may let someone push while the bot does.
 func (w *world) deliver(above []string, before map[string]string) {
 	raced, racer := make(chan string, 1), ""
-	subject := fmt.Sprint("racing ", w.commits, len(w.live))
+	subject := fmt.Sprint("racing ", w.commits, len(w.unmerged))
 	if len(above) > 0 && rapid.Bool().Draw(w.draw, "race") {
 		racer = rapid.SampledFrom(above).Draw(w.draw, "racer")
 		defer w.Forge.Inject(standin.Fault{Path: "/git-receive-pack$", Before: func() {
