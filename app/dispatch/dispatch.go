@@ -18,7 +18,9 @@ import (
 	"github.com/agentharness/agent-harness/internal/datadir"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/lfs"
 	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/lib/throttle"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run/job"
@@ -86,13 +88,15 @@ type endpoint func(http.ResponseWriter, *http.Request) error
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := e(w, r)
 	tooLarge, isTooLarge := errors.AsType[*http.MaxBytesError](err)
-	refused, isRefused := errors.AsType[refusedError](err)
+	refused, isRefused := refusal.From(err)
 	switch {
 	case err == nil || r.Context().Err() != nil:
 	case isTooLarge:
 		http.Error(w, fmt.Sprintf("the body is over %d MiB", tooLarge.Limit>>20), http.StatusRequestEntityTooLarge)
 	case isRefused:
-		http.Error(w, string(refused), http.StatusUnprocessableEntity)
+		http.Error(w, refused.Error(), http.StatusUnprocessableEntity)
+	case lfs.Refused(err) != "": // by the forge
+		http.Error(w, lfs.Refused(err).Error(), http.StatusUnprocessableEntity)
 	case errors.Is(err, errUnauthorized):
 		w.Header().Set("WWW-Authenticate", `Basic realm="harness"`)
 		http.Error(w, err.Error(), http.StatusUnauthorized)

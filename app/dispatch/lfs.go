@@ -13,15 +13,13 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/lfs"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/store"
 )
 
 // transferTime keeps a forge that has fallen silent from holding a request for ever.
 const transferTime = time.Hour
-
-// A refusedError tells a runner why it cannot have an object or a submodule, in words for the run's comment.
-type refusedError = lfs.RefusedError
 
 type credentialSource interface {
 	Credentials(ctx context.Context, purpose forge.Purpose) (forge.Credentials, error)
@@ -73,7 +71,7 @@ func (d *Dispatcher) jobRepoOf(r *http.Request) (h jobRepo, err error) {
 	h.origin = origin{name: h.info.Name, url: h.info.CloneURL, client: client, mirror: h.source.Repo.CacheName()}
 	site, ok := git.SiteOf(h.url, h.name)
 	if !ok {
-		return h, refusedError("the address that the forge gives for the repository does not end in its name")
+		return h, refusal.Errorf("the address that the forge gives for the repository does not end in its name")
 	}
 	h.site = site
 	return h, nil
@@ -118,7 +116,7 @@ func (d *Dispatcher) uploadLFS(w http.ResponseWriter, r *http.Request) error {
 	case p.Size > job.MaxLFSBytes:
 		return &http.MaxBytesError{Limit: job.MaxLFSBytes}
 	case h.source.ReadOnly || h.source.CheckOnly:
-		return refusedError("this job may change nothing")
+		return refusal.Errorf("this job may change nothing")
 	case d.Disk.Short():
 		return errNoRoom
 	}
@@ -155,7 +153,7 @@ func (d *Dispatcher) checkLFSConfig(ctx context.Context, h jobRepo) error {
 	for _, setting := range settings {
 		name, ok := h.site.Name(h.name, strings.TrimSuffix(strings.TrimRight(setting.Value, "/"), "/info/lfs"))
 		if !ok || !strings.EqualFold(name, h.name) {
-			return refusedError(".lfsconfig names another LFS server than the repository's own, and the bot goes to no such address")
+			return refusal.Errorf(".lfsconfig names another LFS server than the repository's own, and the bot goes to no such address")
 		}
 	}
 	return err

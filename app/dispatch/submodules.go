@@ -15,6 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/lib/refusal"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -26,12 +27,13 @@ const (
 	newTokenTime  = 10 * time.Second
 )
 
-const (
-	errElsewhere refusedError = "it is not on this forge"
-	errUnnamed   refusedError = "the default branch's .gitmodules does not name it"
-	errNotPublic refusedError = "it is not public, and this repository is"
+// These tell a runner why it cannot have a submodule, in words for the run's comment.
+var (
+	errElsewhere = refusal.Errorf("it is not on this forge")
+	errUnnamed   = refusal.Errorf("the default branch's .gitmodules does not name it")
+	errNotPublic = refusal.Errorf("it is not public, and this repository is")
 	// errUnreadable does not tell a repository that is hidden from the asker from one that is not there.
-	errUnreadable refusedError = "it does not exist, or the forge does not show that the bot and all who asked, retried or steered may read it"
+	errUnreadable = refusal.Errorf("it does not exist, or the forge does not show that the bot and all who asked, retried or steered may read it")
 )
 
 // admissions are the submodules that jobs were lately allowed, and whose mirrors were then brought up to date.
@@ -112,7 +114,7 @@ func (d *Dispatcher) submoduleOf(r *http.Request, h jobRepo) (origin, error) {
 		}
 		err := mirror.Fetch(ctx, remote, "+"+wanted.Commit+":"+commitRefs+wanted.Commit)
 		if errors.Is(err, git.ErrNotOnRemote) {
-			return refusedError(fmt.Sprintf("%s lacks the commit %.12s, which may never have been pushed", o.name, wanted.Commit))
+			return refusal.Errorf("%s lacks the commit %.12s, which may never have been pushed", o.name, wanted.Commit)
 		}
 		return err
 	})
@@ -211,7 +213,7 @@ func (d *Dispatcher) readable(ctx context.Context, h jobRepo, name string) (orig
 	if err != nil {
 		return o, err
 	} else if info.Private && !h.info.Private {
-		return o, refusedError("it is private, and this repository is not")
+		return o, refusal.Errorf("it is private, and this repository is not")
 	}
 	if all, err := d.Store.ClearAskers(ctx, h.job, len(askers)); err != nil {
 		return o, err
