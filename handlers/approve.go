@@ -53,7 +53,7 @@ func approve(ctx context.Context, req request) (string, error) {
 	if runs == nil {
 		return render.MissionComplete, req.Runs.Missions().ReadyIfComplete(ctx, req.pull.Number, head, m.Folder)
 	}
-	return "", req.Runs.Add(ctx, runs...)
+	return "", req.queue(ctx, runs...)
 }
 
 // runsFor returns the runs that an approval starts. It writes nothing, so that a refusal leaves the plan as it was.
@@ -62,7 +62,7 @@ func (m foundMission) runsFor(ctx context.Context, req request, selection taskli
 	if size == 0 {
 		return nil, nil
 	}
-	if err := req.Runs.RequireRoom(ctx); err != nil {
+	if err := req.queue(ctx); err != nil { // there may be no room for any
 		return nil, err
 	}
 	m.request.Plan, m.request.NoVerify, m.request.Instructions = m.plan.Digest(), req.Has("no-verify"), comment.Typed(req.Following)

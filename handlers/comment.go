@@ -14,6 +14,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/git"
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
+	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
 )
 
@@ -69,6 +70,11 @@ func once(start handler) handler {
 		}
 		return start(ctx, req)
 	}
+}
+
+// queue adds runs in the name of the command's writer.
+func (r request) queue(ctx context.Context, runs ...*run.Run) error {
+	return r.Runs.Add(ctx, r.comment.Author, r.comment.CreatedAt, runs...)
 }
 
 // writtenBy is a time at which the command had been written. Forges round theirs down to the second.

@@ -28,9 +28,9 @@ var fixCommand = slashCommand{
 			return render.NothingToFix(head, feedback.LeftOut), nil
 		}
 		if req.Has("absorb") {
-			r.Request.Absorb = &run.Absorb{By: req.Runs.Asker}
+			r.Request.Absorb = &run.Absorb{By: req.comment.Author}
 		}
-		return "", req.Runs.Add(ctx, r)
+		return "", req.queue(ctx, r)
 	}),
 }
 

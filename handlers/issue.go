@@ -54,7 +54,7 @@ func takeIssue(ctx context.Context, req proseRequest) (string, error) {
 	if stopped {
 		r.Retries = last.ID // or a retry of that one would open a second
 	}
-	return "", req.Runs.Add(ctx, &r)
+	return "", req.queue(ctx, &r)
 }
 
 func lastHandOver(runs []*run.Run) *run.Run {

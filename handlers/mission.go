@@ -111,5 +111,5 @@ func (m foundMission) planAgain(ctx context.Context, req request, brief mission.
 	if err != nil {
 		return err
 	}
-	return req.Runs.Add(ctx, r)
+	return req.queue(ctx, r)
 }

@@ -42,7 +42,7 @@ func planMission(ctx context.Context, req request) (string, error) {
 		*r = asLayer(req, *r, start.Branch)
 		r.Pull.Branch, r.Layer.Title, r.Layer.Draft = folder.Branch(start.Snapshot.Config.Branches), objective, true
 	}
-	return "", req.Runs.Add(ctx, r)
+	return "", req.queue(ctx, r)
 }
 
 func showPlan(ctx context.Context, req request) (string, error) {

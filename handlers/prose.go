@@ -54,7 +54,7 @@ func (req proseRequest) startChange(ctx context.Context, kind run.Kind) error {
 	if err != nil {
 		return err
 	}
-	return req.Runs.Add(ctx, r)
+	return req.queue(ctx, r)
 }
 
 // startAnswer queues a run of a read-only kind, on a pull request or an issue.
@@ -72,7 +72,7 @@ func (req proseRequest) startAnswer(ctx context.Context, kind run.Kind) error {
 		return err
 	}
 	r.Notice = notice
-	return req.Runs.Add(ctx, r)
+	return req.queue(ctx, r)
 }
 
 // newRun takes a nil issue on a pull request.

@@ -21,6 +21,6 @@ var resolveCommand = slashCommand{
 			return "", err
 		}
 		r.Subject = render.ResolveSubject(conflict.Base)
-		return "", req.Runs.Add(ctx, r)
+		return "", req.queue(ctx, r)
 	}),
 }

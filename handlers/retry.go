@@ -38,7 +38,7 @@ func resumeRun(ctx context.Context, req request, earlier stack.Earlier, stopped 
 		if err := instruct(req, words, layers...); err != nil {
 			return err
 		}
-		return req.Runs.AddStack(ctx, layers)
+		return req.queueStack(ctx, layers)
 	}
 	if _, _, err := req.Runs.Branches().Head(ctx, req.pull); err != nil {
 		return err
@@ -47,7 +47,7 @@ func resumeRun(ctx context.Context, req request, earlier stack.Earlier, stopped 
 	if err := instruct(req, words, again); err != nil {
 		return err
 	}
-	return req.Runs.Add(ctx, again)
+	return req.queue(ctx, again)
 }
 
 // instruct gives runs the command's options and words.

@@ -68,9 +68,9 @@ func startRun(ctx context.Context, req request) (string, error) {
 	}
 	r.Notice = render.RunNotice(snapshot.ConfigErr, selection, s.Warnings())
 	if opensPulls(req) {
-		return "", req.Runs.AddStack(ctx, stack.Plan(asLayer(req, *r, start.Branch), s, selection, shape))
+		return "", req.queueStack(ctx, stack.Plan(asLayer(req, *r, start.Branch), s, selection, shape))
 	}
-	return "", req.Runs.Add(ctx, r)
+	return "", req.queue(ctx, r)
 }
 
 func chooseAgent(req request, otherwise string) (string, error) {

@@ -49,3 +49,12 @@ func startingPoint(ctx context.Context, req request) (schedule.Base, error) {
 	head, snapshot, err := req.Runs.Branches().Head(ctx, req.pull)
 	return schedule.Base{Branch: req.pull.Branch, Head: head, Snapshot: snapshot}, err
 }
+
+// queueStack queues the layers that no earlier stack has.
+func (r request) queueStack(ctx context.Context, layers []*run.Run) error {
+	layers, err := r.Runs.FitStack(ctx, layers)
+	if err != nil {
+		return err
+	}
+	return r.queue(ctx, layers...)
+}

@@ -35,7 +35,6 @@ func (p pass) commands(ctx context.Context, events []store.Event) error {
 
 func (p pass) command(ctx context.Context, event store.Event) error {
 	c := *event.Comment
-	p.Runs.Asker, p.Runs.AskedAt = c.Author, c.CreatedAt
 	if err := p.Board.RouteToThread(ctx, replyKey(event), c); err != nil {
 		return err
 	}

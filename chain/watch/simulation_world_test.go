@@ -457,7 +457,8 @@ func (w *world) WakeAgain(context.Context) error { return w.call(func() { w.wake
 
 func (w *world) Askers(context.Context, *graph.PR) ([]forge.User, error) { return nil, nil }
 
-func (w *world) AddFor(_ context.Context, _ forge.User, r *run.Run) error {
+func (w *world) Add(_ context.Context, _ forge.User, _ time.Time, runs ...*run.Run) error {
+	r := runs[0]
 	return w.call(func() {
 		w.repairBegins(w.pulls[r.Pull.Number-1], r)
 		w.runs = append(w.runs, new(*r))

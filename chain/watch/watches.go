@@ -50,7 +50,7 @@ type Branches interface {
 
 // Runs starts and stops repairs, and knows who asked for a pull request of the bot's.
 type Runs interface {
-	AddFor(ctx context.Context, asker forge.User, r *run.Run) error
+	Add(ctx context.Context, asker forge.User, at time.Time, runs ...*run.Run) error
 	Cancel(ctx context.Context, r *run.Run) error
 	Askers(ctx context.Context, p *graph.PR) ([]forge.User, error)
 }

@@ -130,7 +130,7 @@ func (s *Watches) startRepair(ctx context.Context, step Step) error {
 	if err := s.Ledger.SaveWatches(ctx, w); err != nil {
 		return err
 	}
-	err = s.Runs.AddFor(ctx, w.Asker(), r)
+	err = s.Runs.Add(ctx, w.Asker(), r.CreatedAt, r)
 	if refusal.Is(err) {
 		w.Repairs, w.Refused = w.Repairs[:len(w.Repairs)-1], render.Refusal(err)
 		return s.Ledger.SaveWatches(ctx, w)

@@ -25,14 +25,14 @@ func (s *Runs) Exists(ctx context.Context, conversation forge.Conversation, id s
 	return slices.ContainsFunc(runs, func(r *run.Run) bool { return r.ID == id }), err
 }
 
-// Add puts runs at the end of their branch's queue.
-func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
+// Add puts the runs that someone asked for at a time at the end of their branch's queue. With none, it only refuses as it would with some.
+func (s *Runs) Add(ctx context.Context, asker forge.User, at time.Time, runs ...*run.Run) error {
 	if s.Policy.NoRunner != nil {
 		return refusal.New(render.NoRunner(s.Policy.NoRunner))
 	}
 	for _, r := range runs {
-		r.AskedAt, r.Request.By = s.AskedAt, cmp.Or(r.Request.By, s.Asker)
-		r.Request.AddPerson(s.Asker)
+		r.AskedAt, r.Request.By = at, cmp.Or(r.Request.By, asker)
+		r.Request.AddPerson(asker)
 		if r.Layer != nil || r.ReadOnly() { // a layer's branch is checked when its turn comes
 			continue
 		}
@@ -40,29 +40,11 @@ func (s *Runs) Add(ctx context.Context, runs ...*run.Run) error {
 			return err
 		}
 	}
-	err := s.Lease.AddRuns(ctx, s.Asker, s.Policy.RunsPerPerson, runs...)
+	err := s.Lease.AddRuns(ctx, asker, s.Policy.RunsPerPerson, runs...)
 	if errors.Is(err, store.ErrTooManyRuns) {
-		return refusal.New(render.TooManyRuns(s.Asker.Login, s.Policy.RunsPerPerson))
+		return refusal.New(render.TooManyRuns(asker.Login, s.Policy.RunsPerPerson))
 	}
 	return err
-}
-
-// AddFor is Add for a run that no command has asked for.
-func (s *Runs) AddFor(ctx context.Context, asker forge.User, r *run.Run) error {
-	s.Asker, s.AskedAt = asker, r.CreatedAt
-	return s.Add(ctx, r)
-}
-
-// RequireRoom refuses as Add would, for a command that writes to the forge before it adds its runs.
-func (s *Runs) RequireRoom(ctx context.Context) error { return s.Add(ctx) }
-
-// AddStack queues the layers that FitStack leaves.
-func (s *Runs) AddStack(ctx context.Context, layers []*run.Run) error {
-	layers, err := s.FitStack(ctx, layers)
-	if err != nil {
-		return err
-	}
-	return s.Add(ctx, layers...)
 }
 
 // FitStack names the branches of layers, less what earlier layers have. It stores nothing.

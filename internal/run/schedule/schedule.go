@@ -4,14 +4,12 @@ package schedule
 
 import (
 	"context"
-	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/comment"
 	"github.com/agentharness/agent-harness/internal/datadir"
-	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/repository"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
@@ -45,10 +43,6 @@ type Runs struct {
 	Opened Opened
 	// Ended is told once of each run whose end has been reported.
 	Ended func(*run.Run)
-
-	// Asker gave the command that is being carried out, at AskedAt.
-	Asker   forge.User
-	AskedAt time.Time
 
 	// AtWork is set once Report has seen a run that will bring on another pass within seconds.
 	AtWork bool
