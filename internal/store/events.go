@@ -62,6 +62,6 @@ func (l *Lease) Handled(ctx context.Context, events ...Event) error {
 // Idle reports whether no event, pass, first sweep or run is left to finish.
 func (s *Store) Idle(ctx context.Context) (idle bool, err error) {
 	err = s.db.QueryRowContext(ctx, `SELECT NOT EXISTS (SELECT 1 FROM repos WHERE wanted OR lease_holder <> '' OR last_error <> '' OR sweep_cursor = '{}')
-		AND NOT EXISTS (SELECT 1 FROM deferred_wakes) AND NOT EXISTS (SELECT 1 FROM runs WHERE NOT reported)`).Scan(&idle)
+		AND NOT EXISTS (SELECT 1 FROM deferred_wakes) AND NOT EXISTS (SELECT 1 FROM runs WHERE NOT idle)`).Scan(&idle)
 	return idle, err
 }

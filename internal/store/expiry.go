@@ -36,7 +36,7 @@ var expiries = []expiry{
 	{"landings", "seq", `closed_at BETWEEN 1 AND $1`, deliveryRetention},
 	{"pins", "repo_id, ref", `pinned_at < $1
 		AND NOT EXISTS (SELECT 1 FROM pins above WHERE above.repo_id = pins.repo_id AND above.ref = pins.ref AND above.pinned_at >= $1)
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.repo_id = pins.repo_id AND NOT reported
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.repo_id = pins.repo_id AND NOT idle
 		AND pins.ref = '` + new(run.Run).Ref() + `' || runs.id)`, workRetention},
 	{"blobs", "id, piece", `stored_at < $1 AND NOT EXISTS (SELECT 1 FROM pins WHERE pack = blobs.id)
 		AND NOT ` + namedByJob, uploadRetention},

@@ -19,7 +19,10 @@ const fixture = "testdata/first.db"
 
 const ourTables = `sqlite_schema WHERE tbl_name NOT LIKE 'river%' AND tbl_name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%'`
 
-var renamedTables = map[string]string{"nudges": "deferred_wakes", "outlooks": "repo_pages", "outlook_specs": "repo_specs"}
+var (
+	renamedTables  = map[string]string{"nudges": "deferred_wakes", "outlooks": "repo_pages", "outlook_specs": "repo_specs"}
+	renamedColumns = map[string]string{"runs.reported": "idle", "runs.watched": "follows_pulls"}
+)
 
 // openFixture also returns the tables as they were before any migration, under today's names. It first runs statements in the old schema.
 func (p *place) openFixture(statements ...string) (*Store, []table) {
@@ -39,6 +42,9 @@ func (p *place) openFixture(statements ...string) (*Store, []table) {
 	}
 	for i, t := range tables {
 		tables[i].name = cmp.Or(renamedTables[t.name], t.name)
+		for j, column := range t.columns {
+			t.columns[j] = cmp.Or(renamedColumns[t.name+"."+column], column)
+		}
 	}
 	return p.open("a"), tables
 }

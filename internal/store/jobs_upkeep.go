@@ -10,7 +10,7 @@ import (
 
 // ExpireJobs takes jobs from the runners that abandoned them, and perhaps from those that have fallen silent, and wakes their repositories.
 func (s *Store) ExpireJobs(ctx context.Context, silentToo bool) error {
-	const expired = `state = $1 AND (token_hash = '' OR lease_until < $2)`
+	const expired = `state = $1 AND (token_hash = '' OR lease_until < $2)` // no token opens an abandoned job
 	var before int64
 	if silentToo {
 		before = now()

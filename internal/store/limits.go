@@ -27,7 +27,7 @@ func (l *Lease) AddRuns(ctx context.Context, by forge.User, limit int, runs ...*
 		// Layers that wait count. Runs in another repository that keeps failing do not, since nobody could cancel them.
 		var unfinished int
 		err := tx.QueryRowContext(ctx, `SELECT count(*) FROM (SELECT DISTINCT repo_id, command FROM runs JOIN repos ON repos.id = repo_id
-			WHERE asked_by = $1 AND (NOT reported OR watched) AND (repo_id = $2 OR failures < $3) AND (NOT reported OR EXISTS (
+			WHERE asked_by = $1 AND (NOT idle OR follows_pulls) AND (repo_id = $2 OR failures < $3) AND (NOT idle OR EXISTS (
 				SELECT 1 FROM run_pages WHERE run_pages.repo_id = runs.repo_id AND run_id = runs.id AND state = $4))) AS commands`,
 			person, l.Repo.Key, FailingAfter, run.Active).Scan(&unfinished)
 		if err != nil {

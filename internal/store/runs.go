@@ -13,7 +13,7 @@ import (
 )
 
 // openSeqs includes the runs that only wait for a merge, and which do not keep the store from being idle.
-const openSeqs = `SELECT seq FROM runs WHERE repo_id = $1 AND NOT reported UNION SELECT seq FROM runs WHERE repo_id = $1 AND watched`
+const openSeqs = `SELECT seq FROM runs WHERE repo_id = $1 AND NOT idle UNION SELECT seq FROM runs WHERE repo_id = $1 AND follows_pulls`
 
 // OpenRuns lists the runs that are active or whose end is not yet reported, oldest first.
 func (l *Lease) OpenRuns(ctx context.Context) ([]*run.Run, error) {
@@ -21,9 +21,9 @@ func (l *Lease) OpenRuns(ctx context.Context) ([]*run.Run, error) {
 	return slices.DeleteFunc(runs, func(r *run.Run) bool { return r.Reported }), err
 }
 
-// WatchedRuns lists the runs that follow what becomes of some pull request, oldest first.
-func (l *Lease) WatchedRuns(ctx context.Context) ([]*run.Run, error) {
-	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE repo_id = $1 AND watched ORDER BY seq`, l.Repo.Key)
+// RunsFollowingPulls lists those that wait for a merge, or keep a draft or a note up to date, oldest first.
+func (l *Lease) RunsFollowingPulls(ctx context.Context) ([]*run.Run, error) {
+	return collect(ctx, l.store.db, record[*run.Run], `SELECT record FROM runs WHERE repo_id = $1 AND follows_pulls ORDER BY seq`, l.Repo.Key)
 }
 
 // AnyJobFinished and AnyRunLacksJob spare a pass the reading of records, which grow with their runs.
@@ -64,8 +64,8 @@ func (l *Lease) saveRun(ctx context.Context, tx *sql.Tx, r *run.Run) error {
 	if err := l.indexRun(ctx, tx, r); err != nil {
 		return err
 	}
-	err := exec(ctx, tx, `INSERT INTO runs (repo_id, id, pull, issue, reported, watched, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-		ON CONFLICT (repo_id, id) DO UPDATE SET reported = $5, watched = $6, record = $7, kept_at = $8`,
+	err := exec(ctx, tx, `INSERT INTO runs (repo_id, id, pull, issue, idle, follows_pulls, record, kept_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (repo_id, id) DO UPDATE SET idle = $5, follows_pulls = $6, record = $7, kept_at = $8`,
 		l.Repo.Key, r.ID, r.Conversation().Pull, r.Conversation().Issue, r.Reported || r.WaitsForLayers(), r.WaitsForLayers() || r.HoldsDraft() || r.NotesChangedTests(), encode(r), keptAt(r))
 	if err != nil {
 		return err

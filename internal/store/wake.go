@@ -150,8 +150,8 @@ func (s *Store) RetryFailing(ctx context.Context, kind forge.Kind, limit int) er
 // A row that is locked has a server at work on it, and so was not restored.
 func (s *Store) RequireCatchUp(ctx context.Context) error {
 	return exec(ctx, s.db, `UPDATE repos SET may_be_behind = TRUE, wanted = TRUE, queue_at = 0
-		WHERE id IN (SELECT id FROM repos WHERE id IN (SELECT repo_id FROM runs WHERE NOT reported
-			UNION SELECT repo_id FROM runs WHERE watched UNION SELECT repo_id FROM landings WHERE closed_at = 0 UNION SELECT repo_id FROM watches)`+s.dialect.skipLocked+`)`)
+		WHERE id IN (SELECT id FROM repos WHERE id IN (SELECT repo_id FROM runs WHERE NOT idle
+			UNION SELECT repo_id FROM runs WHERE follows_pulls UNION SELECT repo_id FROM landings WHERE closed_at = 0 UNION SELECT repo_id FROM watches)`+s.dialect.skipLocked+`)`)
 }
 
 // CaughtUp ends what RequireCatchUp began.

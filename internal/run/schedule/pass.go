@@ -45,7 +45,7 @@ func (s *Runs) Report(ctx context.Context) error {
 // UpdatePulls keeps the bot's own drafts, and their notes, in step with what they are built on. It also has
 // a pull request's description say that it is verified only with changed tests, for as long as it holds them.
 func (s *Runs) UpdatePulls(ctx context.Context) error {
-	runs, err := s.Lease.WatchedRuns(ctx)
+	runs, err := s.Lease.RunsFollowingPulls(ctx)
 	for _, r := range runs {
 		if r.HoldsDraft() {
 			err = errors.Join(err, s.parts().notes.followParent(ctx, r))

@@ -166,7 +166,7 @@ func (c *cluster) atRest() error {
 	err := c.database.QueryRowContext(c.t.Context(), `SELECT
 		(SELECT count(*) FROM repos WHERE wanted OR lease_holder <> '' OR last_error <> '' OR sweep_cursor = '{}'),
 		(SELECT count(*) FROM events WHERE payload IS NOT NULL),
-		(SELECT count(*) FROM runs WHERE NOT reported),
+		(SELECT count(*) FROM runs WHERE NOT idle),
 		(SELECT count(*) FROM jobs WHERE state <> 'finished')`).Scan(&repos, &events, &runs, &jobs)
 	return errors.Join(err, unless(repos+events+runs+jobs == 0, "still busy: %d repositories, %d events, %d runs, %d jobs", repos, events, runs, jobs))
 }
