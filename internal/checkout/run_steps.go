@@ -97,7 +97,7 @@ func (x *localRun) drive(ctx, interrupted context.Context) (err error) {
 		switch step := run.Next(r, run.Facts{MaxTokens: x.Config.Run.MaxTokens}); step.Action {
 		case run.StartJob:
 			err = x.startJob(ctx)
-		case run.Wait:
+		case run.Wait: // for its job, which no other runner would take
 			err = x.collect(ctx, x.execute(ctx, interrupted))
 		case run.Halt:
 			if work := r.Halt(step.Stop); work != nil {

@@ -59,6 +59,21 @@ type Facts struct {
 	Push      PushState
 }
 
+// Ahead counts those of the earlier, unfinished runs that r takes its turn after. The layers below it count as one.
+func Ahead(r *Run, earlier []*Run) (ahead int) {
+	var below int
+	for _, other := range earlier {
+		switch {
+		case r.ReadOnly() || other.ReadOnly():
+		case other.Pull.Branch == r.Pull.Branch, r.Unopened() && r.Layer.Below == nil && other.Pull.Branch == r.Pull.Base:
+			ahead++
+		case r.Unopened() && slices.Contains(r.Layer.Below, other.ID):
+			below = 1
+		}
+	}
+	return ahead + below
+}
+
 // PushState is what a driver knows of the push in a run's record.
 type PushState int
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
 
@@ -105,4 +106,31 @@ func TestAHaltKeepsTheWorkThatARunWasToGoOnFrom(t *testing.T) {
 	assert.Nil(t, r.Halt(stop))
 	assert.Same(t, kept, r.Kept)
 	assert.Nil(t, r.Supersedes, "or its branch would be deleted")
+}
+
+func TestAhead(t *testing.T) {
+	on := func(branch string) *Run {
+		return &Run{ID: "on-" + branch, Pull: forge.Pull{Number: 7, Branch: branch, Base: "main"}}
+	}
+	layer := func(base string, below ...string) *Run {
+		return &Run{Pull: forge.Pull{Branch: "new", Base: base}, Layer: &Layer{Below: below}}
+	}
+	question, openedLayer := on("a"), layer("a", "on-b")
+	question.PushesNothing, openedLayer.Pull.Number = true, 8
+	earlier := []*Run{on("a"), question, on("a"), on("b"), on("main")}
+	for name, c := range map[string]struct {
+		run   *Run
+		ahead int
+	}{
+		"runs on one branch take turns, and a question takes none": {on("a"), 2},
+		"another branch is free, whatever its base does":           {on("c"), 0},
+		"a question waits for nothing":                             {question, 0},
+		"a first layer waits for the runs on its base":             {layer("a"), 2},
+		"a later layer waits only for those below":                 {layer("a", "on-b"), 1},
+		"which count as one":                                       {layer("", "on-a", "on-b"), 1},
+		"and not once they have ended":                             {layer("a", "ended"), 0},
+		"nor once it has its pull request":                         {openedLayer, 0},
+	} {
+		assert.Equal(t, c.ahead, Ahead(c.run, earlier), name)
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -112,30 +111,21 @@ type place struct {
 func (s *Runs) each(ctx context.Context, step func(*run.Run, place) error) error {
 	runs, err := s.Lease.OpenRuns(ctx)
 	errs := []error{err}
-	onBranch, active, last := map[string]int{}, map[string]bool{}, map[string]*run.Run{}
+	last := map[string]*run.Run{}
 	for _, r := range runs {
 		if r.Layer != nil {
 			last[r.Layer.Stack] = r
 		}
 	}
+	var unfinished []*run.Run
 	for _, r := range runs {
-		at := place{ahead: onBranch[r.Pull.Branch], lastOfStack: r.Layer != nil && last[r.Layer.Stack] == r}
-		switch {
-		case r.ReadOnly():
-			at.ahead = 0
-		case r.Unopened() && r.Layer.Below == nil:
-			at.ahead += onBranch[r.Pull.Base]
-		case r.Unopened() && slices.ContainsFunc(r.Layer.Below, func(id string) bool { return active[id] }):
-			at.ahead++
-		}
-		stepErr := step(r, at)
+		stepErr := step(r, place{ahead: run.Ahead(r, unfinished), lastOfStack: r.Layer != nil && last[r.Layer.Stack] == r})
 		if stepErr != nil {
 			errs = append(errs, fmt.Errorf("run %s: %w", r.ID, stepErr))
 			s.noteDelay(r, stepErr)
 		}
-		if (r.State == run.Active || stepErr != nil) && !r.ReadOnly() {
-			onBranch[r.Pull.Branch]++
-			active[r.ID] = true
+		if r.State == run.Active || stepErr != nil {
+			unfinished = append(unfinished, r)
 		}
 	}
 	return errors.Join(errs...)
