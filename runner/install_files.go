@@ -40,7 +40,8 @@ func isUsualInstallFile(file string) bool {
 	if installNames[name] || slices.ContainsFunc(installEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) {
 		return true
 	}
-	if kind := path.Ext(name); (kind == ".txt" || kind == ".in") && (strings.Contains(file, "requirements") || strings.Contains(name, "constraints")) {
+	kind := path.Ext(name)
+	if (kind == ".txt" || kind == ".in") && (strings.Contains(file, "requirements") || strings.Contains(name, "constraints")) {
 		return true
 	}
 	for folder := range strings.SplitSeq(dir, "/") {

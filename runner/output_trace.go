@@ -117,7 +117,8 @@ func (t *trace) add(step job.Step) {
 		step.Text = ""
 	}
 	step.At = time.Now().UTC()
-	if line, err := json.Marshal(step); err == nil && len(line) < room && (!byAgent || room > limit/4) {
+	line, err := json.Marshal(step)
+	if err == nil && len(line) < room && (!byAgent || room > limit/4) {
 		_, _ = t.steps.Write(append(line, '\n'))
 	}
 }

@@ -34,8 +34,11 @@ func (q *Queue) pass(ctx context.Context, job *river.Job[passArgs]) (err error) 
 		stop()
 		releasing, giveUp := context.WithTimeout(context.WithoutCancel(ctx), store.LeaseTime)
 		defer giveUp()
-		for again := true; again; again = err != nil && pause.For(releasing, time.Second) && ctx.Err() == nil {
+		for {
 			err = release(releasing, lease, outcome, time.Since(began))
+			if err == nil || !pause.For(releasing, time.Second) || ctx.Err() != nil {
+				return
+			}
 		}
 	}()
 	outcome = q.lanes[job.Queue].run(held, func(ctx context.Context) error { return q.work.Pass(ctx, lease) })

@@ -64,7 +64,8 @@ func organisationOn(site github.Site, typed string) (string, error) {
 	}
 	// People paste the address of the organisation's page, too.
 	name := strings.TrimPrefix(typed, "@")
-	if page, ok := parseAddress(name); ok && page.Path != "" && (github.SiteAt(page) == site || site == github.Site{}) {
+	page, ok := parseAddress(name)
+	if ok && page.Path != "" && (github.SiteAt(page) == site || site == github.Site{}) {
 		name = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(page.Path, "/"), "orgs/"), "organizations/")
 		name, _, _ = strings.Cut(name, "/")
 	}

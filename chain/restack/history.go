@@ -142,7 +142,8 @@ func (c *Chains) reviewMerges(ctx context.Context) error {
 		if p.State != forge.Merged {
 			continue
 		}
-		if parent := c.Graph[p.Parent]; parent != nil && parent.State == forge.Merged && (p.Recheck || parent.Recheck) {
+		parent := c.Graph[p.Parent]
+		if parent != nil && parent.State == forge.Merged && (p.Recheck || parent.Recheck) {
 			if err := c.checkStranded(ctx, p, parent); err != nil {
 				return err
 			}

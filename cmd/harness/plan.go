@@ -93,7 +93,8 @@ func (c *answerCommand) Run(ctx context.Context, here *checkout.Checkout) error 
 	// The shell has taken the quotes from around a person's own words.
 	for i := 1; i < len(c.Answers); i++ {
 		alone := i+1 == len(c.Answers) || startsAnswer.MatchString(c.Answers[i+1])
-		if words := c.Answers[i]; strings.Contains(words, " ") || bareNumber.MatchString(c.Answers[i-1]) && alone && !optionLetters.MatchString(words) {
+		words := c.Answers[i]
+		if strings.Contains(words, " ") || bareNumber.MatchString(c.Answers[i-1]) && alone && !optionLetters.MatchString(words) {
 			c.Answers[i] = `"` + words + `"`
 		}
 	}

@@ -278,7 +278,8 @@ func (x *localRun) recordEnd(ctx context.Context, m *memory) error {
 			x.warnf("%s is no longer needed, but stays: %v", old.Branch, err)
 		}
 	}
-	if current, err := x.Git.Branch(ctx); err != nil || current != r.Pull.Branch || r.State != run.Blocked || kinds.Of(r).Record == nil {
+	current, err := x.Git.Branch(ctx)
+	if err != nil || current != r.Pull.Branch || r.State != run.Blocked || kinds.Of(r).Record == nil {
 		return err
 	}
 	return x.updateSpec(ctx, x.folder, func(s *spec.Spec) error { return kinds.RecordBlocked(s, r) })

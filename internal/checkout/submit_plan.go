@@ -61,7 +61,8 @@ func (s *submission) plan(ctx context.Context) (entries []*SubmittedBranch, err 
 // warnOfSiblings tells of the branches that are not selected, and that fall behind.
 func (s *submission) warnOfSiblings() {
 	for _, n := range s.chainNodes() {
-		if base := n.base(); n.kind == localBranch && !n.backup && s.entries[n] == nil && len(n.own) > 0 && base != nil && !n.commits[base.next] && s.entries[base] != nil {
+		base := n.base()
+		if n.kind == localBranch && !n.backup && s.entries[n] == nil && len(n.own) > 0 && base != nil && !n.commits[base.next] && s.entries[base] != nil {
 			s.warnf("%s also stands on %s, and is behind it. Submit from either to restack it.", n.name, base.name)
 		}
 	}

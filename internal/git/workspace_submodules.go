@@ -129,7 +129,8 @@ func (w *Workspace) placeSubmodules(ctx context.Context, ask AgentsGit) map[stri
 	}
 	staged, _ := ask(".", append([]string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}, listed...)...) // it may have spoilt its git
 	for about, name := range pairs(staged, "\x00", "\t") {
-		if fields := strings.Fields(about); len(fields) == 3 && fields[0] == modeSubmodule && IsID(fields[1]) && slices.Contains(listed, name) {
+		fields := strings.Fields(about)
+		if len(fields) == 3 && fields[0] == modeSubmodule && IsID(fields[1]) && slices.Contains(listed, name) {
 			wanted[name] = fields[1]
 		}
 	}

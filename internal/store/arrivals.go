@@ -76,13 +76,15 @@ func (s *Store) upsertRepos(ctx context.Context, tx *sql.Tx, arrivals []*arrival
 	}
 	for _, a := range arrivals {
 		name, installation := storable(a.repo.Name), a.repo.Installation
-		if r := repos[idOf(a.repo)]; r != nil && (a.onlyWakes || r.repo.Name == name && (installation == 0 || r.repo.Installation == installation)) {
+		r := repos[idOf(a.repo)]
+		if r != nil && (a.onlyWakes || r.repo.Name == name && (installation == 0 || r.repo.Installation == installation)) {
 			continue
-		} else if r != nil && r.contended {
+		}
+		if r != nil && r.contended {
 			r.repo.Name, r.repo.Installation, r.renamed = name, cmp.Or(installation, r.repo.Installation), true
 			continue
 		}
-		r := &recipient{}
+		r = &recipient{}
 		err := tx.QueryRowContext(ctx, `INSERT INTO repos (forge, forge_id, name, installation, first_contact, active_at, sweep_at) VALUES ($1, $2, $3, $4, $5, $5, $5)
 			ON CONFLICT (forge, forge_id) DO UPDATE SET name = excluded.name, installation = coalesce(nullif(excluded.installation, 0), repos.installation)
 			RETURNING `+recipientColumns, a.repo.Forge, a.repo.ID, name, installation, now()).Scan(r.fields()...)

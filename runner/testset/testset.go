@@ -144,7 +144,8 @@ func (c *comparison) configures(file string, entry git.Entry) (bool, error) {
 	}
 	sign := configurationSign(file)
 	// An old Go test that has the sign already is still a test, which can be shown to bite.
-	if _, existed := c.Old[file]; sign == "" || !entry.IsFile() || existed && hasTestName(file) {
+	_, existed := c.Old[file]
+	if sign == "" || !entry.IsFile() || existed && hasTestName(file) {
 		return false, nil
 	}
 	content, err := c.Read(entry.ID)

@@ -89,7 +89,8 @@ func explainStop(r *run.Run) string {
 		verify = phase.Verify
 	}
 	failed := len(verify.Commands) > 0 && !verify.Passed
-	if detail := strings.TrimSpace(r.Stop.Detail); detail != "" && (!failed || !strings.Contains(detail, strings.TrimSpace(verify.Output)) || verify.Output == "") {
+	detail := strings.TrimSpace(r.Stop.Detail)
+	if detail != "" && (!failed || !strings.Contains(detail, strings.TrimSpace(verify.Output)) || verify.Output == "") {
 		show := Block
 		if r.Stop.Cause == job.NeedsPerson || r.Stop.Cause == job.NothingChanged {
 			show = mediumOf(r).agentText

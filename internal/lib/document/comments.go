@@ -125,7 +125,8 @@ func counterparts(node, old *yaml.Node, itemKeys []string) []*yaml.Node {
 		for _, key := range itemKeys {
 			now, before := uniqueBy(key, node.Content), uniqueBy(key, old.Content)
 			for i, item := range node.Content {
-				if name := itemName(item, key); found[i] == nil && now[name] == item && before[name] != nil && !taken[before[name]] {
+				name := itemName(item, key)
+				if found[i] == nil && now[name] == item && before[name] != nil && !taken[before[name]] {
 					found[i], taken[before[name]] = before[name], true
 				}
 			}

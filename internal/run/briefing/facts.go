@@ -203,7 +203,8 @@ func (g *gatherer) readIssue(ctx context.Context, in forge.Conversation, runs []
 		opening.Title, opening.Text = comment.Title(issue.Title), comment.Visible(issue.Body)
 	}
 	for _, r := range runs {
-		if vouched := r.Request.Issue; !trusted && !confidential && vouched != nil && vouched.Title != "" {
+		vouched := r.Request.Issue
+		if !trusted && !confidential && vouched != nil && vouched.Title != "" {
 			opening = Opening{Conversation: in, Title: vouched.Title, Text: vouched.Text}
 		}
 	}

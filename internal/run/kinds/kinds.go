@@ -95,7 +95,8 @@ func New(id string, kind run.Kind, pull forge.Pull, request run.Request) *run.Ru
 // RecordBlocked marks the tasks of a spec at which runs were blocked.
 func RecordBlocked(s *spec.Spec, runs ...*run.Run) error {
 	for _, r := range runs {
-		if record := Of(r).Record; record != nil && r.State == run.Blocked && r.Request.Spec == s.Path && r.Current() != nil {
+		record := Of(r).Record
+		if record != nil && r.State == run.Blocked && r.Request.Spec == s.Path && r.Current() != nil {
 			if err := record(s, r, r.Current(), render.BlockedReason(r), r.EndedAt); err != nil {
 				return err
 			}

@@ -113,7 +113,8 @@ func (b Branches) Base(ctx context.Context, number int) (base Base, err error) {
 // readParent refuses a pull request that cannot be built on.
 func (b Branches) readParent(ctx context.Context, number int) (forge.Pull, error) {
 	pull, err := b.pulls.read(ctx, number)
-	if p := b.chains.Graph[number]; err == nil && pull.State == forge.Closed && p != nil && p.IsOpen() {
+	p := b.chains.Graph[number]
+	if err == nil && pull.State == forge.Closed && p != nil && p.IsOpen() {
 		// The forge may have closed it along with its merged parent's branch, which a restack mends.
 		_, err = b.chains.Converge(ctx)
 		if err == nil {

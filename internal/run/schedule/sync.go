@@ -32,7 +32,8 @@ func (s *Runs) SyncOnTimer(ctx context.Context) error {
 
 // SetTimer sets the next sync after a pass that did something, so an idle repository costs nothing.
 func (s *Runs) SetTimer(ctx context.Context) error {
-	if snapshot := s.Repo.Fetched(); snapshot != nil && snapshot.Config.Catalyst.Enabled && !s.inSync && s.Lease.Repo.SyncAt.IsZero() {
+	snapshot := s.Repo.Fetched()
+	if snapshot != nil && snapshot.Config.Catalyst.Enabled && !s.inSync && s.Lease.Repo.SyncAt.IsZero() {
 		if err := s.Lease.SetSyncAt(ctx, time.Now().Add(snapshot.Config.Catalyst.SyncInterval)); err != nil {
 			return err
 		}

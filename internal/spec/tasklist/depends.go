@@ -80,7 +80,8 @@ func dependencyPhrases(text string, ownLine bool) []string {
 func statedField(before, after string) string {
 	const longest = 40
 	before = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(before, "also "), "Also "), " \t*_")
-	if last, _ := utf8.DecodeLastRuneInString(before); before != "" && before != "-" && !strings.ContainsRune("([|;,.—–·（。，；", last) && !strings.HasSuffix(before, " -") {
+	last, _ := utf8.DecodeLastRuneInString(before)
+	if before != "" && before != "-" && !strings.ContainsRune("([|;,.—–·（。，；", last) && !strings.HasSuffix(before, " -") {
 		return ""
 	}
 	return dependencyField().FindString(after[:min(len(after), longest)])

@@ -132,7 +132,8 @@ func (c *cursor) id(h *head, outermost bool) bool {
 	id := scanID(c.rest)
 	after := c.rest[len(id):]
 	numbered := after == "." || hasPrefix(after, ". ", ".*", ")", ":", "、", "．", "：")
-	if title := strings.TrimLeft(after, " -*"); outermost && len(id) <= 2 && len(title) > 1 && isUpper(title[0]) && isLower(title[1]) {
+	title := strings.TrimLeft(after, " -*")
+	if outermost && len(id) <= 2 && len(title) > 1 && isUpper(title[0]) && isLower(title[1]) {
 		numbered = true
 	}
 	if !isID(id, h.declared || numbered) || strings.HasPrefix(after, "%") {

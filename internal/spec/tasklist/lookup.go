@@ -133,7 +133,8 @@ func (l *List) inPhase(label string) ([]int, error) {
 	var tasks []int
 	var labels []string
 	for i, task := range l.Tasks {
-		if k := keyOf(task.Phase); task.Phase != "" && wanted != "" && (k == wanted || k.extends(wanted)) {
+		k := keyOf(task.Phase)
+		if task.Phase != "" && wanted != "" && (k == wanted || k.extends(wanted)) {
 			tasks = append(tasks, i)
 		} else if task.Phase != "" {
 			labels = append(labels, task.Phase)

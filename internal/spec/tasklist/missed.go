@@ -100,7 +100,8 @@ func (l *List) noteLooseBoxes(p *page, found []*candidate) {
 		if len(open) > 0 && l.Tasks[open[len(open)-1]].Status != Completed {
 			continue
 		}
-		if h := parseHead(line); h.box.present() && !h.box.status.Finished() && !h.struck && !l.mentions(h.id) {
+		h := parseHead(line)
+		if h.box.present() && !h.box.status.Finished() && !h.struck && !l.mentions(h.id) {
 			l.loose = append(l.loose, line.number)
 		}
 	}

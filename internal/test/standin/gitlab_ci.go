@@ -157,7 +157,8 @@ func (g *gitlabProject) react(c change) {
 
 // refreshRequest leaves out the pipelines of outsiders, which run in their forks.
 func (g *gitlabProject) refreshRequest(p *pull, by *User, again bool) {
-	if found := g.headFor(p); g.roleOf(by) >= Writer && (again || found == nil || found.pull == nil) {
+	found := g.headFor(p)
+	if g.roleOf(by) >= Writer && (again || found == nil || found.pull == nil) {
 		g.create(g.forRequest(p, by))
 	}
 	g.link(p)
