@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -112,7 +113,7 @@ func (s *Landings) files(ctx context.Context, l *Landing, workflows *forge.Workf
 	if err != nil {
 		return files, err
 	}
-	bases, err := mirror.MergeBases(ctx, step.Head, trunk)
+	fork, err := mirror.MergeBase(ctx, step.Head, trunk)
 	if err != nil {
 		return files, err
 	}
@@ -120,7 +121,7 @@ func (s *Landings) files(ctx context.Context, l *Landing, workflows *forge.Workf
 	if !s.Chains.Graph[step.Number].Fork {
 		files.Change.Branch = step.Branch
 	}
-	files.Change.Paths, err = mirror.ChangedPaths(ctx, git.Span{From: append(bases, trunk)[0], To: step.Head})
+	files.Change.Paths, err = mirror.ChangedPaths(ctx, git.Span{From: cmp.Or(fork, trunk), To: step.Head})
 	return files, err
 }
 

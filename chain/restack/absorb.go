@@ -69,12 +69,12 @@ func (c *Chains) Absorb(ctx context.Context, repair Repair) (*Absorption, error)
 // lineTo lists the pull requests up to n, each with what it adds to the one below, as n has that.
 func (c *Chains) lineTo(ctx context.Context, n *graph.Node) (nodes []*graph.Node, spans []git.Span, err error) {
 	for head := n.PR.Head; n != nil && c.Snapshot.Heads[n.Onto] != ""; n = n.Parent {
-		forks, err := c.Repo.Mirror.MergeBases(ctx, head, c.Snapshot.Heads[n.Onto])
-		if len(forks) == 0 {
+		fork, err := c.Repo.Mirror.MergeBase(ctx, head, c.Snapshot.Heads[n.Onto])
+		if fork == "" {
 			return nodes, spans, err
 		}
-		nodes, spans = slices.Insert(nodes, 0, n), slices.Insert(spans, 0, git.Span{From: forks[0], To: head})
-		head = forks[0]
+		nodes, spans = slices.Insert(nodes, 0, n), slices.Insert(spans, 0, git.Span{From: fork, To: head})
+		head = fork
 	}
 	return nodes, spans, nil
 }

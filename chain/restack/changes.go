@@ -130,11 +130,11 @@ func (c *Chains) changes(ctx context.Context, before, after git.Span, limit int)
 
 // fetchable gives a span whose start a person gets by fetching its end. That of a joined base is only in the mirror.
 func (c *Chains) fetchable(ctx context.Context, span git.Span) (graph.Range, error) {
-	bases, err := c.Repo.Mirror.MergeBases(ctx, span.To, span.From)
-	if len(bases) == 0 {
+	fork, err := c.Repo.Mirror.MergeBase(ctx, span.To, span.From)
+	if fork == "" {
 		return graph.Range{}, cmp.Or(err, errUnrelated)
 	}
-	return graph.Range{From: bases[0], To: span.To}, err
+	return graph.Range{From: fork, To: span.To}, err
 }
 
 func (c *Chains) show(ctx context.Context, span git.Span, limit int) (graph.Diff, error) {

@@ -113,7 +113,7 @@ func (k *Conflict) Rewrite(ctx context.Context, rough git.Rough, resolution stri
 		return git.Replayed{}, err
 	}
 	if p.byMerge() {
-		return p.writeMerge(ctx, files.Tree, rough.Sides)
+		return p.replayer.WriteMerge(ctx, rough.Sides, files.Tree, p.mergeMessage())
 	}
 	return p.replayer.ReplayResolved(ctx, rough.Onto, k.history, files.Tree)
 }

@@ -55,11 +55,11 @@ func (p *planner) isAhead(ctx context.Context, h *classified) (bool, error) {
 	if p.parent == nil || p.step.ByMerge || len(h.commits) == 0 || slices.Contains(h.ancestorHeads, h.commits[0].FirstParent()) {
 		return false, nil
 	}
-	bases, err := p.Repo.Mirror.MergeBases(ctx, p.step.PR.Head, h.trunk)
-	if len(bases) == 0 {
+	fork, err := p.Repo.Mirror.MergeBase(ctx, p.step.PR.Head, h.trunk)
+	if fork == "" {
 		return false, err
 	}
-	held, err := p.Repo.Mirror.Holds(ctx, p.onto, bases[0])
+	held, err := p.Repo.Mirror.Holds(ctx, p.onto, fork)
 	return !held, err
 }
 
@@ -216,48 +216,20 @@ func (p *planner) replay(ctx context.Context, work *selection) (git.Replayed, er
 	if work.unclear != nil {
 		return git.Replayed{}, work.unclear
 	}
-	picks := work.rescued
 	if work.linear && !p.byMerge() {
-		for _, c := range work.own {
-			picks = append(picks, git.Pick{Commit: c})
-		}
-		return p.replayer.Replay(ctx, p.onto, picks)
+		return p.replayer.Replay(ctx, p.onto, append(work.rescued, git.Picks(work.own)...))
 	}
-	first, err := p.replayer.Replay(ctx, p.onto, picks)
+	first, err := p.replayer.Replay(ctx, p.onto, work.rescued)
 	if err != nil {
 		return first, err
 	}
 	if p.byMerge() {
-		return p.mergeCommit(ctx, first.Head, work)
+		return p.replayer.MergeIn(ctx, git.Sides{Onto: p.onto, Head: work.head}, first.Head, work.settled, p.mergeMessage())
 	}
 	rest, err := p.replayer.Transplant(ctx, first.Head, work.settled, work.own)
 	return git.Replayed{Head: rest.Head, Copies: append(first.Copies, rest.Copies...), Emptied: append(first.Emptied, rest.Emptied...)}, err
 }
 
-// mergeCommit joins the pull request and its new base. base is that one with the rescued commits on it.
-func (p *planner) mergeCommit(ctx context.Context, base string, work *selection) (git.Replayed, error) {
-	head, err := p.Repo.Mirror.ReadCommit(ctx, work.head)
-	if err != nil {
-		return git.Replayed{}, err
-	}
-	onto, err := p.Repo.Mirror.ReadCommit(ctx, p.onto)
-	if err != nil {
-		return git.Replayed{}, err
-	}
-	tree, err := p.replayer.NetTree(ctx, base, work.settled, head)
-	if err != nil || tree == onto.Tree {
-		return git.Replayed{Head: p.onto}, err
-	}
-	return p.writeMerge(ctx, tree, git.Sides{Onto: onto.ID, Head: head.ID})
-}
-
-func (p *planner) mergeOf(sides git.Sides) git.Commit {
-	return git.Commit{Parents: []string{sides.Head, sides.Onto}, Message: p.signed(render.MergeMessage(p.step.Onto, p.step.PR.Branch))}
-}
-
-func (p *planner) writeMerge(ctx context.Context, tree string, sides git.Sides) (git.Replayed, error) {
-	merge := p.mergeOf(sides)
-	merge.Tree = tree
-	merge, err := p.Repo.Mirror.WriteCommit(ctx, merge, p.Repo.By)
-	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
+func (p *planner) mergeMessage() string {
+	return p.signed(render.MergeMessage(p.step.Onto, p.step.PR.Branch))
 }

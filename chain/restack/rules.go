@@ -88,7 +88,7 @@ func (p *planner) checkCommitRules(ctx context.Context, commits []git.Commit) (b
 // toWrite stands for the commits that a restack writes, given the pull request's own.
 func (p *planner) toWrite(own []git.Commit) []git.Commit {
 	if p.byMerge() {
-		return []git.Commit{p.mergeOf(git.Sides{})}
+		return []git.Commit{{Parents: []string{p.step.PR.Head, p.onto}, Message: p.mergeMessage()}}
 	}
 	return own
 }

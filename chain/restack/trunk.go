@@ -81,7 +81,7 @@ func (c *Chains) conflicts(ctx context.Context, trunk string, p *graph.PR) (file
 	if len(files) == 0 {
 		return nil, false, err
 	}
-	if bases, err := c.Repo.Mirror.MergeBases(ctx, trunk, p.Head); len(bases) == 0 {
+	if fork, err := c.Repo.Mirror.MergeBase(ctx, trunk, p.Head); fork == "" {
 		return nil, false, err // no forge merges unrelated histories, and no restack would help
 	}
 	return files, mendable, err

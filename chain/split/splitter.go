@@ -3,7 +3,6 @@ package split
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/agentharness/agent-harness/chain/restack"
@@ -93,7 +92,7 @@ func newSplitter(ctx context.Context, c *restack.Chains, pull forge.Pull) (*spli
 	}
 	for _, branch := range []string{pull.Branch, pull.Base} {
 		if snapshot.Heads[branch] == "" {
-			return nil, refusal.New("The branch " + render.Code(branch) + " no longer exists.")
+			return nil, refusal.New(render.BranchGone(branch))
 		}
 	}
 	s := &splitter{Chains: c, pull: pull, snapshot: snapshot, original: Original{Branch: pull.Branch, Title: pull.Title, Head: snapshot.Heads[pull.Branch]}}
@@ -121,11 +120,10 @@ func (s *splitter) readCommits(ctx context.Context) error {
 	if len(all) == len(s.commits) {
 		return nil
 	}
-	bases, err := s.Repo.Mirror.MergeBases(ctx, head, base)
+	s.base, err = s.Repo.Mirror.MergeBase(ctx, head, base) // there is one, since no commit above the base is a root
 	if err != nil {
 		return err
 	}
-	s.base = bases[0] // there is one, since no commit above the base is a root
 	_, err = s.arrange(ctx, s.original.Commits)
 	if refusal.Is(err) {
 		return refusal.New(notLinear(s.Remote, s.pull.Base))
@@ -165,7 +163,7 @@ func (s *splitter) describeWork(ctx context.Context) error {
 		hints.Spec = SpecNamed(render.AsWritten(commits[i].Message))
 		if _, asked := specs[hints.Spec]; !asked {
 			// Without a readable spec, the commits' own words must do.
-			specs[hints.Spec], err = s.loadSpec(files, hints)
+			specs[hints.Spec], err = spec.LoadChosen(files, s.snapshot.Config.Branches, hints)
 			if err != nil && !refusal.Is(err) {
 				return err
 			}
@@ -173,14 +171,6 @@ func (s *splitter) describeWork(ctx context.Context) error {
 		commits[i].Spec = specs[hints.Spec]
 	}
 	return nil
-}
-
-func (s *splitter) loadSpec(files fs.FS, hints spec.Hints) (*spec.Spec, error) {
-	folder, err := spec.Choose(files, s.snapshot.Config.Branches, hints)
-	if err != nil {
-		return nil, err
-	}
-	return spec.Load(files, folder)
 }
 
 // arrange puts the commits in an order, and returns that history.

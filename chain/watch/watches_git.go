@@ -54,11 +54,10 @@ func (m Mirror) Position(ctx context.Context, n *graph.Node, last Position) (Pos
 		return at, err
 	}
 	at.ByPerson = isPersons(author, committer, c.Repo.By) && (p.Moved == nil || p.Moved.To != p.Head)
-	bases, err := c.Repo.Mirror.MergeBases(ctx, p.Head, at.Onto)
-	if len(bases) == 0 {
+	at.Fork, err = c.Repo.Mirror.MergeBase(ctx, p.Head, at.Onto)
+	if at.Fork == "" {
 		return at, err
 	}
-	at.Fork = bases[0]
 	files, mendable, err := c.TrunkConflicts(ctx, p) // a landing mends what conflicts in progress files alone
 	at.Conflicts = len(files) > 0 && !mendable
 	return at, err
@@ -98,11 +97,7 @@ func (m Mirror) ForkOf(ctx context.Context, n *graph.Node, head string) (string,
 			below = append(below, commit.ID)
 		}
 	}
-	bases, err := c.Repo.Mirror.MergeBases(ctx, head, below...)
-	if len(bases) == 0 {
-		return "", err
-	}
-	return bases[0], err
+	return c.Repo.Mirror.MergeBase(ctx, head, below...)
 }
 
 // SameChange replays one change, since two diffs with the same lines may have them in other places.

@@ -26,10 +26,6 @@ func without(commits []git.Commit, ids map[string]bool) []git.Commit {
 	return slicesx.Filter(commits, func(c git.Commit) bool { return !ids[c.ID] })
 }
 
-func picksOf(commits []git.Commit) []git.Pick {
-	return slicesx.Map(commits, func(c git.Commit) git.Pick { return git.Pick{Commit: c} })
-}
-
 // patchIDs identifies the change of each commit.
 func (c *Checkout) patchIDs(ctx context.Context, commits []git.Commit, contextLines int) (map[string]string, error) {
 	spans := slicesx.Map(commits, func(c git.Commit) git.Span { return git.Span{To: c.ID} })

@@ -15,6 +15,7 @@ import (
 	"github.com/agentharness/agent-harness/config"
 	"github.com/agentharness/agent-harness/internal/forge"
 	"github.com/agentharness/agent-harness/internal/forge/providers"
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 	"github.com/agentharness/agent-harness/internal/run/briefing"
 )
 
@@ -143,14 +144,7 @@ func (o remoteURL) serves(address string) bool {
 		return false
 	}
 	host := strings.ToLower(api.Hostname())
-	return (host == o.Hostname() || host == "api."+o.Hostname()) && (!o.overHTTP() || webPort(api) == webPort(o.URL))
-}
-
-func webPort(address *url.URL) string {
-	if port := address.Port(); port != "80" && port != "443" {
-		return port
-	}
-	return ""
+	return (host == o.Hostname() || host == "api."+o.Hostname()) && (!o.overHTTP() || weburl.Port(api) == weburl.Port(o.URL))
 }
 
 func (o remoteURL) provider(vcs config.VCS, getenv func(string) string) (forge.Provider, bool) {

@@ -212,7 +212,7 @@ func (p pullPlanner) replay(ctx context.Context, b *branch, onto string, carried
 	if err != nil {
 		return err
 	}
-	replayed, err := repository.Replayer(p.store, user).Replay(ctx, onto, picksOf(commits))
+	replayed, err := repository.Replayer(p.store, user).Replay(ctx, onto, git.Picks(commits))
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		return refusal.Errorf("On %s, commit %s conflicts with %s in %s. No branch was moved. Resolve it by hand:\n%s",
 			b.name, commitName(conflict.Commit), p.Git.Remote, document.Some(conflict.Files), p.byHand(b, onto, own, ""))

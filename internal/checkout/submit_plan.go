@@ -72,7 +72,7 @@ func (s *submission) requireWholeHistory(ctx context.Context, n *node) error {
 	if len(n.history) == 0 {
 		return nil
 	}
-	if bases, err := s.Git.MergeBases(ctx, n.head, s.trunks...); err != nil || len(bases) > 0 {
+	if fork, err := s.Git.MergeBase(ctx, n.head, s.trunks...); err != nil || fork != "" {
 		return err
 	}
 	shallow, err := s.Git.IsShallow(ctx)

@@ -27,28 +27,15 @@ func (s *submission) restack(ctx context.Context, replayer *git.Replayer, n *nod
 	var err error
 	switch {
 	case s.byMerge(n):
-		done, err = s.mergeIn(ctx, replayer, n, onto, settled)
+		message := render.Commits{Commits: s.Config.Commits, Author: replayer.By}.Signed(render.MergeMessage(s.entries[n].Base, n.upstream))
+		done, err = replayer.MergeIn(ctx, git.Sides{Onto: onto, Head: n.head}, onto, settled, message)
 	case hasMerge(n.own):
 		done, err = replayer.Transplant(ctx, onto, settled, n.own)
 	default:
-		done, err = replayer.Replay(ctx, onto, picksOf(n.own))
+		done, err = replayer.Replay(ctx, onto, git.Picks(n.own))
 	}
 	if err != nil || s.DryRun || done.Head == onto {
 		return done.Head, err
 	}
 	return s.Git.SignAsUser(ctx, done.Copies)
-}
-
-func (s *submission) mergeIn(ctx context.Context, replayer *git.Replayer, n *node, onto string, settled []string) (git.Replayed, error) {
-	base, err := s.Git.ReadCommit(ctx, onto)
-	if err != nil {
-		return git.Replayed{}, err
-	}
-	files, err := replayer.NetTree(ctx, onto, settled, n.history[len(n.history)-1])
-	if err != nil || files == base.Tree {
-		return git.Replayed{Head: onto}, err
-	}
-	message := render.Commits{Commits: s.Config.Commits, Author: replayer.By}.Signed(render.MergeMessage(s.entries[n].Base, n.upstream))
-	merge, err := replayer.Repo.WriteCommit(ctx, git.Commit{Tree: files, Parents: []string{n.head, onto}, Message: message}, replayer.By)
-	return git.Replayed{Head: merge.ID, Copies: []git.Commit{merge}}, err
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 
 	"github.com/agentharness/agent-harness/internal/lib/lfs"
 )
@@ -62,15 +61,10 @@ func (u UsersLFS) read(p lfs.Pointer, receive lfs.Receiver) error {
 }
 
 func (u UsersLFS) smudge(ctx context.Context, p lfs.Pointer, receive lfs.Receiver) error {
-	content, pipe := io.Pipe()
-	var smudging sync.WaitGroup
-	smudging.Go(func() {
-		_ = u.repo.stream(ctx, bytes.NewReader(p.Text()), pipe, "lfs", "smudge") // after a failure, what it wrote is not the object
-		pipe.Close()
-	})
-	defer smudging.Wait()
-	defer content.Close()
-	return receive(p, content)
+	return Pipe(func(to io.Writer) error {
+		_ = u.repo.stream(ctx, bytes.NewReader(p.Text()), to, "lfs", "smudge") // after a failure, what it wrote is not the object
+		return nil
+	}, func(content io.Reader) error { return receive(p, content) })
 }
 
 // Upload implements lfs.Store.

@@ -150,3 +150,17 @@ func pairs(out, recordEnd, divider string) iter.Seq2[string, string] {
 func literally(paths []string) []string {
 	return slicesx.Map(paths, func(path string) string { return ":(literal)" + path })
 }
+
+// Pipe streams from write to read, and returns the errors of both.
+func Pipe(write func(io.Writer) error, read func(io.Reader) error) error {
+	from, to := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := write(to)
+		to.CloseWithError(err)
+		written <- err
+	}()
+	err := read(from)
+	from.Close()
+	return errors.Join(err, <-written)
+}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -115,6 +116,12 @@ func (r *Repo) Holds(ctx context.Context, tip, commit string) (bool, error) {
 func (r *Repo) MergeBases(ctx context.Context, one string, others ...string) ([]string, error) {
 	out, err := r.optional(ctx, append([]string{"merge-base", "--all", "--end-of-options", one}, others...)...)
 	return strings.Fields(out), err
+}
+
+// MergeBase is the first of MergeBases, or "" if there is no common commit.
+func (r *Repo) MergeBase(ctx context.Context, one string, others ...string) (string, error) {
+	bases, err := r.MergeBases(ctx, one, others...)
+	return cmp.Or(bases...), err
 }
 
 // Graph draws the history of all branches.

@@ -14,6 +14,11 @@ type Pick struct {
 	Against string
 }
 
+// Picks measures each commit from its first parent.
+func Picks(commits []Commit) []Pick {
+	return slicesx.Map(commits, func(c Commit) Pick { return Pick{Commit: c} })
+}
+
 func (k Pick) base() string { return cmp.Or(k.Against, k.FirstParent()) }
 
 // Replayed is the outcome of copying commits.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentharness/agent-harness/internal/lib/weburl"
 )
 
 // A Site is the address under which a forge has its repositories, with a slash at its end.
@@ -48,7 +50,7 @@ func (s Site) pathOf(address string) string {
 	switch target.Scheme {
 	case "http", "https":
 		rest, isBelow := strings.CutPrefix(target.Path, site.Path)
-		if isBelow && strings.TrimPrefix(host, "www.") == strings.TrimPrefix(site.Hostname(), "www.") && unusualPort(target) == unusualPort(site) {
+		if isBelow && strings.TrimPrefix(host, "www.") == strings.TrimPrefix(site.Hostname(), "www.") && weburl.Port(target) == weburl.Port(site) {
 			return rest
 		}
 	case "ssh", "git+ssh", "git":
@@ -56,13 +58,6 @@ func (s Site) pathOf(address string) string {
 		if slices.Contains([]string{site.Hostname(), "ssh." + site.Hostname(), "altssh." + site.Hostname()}, host) {
 			return strings.TrimPrefix(target.Path, "/")
 		}
-	}
-	return ""
-}
-
-func unusualPort(address *url.URL) string {
-	if port := address.Port(); port != "80" && port != "443" {
-		return port
 	}
 	return ""
 }

@@ -17,17 +17,32 @@ func (p *Replayer) mergeBaseOn(ctx context.Context, onto string, settled []strin
 	return p.throwaway(ctx, c.Tree, append([]string{onto}, settled...)...)
 }
 
-// NetTree returns the tree of onto with all that head adds above the settled commits.
-func (p *Replayer) NetTree(ctx context.Context, onto string, settled []string, head Commit) (string, error) {
-	target, err := p.mergeBaseOn(ctx, onto, settled)
+// MergeIn writes the commit that merges sides.Onto into sides.Head. It has the files of base, which is Onto or built on it,
+// with all that Head adds above the settled commits. If those are Onto's files, it writes none, and Onto is the head.
+func (p *Replayer) MergeIn(ctx context.Context, sides Sides, base string, settled []string, message string) (Replayed, error) {
+	commits, err := p.Repo.readCommits(ctx, []string{sides.Head, sides.Onto})
 	if err != nil {
-		return "", err
+		return Replayed{}, err
+	}
+	head, onto := commits[0], commits[1]
+	target, err := p.mergeBaseOn(ctx, base, settled)
+	if err != nil {
+		return Replayed{}, err
 	}
 	result, err := p.merge(ctx, target, head.ID, nil)
 	if err == nil && len(result.conflicts) > 0 {
 		err = &ConflictError{Commit: head, Files: result.conflicts}
 	}
-	return result.tree, err
+	if err != nil || result.tree == onto.Tree {
+		return Replayed{Head: sides.Onto}, err
+	}
+	return p.WriteMerge(ctx, sides, result.tree, message)
+}
+
+// WriteMerge writes a commit that merges sides.Onto into sides.Head, and has this tree.
+func (p *Replayer) WriteMerge(ctx context.Context, sides Sides, tree, message string) (Replayed, error) {
+	c, err := p.Repo.WriteCommit(ctx, Commit{Tree: tree, Parents: []string{sides.Head, sides.Onto}, Message: message}, p.By)
+	return Replayed{Head: c.ID, Copies: []Commit{c}}, err
 }
 
 // Transplant copies a history that has merges, listed parents first, onto a

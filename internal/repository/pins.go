@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
+
+	"github.com/agentharness/agent-harness/internal/git"
 )
 
 // A mirror's own refs hold commits that the forge may lack: where a job starts, work
@@ -155,7 +157,7 @@ func layersByRef(pins []Pin) map[string][]Pin {
 }
 
 func (r *Repository) savePack(ctx context.Context, commits, bases []string) (pack string, err error) {
-	err = pipe(func(w io.Writer) error { return r.Mirror.WritePack(ctx, commits, bases, w) }, func(from io.Reader) (err error) {
+	err = git.Pipe(func(w io.Writer) error { return r.Mirror.WritePack(ctx, commits, bases, w) }, func(from io.Reader) (err error) {
 		pack, err = r.Keeper.SavePack(ctx, io.LimitReader(from, maxPackBytes))
 		if err != nil {
 			return err
@@ -173,20 +175,6 @@ func (r *Repository) savePack(ctx context.Context, commits, bases []string) (pac
 }
 
 var errPackTooLarge = errors.New("the pack is too large")
-
-// pipe streams from write to read, and returns the errors of both.
-func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
-	from, to := io.Pipe()
-	written := make(chan error, 1)
-	go func() {
-		err := write(to)
-		to.CloseWithError(err)
-		written <- err
-	}()
-	err := read(from)
-	from.Close()
-	return errors.Join(err, <-written)
-}
 
 // restorePins makes the mirror's own refs, which it has now, those of the pins, whichever server made them. It updates has.
 func (r *Repository) restorePins(ctx context.Context, has map[string]string) error {
@@ -232,7 +220,7 @@ func (r *Repository) restore(ctx context.Context, layers []Pin) (bool, error) {
 	if there {
 		return true, nil
 	}
-	err = pipe(func(w io.Writer) error { return r.Pins.CopyPack(ctx, pin.Pack, w) }, func(from io.Reader) error { return r.Mirror.ReadPack(ctx, from) })
+	err = git.Pipe(func(w io.Writer) error { return r.Pins.CopyPack(ctx, pin.Pack, w) }, func(from io.Reader) error { return r.Mirror.ReadPack(ctx, from) })
 	if err != nil {
 		return false, err
 	}

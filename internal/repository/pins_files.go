@@ -18,7 +18,7 @@ const sharedFrom = 256 << 10
 // savePacks stores what commits have and known lack. The pack is complete with the layers of files that it returns.
 func (r *Repository) savePacks(ctx context.Context, commits, known []string) (files []Pin, pack string, err error) {
 	var head []byte
-	err = pipe(func(w io.Writer) error { return r.Mirror.WritePack(ctx, commits, known, w) }, func(from io.Reader) (err error) {
+	err = git.Pipe(func(w io.Writer) error { return r.Mirror.WritePack(ctx, commits, known, w) }, func(from io.Reader) (err error) {
 		head, err = io.ReadAll(io.LimitReader(from, sharedFrom))
 		return err
 	})

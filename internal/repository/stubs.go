@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,11 +66,11 @@ func (r *Repository) probe(ctx context.Context, branch, work string) error {
 	if err != nil || !rules.BlindToSecrets || r.stubs[branch] != "" {
 		return err
 	}
-	reviewed, err := r.Mirror.MergeBases(ctx, work, branchRefs+r.info.DefaultBranch)
+	reviewed, err := r.Mirror.MergeBase(ctx, work, branchRefs+r.info.DefaultBranch)
 	if err != nil {
 		return err
 	}
-	if err := r.stub(ctx, branch, append(reviewed, branchRefs+r.info.DefaultBranch)[0]); err != nil {
+	if err := r.stub(ctx, branch, cmp.Or(reviewed, branchRefs+r.info.DefaultBranch)); err != nil {
 		return err
 	}
 	r.rules = nil

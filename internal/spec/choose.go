@@ -35,6 +35,15 @@ func Choose(fsys fs.FS, branches config.Branches, hints Hints) (Folder, error) {
 	return ChooseAmong(fsys, branches, folders, hints)
 }
 
+// LoadChosen loads the spec that Choose finds.
+func LoadChosen(fsys fs.FS, branches config.Branches, hints Hints) (*Spec, error) {
+	folder, err := Choose(fsys, branches, hints)
+	if err != nil {
+		return nil, err
+	}
+	return Load(fsys, folder)
+}
+
 // ChooseAmong is Choose for a caller that has the result of Find.
 func ChooseAmong(fsys fs.FS, branches config.Branches, folders []Folder, hints Hints) (Folder, error) {
 	if hints.Spec != "" {

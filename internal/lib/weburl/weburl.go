@@ -14,3 +14,11 @@ func Valid(text string) bool {
 	_, ok := Parse(text)
 	return ok
 }
+
+// Port is empty for 80 and 443, as it is for an address that names none.
+func Port(address *url.URL) string {
+	if port := address.Port(); port != "80" && port != "443" {
+		return port
+	}
+	return ""
+}

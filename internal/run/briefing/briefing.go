@@ -29,11 +29,11 @@ func ChangeOf(ctx context.Context, repo *git.Repo, base, head string) (c Change,
 	if base == "" || head == "" || base == head {
 		return c, nil
 	}
-	forks, err := repo.MergeBases(ctx, head, base)
-	if len(forks) == 0 {
+	fork, err := repo.MergeBase(ctx, head, base)
+	if fork == "" {
 		return c, err
 	}
-	c.Span = git.Span{From: forks[0], To: head}
+	c.Span = git.Span{From: fork, To: head}
 	c.Files, err = repo.Stat(ctx, c.Span)
 	return c, err
 }

@@ -111,11 +111,7 @@ func contextOf(ctx context.Context, in Input, input spec.ContextInput, change br
 // contextOfBranch has the spec that the branch works on, if that is one spec and can be read.
 func contextOfBranch(ctx context.Context, in Input, input spec.ContextInput, change briefing.Change) (*spec.AgentContext, error) {
 	files, branch := in.Git.FS(ctx, in.Work.Head), in.Run.Pull.Branch
-	folder, err := spec.Choose(files, in.Config.Branches, spec.Hints{Branch: branch, ChangedPaths: change.Paths()})
-	var s *spec.Spec
-	if err == nil {
-		s, err = spec.Load(files, folder)
-	}
+	s, err := spec.LoadChosen(files, in.Config.Branches, spec.Hints{Branch: branch, ChangedPaths: change.Paths()})
 	if err == nil && s.WorksOn(in.Config.Branches, branch, change.Paths()) {
 		return s.Context(input)
 	} else if err != nil && !refusal.Is(err) {

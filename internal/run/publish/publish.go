@@ -190,13 +190,8 @@ func (p *Publisher) carry(ctx context.Context, work run.Work, onto string) (run.
 	if err != nil {
 		return work, nil, err
 	}
-	var picks []git.Pick
-	for _, c := range commits {
-		if c.ID != work.Progress && len(c.Parents) == 1 {
-			picks = append(picks, git.Pick{Commit: c})
-		}
-	}
-	done, err := repository.Replayer(p.Git, p.By).Replay(ctx, onto, picks)
+	own := slicesx.Filter(commits, func(c git.Commit) bool { return c.ID != work.Progress && len(c.Parents) == 1 })
+	done, err := repository.Replayer(p.Git, p.By).Replay(ctx, onto, git.Picks(own))
 	return run.Work{Base: onto, Head: done.Head}, done.Copies, err
 }
 

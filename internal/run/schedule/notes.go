@@ -156,9 +156,5 @@ func (n notes) forkPoint(ctx context.Context, pull forge.Pull) (string, error) {
 	if !has || snapshot.Heads[pull.Base] == "" {
 		return "", err
 	}
-	bases, err := n.repo.Mirror.MergeBases(ctx, pull.Head, snapshot.Heads[pull.Base])
-	if len(bases) == 0 {
-		return "", err
-	}
-	return bases[0], err
+	return n.repo.Mirror.MergeBase(ctx, pull.Head, snapshot.Heads[pull.Base])
 }

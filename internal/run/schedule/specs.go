@@ -26,12 +26,7 @@ func (s Specs) Load(ctx context.Context, pull forge.Pull, head string, hints spe
 	if err != nil {
 		return nil, err
 	}
-	files := s.repo.Mirror.FS(ctx, head)
-	folder, err := spec.Choose(files, snapshot.Config.Branches, hints)
-	if err != nil {
-		return nil, err
-	}
-	return spec.Load(files, folder)
+	return spec.LoadChosen(s.repo.Mirror.FS(ctx, head), snapshot.Config.Branches, hints)
 }
 
 // hints adds what a pull request tells of the spec that is meant.
@@ -42,10 +37,10 @@ func (s Specs) hints(ctx context.Context, pull forge.Pull, head string, hints sp
 	}
 	hints.Branch = pull.Branch
 	if base := snapshot.Heads[pull.Base]; base != "" {
-		var bases []string
-		bases, err = s.repo.Mirror.MergeBases(ctx, head, base)
-		if len(bases) > 0 {
-			hints.ChangedPaths, err = s.repo.Mirror.ChangedPaths(ctx, git.Span{From: bases[0], To: head})
+		var fork string
+		fork, err = s.repo.Mirror.MergeBase(ctx, head, base)
+		if fork != "" {
+			hints.ChangedPaths, err = s.repo.Mirror.ChangedPaths(ctx, git.Span{From: fork, To: head})
 		}
 	}
 	return hints, snapshot, err
