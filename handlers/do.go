@@ -8,6 +8,7 @@ import (
 	"github.com/agentharness/agent-harness/internal/comment/command"
 	"github.com/agentharness/agent-harness/internal/comment/render"
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/run/schedule"
@@ -50,12 +51,7 @@ func (req proseRequest) answers(ctx context.Context) (*run.Run, error) {
 		return nil, err
 	}
 	last := here[len(here)-1]
-	for _, r := range run.Retryable(req.earlier.Runs) {
-		if r.HasQuestion() && r.CommandID() == last.CommandID() {
-			return r, nil
-		}
-	}
-	return nil, nil
+	return slicesx.Find(run.Retryable(req.earlier.Runs), func(r *run.Run) bool { return r.HasQuestion() && r.CommandID() == last.CommandID() }), nil
 }
 
 // runsHere lists the work that was asked for in the same place. GitLab makes a thread of any comment

@@ -263,7 +263,7 @@ func (a attempt) quoted() string {
 
 // fileList makes a list of files fit for a Verification.
 func (e *execution) fileList(files []string) []string {
-	files = slices.Compact(slices.Sorted(slices.Values(files)))
+	files = slicesx.Union(files)
 	return slicesx.Map(files[:min(len(files), job.MaxNamed)], func(file string) string { return e.sanitize(file, maxActivity) })
 }
 

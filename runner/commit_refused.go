@@ -117,7 +117,7 @@ func (e *execution) copiesOf(ctx context.Context, files []string, changes []git.
 	}
 	head, err := e.tree.List(ctx, e.tree.Head())
 	// A file that is as the branch has it holds only part of a longer text that was there.
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(holders))), func(file string) bool {
+	return slices.DeleteFunc(slicesx.Union(holders), func(file string) bool {
 		return base[file].ID != "" && base[file] == head[file] && !slices.ContainsFunc(changes, func(c git.FileChange) bool { return c.Path == file })
 	}), err
 }

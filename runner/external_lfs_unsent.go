@@ -142,16 +142,11 @@ func isUnchanged(committed git.Listing, name, id string) bool {
 		return entry.ID == id
 	}
 	for other := range committed {
-		if isBelow(other, name) || isBelow(name, other) {
+		if git.Nested(other, name) {
 			return false
 		}
 	}
 	return true
-}
-
-func isBelow(name, folder string) bool {
-	rest, found := strings.CutPrefix(name, folder)
-	return found && strings.HasPrefix(rest, "/")
 }
 
 // unsentProblem gives an agent to a job that would otherwise only check, and so pass without the files.

@@ -2,10 +2,10 @@ package runner
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/image"
 	"github.com/agentharness/agent-harness/runner/shelf"
@@ -116,8 +116,5 @@ func (s *jobSpace) holdItem(item *shelf.Item) {
 func (s *jobSpace) heldItem(key string) *shelf.Item {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.items, func(item *shelf.Item) bool { return item.Key == key }); i >= 0 {
-		return s.items[i]
-	}
-	return nil
+	return slicesx.Find(s.items, func(item *shelf.Item) bool { return item.Key == key })
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/runner/sandbox"
 )
 
@@ -133,7 +134,7 @@ func (r *room) borrowed() []string {
 	if r.tree.Lender != nil {
 		folders = append(folders, r.tree.Lender.Objects())
 	}
-	return slices.Compact(slices.Sorted(slices.Values(folders)))
+	return slicesx.Union(folders)
 }
 
 func (r *room) checkOut(ctx context.Context, commit string) error {
@@ -177,7 +178,7 @@ func (r *room) openBox(ctx context.Context, agentName string, writable []string)
 		Mounts: []sandbox.Mount{r.mount(workFolder, r.workDir), r.mount(homeFolder, r.homeDir), r.mount(cacheFolder, cacheInside)},
 	}
 	if !r.hasNoHistory {
-		options.ReadOnly = slices.Concat(r.borrowed(), slices.Compact(slices.Sorted(slices.Values(r.lfsFolders))), []string{r.tree.Objects()})
+		options.ReadOnly = slices.Concat(r.borrowed(), slicesx.Union(r.lfsFolders), []string{r.tree.Objects()})
 	}
 	if agentName != "" && r.workDir != r.tree.Dir {
 		options.Links = map[string]string{r.tree.Dir: r.workDir} // an agent is told of its folder by the runner's name for it

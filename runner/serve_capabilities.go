@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentharness/agent-harness/internal/lib/pause"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/runner/profile"
 	"github.com/agentharness/agent-harness/runner/sandbox"
@@ -54,9 +55,7 @@ func (r *Runner) findCapabilities(ctx context.Context) (found job.Capabilities, 
 }
 
 func (r *Runner) agents(runs func(program string) bool) (agents []job.Agent) {
-	names := slices.Concat(profile.Names(), slices.Collect(maps.Keys(r.commands)))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	for _, name := range slicesx.Union(profile.Names(), slices.Collect(maps.Keys(r.commands))) {
 		program := r.commandOf(name)[0]
 		switch {
 		case runs(program):

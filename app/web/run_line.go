@@ -37,10 +37,7 @@ func (x *exchange) runLines(entries []store.RunEntry, withRepo bool) (lines []ru
 
 // Title is plain text. A subject is Markdown that has only code spans.
 func (r runLine) Title() string {
-	var tasks []run.Task
-	for _, phase := range r.Phases {
-		tasks = append(tasks, phase.Tasks...)
-	}
+	tasks := r.Tasks()
 	var title string
 	switch {
 	case r.Subject != "":

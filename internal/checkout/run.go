@@ -89,12 +89,7 @@ func (c *Checkout) Retry(ctx context.Context, agent, instructions string) (RunRe
 
 func newRunID() string { return strings.ToLower(rand.Text()[:8]) }
 
-func taskKeys(r *run.Run) (keys []tasklist.Label) {
-	for _, phase := range r.Phases {
-		keys = append(keys, slicesx.Map(phase.Tasks, run.Task.Key)...)
-	}
-	return keys
-}
+func taskKeys(r *run.Run) []tasklist.Label { return slicesx.Map(r.Tasks(), run.Task.Key) }
 
 func (c *Checkout) lastStopped(ctx context.Context) (branch string, stopped *run.Run, err error) {
 	branch, err = c.branchToCommitTo(ctx)

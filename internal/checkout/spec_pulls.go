@@ -84,10 +84,7 @@ func (c *Checkout) currentPull(ctx context.Context, client pullReader) (forge.Pu
 		return forge.Pull{}, err
 	}
 	pulls, err := client.PullsFrom(ctx, branch)
-	if i := slices.IndexFunc(pulls, func(p forge.Pull) bool { return p.State == forge.Open }); i >= 0 {
-		return pulls[i], err
-	}
-	return forge.Pull{}, err
+	return slicesx.Find(pulls, func(p forge.Pull) bool { return p.State == forge.Open }), err
 }
 
 // baseHead is the head of the branch which the current one is aimed at: its pull request's base, or else the trunk.

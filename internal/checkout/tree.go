@@ -248,10 +248,7 @@ func (t *tree) headsUntilMerge(pull forge.Pull) []string {
 
 // currentNode is nil on a trunk, or with no branch checked out.
 func (t *tree) currentNode() *node {
-	if i := slices.IndexFunc(t.nodes, func(n *node) bool { return n.kind == localBranch && n.name == t.current }); i >= 0 {
-		return t.nodes[i]
-	}
-	return nil
+	return slicesx.Find(t.nodes, func(n *node) bool { return n.kind == localBranch && n.name == t.current })
 }
 
 // children lists the nodes that stand on parent, or on a trunk if that is nil.

@@ -96,8 +96,7 @@ func (t *tree) trunksByRule(ctx context.Context, client treeForge) (trunks []str
 			branches = append(branches, pull.Base)
 		}
 	}
-	slices.Sort(branches)
-	branches = slices.DeleteFunc(slices.Compact(branches), func(name string) bool { return t.IsTrunk(name) || t.tips.remote[name] == "" })
+	branches = slices.DeleteFunc(slicesx.Union(branches), func(name string) bool { return t.IsTrunk(name) || t.tips.remote[name] == "" })
 	if len(branches) == 0 {
 		return nil, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/agentharness/agent-harness/chain"
 	"github.com/agentharness/agent-harness/chain/restack"
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 )
 
 // Git does not record what a branch stands on. So each commit that has been some branch's head
@@ -175,8 +176,5 @@ func (n *node) standsOn(other *node) bool {
 
 // byUpstream finds a node by its name at the remote. Branches come before merged pull requests.
 func byUpstream(nodes []*node, upstream string) *node {
-	if i := slices.IndexFunc(nodes, func(n *node) bool { return n.upstream == upstream }); i >= 0 {
-		return nodes[i]
-	}
-	return nil
+	return slicesx.Find(nodes, func(n *node) bool { return n.upstream == upstream })
 }

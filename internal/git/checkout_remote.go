@@ -19,8 +19,7 @@ func (c *Checkout) Remotes(ctx context.Context) ([]string, error) {
 	for key := range strings.FieldsSeq(keys) {
 		names = append(names, strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url"))
 	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return slicesx.Union(names), err
 }
 
 // UsualRemote returns the one of remotes that git's settings name for the current branch, or else for trunk, or "".

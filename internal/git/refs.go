@@ -16,7 +16,7 @@ func (r *Repo) IsBranchName(ctx context.Context, name string) (bool, error) {
 	return r.succeeds(ctx, "check-ref-format", "refs/heads/"+name)
 }
 
-// Nested reports whether one branch's name is a folder of the other's, so that both cannot exist.
+// Nested reports whether the name of one branch or file is a folder of the other's, so that both cannot exist.
 func Nested(a, b string) bool { return strings.HasPrefix(a, b+"/") || strings.HasPrefix(b, a+"/") }
 
 // Branches maps each branch's name to its head.

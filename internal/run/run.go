@@ -226,6 +226,14 @@ func (r *Run) Current() *Phase {
 	return nil
 }
 
+// Tasks lists those of all phases.
+func (r *Run) Tasks() (tasks []Task) {
+	for _, phase := range r.Phases {
+		tasks = append(tasks, phase.Tasks...)
+	}
+	return tasks
+}
+
 // Published records that Pushing has happened. After the last phase, the run is done.
 func (r *Run) Published() {
 	phase := r.Current()
@@ -288,7 +296,7 @@ func (r *Run) RecordResult(jobID string, result job.Result) {
 	}
 	phase.Sessions = append(phase.Sessions, Session{Job: jobID, Worktree: result.Worktree, Briefing: r.Briefing})
 	phase.Verify, phase.Verdict, phase.Tasks = result.Verify, result.Verdict, phase.With(result.Tasks)
-	phase.Omitted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(phase.Omitted, result.Omitted))))
+	phase.Omitted = slicesx.Union(phase.Omitted, result.Omitted)
 	phase.Omitted = phase.Omitted[:min(len(phase.Omitted), job.MaxOmitted)]
 	r.Unfetched = result.Unfetched[:min(len(result.Unfetched), job.MaxUnfetched)]
 	phase.Declared = cmp.Or(result.Declared, phase.Declared)

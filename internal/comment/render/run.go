@@ -8,7 +8,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
 	"github.com/agentharness/agent-harness/internal/forge"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -74,12 +76,7 @@ func Run(r *run.Run, status RunStatus) string {
 var endings = map[run.State]string{run.Done: "✅ Done: ", run.Blocked: "🛑 Blocked: ", run.Cancelled: "⏹️ Cancelled: "}
 
 func headline(r *run.Run, status RunStatus) string {
-	var ids []string
-	for _, phase := range r.Phases {
-		for _, task := range phase.Tasks {
-			ids = append(ids, Code(task.ID))
-		}
-	}
+	ids := slicesx.Map(r.Tasks(), func(task run.Task) string { return Code(task.ID) })
 	what := strings.Join(ids, ", ")
 	if len(ids) == 0 || len(ids) > 4 {
 		what = english.Plural(len(ids), "task", "")
@@ -122,7 +119,7 @@ func checklist(r *run.Run, status RunStatus) string {
 	} else if r.Request.Plan != "" {
 		return featureChecklist(r, status)
 	}
-	total := taskCount(r)
+	total := len(r.Tasks())
 	var parts []string
 	for i := range r.Phases {
 		phase := &r.Phases[i]
@@ -146,13 +143,6 @@ func checklist(r *run.Run, status RunStatus) string {
 		}
 	}
 	return Paragraphs(parts...)
-}
-
-func taskCount(r *run.Run) (total int) {
-	for _, phase := range r.Phases {
-		total += len(phase.Tasks)
-	}
-	return total
 }
 
 func checkbox(ticked bool) string {

@@ -66,7 +66,7 @@ func stackHeadline(layers []*run.Run, whole *run.Run) string {
 	for _, r := range layers {
 		if !r.Unopened() {
 			opened++
-			tasks += taskCount(r)
+			tasks += len(r.Tasks())
 		}
 	}
 	soFar := fmt.Sprintf("%d of %s opened", opened, english.Plural(len(layers), "pull request", ""))
@@ -93,7 +93,7 @@ func layerLine(r *run.Run, status RunStatus, below []*run.Run) string {
 	case r.State == run.Done && r.Unopened():
 		return line + "nothing was left to do"
 	case r.State == run.Done:
-		line += english.Plural(taskCount(r), "task", "") + " on " + Code(r.Pull.Base)
+		line += english.Plural(len(r.Tasks()), "task", "") + " on " + Code(r.Pull.Base)
 		if slices.ContainsFunc(r.Phases, func(p run.Phase) bool { return p.Verify.OnlyWithChangedTests() }) {
 			line += " · ⚠️ verified only with changed tests"
 		}

@@ -129,16 +129,10 @@ func (r workflowRun) supersedes(cancelled workflowRun, checkRuns []*gh.CheckRun)
 // series is the runs of one workflow for one event and commit, latest first.
 type series []workflowRun
 
-func seriesOf(runs []workflowRun) (all []series) {
+func seriesOf(runs []workflowRun) []series {
 	slices.SortFunc(runs, func(a, b workflowRun) int { return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(b.ID, a.ID)) })
-	for _, run := range runs {
-		if i := slices.IndexFunc(all, func(s series) bool { return s[0].Path == run.Path && s[0].Event == run.Event }); i >= 0 {
-			all[i] = append(all[i], run)
-		} else {
-			all = append(all, series{run})
-		}
-	}
-	return all
+	groups := slicesx.Group(runs, func(run workflowRun) [2]string { return [2]string{run.Path, run.Event} })
+	return slicesx.Map(groups, func(group []workflowRun) series { return group })
 }
 
 // sum goes by the latest run. But a run or a job that was skipped, as for a new label, replaces no verdict.

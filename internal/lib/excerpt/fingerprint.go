@@ -33,7 +33,7 @@ func Fingerprint(output string) string {
 	lines := strings.Split(output, "\n")
 	lines = lines[max(0, len(lines)-comparedLines):]
 	for i, line := range lines {
-		lines[i] = strings.Join(strings.Fields(noise.ReplaceAllString(line, "")), " ")
+		lines[i] = OneLine(noise.ReplaceAllString(line, ""))
 	}
 	slices.Sort(lines)
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))

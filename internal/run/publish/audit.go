@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/git"
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 )
@@ -80,7 +81,7 @@ func attribute(d Delivery, commits []git.Commit) (own map[string]git.Commit, unr
 
 func (p *Publisher) noteCommit(ctx context.Context, task *run.Task, paths []string, d Delivery, protected []string) error {
 	paths = slices.DeleteFunc(paths, func(path string) bool { return path == d.Job.Notes })
-	task.Paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(task.Paths, paths))))
+	task.Paths = slicesx.Union(task.Paths, paths)
 	task.Paths = task.Paths[:min(len(task.Paths), maxTaskPaths)]
 	task.Withheld = map[string]string{}
 	for _, path := range paths {

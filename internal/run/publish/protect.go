@@ -42,8 +42,7 @@ func (p *Publisher) touchedBy(ctx context.Context, work run.Work) ([]string, err
 		return nil, err
 	}
 	paths, err := p.Git.TouchedPaths(ctx, idsOf(commits))
-	slices.Sort(paths)
-	return slices.Compact(paths), err
+	return slicesx.Union(paths), err
 }
 
 func idsOf(commits []git.Commit) []string {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/agentharness/agent-harness/internal/lib/slicesx"
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
 	"github.com/agentharness/agent-harness/internal/spec"
@@ -106,8 +107,7 @@ func storiesOf(phase tasklist.Phase) (stories []string) {
 		}
 		stories = append(stories, task.Stories...)
 	}
-	slices.Sort(stories)
-	return slices.Compact(stories)
+	return slicesx.Union(stories)
 }
 
 // arrange returns, for each part, the earlier ones that it needs, less those that another of them holds.
