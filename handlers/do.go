@@ -58,7 +58,7 @@ func (req proseRequest) answers(ctx context.Context) (*run.Run, error) {
 // that gets a reply, so one that begins with the bot's comment or with a run's command is in the conversation.
 func (req proseRequest) runsHere(ctx context.Context) ([]*run.Run, error) {
 	in := func(thread string) []*run.Run {
-		return slices.DeleteFunc(slices.Clone(req.earlier.Runs), func(r *run.Run) bool { return r.ReadOnly() || r.InThread != thread })
+		return slices.DeleteFunc(slices.Clone(req.earlier.Runs), func(r *run.Run) bool { return r.ReadOnly || r.InThread != thread })
 	}
 	if here := in(req.comment.Thread); len(here) > 0 || req.comment.Lines.Path != "" {
 		return here, nil

@@ -35,7 +35,7 @@ func orOnMission(s slashCommand) slashCommand {
 		if err != nil {
 			return "", err
 		}
-		runs := slices.DeleteFunc(earlier.Runs, func(r *run.Run) bool { return r.ReadOnly() && r.State != run.Active })
+		runs := slices.DeleteFunc(earlier.Runs, func(r *run.Run) bool { return r.ReadOnly && r.State != run.Active })
 		if last := len(runs) - 1; last < 0 || runs[last].Kind != kinds.Plan || runs[last].State != run.Done {
 			return do(ctx, req)
 		}

@@ -88,7 +88,7 @@ func (req proseRequest) newRun(ctx context.Context, kind run.Kind, issue *run.Is
 	r := kinds.Asked(req.id, kind, req.pull, run.Request{Agent: agent, NoVerify: req.Has("no-verify"),
 		Text: req.text, Lead: req.lead, Issue: issue, Mention: req.Mention, Bot: strings.TrimSuffix(self.Login, "[bot]")})
 	r.InThread = req.comment.Thread
-	if r.InThread == "" || !r.ReadOnly() && issue != nil && issue.Title == "" { // a confidential issue's thread is so too
+	if r.InThread == "" || !r.ReadOnly && issue != nil && issue.Title == "" { // a confidential issue's thread is so too
 		return r, nil
 	}
 	remarks, err := req.remarks(ctx, r.Request.Bot, settings.Run.TrustedBots)

@@ -10,7 +10,7 @@ import (
 // It names what it keeps, so that a new field of a run is not public by oversight.
 func summaryOf(entry store.RunEntry) store.RunEntry {
 	r := entry.Run
-	entry.Run = &run.Run{ID: r.ID, Key: r.Key, Kind: r.Kind, PushesNothing: r.PushesNothing, Pull: r.Pull, Layer: r.Layer, Subject: r.Subject, Request: run.Request{Agent: r.Request.Agent},
+	entry.Run = &run.Run{ID: r.ID, Key: r.Key, Kind: r.Kind, ReadOnly: r.ReadOnly, Pull: r.Pull, Layer: r.Layer, Subject: r.Subject, Request: run.Request{Agent: r.Request.Agent},
 		State: r.State, Job: r.Job, Usage: r.Usage, Limits: r.Limits, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt, Reported: r.Reported}
 	if r.Stop != nil {
 		entry.Stop = &job.Stop{Cause: r.Stop.Cause}

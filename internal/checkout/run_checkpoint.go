@@ -11,7 +11,7 @@ import (
 
 // checkpoint stores the run as if it had been cancelled now, so that one which is killed goes on from here.
 func (x *localRun) checkpoint(ctx context.Context, j job.Job, c job.Checkpoint) {
-	if x.run.ReadOnly() {
+	if x.run.ReadOnly {
 		return
 	}
 	result := job.Result{Stop: &job.Stop{Cause: job.Cancelled}}

@@ -154,7 +154,7 @@ func (x *localRun) collect(ctx context.Context, d publish.Delivery) error {
 }
 
 func (x *localRun) head(ctx context.Context) (string, error) {
-	if x.run.ReadOnly() {
+	if x.run.ReadOnly {
 		return x.Git.Resolve(ctx, "HEAD")
 	}
 	return x.Git.Resolve(ctx, "refs/heads/"+x.run.Pull.Branch)
@@ -254,7 +254,7 @@ func (x *localRun) finish(ctx context.Context) error {
 		refs["refs/heads/"+r.Kept.Branch] = r.Kept.Head
 	}
 	// These refs are the run's alone. They come first, so that a damaged memory does not cost the work.
-	if err := x.Git.SetRefs(ctx, refs); err != nil || r.ReadOnly() {
+	if err := x.Git.SetRefs(ctx, refs); err != nil || r.ReadOnly {
 		return err
 	}
 	return x.withMemory(ctx, func(m *memory) error { return x.recordEnd(ctx, m) })

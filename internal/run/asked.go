@@ -27,10 +27,6 @@ type Remark struct {
 	Text string `json:"text"`
 }
 
-// ReadOnly reports whether the run leaves every branch alone. It then takes no turn on one, and holds up nothing.
-// A question that was stored before PushesNothing has only its kind to say so.
-func (r *Run) ReadOnly() bool { return r.PushesNothing || r.Kind == "ask" }
-
 // HasQuestion reports whether the run stopped for a person's answer.
 func (r *Run) HasQuestion() bool { return r.stoppedFor(job.NeedsPerson) }
 

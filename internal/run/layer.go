@@ -103,7 +103,7 @@ func Retryable(runs []*Run) []*Run {
 	}
 	var stopped []*Run
 	for _, r := range runs {
-		if r.Stop != nil && !retried[r.ID] && !r.ReadOnly() {
+		if r.Stop != nil && !retried[r.ID] && !r.ReadOnly {
 			stopped = append(stopped, r)
 		}
 	}

@@ -64,7 +64,7 @@ func Ahead(r *Run, earlier []*Run) (ahead int) {
 	var below int
 	for _, other := range earlier {
 		switch {
-		case r.ReadOnly() || other.ReadOnly():
+		case r.ReadOnly || other.ReadOnly:
 		case other.Pull.Branch == r.Pull.Branch, r.Unopened() && r.Layer.Below == nil && other.Pull.Branch == r.Pull.Base:
 			ahead++
 		case r.Unopened() && slices.Contains(r.Layer.Below, other.ID):

@@ -116,7 +116,7 @@ func TestAhead(t *testing.T) {
 		return &Run{Pull: forge.Pull{Branch: "new", Base: base}, Layer: &Layer{Below: below}}
 	}
 	question, openedLayer := on("a"), layer("a", "on-b")
-	question.PushesNothing, openedLayer.Pull.Number = true, 8
+	question.ReadOnly, openedLayer.Pull.Number = true, 8
 	earlier := []*Run{on("a"), question, on("a"), on("b"), on("main")}
 	for name, c := range map[string]struct {
 		run   *Run

@@ -46,5 +46,5 @@ func (r *Repair) retried() *Repair {
 // MayPushTo reports whether the run has yet to push to a pull request. A stack
 // that was asked for there does not count: it may be waiting for this very merge.
 func (r *Run) MayPushTo(pull int) bool {
-	return r.State == Active && r.Pull.Number == pull && !r.ReadOnly()
+	return r.State == Active && r.Pull.Number == pull && !r.ReadOnly
 }

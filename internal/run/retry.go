@@ -10,7 +10,7 @@ import (
 
 // Retry returns a run that goes on where r stopped.
 func (r *Run) Retry(id string) *Run {
-	again := &Run{ID: id, Pull: r.Pull, Request: r.Request, Kind: r.Kind, PushesNothing: r.PushesNothing, Details: r.Details, Subject: r.Subject,
+	again := &Run{ID: id, Pull: r.Pull, Request: r.Request, Kind: r.Kind, ReadOnly: r.ReadOnly, Details: r.Details, Subject: r.Subject,
 		State: Active, Retries: r.ID, Earlier: r.Kept, Unsent: r.Unsent, NewInstructions: r.NewInstructions, CreatedAt: time.Now().UTC()}
 	again.Request.Repair = r.Request.Repair.retried()
 	for _, phase := range r.Phases {

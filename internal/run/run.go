@@ -59,8 +59,8 @@ type Run struct {
 	Layer *Layer `json:"layer,omitempty"`
 
 	Kind Kind `json:"kind"`
-	// PushesNothing is its recipe's ReadOnly, for the packages that know no recipe. The method ReadOnly reads it.
-	PushesNothing bool `json:"readOnly,omitempty"`
+	// ReadOnly is as in its recipe. Such a run takes no turn on a branch, and holds up nothing.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// Details belong to its recipe.
 	Details json.RawMessage `json:"details,omitempty"`
 	// Subject stands for its tasks in its comment's headline, and Account follows

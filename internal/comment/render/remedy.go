@@ -17,7 +17,7 @@ func Remedy(r *run.Run) string {
 		return "The work so far is kept on " + Code(r.Kept.Branch) + "."
 	case cannotRetry(r):
 		return ""
-	case r.ReadOnly():
+	case r.ReadOnly:
 		return "To try again, ask again."
 	case r.Kept == nil:
 		return retry + " tries again."

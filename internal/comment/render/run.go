@@ -181,7 +181,7 @@ func pushedCommits(r *run.Run) string {
 		heading = "Commits in " + r.Pull.Link + ", which is aimed at " + Code(r.Pull.Base) + ":"
 	}
 	switch {
-	case r.ReadOnly():
+	case r.ReadOnly:
 		return ""
 	case commits != nil:
 		return Paragraphs(heading, Bullets(commits, func(c run.Commit) string { return Short(c.ID) + " " + Code(c.Subject) }))

@@ -20,7 +20,7 @@ func Job(ctx context.Context, in Input) (*job.Job, error) {
 	if j == nil || err != nil {
 		return nil, err
 	}
-	if in.Run.ReadOnly() {
+	if in.Run.ReadOnly {
 		j.ReadOnly = true
 		skipChecks(j)
 	}

@@ -88,7 +88,7 @@ func Kinds() []run.Kind { return slices.Sorted(maps.Keys(recipes)) }
 
 // New returns an active run with one phase, which has no tasks yet. Every run but a retry begins here.
 func New(id string, kind run.Kind, pull forge.Pull, request run.Request) *run.Run {
-	return &run.Run{ID: id, Kind: kind, PushesNothing: recipes[kind].ReadOnly, Pull: pull, Request: request,
+	return &run.Run{ID: id, Kind: kind, ReadOnly: recipes[kind].ReadOnly, Pull: pull, Request: request,
 		State: run.Active, CreatedAt: time.Now().UTC(), Phases: []run.Phase{{}}}
 }
 

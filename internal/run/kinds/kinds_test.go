@@ -13,11 +13,11 @@ import (
 func TestAStoredRunIsReadOnlyIfItsRecipeIs(t *testing.T) {
 	for _, kind := range Kinds() {
 		fresh := New("1-1", kind, forge.Pull{}, run.Request{})
-		require.Equal(t, Of(fresh).ReadOnly, fresh.Retry("1-2").PushesNothing, kind)
+		require.Equal(t, Of(fresh).ReadOnly, fresh.Retry("1-2").ReadOnly, kind)
 	}
-	for record, readOnly := range map[string]bool{`{"kind": "ask"}`: true, `{"kind": "do"}`: false, `{"kind": "newer", "readOnly": true}`: true} {
+	for record, readOnly := range map[string]bool{`{"kind": "ask", "readOnly": true}`: true, `{"kind": "do"}`: false, `{"kind": "newer", "readOnly": true}`: true} {
 		var r run.Run
 		require.NoError(t, json.Unmarshal([]byte(record), &r))
-		require.Equal(t, readOnly, r.ReadOnly(), record)
+		require.Equal(t, readOnly, r.ReadOnly, record)
 	}
 }

@@ -30,7 +30,7 @@ func Asked(id string, kind run.Kind, pull forge.Pull, request run.Request) *run.
 	r := New(id, kind, pull, request)
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(request.Text), "\n")
 	title := cmp.Or(render.Subject(firstLine), string(kind))
-	if issue := request.Issue; issue != nil && !r.ReadOnly() {
+	if issue := request.Issue; issue != nil && !r.ReadOnly {
 		title = cmp.Or(issue.Title, fmt.Sprint("Resolve issue ", issue.Number))
 	}
 	r.Subject = render.Code(title)

@@ -48,7 +48,7 @@ func (p *Publisher) Conclude(ctx context.Context, r *run.Run, d Delivery, head s
 		return p.resumeAccepted(ctx, r, d, head)
 	}
 	r.RecordResult(d.Job.ID, d.Result)
-	if r.ReadOnly() {
+	if r.ReadOnly {
 		concludeAnswer(r, d.Result.Stop)
 		return nil
 	}

@@ -87,7 +87,7 @@ func resultOf(j store.Job) job.Result {
 }
 
 func (c collector) refresh(ctx context.Context, r *run.Run) error {
-	if r.Unopened() || r.ReadOnly() {
+	if r.Unopened() || r.ReadOnly {
 		return nil
 	}
 	pull, err := c.pulls.read(ctx, r.Pull.Number)
@@ -142,7 +142,7 @@ func (d *delivery) stopIfRefused(ctx context.Context, err error) error {
 func (d *delivery) prepare(ctx context.Context) (err error) {
 	d.run.Pushing, d.push = nil, run.PushPrepared
 	d.run.Placement = run.Placement{Checks: d.run.Placement.Checks}
-	if d.run.ReadOnly() {
+	if d.run.ReadOnly {
 		if err := d.awaitSteers(ctx); err != nil { // its answer stands for a push
 			return err
 		}

@@ -33,7 +33,7 @@ func (s *Runs) Add(ctx context.Context, asker forge.User, at time.Time, runs ...
 	for _, r := range runs {
 		r.AskedAt, r.Request.By = at, cmp.Or(r.Request.By, asker)
 		r.Request.AddPerson(asker)
-		if r.Layer != nil || r.ReadOnly() { // a layer's branch is checked when its turn comes
+		if r.Layer != nil || r.ReadOnly { // a layer's branch is checked when its turn comes
 			continue
 		}
 		if err := s.Repo.CheckBranch(ctx, forge.ForAgentWork, r.Pull.Branch, false); err != nil {

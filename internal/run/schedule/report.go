@@ -81,7 +81,7 @@ func (p reporter) reportProgress(ctx context.Context, r *run.Run, ahead int) err
 		return err
 	}
 	r.ShownAt = time.Now()
-	if r.ReadOnly() { // its check would take the place of a verdict
+	if r.ReadOnly { // its check would take the place of a verdict
 		return p.lease.SaveRun(ctx, r)
 	}
 	isNew := !slices.Contains(r.CheckCommits, r.Pull.Head)
@@ -126,7 +126,7 @@ func (p reporter) finishRun(ctx context.Context, r *run.Run) error {
 // postQuestion is for work that was handed over, whose asker is not watching a checklist.
 func (p reporter) postQuestion(ctx context.Context, r *run.Run) error {
 	in, key := r.Conversation(), "question-"+r.ID
-	if !r.HasQuestion() || r.ReadOnly() || !kinds.Of(r).PostsQuestion && !in.IsIssue() {
+	if !r.HasQuestion() || r.ReadOnly || !kinds.Of(r).PostsQuestion && !in.IsIssue() {
 		return nil
 	}
 	if err := p.site.Board.RouteToThread(ctx, key, forge.Comment{Conversation: in, Thread: r.InThread}); err != nil {
@@ -144,7 +144,7 @@ func (p reporter) reportEnd(ctx context.Context, r *run.Run) error {
 	if err := errors.Join(delay, p.site.Board.Put(ctx, r.Conversation(), ReplyKey(r.ID), text)); err != nil {
 		return err
 	}
-	if r.CheckCommits != nil || r.State == run.Done && !r.ReadOnly() {
+	if r.CheckCommits != nil || r.State == run.Done && !r.ReadOnly {
 		r.CheckCommits = slicesx.AppendNew(r.CheckCommits, r.Pull.Head)
 	}
 	for _, commit := range r.CheckCommits {

@@ -131,7 +131,7 @@ func (s starter) startOf(ctx context.Context, r *run.Run, parents []int) (string
 		base, err := s.branches.aim(ctx, r)
 		return base.Head, base.Snapshot, err
 	}
-	if r.Conversation().IsIssue() && r.ReadOnly() {
+	if r.Conversation().IsIssue() && r.ReadOnly {
 		return s.branches.HeadToRead(ctx, forge.Pull{})
 	}
 	pull, err := s.pulls.read(ctx, r.Pull.Number)
@@ -139,7 +139,7 @@ func (s starter) startOf(ctx context.Context, r *run.Run, parents []int) (string
 		return "", nil, err
 	}
 	r.Pull = pull
-	if r.ReadOnly() {
+	if r.ReadOnly {
 		return s.branches.HeadToRead(ctx, pull)
 	}
 	head, snapshot, err := s.branches.Head(ctx, r.Pull)
