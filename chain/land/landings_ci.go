@@ -21,13 +21,6 @@ import (
 	"github.com/agentharness/agent-harness/internal/lib/refusal"
 )
 
-// These paths are in a repository only if something checks its commits.
-var (
-	signsOfOwnCI     = providers.CIPaths()
-	signsOfOutsideCI = []string{".circleci", ".buildkite", ".woodpecker", ".woodpecker.yml", ".woodpecker.yaml", ".drone.yml", ".travis.yml",
-		".cirrus.yml", ".semaphore", "appveyor.yml", ".appveyor.yml", "azure-pipelines.yml", "Jenkinsfile"}
-)
-
 // readBaseline notes the checks that a landing's pull requests have, and those that an outside CI gave to other commits.
 // It returns the readiness of the next step.
 func (s *Landings) readBaseline(ctx context.Context, l *Landing) (next forge.Readiness, err error) {
@@ -101,7 +94,7 @@ func (s *Landings) files(ctx context.Context, l *Landing, workflows *forge.Workf
 	}
 	onHead, onTrunk := mirror.FS(ctx, step.Head), mirror.FS(ctx, trunk)
 	files.SkipsCI = workflow.Skips(head.Message)
-	files.OwnCI, files.OutsideCI = firstIn(signsOfOwnCI, onHead, onTrunk), firstIn(signsOfOutsideCI, onHead, onTrunk)
+	files.OwnCI, files.OutsideCI = firstIn(providers.CIPaths(), onHead, onTrunk), firstIn(providers.OutsideCIPaths, onHead, onTrunk)
 	if workflows == nil || files.OwnCI == "" {
 		return files, nil
 	}

@@ -44,6 +44,12 @@ func CIPaths() []string {
 	return append(folders, files...)
 }
 
+// OutsideCIPaths are the files and folders that define the CI of a service other than the forge.
+var OutsideCIPaths = []string{
+	".circleci", ".buildkite", ".woodpecker", ".woodpecker.yml", ".woodpecker.yaml", ".drone.yml", ".travis.yml", ".cirrus.yml",
+	".semaphore", "appveyor.yml", ".appveyor.yml", "azure-pipelines.yml", "azure-pipelines.yaml", "Jenkinsfile",
+}
+
 // BotIdents is a regular expression for the BotIdent of any forge, in any letter case.
 func BotIdents() string {
 	return "(?i)" + strings.Join(slicesx.Map(All, func(p forge.Provider) string { return p.BotIdent }), "|")

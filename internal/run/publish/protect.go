@@ -21,12 +21,10 @@ const (
 )
 
 // alwaysProtected are the files through which a branch gets code run with secrets: CI definitions and agents' settings.
-var alwaysProtected = append(providers.CIGlobs(),
-	config.RepoFile,
-	".circleci/**", ".buildkite/**", ".woodpecker/**", ".woodpecker.{yml,yaml}", ".drone.yml", ".travis.yml",
-	"azure-pipelines.{yml,yaml}", "bitbucket-pipelines.yml", "**/jenkinsfile",
+var alwaysProtected = slices.Concat(providers.CIGlobs(), providers.OutsideCIPaths, []string{
+	config.RepoFile, "bitbucket-pipelines.yml", "**/jenkinsfile",
 	"**/.claude/**", "**/.mcp.json", "**/.codex/**", "**/.gemini/**", "**/.aider*.{yml,yaml,json}", "**/.opencode/**", "**/opencode.{json,jsonc}",
-)
+})
 
 // protectedIn lists the protected paths that any commit of the work touches, in order.
 func (p *Publisher) protectedIn(ctx context.Context, r *run.Run, work run.Work, reserved []string) ([]string, error) {
