@@ -62,6 +62,11 @@ linters:
             - {pkg: github.com/agentharness/agent-harness/internal/store, desc: a checkout and a runner have no database}
             - {pkg: github.com/agentharness/agent-harness/internal/run/schedule, desc: a checkout and a runner have no database}
             - {pkg: database/sql, desc: a checkout and a runner have no database}
+        shared:
+          files: ["!$test", "**/internal/comment/**", "**/internal/repository/**", "**/internal/run/*.go", "**/internal/run/briefing/**"]
+          deny: [{pkg: github.com/agentharness/agent-harness/chain/, desc: these serve chains and runs}, {pkg: github.com/agentharness/agent-harness/internal/run/, desc: these serve chains and runs}]
+          allow: [github.com/agentharness/agent-harness/chain/graph, github.com/agentharness/agent-harness/internal/run/job]
+          list-mode: lax
         runner:
           files: ["!$test", "**/runner/**"]
           list-mode: lax
