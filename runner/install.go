@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/agentharness/agent-harness/internal/git"
@@ -164,12 +166,34 @@ func (s *jobSpace) snapshotKey(wanted installInput) string {
 	}
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([][]string{ // strings always encode
-		{s.install.Command, under, s.runner.path(), s.imageDigest()}, s.runner.passedEnv(), slicesx.Map(wanted.secrets, variableName),
+		{s.install.Command, under, s.runner.path(), s.toolsDigest()}, s.runner.passedEnv(), slicesx.Map(wanted.secrets, variableName),
 	})
 	for _, file := range slices.Sorted(maps.Keys(wanted.files)) {
 		fmt.Fprintf(hash, "%s %s %s\x00", wanted.files[file].Mode, wanted.files[file].ID, file)
 	}
 	return fmt.Sprintf("snapshot/%s/%x", s.repo, hash.Sum(nil))
+}
+
+// toolsDigest stands for the programs that an install runs, since what it builds may suit only their versions.
+func (s *jobSpace) toolsDigest() string {
+	if s.image != nil {
+		return s.image.Digest
+	}
+	return s.hostTools()
+}
+
+// digestPrograms changes with the size or time of any program on a PATH, or of what a link there leads to.
+func digestPrograms(path string) string {
+	hash := sha256.New()
+	for _, dir := range filepath.SplitList(path) {
+		entries, _ := os.ReadDir(dir) // a PATH may name folders that are not there
+		for _, entry := range entries {
+			if info, err := os.Stat(filepath.Join(dir, entry.Name())); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+				fmt.Fprintln(hash, entry.Name(), info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 // snapshotOf lends a snapshot for as long as the job lasts.

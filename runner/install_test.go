@@ -65,6 +65,26 @@ func TestAnInstallSeesOnlyItsFilesAndIsSharedAndNeverCommitted(t *testing.T) {
 	})
 }
 
+func TestAnUpgradeOfTheHostsToolsRenewsTheSnapshot(t *testing.T) {
+	t.Parallel()
+	f := newSandboxedFixture(t)
+	bin, program := filepath.Join(f.sharedDir, "bin"), filepath.Join(f.sharedDir, "tool")
+	require.NoError(t, os.Mkdir(bin, 0o755))
+	require.NoError(t, os.Symlink(program, filepath.Join(bin, "tool")))
+	f.settings.Environ = []string{"PATH=" + bin + ":" + os.Getenv("PATH")}
+	f.job.Install.Command = "tool > built-for"
+	f.do(strictly("touch a"))
+	f.verify(`test "$(cat built-for)" = "$(tool)"`)
+
+	for _, version := range []string{"9", "10"} {
+		require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho "+version), 0o755))
+		for _, installs := range []int{1, 0} {
+			assert.True(t, f.succeed().Verify.Passed)
+			assert.Equal(t, installs, f.installs(), "version %s", version)
+		}
+	}
+}
+
 func TestTheCleanRoomInstallsAnewWhenTheAgentChangesTheFiles(t *testing.T) {
 	t.Parallel()
 	f := newSandboxedFixture(t)

@@ -34,6 +34,8 @@ type jobSpace struct {
 	// secrets are the variables that the install gets, if its files are those of the commit trunk.
 	secrets []string
 	trunk   string
+	// hostTools is taken once, so that a snapshot's key holds for the whole job.
+	hostTools func() string
 	// first has the layers of the job's first room, and shared the checkout that is under its rooms, if any.
 	first  roomLayers
 	shared *sharedCheckout
@@ -56,6 +58,7 @@ func (r *Runner) openSpace(ctx context.Context, j job.Job) (context.Context, *jo
 	}}
 	s.install, s.secrets, s.trunk, s.listings = j.Install, r.installSecretsOf(j), j.Trunk, map[string]git.Listing{}
 	s.imageName, s.fullName = j.RootImage, j.FullName
+	s.hostTools = sync.OnceValue(func() string { return digestPrograms(r.path()) })
 	ctx, s.watcher = r.watchLimits(ctx, p)
 	s.preloading.Go(func() { s.preloadLatestCheckout(ctx) })
 	return ctx, s, nil
