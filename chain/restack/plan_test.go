@@ -256,14 +256,18 @@ func TestPlanAsksAboutCommitsInDoubt(t *testing.T) {
 	})
 }
 
-func TestPlanByMerge(t *testing.T) {
-	rows := map[string]row{
+func TestPlanUnderEachStrategy(t *testing.T) {
+	rows := map[string]row{}
+	for name, c := range map[string]struct {
+		given             func(s *scene)
+		byRebase, byMerge []string
+	}{
 		"a deleted file stays deleted": {func(s *scene) {
 			s.grow("A", "main")
 			s.start("B", "A", "remove a1", "-a1")
 			s.grow("C", "B")
 			s.squash("A")
-		}, []string{"B on main, moves: a1, a2, remove a1, Merge main into B | -a1", cMerges}},
+		}, []string{"B on main, moves: remove a1 | -a1", cMoves}, []string{"B on main, moves: a1, a2, remove a1, Merge main into B | -a1", cMerges}},
 		"a revert on the trunk stands": {func(s *scene) {
 			s.grow("A", "main")
 			s.grow("B", "A")
@@ -271,25 +275,38 @@ func TestPlanByMerge(t *testing.T) {
 			s.mergeMainIntoB()
 			s.onMain("revert the mistake", "-mistake")
 			s.squash("A")
-		}, []string{"B on main, moves: a1, a2, b1, b2, merge main, Merge main into B | b1 b2"}},
+		}, []string{bMoves}, []string{"B on main, moves: a1, a2, b1, b2, merge main, Merge main into B | b1 b2"}},
 		"nothing would be left": {func(s *scene) {
 			chain(s)
 			s.onMain("the same as B", "b1", "b2")
 			s.untouched(func() { s.squash("A") })
 			s.says(s.comment("B"), "Nothing would be left")
-		}, []string{"B on main, nothing-left", cWaits}},
+		}, []string{"B on main, nothing-left", cWaits}, []string{"B on main, nothing-left", cWaits}},
 		"a commit in doubt is kept": {func(s *scene) {
 			movedCommit(s)
 			s.ask("B", keep)
-			require.Equal(s.t, []string{"B on main, moves: a1, a2, b1, b2, Merge main into B | a2 b1 b2", cMerges}, s.outline())
-			s.says(s.ask("B", plain), "Restack done") // it is not asked again
+		}, []string{"B on main, moves: a2, b1, b2 | a2 b1 b2", cMoves}, []string{"B on main, moves: a1, a2, b1, b2, Merge main into B | a2 b1 b2", cMerges}},
+		"a kept commit is not asked about again": {func(s *scene) {
+			movedCommit(s)
+			s.ask("B", keep)
+			s.says(s.ask("B", plain), "Restack done")
 			s.squash("B")
-		}, []string{"C on main, moves: a1, a2, b1, b2, c1, c2, Merge main into B, Merge B into C, Merge main into C | c1 c2"}},
+		}, []string{"C on main, moves: c1, c2 | c1 c2"},
+			[]string{"C on main, moves: a1, a2, b1, b2, c1, c2, Merge main into B, Merge B into C, Merge main into C | c1 c2"}},
 		"a commit in doubt is dropped": {func(s *scene) {
 			movedCommit(s)
 			s.ask("B", drop)
 			s.says(s.comment("B"), "Dropped, as asked", "`a2`")
-		}, []string{"B on main, moves: a1, a2, b1, b2, Merge main into B | b1 b2", cMerges}},
+		}, []string{bMoves, cMoves}, []string{"B on main, moves: a1, a2, b1, b2, Merge main into B | b1 b2", cMerges}},
+	} {
+		rows[name+", by rebase"] = row{c.given, c.byRebase}
+		rows[name+", by merge"] = row{func(s *scene) { s.restackByMerge(); c.given(s) }, c.byMerge}
+	}
+	check(t, rows)
+}
+
+func TestPlanByMerge(t *testing.T) {
+	rows := map[string]row{
 		"the bot's own merge raises no doubt": {func(s *scene) {
 			amendedParent(s)
 			s.says(s.ask("B", plain), "Restack done")
