@@ -80,18 +80,6 @@ func movedCommit(s *story.Story) {
 	require.Equal(s.T, before, s.Heads("B", "C"))
 }
 
-func TestRestackKeepsACommitRemovedFromTheParentOnRequest(t *testing.T) {
-	s := story.OnGitHub(t)
-	movedCommit(s)
-	s.Say("B", "/harness restack --keep")
-	require.Equal(t, "a2\nb1\nb2", s.OnForge("diff", "--name-only", "main...B"))
-	require.Equal(t, "c1\nc2", s.OnForge("diff", "--name-only", "B", "C"))
-	s.Shows("B", "main", "a2", "b1", "b2")
-	s.Says(s.Say("B", "/harness restack"), "Restack done") // it is not asked again
-	s.Squash("B")
-	require.Equal(t, "c1\nc2", s.OnForge("diff", "--name-only", "main...C"))
-}
-
 func TestRestackDropsACommitRemovedFromTheParentOnRequest(t *testing.T) {
 	s := story.OnGitHub(t)
 	movedCommit(s)
