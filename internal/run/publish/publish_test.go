@@ -11,6 +11,8 @@ import (
 	"github.com/agentharness/agent-harness/internal/run"
 	"github.com/agentharness/agent-harness/internal/run/job"
 	"github.com/agentharness/agent-harness/internal/run/kinds"
+	"github.com/agentharness/agent-harness/internal/spec"
+	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 )
 
 const recorded = "Record T003 as completed"
@@ -101,6 +103,11 @@ func TestWorkThatIsNotPublished(t *testing.T) {
 
 func TestWorkThatIsPublished(t *testing.T) {
 	const replanned = "- [ ] T002 Bolt it to the wall\n- [ ] T003 Oil the hinges\n- [ ] T006 Count the items\n"
+	replan := func(b *bench) {
+		b.commit("paint", "paint", "red\n")
+		b.count()
+		b.moveBranch(tasksFile, strings.Replace(taskList, "- [ ] T002 Paint it\n- [ ] T003 Count the items\n", replanned, 1))
+	}
 	for name, c := range map[string]struct {
 		settings, ids string
 		work          func(*bench)
@@ -140,10 +147,15 @@ func TestWorkThatIsPublished(t *testing.T) {
 			require.Empty(b, b.Job.Tasks)
 			b.succeed()
 		}, []string{"work", recorded}, "[x] T003", nil},
-		"in a list that was renumbered": {"", "T002,T003", func(b *bench) {
-			b.commit("paint", "paint", "red\n")
-			b.count()
-			b.moveBranch(tasksFile, strings.Replace(taskList, "- [ ] T002 Paint it\n- [ ] T003 Count the items\n", replanned, 1))
+		"in a list that was renumbered": {"", "T002,T003", replan,
+			[]string{"paint", "work", "Record T006 as completed"}, strings.Replace(replanned, "[ ] T006", "[x] T006", 1),
+			[]string{"- [ ] `T002 Paint it` · no longer in the task list", "T006"}},
+		"in a list that was renumbered, after another check": {verified, "T002,T003", func(b *bench) {
+			replan(b)
+			b.conclude()
+			b.nextJob()
+			require.Empty(b, b.Job.Tasks)
+			b.succeed()
 		}, []string{"paint", "work", "Record T006 as completed"}, strings.Replace(replanned, "[ ] T006", "[x] T006", 1),
 			[]string{"- [ ] `T002 Paint it` · no longer in the task list", "T006"}},
 	} {
@@ -235,9 +247,16 @@ func TestARetryFollowsWhatPeopleDidToTheKeptWork(t *testing.T) {
 			b.succeed()
 			b.conclude()
 			require.Nil(t, b.run.Unsent)
-			require.NotContains(t, strings.Join(b.pushes(), "\n"), "stopped")
+			require.Contains(t, b.pushes(), recorded)
+			require.Empty(t, b.git("log", "--format=%s", "--grep=stopped", b.run.Pushing.Head))
 			require.Equal(t, c.count, b.git("show", b.run.Pushing.Head+":count"))
 			require.Contains(t, b.git("show", b.run.Pushing.Head+":"+tasksFile), "[x] T003")
+			pushed, err := spec.Load(b.publisher.Git.FS(t.Context(), b.run.Pushing.Head), spec.FolderAt(shelf))
+			require.NoError(t, err)
+			require.Empty(t, pushed.Warnings())
+			task, err := pushed.Task("T003")
+			require.NoError(t, err)
+			require.Equal(t, tasklist.Completed, task.Status)
 			b.run.Published()
 			b.says("Done", c.notice)
 			if c.notice == "" {

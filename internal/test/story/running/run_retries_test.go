@@ -3,17 +3,15 @@ package running
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentharness/agent-harness/internal/spec/tasklist"
 	"github.com/agentharness/agent-harness/internal/test/scripted"
 	"github.com/agentharness/agent-harness/internal/test/story"
 )
 
-// These stories are about work that outlives its job: it is ticked only if it is still there, and still what the list asks for.
+// These stories are about work that outlives its job: it is ticked only if it is still there.
 
 const repairing = "Find the cause and fix it"
 
@@ -75,50 +73,5 @@ func TestARetryRightAfterACancelWaitsForTheWork(t *testing.T) {
 	s.Settle()
 	s.Says(s.Replies("A")[2], "Done")
 	require.Subset(t, s.Files("A"), []string{"half", "rest"})
-	require.Empty(t, s.WipBranches())
-}
-
-func TestTheTaskListChangesDuringARun(t *testing.T) {
-	const replanned = "- [ ] T002 Bolt it to the wall\n- [ ] T003 Oil the hinges\n- [ ] T006 Count the items\n"
-	s := story.OnGitHub(t)
-	working := s.Gate()
-	s.Agent(story.Task("T002", scripted.Write("paint", "red\n")), story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
-	s.WithSpec("run: {verify: 'true'}\n")
-	s.Comment("A", "/harness run phase 1")
-	working.Await()
-	s.Commit("replan", story.TasksFile, strings.Replace(story.TaskList, "- [ ] T002 [P] Paint it\n- [ ] T003 Count the items\n", replanned, 1))
-	s.Push("A")
-	working.Open()
-	s.Settle()
-	s.Says(s.File("A", story.TasksFile), strings.Replace(replanned, "[ ] T006", "[x] T006", 1))
-	s.Says(s.Replies("A")[0], "- [ ] `T002 Paint it` · no longer in the task list", "T006")
-	require.Equal(t, "Record T006 as completed", s.OnForge("log", "-1", "--format=%s", "A"))
-}
-
-func TestPeopleReworkTheKeptBranch(t *testing.T) {
-	s := story.OnGitHub(t)
-	working := s.Gate()
-	s.Agent(story.Task("T003", scripted.Write("count", "3\n"), working.Action()))
-	s.WithSpec("run: {verify: 'true'}\n")
-	s.Comment("A", "/harness run T003")
-	working.Await()
-	s.Commit("meanwhile", "count", "a person's\n")
-	s.Push("A")
-	working.Open()
-	s.Settle()
-	s.Says(s.Replies("A")[0], "The branch moved", "count")
-
-	s.Shows("A", "main", "a1", "a2", "meanwhile")
-	wip := s.WipBranches()[0]
-	require.Equal(t, "3", s.File(wip, "count"))
-	s.CatchUp(wip)
-	_, _ = s.Try("", "git", "merge", "origin/A") // it conflicts
-	s.Commit("resolve", "count", "a person's and 3\n")
-	s.Push(wip)
-	s.Agent(story.Task("T003", scripted.Write("count", "done again\n")))
-	s.Says(s.Say("A", "/harness retry"), "Done")
-	require.Equal(t, "a person's and 3", s.File("A", "count"))
-	require.Equal(t, tasklist.Completed, s.TaskStatus("A", "T003"))
-	require.Empty(t, s.OnForge("log", "--format=%s", "--grep=stopped", "A"))
 	require.Empty(t, s.WipBranches())
 }
