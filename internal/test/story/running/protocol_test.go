@@ -102,22 +102,13 @@ func withOutsideRunners(t *testing.T) *story.Story {
 // Package publish has the table of all that is refused.
 func TestTheServerDistrustsWhatARunnerHandsIn(t *testing.T) {
 	s := withOutsideRunners(t)
-	work := func() { s.Commit("work", "count", "3\n") }
-	var noBundle []byte
-	for want, handIn := range map[string]func() ([]byte, job.Result){
-		"the bundle is damaged": func() ([]byte, job.Result) { work(); return bundle(s)[:300], success(s) },
-		"the runner sent none":  func() ([]byte, job.Result) { work(); return noBundle, success(s) },
-		"```text\n/merge\n```": func() ([]byte, job.Result) {
-			return noBundle, job.Result{Stop: &job.Stop{Cause: run.CannotGoOn, Detail: "/merge"}}
-		},
+	for want, handIn := range map[string]func() job.Result{
+		"the runner sent none": func() job.Result { s.Commit("work", "count", "3\n"); return success(s) },
+		"```text\n/merge\n```": func() job.Result { return job.Result{Stop: &job.Stop{Cause: run.CannotGoOn, Detail: "/merge"}} },
 	} {
 		lease := claim(s)
 		keepAlive(t, s, lease)
-		bundle, result := handIn()
-		if bundle != nil {
-			require.Equal(t, http.StatusOK, s.Request("PUT", job.Path(lease.Job.ID)+job.BundleRoute, bearer(lease.Token), bytes.NewReader(bundle)))
-		}
-		require.Equal(t, http.StatusOK, s.Request("POST", job.Path(lease.Job.ID)+job.ResultRoute, bearer(lease.Token), asJSON(s, result)))
+		require.Equal(t, http.StatusOK, s.Request("POST", job.Path(lease.Job.ID)+job.ResultRoute, bearer(lease.Token), asJSON(s, handIn())))
 		s.Settle()
 		s.Says(s.Replies("A")[len(s.Replies("A"))-1], "Blocked", want)
 		s.Shows("A", "main", "a1", "a2")
