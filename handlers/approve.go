@@ -62,7 +62,7 @@ func (m foundMission) runsFor(ctx context.Context, req request, selection taskli
 	if size == 0 {
 		return nil, nil
 	}
-	if err := req.queue(ctx); err != nil { // there may be no room for any
+	if err := req.requireRoom(ctx); err != nil {
 		return nil, err
 	}
 	m.request.Plan, m.request.NoVerify, m.request.Instructions = m.plan.Digest(), req.Has("no-verify"), comment.Typed(req.Following)

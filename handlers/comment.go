@@ -77,6 +77,9 @@ func (r request) queue(ctx context.Context, runs ...*run.Run) error {
 	return r.Runs.Add(ctx, r.comment.Author, r.comment.CreatedAt, runs...)
 }
 
+// requireRoom refuses as queue would, for a command that writes to the forge before it adds its runs.
+func (r request) requireRoom(ctx context.Context) error { return r.queue(ctx) }
+
 // writtenBy is a time at which the command had been written. Forges round theirs down to the second.
 func (r request) writtenBy() time.Time { return r.comment.CreatedAt.Add(time.Second) }
 

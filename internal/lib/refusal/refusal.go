@@ -26,7 +26,7 @@ func Worded(comment, terminal string) error {
 	return &Error{Cause: errors.New(comment), Comment: comment, Terminal: terminal}
 }
 
-// Errorf refuses with a cause in plain text, of one or more whole sentences.
+// Errorf refuses with a cause in plain text. One that is shown alone must be whole sentences.
 func Errorf(format string, args ...any) error { return &Error{Cause: fmt.Errorf(format, args...)} }
 
 // From returns the refusal within err, if there is one.
